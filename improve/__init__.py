@@ -1,0 +1,25 @@
+"""Move a number toward a goal, and prove that it moved. Only the names in `__all__` are public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from improve.api import run
+    from improve.errors import ImproveError, UsageError
+    from improve.record.events import Iteration
+    from improve.record.result import Run
+
+__all__ = ["ImproveError", "Iteration", "Run", "UsageError", "run"]
+_HOMES = {
+    "ImproveError": "errors",
+    "Iteration": "record.events",
+    "Run": "record.result",
+    "UsageError": "errors",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'improve' has no attribute '{name}'")
+    return getattr(import_module(f"improve.{_HOMES[name]}"), name)

@@ -1,0 +1,49 @@
+"""The Python interface."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from improve import session
+from improve.options import Options, PathLike
+from improve.process.interrupts import Interrupted
+from improve.record.result import Run, run_of
+
+
+def run(
+    recipe: PathLike,
+    *,
+    cwd: PathLike | None = None,
+    goal: str | None = None,
+    scope: Sequence[str] = (),
+    worker: str | None = None,
+    worker_command: str | None = None,
+    model: str | None = None,
+    max_iterations: int | None = None,
+    max_cost: float | None = None,
+    max_time: float | str | None = None,
+    log: PathLike | None = None,
+    report: PathLike | None = None,
+) -> Run:
+    """Do what `improve run` does in `cwd`, without printing, and return the record.
+
+    Raises `UsageError` for a bad recipe or option, and `ImproveError` when the run cannot start. Any run with a
+    baseline returns, an interrupted one too: look at `stop`.
+    """
+    options = Options(
+        goal=goal,
+        scope=scope,
+        worker=worker,
+        worker_command=worker_command,
+        model=model,
+        max_iterations=max_iterations,
+        max_cost=max_cost,
+        max_time=max_time,
+        log=log,
+        report=report,
+    )
+    try:
+        return run_of(session.start(recipe, options, Path(cwd or ".").absolute()))
+    except Interrupted as interrupt:  # there is no record to return, so the signal takes its usual course
+        signal.raise_signal(interrupt.signum)
+        raise KeyboardInterrupt from None

@@ -1,0 +1,1 @@
+"""Built-in inspections of an attempt's diff."""

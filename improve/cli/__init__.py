@@ -1,0 +1,33 @@
+"""The command line: a module per command. Each imports what is heavy when it runs, so `--help` stays quick."""
+
+import click
+
+from improve.cli.clean import clean
+from improve.cli.demo import demo
+from improve.cli.failures import Command
+from improve.cli.log import log
+from improve.cli.measure import measure
+from improve.cli.report import report
+from improve.cli.run import run
+from improve.cli.show import show
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order that a newcomer needs them
+
+
+_COMMANDS: list[Command] = [demo, run, measure, report, log, show, clean]
+
+
+@click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="improve-loop", message="improve %(version)s")
+def cli() -> None:
+    """Move a number toward a goal. A worker proposes changes; code measures them, and keeps or reverts.
+
+    \b
+    Examples:
+      improve demo
+      improve run lint
+      improve run coverage --goal 'coverage >= 90'
+    """

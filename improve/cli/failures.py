@@ -1,0 +1,85 @@
+"""The one place where a failure becomes a message and an exit code."""
+
+import errno
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from improve.errors import ImproveError
+
+BUG = 70  # EX_SOFTWARE
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        as_json = "--json" in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if as_json:
+                self._print_json(error.format_message())
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from improve.process.interrupts import Interrupted
+
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
+            raise
+        except ImproveError as error:
+            self._fail(ctx, str(error), error.exit_code)
+        except Interrupted as interrupt:
+            self._fail(ctx, f"Interrupted by {interrupt}.", 128 + interrupt.signum)
+        except (KeyboardInterrupt, click.Abort):
+            self._fail(ctx, "Interrupted.", 130)
+        except OSError as error:
+            self._fail(ctx, _describe(error), 1)
+        except Exception as error:
+            self._fail(ctx, _describe_bug(error), BUG)
+
+    def _fail(self, ctx: click.Context, message: str, code: int) -> NoReturn:
+        from improve.secrets import redact
+        from improve.text import printable
+
+        message = redact(printable(message))
+        if ctx.params.get("as_json"):
+            self._print_json(message)
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+        ctx.exit(code)
+
+    def _print_json(self, message: str) -> None:
+        empty = {"measure": {"metrics": None}, "decide": {"outcome": None, "verdict": None}}
+        print_json({**empty.get(self.name or "", {"version": 1, "result": None}), "error": message})
+
+
+def print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value))
+
+
+def _describe(error: OSError) -> str:
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{where}. Free some space; `improve resume` then continues a run that was going."
+    return f"{error.strerror or error}{where}. Check that the path exists and that you may use it."
+
+
+def _describe_bug(error: Exception) -> str:
+    import tempfile
+    import traceback
+
+    from improve.secrets import redact
+
+    message = f"This is a bug in improve ({type(error).__name__}: {error}). What was kept is safe."
+    try:
+        with tempfile.NamedTemporaryFile("w", prefix="improve-bug-", suffix=".txt", delete=False) as file:
+            file.write(redact(traceback.format_exc()))
+    except OSError:
+        return message
+    return f"{message} Please report it, with {file.name}."

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from improve.cli.failures import Command
+from improve.cli.outcome import conclude, limit_and_output_options
+
+
+@click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
+@click.argument("recipe")
+@click.option("--goal", metavar="EXPR", help="Aim for this instead, such as 'coverage >= 90'.")
+@click.option("--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated.")
+@click.option("--worker", metavar="NAME", help="Who makes the changes: auto, claude or ruff.")
+@click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin.")
+@click.option("--model", metavar="M", help="The agent's model.")
+@limit_and_output_options
+def run(recipe: str, require: str, as_json: bool, **options: Any) -> None:
+    """Work toward the goal of RECIPE, a YAML file or a bundled name.
+
+    Attempts are made in a separate workspace, from your last commit. What is kept ends up on a new branch.
+
+    \b
+    Examples:
+      improve run lint
+      improve run recipes/coverage.yaml --goal 'coverage >= 90' --max-iterations 10
+    """
+    from improve import session
+    from improve.options import Options
+    from improve.record.terminal import Terminal
+
+    with Terminal() as terminal:
+        conclude(session.start(recipe, Options(**options), Path.cwd(), [terminal]), terminal, require, as_json)

@@ -1,0 +1,24 @@
+"""Failures that are the user's to mend. Anything else that is raised is a bug of ours."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ImproveError(Exception):
+    """A known failure. Its message names the cause and the fix."""
+
+    exit_code = 1
+
+
+class UsageError(ImproveError):
+    """A bad recipe or option, found before any command runs."""
+
+    exit_code = 2
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that points at the nearest known word, or lists them all."""
+    choices = sorted(known)
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(choices)}."

@@ -1,0 +1,117 @@
+"""The second half of an iteration: from a commit to a decision. No worker is involved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from improve import decide
+from improve.checks.scope import Scope
+from improve.decide import Decision
+from improve.errors import ImproveError
+from improve.measure.command import take_reading
+from improve.measure.reading import Reading
+from improve.process import Site, read_tail
+from improve.recipe.schema import Guard, Recipe
+from improve.text import indented_tail, listing, number, one_line
+from improve.workspace.base import Aftermath, Workspace
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that was measured of one commit. For best, this is what an attempt is compared with."""
+
+    commit: str
+    reading: Reading = field(default_factory=Reading)
+    tests: dict[str, Reading] = field(default_factory=dict)  # of the `tests` guards, by command
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    decision: Decision
+    evidence: Evidence
+    output: str = ""  # of the command that settled it
+
+
+@dataclass
+class Evaluator:
+    recipe: Recipe
+    workspace: Workspace
+    scope: Scope
+    step: Callable[[str], None]
+
+    def baseline(self, commit: str) -> Evidence:
+        self.step("Measuring the baseline")
+        evidence = self._measure(commit, None)
+        reading, command = evidence.reading, self.recipe.measure.command
+        if reading.error:
+            raise self._no_start(f"The baseline cannot be measured: {reading.error}", command, reading.output)
+        if why := decide.failed_guard(self.recipe, reading, reading):
+            advice = "Mend that first, or compare with the best reading, as in 'fail <= best'"
+            raise self._no_start(f"At the baseline {why}. {advice}", command, reading.output)
+        evidence, failure = self._guard(evidence, None)
+        if failure:
+            guard, why, output = failure
+            raise self._no_start(f"At the baseline {why}. Mend that first, or change the guard", str(guard), output)
+        notes = [*reading.warnings, *evidence.notes]
+        for command, tests in evidence.tests.items():
+            if tests.metrics.get("pass") == 0:
+                notes.append(f"No test passes at the baseline, so `{command}` protects nothing.")
+            elif failing := tests.metrics["fail"]:
+                notes.append(f"Tests that already fail: {number(failing)}. They may go on failing; no other may.")
+        return replace(evidence, notes=notes)
+
+    def evaluate(self, commit: str, best: Evidence) -> Evaluation:
+        """Cheap steps come first: a forbidden change is not measured, and guards run only for a gain."""
+        changes = self.workspace.repository.changes(best.commit, commit)
+        if not changes:
+            return Evaluation(Decision("unchanged", "nothing differs from the best commit"), Evidence(commit))
+        if refused := [f"{c.path} {why}" for c in changes if (why := self.scope.objection(c.path))]:
+            return Evaluation(Decision("rejected", f"scope: {listing(refused)}"), Evidence(commit))
+        self.step("Measuring")
+        evidence = self._measure(commit, best)
+        decision = decide.decide(self.recipe, best.reading, evidence.reading)
+        if decision.outcome == "improved":
+            evidence, failure = self._guard(evidence, best)
+            if failure:
+                return Evaluation(Decision("rejected", failure[1]), evidence, failure[2])
+        return Evaluation(decision, evidence, evidence.reading.output)
+
+    def _measure(self, commit: str, best: Evidence | None) -> Evidence:
+        code = best.reading.baseline_code if best else None
+        with self.workspace.measuring(commit) as (site, aftermath):
+            reading = take_reading(self.recipe.measure, site, self.recipe.needed, code)
+        if aftermath.stray:
+            reading = Reading(error=aftermath.stray, output=reading.output)
+        return Evidence(commit, reading, notes=_edits("The measurement", aftermath))
+
+    def _guard(self, evidence: Evidence, best: Evidence | None) -> tuple[Evidence, tuple[Guard, str, str] | None]:
+        """Run the guard commands until one fails. With it come the reason and its output."""
+        for guard in (guard for guard in self.recipe.guards if guard.command):
+            self.step(f"Guard: {one_line(str(guard), 60)}")
+            with self.workspace.measuring(evidence.commit) as (site, aftermath):
+                reading, why = self._run_guard(guard, site, best)
+            tests = evidence.tests | ({str(guard): reading} if guard.tests else {})
+            evidence = replace(evidence, tests=tests, notes=evidence.notes + _edits("A guard", aftermath))
+            if why := (aftermath.stray and f"the guard '{one_line(str(guard), 80)}' is void: {aftermath.stray}") or why:
+                return evidence, (guard, why, reading.output)
+        return evidence, None
+
+    def _run_guard(self, guard: Guard, site: Site, best: Evidence | None) -> tuple[Reading, str | None]:
+        if guard.tests:
+            before = best.tests[str(guard)] if best else None
+            reading = take_reading(guard.tests, site, ["fail"], before.baseline_code if before else None)
+            if reading.error:
+                return reading, f"the tests did not run: {reading.error}"
+            return reading, decide.worse_tests(before or reading, reading)
+        ended = site.run(str(guard), guard.timeout or self.recipe.measure.timeout)
+        why = f"the guard '{one_line(str(guard), 80)}' {ended}" if ended.code or ended.abnormal else None
+        return Reading(output=read_tail(site.stdout)), why
+
+    def _no_start(self, why: str, command: str, output: str) -> ImproveError:
+        hint = self.workspace.left_out(f"{command}\n{output[-4000:]}")
+        shown = f"  $ {one_line(command, 600)}\n{indented_tail(output)}"
+        return ImproveError("\n".join(filter(None, [why.rstrip(".") + ".", shown, hint])))
+
+
+def _edits(who: str, aftermath: Aftermath) -> list[str]:
+    return [f"{who} edited tracked files, which were restored: {listing(aftermath.edited)}"] if aftermath.edited else []

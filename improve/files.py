@@ -1,0 +1,80 @@
+"""File operations that hold up against read-only folders, symlinks and crashes."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+import time
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is at `path`, without following a link."""
+    try:
+        mode = path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if not stat.S_ISDIR(mode):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        make_writable(path)
+        shutil.rmtree(path)
+
+
+def make_writable(top: Path) -> None:
+    """Undo a `chmod` that took our own access to the folders below `top`."""
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        with contextlib.suppress(OSError):
+            if (mode := folder.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
+                folder.chmod(mode | stat.S_IRWXU)
+            with os.scandir(folder) as entries:
+                pending += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers see the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="replace")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def append_whole(descriptor: int, data: bytes) -> None:
+    """Append all of `data` or, when the disk is full, none of it."""
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError:
+        os.ftruncate(descriptor, size)
+        raise
+
+
+def try_lock(path: Path, patience: float = 0) -> int | None:
+    """Lock an existing file or folder until the descriptor is closed. None if another process has it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    give_up = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return descriptor
+        except BlockingIOError:
+            if time.monotonic() >= give_up:
+                os.close(descriptor)
+                return None
+            time.sleep(0.02)
+
+
+def within(path: Path, folder: Path) -> str | None:
+    """`path` relative to `folder` once links are resolved, or None if it lies elsewhere."""
+    real = Path(os.path.realpath(path))
+    return real.relative_to(folder).as_posix() if real.is_relative_to(folder) else None

@@ -1,0 +1,100 @@
+"""A pytest plugin that reports line coverage of every source file, imported or not, and of no test file.
+
+pytest-cov collects the data. Its own total leaves out modules that nothing imports and counts the tests, so an
+honest first test of a module can lower it and a redundant test can raise it.
+"""
+
+from __future__ import annotations
+
+import fnmatch
+import itertools
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+from typing import Any
+
+import pytest
+
+TEST_FOLDERS = ("test", "tests")
+TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "conftest.py")
+TOOLING_FILES = ("setup.py", "noxfile.py", "versioneer.py", "hatch_build.py", "fabfile.py", "manage.py")
+# At the top of a project these are never the product...
+ASIDE = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
+# ...and these are not, unless they are packages or all that there is.
+HELPERS = ("scripts", "tools", "misc", "ci", "dev")
+MOST_ROWS = 40
+
+
+def source_files(tracked: list[str], named: list[str]) -> list[str]:
+    """The project's own code. `named` is what its coverage settings call source: folders or packages."""
+    files = [
+        path
+        for path in tracked
+        if not set(path.split("/")[:-1]) & set(TEST_FOLDERS)
+        and not any(fnmatch.fnmatchcase(os.path.basename(path), name) for name in TEST_FILES)
+    ]
+    roots = [os.path.relpath(name) for name in named]
+    roots += [top + name.replace(".", "/") for name in named for top in ("", "src/", "lib/")]
+    chosen = [path for path in files if any(path.startswith(f"{r}/") or path == f"{r}.py" for r in roots)]
+    if chosen:
+        return chosen
+    files = [p for p in files if p not in TOOLING_FILES and p.split("/")[0] not in ASIDE and p[0] != "."]
+    helpers = [name for name in HELPERS if f"{name}/__init__.py" not in tracked]
+    return [path for path in files if path.split("/")[0] not in helpers] or files
+
+
+def _tracked_modules() -> list[str]:
+    listing = subprocess.check_output(["git", "ls-files", "-z", "--", "*.py"], timeout=300)
+    return [path for path in os.fsdecode(listing).split("\0") if os.path.isfile(path)]
+
+
+def _measured(plugin: Any) -> dict[str, Any]:
+    import coverage
+
+    cov = plugin.cov_controller.cov
+    settings: Any = coverage.Coverage(config_file=plugin.options.cov_config)
+    named = [*(settings.get_option("run:source") or []), *(settings.get_option("run:source_pkgs") or [])]
+    omit = [*(settings.get_option("run:omit") or []), *(settings.get_option("report:omit") or [])]
+    include = settings.get_option("report:include") or settings.get_option("run:include")
+    if not (files := source_files(_tracked_modules(), named)):
+        raise coverage.CoverageException("git tracks no Python source file here")
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        path = os.path.join(folder, "coverage.json")
+        cov.json_report(files, outfile=path, omit=omit, include=include, ignore_errors=True)
+        with open(path, encoding="utf-8") as file:
+            return dict(json.load(file)["files"])
+
+
+def _ranges(details: dict[str, Any]) -> str:
+    missing = set(details["missing_lines"])
+    statements = sorted(missing | set(details["executed_lines"]))
+    runs = [list(lines) for missed, lines in itertools.groupby(statements, missing.__contains__) if missed]
+    spans = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    return ", ".join(spans[:25]) + (", ..." if len(spans) > 25 else "")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
+    import coverage
+
+    plugin = config.pluginmanager.get_plugin("_cov")
+    if plugin is None or plugin.cov_controller is None:
+        return
+    terminalreporter.write_sep("=", "uncovered lines, largest gap last")
+    try:
+        files = _measured(plugin)
+    except coverage.CoverageException as error:
+        terminalreporter.write_line(f"No line coverage: {error}")
+        return
+    gaps = sorted((len(details["missing_lines"]), path) for path, details in files.items())
+    for missed, path in gaps[-MOST_ROWS:]:
+        if missed:
+            size = files[path]["summary"]["num_statements"]
+            terminalreporter.write_line(f"{path} misses {missed} of {size}: {_ranges(files[path])}")
+    if statements := sum(details["summary"]["num_statements"] for details in files.values()):
+        # Rounded down, so that 79.996 does not meet a goal of 80.
+        hundredths = 10_000 * (statements - sum(missed for missed, _ in gaps)) // statements
+        terminalreporter.write_line(f"Line coverage: {hundredths / 100:.2f}% of {statements} statements")

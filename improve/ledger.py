@@ -1,0 +1,123 @@
+"""Making a verdict last: the commit, the refs, the journal and the workspace, in a crash-safe order.
+
+The attempt's ref and files are written first, then the journal's row, which is the moment of decision. What
+follows the row can be redone from it.
+"""
+
+import json
+from dataclasses import asdict, replace
+
+from pydantic import TypeAdapter
+
+from improve import secrets
+from improve.decide import Verdict
+from improve.errors import ImproveError
+from improve.evaluate import Evaluation, Evidence
+from improve.process import interrupts
+from improve.record.escape import for_commit
+from improve.record.events import Iteration, Proposed
+from improve.record.journal import Journal
+from improve.text import difference, one_line, quantity
+from improve.workspace.base import Workspace
+
+_EVIDENCE = "evidence.json"
+
+
+class Ledger:
+    def __init__(self, journal: Journal, workspace: Workspace) -> None:
+        self.journal, self.workspace = journal, workspace
+        self._best: Evidence | None = None
+
+    @property
+    def best(self) -> Evidence:
+        if self._best is None:
+            number = self.journal.history.best.iteration
+            try:
+                self._best = TypeAdapter(Evidence).validate_python(
+                    json.loads(self.journal.attachment(number, _EVIDENCE))
+                )
+            except ValueError:
+                path = self.journal.folder / str(number) / _EVIDENCE
+                raise ImproveError(f"{path} is missing or damaged. Restore it, or start a new run.") from None
+        return self._best
+
+    def open(self, baseline: Evidence, seconds: float) -> None:
+        self._save(0, baseline, baseline.reading.output)
+        metrics = baseline.reading.metrics
+        self.journal.append(
+            Iteration(0, "(baseline)", "baseline", metrics=metrics, commit=baseline.commit, seconds=seconds)
+        )
+        self._best = baseline
+        self.workspace.keep(baseline.commit)
+        for note in baseline.notes:
+            self.journal.say(note)
+
+    def settle(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> None:
+        history, evidence = self.journal.history, evaluation.evidence
+        row = self._row(attempt, evaluation, verdict, seconds)
+        if verdict != "keep":
+            self.journal.attach(attempt.iteration, "output.txt", evaluation.output)
+            self.journal.append(row)
+            self.workspace.revert(history.tip)
+            return
+        repository, refs = self.workspace.repository, f"refs/improve/{history.run}"
+        commit = repository.commit(f"{attempt.commit}^{{tree}}", history.head, self._message(row))
+        evidence = replace(evidence, commit=commit)
+        self._save(attempt.iteration, evidence, evaluation.output)
+        with interrupts.deferred():
+            repository.set_refs({f"{refs}/best": commit})
+            self.journal.append(replace(row, commit=commit))
+            self._best = evidence
+            repository.set_refs({f"{refs}/{attempt.iteration}": commit})
+            self.workspace.keep(commit)
+
+    def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> Iteration:
+        history, reading = self.journal.history, evaluation.evidence.reading
+        metrics, metric = (reading.metrics or None), history.recipe.goal.metric
+        outcome, changed = evaluation.decision.outcome, attempt.commit != attempt.start
+        # A faulty attempt costs only itself. One more that fails to gain ends the whole held chain.
+        chain_ends = verdict == "keep" or (changed and outcome in ("regressed", "unchanged"))
+        held = None if chain_ends or attempt.start == history.head else attempt.start
+        return Iteration(
+            iteration=attempt.iteration,
+            action=attempt.action,
+            verdict=verdict,
+            outcome=outcome,
+            reason=one_line(secrets.redact(evaluation.decision.reason), 500),
+            metrics=metrics,
+            commit=attempt.commit if changed else None,
+            delta=difference(metrics[metric], self.best.reading.metrics[metric]) if metrics else None,
+            worker=attempt.worker,
+            seconds=round(seconds, 3),
+            cost_usd=attempt.cost_usd,
+            notes=[
+                one_line(secrets.redact(note))
+                for note in attempt.notes + evaluation.evidence.notes
+                if note not in history.notes
+            ],
+            rung=attempt.rung,
+            target=attempt.target,
+            tip=attempt.commit if verdict == "hold" else held,
+        )
+
+    def _message(self, row: Iteration) -> str:
+        history, before = self.journal.history, self.best.reading.metrics
+        goal = history.recipe.goal
+        changes = [
+            f"{name}: {quantity(name, before[name])} → {quantity(name, value)}"
+            for name, value in sorted((row.metrics or {}).items(), key=lambda item: item[0] != goal.metric)
+            if name in before and (name == goal.metric or value != before[name])
+        ]
+        holds = [it for it in history.attempts if it.verdict == "hold"][-history.held :] if history.held else []
+        paragraphs = [
+            for_commit(row.action, 100) or "(no description)",
+            "\n".join(changes),
+            "\n".join(f"Builds on: {for_commit(it.action, 100)}" for it in holds),
+            "\n".join(f"Note: {for_commit(note)}" for note in row.notes),
+            f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}\nImprove-Worker: {row.worker}",
+        ]
+        return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+    def _save(self, number: int, evidence: Evidence, output: str) -> None:
+        self.journal.attach(number, "output.txt", output)
+        self.journal.attach(number, _EVIDENCE, json.dumps(asdict(evidence)))

@@ -1,0 +1,175 @@
+"""Patterns searched in a command's output, a window at a time, so that memory does not grow with it."""
+
+import codecs
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+
+import regex
+
+from improve import secrets
+from improve.measure.numbers import NotANumber, number_at
+from improve.recipe.measure import Capture
+from improve.text import as_displayed, clip, one_line, printable
+
+PATTERN_TIMEOUT = 5.0
+CHUNK = 2_000_000
+OVERLAP = 250_000  # the longest match that is found across the edge of a window
+KEPT_OUTPUT = 200_000
+MOST_TESTS = 500_000
+
+
+class SlowPattern(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Window:
+    """Matches that start in `text[start:end]` belong to this window; the rest is context."""
+
+    text: str
+    offset: int
+    start: int
+    end: int
+
+
+def windows(path: Path) -> Iterator[Window]:
+    text, offset, start = "", 0, 0
+    for piece in _displayed(path):
+        if len(text) - start > 2 * OVERLAP:
+            end = text.rfind("\n", len(text) - 2 * OVERLAP, len(text) - OVERLAP) + 1 or len(text) - OVERLAP
+            yield Window(text, offset, start, end)
+            dropped = max(0, end - OVERLAP)
+            text, offset, start = text[dropped:], offset + dropped, end - dropped
+        text += piece
+    yield Window(text, offset, start, len(text) + 1)
+
+
+def _displayed(path: Path) -> Iterator[str]:
+    decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK) + file.readline(CHUNK):
+            yield as_displayed(decoder.decode(chunk))
+
+
+class Search:
+    """One pattern's progress through the windows."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = regex.compile(pattern, regex.MULTILINE)
+        self.reached = 0
+        self.line: str | None = None  # of the first match
+
+    def matches(self, window: Window) -> Iterator[regex.Match[str]]:
+        start = max(window.start, self.reached - window.offset)
+        try:
+            for match in self.pattern.finditer(window.text, start, timeout=PATTERN_TIMEOUT):
+                if match.start() >= window.end:
+                    return
+                self.reached = window.offset + match.end()
+                yield match
+        except (TimeoutError, MemoryError):
+            raise SlowPattern(
+                f"the pattern '{one_line(self.pattern.pattern, 80)}' searched for over {PATTERN_TIMEOUT:g}s, "
+                "which is the limit. Anchor it with ^, and avoid nested repeats such as (a+)+"
+            ) from None
+
+    def feed(self, window: Window) -> None:
+        if self.line is None and (match := next(self.matches(window), None)):
+            self.line = _line_at(window.text, match.start())
+
+
+def _line_at(text: str, position: int) -> str:
+    start = max(text.rfind("\n", max(0, position - 2000), position) + 1, position - 2000)
+    return one_line(secrets.redact(text[start : position + 2000].partition("\n")[0]), 200)
+
+
+class Tally(Search):
+    """The value of one capture."""
+
+    def __init__(self, capture: Capture) -> None:
+        super().__init__(capture.pattern)
+        self.capture = capture
+        self.matched = 0
+        self.distinct: list[float] = []  # the first few different values
+        self.problem: str | None = None
+        self._value = Decimal(0)
+        self._comma_separated = bool(regex.search(r",\(|\),", capture.pattern))
+
+    @property
+    def value(self) -> float:
+        value = self.matched if self.capture.pick == "count" else self._value
+        return float(value * Decimal(repr(self.capture.scale)))
+
+    def feed(self, window: Window) -> None:
+        pick, chosen = self.capture.pick or "last", None
+        latest = None  # of a great many matches, only the last is worth parsing
+        for match in self.matches(window):
+            self.matched += 1
+            if pick == "count":
+                chosen = match
+            elif pick in ("sum", "min", "max") or self.matched <= 50:
+                chosen = match if self._take(match, pick) else chosen
+            elif pick == "last":
+                latest = match
+        if latest and self._take(latest, pick):
+            chosen = latest
+        if chosen:
+            where = chosen.start(1) if pick != "count" and chosen.start(1) >= 0 else chosen.start()
+            self.line = _line_at(window.text, where)
+
+    def _take(self, match: regex.Match[str], pick: str) -> bool:
+        if pick == "first" and self.matched > 1:
+            return False
+        try:
+            value = self._number(match)
+        except NotANumber as error:
+            self.problem = secrets.redact(str(error))
+            return True
+        if float(value) not in self.distinct and len(self.distinct) < 4:
+            self.distinct.append(float(value))
+        if pick == "last":
+            self.problem = None
+        elif pick == "sum":
+            value += self._value
+        elif self.matched > 1 and (value >= self._value if pick == "min" else value <= self._value):
+            return False
+        self._value = value
+        return True
+
+    def _number(self, match: regex.Match[str]) -> Decimal:
+        if "add" in self.pattern.groupindex:
+            spans = match.spans("add")
+        else:  # with alternatives, the group that took part
+            spans = [span for span in match.regs[1:] if span[0] >= 0][:1] or [(match.end(), match.end())]
+        numbers = (number_at(match.string, *span, comma_separated=self._comma_separated) for span in spans)
+        return sum((Decimal(repr(number)) for number in numbers), Decimal(0))
+
+
+@dataclass
+class Transcript:
+    """The start and end of the output, with the lines that only name a passing test counted instead."""
+
+    search: Search | None
+    passed: Counter[str] = field(default_factory=Counter)
+    _head: str = ""
+    _tail: str = ""
+
+    def feed(self, window: Window) -> None:
+        pieces, position = [], window.start
+        for match in self.search.matches(window) if self.search else ():
+            name = match[1] or ""
+            if len(self.passed) < MOST_TESTS or name in self.passed:
+                self.passed[name] += 1
+            pieces.append(window.text[position : window.text.rfind("\n", 0, match.start()) + 1])
+            position = max(position, window.text.find("\n", max(match.start(), match.end() - 1)) + 1 or match.end())
+        text = "".join([*pieces, window.text[position : window.end]])
+        room = KEPT_OUTPUT - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:][-KEPT_OUTPUT:])[-KEPT_OUTPUT:]
+
+    @property
+    def text(self) -> str:
+        return clip(secrets.redact(printable(self._head + self._tail)), KEPT_OUTPUT)

@@ -1,0 +1,187 @@
+"""Commands with a deadline, output in a file, and no survivors."""
+
+import contextlib
+import errno
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from improve import secrets
+from improve.process import supervisor
+from improve.text import duration, printable
+
+MAX_OUTPUT = 10**9
+_ANSWER_WITHIN = 2 * supervisor.GRACE + 0.5
+_SHELL_CODES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126, None: 126}
+
+
+class OutOfTime(Exception):
+    """The run's `max_time` passed."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    seconds: float
+    cut: str | None = None  # why we ended the command, if we did
+
+    @property
+    def abnormal(self) -> str | None:
+        """How the command was ended from outside, or None if it exited by itself."""
+        if self.cut:
+            return self.cut
+        signum = -self.code if self.code < 0 else self.code - 128  # sh reports a signal as 128 + N
+        return f"was killed by {signal.Signals(signum).name}" if 0 < signum < 32 else None
+
+    def __str__(self) -> str:
+        return self.abnormal or f"exited with {self.code}"
+
+
+class Shell:
+    """Runs commands one at a time under a supervisor process, which starts on first use."""
+
+    def __init__(self, deadline: float | None = None, inherit: Sequence[int] = ()) -> None:
+        self.deadline = deadline  # on the monotonic clock
+        self._inherit = inherit
+        self._mark = uuid.uuid4().hex
+        self._supervisor: subprocess.Popen[bytes] | None = None
+        self._leader: int | None = None
+
+    def __enter__(self) -> "Shell":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        stdout: Path,
+        stderr: Path | None = None,
+        stdin: Path | None = None,
+        stop_signal: int = signal.SIGTERM,
+    ) -> Exit:
+        """Run a shell string or an argument list. Without `stderr`, both streams go to `stdout`."""
+        started = time.monotonic()
+        allowed = timeout if self.deadline is None else min(timeout, self.deadline - started)
+        if allowed <= 0:
+            raise OutOfTime
+        for output in {stdout, stderr or stdout}:
+            output.unlink(missing_ok=True)
+            output.touch(mode=0o600)
+        answer = self._ask(
+            {
+                "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
+                "cwd": str(cwd),
+                "env": {**env, "PWD": str(cwd)},
+                "stdin": str(stdin or os.devnull),
+                "stdout": str(stdout),
+                "stderr": str(stderr or stdout),
+                "timeout": allowed,
+                "max_output": MAX_OUTPUT,
+                "stop_signal": int(stop_signal),
+            }
+        )
+        seconds = time.monotonic() - started
+        if "error" in answer:
+            if answer["errno"] not in _SHELL_CODES:
+                raise OSError(answer["errno"], answer["error"])
+            (stderr or stdout).write_text(printable(answer["error"]), encoding="utf-8")
+            return Exit(_SHELL_CODES[answer["errno"]], seconds)
+        if answer["cut"] == "timeout" and allowed < timeout:
+            raise OutOfTime
+        reasons = {
+            "timeout": f"timed out after {duration(timeout)}",
+            "output": "printed more than 1 GB, which is the limit",
+            "lost": "ended the process that supervises it",
+        }
+        return Exit(answer["code"], seconds, reasons.get(answer["cut"]))
+
+    def sleep(self, seconds: float) -> None:
+        if self.deadline is not None and time.monotonic() + seconds >= self.deadline:
+            raise OutOfTime
+        time.sleep(seconds)
+
+    def close(self) -> None:
+        """End whatever is running, and wait until it is gone."""
+        if (process := self._supervisor) is None:
+            return
+        self._supervisor = None
+        try:
+            process.communicate(timeout=_ANSWER_WITHIN)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+        if process.returncode != 0:
+            self._sweep_unsupervised()
+
+    def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        process = self._supervisor = self._supervisor or self._start()
+        assert process.stdin and process.stdout
+        give_up = time.monotonic() + request["timeout"] + _ANSWER_WITHIN
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(json.dumps(request).encode() + b"\n")
+                process.stdin.flush()
+            received = b""
+            while select.select([process.stdout], [], [], max(0, give_up - time.monotonic()))[0]:
+                if not (chunk := os.read(process.stdout.fileno(), 4096)):
+                    break
+                *lines, received = (received + chunk).split(b"\n")
+                for line in lines:
+                    answer: dict[str, Any] = json.loads(line)
+                    self._leader = answer.get("started")
+                    if self._leader is None:
+                        return answer
+        except BaseException:
+            self.close()
+            raise
+        process.kill()
+        self.close()
+        return {"code": -signal.SIGKILL, "cut": "lost"}
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [sys.executable, "-I", "-S", supervisor.__file__, self._mark, *filter(os.path.isabs, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=secrets.without_secrets(os.environ),
+            cwd="/",
+            start_new_session=True,
+            pass_fds=self._inherit,
+        )
+
+    def _sweep_unsupervised(self) -> None:
+        for _ in range(100):
+            left = supervisor.marked(self._mark) + (supervisor.group(self._leader) if self._leader else [])
+            if not left:
+                return
+            supervisor.send(left, signal.SIGKILL)
+            time.sleep(0.01)
+
+
+def read_tail(path: Path, limit: int = 200_000) -> str:
+    """The end of an output file, safe to store and show."""
+    try:
+        with path.open("rb") as file:
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
+            text = file.read().decode(errors="replace")
+    except FileNotFoundError:
+        return ""
+    if start:
+        text = text.partition("\n")[2] or text[1000:]  # the cut may have gone through a secret
+    return secrets.redact(printable(text))

@@ -1,0 +1,117 @@
+"""The first half of an iteration: one worker call, saved as a commit."""
+
+import time
+from dataclasses import dataclass
+
+from improve import secrets
+from improve.checks.scope import Scope
+from improve.files import write_whole
+from improve.record.escape import for_commit
+from improve.record.events import Proposed, Retired, Spent
+from improve.record.journal import Journal
+from improve.text import duration, one_line
+from improve.workers.base import Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
+from improve.workers.prompt import prompt
+from improve.workspace.base import Workspace
+
+FIRST_WAIT = 1
+LONGEST_WAIT = 300
+BUSY_CEILING = 3600  # all the waits for one attempt together
+
+
+@dataclass
+class Proposer:
+    workers: list[Worker]
+    workspace: Workspace
+    scope: Scope
+    journal: Journal
+
+    def propose(self, rung: int) -> Proposed | None:
+        """None when the worker made no attempt, and the loop should look again at who is next."""
+        history, worker = self.journal.history, self.workers[rung]
+        number, start = len(history.iterations), history.tip
+        began, spent, unpriced = time.monotonic(), history.spent, history.unpriced
+        try:
+            if (work := self._call_until_free(rung, number, start)) is None:
+                return None
+        except (Exhausted, Unavailable) as why:
+            self._retire(rung, why)
+            return None
+        action = one_line(secrets.redact(work.action), 200) or "(no description)"
+        snapshot = self.workspace.snapshot(for_commit(action), self.scope.allows if work.trim_to_scope else None)
+        self.workspace.repository.set_refs({f"refs/improve/{history.run}/{number}": snapshot.commit})
+        self.journal.attach(number, "worker.txt", work.output)
+        proposed = Proposed(
+            iteration=number,
+            rung=rung,
+            worker=worker.name,
+            action=action,
+            start=start,
+            commit=snapshot.commit,
+            seconds=time.monotonic() - began,
+            cost_usd=round(history.spent - spent, 6) if history.unpriced == unpriced else None,
+            target=work.target,
+            failure=work.crash or (work.complaint if snapshot.commit == start else None),
+            refusal=snapshot.refusal,
+            notes=work.notes + snapshot.notes,
+        )
+        self.journal.append(proposed)
+        return proposed
+
+    def _call_until_free(self, rung: int, number: int, start: str) -> Work | None:
+        worker, history = self.workers[rung], self.journal.history
+        wait, waited = FIRST_WAIT, 0
+        while (budget := self._budget()) is None or budget > 0:
+            self.journal.step(f"Attempt {number}: {worker.name} is working")
+            try:
+                return worker.edit(self._job(rung, number, start))
+            except NoAttempt as why:
+                self.workspace.abandon_edit(f"refs/improve/{history.run}/unfinished")
+                if not isinstance(why, Busy):
+                    raise
+                if waited + wait > BUSY_CEILING:
+                    raise Unavailable(
+                        f"The {worker.name} worker was still busy after {duration(waited)} ({why}). Try again later."
+                    ) from None
+                if not waited:
+                    self.journal.say(f"Waiting, because the {worker.name} worker is busy ({why}).")
+            self.journal.step(f"Attempt {number}: {worker.name} is busy; waiting {duration(wait)}")
+            self.workspace.shell.sleep(wait)
+            waited, wait = waited + wait, min(2 * wait, LONGEST_WAIT)
+        return None
+
+    def _budget(self) -> float | None:
+        history = self.journal.history
+        return None if history.recipe.max_cost is None else round(history.recipe.max_cost - history.spent, 9)
+
+    def _job(self, rung: int, number: int, start: str) -> Job:
+        journal, history, workspace = self.journal, self.journal.history, self.workspace
+        prompt_file = workspace.scratch / "prompt.md"
+        if not history.recipe.worker[rung].is_fixer:
+            outputs = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
+            write_whole(prompt_file, text := prompt(history, self.scope, *outputs))
+            journal.attach(number, "prompt.md", text)
+        variables = {"IMPROVE_RUN": history.run, "IMPROVE_ITERATION": str(number)}
+        return Job(
+            site=workspace.begin_edit(start).adding(variables | {"IMPROVE_PROMPT_FILE": str(prompt_file)}),
+            untrusted=workspace.site(),
+            root=workspace.tree.root,
+            prompt_file=prompt_file,
+            recipe=history.recipe,
+            scope=self.scope,
+            earlier=[attempt for attempt in history.attempts if attempt.rung == rung],
+            budget=self._budget(),
+            spend=lambda cost: journal.append(Spent(self.workers[rung].name, cost)),
+        )
+
+    def _retire(self, rung: int, why: NoAttempt) -> None:
+        history, reason = self.journal.history, one_line(secrets.redact(str(why)), 600)
+        # `auto` promises no agent. After another worker has had its turn, finding none is no error.
+        others_ran = history.attempts or any(ending.stop == "exhausted" for ending in history.retired.values())
+        optional = isinstance(why, NotInstalled) and history.recipe.worker[rung].use == "auto" and rung and others_ran
+        if isinstance(why, Exhausted) or optional:
+            self.journal.append(
+                Retired(rung, "exhausted", f"The rest needs an agent. {reason}" if optional else reason)
+            )
+        else:
+            self.journal.append(Retired(rung, "error", f"The worker was the cause. {reason}"))

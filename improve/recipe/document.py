@@ -1,0 +1,179 @@
+"""A YAML file as plain data that remembers its line numbers.
+
+Every scalar stays text, and the schema converts it. So `run: true`, `no`, `010` and `1:30` mean what was
+typed, where YAML 1.1 would make them booleans, eight and ninety.
+"""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from improve.errors import UsageError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 20_000  # with aliases written out
+MAX_DEPTH = 20
+Where = tuple[str | int, ...]
+
+_BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
+_BOMS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_USER_NAMED = ("patterns", "env")  # the keys below these are the user's own words
+_HINTS = {
+    "unknown escape character": "Put patterns in single quotes: in double quotes a backslash must be doubled.",
+    "expected escape sequence": "Put patterns in single quotes: in double quotes a backslash must be doubled.",
+    r"'\t'": "Indent with spaces, not tabs.",
+    "mapping values are not allowed": "Check the indentation, and quote a value that contains ': '.",
+    "expected a single document": "A recipe is one document: remove the second '---'.",
+    "undefined alias": "Quote a value that starts with '*'.",
+    "alphabetic or numeric": "Quote a value that starts with '*' or '&'.",
+}
+
+
+@dataclass
+class Document:
+    path: Path
+    data: dict[str, Any] = field(default_factory=dict)
+    lines: dict[Where, int] = field(default_factory=dict)
+
+
+def read_bounded(path: Path, what: str) -> str:
+    """A small text file, in whichever Unicode encoding an editor saved it."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read the {what}: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise UsageError(f"{path}: a {what} may be 1 MB at most. Is this the right file?")
+    encoding = next((name for bom, name in _BOMS.items() if raw.startswith(bom)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
+        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    try:
+        return re.sub(r"\r\n?", "\n", raw.decode(encoding)).removesuffix("\x1a")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: this is not Unicode text. Save the file as UTF-8.") from None
+
+
+def read_document(path: Path) -> Document:
+    return parse_document(read_bounded(path, "recipe"), path)
+
+
+def parse_document(text: str, path: Path) -> Document:
+    if indent := re.search(r"^ *[\u00a0\u2002-\u200b\u3000]+ *[\w-]", text, re.MULTILINE):
+        line = text.count("\n", 0, indent.start()) + 1
+        raise UsageError(f"{path}:{line}: this line is indented with a special space. Retype it with plain ones.")
+    try:
+        root = _compose(text)
+    except yaml.MarkedYAMLError as error:
+        raise UsageError(_explain(error, path)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise UsageError(f"{path}:{line}: a control character cannot stand in a recipe. Remove it.") from None
+    except _TooBig:
+        raise UsageError(_too_big(path)) from None
+    if not isinstance(root, yaml.MappingNode):
+        raise UsageError(f"{path}:1: expected lines of 'key: value', with at least 'goal' and 'measure'.")
+    builder = _Builder(Document(path))
+    builder.document.data = builder.build(root, ())
+    return builder.document
+
+
+class _TooBig(Exception):
+    pass
+
+
+def _too_big(path: Path) -> str:
+    return (
+        f"{path}: a recipe may hold {MAX_VALUES:,} values, {MAX_DEPTH} levels deep, "
+        "with its aliases written out. This one has more."
+    )
+
+
+class _Loader(yaml.SafeLoader):
+    """Gives up on an oversized document while it is being parsed, which takes PyYAML many seconds."""
+
+    values = 0
+
+    def fetch_more_tokens(self) -> None:
+        self.values += 1
+        if self.values > 4 * MAX_VALUES or self.flow_level + len(self.indents) > MAX_DEPTH:
+            raise _TooBig
+        super().fetch_more_tokens()
+
+
+def _compose(text: str) -> yaml.Node | None:
+    root: yaml.Node | None
+    try:
+        root = yaml.compose(text, _Loader)
+    except yaml.scanner.ScannerError as error:
+        if r"'\t'" not in (error.problem or "") or error.problem_mark is None:
+            raise
+        # YAML forbids tabs as spacing, but editors and pasted JSON bring them.
+        text = re.sub(r"(?m)^[ \t]+", lambda run: run[0].expandtabs(4), text)
+        text = re.sub(r"""(?m)^( *(?:-|(?:- )?["']?[\w-]+["']?:))[ \t]+""", r"\1 ", text)
+        root = yaml.compose(re.sub(r"(?m)[ \t]+$", "", text), _Loader)
+    return root
+
+
+def _explain(error: yaml.MarkedYAMLError, path: Path) -> str:
+    unclosed = "end of stream" in (error.problem or "") or "<stream end>" in (error.problem or "")
+    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "Check its quotes and indentation.")
+    return f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {hint}"
+
+
+def _canonical(key: str) -> str:
+    """`max-iterations`, `maxIterations` and `Max iterations` are all `max_iterations`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
+
+
+class _Builder:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.values = self.characters = 0
+
+    def build(self, node: yaml.Node, where: Where, depth: int = 0) -> Any:
+        self.values += 1
+        self.characters += len(node.value)
+        if self.values > MAX_VALUES or depth > MAX_DEPTH or self.characters > 2 * MAX_BYTES:
+            raise UsageError(_too_big(self.document.path))
+        self.document.lines.setdefault(where, node.start_mark.line + 1)
+        if not re.fullmatch(r"tag:yaml\.org,2002:\w+", node.tag):
+            raise self._error(node, f"'{node.tag}' is read as a YAML tag. Quote a value that starts with '!'.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, where, depth)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*where, i), depth + 1) for i, item in enumerate(node.value)]
+        if re.fullmatch("[“”‘’].*[“”‘’]", node.value) and where[-1:] not in [("prompt",), ("description",)]:
+            raise self._error(node, "these are curly quotes, which YAML reads as text. Use straight ones.")
+        return None if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode, where: Where, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key_node, value in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self._error(key_node, "a key must be a word. Quote a value that starts with '{' or '['.")
+            if key_node.tag.endswith(":merge"):
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(source, yaml.MappingNode):
+                        raise self._error(key_node, "'<<' merges mappings only.")
+                    merged = self.build(source, where, depth + 1) | merged
+                continue
+            key = key_node.value if where and where[-1] in _USER_NAMED else _canonical(key_node.value)
+            place = (*where, key)
+            if key in own:
+                first = self.document.lines[place]
+                raise self._error(key_node, f"'{key}' is already set on line {first}. Remove one of them.")
+            self.document.lines[place] = key_node.start_mark.line + 1
+            own[key] = self.build(value, place, depth + 1)
+        return merged | own
+
+    def _error(self, node: yaml.Node, message: str) -> UsageError:
+        return UsageError(f"{self.document.path}:{node.start_mark.line + 1}: {message}")

@@ -1,0 +1,129 @@
+"""The small expressions of a recipe: goals, metric guards, least gains and durations."""
+
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from improve.measure.numbers import parse_number
+from improve.text import difference, number
+
+METRIC_NAME = r"[^\W\d][\w.-]*"
+_OPERATORS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_SPELLINGS = {"≥": ">=", "⩾": ">=", "=>": ">=", "≤": "<=", "⩽": "<=", "=<": "<=", "≠": "!=", "=": "=="}
+_COMPARISON = re.compile(rf"({METRIC_NAME})\s*([<>=!≥≤⩾⩽≠]+)\s*(.+)")
+_OPEN_ENDED = re.compile(rf"(minimi[sz]e|maximi[sz]e)\s+({METRIC_NAME})", re.IGNORECASE)
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = re.compile(r"([\d.,]+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)\s*")
+_LONGEST = 30 * 24 * 3600
+
+
+def typed_number(text: str) -> float:
+    """A number as a person types it, with or without a per cent sign."""
+    value = parse_number(unicodedata.normalize("NFKC", text).strip().removesuffix("%").strip())
+    if value is None:
+        raise ValueError(f"'{text}' is not a number. Write it like 80, 0.5 or 1,200")
+    return value
+
+
+def _comparison(text: str) -> tuple[str, str, str] | None:
+    if match := _COMPARISON.fullmatch(unicodedata.normalize("NFKC", text).strip()):
+        metric, sign, right = match.groups()
+        if (sign := _SPELLINGS.get(sign, sign)) in _OPERATORS:
+            return metric, sign, right
+    return None
+
+
+@dataclass(frozen=True)
+class Goal:
+    metric: str
+    sign: str  # a comparison, "minimize" or "maximize"
+    target: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Goal":
+        if match := _OPEN_ENDED.fullmatch(text.strip()):
+            return cls(match[2], match[1].lower().replace("ise", "ize"))
+        parts = _comparison(text)
+        if parts is None or parts[1] == "!=":
+            raise ValueError(
+                f"'{text}' is not a goal. Write it like 'coverage >= 80', 'errors == 0' or 'minimize seconds'"
+            )
+        return cls(parts[0], parts[1], typed_number(parts[2]))
+
+    def met(self, value: float) -> bool:
+        return self.target is not None and _OPERATORS[self.sign](value, self.target)
+
+    def gain(self, before: float, after: float) -> float:
+        """How far `after` is ahead of `before`; negative when it is behind."""
+        if self.sign == "==":
+            assert self.target is not None
+            return difference(abs(difference(before, self.target)), abs(difference(after, self.target)))
+        return difference(after, before) if self.sign in (">=", ">", "maximize") else difference(before, after)
+
+    def __str__(self) -> str:
+        if self.target is None:
+            return f"{self.sign} {self.metric}"
+        return f"{self.metric} {self.sign} {number(self.target)}"
+
+
+@dataclass(frozen=True)
+class MetricGuard:
+    metric: str
+    sign: str
+    limit: float | None  # None stands for the best reading's value
+
+    @classmethod
+    def parse(cls, text: str) -> "MetricGuard":
+        if (parts := _comparison(text)) is None:
+            raise ValueError(
+                f"'{text}' is not a guard. Write it like 'fail == 0' or 'pass >= best'; "
+                "for a command, write 'run: COMMAND'"
+            )
+        metric, sign, right = parts
+        return cls(metric, sign, None if right.lower() == "best" else typed_number(right))
+
+    def holds(self, value: float, best: float) -> bool:
+        return _OPERATORS[self.sign](value, best if self.limit is None else self.limit)
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.sign} {'best' if self.limit is None else number(self.limit)}"
+
+
+@dataclass(frozen=True)
+class MinDelta:
+    amount: float = 0
+    relative: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "MinDelta":
+        if (amount := typed_number(text)) < 0:
+            raise ValueError("it cannot be negative: the goal gives the direction")
+        return cls(amount, text.strip().endswith(("%", "％")))
+
+    def of(self, best: float) -> float:
+        return float(f"{abs(best) * self.amount / 100:.12g}") if self.relative else self.amount
+
+    def __str__(self) -> str:
+        return number(self.amount) + "%" * self.relative
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `90`, `10m` or `1h 30m`."""
+    text = unicodedata.normalize("NFKC", text).strip().lower()
+    seconds = parse_number(text)
+    if seconds is None and text and not _DURATION_PART.sub("", text):
+        parts = _DURATION_PART.findall(text)
+        seconds = math.fsum(typed_number(n) * _UNITS[unit if unit == "ms" else unit[0]] for n, unit in parts)
+    if seconds is None or not 0 < seconds <= _LONGEST:
+        raise ValueError(f"'{text}' is not a duration above zero and up to 720h. Write it like 90, 10m or 2h")
+    return seconds

@@ -1,0 +1,101 @@
+"""The `measure` section: a command, and how to read what it prints or writes."""
+
+from typing import Any, Literal
+
+import regex
+from pydantic import Field, field_validator, model_validator
+
+from improve.errors import suggest
+from improve.measure.reports import FORMATS
+from improve.recipe.fields import (
+    Command,
+    Count,
+    Duration,
+    Many,
+    MetricName,
+    Mistake,
+    Number,
+    Pattern,
+    Section,
+)
+
+
+class Capture(Section):
+    pattern: Pattern = Field(description="Group 1 is the number. Groups named `add` are summed instead.")
+    pick: Literal["last", "first", "sum", "min", "max", "count"] | None = Field(
+        None, description="Which of several matches counts. Default: the last."
+    )
+    default: Number | None = Field(None, description="The value when nothing matches.")
+    scale: Number = Field(1, description="A factor for the captured number.")
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"pattern": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_group(self) -> "Capture":
+        if self.pick != "count" and not regex.compile(self.pattern).groups:
+            raise ValueError(
+                r"the pattern has no group. Put brackets round the number, as in '(\d+) passed', "
+                "or count the matches with 'pick: count'"
+            )
+        return self
+
+
+class Report(Section):
+    format: str = Field(json_schema_extra={"enum": list(FORMATS)})
+    path: str = Field(min_length=1, description="The file that the command writes, from its folder.")
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, name: str) -> str:
+        if name not in FORMATS:
+            raise ValueError(f"unknown report format '{name}'. {suggest(name, FORMATS)}")
+        return name
+
+
+class Sign(Section):
+    """A pattern that shows whether the tool really ran."""
+
+    pattern: Pattern
+    means: str | None = Field(None, description="What to tell the user when this sign spoils a reading.")
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"pattern": value} if isinstance(value, str) else value
+
+
+class Measure(Section):
+    preset: str | None = Field(None, description="A bundled way to read a tool. Keys beside it win.")
+    command: Command = Field(description="Run by sh, from the folder that improve was started in.")
+    patterns: dict[MetricName, Many[Capture]] = Field(
+        {}, description="A pattern for each metric. Of a list, the first that matches counts."
+    )
+    report: Many[Report] = Field([], description="Report files that the command writes.")
+    passed: Pattern | None = Field(
+        None, description="Group 1 names a test that passed. Such a test must go on passing."
+    )
+    require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
+    reject: Many[Sign] = Field([], description="Must not match.")
+    exit_codes: Many[Count] | None = Field(
+        None, description="Default: at the baseline any code below 126; afterwards 0 up to that code."
+    )
+    findings: Many[MetricName] = Field(
+        [], description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed."
+    )
+    timeout: Duration = Field(1800, description="Seconds, or a number with s, m or h.")
+
+    @property
+    def metrics(self) -> list[str]:
+        from_reports = [name for report in self.report for name in FORMATS[report.format].metrics]
+        return list(dict.fromkeys([*self.patterns, *from_reports]))
+
+    @model_validator(mode="after")
+    def _readable(self) -> "Measure":
+        if not self.metrics:
+            raise ValueError("nothing says how to read the command. Add 'patterns', 'preset' or 'report'")
+        if self.passed and not regex.compile(self.passed).groups:
+            raise Mistake("the pattern has no group. Put brackets round the test's name", "passed")
+        if self.exit_codes is not None and not (self.exit_codes and all(0 <= c < 256 for c in self.exit_codes)):
+            raise Mistake("expected exit codes from 0 to 255", "exit_codes")
+        return self

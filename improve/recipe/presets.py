@@ -1,0 +1,64 @@
+"""Bundled data: recipes, and presets that know how to read one tool each."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from improve.errors import suggest
+from improve.recipe.document import read_document
+from improve.recipe.fields import Mistake
+from improve.recipe.measure import Measure
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the folder inside the package; a checkout has it beside the package.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "recipes"
+_ABOUT_THE_PRESET = ("description", "program")
+
+
+def bundled_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in (BUNDLED / "presets").glob("*.yaml"))
+
+
+@cache
+def preset_data(name: str) -> dict[str, Any]:
+    return read_document(BUNDLED / "presets" / f"{name}.yaml").data
+
+
+def with_preset(measure: Any) -> Any:
+    """A measure section filled in from its preset. A bare name stands for the preset alone."""
+    if isinstance(measure, str):
+        if measure not in preset_names():
+            raise ValueError(
+                f"expected the keys 'command' and 'patterns', or a preset's name. {suggest(measure, preset_names())}"
+            )
+        measure = {"preset": measure}
+    if not isinstance(measure, dict) or measure.get("preset") is None:
+        return measure
+    if (name := str(measure["preset"])) not in preset_names():
+        raise Mistake(f"unknown preset '{name}'. {suggest(name, preset_names())}", "preset")
+    base = {key: value for key, value in preset_data(name).items() if key not in _ABOUT_THE_PRESET}
+    given = {key: value for key, value in measure.items() if value is not None}
+    if "command" in given:
+        base.pop("report", None)  # it names a file that only the preset's own command is known to write
+    if isinstance(given.get("patterns"), dict):
+        given["patterns"] = base.get("patterns", {}) | given["patterns"]
+    return base | given
+
+
+def preset(name: str) -> Measure:
+    return Measure.model_validate(with_preset(name))
+
+
+def presets_named_in(command: str) -> list[str]:
+    """The presets whose tool the command runs."""
+    return [
+        name
+        for name in preset_names()
+        if regex.search(rf"(?<![\w.=-])(?:{preset_data(name)['program']})(?![\w./-])", command, timeout=5)
+    ]

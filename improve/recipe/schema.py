@@ -1,0 +1,179 @@
+"""The keys of a recipe."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+
+from improve.errors import suggest
+from improve.recipe.fields import (
+    Command,
+    Count,
+    Duration,
+    Glob,
+    GoalField,
+    Many,
+    MinDeltaField,
+    Mistake,
+    Number,
+    Section,
+    VariableName,
+    from_text,
+)
+from improve.recipe.goal import MetricGuard, MinDelta
+from improve.recipe.measure import Measure
+from improve.recipe.presets import with_preset
+
+MeasureField = Annotated[Measure, BeforeValidator(with_preset)]
+_MetricGuardField = Annotated[
+    MetricGuard,
+    PlainValidator(from_text(MetricGuard.parse)),
+    PlainSerializer(str),
+    WithJsonSchema({"type": "string"}),
+]
+# The options that each worker takes, beyond `timeout` and `attempts`.
+WORKER_OPTIONS = {
+    "auto": {"model"},
+    "claude": {"model", "max_turns", "base_url", "args"},
+    "ruff": {"unsafe"},
+}
+FIXERS = ("ruff",)
+
+
+class Guard(Section):
+    metric: _MetricGuardField | None = Field(None, description="Such as `fail == 0` or `pass >= best`.")
+    run: Command | None = Field(None, description="A command that must exit 0.")
+    tests: MeasureField | None = Field(
+        None, description="A test run. Tests that already fail may go on failing; the others must pass."
+    )
+    timeout: Duration | None = Field(None, description="For `run`. Default: the measure's timeout.")
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"metric": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Guard":
+        if sum(kind is not None for kind in (self.metric, self.run, self.tests)) != 1:
+            raise ValueError("a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', 'tests: PRESET'")
+        if self.timeout and not self.run:
+            raise Mistake("only a 'run' guard takes a timeout here", "timeout")
+        if self.tests and "fail" not in self.tests.metrics:
+            raise Mistake("this must read a metric named 'fail'. Use a test runner's preset", "tests")
+        return self
+
+    @property
+    def command(self) -> str | None:
+        return self.tests.command if self.tests else self.run
+
+    def __str__(self) -> str:
+        return self.command or str(self.metric)
+
+
+class WorkerSpec(Section):
+    use: str | None = Field(None, json_schema_extra={"enum": list(WORKER_OPTIONS)})
+    command: Command | None = Field(None, description="A shell command; it gets the prompt on stdin.")
+    timeout: Duration = Field(1800, description="For one call.")
+    attempts: Count | None = Field(None, ge=1, description="The most calls of this worker.")
+    model: str | None = None
+    base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
+    max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
+    args: Many[str] | None = Field(None, description="More arguments for the agent program.")
+    unsafe: bool | None = Field(None, description="Let a fixer apply fixes that may change behaviour.")
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"use": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "WorkerSpec":
+        if (self.use is None) == (self.command is None):
+            raise ValueError("a worker has either 'use: NAME' or 'command: SHELL'")
+        if self.use is not None and self.use not in WORKER_OPTIONS:
+            raise ValueError(
+                f"unknown worker '{self.use}'. {suggest(self.use, WORKER_OPTIONS)} "
+                "Any other program can be a worker through 'command:' or --worker-command"
+            )
+        for option in sorted(set().union(*WORKER_OPTIONS.values()) - WORKER_OPTIONS.get(self.name, set())):
+            if getattr(self, option) is not None:
+                raise Mistake(f"the {self.name} worker has no such option", option)
+        return self
+
+    @property
+    def name(self) -> str:
+        return self.use or "command"
+
+    @property
+    def is_fixer(self) -> bool:
+        return self.use in FIXERS
+
+
+class Recipe(Section):
+    name: str = Field("run", min_length=1, description="Default: the file's stem.")
+    description: str = ""
+    goal: GoalField = Field(description="Such as `coverage >= 80`, `errors == 0` or `minimize seconds`.")
+    measure: MeasureField
+    guards: Many[Guard] = Field([], description="Conditions that every kept change meets.")
+    scope: Many[Glob] = Field([], description="What may be edited, in gitignore syntax. Default: everything.")
+    protect: Many[Glob] = Field([], description="What may not be edited, even within the scope.")
+    prompt: str = Field("", description="Instructions for the worker.")
+    worker: Many[WorkerSpec] = Field(
+        [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order."
+    )
+    setup: Command | None = Field(None, description="A command run once in each workspace.")
+    copy_paths: Many[str] = Field(
+        [], alias="copy", description="Uncommitted or ignored paths to carry into the workspace."
+    )
+    env: dict[VariableName, str] = Field({}, description="Variables for all commands; $NAME is expanded.")
+    min_delta: MinDeltaField = Field(
+        MinDelta(), description="The least gain worth keeping: a number, or a percentage of best."
+    )
+    max_iterations: Count | None = Field(
+        None, ge=0, description="The most attempts. Default: 5, not counting those of built-in fixers."
+    )
+    stall: Count = Field(3, ge=1, description="Reverts in a row that end a worker's turn.")
+    tolerate: Count = Field(0, ge=0, description="Attempts in a row that may be built on without a gain.")
+    max_cost: Number | None = Field(None, gt=0, description="A budget in US dollars.")
+    max_time: Duration | None = Field(None, description="A budget for the whole run.")
+
+    @field_validator("worker")
+    @classmethod
+    def _some_worker(cls, workers: list[WorkerSpec]) -> list[WorkerSpec]:
+        if not workers:
+            raise ValueError("name at least one worker")
+        return workers
+
+    @model_validator(mode="after")
+    def _metrics_exist(self) -> "Recipe":
+        known = self.measure.metrics
+        wanted: list[tuple[str, tuple[str | int, ...]]] = [(self.goal.metric, ("goal",))]
+        wanted += [(g.metric.metric, ("guards", i)) for i, g in enumerate(self.guards) if g.metric]
+        for metric, where in wanted:
+            if metric not in known:
+                raise Mistake(f"'measure' reads no metric named '{metric}'. {suggest(metric, known)}", *where)
+        return self
+
+    @property
+    def metric_guards(self) -> list[MetricGuard]:
+        return [guard.metric for guard in self.guards if guard.metric]
+
+    @property
+    def needed(self) -> list[str]:
+        """The metrics without which there is no reading."""
+        return list(dict.fromkeys([self.goal.metric, *(guard.metric for guard in self.metric_guards)]))
+
+    @property
+    def commands(self) -> list[str]:
+        """The commands that decide a verdict."""
+        return [self.measure.command, *(guard.command for guard in self.guards if guard.command)]
+
+    def as_data(self) -> dict[str, Any]:
+        """Plain data that validates to an equal recipe."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -1,0 +1,1 @@
+"""The journal, and its views: terminal, TSV, Markdown and JSON."""

@@ -1,0 +1,106 @@
+"""What a journal holds. Fields may be added with a default; any other change needs a new version."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any
+
+from improve.decide import Outcome, Stop, Verdict
+
+VERSION = 1
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True)
+class Started:
+    run: str
+    recipe: dict[str, Any]  # whole, so that a later edit of the file changes nothing
+    base: str
+    base_branch: str | None
+    log: str  # from the run's folder, unless absolute
+    narrowed: list[str] = field(default_factory=list)  # --scope
+    recipe_files: list[str] = field(default_factory=list)  # from the repository's root
+    in_place: bool = False
+    time: float = 0  # since the epoch; it orders runs
+    version: int = VERSION
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Spent:
+    """Written as soon as it is known, whatever then becomes of the call."""
+
+    worker: str
+    cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """An attempt that is saved and paid for, but not yet evaluated."""
+
+    iteration: int
+    rung: int
+    worker: str
+    action: str
+    start: str  # the commit that the worker began from: best, or a held attempt
+    commit: str
+    seconds: float
+    cost_usd: float | None = None
+    target: str | None = None
+    failure: str | None = None
+    refusal: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One row of the log: the baseline, or an attempt and what became of it."""
+
+    iteration: int
+    action: str
+    verdict: Verdict
+    outcome: Outcome | None = None
+    reason: str = ""
+    metrics: dict[str, float] | None = None
+    commit: str | None = None  # None when the worker changed nothing
+    delta: float | None = None  # of the goal's metric, against best
+    worker: str | None = None
+    seconds: float = 0
+    cost_usd: float | None = None
+    timestamp: str = field(default_factory=now)
+    notes: list[str] = field(default_factory=list)  # what deserves a reviewer's look
+    rung: int | None = None
+    target: str | None = None  # what the worker aimed at, such as a lint rule
+    tip: str | None = None  # the held commit that the next attempt builds on, if not best
+
+
+@dataclass(frozen=True)
+class Retired:
+    """A worker has nothing more to try, or cannot be used."""
+
+    rung: int
+    stop: Stop
+    reason: str
+
+
+@dataclass(frozen=True)
+class Resumed:
+    limits: dict[str, Any] = field(default_factory=dict)  # recipe keys, replaced from here on
+    log: str | None = None
+
+
+@dataclass(frozen=True)
+class Ended:
+    stop: Stop
+    reason: str
+    branch: str | None = None
+    signal: int | None = None
+
+
+Event = Started | Note | Spent | Proposed | Iteration | Retired | Resumed | Ended

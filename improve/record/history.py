@@ -1,0 +1,93 @@
+"""A run's state, folded from its events. The loop and every view read this and nothing else."""
+
+from dataclasses import dataclass, field
+
+from improve.decide import Ending, Progress
+from improve.recipe.schema import Recipe
+from improve.record.events import Ended, Event, Iteration, Note, Proposed, Resumed, Retired, Spent, Started
+
+
+@dataclass
+class History:
+    started: Started
+    recipe: Recipe
+    log: str
+    iterations: list[Iteration] = field(default_factory=list)
+    keeps: list[Iteration] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    pending: Proposed | None = None
+    retired: dict[int, Ending] = field(default_factory=dict)
+    spent: float = 0
+    unpriced: int = 0  # worker calls whose cost is unknown
+    held: int = 0
+    forgiven: int = 0
+    elapsed: float = 0
+    ended: Ended | None = None
+
+    @classmethod
+    def begin(cls, started: Started) -> "History":
+        return cls(started, Recipe.model_validate(started.recipe), started.log)
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Note() if event.text not in self.notes:
+                self.notes.append(event.text)
+            case Spent():
+                self.spent += event.cost_usd or 0
+                self.unpriced += event.cost_usd is None
+            case Proposed():
+                self.pending = event
+            case Iteration():
+                self.iterations.append(event)
+                self.keeps += [event] if event.verdict == "keep" else []
+                self.held = self.held + (event.verdict == "hold") if event.tip else 0
+                self.pending = None
+            case Retired():
+                self.retired[event.rung] = Ending(event.stop, event.reason)
+            case Resumed():
+                self._resume(event)
+            case Ended():
+                self.ended = event
+
+    def _resume(self, event: Resumed) -> None:
+        if self.ended and self.ended.stop == "error":  # the user has had the chance to mend the worker
+            self.retired = {rung: ending for rung, ending in self.retired.items() if ending.stop != "error"}
+            last = len(self.recipe.worker) - 1
+            if self.attempts and self.attempts[-1].rung == last and self.attempts[-1].outcome == "failed":
+                self.forgiven = len(self.attempts)
+        self.recipe = Recipe.model_validate(self.recipe.as_data() | event.limits)
+        self.log = event.log or self.log
+        self.ended = None
+
+    @property
+    def run(self) -> str:
+        return self.started.run
+
+    @property
+    def attempts(self) -> list[Iteration]:
+        return self.iterations[1:]
+
+    @property
+    def best(self) -> Iteration:
+        return self.keeps[-1] if self.keeps else self.iterations[0]
+
+    @property
+    def head(self) -> str:
+        return (self.keeps[-1].commit if self.keeps else None) or self.started.base
+
+    @property
+    def tip(self) -> str:
+        """Where the next attempt starts."""
+        return (self.iterations[-1].tip if self.iterations else None) or self.head
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced else round(self.spent, 6)
+
+    def value(self, iteration: Iteration) -> float | None:
+        return (iteration.metrics or {}).get(self.recipe.goal.metric)
+
+    def progress(self, elapsed: float) -> Progress:
+        best = self.value(self.best)
+        assert best is not None
+        return Progress(best, self.attempts, self.retired, self.spent, elapsed, self.forgiven)

@@ -1,0 +1,88 @@
+"""The report, in Markdown."""
+
+import shlex
+
+from tabulate import tabulate
+
+from improve.record.escape import for_markdown
+from improve.record.events import Iteration
+from improve.record.history import History
+from improve.record.result import Run, run_of
+from improve.text import count, duration, quantity
+
+
+def report(history: History) -> str:
+    run = run_of(history)
+    sections = [
+        "## Improve Loop Report",
+        f"### Goal\n{run.goal}",
+        f"### Result: {run.result}",
+        f"{for_markdown(headline(history))}. {for_markdown(run.reason, 600)}",
+        f"### Iterations\n{_table(history)}",
+        _bullets("Reverted", [f"{_label(it)} {it.outcome}: {it.reason}" for it in _reverted(history)]),
+        _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in it.notes]),
+        _bullets("Notes", history.notes),
+        f"### Work\n{_work(history, run)}",
+        f"### Log\nRecorded in {for_markdown(history.log)}",
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def headline(history: History) -> str:
+    metric = history.recipe.goal.metric
+    before, after = (_value(history, iteration) for iteration in (history.iterations[0], history.best))
+    if not history.keeps:
+        tried = f", after {count(len(history.attempts), 'attempt')}" if history.attempts else ""
+        return f"{metric} stays at {before}{tried}"
+    return f"{metric} {before} → {after}, with {len(history.keeps)} of {count(len(history.attempts), 'attempt')} kept"
+
+
+def cost(history: History) -> str:
+    if history.unpriced:
+        return f"at least ${history.spent:.2f}" if history.spent else "unknown"
+    return f"${history.spent:.2f}"
+
+
+def _value(history: History, iteration: Iteration) -> str:
+    value = history.value(iteration)
+    return "-" if value is None else quantity(history.recipe.goal.metric, value)
+
+
+def _label(iteration: Iteration) -> str:
+    return f"Iteration {iteration.iteration}:" if iteration.verdict == "keep" else f"Iteration {iteration.iteration},"
+
+
+def _reverted(history: History) -> list[Iteration]:
+    return [attempt for attempt in history.attempts if attempt.verdict == "revert"]
+
+
+def _table(history: History) -> str:
+    metric = history.recipe.goal.metric
+    headers = ["#", "Action", for_markdown(metric[0].upper() + metric[1:]), "Verdict"]
+    rows = [
+        [str(it.iteration), for_markdown(it.action), _value(history, it), it.verdict if it.iteration else "-"]
+        for it in history.iterations
+    ]
+    # Unpadded, so that a row can be matched by a script and a long action does not widen every line.
+    lines = [tabulate([row], tablefmt="orgtbl", disable_numparse=True) for row in [headers, *rows]]
+    rule = "|" + "|".join("-" * (len(header) + 2) for header in headers) + "|"
+    return "\n".join([lines[0], rule, *lines[1:]])
+
+
+def _bullets(title: str, items: list[str]) -> str:
+    return "\n".join([f"### {title}", *(f"- {for_markdown(item, 600)}" for item in items)]) if items else ""
+
+
+def merge_command(history: History) -> str:
+    return f"git merge {shlex.quote((history.ended and history.ended.branch) or history.head)}"
+
+
+def _work(history: History, run: Run) -> str:
+    commits = count(len(history.keeps), "commit")
+    if not history.keeps:
+        where = "Nothing was kept."
+    elif history.started.in_place:
+        where = f"{commits} on {for_markdown(run.branch or 'the detached HEAD')}, after {run.base[:12]}."
+    else:
+        where = f"{commits} on top of {run.base[:12]}. To take the work: `{merge_command(history)}`"
+    return f"- {where}\n- Run `{run.run}` took {duration(history.elapsed)}. Cost: {cost(history)}."

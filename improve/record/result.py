@@ -1,0 +1,70 @@
+"""A run as programs see it: `improve.run()` returns this, and `--json` prints it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from improve.decide import Result, Stop, result_of
+from improve.errors import ImproveError
+from improve.record.events import Ended, Iteration
+from improve.record.history import History
+from improve.text import plain
+
+JSON_VERSION = 1
+_UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
+_ITERATION_FIELDS = (
+    *("iteration", "action", "verdict", "outcome", "reason", "metrics", "commit"),
+    *("delta", "worker", "seconds", "cost_usd", "timestamp", "notes"),
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    run: str
+    result: Result
+    stop: Stop
+    reason: str
+    goal: str
+    base: str
+    head: str
+    branch: str | None
+    baseline: dict[str, float]
+    best: dict[str, float]
+    cost_usd: float | None
+    iterations: list[Iteration]
+    notes: list[str]
+    version: int = JSON_VERSION
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        iterations = [
+            {name: getattr(iteration, name) for name in _ITERATION_FIELDS} | {"metrics": as_json(iteration.metrics)}
+            for iteration in self.iterations
+        ]
+        replaced = {"baseline": as_json(self.baseline), "best": as_json(self.best), "iterations": iterations}
+        return {"version": self.version} | vars(self) | replaced
+
+
+def as_json(metrics: Mapping[str, float] | None) -> dict[str, float] | None:
+    return None if metrics is None else {name: plain(value) for name, value in metrics.items()}
+
+
+def run_of(history: History) -> Run:
+    if not history.iterations:
+        raise ImproveError(f"The run {history.run} has no baseline yet. Continue it with `improve resume`.")
+    ended = history.ended or _UNFINISHED
+    return Run(
+        run=history.run,
+        result=result_of(ended.stop, history.recipe.goal, kept=bool(history.keeps)),
+        stop=ended.stop,
+        reason=ended.reason,
+        goal=str(history.recipe.goal),
+        base=history.started.base,
+        head=history.head,
+        branch=ended.branch,
+        baseline=history.iterations[0].metrics or {},
+        best=history.best.metrics or {},
+        cost_usd=history.cost_usd,
+        iterations=list(history.iterations),
+        notes=list(history.notes),
+    )

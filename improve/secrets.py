@@ -1,0 +1,41 @@
+"""Model keys and forge tokens: which variables hold them, and keeping their values out of what we write."""
+
+import os
+import re
+from collections.abc import Mapping
+
+_FORGE = re.compile(
+    r"(GH|GITHUB|GITLAB|GL|GLAB|GITEA|FORGEJO|BITBUCKET)_(\w+_)?(TOKEN|PAT|PASSWORD|PRIVATE_KEY)"
+    r"|ACTIONS_\w+_TOKEN|CI_(JOB_TOKEN|JOB_JWT\w*|REPOSITORY_URL|\w+_PASSWORD)|SYSTEM_ACCESSTOKEN"
+)
+_MODEL = re.compile(
+    r"(AIDER_)?(ANTHROPIC|CLAUDE|OPENAI|CODEX|AZURE|GEMINI|GOOGLE|OPENROUTER|OPENCODE|MISTRAL|GROQ|DEEPSEEK"
+    r"|XAI|COHERE|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM|HF)_(\w+_)?(API_KEY|TOKEN)"
+    r"|ANTHROPIC_CUSTOM_HEADERS|AWS_BEARER_TOKEN_BEDROCK|AIDER_API_KEY"
+)
+_SHORTEST = 8  # a shorter value is a placeholder, and masking it would garble ordinary text
+
+
+def is_forge_token(name: str) -> bool:
+    return _FORGE.fullmatch(name) is not None
+
+
+def is_secret(name: str) -> bool:
+    return is_forge_token(name) or _MODEL.fullmatch(name) is not None
+
+
+def known() -> dict[str, str]:
+    """This process's secrets by variable name, longest first so that one never leaves part of another."""
+    found = {name: os.environ[name].strip() for name in os.environ if is_secret(name)}
+    ordered = sorted(found.items(), key=lambda item: -len(item[1]))
+    return {name: value for name, value in ordered if len(value) >= _SHORTEST}
+
+
+def redact(text: str) -> str:
+    for name, value in known().items():
+        text = text.replace(value, f"[{name}]")
+    return text
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not is_secret(name)}

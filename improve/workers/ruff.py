@@ -1,0 +1,117 @@
+"""Ruff's own fixes, one rule per attempt, the rule with the most first. It needs no model."""
+
+import json
+import re
+import shlex
+from collections import Counter
+from typing import Any
+
+from improve.files import within
+from improve.process import read_tail
+from improve.recipe.schema import WorkerSpec
+from improve.text import count, one_line
+from improve.workers.base import Exhausted, Job, NotInstalled, Unavailable, Work
+from improve.workers.runtime import oldest_python
+
+# One fix can expose more findings of a rule that is done. This bounds two rules that undo each other.
+_ROUNDS = 3
+_OLDEST_TARGET = (3, 7)
+_WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;&|<>()'"\\])+"""
+_CALL = re.compile(
+    rf"(?:^|[;&|(\n])\s*(?P<program>(?:{_WORD} +)*?(?:[^\s;&|]*/)?ruff(?:@\S+)?) +check\b"
+    rf"(?P<arguments>(?:(?: |\t|\\\n)+(?!\d*[<>]|#){_WORD})*)"
+)
+# Options of the measure command that say how to report or fix, which is for us to say.
+_DROPPED = re.compile(
+    r"(?:--(?:output-format|output-file|(?:extend-)?fixable)|-o)(?P<value>=.*)?"
+    r"|(?P<flag>--(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes)|--(?:statistics|diff|quiet|silent|exit-.*)|-[qse])"
+)
+
+
+def ruff_call(measure_command: str) -> str:
+    """The measurement's own `ruff check`, with its rules and paths, as shell text."""
+    if (call := _CALL.search(measure_command)) is None:
+        return "ruff check"
+    kept, words = [], iter(re.findall(_WORD, call["arguments"].replace("\\\n", " ")))
+    for word in words:
+        if (dropped := _DROPPED.fullmatch(word)) is None:
+            kept.append(word)
+        elif not dropped["flag"] and not dropped["value"]:
+            next(words, None)
+    return " ".join([call["program"], "check", *kept])
+
+
+class Ruff:
+    name = "ruff"
+    reports_cost = True
+
+    def __init__(self, spec: WorkerSpec) -> None:
+        self.spec = spec
+        self._call: str | None = None
+
+    def edit(self, job: Job) -> Work:
+        findings = [finding for finding in self._findings(job) if self._in_scope(job, finding)]
+        usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
+        fixable = [finding for finding in findings if _applicability(finding) in usable]
+        tried = Counter(attempt.target for attempt in job.earlier)
+        spent = {attempt.target for attempt in job.earlier if attempt.verdict == "revert"}
+        sizes = Counter(f["code"] for f in fixable if f["code"] not in spent and tried[f["code"]] < _ROUNDS)
+        if not sizes:
+            raise Exhausted(self._what_remains(findings))
+        rule = min(sizes, key=lambda code: (-sizes[code], code))
+        chosen = [finding for finding in fixable if finding["code"] == rule]
+        others = sorted({finding["code"] for finding in findings if finding["code"]} - {rule})
+        # `extend-fixable` in a project's settings would otherwise add to our choice.
+        only = f"--fixable {shlex.quote(rule)}" + (f" --unfixable {shlex.quote(','.join(others))}" if others else "")
+        job.spend(0)
+        ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
+        unsafe = sum(_applicability(finding) == "unsafe" for finding in chosen)
+        name = f" ({chosen[0]['name']})" if chosen[0].get("name") else ""
+        return Work(
+            action=f"Fix {rule}{name} in {count(len({finding['filename'] for finding in chosen}), 'file')}",
+            output=read_tail(job.untrusted.stdout),
+            crash=f"ruff {ended}" if ended.abnormal or ended.code > 1 else None,
+            target=rule,
+            notes=[f"Ruff marks {unsafe} of these fixes as unsafe: they may change behaviour."] if unsafe else [],
+            trim_to_scope=True,
+        )
+
+    def _findings(self, job: Job) -> list[dict[str, Any]]:
+        self._call = self._call or self._build_call(job)
+        site = job.untrusted
+        ended = site.run(f"{self._call} --no-fix --no-fix-only --output-format json", self.spec.timeout, split=True)
+        said = one_line(read_tail(site.stderr), 200)
+        if ended.code in (126, 127):
+            raise NotInstalled(f"Ruff is not installed ({said}). Run `pip install ruff`.")
+        try:
+            return list(json.loads(site.stdout.read_bytes()))
+        except ValueError:
+            raise Unavailable(f"`{self._call}` {ended} without listing findings ({said}). Mend its settings.") from None
+
+    def _build_call(self, job: Job) -> str:
+        call = ruff_call(job.recipe.measure.command)
+        # Ruff reads `requires-python` in pyproject.toml only, and else assumes a recent Python.
+        if (oldest := oldest_python(job.site.folder, job.root)) and "--target-version" not in call:
+            job.untrusted.run(f"{call} --show-settings", self.spec.timeout)
+            if not re.search(r"^linter\.\w*target_version = (?!none|\{)", read_tail(job.untrusted.stdout), re.M):
+                call += " --target-version py{}{}".format(*max(oldest, _OLDEST_TARGET))
+        return f"{call} {'--unsafe-fixes' if self.spec.unsafe else '--no-unsafe-fixes'}"
+
+    @staticmethod
+    def _in_scope(job: Job, finding: dict[str, Any]) -> bool:
+        path = within(job.site.folder / finding["filename"], job.root)
+        return path is not None and job.scope.allows(path)
+
+    def _what_remains(self, findings: list[dict[str, Any]]) -> str:
+        if not findings:
+            return "Ruff has nothing to fix within the scope."
+        unsafe = 0 if self.spec.unsafe else sum(_applicability(finding) == "unsafe" for finding in findings)
+        offer = f"`unsafe: true` on the worker would try {unsafe} of them; the rest need" if unsafe else "They need"
+        return (
+            f"Ruff has no more fixes for the {count(len(findings), 'finding')} left in scope. "
+            f"{offer} a person or an agent (--worker claude)."
+        )
+
+
+def _applicability(finding: dict[str, Any]) -> str:
+    return str((finding.get("fix") or {}).get("applicability", "")).lower()

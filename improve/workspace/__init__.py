@@ -1,0 +1,1 @@
+"""Git plumbing, and making the project runnable outside its checkout."""

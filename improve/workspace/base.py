@@ -1,0 +1,166 @@
+"""A workspace: a tree in which attempts are made and measured, with the sites that run commands there."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from improve.errors import ImproveError
+from improve.process import Shell, Site, read_tail
+from improve.recipe.schema import Recipe
+from improve.text import indented_tail, listing, one_line
+from improve.workspace import environment
+from improve.workspace.git import GitError
+from improve.workspace.leftovers import is_litter
+from improve.workspace.repository import SUBMODULE, Repository
+from improve.workspace.tree import Tree
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    commit: str  # the starting commit, when nothing changed
+    notes: list[str] = field(default_factory=list)
+    refusal: str | None = None  # why the change cannot be recorded whole
+
+
+@dataclass
+class Aftermath:
+    """What a measuring command did besides measure."""
+
+    edited: list[str] = field(default_factory=list)  # tracked files, now restored
+    stray: str | None = None  # how it reached code outside the workspace, and the remedy
+
+
+class Workspace(ABC):
+    tree: Tree
+    env: dict[str, str]
+
+    def __init__(self, repository: Repository, recipe: Recipe, home: Path, shell: Shell, own: list[str]) -> None:
+        """`own` are the runner's files, from the repository's root. They are never committed or reverted."""
+        self.repository, self.recipe, self.home, self.shell, self.own = repository, recipe, home, shell, own
+        self.scratch = home / "scratch"
+        self.files: dict[str, tuple[str, str]] = {}  # of the commit that the workspace was opened at
+        self.submodules: dict[str, str] = {}
+        self._unearned: list[str] = []  # ignored files that appeared while an attempt was measured
+
+    def open(self, commit: str, say: Say) -> None:
+        self.files = self.repository.files(commit)
+        self.submodules = {path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE}
+        self.env, venv = environment.inherited([self.repository.folder, self.repository.root])
+        if venv:
+            say(f"No Python environment is active, so the project's {venv.name} is used.")
+        self._open(commit, say)
+        self.tree.spare_empty_folders()
+
+    @property
+    def folder(self) -> Path:
+        return self.tree.root / self.repository.prefix
+
+    def site(self, *, trusted: bool = False) -> Site:
+        env = environment.with_recipe(self.env, self.recipe.env, trusted=trusted)
+        return Site(self.shell, self.folder, env, self.scratch)
+
+    def begin_edit(self, commit: str) -> Site:
+        self.switch(commit)
+        self._present()
+        return self.site(trusted=True)
+
+    def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
+        """Record what the worker did as one commit, and leave the tree holding exactly that."""
+        start, scan = self.tree.commit, self.tree.scan()
+        dirty = [path for path in scan.changed if path in self.submodules]
+        notes, refusal = [], None
+        if dropped := [path for path in scan.ignored if not is_litter(path)]:
+            notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
+        if dirty:
+            refusal = f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
+            scan.changed = [path for path in scan.changed if path not in dirty]
+            self._reset_submodules(dirty)
+        try:
+            self.tree.snapshot(scan, message, lambda path: path not in self.own and (not keep or keep(path)))
+        except GitError as error:
+            self.tree.reset(start)
+            refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
+        return Snapshot(self.tree.commit, notes + self._after_edit(), refusal)
+
+    def abandon_edit(self, refs: str) -> str | None:
+        """Undo a worker call that is no attempt. What it changed is saved under `refs`, and returned."""
+        start = self.tree.commit
+        if (saved := self.snapshot("Unfinished work").commit) == start:
+            return None
+        self.repository.set_refs({f"{refs}/{saved[:12]}": saved})
+        self.switch(start)
+        return saved
+
+    @contextmanager
+    def measuring(self, commit: str) -> Iterator[tuple[Site, Aftermath]]:
+        """Whatever the commands within this block do to the tree is undone at its end."""
+        self.switch(commit)
+        self._present()
+        aftermath = Aftermath()
+        yield self._measuring_site(), aftermath
+        scan = self.tree.tidy()
+        self._reset_submodules([path for path in scan.changed if path in self.submodules])
+        self._unearned += scan.ignored
+        aftermath.edited, aftermath.stray = scan.tracked, self._stray()
+
+    def switch(self, commit: str) -> None:
+        self.tree.switch(commit)
+
+    def keep(self, commit: str) -> None:
+        self.switch(commit)
+        self._unearned.clear()
+
+    def revert(self, commit: str) -> None:
+        self.tree.foreign.difference_update(self._unearned)
+        self.tree.delete(self._unearned)
+        self._unearned.clear()
+        self.switch(commit)
+
+    def _run_setup(self) -> list[str]:
+        """Run the recipe's `setup`. Returns the paths that it made, which are foreign from now on."""
+        if not self.recipe.setup:
+            return []
+        self._present()
+        site = self.site()
+        ended = site.run(self.recipe.setup, max(self.recipe.measure.timeout, 1800))
+        if ended.code or ended.abnormal:
+            raise SetupFailed(
+                f"The recipe's setup command {ended}. Mend it and try again.\n"
+                f"  $ {self.recipe.setup}\n{indented_tail(read_tail(site.stdout))}"
+            )
+        scan = self.tree.scan()
+        self.tree.foreign.update(made := scan.new + scan.ignored)
+        if scan.tracked:
+            self.tree.tidy()
+        return made
+
+    def left_out(self, text: str) -> str | None:
+        """A hint for a command that failed, if its text or output names a file that is not in here."""
+        return None
+
+    def _measuring_site(self) -> Site:
+        return self.site()
+
+    def _after_edit(self) -> list[str]:
+        return []
+
+    def _stray(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def _open(self, commit: str, say: Say) -> None: ...
+
+    @abstractmethod
+    def _present(self) -> None:
+        """Make what git commands see in the folder agree with the tree."""
+
+    @abstractmethod
+    def _reset_submodules(self, paths: list[str]) -> None: ...
+
+
+class SetupFailed(ImproveError):
+    pass

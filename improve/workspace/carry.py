@@ -1,0 +1,91 @@
+"""Files that git does not hold but the project needs, copied into a workspace.
+
+They are real copies. Through a link or a hard link, `npm ci` or a stray write would reach the user's files.
+"""
+
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from improve.files import remove, within
+from improve.workspace.leftovers import is_cache, is_cache_name, is_virtualenv
+
+MAX_UNASKED = 500_000_000  # bytes in one ignored file or folder; node_modules and `copy` have no limit
+
+
+def wanted(source: Path) -> bool:
+    """Whether an ignored path could be something that the project needs in order to run."""
+    if source.suffix == ".pyc" or is_cache(source) or is_virtualenv(source):
+        return False
+    return not (source / ".git").is_file()  # a linked worktree is another checkout
+
+
+def too_big(source: Path) -> bool:
+    if source.name == "node_modules":
+        return False
+    total = 0
+    return any((total := total + details.st_size) > MAX_UNASKED for details in _stats(source))
+
+
+def fingerprint(path: Path) -> tuple[int, int]:
+    """Changes with any edit, addition or deletion below `path`, caches aside."""
+    times = [details.st_ctime_ns for details in _stats(path)]
+    return len(times), sum(times)
+
+
+def _stats(top: Path) -> Iterator[os.stat_result]:
+    pending = [str(top)]
+    while pending:
+        path = pending.pop()
+        try:
+            if not stat.S_ISDIR((details := os.lstat(path)).st_mode):
+                yield details
+            elif "CACHEDIR.TAG" not in (names := os.listdir(path)) or "pyvenv.cfg" in names:
+                pending += [f"{path}/{name}" for name in names if name != ".cache" and not is_cache_name(name)]
+        except OSError:
+            continue
+
+
+def copy(path: str, checkout: Path, root: Path) -> list[str]:
+    """Copy what the workspace at `root` lacks of `path`, or has with other content. Returns those paths."""
+    source, target = checkout / path, root / path
+    if source.is_dir() and not source.is_symlink() and target.is_dir():
+        names = [name for name in sorted(os.listdir(source)) if name != ".git" and wanted(source / name)]
+        return [copied for name in names for copied in copy(f"{path}/{name}", checkout, root)]
+    if target.is_symlink() or (source.is_file() and target.is_file() and filecmp.cmp(source, target, False)):
+        return []
+    if target.parent.resolve() != target.parent:  # below a link, the copy would land elsewhere
+        return []
+    remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _copy(source, target, checkout, root)
+    return [path]
+
+
+def _copy(source: Path, target: Path, checkout: Path, root: Path) -> None:
+    try:
+        mode = source.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            _copy_link(source, target, checkout, root)
+        elif stat.S_ISREG(mode):
+            shutil.copy2(source, target)  # the old mtime makes build tools redo it from the fresh sources
+        elif stat.S_ISDIR(mode):
+            names = os.listdir(source)
+            target.mkdir()
+            for name in names:
+                if not is_cache_name(name) and not (name == ".git" and (source / name).is_file()):
+                    _copy(source / name, target / name, checkout, root)
+    except (FileNotFoundError, PermissionError):
+        pass  # the user is still working there, or could not read it either
+
+
+def _copy_link(source: Path, target: Path, checkout: Path, root: Path) -> None:
+    if (inside := within(source, checkout)) is not None:
+        target.symlink_to(os.path.relpath(root / inside, target.parent))
+    elif source.name == "node_modules" and source.is_dir():
+        _copy(source.resolve(), target, checkout, root)
+    else:
+        target.symlink_to(os.path.realpath(source))

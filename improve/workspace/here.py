@@ -1,0 +1,19 @@
+"""The user's own folder as a place to measure, uncommitted work and all."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from improve.process import Shell, Site, interrupts
+from improve.workspace import environment
+
+
+@contextmanager
+def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
+    """The environment is that of a run's measurements, less the redirection to a workspace."""
+    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
+    env, _ = environment.inherited([folder, root])
+    with interrupts.raising(), tempfile.TemporaryDirectory(prefix="improve-") as scratch, Shell() as shell:
+        environment.add_our_tools(env, Path(scratch))
+        yield Site(shell, folder, environment.with_recipe(env, variables, trusted=False), Path(scratch))

@@ -1,0 +1,61 @@
+"""What tools leave in a project that is neither its source nor something it needs."""
+
+import contextlib
+import fnmatch
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_CACHES = (
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+    ".coverage",
+    ".coverage.*",
+    "htmlcov",
+    ".nyc_output",
+    ".eslintcache",
+    "*.tsbuildinfo",
+    ".vite",
+    ".vite-temp",
+    ".DS_Store",
+    ".improve",
+)
+_CACHE = re.compile("|".join(map(fnmatch.translate, _CACHES)))
+
+
+def is_cache_name(name: str) -> bool:
+    return _CACHE.match(name) is not None
+
+
+def is_cache(path: Path) -> bool:
+    """By name, or by the tag that cargo, uv and others put in folders that they can rebuild."""
+    if is_cache_name(path.name) or path.parts[-2:] == ("node_modules", ".cache"):
+        return True
+    return (path / "CACHEDIR.TAG").is_file() and not is_virtualenv(path)
+
+
+def is_litter(path: str) -> bool:
+    """Whether a new file is a by-product, even in a project that does not ignore it."""
+    return path.endswith(".pyc") or any(part == "node_modules" or is_cache_name(part) for part in path.split("/"))
+
+
+def is_virtualenv(path: Path) -> bool:
+    return (path / "pyvenv.cfg").is_file() or (path / "conda-meta").is_dir()
+
+
+def drop_bytecode(root: Path, changed: Iterable[str]) -> None:
+    """Python trusts a .pyc whose source has the same size and second, which two quick edits can give it."""
+    stems: dict[Path, set[str]] = {}
+    for path in changed:
+        if path.endswith(".py"):
+            stems.setdefault((root / path).parent / "__pycache__", set()).add(Path(path).name.partition(".")[0])
+    for cache, names in stems.items():
+        with contextlib.suppress(OSError):
+            for compiled in list(cache.iterdir()):
+                if compiled.name.partition(".")[0] in names:
+                    compiled.unlink()

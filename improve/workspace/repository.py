@@ -1,0 +1,143 @@
+"""The user's repository. We read it, add objects, and move refs of our own."""
+
+import itertools
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from improve.errors import ImproveError
+from improve.workspace.git import Git, GitError, nul_joined
+
+SUBMODULE, SYMLINK, ABSENT = "160000", "120000", "000000"
+_FALLBACK_IDENTITY = {"NAME": "improve", "EMAIL": "improve@localhost"}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # from the repository's root
+    old_mode: str
+    new_mode: str
+    old_blob: str
+    new_blob: str
+
+
+@dataclass(frozen=True)
+class Uncommitted:
+    """A folder in which nothing is tracked stands for its files, and ends with a slash."""
+
+    modified: list[str]
+    untracked: list[str]
+    ignored: list[str]
+
+
+class Repository:
+    def __init__(self, start: Path) -> None:
+        self.folder = start.resolve()
+        try:
+            root = Git(self.folder)("rev-parse", "--show-toplevel")
+        except GitError as error:
+            if "not a git repository" in error.stderr:
+                raise ImproveError(
+                    f"{start} is not in a git repository, and improve keeps and reverts with git. "
+                    "Run `git init`, commit your files, and try again."
+                ) from None
+            raise
+        self.root = Path(root).resolve()
+        self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
+        self.git = Git(self.root)
+
+    @cached_property
+    def git_dir(self) -> Path:
+        return Path(self.git("rev-parse", "--absolute-git-dir"))
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """Where objects and refs live. In a linked worktree this is not `git_dir`."""
+        return (self.root / self.git("rev-parse", "--git-common-dir")).resolve()
+
+    def resolve(self, revision: str) -> str | None:
+        found = self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=(0, 1))
+        return found or None
+
+    def head(self) -> str:
+        if (commit := self.resolve("HEAD")) is None:
+            raise ImproveError(
+                "This repository has no commit yet, and a run starts from one. "
+                "Run `git add -A && git commit -m 'First commit'`, and try again."
+            )
+        return commit
+
+    def branch(self) -> str | None:
+        return self.git("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+
+    def uncommitted(self) -> Uncommitted:
+        found = Uncommitted([], [], [])
+        status = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored=matching")
+        for entry in self.git.fields("--no-optional-locks", *status, "--ignore-submodules=untracked"):
+            {"??": found.untracked, "!!": found.ignored}.get(entry[:2], found.modified).append(entry[3:])
+        return found
+
+    def files(self, commit: str) -> dict[str, tuple[str, str]]:
+        """The mode and object of every path in a commit."""
+        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", commit))
+        return {path: (details[:6], details.rpartition(" ")[2]) for details, path in entries}
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        fields = self.git.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        return [Change(path, *details[1:].split()[:4]) for details, path in zip(fields[::2], fields[1::2], strict=True)]
+
+    def blobs(self, names: list[str]) -> list[bytes]:
+        output, contents, position = (
+            self.git.raw("cat-file", "--batch", stdin="\n".join([*names, ""]).encode()),
+            [],
+            0,
+        )
+        for _ in names:
+            start = output.index(b"\n", position) + 1
+            size = int(output[position:start].split()[2])
+            contents.append(output[start : start + size])
+            position = start + size + 1
+        return contents
+
+    def patch(self, old: str, new: str) -> bytes:
+        return self.git.raw("diff-tree", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new)
+
+    def commit(self, tree: str, parent: str | None, message: str) -> str:
+        """Plumbing, so that no hook runs and no signing key is asked for."""
+        parents = ["-p", parent] if parent else []
+        return self._committer("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+
+    def set_refs(self, refs: dict[str, str | None]) -> None:
+        """Point refs at commits, all or none. None deletes a ref."""
+        lines = [
+            field
+            for ref, commit in refs.items()
+            for field in ([f"update {ref}", commit, ""] if commit else [f"delete {ref}", ""])
+        ]
+        self._committer("update-ref", "-m", "improve", "-z", "--stdin", stdin=nul_joined(lines))
+
+    def publish(self, wanted: str, commit: str) -> str:
+        """Put `commit` on a branch, under another name if the wanted one is not ours to move."""
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)", "refs/heads")
+        branches = {name: rest.split(" ", 1) for name, _, rest in (line.partition(" ") for line in listed.splitlines())}
+        if wanted.partition("/")[0] in branches:  # git cannot have both `improve` and `improve/...`
+            wanted = wanted.replace("/", "-")
+        for name in (wanted if n == 1 else f"{wanted}-{n}" for n in itertools.count(1)):
+            tip, checked_out = branches.get(name, (None, ""))
+            if tip is None or tip == commit or (not checked_out and self.is_ancestor(tip, commit)):
+                self.set_refs({f"refs/heads/{name}": commit})
+                break
+        return name
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git("merge-base", older, newer, ok=(0, 1)) == older
+
+    @cached_property
+    def _committer(self) -> Git:
+        identity = {}
+        for role in ("AUTHOR", "COMMITTER"):
+            if not self.git("var", f"GIT_{role}_IDENT", ok=(0, 128)):
+                for part, fallback in _FALLBACK_IDENTITY.items():
+                    identity[f"GIT_{role}_{part}"] = os.environ.get(f"GIT_{role}_{part}") or fallback
+        return Git(self.root, identity)

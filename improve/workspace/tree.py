@@ -1,0 +1,167 @@
+"""A folder of files driven through a private index: snapshot it, tidy it, move it between commits.
+
+Nothing here trusts the folder's own `.git`, HEAD or index, all of which a worker may have changed.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from improve.files import make_writable, remove
+from improve.workspace.git import Git, GitError, nul_joined
+from improve.workspace.leftovers import drop_bytecode, is_litter
+from improve.workspace.repository import Repository
+
+
+@dataclass
+class Scan:
+    changed: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    new: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # nested repositories too: git cannot record either
+
+    @property
+    def tracked(self) -> list[str]:
+        return self.changed + self.deleted
+
+
+class Tree:
+    def __init__(self, repository: Repository, root: Path, index: Path, discard: Callable[[Path], None] = remove):
+        self.repository, self.root, self.index = repository, root, index
+        location = {"GIT_DIR": repository.git_dir, "GIT_WORK_TREE": root, "GIT_INDEX_FILE": index}
+        self.git = Git(root, {name: str(path) for name, path in location.items()})
+        self.commit = ""  # what the index holds
+        self.foreign: set[str] = set()  # paths that are never recorded, reverted or deleted
+        self._discard = discard
+        self._byproducts: set[str] = set()  # files that measuring was seen to write
+
+    def populate(self, commit: str) -> None:
+        self.git("read-tree", "--reset", "-u", commit)
+        self.commit = commit
+
+    def scan(self) -> Scan:
+        self.root.mkdir(parents=True, exist_ok=True)
+        found = Scan()
+        status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
+        for entry in self.git.fields(*status, "--ignore-submodules=none"):
+            # The first column compares with the user's HEAD, which is none of our business.
+            state, path = entry[1], entry[3:].rstrip("/")
+            if state == " " or self.is_foreign(path):
+                continue
+            if state == "!" or entry.endswith("/"):
+                found.ignored.append(path)
+            else:
+                {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
+        return found
+
+    def is_foreign(self, path: str) -> bool:
+        while path not in self.foreign:
+            path, slash, _ = path.rpartition("/")
+            if not slash:
+                return False
+        return True
+
+    def snapshot(self, scan: Scan, message: str, keep: Callable[[str], bool]) -> str:
+        """Commit the scanned changes that `keep` accepts, on top of the current commit, and undo the rest."""
+        new = [path for path in scan.new if keep(path) and not is_litter(path) and path not in self._byproducts]
+        self.delete([*scan.ignored, *set(scan.new) - set(new)])
+        self._prune_empty_folders()
+        deleted, changed = list(filter(keep, scan.deleted)), list(filter(keep, scan.changed))
+        parent = self.commit
+        if deleted:  # first, because a folder may have become a file or a link
+            self.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(deleted))
+        if changed or new:
+            self.git("update-index", "-z", "--add", "--replace", "--stdin", stdin=nul_joined(changed + new))
+        recorded: set[str] = set()
+        if deleted or changed or new:
+            tree = self.git("write-tree")
+            if recorded := {change.path for change in self.repository.changes(parent, tree)}:
+                self.commit = self.repository.commit(tree, parent, message)
+        # Besides what was refused, this restores edits that git does not see, such as line endings.
+        self._restore([path for path in scan.tracked if path not in recorded])
+        drop_bytecode(self.root, recorded)
+        return self.commit
+
+    def tidy(self) -> Scan:
+        """Undo what a command did to the tree, and say what that was. Ignored files stay, for speed."""
+        scan = self.scan()
+        self.delete(scan.new)
+        self._byproducts.update(scan.new)
+        self.foreign.update(scan.ignored)
+        self._restore(scan.tracked)
+        return scan
+
+    def switch(self, commit: str) -> None:
+        """Move a tidy tree to another commit."""
+        if commit == self.commit:
+            return
+        if changes := self.repository.changes(self.commit, commit):
+            try:
+                self.git("read-tree", "-m", "-u", self.commit, commit)
+            except GitError:
+                self.reset(commit)
+            drop_bytecode(self.root, [change.path for change in changes])
+        self.commit = commit
+
+    def reset(self, commit: str) -> None:
+        """Move to a commit from any state. Unlike `read-tree --reset -u`, this spares foreign paths."""
+        self.index.with_name(self.index.name + ".lock").unlink(missing_ok=True)
+        make_writable(self.root)
+        self.git("read-tree", "--reset", commit)
+        self.commit = commit
+        for _ in range(2):  # restoring a .gitignore changes what the next scan sees
+            scan = self.scan()
+            self.delete(scan.new + scan.ignored)
+            self._restore(scan.tracked)
+        self._prune_empty_folders()
+
+    def delete(self, paths: Iterable[str]) -> None:
+        """Remove paths, but nothing foreign within them, and then the folders that this leaves empty."""
+        if not (paths := list(paths)):
+            return
+        sheltering = {str(parent) for path in self.foreign for parent in PurePosixPath(path).parents}
+        while paths:
+            path = paths.pop()
+            target = self.root / path
+            if path in sheltering and target.is_dir() and not target.is_symlink():
+                paths += {f"{path}/{name}" for name in os.listdir(target)} - self.foreign
+                continue
+            self._discard(target)
+            with contextlib.suppress(OSError):
+                for parent in PurePosixPath(path).parents[:-1]:
+                    if str(parent) in sheltering or f"{parent}/" in self.foreign:
+                        break
+                    (self.root / parent).rmdir()
+
+    def empty_folders(self) -> list[str]:
+        """Untracked folders that hold no files, deepest first. Git's status does not show them."""
+        found = []
+        for entry in self.git.fields("ls-files", "-z", "--others", "--directory"):
+            if entry.endswith("/") and not self.is_foreign(entry[:-1]):
+                for folder, below, files in os.walk(self.root / entry):
+                    path = Path(folder).relative_to(self.root).as_posix()
+                    below[:] = [name for name in below if not self.is_foreign(f"{path}/{name}")]
+                    found += [] if files else [path]
+        return found[::-1]
+
+    def spare_empty_folders(self) -> None:
+        """The slash keeps the folder itself, without making what is later put in it foreign."""
+        self.foreign.update(f"{path}/" for path in self.empty_folders())
+
+    def _prune_empty_folders(self) -> None:
+        for path in self.empty_folders():
+            if f"{path}/" not in self.foreign and path != self.repository.prefix[:-1]:
+                with contextlib.suppress(OSError):
+                    (self.root / path).rmdir()
+
+    def _restore(self, paths: list[str]) -> None:
+        if not paths:
+            return
+        for path in paths:
+            # Git skips a file that looks up to date, and one below a link is not ours to remove.
+            if (target := self.root / path).parent.resolve() == target.parent and not target.is_dir():
+                remove(target)
+        self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_joined(paths))
+        drop_bytecode(self.root, paths)
