@@ -7,6 +7,7 @@ honest first test of a module can lower it and a redundant test can raise it.
 from __future__ import annotations
 
 import fnmatch
+import glob
 import itertools
 import json
 import os
@@ -45,9 +46,12 @@ def source_files(tracked: list[str], named: list[str]) -> list[str]:
     return [path for path in files if path.split("/")[0] not in helpers] or files
 
 
-def _tracked_modules() -> list[str]:
-    listing = subprocess.check_output(["git", "ls-files", "-z", "--", "*.py"], timeout=300)
-    return [path for path in os.fsdecode(listing).split("\0") if os.path.isfile(path)]
+def _modules() -> list[str]:
+    """What git tracks or, outside a repository, what is not hidden or in an environment."""
+    listing = subprocess.run(["git", "ls-files", "-z", "--", "*.py"], capture_output=True, timeout=300)
+    if listing.returncode == 0:
+        return [path for path in os.fsdecode(listing.stdout).split("\0") if os.path.isfile(path)]
+    return [path for path in glob.glob("**/*.py", recursive=True) if "/site-packages/" not in path]
 
 
 def _measured(plugin: Any) -> dict[str, Any]:
@@ -58,7 +62,7 @@ def _measured(plugin: Any) -> dict[str, Any]:
     named = [*(settings.get_option("run:source") or []), *(settings.get_option("run:source_pkgs") or [])]
     omit = [*(settings.get_option("run:omit") or []), *(settings.get_option("report:omit") or [])]
     include = settings.get_option("report:include") or settings.get_option("run:include")
-    if not (files := source_files(_tracked_modules(), named)):
+    if not (files := source_files(_modules(), named)):
         raise coverage.CoverageException("git tracks no Python source file here")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -1,0 +1,67 @@
+"""Every test runs with a fresh HOME, a short list of programs and none of the machine's variables."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.project import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# Named one by one, so that no test can pick up an installed agent.
+PROGRAMS = (
+    "awk basename bash cat chmod cp cut date dd diff dirname du echo env expr false find git git-lfs grep head "
+    "kill ln ls make mkdir mkfifo mktemp mv nohup perl printf ps pwd readlink rm rmdir sed seq setsid sh sleep sort "
+    "tail tee test touch tr true uname wc which xargs yes"
+)
+MACHINE_PATH = os.environ["PATH"]
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    for name in PROGRAMS.split():
+        if found := shutil.which(name, path=MACHINE_PATH):
+            (folder / name).symlink_to(found)
+    for name in ("python", "python3"):
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, programs, monkeypatch):
+    """Returns the machine's own variables, for the few tests that install something."""
+    machine = dict(os.environ)
+    home = tmp_path_factory.mktemp("home")
+    for name in machine.keys() - {"PYTEST_CURRENT_TEST", "TMPDIR"}:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("IMPROVE_CACHE_DIR", str(home / "cache"))
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    return machine
+
+
+@pytest.fixture
+def empty(tmp_path, monkeypatch):
+    """A repository with no commit, which is also the working folder."""
+    project = Project.create(Path(tmp_path, "project").resolve())
+    monkeypatch.chdir(project.root)
+    return project
+
+
+@pytest.fixture
+def project(empty):
+    """A repository whose metric, `score`, is the number in the file `score`."""
+    empty.commit({"score": "10\n", "notes.txt": "mine\n", ".gitignore": "*.local\n"})
+    return empty
