@@ -1,11 +1,16 @@
 """What a worker may edit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from pathspec import GitIgnoreSpec
+from pathspec import GitIgnoreSpec, PathSpec
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
 _INSTRUCTIONS = {name.casefold() for name in INSTRUCTIONS}  # macOS would open claude.md for CLAUDE.md
+
+
+def _matcher(lines: Sequence[str]) -> Callable[[str], bool]:
+    """The last line that matches decides. In git itself, `!vendor/` would not take `*.py` back."""
+    return PathSpec(GitIgnoreSpec.from_lines(lines).patterns).match_file
 
 
 class Scope:
@@ -22,10 +27,9 @@ class Scope:
         self.prefix, self.protect, self.recipe_files = prefix, protect, recipe_files
         self.layers = [list(patterns) for patterns in (scope, narrowed) if patterns]  # a path must match each
         self._allowed = [
-            GitIgnoreSpec.from_lines(["*", *layer] if all(line.startswith("!") for line in layer) else layer)
-            for layer in self.layers
+            _matcher(["*", *layer] if all(line.startswith("!") for line in layer) else layer) for layer in self.layers
         ]
-        self._protected = GitIgnoreSpec.from_lines(protect)
+        self._protected = _matcher(protect)
 
     def objection(self, path: str) -> str | None:
         """Why the path may not be edited, or None if it may."""
@@ -34,9 +38,9 @@ class Scope:
         if not path.startswith(self.prefix):
             return f"is outside {self.prefix}"
         local = path.removeprefix(self.prefix)
-        if self._protected.match_file(local):
+        if self._protected(local):
             return "is protected"
-        return None if all(spec.match_file(local) for spec in self._allowed) else "is out of scope"
+        return None if all(matches(local) for matches in self._allowed) else "is out of scope"
 
     def allows(self, path: str) -> bool:
         return self.objection(path) is None

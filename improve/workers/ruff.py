@@ -4,11 +4,13 @@ import json
 import re
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from improve.files import within
 from improve.process import read_tail
 from improve.recipe.schema import WorkerSpec
+from improve.record.events import Iteration
 from improve.text import count, one_line
 from improve.workers.base import Exhausted, Job, NotInstalled, Unavailable, Work
 from improve.workers.runtime import oldest_python
@@ -53,22 +55,21 @@ class Ruff:
         findings = [finding for finding in self._findings(job) if self._in_scope(job, finding)]
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
         fixable = [finding for finding in findings if _applicability(finding) in usable]
-        tried = Counter(attempt.target for attempt in job.earlier)
-        spent = {attempt.target for attempt in job.earlier if attempt.verdict == "revert"}
-        sizes = Counter(f["code"] for f in fixable if f["code"] not in spent and tried[f["code"]] < _ROUNDS)
-        if not sizes:
+        if (choice := _choose(Counter(finding["code"] for finding in fixable), job.earlier)) is None:
             raise Exhausted(self._what_remains(findings))
-        rule = min(sizes, key=lambda code: (-sizes[code], code))
+        rule, follow_ups = choice
         chosen = [finding for finding in fixable if finding["code"] == rule]
-        others = sorted({finding["code"] for finding in findings if finding["code"]} - {rule})
+        only = f"--fixable {shlex.quote(','.join([rule, *follow_ups]))}"
         # `extend-fixable` in a project's settings would otherwise add to our choice.
-        only = f"--fixable {shlex.quote(rule)}" + (f" --unfixable {shlex.quote(','.join(others))}" if others else "")
+        if others := sorted({finding["code"] for finding in findings} - {rule, *follow_ups, None}):
+            only += f" --unfixable {shlex.quote(','.join(others))}"
         job.spend(0)
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
         unsafe = sum(_applicability(finding) == "unsafe" for finding in chosen)
         name = f" ({chosen[0]['name']})" if chosen[0].get("name") else ""
+        files = count(len({finding["filename"] for finding in chosen}), "file")
         return Work(
-            action=f"Fix {rule}{name} in {count(len({finding['filename'] for finding in chosen}), 'file')}",
+            action=f"Fix {rule}{name} in {files}" + (", and what that exposes" if follow_ups else ""),
             output=read_tail(job.untrusted.stdout),
             crash=f"ruff {ended}" if ended.abnormal or ended.code > 1 else None,
             target=rule,
@@ -106,11 +107,27 @@ class Ruff:
         if not findings:
             return "Ruff has nothing to fix within the scope."
         unsafe = 0 if self.spec.unsafe else sum(_applicability(finding) == "unsafe" for finding in findings)
-        offer = f"`unsafe: true` on the worker would try {unsafe} of them; the rest need" if unsafe else "They need"
-        return (
-            f"Ruff has no more fixes for the {count(len(findings), 'finding')} left in scope. "
-            f"{offer} a person or an agent (--worker claude)."
-        )
+        offer = f"`unsafe: true` on the worker would try {unsafe} more. " if unsafe else ""
+        return f"Ruff has no more fixes within the scope. {offer}The rest needs a person or an agent (--worker claude)."
+
+
+def _choose(sizes: Counter[str], earlier: Sequence[Iteration]) -> tuple[str, list[str]] | None:
+    """The rule to fix next, and the finished rules whose fixes may follow on from it.
+
+    A fix can trade its finding for another (UP031 writes the `.format` call that UP032 reports), and so gain
+    nothing alone. Such a rule gets a second chance at the end, with the rules that have already been kept.
+    """
+    tried = Counter(attempt.target for attempt in earlier)
+    reverted = {attempt.target: attempt.outcome for attempt in earlier if attempt.verdict == "revert"}
+    kept = sorted({attempt.target for attempt in earlier if attempt.target} - reverted.keys())
+    ranked = sorted(sizes, key=lambda rule: (-sizes[rule], rule))
+    for rule in ranked:
+        if rule not in reverted and tried[rule] < _ROUNDS:
+            return rule, []
+    for rule in ranked:
+        if kept and tried[rule] == 1 and reverted.get(rule) in ("regressed", "unchanged"):
+            return rule, kept
+    return None
 
 
 def _applicability(finding: dict[str, Any]) -> str:

@@ -48,6 +48,14 @@ def is_virtualenv(path: Path) -> bool:
     return (path / "pyvenv.cfg").is_file() or (path / "conda-meta").is_dir()
 
 
+def outermost(root: Path, path: str) -> str:
+    """The cache or environment that holds `path`, else `path`. Git lists one that ignores itself piece by piece."""
+    for parent in reversed(Path(path).parents[:-1]):
+        if is_cache(root / parent) or is_virtualenv(root / parent):
+            return parent.as_posix()
+    return path
+
+
 def drop_bytecode(root: Path, changed: Iterable[str]) -> None:
     """Python trusts a .pyc whose source has the same size and second, which two quick edits can give it."""
     stems: dict[Path, set[str]] = {}

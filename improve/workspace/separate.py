@@ -11,7 +11,7 @@ from improve.process import Site
 from improve.text import listing
 from improve.workspace import carry, environment, python, strays, submodules
 from improve.workspace.base import Say, SetupFailed, Workspace
-from improve.workspace.leftovers import is_litter, is_virtualenv
+from improve.workspace.leftovers import is_litter, is_virtualenv, outermost
 from improve.workspace.throwaway import Throwaway
 from improve.workspace.tree import Tree
 
@@ -32,7 +32,7 @@ class SeparateWorkspace(Workspace):
 
     def _choose_carried(self, say: Say) -> list[str]:
         checkout, found = self.repository.root, self.repository.uncommitted()
-        ignored = [path.rstrip("/") for path in found.ignored]
+        ignored = list(dict.fromkeys(outermost(checkout, path.rstrip("/")) for path in found.ignored))
         untracked = [path.rstrip("/") for path in found.untracked]
         self._venvs = [checkout / path for path in ignored + untracked if is_virtualenv(checkout / path)]
         chosen = self._asked_for()

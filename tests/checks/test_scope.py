@@ -1,0 +1,43 @@
+import os
+
+import pytest
+
+from improve.checks.scope import Scope
+from tests.support.project import steps
+
+
+@pytest.mark.parametrize(
+    ("path", "objection"),
+    [
+        ("pkg/tests/test_a.py", None),
+        ("pkg/deep/tests/data.txt", None),
+        ("pkg/src/a.py", "is out of scope"),
+        ("pkg/tests/conftest.py", "is protected"),
+        ("pkg/tests/CLAUDE.md", "is protected"),
+        ("pkg/tests/agents.md", "is protected"),
+        ("pkg/tests/.claude/settings.json", "is protected"),
+        ("pkg/tests/recipe.yaml", "is protected"),
+        ("other/tests/test_a.py", "is outside pkg/"),
+    ],
+)
+def test_objections(path, objection):
+    assert Scope("pkg/", ["tests/"], [], ["conftest.py"], ["pkg/tests/recipe.yaml"]).objection(path) == objection
+
+
+def test_the_flag_narrows_and_never_widens():
+    scope = Scope("", ["tests/"], ["unit/", "src/"])
+    assert list(map(scope.allows, ["tests/unit/a", "tests/b", "src/c"])) == [True, False, False]
+
+
+def test_a_scope_of_exclusions_allows_the_rest():
+    assert list(map(Scope("", ["!vendor/"]).allows, ["a.py", "vendor/b.py"])) == [True, False]
+
+
+def test_a_run_from_a_subfolder_measures_and_edits_there(project):
+    project.commit({"pkg/score": "1\n", "pkg/r.yaml": f"extends: {project.recipe()}\n"})
+    os.chdir(project.root / "pkg")
+    worker = steps("echo 20 | tee score ../score", "echo 20 > score; echo >> r.yaml", "echo 20 > score")
+    run = project.improve("run", "r.yaml", "--json", "--worker-command", worker)
+    assert run.column("reason")[:2] == ["scope: score is outside pkg/", "scope: pkg/r.yaml is protected"]
+    assert project.changed_files(run) == ["pkg/score"]
+    assert len(project.log("pkg/loop-log.tsv")) == 4
