@@ -1,5 +1,6 @@
 """The decisions, as pure functions: readings and history in; outcome, verdict and stop out."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -58,7 +59,10 @@ def decide(recipe: Recipe, best: Reading, reading: Reading) -> Decision:
         return Decision("broken", reading.error)
     if missing := [name for name in recipe.needed if name not in reading.samples]:
         return Decision("broken", f"there is no value for {', '.join(missing)}")
-    if broken := lost_tests(best, reading) or failed_guard(recipe, best, reading):
+    broken = lost_tests(best, reading)
+    if any(guard.metric == "fail" and guard.limit in (None, 0) for guard in recipe.metric_guards):
+        broken = broken or new_failures(best, reading)
+    if broken := broken or failed_guard(recipe, best, reading):
         return Decision("rejected", broken)
     goal = recipe.goal
     before, after = best.metrics[goal.metric], reading.metrics[goal.metric]
@@ -82,17 +86,31 @@ def failed_guard(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
     return None
 
 
+def _by_function(cases: Mapping[str, int]) -> Counter[str]:
+    """Without the parameters in brackets, which may hold addresses or random values that differ each time."""
+    totals: Counter[str] = Counter()
+    for name, times in cases.items():
+        totals[name.partition("[")[0]] += times
+    return totals
+
+
 def lost_tests(best: Reading, reading: Reading) -> str | None:
     """By name, because counts cannot tell one test broken and another mended from no change."""
-    lost = [name for name, cases in best.passed.items() if reading.passed.get(name, 0) < cases]
-    if not lost:
+    now_failing = [name for name in reading.failed if name in best.passed and name not in best.failed]
+    if not (lost := now_failing or list(_by_function(best.passed) - _by_function(reading.passed))):
         return None
     return f"{count(len(lost), 'test')} no longer {'passes' if len(lost) == 1 else 'pass'}: {listing(lost, 2)}"
 
 
+def new_failures(best: Reading, reading: Reading) -> str | None:
+    if not (new := list(_by_function(reading.failed) - _by_function(best.failed))):
+        return None
+    return f"{count(len(new), 'new test')} {'fails' if len(new) == 1 else 'fail'}: {listing(new, 2)}"
+
+
 def worse_tests(best: Reading, reading: Reading) -> str | None:
     """The rule of a `tests` guard."""
-    if problem := lost_tests(best, reading):
+    if problem := lost_tests(best, reading) or new_failures(best, reading):
         return problem
     before, after = best.metrics, reading.metrics
     if after["fail"] > before["fail"]:

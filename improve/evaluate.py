@@ -1,5 +1,6 @@
 """The second half of an iteration: from a commit to a decision. No worker is involved."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +14,12 @@ from improve.process import Site, read_tail
 from improve.recipe.schema import Guard, Recipe
 from improve.text import indented_tail, listing, number, one_line
 from improve.workspace.base import Aftermath, Workspace
+
+_NAMES_A_TEST = re.compile(r"(?<![a-z])(?:test|spec)|Test", re.ASCII)
+_NOTHING_LOADS = (
+    "At the baseline no test file can be imported, so the tests would show nothing. "
+    "Activate the project's environment, and install the project with `pip install -e .`"
+)
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,18 @@ class Evaluator:
         if why := decide.failed_guard(self.recipe, reading, reading):
             advice = "Mend that first, or compare with the best reading, as in 'fail <= best'"
             raise self._no_start(f"At the baseline {why}. {advice}", command, reading.output)
+        if self.recipe.goal.metric not in ("pass", "fail") and _nothing_loads(reading):
+            raise self._no_start(_NOTHING_LOADS, command, reading.output)
         evidence, failure = self._guard(evidence, None)
         if failure:
             guard, why, output = failure
             raise self._no_start(f"At the baseline {why}. Mend that first, or change the guard", str(guard), output)
         notes = [*reading.warnings, *evidence.notes]
         for command, tests in evidence.tests.items():
-            if tests.metrics.get("pass") == 0:
-                notes.append(f"No test passes at the baseline, so `{command}` protects nothing.")
+            if _nothing_loads(tests):
+                raise self._no_start(_NOTHING_LOADS, command, tests.output)
+            if tests.error or tests.metrics.get("pass") == 0:
+                notes.append("No test passes at the baseline, so the tests guard protects nothing.")
             elif failing := tests.metrics["fail"]:
                 notes.append(f"Tests that already fail: {number(failing)}. They may go on failing; no other may.")
         return replace(evidence, notes=notes)
@@ -99,8 +110,12 @@ class Evaluator:
     def _run_guard(self, guard: Guard, site: Site, best: Evidence | None) -> tuple[Reading, str | None]:
         if guard.tests:
             before = best.tests[str(guard)] if best else None
+            if before and before.error:
+                return before, None
             reading = take_reading(guard.tests, site, ["fail"], before.baseline_code if before else None)
             if reading.error:
+                if best is None and not any(map(_NAMES_A_TEST.search, self.workspace.files)):
+                    return reading, None  # a project with no tests needs no test runner
                 return reading, f"the tests did not run: {reading.error}"
             return reading, decide.worse_tests(before or reading, reading)
         ended = site.run(str(guard), guard.timeout or self.recipe.measure.timeout)
@@ -111,6 +126,12 @@ class Evaluator:
         hint = self.workspace.left_out(f"{command}\n{output[-4000:]}")
         shown = f"  $ {one_line(command, 600)}\n{indented_tail(output)}"
         return ImproveError("\n".join(filter(None, [why.rstrip(".") + ".", shown, hint])))
+
+
+def _nothing_loads(reading: Reading) -> bool:
+    """No test passes, and what fails is whole files."""
+    files = [name for name in reading.failed if name.endswith(".py")]
+    return reading.metrics.get("pass") == 0 and 0 < len(files) == len(reading.failed)
 
 
 def _edits(who: str, aftermath: Aftermath) -> list[str]:

@@ -36,6 +36,8 @@ class Options:
         """The recipe as these options change it."""
         if self.worker is not None and self.worker_command is not None:
             raise UsageError("--worker and --worker-command cannot go together. Choose one.")
+        if self.worker_command is not None and not self.worker_command.strip():
+            raise UsageError("--worker-command: expected a shell command.")
         loaded = load(reference, cwd, self.limits | ({} if self.goal is None else {"goal": self.goal}))
         recipe = validate(loaded.recipe.as_data(), [], {"worker": self._workers(loaded.recipe)})
         return Loaded(recipe, loaded.files, loaded.note)

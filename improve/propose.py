@@ -9,7 +9,7 @@ from improve.files import write_whole
 from improve.record.escape import for_commit
 from improve.record.events import Proposed, Retired, Spent
 from improve.record.journal import Journal
-from improve.text import duration, one_line
+from improve.text import duration, listing, one_line
 from improve.workers.base import Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
 from improve.workers.prompt import prompt
 from improve.workspace.base import Workspace
@@ -37,10 +37,16 @@ class Proposer:
         except (Exhausted, Unavailable) as why:
             self._retire(rung, why)
             return None
-        action = one_line(secrets.redact(work.action), 200) or "(no description)"
-        snapshot = self.workspace.snapshot(for_commit(action), self.scope.allows if work.trim_to_scope else None)
+        action = one_line(secrets.redact(work.action), 200)
+        snapshot = self.workspace.snapshot(
+            f"{for_commit(action) or 'Attempt'}\n", self.scope.allows if work.trim_to_scope else None
+        )
         self.workspace.repository.set_refs({f"refs/improve/{history.run}/{number}": snapshot.commit})
+        if not action:
+            paths = [change.path for change in self.workspace.repository.changes(start, snapshot.commit)]
+            action = secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
         self.journal.attach(number, "worker.txt", work.output)
+        failure = work.crash or (work.complaint if snapshot.commit == start else None)
         proposed = Proposed(
             iteration=number,
             rung=rung,
@@ -51,7 +57,7 @@ class Proposer:
             seconds=time.monotonic() - began,
             cost_usd=round(history.spent - spent, 6) if history.unpriced == unpriced else None,
             target=work.target,
-            failure=work.crash or (work.complaint if snapshot.commit == start else None),
+            failure=failure and " ".join(filter(None, [failure, self.workspace.left_out(failure)])),
             refusal=snapshot.refusal,
             notes=work.notes + snapshot.notes,
         )

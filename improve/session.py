@@ -10,7 +10,7 @@ from secrets import token_hex
 
 from improve.checks.scope import Scope
 from improve.decide import Ending, out_of_time
-from improve.errors import ImproveError
+from improve.errors import ImproveError, UsageError
 from improve.evaluate import Evaluator
 from improve.files import remove, try_lock, within, write_whole
 from improve.ledger import Ledger
@@ -43,7 +43,7 @@ def start(reference: PathLike, options: Options, cwd: Path, listeners: Sequence[
         recipe_files=[path for file in loaded.files if (path := within(file, repository.root))],
         time=time.time(),
     )
-    _check_outputs(cwd, started.log, options)
+    _check_outputs(cwd, started.log, options, loaded.files)
     journal = Journal.create(repository.folder, started)
     with interrupts.raising(), _locked(journal.folder) as lock:
         session = Session(repository, journal, options, lock, listeners)
@@ -62,7 +62,7 @@ def _new_id(name: str, repository: Repository) -> str:
             return run
 
 
-def _check_outputs(cwd: Path, log: str, options: Options) -> None:
+def _check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence[Path] = ()) -> None:
     for flag, path in [
         ("--log", cwd / log),
         *([("--report", cwd / options.report)] if options.report else []),
@@ -70,6 +70,8 @@ def _check_outputs(cwd: Path, log: str, options: Options) -> None:
         nearest = next(place for place in (path, *path.parents) if place.exists())
         if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
             raise ImproveError(f"{path} cannot be written. Name another file with {flag}.")
+    if options.report and (cwd / options.report).resolve() in {(cwd / log).resolve(), *recipe_files}:
+        raise UsageError(f"--report would overwrite {options.report}, which the run needs. Name another file.")
     tsv.check(cwd / log)
 
 

@@ -64,6 +64,15 @@ def test_swapping_one_failure_for_another_is_noticed():
     assert worse_tests(best, best) is None
 
 
+def test_cases_of_one_test_are_told_apart_but_may_change_their_ids():
+    best = Reading({"fail": [1]}, passed={"f[1]": 1, "g[0x7f]": 1}, failed={"f[2]": 1})
+    assert worse_tests(best, Reading({"fail": [1]}, passed={"f[1]": 1, "g[0x99]": 1}, failed={"f[2]": 1})) is None
+    swapped = Reading({"fail": [1]}, passed={"f[2]": 1, "g[0x7f]": 1}, failed={"f[1]": 1})
+    assert worse_tests(best, swapped) == "1 test no longer passes: f[1]"
+    traded = Reading({"fail": [1]}, passed=best.passed, failed={"h": 1})
+    assert worse_tests(best, traded) == "1 new test fails: h"
+
+
 values = st.floats(-1e9, 1e9).map(lambda value: round(value, 4))
 SIGNS = {"maximize x": 1, "x >= 5": 1, "x > 5": 1, "minimize x": -1, "x <= 5": -1, "x < 5": -1}
 

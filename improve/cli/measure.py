@@ -36,7 +36,14 @@ def measure(recipe: str, as_json: bool) -> None:
     if reading.error:
         raise ImproveError(f"There is no reading: {reading.error}.\n  $ {command}\n{indented_tail(reading.output)}")
     if as_json:
-        print_json({"metrics": metrics_json(reading.metrics), "error": None, "passed": reading.passed})
+        print_json(
+            {
+                "metrics": metrics_json(reading.metrics),
+                "error": None,
+                "passed": reading.passed,
+                "failed": reading.failed,
+            }
+        )
         return
     rows = [(name, quantity(name, value), reading.sources[name]) for name, value in reading.metrics.items()]
     click.echo(tabulate(rows, ["metric", "value", "from"], disable_numparse=True))

@@ -14,6 +14,7 @@ import os
 import subprocess
 import tempfile
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import pytest
@@ -28,13 +29,13 @@ HELPERS = ("scripts", "tools", "misc", "ci", "dev")
 MOST_ROWS = 40
 
 
-def source_files(tracked: list[str], named: list[str]) -> list[str]:
+def source_files(tracked: list[str], named: list[str], test_files: Sequence[str] = ()) -> list[str]:
     """The project's own code. `named` is what its coverage settings call source: folders or packages."""
     files = [
         path
         for path in tracked
         if not set(path.split("/")[:-1]) & set(TEST_FOLDERS)
-        and not any(fnmatch.fnmatchcase(os.path.basename(path), name) for name in TEST_FILES)
+        and not any(fnmatch.fnmatchcase(os.path.basename(path), name) for name in (*TEST_FILES, *test_files))
     ]
     roots = [os.path.relpath(name) for name in named]
     roots += [top + name.replace(".", "/") for name in named for top in ("", "src/", "lib/")]
@@ -54,7 +55,7 @@ def _modules() -> list[str]:
     return [path for path in glob.glob("**/*.py", recursive=True) if "/site-packages/" not in path]
 
 
-def _measured(plugin: Any) -> dict[str, Any]:
+def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
     import coverage
 
     cov = plugin.cov_controller.cov
@@ -62,7 +63,7 @@ def _measured(plugin: Any) -> dict[str, Any]:
     named = [*(settings.get_option("run:source") or []), *(settings.get_option("run:source_pkgs") or [])]
     omit = [*(settings.get_option("run:omit") or []), *(settings.get_option("report:omit") or [])]
     include = settings.get_option("report:include") or settings.get_option("run:include")
-    if not (files := source_files(_modules(), named)):
+    if not (files := source_files(_modules(), named, test_files)):
         raise coverage.CoverageException("git tracks no Python source file here")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -89,7 +90,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
         return
     terminalreporter.write_sep("=", "uncovered lines, largest gap last")
     try:
-        files = _measured(plugin)
+        files = _measured(plugin, [name for name in config.getini("python_files") if name != "*.py"])
     except coverage.CoverageException as error:
         terminalreporter.write_line(f"No line coverage: {error}")
         return

@@ -5,27 +5,26 @@ import os
 import sys
 
 
-def _folders(variable: str) -> "tuple[str, ...]":
-    return tuple(filter(None, os.environ.get(variable, "").split("\n")))
+def _below(path: str, folder: str) -> bool:
+    return (path + "/").startswith(folder + "/")
 
 
-def _report(log: str, forbidden: "tuple[str, ...]", exempt: "tuple[str, ...]") -> None:
-    # The longest match decides: an environment may lie in the checkout, and an installed copy in that.
-    rules = [(path, True) for path in forbidden] + [(os.path.realpath(path), False) for path in exempt]
-    rules.sort(key=lambda rule: -len(rule[0]))
+def _report(home: str, checkout: str, environments: "list[str]", packages: "list[str]") -> None:
+    exempt = [path for path in map(os.path.realpath, environments) if not _below(checkout, path)]
     real: dict[str, str] = {}
-    for module in list(sys.modules.values()):
+    for name, module in list(sys.modules.items()):
         try:
             file = object.__getattribute__(module, "__dict__")["__file__"]  # without waking a lazy module
-            folder, name = os.path.split(file)
+            folder = os.path.dirname(file)
         except (AttributeError, KeyError, TypeError):
             continue
         if folder not in real:
             real[folder] = os.path.realpath(folder)
-        file = os.path.join(real[folder], name)
-        if next((wrong for path, wrong in rules if (file + "/").startswith(path + "/")), False):
-            with open(log, "wb") as out:
-                out.write(os.fsencode(file))
+        folder = real[folder]
+        ours = _below(folder, checkout) and not any(_below(folder, path) for path in exempt)
+        if os.path.isabs(file) and (ours or (name in packages and not _below(folder, home))):
+            with open(os.path.join(home, "stray"), "wb") as log:
+                log.write(os.fsencode(("checkout " if ours else "copy ") + file))
             return
 
 
@@ -42,7 +41,12 @@ def _run_the_shadowed_sitecustomize() -> None:
 
 
 if __name__ == "sitecustomize":
-    if os.environ.get("IMPROVE_STRAY_LOG"):
-        exempt = (sys.prefix, sys.base_prefix, *_folders("IMPROVE_STRAY_EXEMPT"))
-        atexit.register(_report, os.environ["IMPROVE_STRAY_LOG"], _folders("IMPROVE_STRAY_PATHS"), exempt)
+    if "IMPROVE_STRAY_HOME" in os.environ:
+        atexit.register(
+            _report,
+            os.environ["IMPROVE_STRAY_HOME"],
+            os.environ["IMPROVE_STRAY_CHECKOUT"],
+            [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_STRAY_EXEMPT"].splitlines()],
+            os.environ["IMPROVE_STRAY_PACKAGES"].split(),
+        )
     _run_the_shadowed_sitecustomize()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from improve import secrets
-from improve.measure.patterns import Search, SlowPattern, Tally, Transcript, windows
+from improve.measure.patterns import Names, Search, SlowPattern, Tally, Transcript, windows
 from improve.measure.reading import Reading
 from improve.measure.reports import BadReport, read_report
 from improve.process import Exit, read_tail
@@ -47,12 +47,14 @@ class _Scan:
         self.required = [(sign, Search(sign.pattern)) for sign in measure.require]
         self.rejected = [(sign, Search(sign.pattern)) for sign in measure.reject]
         self.tallies = {name: [Tally(c) for c in captures] for name, captures in measure.patterns.items()}
-        self.transcript = Transcript(Search(measure.passed) if measure.passed else None)
+        self.transcript = Transcript(Names(measure.passed))
+        self.failed = Names(measure.failed)
         signs = [search for _, search in self.required + self.rejected]
         for window in windows(output):
             for reader in (*signs, *(tally for tallies in self.tallies.values() for tally in tallies)):
                 reader.feed(window)
             self.transcript.feed(window)
+            self.failed.feed(window)
 
     def spoiled(self, code: int, text: str) -> str | None:
         """Why the tool did not really run."""
@@ -87,8 +89,8 @@ class _Scan:
                     )
         if problems:
             return replace(blank, error=problems[0])
-        passed = dict(self.transcript.passed)
-        return replace(blank, samples=samples, sources=sources, warnings=warnings, passed=passed)
+        passed, failed = dict(self.transcript.passed.found), dict(self.failed.found)
+        return replace(blank, samples=samples, sources=sources, warnings=warnings, passed=passed, failed=failed)
 
 
 def _default(tallies: list[Tally]) -> float | None:
@@ -136,6 +138,7 @@ def _with_reports(reading: Reading, measure: Measure, folder: Path) -> Reading:
             samples=reading.samples | Reading.of(parsed.metrics).samples,
             sources=reading.sources | dict.fromkeys(parsed.metrics, f"{report.path} ({report.format})"),
             passed=parsed.passed or reading.passed,
+            failed=parsed.failed or reading.failed,
         )
     return reading
 

@@ -3,7 +3,7 @@
 import codecs
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
@@ -18,7 +18,7 @@ PATTERN_TIMEOUT = 5.0
 CHUNK = 2_000_000
 OVERLAP = 250_000  # the longest match that is found across the edge of a window
 KEPT_OUTPUT = 200_000
-MOST_TESTS = 500_000
+MOST_TESTS = 200_000
 
 
 class SlowPattern(Exception):
@@ -148,21 +148,37 @@ class Tally(Search):
         return sum((Decimal(repr(number)) for number in numbers), Decimal(0))
 
 
+class Names(Search):
+    """The tests that a pattern names."""
+
+    def __init__(self, pattern: str | None) -> None:
+        super().__init__(pattern or "(?!)")
+        self.wanted = pattern is not None
+        self.found: Counter[str] = Counter()
+
+    def matches(self, window: Window) -> Iterator[regex.Match[str]]:
+        for match in super().matches(window) if self.wanted else ():
+            name = next(filter(None, match.groups()), "")[:300]
+            if len(self.found) < MOST_TESTS or name in self.found:
+                self.found[name] += 1
+            yield match
+
+    def feed(self, window: Window) -> None:
+        for _ in self.matches(window):
+            pass
+
+
 @dataclass
 class Transcript:
-    """The start and end of the output, with the lines that only name a passing test counted instead."""
+    """The start and end of the output, less the lines that only name a passing test."""
 
-    search: Search | None
-    passed: Counter[str] = field(default_factory=Counter)
+    passed: Names
     _head: str = ""
     _tail: str = ""
 
     def feed(self, window: Window) -> None:
         pieces, position = [], window.start
-        for match in self.search.matches(window) if self.search else ():
-            name = match[1] or ""
-            if len(self.passed) < MOST_TESTS or name in self.passed:
-                self.passed[name] += 1
+        for match in self.passed.matches(window):
             pieces.append(window.text[position : window.text.rfind("\n", 0, match.start()) + 1])
             position = max(position, window.text.find("\n", max(match.start(), match.end() - 1)) + 1 or match.end())
         text = "".join([*pieces, window.text[position : window.end]])

@@ -10,7 +10,8 @@ class Reading:
 
     samples: dict[str, list[float]] = field(default_factory=dict)  # an exact metric has one
     error: str | None = None
-    passed: dict[str, int] = field(default_factory=dict)  # passing tests, and how many cases of each
+    passed: dict[str, int] = field(default_factory=dict)  # by test name; a name may recur
+    failed: dict[str, int] = field(default_factory=dict)
     exit_code: int | None = None
     baseline_code: int | None = None  # without `exit_codes`, no later reading may exit above this
     output: str = ""  # bounded, and safe to show

@@ -13,6 +13,7 @@ class BadReport(Exception):
 class Parsed:
     metrics: dict[str, float]
     passed: dict[str, int] = field(default_factory=dict)
+    failed: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,7 @@ class Measure(Section):
     passed: Pattern | None = Field(
         None, description="Group 1 names a test that passed. Such a test must go on passing."
     )
+    failed: Pattern | None = Field(None, description="Group 1 names a test that failed.")
     require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
     reject: Many[Sign] = Field([], description="Must not match.")
     exit_codes: Many[Count] | None = Field(
@@ -94,8 +95,9 @@ class Measure(Section):
     def _readable(self) -> "Measure":
         if not self.metrics:
             raise ValueError("nothing says how to read the command. Add 'patterns', 'preset' or 'report'")
-        if self.passed and not regex.compile(self.passed).groups:
-            raise Mistake("the pattern has no group. Put brackets round the test's name", "passed")
+        for key, pattern in (("passed", self.passed), ("failed", self.failed)):
+            if pattern and not regex.compile(pattern).groups:
+                raise Mistake("the pattern has no group. Put brackets round the test's name", key)
         if self.exit_codes is not None and not (self.exit_codes and all(0 <= c < 256 for c in self.exit_codes)):
             raise Mistake("expected exit codes from 0 to 255", "exit_codes")
         return self

@@ -114,11 +114,11 @@ class Terminal(Listener):
             self.print("To aim further, pass --goal.")
         if not history.keeps:
             look = f" To see the last attempt: improve show {len(history.attempts)}" if history.attempts else ""
-            self.print(f"Nothing was kept, and your files are as they were.{look}")
+            self.print(f"Nothing was kept.{look}")
         elif history.started.in_place:
             self.print(f"The work is {commits} on {run.branch or 'the detached HEAD'}.")
         else:
-            self.print(f"The work is {commits} on the branch {run.branch}. Your checkout is as it was. To take it:")
+            self.print(f"The work is {commits} on the branch {run.branch}. To take it:")
             self.print((f"  {self.prefix}{merge_command(history)}", "bold"))
 
     def print(self, *parts: str | tuple[str, str]) -> None:

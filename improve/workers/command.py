@@ -26,8 +26,8 @@ class CommandWorker:
             raise Busy(how)
         if ended.code in (126, 127) and not ended.abnormal:
             raise Unavailable(
-                f"The worker command could not be run ({said or ended}). Install the program, or give its full "
-                "path. A script of the project's must be executable, and committed or listed under 'copy'."
+                f"The worker command could not be run ({said or ended}). Install the program. A script of "
+                "the project's must be executable, and committed or listed under 'copy'."
             )
         return Work(
             action=last_line(stdout),

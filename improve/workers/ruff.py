@@ -11,7 +11,7 @@ from improve.files import within
 from improve.process import read_tail
 from improve.recipe.schema import WorkerSpec
 from improve.record.events import Iteration
-from improve.text import count, one_line
+from improve.text import count, listing, one_line
 from improve.workers.base import Exhausted, Job, NotInstalled, Unavailable, Work
 from improve.workers.runtime import oldest_python
 
@@ -55,21 +55,20 @@ class Ruff:
         findings = [finding for finding in self._findings(job) if self._in_scope(job, finding)]
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
         fixable = [finding for finding in findings if _applicability(finding) in usable]
-        if (choice := _choose(Counter(finding["code"] for finding in fixable), job.earlier)) is None:
-            raise Exhausted(self._what_remains(findings))
-        rule, follow_ups = choice
+        sizes = Counter(finding["code"] for finding in fixable)
+        if (rule := _choose(sizes, job.earlier)) is None:
+            raise Exhausted(self._what_remains(findings, job.earlier))
         chosen = [finding for finding in fixable if finding["code"] == rule]
-        only = f"--fixable {shlex.quote(','.join([rule, *follow_ups]))}"
-        # `extend-fixable` in a project's settings would otherwise add to our choice.
-        if others := sorted({finding["code"] for finding in findings} - {rule, *follow_ups, None}):
-            only += f" --unfixable {shlex.quote(','.join(others))}"
+        # A rule with nothing to fix now stays on, for what this fix exposes: an import that it leaves unused.
+        others = ",".join(sorted(sizes.keys() - {rule}))
+        only = f"--unfixable {shlex.quote(others)}" if others else ""
         job.spend(0)
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
         unsafe = sum(_applicability(finding) == "unsafe" for finding in chosen)
         name = f" ({chosen[0]['name']})" if chosen[0].get("name") else ""
         files = count(len({finding["filename"] for finding in chosen}), "file")
         return Work(
-            action=f"Fix {rule}{name} in {files}" + (", and what that exposes" if follow_ups else ""),
+            action=f"Fix {rule}{name} in {files}",
             output=read_tail(job.untrusted.stdout),
             crash=f"ruff {ended}" if ended.abnormal or ended.code > 1 else None,
             target=rule,
@@ -103,30 +102,34 @@ class Ruff:
         path = within(job.site.folder / finding["filename"], job.root)
         return path is not None and job.scope.allows(path)
 
-    def _what_remains(self, findings: list[dict[str, Any]]) -> str:
+    def _what_remains(self, findings: list[dict[str, Any]], earlier: Sequence[Iteration]) -> str:
         if not findings:
             return "Ruff has nothing to fix within the scope."
         unsafe = 0 if self.spec.unsafe else sum(_applicability(finding) == "unsafe" for finding in findings)
         offer = f"`unsafe: true` on the worker would try {unsafe} more. " if unsafe else ""
+        last_tries = {attempt.target: attempt for attempt in earlier}.values()
+        if reverted := [f"{it.target} (improve show {it.iteration})" for it in last_tries if it.verdict == "revert"]:
+            offer = f"Reverted: {listing(reverted)}. {offer}"
         return f"Ruff has no more fixes within the scope. {offer}The rest needs a person or an agent (--worker claude)."
 
 
-def _choose(sizes: Counter[str], earlier: Sequence[Iteration]) -> tuple[str, list[str]] | None:
-    """The rule to fix next, and the finished rules whose fixes may follow on from it.
+def _choose(sizes: Counter[str], earlier: Sequence[Iteration]) -> str | None:
+    """The rule to fix next.
 
-    A fix can trade its finding for another (UP031 writes the `.format` call that UP032 reports), and so gain
-    nothing alone. Such a rule gets a second chance at the end, with the rules that have already been kept.
+    A fix can trade its finding for one of a rule that is still waiting (UP031 writes the `.format` call that
+    UP032 reports), and so gain nothing. Such a rule gets a second chance at the end, if anything was kept since.
     """
     tried = Counter(attempt.target for attempt in earlier)
-    reverted = {attempt.target: attempt.outcome for attempt in earlier if attempt.verdict == "revert"}
-    kept = sorted({attempt.target for attempt in earlier if attempt.target} - reverted.keys())
+    reverted = {attempt.target: attempt for attempt in earlier if attempt.verdict == "revert"}
+    last_keep = max((attempt.iteration for attempt in earlier if attempt.verdict == "keep"), default=0)
     ranked = sorted(sizes, key=lambda rule: (-sizes[rule], rule))
     for rule in ranked:
         if rule not in reverted and tried[rule] < _ROUNDS:
-            return rule, []
+            return rule
     for rule in ranked:
-        if kept and tried[rule] == 1 and reverted.get(rule) in ("regressed", "unchanged"):
-            return rule, kept
+        first = reverted.get(rule) if tried[rule] == 1 else None
+        if first and first.outcome in ("regressed", "unchanged") and first.iteration < last_keep:
+            return rule
     return None
 
 

@@ -14,7 +14,7 @@ from improve.workspace import environment
 from improve.workspace.git import GitError
 from improve.workspace.leftovers import is_litter
 from improve.workspace.repository import SUBMODULE, Repository
-from improve.workspace.tree import Tree
+from improve.workspace.tree import Scan, Tree
 
 Say = Callable[[str], None]
 
@@ -44,10 +44,12 @@ class Workspace(ABC):
         self.scratch = home / "scratch"
         self.files: dict[str, tuple[str, str]] = {}  # of the commit that the workspace was opened at
         self.submodules: dict[str, str] = {}
-        self._unearned: list[str] = []  # ignored files that appeared while an attempt was measured
+        self._kept = ""
+        self._byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
+        self._measured: Scan | None = None  # what measuring has left since the last verdict
 
     def open(self, commit: str, say: Say) -> None:
-        self.files = self.repository.files(commit)
+        self._kept, self.files = commit, self.repository.files(commit)
         self.submodules = {path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE}
         self.env, venv = environment.inherited([self.repository.folder, self.repository.root])
         if venv:
@@ -79,12 +81,13 @@ class Workspace(ABC):
             refusal = f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
+        unwanted = {*self.own, *self._byproducts.intersection(scan.new)}
         try:
-            self.tree.snapshot(scan, message, lambda path: path not in self.own and (not keep or keep(path)))
+            self.tree.snapshot(scan, message, lambda path: path not in unwanted and (not keep or keep(path)))
         except GitError as error:
             self.tree.reset(start)
             refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
-        return Snapshot(self.tree.commit, notes + self._after_edit(), refusal)
+        return Snapshot(self.tree.commit, notes + self._after_edit(self.tree.commit != start), refusal)
 
     def abandon_edit(self, refs: str) -> str | None:
         """Undo a worker call that is no attempt. What it changed is saved under `refs`, and returned."""
@@ -104,7 +107,8 @@ class Workspace(ABC):
         yield self._measuring_site(), aftermath
         scan = self.tree.tidy()
         self._reset_submodules([path for path in scan.changed if path in self.submodules])
-        self._unearned += scan.ignored
+        earlier = self._measured or Scan()
+        self._measured = Scan(new=earlier.new + scan.new, ignored=earlier.ignored + scan.ignored)
         aftermath.edited, aftermath.stray = scan.tracked, self._stray()
 
     def switch(self, commit: str) -> None:
@@ -112,12 +116,14 @@ class Workspace(ABC):
 
     def keep(self, commit: str) -> None:
         self.switch(commit)
-        self._unearned.clear()
+        self._byproducts.update(self._measured.new if self._measured else ())
+        self._kept, self._measured = commit, None
 
     def revert(self, commit: str) -> None:
-        self.tree.foreign.difference_update(self._unearned)
-        self.tree.delete(self._unearned)
-        self._unearned.clear()
+        if self._measured:
+            self.tree.foreign.difference_update(self._measured.ignored)
+            self.tree.delete(self._measured.ignored)
+        self._measured = None
         self.switch(commit)
 
     def _run_setup(self) -> list[str]:
@@ -145,7 +151,7 @@ class Workspace(ABC):
     def _measuring_site(self) -> Site:
         return self.site()
 
-    def _after_edit(self) -> list[str]:
+    def _after_edit(self, changed: bool) -> list[str]:
         return []
 
     def _stray(self) -> str | None:

@@ -14,6 +14,7 @@ from improve.files import remove, within
 from improve.workspace.leftovers import is_cache, is_cache_name, is_virtualenv
 
 MAX_UNASKED = 500_000_000  # bytes in one ignored file or folder; node_modules and `copy` have no limit
+_BUILD_FILES = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile")
 
 
 def wanted(source: Path) -> bool:
@@ -21,6 +22,16 @@ def wanted(source: Path) -> bool:
     if source.suffix == ".pyc" or is_cache(source) or is_virtualenv(source):
         return False
     return not (source / ".git").is_file()  # a linked worktree is another checkout
+
+
+def builds_the_checkout(source: Path, checkout: Path) -> bool:
+    """Whether this is a configured build, which records the absolute path of its sources."""
+    for file in [source / name for name in _BUILD_FILES] if source.is_dir() else [source]:
+        if file.name in _BUILD_FILES and file.is_file() and os.access(file, os.R_OK):
+            with file.open("rb") as content:
+                if os.fsencode(checkout) in content.read(2_000_000):
+                    return True
+    return False
 
 
 def too_big(source: Path) -> bool:
@@ -55,7 +66,11 @@ def copy(path: str, checkout: Path, root: Path) -> list[str]:
     if source.is_dir() and not source.is_symlink() and target.is_dir():
         names = [name for name in sorted(os.listdir(source)) if name != ".git" and wanted(source / name)]
         return [copied for name in names for copied in copy(f"{path}/{name}", checkout, root)]
-    if target.is_symlink() or (source.is_file() and target.is_file() and filecmp.cmp(source, target, False)):
+    if (
+        not os.path.lexists(source)
+        or target.is_symlink()
+        or (source.is_file() and target.is_file() and filecmp.cmp(source, target, False))
+    ):
         return []
     if target.parent.resolve() != target.parent:  # below a link, the copy would land elsewhere
         return []

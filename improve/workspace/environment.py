@@ -8,7 +8,6 @@ from pathlib import Path
 
 from improve import inject, secrets
 from improve.workspace.git import LOCATING
-from improve.workspace.leftovers import is_virtualenv
 from improve.workspace.python import Relocate
 
 _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
@@ -35,8 +34,8 @@ def inherited(folders: list[Path]) -> tuple[dict[str, str], Path | None]:
         env.get("CONDA_DEFAULT_ENV", "base") != "base"
     ):
         return env, None
-    for venv in (folder / name for folder in folders for name in (".venv", "venv")):
-        if is_virtualenv(venv) and (venv / "bin" / "python").exists():
+    for venv in (folder / name for folder in folders for name in (".venv", "venv", "env")):
+        if (venv / "pyvenv.cfg").is_file() and (venv / "bin" / "python").exists():
             activate(env, venv)
             return env, venv
     return env, None

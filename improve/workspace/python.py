@@ -12,10 +12,9 @@ import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 from improve.errors import ImproveError
-from improve.files import remove, within
+from improve.files import remove
 from improve.inject import probe
 from improve.process import Site, read_tail
 from improve.text import indented_tail
@@ -77,23 +76,6 @@ def redirects(python: Interpreter, relocate: Relocate) -> tuple[dict[str, str], 
         if differs or file.suffix == ".pth":
             files.setdefault(file.name, moved)
     return files, editable
-
-
-def installed_copies(python: Interpreter, checkout: Path) -> list[str]:
-    """Packages that a plain `pip install .` copied out of the checkout, and that no edit would change."""
-    copies = set()
-    for record in python.entries("*.dist-info/direct_url.json"):
-        try:
-            origin = json.loads(_read(record))
-            source = Path(unquote(urlparse(origin["url"]).path))
-            if origin["dir_info"].get("editable") or within(source, checkout) is None:
-                continue
-        except (ValueError, KeyError, TypeError, AttributeError):
-            continue
-        for line in _read(record.with_name("RECORD")).splitlines():
-            if (path := line.partition(",")[0]).endswith(".py") and not path.startswith(".."):
-                copies.add(os.path.realpath(record.parent.parent / path.removesuffix("/__init__.py")))
-    return sorted(copy for copy in copies if os.path.dirname(copy) not in copies)
 
 
 def overlay(python: Interpreter, target: Path, relocate: Relocate, site: Site) -> None:

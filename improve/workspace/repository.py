@@ -71,6 +71,12 @@ class Repository:
     def branch(self) -> str | None:
         return self.git("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
 
+    def checkouts(self) -> list[Path]:
+        """This checkout and the repository's other worktrees, an inner one before the one that holds it."""
+        listed = self.git("worktree", "list", "--porcelain").split("\n")
+        others = {Path(line.removeprefix("worktree ")).resolve() for line in listed if line.startswith("worktree ")}
+        return sorted({self.root, *others}, key=lambda path: -len(path.parts))
+
     def uncommitted(self) -> Uncommitted:
         found = Uncommitted([], [], [])
         status = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored=matching")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,28 +14,37 @@ from improve.workspace.repository import SYMLINK, Repository
 
 _WORD = re.compile(r"""[^\s'"`;|&()<>=:,]+""")
 _RUNNERS = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json")
+_COMMON_NAMES = {"__init__", "benchmarks", "docs", "examples", "lib", "scripts", "src", "tests", "tools", "utils"}
 _LARGEST_SCRIPT = 200_000
 
 
-def tripwire(scratch: Path, forbidden: list[str], exempt: list[str]) -> dict[str, str]:
+def own_packages(repository: Repository, files: Mapping[str, object]) -> list[str]:
+    """The Python packages that this project provides, by the names that it is imported under."""
+    layout = re.compile(rf"{re.escape(repository.prefix)}(?:(?:src/|lib/)?(\w+)/__init__|src/(\w+))\.py")
+    names = {match[1] or match[2] for path in files if (match := layout.fullmatch(path))}
+    return sorted(names - _COMMON_NAMES - sys.stdlib_module_names)
+
+
+def tripwire(home: Path, checkout: Path, environments: list[str], packages: list[str]) -> dict[str, str]:
     """The variables that arm `inject/sitecustomize.py`."""
-    (scratch / "stray").unlink(missing_ok=True)
+    (home / "stray").unlink(missing_ok=True)
     return {
-        "IMPROVE_STRAY_LOG": str(scratch / "stray"),
-        "IMPROVE_STRAY_PATHS": "\n".join(forbidden),
-        "IMPROVE_STRAY_EXEMPT": "\n".join(exempt),
+        "IMPROVE_STRAY_HOME": str(home),
+        "IMPROVE_STRAY_CHECKOUT": str(checkout),
+        "IMPROVE_STRAY_EXEMPT": "\n".join(environments),
+        "IMPROVE_STRAY_PACKAGES": " ".join(packages),
     }
 
 
-def tripped(scratch: Path, copies: list[str]) -> str | None:
+def tripped(home: Path) -> str | None:
     try:
-        file = os.fsdecode((scratch / "stray").read_bytes())
+        kind, _, file = os.fsdecode((home / "stray").read_bytes()).partition(" ")
     except FileNotFoundError:
         return None
-    if any(Path(file).is_relative_to(copy) for copy in copies):
+    if kind == "copy":
         return (
-            f"it imported an installed copy of the project ({file}), which no change would reach. "
-            "Install the project with `pip install -e .`"
+            f"it imported another copy of the project ({file}), which no change would reach. "
+            "Install this one with `pip install -e .`"
         )
     return (
         f"it imported {file} from your checkout, not from the workspace, so no change would be measured. "

@@ -35,7 +35,6 @@ class Tree:
         self.commit = ""  # what the index holds
         self.foreign: set[str] = set()  # paths that are never recorded, reverted or deleted
         self._discard = discard
-        self._byproducts: set[str] = set()  # files that measuring was seen to write
 
     def populate(self, commit: str) -> None:
         self.git("read-tree", "--reset", "-u", commit)
@@ -65,7 +64,7 @@ class Tree:
 
     def snapshot(self, scan: Scan, message: str, keep: Callable[[str], bool]) -> str:
         """Commit the scanned changes that `keep` accepts, on top of the current commit, and undo the rest."""
-        new = [path for path in scan.new if keep(path) and not is_litter(path) and path not in self._byproducts]
+        new = [path for path in scan.new if keep(path) and not is_litter(path)]
         self.delete([*scan.ignored, *set(scan.new) - set(new)])
         self._prune_empty_folders()
         deleted, changed = list(filter(keep, scan.deleted)), list(filter(keep, scan.changed))
@@ -88,7 +87,6 @@ class Tree:
         """Undo what a command did to the tree, and say what that was. Ignored files stay, for speed."""
         scan = self.scan()
         self.delete(scan.new)
-        self._byproducts.update(scan.new)
         self.foreign.update(scan.ignored)
         self._restore(scan.tracked)
         return scan

@@ -14,8 +14,8 @@ patterns:
   fail:
     pattern: '^(?:=+ )?(?:(?:(?<add>\d+) (?:failed|errors?)|\d+ [a-z][a-z ]*?|no tests ran)(?:, )?)+ in [\d.]+s(?: \(.*\))?(?: =+)?$'
     pick: last
-# Parameters are left off the name: they may hold addresses or random values.
-passed: '^PASSED (\S[^\[\n]*)'
+passed: '^PASSED (\S.*::.+)'
+failed: '^(?:FAILED|ERROR) (\S[^\[\n]*?(?:::[^\[\n]+?(?:\[.*?\])?|\.py))(?: - .*)?$'
 require:
   - pattern: '^(?:=+ )?(?:\d+ [a-z].*|no tests ran) in [\d.]+s'
     means: pytest did not print its summary

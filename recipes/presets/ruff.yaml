@@ -1,7 +1,7 @@
 description: Ruff's linter
 program: ruff(?! +format)
 # --no-fix, because a project's `fix = true` would make the measurement edit files.
-command: ruff check --no-fix --output-format concise
+command: ruff check --no-fix --no-fix-only --output-format concise
 patterns:
   errors:
     - {pattern: '^Found \d+ errors? \(\d+ fixed, (\d+) remaining\)\.$', pick: last}

@@ -56,6 +56,7 @@ def test_a_bad_recipe_exits_2_with_file_and_line(project, keys, expected):
         (["--model", "big"], "takes no model"),
         (["--max-iterations", "-1"], "--max-iterations"),
         (["--max-cost", "lots"], "--max-cost: 'lots' is not a number"),
+        (["--report", "loop-log.tsv"], "would overwrite"),
         (["--nonsense"], "--nonsense"),
     ],
 )

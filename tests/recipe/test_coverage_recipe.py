@@ -42,6 +42,11 @@ def test_the_projects_own_settings_apply_but_coverage_still_means_lines(empty):
     assert empty.improve("measure", "coverage", "--json").json["metrics"]["coverage"] == 40
 
 
+def test_no_worker_is_paid_when_no_test_can_import_the_project(empty):
+    empty.commit(FILES | {"pyproject.toml": ""})
+    assert "no test file can be imported" in cover(empty, TAX).json["error"]
+
+
 def test_a_project_with_no_tests_starts_at_zero(empty):
     empty.commit({"tool.py": "x = 1\n"})
     assert empty.improve("measure", "coverage", "--json").json["metrics"]["coverage"] == 0

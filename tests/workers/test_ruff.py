@@ -35,6 +35,19 @@ def test_a_fix_that_only_trades_one_finding_for_another_gets_a_second_chance(emp
     assert (run.column("outcome"), run.json["result"]) == (["unchanged", "improved", "improved"], "ACHIEVED")
 
 
+def test_an_import_that_a_fix_leaves_unused_goes_with_it(empty):
+    settings = 'target-version = "py311"\n[lint]\nselect = ["F401", "UP045"]\n'
+    empty.commit({"ruff.toml": settings, "a.py": "from typing import Optional\n\nx: Optional[int] = None\n"})
+    assert lint(empty).column("metrics") == [{"errors": 0}]
+
+
+def test_a_project_with_no_tests_needs_no_test_runner(empty):
+    empty.commit({"ruff.toml": SETTINGS, "a.py": "import os\n", "pytest.py": "raise SystemExit('not here')\n"})
+    assert lint(empty).code == 0
+    empty.commit({"test_a.py": ""})
+    assert "the tests did not run" in lint(empty).json["error"]
+
+
 def test_fixes_stay_within_the_scope(empty):
     empty.commit({"ruff.toml": SETTINGS} | dict.fromkeys(["app/a.py", "app/old.py", "vendor/b.py"], "import os\n"))
     run = lint(empty, "--scope", "app/", protect=["old.py"], guards=None)

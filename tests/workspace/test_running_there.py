@@ -1,6 +1,5 @@
 """The project runs in the workspace as it does in the checkout, and it is the workspace's copy that runs."""
 
-import json
 import os
 import subprocess
 import sys
@@ -88,10 +87,47 @@ def test_an_interpreter_that_imports_the_checkout_stops_the_run(shop):
 
 
 def test_an_installed_copy_of_the_project_stops_the_run(shop, active):
-    origin = json.dumps({"url": shop.root.as_uri(), "dir_info": {}})
-    files = {"shop/__init__.py": "SCORE = 10", "s.dist-info/direct_url.json": origin}
-    shop.write({active / name: text for name, text in (files | {"s.dist-info/RECORD": "shop/__init__.py,,"}).items()})
+    shop.write({active / "shop/__init__.py": "SCORE = 10"})
     assert "pip install -e ." in shop.run(RAISE, **reads("shop")).json["error"]
+
+
+def test_an_environment_shared_with_another_worktree_follows_the_workspace(shop, active):
+    (active / "shop.pth").write_text(f"{shop.root}/src\n")
+    shop.git("worktree", "add", "-q", "../linked")
+    os.chdir(shop.outside / "linked")
+    assert shop.run(RAISE, **reads("shop")).code == 0
+
+
+def test_a_configured_build_folder_is_not_carried(project):
+    project.write({"build.local/Makefile": f"all:\n\t@cat {project.root}/score\n"})
+    run = project.run(scores(20), **reads("make -sC build.local"))
+    assert (run.code, "build.local is not copied: it would build your checkout" in run.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("carried", [False, True])
+def test_a_reverted_attempts_build_output_does_not_count_for_the_next(project, carried):
+    project.commit({"src/a": "a\n"})
+    project.write({"dist.local/a": "a\n"} if carried else {})
+    build = reads("mkdir -p dist.local; cp src/* dist.local; cat dist.local/* | wc -l | tr -d ' '")
+    run = project.run(steps("echo b > src/b", ": > src/a"), goal="score == 0", **build)
+    assert run.column("metrics") == [{"score": 2}, {"score": 0}]
+
+
+def test_a_workers_edit_of_what_the_measurement_made_is_not_measured(project):
+    cached = reads("test -e state.local || cp score state.local; cat state.local")
+    run = project.run(steps("echo 20 > state.local", "date > notes.txt"), max_iterations=2, **cached)
+    assert run.column("outcome") == ["unchanged", "unchanged"]
+
+
+def test_a_file_that_only_a_reverted_attempts_measurement_wrote_can_be_added(project):
+    measure = reads("grep -qx 1 score && date > data.txt; cat score")
+    run = project.run(steps("echo 1 > score", "echo 20 | tee score data.txt"), **measure)
+    assert project.changed_files(run) == ["data.txt", "score"]
+
+
+def test_a_worker_that_edits_the_checkout_is_pointed_out(project):
+    run = project.run(f"echo 20 > {project.root}/score", max_iterations=1)
+    assert "Meanwhile score changed in your checkout" in run.stderr
 
 
 @pytest.mark.parametrize("how", ["command", "script", "link"])
@@ -132,7 +168,7 @@ def test_a_large_ignored_path_is_left_out_unless_asked_for(project, monkeypatch)
     monkeypatch.setattr("improve.workspace.carry.MAX_UNASKED", 10)
     project.write({"big.local": "x" * 11})
     measure = reads("test -e big.local && cat score")
-    assert "over 500 MB: big.local" in project.run(scores(20), **measure).stderr
+    assert "big.local is not copied, being over 500 MB" in project.run(scores(20), **measure).stderr
     assert project.run(scores(20), copy=["big.local"], **measure).code == 0
 
 
