@@ -71,11 +71,13 @@ class Claude:
     def _command(self, job: Job) -> list[str]:
         instructions = job.site.scratch / "instructions.md"
         instructions.write_text(_instructions(job), encoding="utf-8")
+        settings = job.site.scratch / "settings.json"
+        settings.write_text(_settings(), encoding="utf-8")
         allowed, denied = _edit_rules(job)
         return [
             *("claude", "-p", "--output-format", "json", "--no-session-persistence"),
             *("--restricted", "--strict-mcp-config", "--permission-mode", "dontAsk"),
-            *("--tools", "Read,Edit,Write,Glob,Grep,Bash"),
+            *("--tools", "Read,Edit,Write,Glob,Grep,Bash", "--settings", str(settings)),
             *("--allowedTools", *allowed, f"Bash({CHECK})"),
             *("--disallowedTools", *denied, "Read(./**/.env)", "Read(./**/.env.*)"),
             *("--append-system-prompt-file", str(instructions)),
@@ -88,29 +90,45 @@ class Claude:
 
 
 def _edit_rules(job: Job) -> tuple[list[str], list[str]]:
-    """The scope as permission rules, so that a stray edit is refused while the agent can still react."""
+    """The scope as permission rules, so that a stray edit is refused while the agent can still react.
 
-    def rules(patterns: list[str]) -> list[str] | None:
-        if any(re.search(r"^!|[(),\s\\]", pattern) for pattern in patterns):
-            return None  # no rule says the same; the check on the diff still applies
-        found = []
-        for pattern in patterns:
-            path = pattern.strip("/") if "/" in pattern.rstrip("/") else f"**/{pattern.rstrip('/')}"
-            found += [f"Edit(./{path}/**)"] + ([] if pattern.endswith("/") else [f"Edit(./{path})"])
-        return found
+    Where no rule says the same as a pattern, the rules allow more, and the check on the diff decides.
+    """
+    scope = job.scope
+    layer = scope.layers[-1] if scope.layers else []
+    allowed = [rule for pattern in layer for rule in _rules(pattern)] if all(map(_rules, layer)) else []
+    protect = () if any(pattern.startswith("!") for pattern in scope.protect) else scope.protect
+    recipes = [f"/{path.removeprefix(scope.prefix)}" for path in scope.recipe_files if path.startswith(scope.prefix)]
+    denied = [rule for pattern in (*INSTRUCTIONS, *protect, *recipes) for rule in _rules(pattern)]
+    return allowed or ["Edit(/**)"], denied
 
-    allowed = rules(job.scope.layers[-1]) if job.scope.layers else None
-    return allowed or ["Edit(./**)"], [
-        *(rules(list(INSTRUCTIONS)) or []),
-        *(rules(list(job.scope.protect)) or []),
-    ]
+
+def _rules(pattern: str) -> list[str]:
+    """In a rule, `/name` is in the folder where the program started, while `./name` matches at any depth."""
+    if re.search(r"^!|[(),\s\\]", pattern):
+        return []
+    path = pattern.strip("/") if "/" in pattern.rstrip("/") else f"**/{pattern.rstrip('/')}"
+    return [f"Edit(/{path}/**)"] + ([] if pattern.endswith("/") else [f"Edit(/{path})"])
+
+
+def _settings() -> str:
+    """A hook that refuses every command but the check.
+
+    Commands that only read need no allow rule, and `grep -r` or `git show` would print a denied .env.
+    """
+    refusal = f"The only command you can run is {CHECK}, by itself. Use Read, Glob and Grep to look at files."
+    gate = f"""grep -Eq '"command": ?"{CHECK}( 2>&1)?"' || {{ echo '{refusal}' >&2; exit 2; }}"""
+    return json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": gate}]}]}})
 
 
 def _write_check(job: Job) -> Path:
     """The one command that the agent may run: the measurement and the guards, without its key."""
     withheld = [name for name in job.site.env if name not in job.untrusted.env]
+    # The program's shell reads the user's profile first, which may point these back at the checkout.
+    paths = [f"{name}={value}" for name, value in job.untrusted.env.items() if re.fullmatch(r"[A-Z_]*PATH", name)]
     lines = [
         "#!/bin/sh",
+        shlex.join(["export", *paths]),
         f"cd {shlex.quote(str(job.site.folder))} || exit",
         f"unset {' '.join(['CDPATH', *withheld])}",
     ]

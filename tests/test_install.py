@@ -1,0 +1,73 @@
+"""The package as users get it: installed into a fresh environment, away from the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import Outcome, Project
+
+pytestmark = pytest.mark.install
+
+CHECKOUT = Path(__file__).parent.parent
+# HOME and the XDG variables are where pip looks for its configuration and its cache.
+_FOR_PIP = re.compile(
+    r"PIP_\w+|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|HOME|XDG_(CONFIG_HOME|CONFIG_DIRS|CACHE_HOME)"
+)
+
+
+def call(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture
+def pip_env(isolated):
+    if isolated.get("IMPROVE_TEST_INSTALL") != "1":
+        pytest.skip("installs from the package registry; set IMPROVE_TEST_INSTALL=1")
+    return os.environ | {name: value for name, value in isolated.items() if _FOR_PIP.fullmatch(name)}
+
+
+@pytest.fixture
+def source(pip_env, tmp_path):
+    """A repository of the checkout's files as they are now, committed or not."""
+    copy = Project.create(tmp_path / "source")
+    files = Project(CHECKOUT).git("-c", f"safe.directory={CHECKOUT}", "ls-files", "-z", "-co", "--exclude-standard")
+    copy.commit({name: (CHECKOUT / name).read_bytes() for name in files.split("\0") if (CHECKOUT / name).is_file()})
+    return copy.root
+
+
+def wheel(source, pip_env):
+    call(sys.executable, "-m", "build", cwd=source, env=pip_env)  # by way of the source archive, as for a release
+    [built] = source.glob("dist/*.whl")
+    return built
+
+
+def git_url(source, _):
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_the_installed_command_has_its_recipes_and_its_demo(package, source, pip_env, empty):
+    venv = empty.outside / "venv"
+    call(sys.executable, "-m", "venv", venv)
+    call(venv / "bin/pip", "install", "--no-compile", package(source, pip_env), env=pip_env)
+    shutil.rmtree(source)
+    improve = venv / "bin/improve"
+
+    test = "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+    tidy = "def total(prices):\n    return sum(prices)\n"
+    empty.commit({"shop.py": f"import os\n\n\n{tidy}", "test_shop.py": test})
+    run = call(improve, "run", "lint", "--json")
+    assert (run.json["result"], run.column("verdict")) == ("ACHIEVED", ["keep"])
+    assert empty.git("show", f"{run.json['branch']}:shop.py") == tidy.strip()
+
+    demo = call(improve, "demo", cwd=empty.outside)
+    assert "ACHIEVED" in demo.stderr
+    assert {row["verdict"] for row in Project(empty.outside / "improve-demo").log()} == {"baseline", "keep", "revert"}
