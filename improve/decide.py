@@ -59,7 +59,7 @@ def decide(recipe: Recipe, best: Reading, reading: Reading) -> Decision:
         return Decision("broken", reading.error)
     if missing := [name for name in recipe.needed if name not in reading.samples]:
         return Decision("broken", f"there is no value for {', '.join(missing)}")
-    broken = lost_tests(best, reading)
+    broken = lost_tests(best, reading) or _shrunk(recipe, best, reading)
     if any(guard.metric == "fail" and guard.limit in (None, 0) for guard in recipe.metric_guards):
         broken = broken or new_failures(best, reading)
     if broken := broken or failed_guard(recipe, best, reading):
@@ -75,6 +75,13 @@ def decide(recipe: Recipe, best: Reading, reading: Reading) -> Decision:
     if gain < recipe.min_delta.of(before) and not (goal.met(after) and not goal.met(before)):
         return Decision("unchanged", f"{change} is a gain below min_delta ({recipe.min_delta})")
     return Decision("improved", change)
+
+
+def _shrunk(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
+    for name in recipe.measure.extent:
+        if (before := best.metrics.get(name)) is not None and (after := reading.metrics.get(name, 0)) < before:
+            return f"less is measured than before: {name} went from {number(before)} to {number(after)}"
+    return None
 
 
 def failed_guard(recipe: Recipe, best: Reading, reading: Reading) -> str | None:

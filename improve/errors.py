@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from improve.text import indented_tail, one_line
+
 
 class ImproveError(Exception):
     """A known failure. Its message names the cause and the fix."""
@@ -22,3 +24,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(choices)}."
+
+
+def command_failed(why: str, command: str, output: str, *hints: str | None) -> ImproveError:
+    shown = f"  $ {one_line(command, 600)}\n{indented_tail(output)}"
+    return ImproveError("\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints])))

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from improve import decide
 from improve.checks.scope import Scope
 from improve.decide import Decision
-from improve.errors import ImproveError
+from improve.errors import ImproveError, command_failed
+from improve.measure import advice
 from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.process import Site, read_tail
 from improve.recipe.schema import Guard, Recipe
-from improve.text import indented_tail, listing, number, one_line
+from improve.text import listing, number, one_line
 from improve.workspace.base import Aftermath, Workspace
 
 _NAMES_A_TEST = re.compile(r"(?<![a-z])(?:test|spec)|Test", re.ASCII)
@@ -51,17 +52,18 @@ class Evaluator:
         evidence = self._measure(commit, None)
         reading, command = evidence.reading, self.recipe.measure.command
         if reading.error:
-            raise self._no_start(f"The baseline cannot be measured: {reading.error}", command, reading.output)
+            hint = advice.on_a_miss(self.recipe, reading)
+            raise self._no_start(f"The baseline cannot be measured: {reading.error}", command, reading.output, hint)
         if why := decide.failed_guard(self.recipe, reading, reading):
-            advice = "Mend that first, or compare with the best reading, as in 'fail <= best'"
-            raise self._no_start(f"At the baseline {why}. {advice}", command, reading.output)
+            remedy = "Mend that first, or compare with the best reading, as in 'fail <= best'"
+            raise self._no_start(f"At the baseline {why}. {remedy}", command, reading.output)
         if self.recipe.goal.metric not in ("pass", "fail") and _nothing_loads(reading):
             raise self._no_start(_NOTHING_LOADS, command, reading.output)
         evidence, failure = self._guard(evidence, None)
         if failure:
             guard, why, output = failure
             raise self._no_start(f"At the baseline {why}. Mend that first, or change the guard", str(guard), output)
-        notes = [*reading.warnings, *evidence.notes]
+        notes = [*advice.at_the_baseline(self.recipe, reading), *evidence.notes]
         for command, tests in evidence.tests.items():
             if _nothing_loads(tests):
                 raise self._no_start(_NOTHING_LOADS, command, tests.output)
@@ -122,10 +124,8 @@ class Evaluator:
         why = f"the guard '{one_line(str(guard), 80)}' {ended}" if ended.code or ended.abnormal else None
         return Reading(output=read_tail(site.stdout)), why
 
-    def _no_start(self, why: str, command: str, output: str) -> ImproveError:
-        hint = self.workspace.left_out(f"{command}\n{output[-4000:]}")
-        shown = f"  $ {one_line(command, 600)}\n{indented_tail(output)}"
-        return ImproveError("\n".join(filter(None, [why.rstrip(".") + ".", shown, hint])))
+    def _no_start(self, why: str, command: str, output: str, hint: str = "") -> ImproveError:
+        return command_failed(why, command, output, self.workspace.left_out(f"{command}\n{output[-4000:]}"), hint)
 
 
 def _nothing_loads(reading: Reading) -> bool:

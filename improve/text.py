@@ -64,7 +64,7 @@ def plain(value: float) -> int | float:
 
 
 def number(value: float) -> str:
-    return str(plain(float(f"{value:.12g}")) if value != int(value) else plain(value))
+    return str(plain(value))
 
 
 def difference(after: float, before: float) -> float:

@@ -1,15 +1,34 @@
 """Take a reading: run the measure command and read what it left."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from improve.measure.output import read_output
 from improve.measure.reading import Reading
+from improve.measure.second_opinion import read_with_presets
 from improve.process import Site
 from improve.recipe.measure import Measure
 
 
 def take_reading(measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None) -> Reading:
-    for report in measure.report:
-        (site.folder / report.path).unlink(missing_ok=True)
-    ended = site.run(measure.command, measure.timeout)
-    return read_output(measure, site.stdout, ended, folder=site.folder, needed=needed, baseline_code=baseline_code)
+    with _old_reports_aside(measure, site):
+        ended = site.run(measure.command, measure.timeout)
+        return read_with_presets(
+            measure, site.stdout, ended, folder=site.folder, needed=needed, baseline_code=baseline_code
+        )
+
+
+@contextmanager
+def _old_reports_aside(measure: Measure, site: Site) -> Iterator[None]:
+    """A report from an earlier run is never read. It may be the user's, so it returns if no new one comes."""
+    site.scratch.mkdir(parents=True, exist_ok=True)
+    paths = {site.folder / report.path for report in measure.report}
+    aside = {path: site.scratch / f"old-report-{n}" for n, path in enumerate(paths) if path.is_file()}
+    for path, place in aside.items():
+        shutil.move(path, place)
+    try:
+        yield
+    finally:
+        for path, place in aside.items():
+            if not path.exists() and path.parent.is_dir():
+                shutil.move(place, path)

@@ -10,7 +10,7 @@ _NUMBER = re.compile(
 )
 # Everything that could be one number, valid or not. A dash after a word or a digit is a hyphen.
 TOKEN = re.compile(rf"(?:(?<![\w.)\]%-])[-−])?(?:(?<![\w.])\.)?\d+(?:[.{_GROUPERS}]\d+)*(?:[eE][-+]?\d+)?", re.ASCII)
-_REACH = 400  # longer than any float in print
+_REACH = 200  # no number is longer
 
 
 class NotANumber(ValueError):
@@ -35,7 +35,8 @@ def number_at(text: str, start: int, end: int, *, comma_separated: bool = False)
     tokens = [token for token in nearby if token.start() < end and token.end() > start]
     if len(tokens) != 1 or start == end:
         raise NotANumber(f"'{captured[:40]}' is not a number")
-    token = tokens[0]
+    if len((token := tokens[0])[0]) >= _REACH - 1:
+        raise NotANumber(f"'{captured[:40]}' is part of something too long to be a number")
     before, after = text[start : token.start()].strip(), text[token.end() : end].strip()
     if before.strip(".:=$") not in ("", "+", "-") or after.strip(".,;:%"):
         raise NotANumber(f"'{captured[:40]}' is not a plain number; capture the digits alone")

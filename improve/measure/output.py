@@ -1,7 +1,7 @@
 """A finished command's output and exit code, read as metrics. Missing is never zero."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +22,9 @@ def read_output(
     folder: Path,
     needed: Sequence[str] = (),
     baseline_code: int | None = None,
+    complete: Callable[[Reading], Reading] = lambda reading: reading,
 ) -> Reading:
-    """`baseline_code` is the baseline's exit code, or None when this is the baseline."""
+    """`baseline_code` is None when this is the baseline. `complete` may fill in what the patterns missed."""
     if ended.abnormal:
         return Reading(error=f"the command {ended}", exit_code=ended.code, output=read_tail(output))
     try:
@@ -39,13 +40,13 @@ def read_output(
         reading = _with_reports(scan.reading(blank, needed), measure, folder)
     except BadReport as error:
         return replace(blank, error=str(error))
-    return _complete(reading, measure, needed)
+    return reading if reading.error else _checked(complete(reading), measure, needed)
 
 
 class _Scan:
     def __init__(self, measure: Measure, output: Path) -> None:
         self.required = [(sign, Search(sign.pattern)) for sign in measure.require]
-        self.rejected = [(sign, Search(sign.pattern)) for sign in measure.reject]
+        self.rejected = [(sign, Search(sign.pattern)) for sign in measure.reject or []]
         self.tallies = {name: [Tally(c) for c in captures] for name, captures in measure.patterns.items()}
         self.transcript = Transcript(Names(measure.passed))
         self.failed = Names(measure.failed)
@@ -143,9 +144,7 @@ def _with_reports(reading: Reading, measure: Measure, folder: Path) -> Reading:
     return reading
 
 
-def _complete(reading: Reading, measure: Measure, needed: Sequence[str]) -> Reading:
-    if reading.error:
-        return reading
+def _checked(reading: Reading, measure: Measure, needed: Sequence[str]) -> Reading:
     metrics, blank = reading.metrics, Reading(exit_code=reading.exit_code, output=reading.output)
     if reading.exit_code and measure.findings and not any(metrics.get(name) for name in measure.findings):
         why = f"the command exited with {reading.exit_code} but reported no findings ({_ending(reading.output)})"

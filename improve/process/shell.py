@@ -155,7 +155,7 @@ class Shell:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-I", "-S", supervisor.__file__, self._mark, *filter(os.path.isabs, sys.path)],
+            [sys.executable, "-I", "-S", "-Xutf8", supervisor.__file__, self._mark, *filter(os.path.isabs, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -28,6 +28,7 @@ _HINTS = {
     r"'\t'": "Indent with spaces, not tabs.",
     "mapping values are not allowed": "Check the indentation, and quote a value that contains ': '.",
     "expected a single document": "A recipe is one document: remove the second '---'.",
+    "found a tag": "Quote a value that starts with '!'.",
     "undefined alias": "Quote a value that starts with '*'.",
     "alphabetic or numeric": "Quote a value that starts with '*' or '&'.",
 }
@@ -40,15 +41,15 @@ class Document:
     lines: dict[Where, int] = field(default_factory=dict)
 
 
-def read_bounded(path: Path, what: str) -> str:
+def read_bounded(path: Path, what: str, megabytes: int = 1) -> str:
     """A small text file, in whichever Unicode encoding an editor saved it."""
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(megabytes * MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{path}: cannot read the {what}: {error.strerror}.") from None
-    if len(raw) > MAX_BYTES:
-        raise UsageError(f"{path}: a {what} may be 1 MB at most. Is this the right file?")
+    if len(raw) > megabytes * MAX_BYTES:
+        raise UsageError(f"{path}: a {what} may be {megabytes} MB at most. Is this the right file?")
     encoding = next((name for bom, name in _BOMS.items() if raw.startswith(bom)), "utf-8-sig")
     if encoding == "utf-8-sig" and b"\0" in raw[:2]:
         encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
@@ -64,9 +65,10 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, path: Path) -> Document:
-    if indent := re.search(r"^ *[\u00a0\u2002-\u200b\u3000]+ *[\w-]", text, re.MULTILINE):
-        line = text.count("\n", 0, indent.start()) + 1
-        raise UsageError(f"{path}:{line}: this line is indented with a special space. Retype it with plain ones.")
+    text = re.sub(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", r"\1\2", text, flags=re.DOTALL)  # pasted from Markdown
+    if space := re.search(r"^ *(?:[\w-]+:|-)?[\u00a0\u2002-\u200b\u3000]", text, re.MULTILINE):
+        line = text.count("\n", 0, space.start()) + 1
+        raise UsageError(f"{path}:{line}: this line has a special space, such as a no-break one. Retype it.")
     try:
         root = _compose(text)
     except yaml.MarkedYAMLError as error:
@@ -105,6 +107,10 @@ class _Loader(yaml.SafeLoader):
             raise _TooBig
         super().fetch_more_tokens()
 
+    def fetch_tag(self) -> None:
+        # YAML would drop the `!` of `run: ! grep TODO`, and so turn the guard round.
+        raise yaml.scanner.ScannerError(problem="found a tag", problem_mark=self.get_mark())
+
 
 def _compose(text: str) -> yaml.Node | None:
     root: yaml.Node | None
@@ -116,7 +122,10 @@ def _compose(text: str) -> yaml.Node | None:
         # YAML forbids tabs as spacing, but editors and pasted JSON bring them.
         text = re.sub(r"(?m)^[ \t]+", lambda run: run[0].expandtabs(4), text)
         text = re.sub(r"""(?m)^( *(?:-|(?:- )?["']?[\w-]+["']?:))[ \t]+""", r"\1 ", text)
-        root = yaml.compose(re.sub(r"(?m)[ \t]+$", "", text), _Loader)
+        try:
+            root = yaml.compose(re.sub(r"(?m)(?<![ \t])[ \t]+$", "", text), _Loader)
+        except yaml.MarkedYAMLError:
+            raise error from None
     return root
 
 
@@ -144,8 +153,6 @@ class _Builder:
         if self.values > MAX_VALUES or depth > MAX_DEPTH or self.characters > 2 * MAX_BYTES:
             raise UsageError(_too_big(self.document.path))
         self.document.lines.setdefault(where, node.start_mark.line + 1)
-        if not re.fullmatch(r"tag:yaml\.org,2002:\w+", node.tag):
-            raise self._error(node, f"'{node.tag}' is read as a YAML tag. Quote a value that starts with '!'.")
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, where, depth)
         if isinstance(node, yaml.SequenceNode):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +37,18 @@ class Loaded:
 def load(reference: str | os.PathLike[str], cwd: Path, overrides: Mapping[str, Any] | None = None) -> Loaded:
     """Load a recipe. `overrides` replace its keys, and are reported as the flags that they come from."""
     path, note = _find(os.fspath(reference), cwd)
-    documents = _chain(read_document(path))
+    return replace(from_document(read_document(path), overrides), note=note)
+
+
+def from_document(first: Document, overrides: Mapping[str, Any] | None = None) -> Loaded:
+    documents = _chain(first)
     data: dict[str, Any] = {}
     for document in reversed(documents):
         data = _merge(data, document.data)
     data.pop("extends", None)
-    data["name"] = documents[0].data.get("name") or path.stem
+    data["name"] = documents[0].data.get("name") or first.path.stem
     recipe = validate(data, documents, overrides or {})
-    return Loaded(recipe, [document.path.resolve() for document in documents], note)
+    return Loaded(recipe, [document.path.resolve() for document in documents])
 
 
 def validate(data: dict[str, Any], documents: list[Document], overrides: Mapping[str, Any]) -> Recipe:
@@ -81,7 +85,7 @@ def _chain(document: Document) -> list[Document]:
         path = bundled.get(parent, document.path.parent / parent)
         if not os.path.isfile(path):
             raise UsageError(f"{place} there is no recipe '{parent}'. {suggest(parent, bundled)}")
-        if any(path.samefile(seen.path) for seen in chain):
+        if any(path.resolve() == seen.path.resolve() for seen in chain):
             raise UsageError(f"{place} '{parent}' leads back to this recipe. Break the circle.")
         chain.append(document := read_document(path))
     return chain

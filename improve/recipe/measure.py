@@ -77,12 +77,17 @@ class Measure(Section):
     )
     failed: Pattern | None = Field(None, description="Group 1 names a test that failed.")
     require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
-    reject: Many[Sign] = Field([], description="Must not match.")
+    reject: Many[Sign] | None = Field(
+        None, description="Must not match. Default: those of the preset for any tool that the command names."
+    )
     exit_codes: Many[Count] | None = Field(
         None, description="Default: at the baseline any code below 126; afterwards 0 up to that code."
     )
     findings: Many[MetricName] = Field(
         [], description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed."
+    )
+    extent: Many[MetricName] = Field(
+        [], description="Metrics that say how much was measured, such as `files`. Where read, they may not fall."
     )
     timeout: Duration = Field(1800, description="Seconds, or a number with s, m or h.")
 

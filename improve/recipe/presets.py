@@ -51,10 +51,12 @@ def with_preset(measure: Any) -> Any:
     return base | given
 
 
+@cache
 def preset(name: str) -> Measure:
     return Measure.model_validate(with_preset(name))
 
 
+@cache
 def presets_named_in(command: str) -> list[str]:
     """The presets whose tool the command runs."""
     return [

@@ -77,11 +77,14 @@ class Terminal(Listener):
             case Started():
                 self.introduce(history)
             case Note():
-                self.print(("note: ", "yellow"), event.text)
+                self.note(event.text)
             case Retired() if event.rung + 1 < len(history.recipe.worker):
-                self.print(("note: ", "yellow"), event.reason)
+                self.note(event.reason)
             case Iteration():
                 self.iteration(event, history)
+
+    def note(self, text: str, label: str = "note") -> None:
+        self.print((f"{label}: ", "yellow"), text)
 
     def introduce(self, history: History) -> None:
         workers = ", then ".join(worker.name for worker in history.recipe.worker)

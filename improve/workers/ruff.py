@@ -32,8 +32,9 @@ _DROPPED = re.compile(
 
 def ruff_call(measure_command: str) -> str:
     """The measurement's own `ruff check`, with its rules and paths, as shell text."""
-    if (call := _CALL.search(measure_command)) is None:
+    if not (calls := list(_CALL.finditer(measure_command))):
         return "ruff check"
+    call = calls[-1]  # an earlier one may count the files
     kept, words = [], iter(re.findall(_WORD, call["arguments"].replace("\\\n", " ")))
     for word in words:
         if (dropped := _DROPPED.fullmatch(word)) is None:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from improve.errors import ImproveError
+from improve.errors import ImproveError, command_failed
 from improve.process import Shell, Site, read_tail
 from improve.recipe.schema import Recipe
-from improve.text import indented_tail, listing, one_line
+from improve.text import listing, one_line
 from improve.workspace import environment
 from improve.workspace.git import GitError
 from improve.workspace.leftovers import is_litter
@@ -134,10 +134,8 @@ class Workspace(ABC):
         site = self.site()
         ended = site.run(self.recipe.setup, max(self.recipe.measure.timeout, 1800))
         if ended.code or ended.abnormal:
-            raise SetupFailed(
-                f"The recipe's setup command {ended}. Mend it and try again.\n"
-                f"  $ {self.recipe.setup}\n{indented_tail(read_tail(site.stdout))}"
-            )
+            why = f"The recipe's setup command {ended}. Mend it and try again"
+            raise SetupFailed(command_failed(why, self.recipe.setup, read_tail(site.stdout)))
         scan = self.tree.scan()
         self.tree.foreign.update(made := scan.new + scan.ignored)
         if scan.tracked:

@@ -1,0 +1,124 @@
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from improve.cli.failures import Command
+from improve.errors import UsageError
+
+if TYPE_CHECKING:
+    from improve.init.draft import Draft
+    from improve.recipe.goal import Goal
+
+
+@click.command(cls=Command, short_help="Write a recipe for this project.")
+@click.argument("recipe", required=False)
+@click.option("--metric", metavar="NAME", help="coverage, lint, types or tests; with --command, the number's name.")
+@click.option("--target", metavar="N", help="The number to reach, or minimize or maximize.")
+@click.option("--scope", multiple=True, metavar="GLOB", help="What may be edited. May be repeated.")
+@click.option("--iterations", "--max-iterations", type=click.IntRange(min=1), metavar="N", help="The most attempts.")
+@click.option("--command", metavar="CMD", help="Measure with this command instead of a bundled recipe.")
+@click.option("--number", type=click.IntRange(min=1), metavar="K", help="Take the Kth number listed for --command.")
+@click.option("--force", is_flag=True, help="Replace the recipe if it exists.")
+def init(
+    recipe: str | None,
+    metric: str | None,
+    target: str | None,
+    scope: tuple[str, ...],
+    iterations: int | None,
+    command: str | None,
+    number: int | None,
+    force: bool,
+) -> None:
+    """Look at the project, measure it once, and write recipes/NAME.yaml.
+
+    RECIPE is a bundled recipe to start from, or a name for the new one. On a terminal, init asks for what the
+    flags leave open; elsewhere it takes the defaults.
+
+    \b
+    Examples:
+      improve init
+      improve init --metric coverage --target 90 --iterations 10
+      improve init speed --command './bench.sh' --target minimize
+    """
+    from improve.files import write_whole
+    from improve.recipe.document import parse_document
+    from improve.recipe.load import from_document
+    from improve.text import quantity
+
+    draft = _survey(recipe, metric, command, number, force)
+    path = _free_path(draft.name, force)
+    click.echo(f"{draft.metric} is {quantity(draft.metric, draft.value)} now.", err=True)
+    goal, globs = _goal(draft, target), list(scope)
+    if _asking() and not scope:
+        usual = " ".join(draft.usual_scope) or "everything"
+        answer = click.prompt("What may be edited?", default=usual, err=True)
+        globs = [] if answer == usual else answer.replace(",", " ").split()
+    if _asking() and iterations is None:
+        iterations = click.prompt("At most how many attempts? (0: the default)", 0, type=click.IntRange(0), err=True)
+    text = draft.text(goal, globs, iterations or None)
+    from_document(parse_document(text, path))
+    write_whole(path, text)
+    held = " Its goal holds already, so a run has nothing to do." if goal.met(draft.value) else ""
+    click.echo(f"Wrote {path}.{held}\n\n{text}\nNext: improve run {path}")
+
+
+def _asking() -> bool:
+    return sys.stdin.isatty()
+
+
+def _survey(recipe: str | None, metric: str | None, command: str | None, number: int | None, force: bool) -> "Draft":
+    from improve.init import survey
+    from improve.recipe.presets import bundled_recipes
+    from improve.record.terminal import Terminal
+
+    name = Path(recipe).stem if recipe else None
+    if number is not None and command is None:
+        raise UsageError("--number goes with --command.")
+    if command is None:
+        if name in bundled_recipes():
+            bundled = name
+        else:
+            what, bundled = survey.choose_bundled(Path.cwd(), metric, partial(_choose, None))
+            name = name or what
+    if name:
+        _free_path(name, force)
+    with Terminal() as terminal:
+        terminal.step("Measuring")
+        if command is not None:
+            return survey.from_command(command, name, metric, Path.cwd(), partial(_choose, number), terminal.pause)
+        assert name and bundled
+        return survey.from_bundled(bundled, name, Path.cwd())
+
+
+def _free_path(name: str, force: bool) -> Path:
+    if (path := Path("recipes", f"{name}.yaml")).exists() and not force:
+        raise UsageError(f"{path} exists. Give another name (improve init NAME), or pass --force to replace it.")
+    return path
+
+
+def _choose(given: int | None, question: str, options: Sequence[str], default: int | None) -> int:
+    listed = "\n".join(f"{index:>3}. {option}" for index, option in enumerate(options, 1))
+    if given is not None and given <= len(options):
+        return given - 1
+    if given is None and _asking():
+        click.echo(listed, err=True)
+        usual = None if default is None else default + 1
+        return int(click.prompt(question, usual, type=click.IntRange(1, len(options)), err=True)) - 1
+    if given is not None or default is None:
+        raise UsageError(f"{question} Choose one with --number K:\n{listed}")
+    return default
+
+
+def _goal(draft: "Draft", target: str | None) -> "Goal":
+    while target is None and _asking():
+        try:
+            return draft.goal(click.prompt("Target (a number, minimize or maximize)", draft.usual_target(), err=True))
+        except UsageError as error:
+            click.echo(error, err=True)
+    if (target := target or draft.usual_target()) is None:
+        raise UsageError(f"Should {draft.metric} rise or fall? Pass --target with a number, minimize or maximize.")
+    return draft.goal(target)

@@ -1,0 +1,23 @@
+import click
+
+from improve.cli.failures import Command
+
+
+@click.command(cls=Command, short_help="List the bundled recipes and presets.")
+def recipes() -> None:
+    """List the bundled recipes, which run by name, and the presets that a recipe can use.
+
+    \b
+    Example:
+      improve recipes
+    """
+    from tabulate import tabulate
+
+    from improve.recipe.load import load
+    from improve.recipe.presets import BUNDLED, bundled_recipes, preset_names
+
+    found = {name: load(path, BUNDLED).recipe for name, path in bundled_recipes().items()}
+    rows = [(name, recipe.goal, recipe.description) for name, recipe in found.items()]
+    click.echo(tabulate(rows, ["recipe", "goal", "what it does"]))
+    click.echo(f"\nRun one with `improve run NAME`, or adapt it with `improve init NAME`. They are in {BUNDLED}.\n")
+    click.echo(click.wrap_text(f"Presets, for 'measure: {{preset: NAME}}': {', '.join(preset_names())}", 100))

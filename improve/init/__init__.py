@@ -1,0 +1,1 @@
+"""`improve init`: from a project to a recipe that works."""
