@@ -4,7 +4,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from improve import session
+from improve import runs
 from improve.options import Options, PathLike
 from improve.process.interrupts import Interrupted
 from improve.record.result import Run, run_of
@@ -24,6 +24,7 @@ def run(
     max_time: float | str | None = None,
     log: PathLike | None = None,
     report: PathLike | None = None,
+    in_place: bool = False,
 ) -> Run:
     """Do what `improve run` does in `cwd`, without printing, and return the record.
 
@@ -41,9 +42,10 @@ def run(
         max_time=max_time,
         log=log,
         report=report,
+        in_place=in_place,
     )
     try:
-        return run_of(session.start(recipe, options, Path(cwd or ".").absolute()))
+        return run_of(runs.start(recipe, options, Path(cwd or ".").absolute()))
     except Interrupted as interrupt:  # there is no record to return, so the signal takes its usual course
         signal.raise_signal(interrupt.signum)
         raise KeyboardInterrupt from None

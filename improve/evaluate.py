@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from improve import decide
 from improve.checks.scope import Scope
-from improve.decide import Decision
+from improve.checks.secrets import leaked_secret
+from improve.decide import Decision, Verdict
 from improve.errors import ImproveError, command_failed
 from improve.measure import advice
 from improve.measure.command import take_reading
@@ -38,6 +39,7 @@ class Evaluation:
     decision: Decision
     evidence: Evidence
     output: str = ""  # of the command that settled it
+    overruled: Verdict | None = None  # the suggested verdict, where a person chose another
 
 
 @dataclass
@@ -80,6 +82,8 @@ class Evaluator:
             return Evaluation(Decision("unchanged", "nothing differs from the best commit"), Evidence(commit))
         if refused := [f"{c.path} {why}" for c in changes if (why := self.scope.objection(c.path))]:
             return Evaluation(Decision("rejected", f"scope: {listing(refused)}"), Evidence(commit))
+        if leak := leaked_secret(self.workspace.repository, changes):
+            return Evaluation(Decision("rejected", leak), Evidence(commit))
         self.step("Measuring")
         evidence = self._measure(commit, best)
         decision = decide.decide(self.recipe, best.reading, evidence.reading)
@@ -88,6 +92,16 @@ class Evaluator:
             if failure:
                 return Evaluation(Decision("rejected", failure[1]), evidence, failure[2])
         return Evaluation(decision, evidence, evidence.reading.output)
+
+    def measure_whole(self, commit: str, best: Evidence) -> Evidence:
+        """Every reading of a commit, whatever the checks and guards make of it."""
+        evidence = self._measure(commit, best)
+        for guard in (guard for guard in self.recipe.guards if guard.tests and not evidence.reading.error):
+            with self.workspace.measuring(commit) as (site, _):
+                reading = self._run_guard(guard, site, best)[0]
+            tests = best.tests[str(guard)] if reading.error else reading
+            evidence = replace(evidence, tests=evidence.tests | {str(guard): tests})
+        return evidence
 
     def _measure(self, commit: str, best: Evidence | None) -> Evidence:
         code = best.reading.baseline_code if best else None

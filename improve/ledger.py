@@ -60,7 +60,8 @@ class Ledger:
             self.journal.append(row)
             self.workspace.revert(history.tip)
             return
-        repository, refs = self.workspace.repository, f"refs/improve/{history.run}"
+        self.workspace.check_undisturbed()
+        repository, refs = self.workspace.repository, history.refs
         commit = repository.commit(f"{attempt.commit}^{{tree}}", history.head, self._message(row))
         evidence = replace(evidence, commit=commit)
         self._save(attempt.iteration, evidence, evaluation.output)
@@ -74,16 +75,18 @@ class Ledger:
     def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> Iteration:
         history, reading = self.journal.history, evaluation.evidence.reading
         metrics, metric = (reading.metrics or None), history.recipe.goal.metric
-        outcome, changed = evaluation.decision.outcome, attempt.commit != attempt.start
+        outcome, changed = evaluation.decision.outcome, attempt.changed
         # A faulty attempt costs only itself. One more that fails to gain ends the whole held chain.
-        chain_ends = verdict == "keep" or (changed and outcome in ("regressed", "unchanged"))
+        chain_ends = verdict == "keep" or (changed and outcome in ("improved", "regressed", "unchanged"))
         held = None if chain_ends or attempt.start == history.head else attempt.start
+        overruled = f"a person overruled the suggested {evaluation.overruled}; " if evaluation.overruled else ""
         return Iteration(
             iteration=attempt.iteration,
             action=attempt.action,
             verdict=verdict,
             outcome=outcome,
-            reason=one_line(secrets.redact(evaluation.decision.reason), 500),
+            reason=overruled + one_line(secrets.redact(evaluation.decision.reason), 500),
+            overruled=evaluation.overruled,
             metrics=metrics,
             commit=attempt.commit if changed else None,
             delta=difference(metrics[metric], self.best.reading.metrics[metric]) if metrics else None,
@@ -113,6 +116,7 @@ class Ledger:
             for_commit(row.action, 100) or "(no description)",
             "\n".join(changes),
             "\n".join(f"Builds on: {for_commit(it.action, 100)}" for it in holds),
+            f"Note: {for_commit(row.reason)}" if row.overruled else "",
             "\n".join(f"Note: {for_commit(note)}" for note in row.notes),
             f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}\nImprove-Worker: {row.worker}",
         ]

@@ -1,14 +1,17 @@
 """The loop: stop? → propose → evaluate → keep or revert → record."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from improve.decide import Decision, Ending, next_step, verdict_for
+from improve.decide import Decision, Ending, Verdict, next_step, verdict_for
 from improve.evaluate import Evaluation, Evaluator, Evidence
 from improve.ledger import Ledger
 from improve.propose import Proposer
 from improve.record.events import Proposed
 from improve.record.journal import Journal
+
+Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
 
 
 @dataclass
@@ -17,6 +20,7 @@ class Loop:
     proposer: Proposer
     evaluator: Evaluator
     ledger: Ledger
+    review: Reviewer | None = None
 
     def run(self) -> Ending:
         history = self.journal.history
@@ -35,15 +39,32 @@ class Loop:
 
     def _judge(self, attempt: Proposed) -> None:
         history, began = self.journal.history, time.monotonic()
-        changed = attempt.commit != attempt.start
-        if attempt.failure:
-            evaluation = Evaluation(Decision("failed", attempt.failure), Evidence(attempt.commit))
-        elif attempt.refusal:
-            evaluation = Evaluation(Decision("rejected", attempt.refusal), Evidence(attempt.commit))
-        elif not changed:
-            evaluation = Evaluation(Decision("unchanged", "the worker changed nothing"), Evidence(attempt.commit))
+        foregone = _foregone(attempt)
+        if foregone:
+            evaluation = Evaluation(foregone, Evidence(attempt.commit))
         else:
             evaluation = self.evaluator.evaluate(attempt.commit, self.ledger.best)
-        outcome = evaluation.decision.outcome
-        verdict = verdict_for(outcome, changed=changed, held=history.held, tolerate=history.recipe.tolerate)
-        self.ledger.settle(attempt, evaluation, verdict, attempt.seconds + time.monotonic() - began)
+        outcome, seconds = evaluation.decision.outcome, attempt.seconds + time.monotonic() - began
+        verdict = verdict_for(outcome, changed=attempt.changed, held=history.held, tolerate=history.recipe.tolerate)
+        if self.review and attempt.changed:
+            patch = self.evaluator.workspace.repository.patch(history.head, attempt.commit)
+            if (chosen := self.review(attempt, patch, evaluation.decision, verdict)) != verdict:
+                evaluation, verdict = self._overrule(evaluation, verdict, chosen)
+        self.ledger.settle(attempt, evaluation, verdict, seconds)
+
+    def _overrule(self, evaluation: Evaluation, suggested: Verdict, chosen: Verdict) -> tuple[Evaluation, Verdict]:
+        if chosen == "keep":  # later attempts are compared with it, so it needs all its readings
+            evidence = self.evaluator.measure_whole(evaluation.evidence.commit, self.ledger.best)
+            if evidence.reading.error:
+                self.journal.say(f"A change with no reading cannot be kept: {evidence.reading.error}")
+                return evaluation, suggested
+            evaluation = replace(evaluation, evidence=evidence)
+        return replace(evaluation, overruled=suggested), chosen
+
+
+def _foregone(attempt: Proposed) -> Decision | None:
+    if attempt.failure:
+        return Decision("failed", attempt.failure)
+    if attempt.refusal:
+        return Decision("rejected", attempt.refusal)
+    return None if attempt.changed else Decision("unchanged", "the worker changed nothing")

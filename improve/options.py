@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,14 @@ class Options:
     max_time: float | str | None = None
     log: PathLike | None = None
     report: PathLike | None = None
+    in_place: bool = False
+    discard: bool = False
+
+    def moved(self, origin: Path, folder: Path) -> "Options":
+        """The same options for a run in `folder`, with paths that were given from `origin`."""
+        if origin.resolve() == folder:
+            return self
+        return replace(self, log=self.log and origin / self.log, report=self.report and origin / self.report)
 
     @property
     def limits(self) -> dict[str, Any]:

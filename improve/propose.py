@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from improve import secrets
 from improve.checks.scope import Scope
 from improve.files import write_whole
+from improve.process import interrupts
 from improve.record.escape import for_commit
-from improve.record.events import Proposed, Retired, Spent
+from improve.record.events import Calling, Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.text import duration, listing, one_line
 from improve.workers.base import Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
@@ -41,7 +42,7 @@ class Proposer:
         snapshot = self.workspace.snapshot(
             f"{for_commit(action) or 'Attempt'}\n", self.scope.allows if work.trim_to_scope else None
         )
-        self.workspace.repository.set_refs({f"refs/improve/{history.run}/{number}": snapshot.commit})
+        self.workspace.repository.set_refs({f"{history.refs}/{number}": snapshot.commit})
         if not action:
             paths = [change.path for change in self.workspace.repository.changes(start, snapshot.commit)]
             action = secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
@@ -70,9 +71,10 @@ class Proposer:
         while (budget := self._budget()) is None or budget > 0:
             self.journal.step(f"Attempt {number}: {worker.name} is working")
             try:
-                return worker.edit(self._job(rung, number, start))
+                return self._call(rung, self._job(rung, number, start))
             except NoAttempt as why:
-                self.workspace.abandon_edit(f"refs/improve/{history.run}/unfinished")
+                if saved := self.workspace.abandon_edit(f"{history.refs}/unfinished"):
+                    self.journal.append(Saved(number, saved, "the worker's call broke off"))
                 if not isinstance(why, Busy):
                     raise
                 if waited + wait > BUSY_CEILING:
@@ -86,6 +88,19 @@ class Proposer:
             waited, wait = waited + wait, min(2 * wait, LONGEST_WAIT)
         return None
 
+    def _call(self, rung: int, job: Job) -> Work:
+        worker, never_ran = self.workers[rung], False
+        job.site.stdout.unlink(missing_ok=True)
+        self.journal.append(Calling(rung, str(job.site.scratch)))
+        try:
+            return worker.edit(job)
+        except (Unavailable, Exhausted):
+            never_ran = not worker.reports_cost
+            raise
+        finally:
+            with interrupts.deferred():
+                self.journal.append(Spent(worker.name, 0 if never_ran else worker.cost(job.site.scratch)))
+
     def _budget(self) -> float | None:
         history = self.journal.history
         return None if history.recipe.max_cost is None else round(history.recipe.max_cost - history.spent, 9)
@@ -97,7 +112,10 @@ class Proposer:
             outputs = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
             write_whole(prompt_file, text := prompt(history, self.scope, *outputs))
             journal.attach(number, "prompt.md", text)
-        variables = {"IMPROVE_RUN": history.run, "IMPROVE_ITERATION": str(number)}
+        variables = {} if (budget := self._budget()) is None else {"IMPROVE_MAX_COST": str(budget)}
+        if workspace.shell.deadline is not None:
+            variables["IMPROVE_MAX_TIME"] = str(max(0, int(workspace.shell.deadline - time.monotonic())))
+        variables |= {"IMPROVE_RUN": history.run, "IMPROVE_ITERATION": str(number)}
         return Job(
             site=workspace.begin_edit(start).adding(variables | {"IMPROVE_PROMPT_FILE": str(prompt_file)}),
             untrusted=workspace.site(),
@@ -106,8 +124,7 @@ class Proposer:
             recipe=history.recipe,
             scope=self.scope,
             earlier=[attempt for attempt in history.attempts if attempt.rung == rung],
-            budget=self._budget(),
-            spend=lambda cost: journal.append(Spent(self.workers[rung].name, cost)),
+            budget=budget,
         )
 
     def _retire(self, rung: int, why: NoAttempt) -> None:

@@ -1,5 +1,6 @@
 """Model keys and forge tokens: which variables hold them, and keeping their values out of what we write."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ _MODEL = re.compile(
     r"|ANTHROPIC_CUSTOM_HEADERS|AWS_BEARER_TOKEN_BEDROCK|AIDER_API_KEY"
 )
 _SHORTEST = 8  # a shorter value is a placeholder, and masking it would garble ordinary text
+_declared: dict[str, str] = {}
 
 
 def is_forge_token(name: str) -> bool:
@@ -24,15 +26,26 @@ def is_secret(name: str) -> bool:
     return is_forge_token(name) or _MODEL.fullmatch(name) is not None
 
 
-def known() -> dict[str, str]:
-    """This process's secrets by variable name, longest first so that one never leaves part of another."""
-    found = {name: os.environ[name].strip() for name in os.environ if is_secret(name)}
-    ordered = sorted(found.items(), key=lambda item: -len(item[1]))
-    return {name: value for name, value in ordered if len(value) >= _SHORTEST}
+def declare(variables: Mapping[str, str]) -> None:
+    """Treat as secret, for the rest of this process, the keys that a recipe's `env` spells out."""
+    _declared.update({name: value for name, value in variables.items() if is_secret(name) and "$" not in value})
+
+
+def known() -> list[tuple[str, str]]:
+    """Names and values, longest value first so that masking one never leaves part of another."""
+    found = [*((name, os.environ[name].strip()) for name in os.environ if is_secret(name)), *_declared.items()]
+    return sorted((item for item in found if len(item[1]) >= _SHORTEST), key=lambda item: -len(item[1]))
+
+
+def restore(json_text: str) -> str:
+    """Undo `redact` from today's environment, for a stored recipe whose commands held a key."""
+    for name, value in known():
+        json_text = json_text.replace(f"[{name}]", json.dumps(value)[1:-1])
+    return json_text
 
 
 def redact(text: str) -> str:
-    for name, value in known().items():
+    for name, value in known():
         text = text.replace(value, f"[{name}]")
     return text
 

@@ -11,6 +11,7 @@ from improve.cli.log import log
 from improve.cli.measure import measure
 from improve.cli.recipes import recipes
 from improve.cli.report import report
+from improve.cli.resume import resume
 from improve.cli.run import run
 from improve.cli.schema import schema
 from improve.cli.show import show
@@ -21,7 +22,7 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, measure, report, log, show, recipes, decide, schema, clean]
+_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, recipes, decide, schema, clean]
 
 
 @click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

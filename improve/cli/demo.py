@@ -17,7 +17,7 @@ def demo(folder: Path | None) -> None:
     """
     import shlex
 
-    from improve import session
+    from improve import runs
     from improve.demo import RECIPE, write_project
     from improve.options import Options
     from improve.record.terminal import Terminal
@@ -28,4 +28,4 @@ def demo(folder: Path | None) -> None:
         terminal.print(f"Wrote a small project with lint findings to {folder}. Now, as you could:")
         terminal.print((f"  {enter} && improve run {RECIPE}\n", "bold"))
         terminal.prefix = f"{enter} && "
-        conclude(session.start(RECIPE, Options(), folder.absolute(), [terminal]), terminal)
+        conclude(runs.start(RECIPE, Options(), folder.absolute(), [terminal]), terminal)

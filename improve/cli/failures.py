@@ -1,12 +1,11 @@
 """The one place where a failure becomes a message and an exit code."""
 
-import errno
 import sys
 from typing import Any, NoReturn
 
 import click
 
-from improve.errors import ImproveError
+from improve.errors import ImproveError, describe
 
 BUG = 70  # EX_SOFTWARE
 
@@ -38,7 +37,7 @@ class Command(click.Command):
         except (KeyboardInterrupt, click.Abort):
             self._fail(ctx, "Interrupted.", 130)
         except OSError as error:
-            self._fail(ctx, _describe(error), 1)
+            self._fail(ctx, describe(error), 1)
         except Exception as error:
             self._fail(ctx, _describe_bug(error), BUG)
 
@@ -61,13 +60,6 @@ def print_json(value: object) -> None:
     import json
 
     click.echo(json.dumps(value))
-
-
-def _describe(error: OSError) -> str:
-    where = f" ({error.filename})" if error.filename else ""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"The disk is full{where}. Free some space; `improve resume` then continues a run that was going."
-    return f"{error.strerror or error}{where}. Check that the path exists and that you may use it."
 
 
 def _describe_bug(error: Exception) -> str:

@@ -17,6 +17,7 @@ _RUN_OPTIONS = [
     click.option("--max-iterations", type=click.IntRange(min=0), metavar="N", help="The most attempts."),
     click.option("--max-cost", metavar="USD", help="Call no worker once this much is spent."),
     click.option("--max-time", metavar="T", help="End the run after this long, such as 90m."),
+    click.option("--interactive", is_flag=True, help="Show each change and its verdict, for you to overrule."),
     click.option("--log", metavar="FILE", help="Append rows here.  [default: loop-log.tsv]"),
     click.option("--report", metavar="FILE", help="Also write the Markdown report here."),
     click.option(

@@ -14,8 +14,9 @@ from improve.cli.outcome import conclude, limit_and_output_options
 @click.option("--worker", metavar="NAME", help="Who makes the changes: auto, claude or ruff.")
 @click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin.")
 @click.option("--model", metavar="M", help="The agent's model.")
+@click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
 @limit_and_output_options
-def run(recipe: str, require: str, as_json: bool, **options: Any) -> None:
+def run(recipe: str, interactive: bool, require: str, as_json: bool, **options: Any) -> None:
     """Work toward the goal of RECIPE, a YAML file or a bundled name.
 
     Attempts are made in a separate workspace, from your last commit. What is kept ends up on a new branch.
@@ -25,9 +26,11 @@ def run(recipe: str, require: str, as_json: bool, **options: Any) -> None:
       improve run lint
       improve run recipes/coverage.yaml --goal 'coverage >= 90' --max-iterations 10
     """
-    from improve import session
+    from improve import runs
+    from improve.cli.review import reviewer
     from improve.options import Options
     from improve.record.terminal import Terminal
 
     with Terminal() as terminal:
-        conclude(session.start(recipe, Options(**options), Path.cwd(), [terminal]), terminal, require, as_json)
+        review = reviewer(terminal) if interactive else None
+        conclude(runs.start(recipe, Options(**options), Path.cwd(), [terminal], review), terminal, require, as_json)

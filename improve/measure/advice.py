@@ -88,9 +88,7 @@ def on_a_miss(recipe: Recipe, reading: Reading) -> str:
     advice, found = [], candidates(reading.output)
     for metric in (metric for metric in reading.missing if metric in recipe.measure.patterns):
         wanted = _stems(" ".join([metric, *(capture.pattern for capture in recipe.measure.patterns[metric])]))
-        ranked = sorted(
-            reversed(found), key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start)
-        )
+        ranked = sorted(found[::-1], key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start))
         if likely := [c for c in ranked if _stems(c.line) & wanted] or ranked:
             lines = list(dict.fromkeys(one_line(candidate.line, 160) for candidate in likely))[:3]
             advice += [f"The likeliest lines for {metric}:", *(f"    {line}" for line in lines)]

@@ -54,6 +54,10 @@ def raising() -> Iterator[None]:
         _state.received = None
 
 
+def received() -> bool:
+    return _state.received is not None
+
+
 def ignore_from_here() -> None:
     """The run is ending anyway, and a signal could only spoil its record."""
     if threading.current_thread() is threading.main_thread():

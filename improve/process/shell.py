@@ -20,7 +20,8 @@ from improve.process import supervisor
 from improve.text import duration, printable
 
 MAX_OUTPUT = 10**9
-_ANSWER_WITHIN = 2 * supervisor.GRACE + 0.5
+_LEAST_FREE = 64_000
+SWEEP_TIME = 2 * supervisor.GRACE + 0.5
 _SHELL_CODES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126, None: 126}
 
 
@@ -49,10 +50,11 @@ class Exit:
 class Shell:
     """Runs commands one at a time under a supervisor process, which starts on first use."""
 
-    def __init__(self, deadline: float | None = None, inherit: Sequence[int] = ()) -> None:
+    def __init__(self, deadline: float | None = None, inherit: Sequence[int] = (), run_mark: str = "") -> None:
+        """The supervisor keeps the descriptors in `inherit` open until its commands are gone."""
         self.deadline = deadline  # on the monotonic clock
         self._inherit = inherit
-        self._mark = uuid.uuid4().hex
+        self._mark, self._run_mark = uuid.uuid4().hex, run_mark
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._leader: int | None = None
 
@@ -86,7 +88,7 @@ class Shell:
             {
                 "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
                 "cwd": str(cwd),
-                "env": {**env, "PWD": str(cwd)},
+                "env": {**env, "PWD": str(cwd), supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self._run_mark}"},
                 "stdin": str(stdin or os.devnull),
                 "stdout": str(stdout),
                 "stderr": str(stderr or stdout),
@@ -101,6 +103,8 @@ class Shell:
                 raise OSError(answer["errno"], answer["error"])
             (stderr or stdout).write_text(printable(answer["error"]), encoding="utf-8")
             return Exit(_SHELL_CODES[answer["errno"]], seconds)
+        if _is_full(stdout.parent):  # its output may be cut short, and its failure is not the attempt's
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if answer["cut"] == "timeout" and allowed < timeout:
             raise OutOfTime
         reasons = {
@@ -121,17 +125,17 @@ class Shell:
             return
         self._supervisor = None
         try:
-            process.communicate(timeout=_ANSWER_WITHIN)
+            process.communicate(timeout=SWEEP_TIME)
         except subprocess.TimeoutExpired:
             process.kill()
             process.communicate()
         if process.returncode != 0:
-            self._sweep_unsupervised()
+            sweep(self._mark, self._leader)
 
     def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
         process = self._supervisor = self._supervisor or self._start()
         assert process.stdin and process.stdout
-        give_up = time.monotonic() + request["timeout"] + _ANSWER_WITHIN
+        give_up = time.monotonic() + request["timeout"] + SWEEP_TIME
         try:
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.write(json.dumps(request).encode() + b"\n")
@@ -165,13 +169,22 @@ class Shell:
             pass_fds=self._inherit,
         )
 
-    def _sweep_unsupervised(self) -> None:
-        for _ in range(100):
-            left = supervisor.marked(self._mark) + (supervisor.group(self._leader) if self._leader else [])
-            if not left:
-                return
-            supervisor.send(left, signal.SIGKILL)
-            time.sleep(0.01)
+
+def sweep(mark: str, leader: int | None = None) -> None:
+    """End the processes that a dead supervisor had started."""
+    for _ in range(100):
+        if not (left := supervisor.marked(mark) + (supervisor.group(leader) if leader else [])):
+            return
+        supervisor.send(left, signal.SIGKILL)
+        time.sleep(0.01)
+
+
+def _is_full(folder: Path) -> bool:
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    return disk.f_blocks > 0 and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE
 
 
 def read_tail(path: Path, limit: int = 200_000) -> str:

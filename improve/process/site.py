@@ -7,6 +7,8 @@ from pathlib import Path
 
 from improve.process.shell import Exit, Shell
 
+STDOUT = "stdout"
+
 
 @dataclass(frozen=True)
 class Site:
@@ -17,7 +19,7 @@ class Site:
 
     @property
     def stdout(self) -> Path:
-        return self.scratch / "stdout"
+        return self.scratch / STDOUT
 
     @property
     def stderr(self) -> Path:

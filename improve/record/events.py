@@ -33,6 +33,14 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Calling:
+    """A worker call begins. If no `Spent` follows, the runner died during it."""
+
+    rung: int
+    scratch: str
+
+
+@dataclass(frozen=True)
 class Spent:
     """Written as soon as it is known, whatever then becomes of the call."""
 
@@ -57,6 +65,19 @@ class Proposed:
     refusal: str | None = None
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def changed(self) -> bool:
+        return self.commit != self.start
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Work that became no attempt, and was cleared away."""
+
+    iteration: int
+    commit: str
+    why: str
+
 
 @dataclass(frozen=True)
 class Iteration:
@@ -75,6 +96,7 @@ class Iteration:
     cost_usd: float | None = None
     timestamp: str = field(default_factory=now)
     notes: list[str] = field(default_factory=list)  # what deserves a reviewer's look
+    overruled: Verdict | None = None  # the suggested verdict, where a person chose another
     rung: int | None = None
     target: str | None = None  # what the worker aimed at, such as a lint rule
     tip: str | None = None  # the held commit that the next attempt builds on, if not best
@@ -103,4 +125,4 @@ class Ended:
     signal: int | None = None
 
 
-Event = Started | Note | Spent | Proposed | Iteration | Retired | Resumed | Ended
+Event = Started | Note | Calling | Spent | Proposed | Saved | Iteration | Retired | Resumed | Ended

@@ -4,7 +4,19 @@ from dataclasses import dataclass, field
 
 from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
-from improve.record.events import Ended, Event, Iteration, Note, Proposed, Resumed, Retired, Spent, Started
+from improve.record.events import (
+    Calling,
+    Ended,
+    Event,
+    Iteration,
+    Note,
+    Proposed,
+    Resumed,
+    Retired,
+    Saved,
+    Spent,
+    Started,
+)
 
 
 @dataclass
@@ -15,6 +27,8 @@ class History:
     iterations: list[Iteration] = field(default_factory=list)
     keeps: list[Iteration] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    saved: list[Saved] = field(default_factory=list)
+    calling: Calling | None = None
     pending: Proposed | None = None
     retired: dict[int, Ending] = field(default_factory=dict)
     spent: float = 0
@@ -32,7 +46,12 @@ class History:
         match event:
             case Note() if event.text not in self.notes:
                 self.notes.append(event.text)
+            case Saved():
+                self.saved.append(event)
+            case Calling():
+                self.calling = event
             case Spent():
+                self.calling = None
                 self.spent += event.cost_usd or 0
                 self.unpriced += event.cost_usd is None
             case Proposed():
@@ -62,6 +81,20 @@ class History:
     @property
     def run(self) -> str:
         return self.started.run
+
+    @property
+    def refs(self) -> str:
+        return f"refs/improve/{self.run}"
+
+    @property
+    def mark(self) -> str:
+        """In the environment of every process that this run starts, and of no other."""
+        return f"{self.run}@{self.started.time}"
+
+    @property
+    def is_over(self) -> bool:
+        """Ended for a reason that no resume can mend."""
+        return self.ended is not None and self.ended.stop in ("goal", "stall", "exhausted", "unconfirmed")
 
     @property
     def attempts(self) -> list[Iteration]:

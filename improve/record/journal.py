@@ -15,7 +15,7 @@ from improve import secrets
 from improve.errors import ImproveError, suggest
 from improve.files import append_whole, write_whole
 from improve.process import interrupts
-from improve.record.events import VERSION, Event, Iteration, Note, Started
+from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started
 from improve.record.history import History
 from improve.text import one_line
 
@@ -38,6 +38,7 @@ class Journal:
     def __init__(self, folder: Path, history: History, stored: bytes = b"") -> None:
         self.folder, self.history = folder, history
         self.listeners: Sequence[Listener] = ()
+        self.iteration = len(history.iterations)  # the one under way, until the next worker call
         self._stored = bytearray(stored)
         self._zero = time.monotonic() - history.elapsed
 
@@ -54,7 +55,7 @@ class Journal:
         history = None
         for number, line in enumerate(stored.splitlines(), 1):
             try:
-                fields = json.loads(line)
+                fields = json.loads(secrets.restore(line.decode()) if number == 1 else line)
                 if fields.get("version", VERSION) > VERSION:
                     raise ImproveError(f"The run {folder.name} was written by a newer improve. Upgrade to read it.")
                 event = _adapter(fields["event"]).validate_python(fields)
@@ -83,9 +84,11 @@ class Journal:
         fields = {"event": type(event).__name__.lower(), "elapsed": round(self.elapsed, 3), **asdict(event)}
         line = secrets.redact(json.dumps(fields)).encode() + b"\n"
         with interrupts.deferred():
-            self._store(line, durable=isinstance(event, Started | Iteration))
+            self._store(line, durable=isinstance(event, Started | Spent | Iteration))
             self.history.apply(event)
             self.history.elapsed = self.elapsed
+            if isinstance(event, Calling):
+                self.iteration = len(self.history.iterations)
             for listener in self.listeners:
                 listener.event(event, self.history)
 
@@ -109,6 +112,10 @@ class Journal:
     def step(self, text: str) -> None:
         for listener in self.listeners:
             listener.step(text)
+
+    def removed_folder(self) -> Path:
+        """For files that the current iteration takes out of the checkout, and that no commit holds."""
+        return self.folder / str(self.iteration) / "removed"
 
     def attach(self, iteration: int, name: str, text: str) -> None:
         if text:

@@ -20,7 +20,7 @@ def report(history: History) -> str:
         f"{for_markdown(headline(history))}. {for_markdown(run.reason, 600)}",
         f"### Iterations\n{_table(history)}",
         _bullets("Reverted", [f"{_label(it)} {it.outcome}: {it.reason}" for it in _reverted(history)]),
-        _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in it.notes]),
+        _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in _worth_a_look(it)]),
         _bullets("Notes", history.notes),
         f"### Work\n{_work(history, run)}",
         f"### Log\nRecorded in {for_markdown(history.log)}",
@@ -50,6 +50,10 @@ def _value(history: History, iteration: Iteration) -> str:
 
 def _label(iteration: Iteration) -> str:
     return f"Iteration {iteration.iteration}:" if iteration.verdict == "keep" else f"Iteration {iteration.iteration},"
+
+
+def _worth_a_look(keep: Iteration) -> list[str]:
+    return [f"{keep.outcome}, but {keep.reason}", *keep.notes] if keep.overruled else keep.notes
 
 
 def _reverted(history: History) -> list[Iteration]:

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from improve.record.events import Event, Iteration, Note, Retired, Started
+from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.markdown import headline, merge_command
@@ -76,6 +76,10 @@ class Terminal(Listener):
         match event:
             case Started():
                 self.introduce(history)
+            case Resumed():
+                self.introduce(history)
+                if history.iterations:
+                    self.print(f"Resuming: {headline(history)}.")
             case Note():
                 self.note(event.text)
             case Retired() if event.rung + 1 < len(history.recipe.worker):
@@ -101,7 +105,7 @@ class Terminal(Listener):
             f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
         )
-        if it.verdict in ("revert", "hold"):
+        if it.verdict in ("revert", "hold") or it.overruled:
             self.print((f"{'':13}{it.outcome}: {it.reason}", "dim"))
         for note in it.notes:
             self.print((f"{'':13}{note}", "dim"))

@@ -1,6 +1,6 @@
 """What the loop and a worker know of each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -41,7 +41,6 @@ class Job:
     scope: Scope
     earlier: Sequence[Iteration]  # this worker's attempts
     budget: float | None  # US dollars left
-    spend: Callable[[float | None], None]  # to call as soon as a cost is known, or known to be unknown
 
 
 @dataclass(frozen=True)
@@ -60,3 +59,6 @@ class Worker(Protocol):
     reports_cost: bool
 
     def edit(self, job: Job) -> Work: ...
+
+    def cost(self, scratch: Path) -> float | None:
+        """What the latest call spent, however it ended, from what it left in its site's scratch folder."""

@@ -12,6 +12,7 @@ from typing import Any
 from improve import secrets
 from improve.checks.scope import INSTRUCTIONS
 from improve.process import Exit, Site, read_tail
+from improve.process.site import STDOUT
 from improve.recipe.schema import WorkerSpec
 from improve.text import clip, last_line, one_line
 from improve.workers.base import Busy, Job, NotInstalled, Unavailable, Work
@@ -38,21 +39,16 @@ class Claude:
                 "or choose another worker with --worker or --worker-command."
             )
         site = self._site(job)
-        site.stdout.unlink(missing_ok=True)
-        try:
-            # Stopped with SIGINT it still prints what it has spent; with SIGTERM it does not.
-            ended = site.run(
-                self._command(job),
-                self.spec.timeout,
-                stdin=job.prompt_file,
-                split=True,
-                stop_signal=signal.SIGINT,
-            )
-        finally:
-            result = parse_result(read_tail(site.stdout, 20_000_000))
-            cost = result.get("total_cost_usd")
-            job.spend(float(cost) if isinstance(cost, int | float) else None)
-        return interpret(result, ended, read_tail(site.stderr))
+        # Stopped with SIGINT it still prints what it has spent; with SIGTERM it does not.
+        stop = signal.SIGINT
+        ended = site.run(self._command(job), self.spec.timeout, stdin=job.prompt_file, split=True, stop_signal=stop)
+        return interpret(_result_in(site.scratch), ended, read_tail(site.stderr))
+
+    def cost(self, scratch: Path) -> float | None:
+        if not (scratch / STDOUT).exists():
+            return 0 if scratch.exists() else None  # it never started, or all trace of it is gone
+        cost = _result_in(scratch).get("total_cost_usd")
+        return float(cost) if isinstance(cost, int | float) else None
 
     def _site(self, job: Job) -> Site:
         env = {
@@ -150,6 +146,10 @@ def _instructions(job: Job) -> str:
             text = f"Project instructions:\n\n{clip(path.read_text('utf-8', 'replace'), _INSTRUCTION_LIMIT)}"
             parts += [] if text in parts else [text]
     return secrets.redact("\n\n".join(parts))
+
+
+def _result_in(scratch: Path) -> dict[str, Any]:
+    return parse_result(read_tail(scratch / STDOUT, 20_000_000))
 
 
 def parse_result(stdout: str) -> dict[str, Any]:

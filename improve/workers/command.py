@@ -1,5 +1,7 @@
 """Any shell command as a worker."""
 
+from pathlib import Path
+
 from improve.process import read_tail
 from improve.recipe.schema import WorkerSpec
 from improve.text import last_line, one_line
@@ -16,8 +18,10 @@ class CommandWorker:
         assert spec.command
         self.command, self.timeout = spec.command, spec.timeout
 
+    def cost(self, scratch: Path) -> None:
+        return None
+
     def edit(self, job: Job) -> Work:
-        job.spend(None)
         ended = job.site.run(self.command, self.timeout, stdin=job.prompt_file, split=True)
         stdout, stderr = read_tail(job.site.stdout), read_tail(job.site.stderr)
         said = one_line(last_line(stderr) or last_line(stdout), 200)

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from improve.files import within
@@ -52,6 +53,9 @@ class Ruff:
         self.spec = spec
         self._call: str | None = None
 
+    def cost(self, scratch: Path) -> float:
+        return 0
+
     def edit(self, job: Job) -> Work:
         findings = [finding for finding in self._findings(job) if self._in_scope(job, finding)]
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
@@ -63,7 +67,6 @@ class Ruff:
         # A rule with nothing to fix now stays on, for what this fix exposes: an import that it leaves unused.
         others = ",".join(sorted(sizes.keys() - {rule}))
         only = f"--unfixable {shlex.quote(others)}" if others else ""
-        job.spend(0)
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
         unsafe = sum(_applicability(finding) == "unsafe" for finding in chosen)
         name = f" ({chosen[0]['name']})" if chosen[0].get("name") else ""

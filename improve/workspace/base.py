@@ -45,6 +45,7 @@ class Workspace(ABC):
         self.files: dict[str, tuple[str, str]] = {}  # of the commit that the workspace was opened at
         self.submodules: dict[str, str] = {}
         self._kept = ""
+        self._opened = self._editing = False
         self._byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
         self._measured: Scan | None = None  # what measuring has left since the last verdict
 
@@ -68,13 +69,14 @@ class Workspace(ABC):
     def begin_edit(self, commit: str) -> Site:
         self.switch(commit)
         self._present()
+        self._editing = True
         return self.site(trusted=True)
 
     def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
         """Record what the worker did as one commit, and leave the tree holding exactly that."""
+        notes, refusal = self._before_snapshot(), None
         start, scan = self.tree.commit, self.tree.scan()
         dirty = [path for path in scan.changed if path in self.submodules]
-        notes, refusal = [], None
         if dropped := [path for path in scan.ignored if not is_litter(path)]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
         if dirty:
@@ -87,16 +89,21 @@ class Workspace(ABC):
         except GitError as error:
             self.tree.reset(start)
             refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
+        self._editing = False
         return Snapshot(self.tree.commit, notes + self._after_edit(self.tree.commit != start), refusal)
 
     def abandon_edit(self, refs: str) -> str | None:
-        """Undo a worker call that is no attempt. What it changed is saved under `refs`, and returned."""
+        """Undo a worker call that is no attempt. What it changed is pinned under `refs`, and returned."""
         start = self.tree.commit
-        if (saved := self.snapshot("Unfinished work").commit) == start:
+        if (saved := self.snapshot("Unfinished work\n").commit) == start:
             return None
-        self.repository.set_refs({f"{refs}/{saved[:12]}": saved})
+        self.repository.pin(refs, saved)
         self.switch(start)
         return saved
+
+    def close(self, best: str, refs: str) -> str | None:
+        """End in any state. Work that was cut off is pinned under `refs`, and returned."""
+        return self.tree.put_away(self.tree.commit, refs) if self._editing else None
 
     @contextmanager
     def measuring(self, commit: str) -> Iterator[tuple[Site, Aftermath]]:
@@ -105,6 +112,7 @@ class Workspace(ABC):
         self._present()
         aftermath = Aftermath()
         yield self._measuring_site(), aftermath
+        self.check_undisturbed()
         scan = self.tree.tidy()
         self._reset_submodules([path for path in scan.changed if path in self.submodules])
         earlier = self._measured or Scan()
@@ -113,6 +121,9 @@ class Workspace(ABC):
 
     def switch(self, commit: str) -> None:
         self.tree.switch(commit)
+
+    def check_undisturbed(self) -> None:  # noqa: B027
+        """Raise if somebody else has moved the ground."""
 
     def keep(self, commit: str) -> None:
         self.switch(commit)
@@ -148,6 +159,9 @@ class Workspace(ABC):
 
     def _measuring_site(self) -> Site:
         return self.site()
+
+    def _before_snapshot(self) -> list[str]:
+        return []
 
     def _after_edit(self, changed: bool) -> list[str]:
         return []

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,9 @@ import platformdirs
 
 from improve.errors import ImproveError
 from improve.files import remove, try_lock, within
+from improve.process import interrupts
+
+_WHEN_INTERRUPTED = 1.0  # seconds for removing a workspace while a person waits
 
 
 def _parents() -> list[Path]:
@@ -55,10 +59,16 @@ def home(run: str, checkout: Path) -> Iterator[Path]:
     try:
         yield path
     finally:
-        with suppress(OSError):  # `improve clean` tries again
-            remove(path)
+        remover = threading.Thread(target=_remove_quietly, args=[path], daemon=True)
+        remover.start()
+        remover.join(_WHEN_INTERRUPTED if interrupts.received() else None)
         if descriptor is not None:
             os.close(descriptor)
+
+
+def _remove_quietly(path: Path) -> None:
+    with suppress(OSError):  # `improve clean` or `improve resume` takes what is left
+        remove(path)
 
 
 def clean(run: str | None = None) -> tuple[list[Path], list[Path]]:

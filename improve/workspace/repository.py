@@ -21,6 +21,10 @@ class Change:
     old_blob: str
     new_blob: str
 
+    @property
+    def has_old(self) -> bool:
+        return self.old_mode not in (ABSENT, SUBMODULE)
+
 
 @dataclass(frozen=True)
 class Uncommitted:
@@ -122,6 +126,24 @@ class Repository:
             for field in ([f"update {ref}", commit, ""] if commit else [f"delete {ref}", ""])
         ]
         self._committer("update-ref", "-m", "improve", "-z", "--stdin", stdin=nul_joined(lines))
+
+    def set_head(self, branch: str | None, commit: str) -> None:
+        ref = f"refs/heads/{branch}" if branch else "HEAD"
+        self._committer("update-ref", "--no-deref", "-m", "improve", ref, commit)
+        if branch and self.branch() != branch:
+            self._committer("symbolic-ref", "HEAD", ref)
+
+    def pin(self, refs: str, commit: str) -> str:
+        self.set_refs({f"{refs}/{commit[:12]}": commit})
+        return commit
+
+    def save_index(self, refs: str) -> str | None:
+        """What is staged and differs from the files, which a snapshot of the files would miss."""
+        differing = self.git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
+        staged = self.git.fields("diff-index", "-z", "--cached", "--name-only", "HEAD", ok=(0, 128))
+        if not {*differing} & {*staged} or not (tree := self.git("write-tree", ok=(0, 128))):
+            return None
+        return self.pin(refs, self.commit(tree, self.head(), "Staged work\n"))
 
     def publish(self, wanted: str, commit: str) -> str:
         """Put `commit` on a branch, under another name if the wanted one is not ours to move."""

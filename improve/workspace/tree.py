@@ -103,12 +103,30 @@ class Tree:
             drop_bytecode(self.root, [change.path for change in changes])
         self.commit = commit
 
-    def reset(self, commit: str) -> None:
-        """Move to a commit from any state. Unlike `read-tree --reset -u`, this spares foreign paths."""
+    def adopt(self, commit: str) -> None:
+        """Make the index hold a commit, and leave the files as they are."""
         self.index.with_name(self.index.name + ".lock").unlink(missing_ok=True)
-        make_writable(self.root)
         self.git("read-tree", "--reset", commit)
         self.commit = commit
+
+    def put_away(self, commit: str, refs: str) -> str | None:
+        """Return to `commit` from any state. What differed from it is pinned under `refs`, and returned."""
+        self.adopt(commit)
+        try:
+            saved = self.snapshot(self.scan(), "Unfinished work\n", lambda _: True)
+        except GitError:
+            self.reset(commit)
+            return None
+        if saved == commit:
+            return None
+        self.repository.pin(refs, saved)
+        self.switch(commit)
+        return saved
+
+    def reset(self, commit: str) -> None:
+        """Move to a commit from any state. Unlike `read-tree --reset -u`, this spares foreign paths."""
+        make_writable(self.root)
+        self.adopt(commit)
         for _ in range(2):  # restoring a .gitignore changes what the next scan sees
             scan = self.scan()
             self.delete(scan.new + scan.ignored)
@@ -160,6 +178,6 @@ class Tree:
         for path in paths:
             # Git skips a file that looks up to date, and one below a link is not ours to remove.
             if (target := self.root / path).parent.resolve() == target.parent and not target.is_dir():
-                remove(target)
+                self._discard(target)
         self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_joined(paths))
         drop_bytecode(self.root, paths)

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from improve.cli.failures import Command
+from improve.cli.outcome import conclude, limit_and_output_options
+
+
+@click.command(cls=Command, short_help="Continue a run that was interrupted, killed or at a limit.")
+@click.argument("run", required=False)
+@click.option("--discard", is_flag=True, help="For an --in-place run: save the checkout's changes, and clear them.")
+@limit_and_output_options
+def resume(run: str | None, interactive: bool, require: str, as_json: bool, **options: Any) -> None:
+    """Continue RUN, by default the latest here, with its recipe, baseline, counters and spend.
+
+    Limits cover the whole run, so one that it has reached must be raised.
+
+    \b
+    Examples:
+      improve resume
+      improve resume --max-iterations 20
+    """
+    from improve import runs
+    from improve.cli.review import reviewer
+    from improve.options import Options
+    from improve.record.terminal import Terminal
+
+    with Terminal() as terminal:
+        review = reviewer(terminal) if interactive else None
+        conclude(runs.resume(run, Options(**options), Path.cwd(), [terminal], review), terminal, require, as_json)

@@ -1,0 +1,38 @@
+"""`--interactive`: a person sees each change and the suggested verdict, and has the last word."""
+
+import signal
+import sys
+
+import click
+
+from improve.cli.show import echo_patch
+from improve.decide import Decision, Verdict
+from improve.loop import Reviewer
+from improve.process.interrupts import Interrupted
+from improve.record.events import Proposed
+from improve.record.terminal import Terminal
+
+_MOST_LINES = 400
+_ANSWERS: dict[str, Verdict] = {"k": "keep", "keep": "keep", "r": "revert", "revert": "revert"}
+
+
+def reviewer(terminal: Terminal) -> Reviewer:
+    def review(attempt: Proposed, patch: bytes, decision: Decision, verdict: Verdict) -> Verdict:
+        terminal.pause()
+        terminal.print("\n", (f"Attempt {attempt.iteration}: {attempt.action}", "bold"))
+        lines = patch.split(b"\n")
+        echo_patch(b"\n".join([*lines[:-1][:_MOST_LINES], b""]), err=True)
+        if len(lines) > _MOST_LINES + 1:
+            terminal.print(f"... the whole patch: improve show {attempt.iteration}")
+        terminal.print(f"{decision.outcome}: {decision.reason}")
+        while True:
+            click.echo(f"Suggested: {verdict}. Enter accepts, k keeps, r reverts, q quits: ", nl=False, err=True)
+            answer = sys.stdin.readline()
+            if not sys.stdin.isatty():
+                click.echo(err=True)
+            if not answer or answer.strip().lower() in ("q", "quit"):
+                raise Interrupted(signal.SIGINT)  # the attempt waits for a resume
+            if (choice := _ANSWERS.get(answer.strip().lower()) if answer.strip() else verdict) is not None:
+                return choice
+
+    return review

@@ -1,0 +1,139 @@
+"""Starting a run, and continuing one. Everything that can be refused is refused before the journal is touched."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from secrets import token_hex
+
+from improve import secrets
+from improve.errors import ImproveError, UsageError
+from improve.files import try_lock, within
+from improve.loop import Reviewer
+from improve.options import Options, PathLike
+from improve.process import interrupts
+from improve.process.shell import SWEEP_TIME, sweep
+from improve.recipe.load import validate
+from improve.record import tsv
+from improve.record.events import Resumed, Spent, Started
+from improve.record.history import History
+from improve.record.journal import STATE, Journal, Listener, find_run
+from improve.session import Session, own_files
+from improve.workers import worker_for
+from improve.workspace import homes, in_place
+from improve.workspace.repository import Repository
+
+
+def start(
+    reference: PathLike, options: Options, cwd: Path, listeners: Sequence[Listener] = (), review: Reviewer | None = None
+) -> History:
+    loaded = options.load(reference, cwd)
+    narrowed = options.narrowed(loaded.recipe)
+    secrets.declare(loaded.recipe.env)
+    repository = Repository(cwd)
+    started = Started(
+        run=_new_id(loaded.recipe.name, repository),
+        recipe=loaded.recipe.as_data(),
+        base=repository.head(),
+        base_branch=repository.branch(),
+        log=os.fspath(options.log or tsv.DEFAULT_NAME),
+        narrowed=narrowed,
+        recipe_files=[path for file in loaded.files if (path := within(file, repository.root))],
+        in_place=options.in_place,
+        time=time.time(),
+    )
+    _check_outputs(cwd, started.log, options, loaded.files)
+    with interrupts.raising(), ExitStack() as stack:
+        locks = [stack.enter_context(_checkout_lock(repository))] if options.in_place else []
+        if options.in_place:
+            in_place.refuse_uncommitted(repository, own_files(repository, started.log, options.report))
+        journal = Journal.create(repository.folder, started)
+        locks.append(stack.enter_context(_run_lock(journal.folder)))
+        session = Session(repository, journal, options, locks, listeners, review)
+        journal.append(started)
+        if loaded.note:
+            journal.say(loaded.note)
+        return session.run()
+
+
+def resume(
+    run: str | None, options: Options, cwd: Path, listeners: Sequence[Listener] = (), review: Reviewer | None = None
+) -> History:
+    folder = find_run(cwd, run)
+    repository = Repository(folder.parents[2])
+    options = options.moved(cwd, repository.folder)
+    with interrupts.raising(), ExitStack() as stack:
+        # A killed runner's supervisor holds the lock until it has ended the worker.
+        locks = [stack.enter_context(_run_lock(folder, patience=SWEEP_TIME))]
+        journal = Journal.read(folder)
+        history = journal.history
+        limits = validate(history.recipe.as_data(), [], options.limits).as_data()
+        log = os.fspath(options.log or history.log)
+        _check_outputs(repository.folder, log, options)
+        if repository.resolve(history.tip) is None:
+            raise ImproveError(f"This repository lacks the run's commits. Fetch 'refs/improve/{history.run}/*' first.")
+        sweep(history.mark)  # in case the supervisor was killed too
+        notes = []
+        if history.started.in_place and not history.is_over:
+            locks.append(stack.enter_context(_checkout_lock(repository)))
+            notes = in_place.reclaim(repository, history, own_files(repository, log, options.report), options.discard)
+        elif options.discard and not history.started.in_place:
+            raise UsageError("--discard is for runs that were started with --in-place. This one has its own workspace.")
+        session = Session(repository, journal, options, locks, listeners, review)
+        if history.is_over:
+            return session.repeat_ending()
+        journal.append(Resumed({key: limits[key] for key in options.limits}, log))
+        for event in notes:
+            journal.append(event)
+        _recover_cost(journal)
+        homes.clean(history.run)
+        return session.run()
+
+
+def _recover_cost(journal: Journal) -> None:
+    """An agent that was stopped because the runner died has left its bill in the old workspace."""
+    if (call := journal.history.calling) is not None:
+        worker = worker_for(journal.history.recipe.worker[call.rung])
+        journal.append(Spent(worker.name, worker.cost(Path(call.scratch))))
+
+
+def _new_id(name: str, repository: Repository) -> str:
+    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:40].strip("-") or "run"
+    while True:
+        run = f"{stem}-{time.strftime('%Y%m%d', time.gmtime())}-{token_hex(2)}"
+        taken = repository.git("for-each-ref", f"refs/improve/{run}", f"refs/heads/improve/{run}")
+        if not taken and not (repository.folder / STATE / "runs" / run).exists():
+            return run
+
+
+def _check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence[Path] = ()) -> None:
+    for flag, name in (("--log", log), ("--report", options.report)):
+        if name:
+            path = cwd / name
+            nearest = next(place for place in (path, *path.parents) if place.exists())
+            if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+                raise ImproveError(f"{path} cannot be written. Name another file with {flag}.")
+    if options.report and (cwd / options.report).resolve() in {(cwd / log).resolve(), *recipe_files}:
+        raise UsageError(f"--report would overwrite {options.report}, which the run needs. Name another file.")
+    tsv.check(cwd / log)
+
+
+@contextmanager
+def _lock(path: Path, patience: float, refusal: str) -> Iterator[int]:
+    if (lock := try_lock(path, patience)) is None:
+        raise ImproveError(refusal)
+    try:
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def _run_lock(folder: Path, patience: float = 0) -> AbstractContextManager[int]:
+    return _lock(folder, patience, f"The run {folder.name} is still going. Wait for it, or interrupt it first.")
+
+
+def _checkout_lock(repository: Repository) -> AbstractContextManager[int]:
+    refusal = "Another --in-place run is going in this checkout. Wait for it, or leave out --in-place."
+    return _lock(repository.git_dir, 0, refusal)

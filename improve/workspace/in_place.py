@@ -1,0 +1,215 @@
+"""The same plumbing, pointed at the checkout. Whatever it takes out of the user's folder is saved first."""
+
+import itertools
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from improve.errors import ImproveError
+from improve.files import make_writable, remove
+from improve.process import Shell, Site
+from improve.recipe.schema import Recipe
+from improve.record.events import Event, Note, Saved
+from improve.record.history import History
+from improve.text import listing
+from improve.workspace import environment
+from improve.workspace.base import Say, Workspace
+from improve.workspace.git import Git
+from improve.workspace.leftovers import is_litter
+from improve.workspace.repository import Repository
+from improve.workspace.safekeeping import Safe
+from improve.workspace.tree import Tree
+
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+def _modified(repository: Repository, own: list[str]) -> list[str]:
+    return [path for path in repository.uncommitted().modified if path not in own]
+
+
+def refuse_uncommitted(repository: Repository, own: list[str]) -> None:
+    remedy = "or leave out --in-place, which leaves them alone."
+    if modified := _modified(repository, own):
+        raise ImproveError(
+            f"--in-place would mix with your changes to {listing(modified)}. Commit or stash them, {remedy}"
+        )
+    if any((repository.git_dir / name).exists() for name in _UNDER_WAY):
+        raise ImproveError(f"A merge or rebase is under way in your files. Finish it first, {remedy}")
+
+
+def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
+    relative = path.relative_to(root)
+    if not os.path.lexists(path) or is_litter(relative.as_posix()) or not (path.is_file() or path.is_dir()):
+        remove(path)
+        return
+    folders = (place() if n == 1 else place().with_name(f"removed-{n}") for n in itertools.count(1))
+    for target in (folder / relative for folder in folders):
+        if not os.path.lexists(target) and not any(parent.is_file() for parent in target.parents):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir() and not path.is_symlink():
+                make_writable(path)
+            shutil.move(path, target)
+            return
+
+
+def _checkout_tree(repository: Repository, index: Path, commit: str, place: Callable[[], Path]) -> Tree:
+    """The index starts as a copy of the user's, for its sparse and assume-unchanged marks."""
+    tree = Tree(repository, repository.root, index, partial(_set_aside, repository.root, place))
+    if (repository.git_dir / "index").exists():
+        shutil.copy2(repository.git_dir / "index", index)
+    tree.adopt(commit)
+    return tree
+
+
+def _share_index(tree: Tree) -> None:
+    real = tree.repository.git_dir / "index"
+    lock, give_up = real.with_name("index.lock"), time.monotonic() + 1
+    while lock.exists() and time.monotonic() < give_up:  # an editor may be running `git status`
+        time.sleep(0.02)
+    lock.unlink(missing_ok=True)
+    os.replace(shutil.copy2(tree.index, real.with_name("index.improve")), real)
+
+
+def _put_head(repository: Repository, branch: str | None, commit: str, refs: str) -> str | None:
+    """Point HEAD back at the run's commit. Where it was instead is pinned under `refs`, and returned."""
+    was, on_branch = repository.resolve("HEAD"), repository.branch()
+    if (was, on_branch) == (commit, branch):
+        return None
+    strays = {was, branch and repository.resolve(f"refs/heads/{branch}")} - {commit}
+    for stray in filter(None, strays):
+        repository.pin(refs, stray)
+    for name in _UNDER_WAY:
+        remove(repository.git_dir / name)
+    repository.set_head(branch, commit)
+    return was
+
+
+class InPlaceWorkspace(Workspace):
+    def __init__(
+        self,
+        repository: Repository,
+        recipe: Recipe,
+        home: Path,
+        shell: Shell,
+        own: list[str],
+        run: str,
+        removed: Callable[[], Path],
+    ) -> None:
+        """`removed` gives the folder for files that no commit holds."""
+        super().__init__(repository, recipe, home, shell, own)
+        self._refs, self._removed = f"refs/improve/{run}/unfinished", removed
+        self._safe = Safe(repository.git_dir, run, repository.root, own)
+
+    def _open(self, commit: str, say: Say) -> None:
+        self._branch = self.repository.branch()
+        self.tree = _checkout_tree(self.repository, self.home / "index", commit, self._removed)
+        scan = self.tree.scan()
+        self.tree.foreign.update(self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed)
+        self.tree.spare_empty_folders()
+        self._safe.fill(self.tree.foreign)
+        self._opened = True
+        environment.add_our_tools(self.env, self.scratch)
+        self._run_setup()
+
+    def begin_edit(self, commit: str) -> Site:
+        self.check_undisturbed()
+        self._safe.refresh()
+        return super().begin_edit(commit)
+
+    def _before_snapshot(self) -> list[str]:
+        notes = []
+        if restored := self._safe.restore(partial(_set_aside, self.tree.root, self._removed)):
+            notes.append(f"Restored untracked files that the worker changed or deleted: {listing(restored)}")
+        _put_head(self.repository, self._branch, self._kept, self._refs)
+        return notes
+
+    def keep(self, commit: str) -> None:
+        if commit != self._kept:
+            self.check_undisturbed()
+            self.switch(commit)
+            self._present()
+            self.repository.set_head(self._branch, commit)
+        super().keep(commit)
+
+    def revert(self, commit: str) -> None:
+        self.check_undisturbed()
+        super().revert(commit)
+        self._present()
+
+    def close(self, best: str, refs: str) -> str | None:
+        if not self._opened:
+            return None
+        if self._editing:
+            self._before_snapshot()
+        saved = None
+        if (self.repository.resolve("HEAD"), self.repository.branch()) == (self._kept, self._branch):
+            if self.tree.commit != self._kept and not self._editing:  # an attempt that has its own ref
+                self.tree.reset(self._kept)
+            saved = self.tree.put_away(self._kept, refs)
+            self.revert(self._kept)
+            self.keep(best)
+        self._safe.empty()
+        return saved
+
+    def check_undisturbed(self) -> None:
+        if (self.repository.resolve("HEAD"), self.repository.branch()) != (self._kept, self._branch):
+            raise ImproveError(
+                "HEAD moved during the run, so the checkout is left as it is. Start a new run from there."
+            )
+
+    def _present(self) -> None:
+        _share_index(self.tree)
+
+    def _reset_submodules(self, paths: list[str]) -> None:
+        for path in paths:
+            if ((folder := self.tree.root / path) / ".git").exists():
+                git = Git(folder)
+                for name in git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard"):
+                    _set_aside(self.tree.root, self._removed, folder / name)
+                git("checkout", "--quiet", "--force", "--detach", self.submodules[path])
+
+
+def reclaim(repository: Repository, history: History, own: list[str], discard: bool) -> list[Event]:
+    """Bring the checkout to the run's best commit for a resume, or refuse. Returns what to record."""
+    branch, best = history.started.base_branch, history.head
+    safe = Safe(repository.git_dir, history.run, repository.root, own)
+    was_foreign = safe.listed()  # None unless the run was killed
+    head = repository.resolve("HEAD")
+    # A kill can fall between a keep's row in the journal and the branch's move.
+    behind = was_foreign is not None and bool(history.keeps) and head == repository.resolve(f"{best}^")
+    moved = repository.branch() != branch or (head != best and not behind)
+    if moved and was_foreign is None:
+        raise ImproveError(
+            f"The run left {branch or 'HEAD'} at {best[:12]}, and the checkout has moved since. "
+            "Go back there, or start a new run."
+        )
+    safe.reopen()
+    with tempfile.TemporaryDirectory() as scratch:
+        place = repository.folder / ".improve" / "runs" / history.run / str(len(history.iterations)) / "removed"
+        tree = _checkout_tree(repository, Path(scratch, "index"), best, lambda: place)
+        tree.foreign.update(own, was_foreign or [])
+        scan = tree.scan()
+        tree.foreign.update(scan.ignored, scan.new if was_foreign is None else [])
+        staged = [] if behind else _modified(repository, own)
+        changes = sorted({*scan.tracked, *staged, *(p for p in scan.new if was_foreign and not is_litter(p))})
+        if (changes or moved) and not discard:
+            what = f"changes to {listing(changes)}" if changes else "moved to another commit"
+            raise ImproveError(
+                f"The checkout has {what}, which may be yours or the cut-off attempt's. "
+                "`improve resume --discard` saves that as a commit, clears it and goes on."
+            )
+        refs, number = f"{history.refs}/unfinished", len(history.iterations)
+        saved = [repository.save_index(refs) if staged else None]
+        restored = safe.restore(None)
+        tree.spare_empty_folders()
+        saved += [tree.put_away(best, refs), _put_head(repository, branch, best, refs) if moved else None]
+        _share_index(tree)
+        repository.set_head(branch, best)
+    events: list[Event] = [Saved(number, commit, "--discard cleared it") for commit in saved if commit]
+    if events:
+        events.append(Note(f"What was in the checkout is saved: improve show {number}"))
+    return events + ([Note(f"Restored untracked files that had gone: {listing(restored)}")] if restored else [])
