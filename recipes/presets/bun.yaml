@@ -1,0 +1,34 @@
+description: Bun's test runner, with its coverage table when there is one
+program: 'bun(?: +--?[\w=-]+)* +test(?!:)'
+# Where a variable says that a coding agent is running it, Bun names no passing test. AGENT=0 overrules that.
+command: AGENT=0 bun test --no-install
+patterns:
+  coverage:
+    # Lines are the second column. This row is the mean of the files, whatever their sizes: lcov has the true total.
+    pattern: '^File +\| % Funcs \| % Lines .*\n-[-|]+\nAll files +\| +[\d.]+ \| +([\d.]+) \|'
+    pick: last
+  # Only the block that ends in "Ran N tests" counts, because a test can print anything.
+  pass:
+    pattern: '^ (\d+) pass\n(?: \d+ [a-z ]+\n){0,4} \d+ fail\n(?:.*\n){0,3}?Ran \d+ tests? across'
+    pick: last
+    default: 0
+  fail:
+    pattern: '^ \d+ pass\n(?: \d+ [a-z ]+\n){0,4} (\d+) fail\n(?:.*\n){0,3}?Ran \d+ tests? across'
+    pick: last
+    default: 0
+passed: '^(?:\(pass\)|✓) (.+?)(?: \(attempt \d+\))?(?: \[[\d.]+m?s\])?$'
+# A long run lists its failures a second time; that list is skipped.
+failed: '^\d+ tests? failed:\n(?:(?:\(fail\)|✗|  \^) .*\n)++(*SKIP)(*FAIL)|^(?:\(fail\)|✗) (.+?)(?: \(attempt \d+\))?(?: \[[\d.]+m?s\])?$'
+require:
+  - pattern: '^ \d+ pass\n(?: \d+ [a-z ]+\n){0,4} \d+ fail\n(?:.*\n){0,3}?Ran \d+ tests? across|^bun test v.*\n++(?:No tests found!|error: 0 test files matching|The following filters did not match any test files:\s++\d+ files)'
+    means: Bun did not print its summary. Look for a test that ends the process, or a path that names no test
+reject:
+  - pattern: '^\w*Error: failed to load bunfig'
+    means: Bun refused its settings. Mend bunfig.toml
+  - pattern: '^ \d+ fail\n \d+ errors?\n(?:.*\n){0,2}?Ran \d+ tests? across'
+    means: a test file failed outside its tests, so they are not counted. Mend it, or name the files to run
+  - pattern: '^Bailed out after \d+ failure'
+    means: Bun stopped before it had run every test. Remove --bail
+  - pattern: '^bun test v\d(?s:.*?)\nbun test v\d'
+    means: Bun ran more than once, and one summary would hide another. Run one `bun test` for all the packages
+exit_codes: [0, 1]  # 1 is also a missed coverage threshold, or no tests

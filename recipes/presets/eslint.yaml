@@ -1,0 +1,26 @@
+description: ESLint, in its default or JSON format
+program: eslint
+# The debug log is the only place where the default format says how many files were checked.
+command: DEBUG=eslint:eslint npx --no-install eslint . --format stylish
+patterns:  # a clean run prints nothing
+  errors:
+    - {pattern: '^✖ \d+ problems? \((\d+) errors?, \d+ warnings?\)$', pick: sum}
+    - {pattern: '\],"errorCount":(\d+),', pick: sum, default: 0}
+  warnings:
+    - {pattern: '^✖ \d+ problems? \(\d+ errors?, (\d+) warnings?\)$', pick: sum}
+    - {pattern: '\d,"warningCount":(\d+),', pick: sum, default: 0}
+  files: {pattern: ' eslint:eslint (\d+) file(?:s|\(s\)) found in', pick: sum}
+reject:
+  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"eslint@|\beslint: (?:command )?not found$'
+    means: ESLint is not installed. Install the project's dependencies, or run `npm install -D eslint`
+  - pattern: '^ESLint couldn.t find an? (?:eslint\.config|configuration file)'
+    means: ESLint has no config file. Create one with `npm init @eslint/config`
+  - pattern: '^You are linting ".*are ignored\.$|^No files matching the pattern|^ ++0:0 ++warning ++File ignored'
+    means: ESLint did not check what it was given. Check the paths and the config's ignores, or add --no-warn-ignored
+  - pattern: '^Oops! Something went wrong!|^Invalid option ''|^npm (?:error|ERR!) Missing script'
+    means: ESLint could not run. Mend its config file or the command
+  - pattern: '^ ++\d+:\d+ ++error ++Parsing error:|"fatalErrorCount":[1-9]'
+    means: ESLint could not parse a file, which hides its findings. Mend the file, or ignore it in the config
+exit_codes: [0, 1]
+findings: [errors, warnings]  # --max-warnings exits 1 with no error
+extent: [files]

@@ -1,0 +1,42 @@
+description: Jest, with its coverage table or summary when there is one
+program: jest(?:\.js)?|react-scripts +test
+# --verbose names each test. The other flags overrule a project's watch, bail and reporter settings.
+# An ES module project's flag for Node is taken from its package.json.
+command: >-
+  NODE_OPTIONS="$NODE_OPTIONS $(grep -som1 -e --experimental-vm-modules package.json)"
+  npx --no-install jest --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
+patterns:
+  coverage:
+    # Lines are the fourth column. A row of zeros with no file under it means that nothing was counted.
+    - pattern: '^File +\| % Stmts .*\n-[-|]+\nAll files +\|(?: +[\d.]+ \|){3}(?! +0 \| *\n-) +([\d.]+) \|'
+      pick: last
+    - {pattern: '^Functions +: .*\nLines +: ([\d.]+)% \(', pick: last}
+    - {pattern: '^No tests found, exiting with code (0)$', pick: last}  # no test, so no line is covered
+  statements: {pattern: '^Functions +: .*\nLines +: [\d.]+% \( \d+/(\d+) \)', pick: last}
+  pass:
+    pattern: '^Test Suites: .*\n(Tests): +(?:(?<add>\d+) passed, |\d+ [a-z]+, )*+\d+ total$'
+    pick: last
+    default: 0
+  fail:
+    pattern: '^Test Suites: .*\n(Tests): +(?:(?<add>\d+) failed, |\d+ [a-z]+, )*+\d+ total$'
+    pick: last
+    default: 0
+passed: '^ {2,}+[✓√] (.+?)(?: \([\d.]+ ?m?s\))?$'
+failed: '^ {2,}+[✕×] (.+?)(?: \([\d.]+ ?m?s\))?$'
+require:
+  - pattern: '^Test Suites: .*\nTests: +(?:\d+ [a-z]+, )*+\d+ total$|^No tests found, exiting with code 0$'
+    means: Jest did not print its summary. Look for a test that ends the process, or add --reporters=default
+reject:
+  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"jest@'
+    means: Jest is not installed. Install the project's dependencies, or run `npm install -D jest`
+  - pattern: '^● (?:Validation Error|Multiple configs found|Unrecognized CLI Parameters?)'
+    means: Jest refused its settings. Mend the config file or the command
+  - pattern: '^  ● Test suite failed to run$|^Test Suites: \d+ failed, .*\nTests: ++(?!\d+ failed)(?=.*\nSnapshots:.*\nTime:.*\nRan all)'
+    means: a test file failed outside its tests, so they are not counted. Mend it, or list it in testPathIgnorePatterns
+  - pattern: '^Test Suites: \d+ failed, (?:\d+ passed, )?\d+ of \d+ total(?:\n.*){3}\nRan all|^Test run was interrupted'
+    means: Jest stopped before it had run every test. Add --bail=0
+  - pattern: '^No tests found, exiting with code 1$'
+    means: Jest found no tests. Check the path and testMatch, or add --passWithNoTests
+  - pattern: '^Ran all test suites(?s:.*?)\nRan all test suites'
+    means: Jest ran more than once, and one summary would hide another. Measure one package, or use --projects
+exit_codes: [0, 1]  # 1 is also a missed coverage threshold
