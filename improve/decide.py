@@ -103,6 +103,8 @@ def _by_function(cases: Mapping[str, int]) -> Counter[str]:
 
 def lost_tests(best: Reading, reading: Reading) -> str | None:
     """By name, because counts cannot tell one test broken and another mended from no change."""
+    if not reading.passed and reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0)):
+        return None  # Jest, for one, names tests only while there is a single test file
     now_failing = [name for name in reading.failed if name in best.passed and name not in best.failed]
     if not (lost := now_failing or list(_by_function(best.passed) - _by_function(reading.passed))):
         return None

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from improve.text import indented_tail, one_line
+from improve.text import indented_tail
 
 
 class ImproveError(Exception):
@@ -37,5 +37,5 @@ def describe(error: ImproveError | OSError) -> str:
 
 
 def command_failed(why: str, command: str, output: str, *hints: str | None) -> ImproveError:
-    shown = f"  $ {one_line(command, 600)}\n{indented_tail(output)}"
+    shown = f"  $ {indented_tail(command).lstrip()}\n{indented_tail(output)}"
     return ImproveError("\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints])))

@@ -1,12 +1,15 @@
 """File operations that hold up against read-only folders, symlinks and crashes."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
 import stat
 import time
 from pathlib import Path
+
+_LEAST_FREE = 64_000  # bytes
 
 
 def remove(path: Path) -> None:
@@ -57,6 +60,16 @@ def append_whole(descriptor: int, data: bytes) -> None:
     except OSError:
         os.ftruncate(descriptor, size)
         raise
+
+
+def raise_if_full(folder: Path) -> None:
+    """Other programs report a full disk in many ways, or not at all."""
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return
+    if disk.f_blocks and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def try_lock(path: Path, patience: float = 0) -> int | None:

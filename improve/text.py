@@ -46,7 +46,7 @@ def clip(text: str, limit: int) -> str:
 def indented_tail(text: str, lines: int = 30) -> str:
     """The end of a command's output, set off for an error message."""
     shown = printable(text).strip("\n").splitlines()[-lines:]
-    return "\n".join(f"    {line[:300]}" for line in shown) or "    (no output)"
+    return "\n".join(f"    {line[:600]}" for line in shown) or "    (no output)"
 
 
 def listing(items: Sequence[str], most: int = 3) -> str:

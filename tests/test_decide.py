@@ -73,6 +73,12 @@ def test_cases_of_one_test_are_told_apart_but_may_change_their_ids():
     assert worse_tests(best, traded) == "1 new test fails: h"
 
 
+def test_a_runner_that_stops_naming_its_tests_loses_none():
+    best = Reading({"pass": [1], "fail": [0]}, passed={"a": 1})
+    assert worse_tests(best, Reading.of({"pass": 2, "fail": 0})) is None
+    assert worse_tests(best, Reading.of({"pass": 0, "fail": 0})) == "1 test no longer passes: a"
+
+
 values = st.floats(-1e9, 1e9).map(lambda value: round(value, 4))
 SIGNS = {"maximize x": 1, "x >= 5": 1, "x > 5": 1, "minimize x": -1, "x <= 5": -1, "x < 5": -1}
 

@@ -85,15 +85,19 @@ def _stems(text: str) -> set[str]:
 
 def on_a_miss(recipe: Recipe, reading: Reading) -> str:
     """The likeliest lines for each metric that has no value, and the key that would mend it."""
+    if recipe.measure.preset and reading.missing and set(reading.missing) <= set(preset(recipe.measure.preset).metrics):
+        return f"The command must make {recipe.measure.preset} print {', '.join(reading.missing)}. Check its flags."
     advice, found = [], candidates(reading.output)
     for metric in (metric for metric in reading.missing if metric in recipe.measure.patterns):
         wanted = _stems(" ".join([metric, *(capture.pattern for capture in recipe.measure.patterns[metric])]))
-        ranked = sorted(found[::-1], key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start))
+        ranked = found[::-1]  # tools end with their summary
+        ranked.sort(key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start))
         if likely := [c for c in ranked if _stems(c.line) & wanted] or ranked:
             lines = list(dict.fromkeys(one_line(candidate.line, 160) for candidate in likely))[:3]
             advice += [f"The likeliest lines for {metric}:", *(f"    {line}" for line in lines)]
             advice.append(f"To read the first, set measure.patterns.{metric} to {quoted(likely[0].pattern)}")
-        advice.append(f"If the tool leaves {metric} out when it is zero, write {{pattern: ..., default: 0}}.")
+        if metric != "coverage":
+            advice.append(f"If the tool leaves {metric} out when it is zero, write {{pattern: ..., default: 0}}.")
     if reading.missing and (names := presets_for(recipe.measure)):
         advice.append(f"Or put 'preset: {names[0]}' under measure, in place of the patterns.")
     return "\n".join(advice)

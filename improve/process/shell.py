@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from improve import secrets
+from improve.files import raise_if_full
 from improve.process import supervisor
 from improve.text import duration, printable
 
 MAX_OUTPUT = 10**9
-_LEAST_FREE = 64_000
 SWEEP_TIME = 2 * supervisor.GRACE + 0.5
 _SHELL_CODES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126, None: 126}
 
@@ -103,8 +103,7 @@ class Shell:
                 raise OSError(answer["errno"], answer["error"])
             (stderr or stdout).write_text(printable(answer["error"]), encoding="utf-8")
             return Exit(_SHELL_CODES[answer["errno"]], seconds)
-        if _is_full(stdout.parent):  # its output may be cut short, and its failure is not the attempt's
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        raise_if_full(stdout.parent)  # its output may be cut short, and its failure is not the attempt's
         if answer["cut"] == "timeout" and allowed < timeout:
             raise OutOfTime
         reasons = {
@@ -177,14 +176,6 @@ def sweep(mark: str, leader: int | None = None) -> None:
             return
         supervisor.send(left, signal.SIGKILL)
         time.sleep(0.01)
-
-
-def _is_full(folder: Path) -> bool:
-    try:
-        disk = os.statvfs(folder)
-    except OSError:
-        return False
-    return disk.f_blocks > 0 and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE
 
 
 def read_tail(path: Path, limit: int = 200_000) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from improve.errors import ImproveError
+from improve.files import raise_if_full
 from improve.text import one_line
 
 # What `git rev-parse --local-env-vars` lists, less the ones that carry the user's configuration.
@@ -80,10 +81,11 @@ class Git:
                 raise GitError(args[0], f"it ran for over {_TIMEOUT}s") from None
             raise
         if process.returncode not in ok:
-            message = stderr.decode(errors="replace")
-            if any(sign in message for sign in ("No space left", "Out of diskspace", "quota exceeded")):
+            if b"No space left" in stderr:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            raise GitError(args[0], message)
+            for folder in (self.cwd, Path(self.env.get("GIT_DIR", self.cwd))):
+                raise_if_full(folder)
+            raise GitError(args[0], stderr.decode(errors="replace"))
         return bytes(stdout)
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:

@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import yaml
 from click.testing import CliRunner
 
@@ -25,6 +27,19 @@ def steps(*commands):
 
 def scores(*values):
     return steps(*(f"echo {value} > score; echo Set the score to {value}" for value in values))
+
+
+def hang(project):
+    """A command that waits the first time it runs, for a test to interrupt."""
+    flag = project.outside / "hung"
+    return f"{{ test -e {flag} || {{ echo $$ > {flag}.new; mv {flag}.new {flag}; sleep 100; }}; }}"
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def wait_for(condition, seconds=60):
@@ -111,6 +126,16 @@ class Project:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": self.root} | options
         return subprocess.Popen([sys.executable, "-m", "improve", *map(str, args)], **options)
 
+    @contextmanager
+    def hanging(self, *args):
+        """A process that has reached its `hang`, and the id of the shell that hangs."""
+        with self.spawn(*args) as process:
+            try:
+                wait_for(lambda: (self.outside / "hung").exists() or process.poll() is not None)
+                yield process, int((self.outside / "hung").read_text())
+            finally:
+                process.kill()
+
     def log(self, name="loop-log.tsv"):
         with (self.root / name).open(newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file, delimiter="\t"))
@@ -127,5 +152,5 @@ class Project:
             and not {".git", ".improve", "loop-log.tsv"} & set(path.relative_to(self.root).parts)
         }
         refs = [line for line in self.git("for-each-ref").splitlines() if "/improve/" not in line]
-        views = ("ls-files -s -v", "stash list", "config --local -l", "rev-parse --symbolic-full-name HEAD HEAD@{0}")
+        views = ("ls-files -s -v", "stash list", "config --local -l", "rev-parse --symbolic-full-name HEAD")
         return files, refs, [self.git(*view.split()) for view in views]
