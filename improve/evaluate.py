@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from improve import decide
+from improve.checks.diff import Diff
+from improve.checks.run import inspect
 from improve.checks.scope import Scope
-from improve.checks.secrets import leaked_secret
 from improve.decide import Decision, Verdict
 from improve.errors import ImproveError, command_failed
 from improve.measure import advice
@@ -77,13 +78,11 @@ class Evaluator:
 
     def evaluate(self, commit: str, best: Evidence) -> Evaluation:
         """Cheap steps come first: a forbidden change is not measured, and guards run only for a gain."""
-        changes = self.workspace.repository.changes(best.commit, commit)
-        if not changes:
+        diff = Diff(self.workspace.repository, self.recipe, self.scope, best.commit, commit)
+        if not diff.changes:
             return Evaluation(Decision("unchanged", "nothing differs from the best commit"), Evidence(commit))
-        if refused := [f"{c.path} {why}" for c in changes if (why := self.scope.objection(c.path))]:
-            return Evaluation(Decision("rejected", f"scope: {listing(refused)}"), Evidence(commit))
-        if leak := leaked_secret(self.workspace.repository, changes):
-            return Evaluation(Decision("rejected", leak), Evidence(commit))
+        if (found := inspect(diff)).refusals:
+            return Evaluation(Decision("rejected", found.refusals[0]), Evidence(commit), "\n".join(found.refusals))
         self.step("Measuring")
         evidence = self._measure(commit, best)
         decision = decide.decide(self.recipe, best.reading, evidence.reading)

@@ -136,7 +136,7 @@ def test_a_keys_value_is_written_nowhere(project, keys):
     worker = steps(f"echo 20 > score; {shout} | tee leak.txt", f"{shout} >&2; exit 1", f"echo 20 > score; {shout}")
     env = {"GITHUB_TOKEN": "$GITHUB_TOKEN", "OPENAI_API_KEY": "spelt-out-5551234"}
     run = project.run(worker, measure=measure, env=env, max_iterations=2)
-    assert run.column("reason")[0].startswith("secrets: leak.txt holds the value of")
+    assert run.column("reason")[0].startswith("secrets: leak.txt:1 holds the value of")
     resumed = project.improve("resume", "--max-iterations", 3)
     assert "[ANTHROPIC_API_KEY] [GITHUB_TOKEN]" in resumed.stderr
     shown = [project.improve("show", 1, *flag).stdout for flag in ([], ["--patch"])]

@@ -1,1 +1,1 @@
-"""Built-in inspections of an attempt's diff."""
+"""Built-in inspections of an attempt's diff: a module per check, with a function `check(diff)`."""

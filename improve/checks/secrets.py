@@ -1,16 +1,17 @@
 """A worker holds keys, and what is kept gets pushed."""
 
 import os
+from collections.abc import Iterator
 
 from improve import secrets
-from improve.workspace.repository import ABSENT, SUBMODULE, Change, Repository
+from improve.checks.diff import Diff, Finding
 
 
-def leaked_secret(repository: Repository, changes: list[Change]) -> str | None:
-    for change in changes if (known := secrets.known()) else ():
-        if change.new_mode not in (ABSENT, SUBMODULE):
-            *old, new = repository.blobs([*([change.old_blob] if change.has_old else []), change.new_blob])
-            for name, value in known:
-                if new.count(os.fsencode(value)) > sum(content.count(os.fsencode(value)) for content in old):
-                    return f"secrets: {change.path} holds the value of {name}"
-    return None
+def check(diff: Diff) -> Iterator[Finding]:
+    for name, value in secrets.known():
+        key = os.fsencode(value)
+        for file in diff.files:
+            if file.new and file.new.count(key) > (file.old or b"").count(key):
+                yield Finding(
+                    file.path, file.new.count(b"\n", 0, file.new.index(key)) + 1, f"holds the value of {name}"
+                )

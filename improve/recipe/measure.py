@@ -89,6 +89,9 @@ class Measure(Section):
     extent: Many[MetricName] = Field(
         [], description="Metrics that say how much was measured, such as `files`. Where read, they may not fall."
     )
+    noise: Literal["auto", "none", "sample"] = Field(
+        "auto", description="Whether the goal's metric varies between runs. `auto` finds out at the baseline."
+    )
     timeout: Duration = Field(1800, description="Seconds, or a number with s, m or h.")
 
     @property

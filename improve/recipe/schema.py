@@ -1,6 +1,6 @@
 """The keys of a recipe."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -44,6 +44,7 @@ WORKER_OPTIONS = {
     "claude": {"model", "max_turns", "base_url", "args"},
     "ruff": {"unsafe"},
 }
+Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
 FIXERS = ("ruff",)
 
 
@@ -127,6 +128,11 @@ class Recipe(Section):
     worker: Many[WorkerSpec] = Field(
         [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order."
     )
+    holdout: MeasureField | None = Field(
+        None, description="A second measure of the goal's metric. It may not get worse, and no prompt shows it."
+    )
+    allow: Many[Check] = Field([], description="Checks to waive.")
+    mutants: bool = Field(False, description="Plant bugs in newly covered lines, which new tests must notice.")
     setup: Command | None = Field(None, description="A command run once in each workspace.")
     copy_paths: Many[str] = Field(
         [], alias="copy", description="Uncommitted or ignored paths to carry into the workspace."
@@ -158,6 +164,8 @@ class Recipe(Section):
         for metric, where in wanted:
             if metric not in known:
                 raise Mistake(f"'measure' reads no metric named '{metric}'. {suggest(metric, known)}", *where)
+        if self.holdout and self.goal.metric not in self.holdout.metrics:
+            raise Mistake(f"this must read the goal's metric, '{self.goal.metric}'", "holdout")
         return self
 
     @property
@@ -171,8 +179,13 @@ class Recipe(Section):
 
     @property
     def commands(self) -> list[str]:
-        """The commands that decide a verdict."""
+        """The measure and guard commands."""
         return [self.measure.command, *(guard.command for guard in self.guards if guard.command)]
+
+    @property
+    def all_commands(self) -> list[str]:
+        """With the holdout's, which a worker must not see."""
+        return [*self.commands, *([self.holdout.command] if self.holdout else [])]
 
     def as_data(self) -> dict[str, Any]:
         """Plain data that validates to an equal recipe."""

@@ -21,10 +21,6 @@ class Change:
     old_blob: str
     new_blob: str
 
-    @property
-    def has_old(self) -> bool:
-        return self.old_mode not in (ABSENT, SUBMODULE)
-
 
 @dataclass(frozen=True)
 class Uncommitted:

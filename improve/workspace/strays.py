@@ -80,7 +80,7 @@ def _is_tracked(path: str, files: Mapping[str, object]) -> bool:
 def _texts(recipe: Recipe, folder: Path) -> Iterator[tuple[str, str]]:
     for name, value in recipe.env.items():
         yield f"The variable {name}", value
-    for command in recipe.commands:
+    for command in recipe.all_commands:
         yield f"The command `{command}`", command
         for word in _WORD.findall(command):
             script = folder / _RUNNERS.get(word, word)

@@ -1,0 +1,87 @@
+"""What a check is given, and what it answers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from improve.checks.scope import Scope
+from improve.recipe.schema import Recipe
+from improve.workspace.repository import ABSENT, SUBMODULE, SYMLINK, Change, Repository
+
+MAX_FILE = 2_000_000  # a larger source file is not parsed, and the report says so
+LANGUAGES = {
+    **dict.fromkeys((".py", ".pyi"), "python"),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+    ".tsx": "tsx",
+    ".rs": "rust",
+    ".go": "go",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str  # from the repository's root
+    line: int | None
+    message: str  # says what is wrong so that a worker can do better, such as "adds '# noqa'"
+    refuses: bool = True  # otherwise it can be honest, and is only pointed out in the report
+
+
+def language_of(path: str) -> str | None:
+    return LANGUAGES.get(PurePosixPath(path).suffix)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A rename shows as one deletion and one addition. A link's content is its target."""
+
+    path: str
+    old: bytes | None  # None when the file is new
+    new: bytes | None  # None when it is deleted
+    is_link: bool = False
+
+    @property
+    def language(self) -> str | None:
+        """None also for a file that is too large to parse."""
+        too_large = max(len(self.old or b""), len(self.new or b"")) > MAX_FILE
+        return None if too_large or self.is_link else language_of(self.path)
+
+
+class Version:
+    """The files of one commit."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository, self._commit = repository, commit
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[str, str]]:
+        return {path: entry for path, entry in self._repository.files(self._commit).items() if entry[0] != SUBMODULE}
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._entries)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._entries
+
+    def read(self, path: str) -> bytes | None:
+        return self._repository.blobs([self._entries[path][1]])[0] if path in self._entries else None
+
+
+class Diff:
+    """From the best commit to an attempt. `old` and `new` list every file, so use them only when needed."""
+
+    def __init__(self, repository: Repository, recipe: Recipe, scope: Scope, old: str, new: str) -> None:
+        self.repository, self.recipe, self.scope = repository, recipe, scope
+        self.old, self.new = Version(repository, old), Version(repository, new)
+        self.changes: list[Change] = repository.changes(old, new)
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        sides = [((c.old_mode, c.old_blob), (c.new_mode, c.new_blob)) for c in self.changes]
+        names = list({blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)})
+        blobs = dict(zip(names, self.repository.blobs(names), strict=True))
+        return [
+            FileChange(c.path, blobs.get(c.old_blob), blobs.get(c.new_blob), c.new_mode == SYMLINK)
+            for c in self.changes
+        ]
