@@ -9,6 +9,7 @@ measure:
   patterns:
     coverage: {pattern: '^Line coverage: ([\d.]+)% of \d+ statements$', pick: last}
     statements: {pattern: '^Line coverage: [\d.]+% of (\d+) statements$', pick: last}
+  extent: [statements]
 guards:
   - fail <= best  # a test that already fails does not block the run
   - pass >= best

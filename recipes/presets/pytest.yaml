@@ -2,28 +2,49 @@ description: pytest, with pytest-cov's table when there is one
 program: py\.?test
 # -rfEp names each test. The other flags overrule a project's -x or -qq, which would hide results.
 command: python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors
+# A branch that ends in (*SKIP)(*F) passes over what a failing test printed.
 patterns:
   coverage:
-    # With branch coverage the table has two more columns and its per cent is not one of lines.
-    pattern: '^TOTAL +\d+ +\d+ +([\d.]+)% *$'
+    pattern: |-
+      (?x) ^-+\ Captured\ .*\n (?:(?![=_]+\ [A-Za-z]|-+\ coverage:).*\n)*+ (*SKIP)(*F)
+      | ^TOTAL\ +\d+\ +\d+\ +([\d.]+)%\ *$
     pick: last
-  statements: {pattern: '^TOTAL +(\d+) +\d+ .*% *$', pick: last}
+  # With branch coverage the table has two more columns, and its per cent is not one of lines.
+  coverage_with_branches: {pattern: '^TOTAL(?: +\d+){4} +([\d.]+)% *$', pick: last}
+  statements: {pattern: '^TOTAL +(\d+)(?: +\d+){1,3} +[\d.]+% *$', pick: last}
   pass:
-    pattern: '^(?:=+ )?(?:(?:(?<add>\d+) passed|\d+ [a-z][a-z ]*?|no tests ran)(?:, )?)+ in [\d.]+s(?: \(.*\))?(?: =+)?$'
+    pattern: '^(?:=+ )?(?>(?:(?<add>\d+) passed|\d+(?: (?!in \d)[a-z]+)+|no tests ran)(?:, )?)++ in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$'
     pick: last
   fail:
-    pattern: '^(?:=+ )?(?:(?:(?<add>\d+) (?:failed|errors?)|\d+ [a-z][a-z ]*?|no tests ran)(?:, )?)+ in [\d.]+s(?: \(.*\))?(?: =+)?$'
+    pattern: '^(?:=+ )?(?>(?:(?<add>\d+) (?:(?:subtests )?failed|errors?)|\d+(?: (?!in \d)[a-z]+)+|no tests ran)(?:, )?)++ in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$'
     pick: last
-passed: '^PASSED (\S.*::.+)'
-failed: '^(?:FAILED|ERROR) (\S[^\[\n]*?(?:::[^\[\n]+?(?:\[.*?\])?|\.py))(?: - .*)?$'
+# From the summary that -rp prints, or from -v with and without xdist.
+passed: |-
+  (?x) ^-+\ Captured\ .*\n (?:(?![=_]+\ [A-Za-z]).*\n)*+ (*SKIP)(*F)
+  | ^(?:\[gw\d+\]\ \[[\ \d%/]+\]\ )?PASSED\ (?=.*::)(\S.*\S)
+  | ^(?=[^\s:]++::) ((?:(?!\ PASSED\ ).)++) \ PASSED\ ++\[[\ \d%/]++\]$
+# A failed subtest is named by its test, which unittest reports as passed.
+failed: |-
+  (?x) ^-+\ Captured\ .*\n (?:(?![=_]+\ [A-Za-z]).*\n)*+ (*SKIP)(*F)
+  | ^(?:FAILED|ERROR|SUBFAIL(?:ED)?(?>.*?(?=\ [^\s:]++::)))\ (?=\S)
+    ( (?>[^\[\n]*?(?:::|\.py(?=\ -\ |$))) (?>[^\[\n]*?(?=\[|\ -\ |$)) (?:\[.*?\])? ) (?:\ -\ |$)
 require:
-  - pattern: '^(?:=+ )?(?:\d+ [a-z].*|no tests ran) in [\d.]+s'
-    means: pytest did not print its summary
+  - pattern: '^(?:=+ )?(?:\d+ [a-z].*|no tests ran) in [\d.]+(?:s| seconds)'
+    means: pytest did not print its summary. Mend the error in its output, or take -qq off the command
 reject:
   - pattern: '^\S*python[\d.]*: No module named pytest$'
     means: pytest is not installed. Activate the project's environment, or run `pip install pytest`
-  - pattern: 'error: unrecognized arguments:.* --cov'
+  - pattern: '^\S+(?: -m pytest)?: error: unrecognized arguments:.* --cov'
     means: pytest-cov is not installed. Run `pip install pytest-cov` in the project's environment
-  - pattern: '^!+ (?:Interrupted: \d+ errors? during collection|stopping after \d+ failures?|KeyboardInterrupt|_pytest\.outcomes\.Exit).*!$'
-    means: pytest stopped before it had run every test
+  # Unless the summary is still to come, which shows that a test printed the line.
+  - pattern: |-
+      (?x) ^(?=!+\ (?:(?:[\w.]+\.)?Interrupted:|stopping\ after\ \d|KeyboardInterrupt|_pytest\.outcomes\.Exit|session-timeout))
+      .*+(?<=!) (?!\n(?:(?!!+\ ).*\n)*?=+\ short\ test\ summary)
+    means: >-
+      pytest stopped before it had run every test. Mend what stopped it, or add
+      `--maxfail=0 --continue-on-collection-errors`
+  - pattern: '^\[gw\d+\] node down: Not properly terminated\n(?!(?:.*\n){0,50}?replacing crashed worker)'
+    means: a test crashed an xdist worker, and the rest did not run. Mend it, or raise --max-worker-restart
+  - pattern: '^(?:=+ )?(?:[\d/]+|no) tests? collected\b.* in [\d.]+s'
+    means: pytest only collected the tests. Take --collect-only off the command
 exit_codes: [0, 1, 5]  # 5: there are no tests yet

@@ -5,14 +5,26 @@ command: ruff check --no-fix --no-fix-only --output-format concise
 patterns:
   errors:
     - {pattern: '^Found \d+ errors? \(\d+ fixed, (\d+) remaining\)\.$', pick: last}
-    - {pattern: '^Found (\d+) errors?\.$', pick: last, default: 0}
+    - {pattern: '^Found (\d+) errors?\.$', pick: last}
+    # -q leaves out the total. These are the rows of --statistics, then the full, concise and grouped layouts.
+    - {pattern: '^ *(\d+)\t[\w -]+\t', pick: sum}
+    - {pattern: '^ ++--> \S', pick: count}
+    - {pattern: '^(?:\S.*?:\d+:\d+: | +(?:cell \d+:)?\d+:\d+ +)(?:[A-Z]+\d+ |[a-z][a-z\d-]+: )', pick: count}
 require:
-  - pattern: '^(?:All checks passed!|Found \d+ errors?\b)'
-    means: ruff did not print its summary
+  # The summary or a finding; or, from a clean run with -q, nothing but warnings.
+  - pattern: |-
+      (?x) ^(?:All\ checks\ passed!|Found\ \d+\ errors?\b|\ *\d+\t[\w\ -]+\t|\ ++-->\ \S)
+      | ^(?:\S.*?:\d+:\d+:\ |\ +(?:cell\ \d+:)?\d+:\d+\ +)(?:[A-Z]+\d+\ |[a-z][a-z\d-]+:\ )
+      | \A(?:(?:warning:\ .*|\ \ -\ .*|(?i:exit)[^\d\n]{0,9}0)?\n)*+\Z
+    means: ruff printed neither findings nor its summary. Use `--output-format concise`, or read JSON with `report`
 reject:
-  - pattern: '^(?:\S.*:\d+:\d+: | *\d+:\d+ +|\d+\s+)?(?:invalid-syntax\b|SyntaxError:|E999 |E902 )'
+  - pattern: '^ruff failed$'
+    means: ruff could not start. Mend the settings that its output names
+  - pattern: '^(?:\S.*:\d+:\d+: | *+\d+:\d+ ++| *+\d+\t(?:[\w -]*+\t)?(?:\[.\] )?)?(?:invalid-syntax\b|syntax-error$|SyntaxError:|E999\s|E902\s|io-error\b)'
     means: ruff could not parse a file, which hides its findings. Mend the file, or exclude it
+  - pattern: '^warning: Failed to lint '
+    means: ruff could not read a file. Mend the path, or exclude it
   - pattern: '^warning: No Python files found'
-    means: ruff checked nothing
+    means: ruff checked nothing. Check the command's paths and the `exclude` settings
 exit_codes: [0, 1]
 findings: [errors]

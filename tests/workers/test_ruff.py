@@ -13,7 +13,7 @@ def test_one_rule_per_attempt_biggest_first_and_safe_fixes_only(empty):
     empty.commit({"ruff.toml": SETTINGS, "a.py": "import os\nimport re\n\nx = f'a'\ny = x == None\n"})
     run = lint(empty)
     assert [action.split()[1] for action in run.column("action")] == ["F401", "F541"]
-    assert run.column("metrics") == [{"errors": 2}, {"errors": 1}]
+    assert run.column("metrics") == [{"errors": 2, "files": 1}, {"errors": 1, "files": 1}]
     assert (run.code, run.json["stop"], run.json["cost_usd"]) == (3, "exhausted", 0)
     assert "`unsafe: true` on the worker would try 1" in run.json["reason"]
     assert "protects nothing" in run.stderr
@@ -38,7 +38,7 @@ def test_a_fix_that_only_trades_one_finding_for_another_gets_a_second_chance(emp
 def test_an_import_that_a_fix_leaves_unused_goes_with_it(empty):
     settings = 'target-version = "py311"\n[lint]\nselect = ["F401", "UP045"]\n'
     empty.commit({"ruff.toml": settings, "a.py": "from typing import Optional\n\nx: Optional[int] = None\n"})
-    assert lint(empty).column("metrics") == [{"errors": 0}]
+    assert lint(empty).column("metrics") == [{"errors": 0, "files": 1}]
 
 
 def test_a_project_with_no_tests_needs_no_test_runner(empty):
@@ -51,14 +51,14 @@ def test_a_project_with_no_tests_needs_no_test_runner(empty):
 def test_fixes_stay_within_the_scope(empty):
     empty.commit({"ruff.toml": SETTINGS} | dict.fromkeys(["app/a.py", "app/old.py", "vendor/b.py"], "import os\n"))
     run = lint(empty, "--scope", "app/", protect=["old.py"], guards=None)
-    assert (empty.changed_files(run), run.json["best"]) == (["app/a.py"], {"errors": 2})
+    assert (empty.changed_files(run), run.json["best"]) == (["app/a.py"], {"errors": 2, "files": 3})
 
 
 def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
     files = {"ruff.toml": SETTINGS, "a.py": "x = zip([1], [2])\n", "setup.py": "dict(python_requires='>=3.8')\n"}
     empty.commit(files)
     run = lint(empty, worker={"use": "ruff", "unsafe": True})
-    assert (run.json["baseline"], run.attempts) == ({"errors": 1}, [])
+    assert (run.json["baseline"], run.attempts) == ({"errors": 1, "files": 2}, [])
 
 
 @pytest.mark.parametrize(

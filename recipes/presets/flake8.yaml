@@ -1,0 +1,21 @@
+description: Flake8
+program: flake8
+command: flake8 --format=default
+patterns:
+  errors:
+    - {pattern: '^\S.*?:\d+:(?:\d+: [A-Z]+\d+| \[[A-Z]+\d+\]) ', pick: count}
+    # With -q there are only the rows of --statistics, or the number from --count.
+    - {pattern: '^(\d+) +[A-Z]+\d+ ', pick: sum}
+    - {pattern: '\A(?:.+\.pyi?\n)*+(\d+)\n\Z', pick: last}
+# A clean run prints nothing, so there is nothing to require.
+reject:
+  - pattern: '^(?:\S.*?:\d+:(?:\d+: | \[)|\d+ +)E(?:999|902)\b'
+    means: flake8 could not read or parse a file, which hides its findings. Mend the file, or exclude it
+  - pattern: '^\S+ (?:(?:line )?\d+: )?(?:\S*flake8: (?:command )?not found|No module named flake8)$'
+    means: flake8 is not installed. Activate the project's environment, or run `pip install flake8`
+  - pattern: '^(?:  File ".*/flake8/|\w+Error: .*\n\Z|flake8: error: |There was a critical error)'
+    means: flake8 failed. Mend the option, setting or plugin that its output names
+  - pattern: '\A(?:\S+\.pyi?\n)++\Z'
+    means: flake8 named only the files. Take -q off the command, or add --count
+exit_codes: [0, 1]
+findings: [errors]
