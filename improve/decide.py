@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from improve.measure.noise import Comparison
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal
 from improve.recipe.schema import Recipe, WorkerSpec
@@ -53,28 +54,38 @@ class Attempt(Protocol):
         """Its worker's place in the recipe's list."""
 
 
-def decide(recipe: Recipe, best: Reading, reading: Reading) -> Decision:
-    """The outcome of an attempt, as far as its reading can tell."""
-    if reading.error:
-        return Decision("broken", reading.error)
-    if missing := [name for name in recipe.needed if name not in reading.samples]:
-        return Decision("broken", f"there is no value for {', '.join(missing)}")
-    broken = lost_tests(best, reading) or _shrunk(recipe, best, reading)
-    if any(guard.metric == "fail" and guard.limit in (None, 0) for guard in recipe.metric_guards):
-        broken = broken or new_failures(best, reading)
-    if broken := broken or failed_guard(recipe, best, reading):
-        return Decision("rejected", broken)
+def decide(recipe: Recipe, best: Reading, reading: Reading, comparison: Comparison | None = None) -> Decision:
+    """The outcome of an attempt, as far as its reading can tell. A noisy metric comes with a `comparison`."""
+    if refused := objection(recipe, best, reading):
+        return refused
     goal = recipe.goal
     before, after = best.metrics[goal.metric], reading.metrics[goal.metric]
     change = f"{goal.metric} {quantity(goal.metric, before)} → {quantity(goal.metric, after)}"
     gain = goal.gain(before, after)
-    if gain < 0:
+    if comparison:
+        change += f" ({comparison})"
+        if not comparison.is_gain and not comparison.is_loss:
+            return Decision("unchanged", f"{change} is within noise")
+    if comparison.is_loss if comparison else gain < 0:
         return Decision("regressed", change)
-    if gain == 0:
+    if gain <= 0:
         return Decision("unchanged", f"{goal.metric} is no better, at {quantity(goal.metric, after)}")
     if gain < recipe.min_delta.of(before) and not (goal.met(after) and not goal.met(before)):
         return Decision("unchanged", f"{change} is a gain below min_delta ({recipe.min_delta})")
     return Decision("improved", change)
+
+
+def objection(recipe: Recipe, best: Reading, reading: Reading, again: bool = False) -> Decision | None:
+    """What speaks against a reading, whatever its gain. `again` is for a second reading of best itself."""
+    if reading.error:
+        return Decision("broken", reading.error)
+    if missing := [name for name in recipe.needed if name not in reading.samples]:
+        return Decision("broken", f"there is no value for {', '.join(missing)}")
+    why = lost_tests(best, reading) or _shrunk(recipe, best, reading)
+    if any(guard.metric == "fail" and guard.limit in (None, 0) for guard in recipe.metric_guards):
+        why = why or new_failures(best, reading)
+    why = why or failed_guard(recipe, best, reading, again)
+    return Decision("rejected", why) if why else None
 
 
 def _shrunk(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
@@ -84,8 +95,11 @@ def _shrunk(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
     return None
 
 
-def failed_guard(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
+def failed_guard(recipe: Recipe, best: Reading, reading: Reading, again: bool = False) -> str | None:
     for guard in recipe.metric_guards:
+        # Against itself a commit cannot be strictly better, and a noisy value is worse half the time.
+        if again and guard.limit is None and (not guard.holds(0, 0) or guard.metric not in ("pass", "fail")):
+            continue
         value, before = reading.metrics[guard.metric], best.metrics[guard.metric]
         if not guard.holds(value, before):
             against = f" against {number(before)}" if guard.limit is None else ""

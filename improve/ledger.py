@@ -13,9 +13,11 @@ from improve import secrets
 from improve.decide import Verdict
 from improve.errors import ImproveError
 from improve.evaluate import Evaluation, Evidence
+from improve.measure.noise import interval
+from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.record.escape import for_commit
-from improve.record.events import Iteration, Proposed
+from improve.record.events import Confirmed, Iteration, Proposed
 from improve.record.journal import Journal
 from improve.text import difference, one_line, quantity
 from improve.workspace.base import Workspace
@@ -43,10 +45,8 @@ class Ledger:
 
     def open(self, baseline: Evidence, seconds: float) -> None:
         self._save(0, baseline, baseline.reading.output)
-        metrics = baseline.reading.metrics
-        self.journal.append(
-            Iteration(0, "(baseline)", "baseline", metrics=metrics, commit=baseline.commit, seconds=seconds)
-        )
+        row = Iteration(0, "(baseline)", "baseline", commit=baseline.commit, seconds=round(seconds, 3))
+        self.journal.append(self._with_readings(row, baseline))
         self._best = baseline
         self.workspace.keep(baseline.commit)
         for note in baseline.notes:
@@ -62,7 +62,7 @@ class Ledger:
             return
         self.workspace.check_undisturbed()
         repository, refs = self.workspace.repository, history.refs
-        commit = repository.commit(f"{attempt.commit}^{{tree}}", history.head, self._message(row))
+        commit = repository.commit(f"{attempt.commit}^{{tree}}", history.head, self._message(row, evaluation))
         evidence = replace(evidence, commit=commit)
         self._save(attempt.iteration, evidence, evaluation.output)
         with interrupts.deferred():
@@ -72,6 +72,10 @@ class Ledger:
             repository.set_refs({f"{refs}/{attempt.iteration}": commit})
             self.workspace.keep(commit)
 
+    def confirm(self, reading: Reading, holds: bool) -> None:
+        metric = self.journal.history.recipe.goal.metric
+        self.journal.append(Confirmed(holds, reading.metrics.get(metric), interval(reading.samples.get(metric, []))))
+
     def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> Iteration:
         history, reading = self.journal.history, evaluation.evidence.reading
         metrics, metric = (reading.metrics or None), history.recipe.goal.metric
@@ -80,16 +84,17 @@ class Ledger:
         chain_ends = verdict == "keep" or (changed and outcome in ("improved", "regressed", "unchanged"))
         held = None if chain_ends or attempt.start == history.head else attempt.start
         overruled = f"a person overruled the suggested {evaluation.overruled}; " if evaluation.overruled else ""
-        return Iteration(
+        row = Iteration(
             iteration=attempt.iteration,
             action=attempt.action,
             verdict=verdict,
             outcome=outcome,
             reason=overruled + one_line(secrets.redact(evaluation.decision.reason), 500),
             overruled=evaluation.overruled,
-            metrics=metrics,
             commit=attempt.commit if changed else None,
-            delta=difference(metrics[metric], self.best.reading.metrics[metric]) if metrics else None,
+            delta=difference(metrics[metric], (evaluation.against or self.best.reading).metrics[metric])
+            if metrics
+            else None,
             worker=attempt.worker,
             seconds=round(seconds, 3),
             cost_usd=attempt.cost_usd,
@@ -102,9 +107,20 @@ class Ledger:
             target=attempt.target,
             tip=attempt.commit if verdict == "hold" else held,
         )
+        return self._with_readings(row, evaluation.evidence)
 
-    def _message(self, row: Iteration) -> str:
-        history, before = self.journal.history, self.best.reading.metrics
+    def _with_readings(self, row: Iteration, evidence: Evidence) -> Iteration:
+        metric = self.journal.history.recipe.goal.metric
+        return replace(
+            row,
+            metrics=evidence.reading.metrics or None,
+            interval=interval(evidence.reading.samples.get(metric, [])),
+            holdout=evidence.holdout.metrics.get(metric) if evidence.holdout else None,
+            mutants=evidence.mutants,
+        )
+
+    def _message(self, row: Iteration, evaluation: Evaluation) -> str:
+        history, before = self.journal.history, (evaluation.against or self.best.reading).metrics
         goal = history.recipe.goal
         changes = [
             f"{name}: {quantity(name, before[name])} → {quantity(name, value)}"

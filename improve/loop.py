@@ -32,7 +32,7 @@ class Loop:
             if attempt is None:
                 step = next_step(history.recipe, history.progress(self.journal.elapsed))
                 if isinstance(step, Ending):
-                    return step
+                    return self._confirm(step) if step.stop == "goal" and history.keeps else step
                 attempt = self.proposer.propose(step)
             if attempt is not None:
                 self._judge(attempt)
@@ -51,6 +51,13 @@ class Loop:
             if (chosen := self.review(attempt, patch, evaluation.decision, verdict)) != verdict:
                 evaluation, verdict = self._overrule(evaluation, verdict, chosen)
         self.ledger.settle(attempt, evaluation, verdict, seconds)
+
+    def _confirm(self, ending: Ending) -> Ending:
+        reading, why = self.evaluator.confirm(self.ledger.best, self.journal.history.started.base)
+        self.ledger.confirm(reading, why is None)
+        if why:
+            return Ending("unconfirmed", f"The goal was reached, but did not hold when measured again: {why}.")
+        return ending
 
     def _overrule(self, evaluation: Evaluation, suggested: Verdict, chosen: Verdict) -> tuple[Evaluation, Verdict]:
         if chosen == "keep":  # later attempts are compared with it, so it needs all its readings

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 
 from improve.checks.scope import Scope
 from improve.decide import Ending, next_step, out_of_time
@@ -24,10 +24,10 @@ from improve.workspace import homes
 from improve.workspace.base import Workspace
 from improve.workspace.in_place import InPlaceWorkspace
 from improve.workspace.repository import Repository
-from improve.workspace.separate import SeparateWorkspace
+from improve.workspace.separate import SeparateWorkspace, fresh_workspace
 
 
-def own_files(repository: Repository, log: str, report: PathLike | None) -> list[str]:
+def own_files(repository: Repository, log: str | None, report: PathLike | None) -> list[str]:
     names = [name for name in (STATE, tsv.DEFAULT_NAME, log, report) if name]
     return [path for name in names if (path := within(repository.folder / name, repository.root))]
 
@@ -102,7 +102,8 @@ class Session:
     def _loop(self, stack: ExitStack) -> Loop:
         journal, started, recipe = self.journal, self.history.started, self.history.recipe
         journal.step("Preparing the workspace")
-        workspace = self._workspace = self._new_workspace(stack, started.in_place)
+        own = own_files(self.repository, self.history.log, self.options.report)
+        workspace = self._workspace = self._new_workspace(stack, own)
         workspace.open(self.history.head, journal.say)
         scope = Scope(self.repository.prefix, recipe.scope, started.narrowed, recipe.protect, started.recipe_files)
         if started.narrowed and not any(map(scope.allows, workspace.files)):
@@ -112,18 +113,25 @@ class Session:
         if recipe.max_cost and (silent := [worker.name for worker in workers if not worker.reports_cost]):
             journal.say(f"The {silent[0]} worker reports no cost, so max_cost (${recipe.max_cost:.2f}) cannot be held.")
         proposer = Proposer(workers, workspace, scope, journal)
-        evaluator = Evaluator(recipe, workspace, scope, journal.step)
+
+        def fresh(commit: str) -> AbstractContextManager[Workspace]:
+            not_carried = own + workspace.made_in_the_checkout()
+            return fresh_workspace(self.repository, recipe, started.run, not_carried, commit, self._shell)
+
+        evaluator = stack.enter_context(closing(Evaluator(recipe, workspace, scope, journal.step, fresh)))
         return Loop(journal, proposer, evaluator, Ledger(journal, workspace), self.review)
 
-    def _new_workspace(self, stack: ExitStack, in_place: bool) -> Workspace:
-        history, repository, recipe = self.history, self.repository, self.history.recipe
-        deadline = recipe.max_time and time.monotonic() + recipe.max_time - self.journal.elapsed
+    def _shell(self) -> Shell:
+        max_time = self.history.recipe.max_time
+        return Shell(max_time and time.monotonic() + max_time - self.journal.elapsed, self.locks, self.history.mark)
+
+    def _new_workspace(self, stack: ExitStack, own: list[str]) -> Workspace:
+        history, repository = self.history, self.repository
         home = stack.enter_context(homes.home(history.run, repository.root))
-        shell = stack.enter_context(Shell(deadline, self.locks, history.mark))
-        own = own_files(repository, history.log, self.options.report)
-        if not in_place:
-            return SeparateWorkspace(repository, recipe, home, shell, own)
-        return InPlaceWorkspace(repository, recipe, home, shell, own, history.run, self.journal.removed_folder)
+        common = repository, history.recipe, home, stack.enter_context(self._shell()), own
+        if history.started.in_place:
+            return InPlaceWorkspace(*common, history.run, self.journal.removed_folder)
+        return SeparateWorkspace(*common)
 
     def _close_workspace(self, free_space: ExitStack | None) -> None:
         """`free_space` removes the workspace at once, so that a full disk has room for the record."""

@@ -18,4 +18,5 @@ prompt: |
   Add tests for the file with the most uncovered lines. Follow the layout and style of the existing tests.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
+mutants: true  # new tests must notice a bug planted in the lines that they newly cover
 max_cost: 5

@@ -107,7 +107,7 @@ def test_a_change_counts_after_a_plain_non_zero_exit_but_not_after_a_signal(proj
 
 def test_guard_commands_run_only_for_a_gain_and_forbidden_changes_are_never_measured(project):
     calls = project.outside / "calls"
-    measure = {"command": f"echo measure >> {calls}; cat score", "patterns": {"score": r"(\d+)"}}
+    measure = {"command": f"echo measure >> {calls}; cat score", "patterns": {"score": r"(\d+)"}, "noise": "none"}
     run = project.run(
         steps("echo 1 > score", "echo 30 > score; echo x > notes.txt", "true", "echo 13 > score", "echo 20 > score"),
         measure=measure,

@@ -15,6 +15,7 @@ from improve.cli.resume import resume
 from improve.cli.run import run
 from improve.cli.schema import schema
 from improve.cli.show import show
+from improve.cli.verify import verify
 
 
 class _Group(click.Group):
@@ -22,7 +23,7 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, recipes, decide, schema, clean]
+_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify, recipes, decide, schema, clean]
 
 
 @click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

@@ -8,6 +8,11 @@ import click
 from improve.errors import ImproveError, describe
 
 BUG = 70  # EX_SOFTWARE
+_JSON_ON_FAILURE: dict[str, dict[str, object]] = {
+    "measure": {"metrics": None},
+    "decide": {"outcome": None, "verdict": None},
+    "verify": {"version": 1, "verified": False},
+}
 
 
 class Command(click.Command):
@@ -52,8 +57,7 @@ class Command(click.Command):
         ctx.exit(code)
 
     def _print_json(self, message: str) -> None:
-        empty = {"measure": {"metrics": None}, "decide": {"outcome": None, "verdict": None}}
-        print_json({**empty.get(self.name or "", {"version": 1, "result": None}), "error": message})
+        print_json({**_JSON_ON_FAILURE.get(self.name or "", {"version": 1, "result": None}), "error": message})
 
 
 def print_json(value: object) -> None:

@@ -7,6 +7,7 @@ honest first test of a module can lower it and a redundant test can raise it.
 from __future__ import annotations
 
 import fnmatch
+import functools
 import glob
 import itertools
 import json
@@ -81,12 +82,34 @@ def _ranges(details: dict[str, Any]) -> str:
     return ", ".join(spans[:25]) + (", ..." if len(spans) > 25 else "")
 
 
+@functools.lru_cache(maxsize=None)
+def _only_tests() -> frozenset[str] | None:
+    """The test functions to run while improve plants bugs."""
+    if "IMPROVE_ONLY_TESTS" not in os.environ:
+        return None
+    with open(os.environ["IMPROVE_ONLY_TESTS"], encoding="utf-8") as file:
+        return frozenset(name.partition("[")[0] for name in json.load(file))
+
+
+def pytest_ignore_collect(collection_path: Any) -> bool | None:
+    if (only := _only_tests()) is None or not collection_path.is_file():
+        return None
+    prefix = f"{os.path.relpath(collection_path)}::"
+    return None if any(name.startswith(prefix) for name in only) else True
+
+
+def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+    if (only := _only_tests()) is not None:
+        items[:] = [item for item in items if config.cwd_relative_nodeid(item.nodeid).partition("[")[0] in only]
+        config.option.maxfail = 1
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
     import coverage
 
     plugin = config.pluginmanager.get_plugin("_cov")
-    if plugin is None or plugin.cov_controller is None:
+    if plugin is None or plugin.cov_controller is None or _only_tests() is not None:
         return
     terminalreporter.write_sep("=", "uncovered lines, largest gap last")
     try:
@@ -94,6 +117,9 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
     except coverage.CoverageException as error:
         terminalreporter.write_line(f"No line coverage: {error}")
         return
+    if "IMPROVE_UNCOVERED" in os.environ:
+        with open(os.environ["IMPROVE_UNCOVERED"], "w", encoding="utf-8") as file:
+            json.dump({path: details["missing_lines"] for path, details in files.items()}, file)
     gaps = sorted((len(details["missing_lines"]), path) for path, details in files.items())
     for missed, path in gaps[-MOST_ROWS:]:
         if missed:

@@ -2,20 +2,29 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from pydantic import TypeAdapter, ValidationError
 
 from improve.measure.reading import Reading
 from improve.measure.second_opinion import read_with_presets
 from improve.process import Site
 from improve.recipe.measure import Measure
 
+_LINES = TypeAdapter(dict[str, list[int]])
+
 
 def take_reading(measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None) -> Reading:
+    (lines := site.scratch / "uncovered.json").unlink(missing_ok=True)
     with _old_reports_aside(measure, site):
-        ended = site.run(measure.command, measure.timeout)
-        return read_with_presets(
+        ended = site.adding({"IMPROVE_UNCOVERED": str(lines)}).run(measure.command, measure.timeout)
+        reading = read_with_presets(
             measure, site.stdout, ended, folder=site.folder, needed=needed, baseline_code=baseline_code
         )
+    with suppress(FileNotFoundError, ValidationError):
+        reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
+    return reading
 
 
 @contextmanager

@@ -1,7 +1,13 @@
 """What one measurement found."""
 
-from dataclasses import dataclass, field
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from statistics import fmean
+
+from improve.measure.noise import Noise
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,24 @@ class Reading:
     sources: dict[str, str] = field(default_factory=dict)  # the line or file that each metric came from
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
+    uncovered: dict[str, list[int]] | None = None  # lines by file, where the improve_coverage plugin ran
+    noise: Noise | None = None  # of the goal's metric
 
     @classmethod
     def of(cls, metrics: dict[str, float]) -> "Reading":
         return cls({name: [value] for name, value in metrics.items()})
 
+    @classmethod
+    def merged(cls, readings: "Sequence[Reading]") -> "Reading":
+        """Several measurements of one commit. A test has passed only if it passed in all of them."""
+        samples = {name: [v for r in readings for v in r.samples.get(name, [])] for name in readings[0].samples}
+        passed = reduce(operator.and_, (Counter(reading.passed) for reading in readings))
+        failed = reduce(operator.or_, (Counter(reading.failed) for reading in readings))
+        return replace(readings[0], samples=samples, passed=dict(passed), failed=dict(failed))
+
     @property
     def metrics(self) -> dict[str, float]:
-        return {name: fmean(values) for name, values in self.samples.items()}
+        return {
+            name: values[0] if len(set(values)) == 1 else float(f"{fmean(values):.9g}")
+            for name, values in self.samples.items()
+        }

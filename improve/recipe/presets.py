@@ -17,6 +17,9 @@ BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 _ABOUT_THE_PRESET = ("description", "program")
 
 
+_COUNTS = {"coverage", "statements", "lines", "files", "errors", "warnings", "pass", "fail", "skipped"}
+
+
 def bundled_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"), key=lambda path: path.stem)}
 
@@ -44,6 +47,8 @@ def with_preset(measure: Any) -> Any:
         raise Mistake(f"unknown preset '{name}'. {suggest(name, preset_names())}", "preset")
     base = {key: value for key, value in preset_data(name).items() if key not in _ABOUT_THE_PRESET}
     given = {key: value for key, value in measure.items() if value is not None}
+    if isinstance(given.get("patterns"), dict) and given["patterns"].keys() - base.get("patterns", {}).keys() - _COUNTS:
+        base.pop("noise", None)  # the preset cannot vouch for a metric of the user's own
     if "command" in given:
         base.pop("report", None)  # it names a file that only the preset's own command is known to write
     if isinstance(given.get("patterns"), dict):

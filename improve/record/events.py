@@ -96,10 +96,22 @@ class Iteration:
     cost_usd: float | None = None
     timestamp: str = field(default_factory=now)
     notes: list[str] = field(default_factory=list)  # what deserves a reviewer's look
+    interval: tuple[float, float] | None = None  # 95%, for a noisy goal metric
+    holdout: float | None = None
+    mutants: tuple[int, int] | None = None  # caught, and planted
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
     rung: int | None = None
     target: str | None = None  # what the worker aimed at, such as a lint rule
     tip: str | None = None  # the held commit that the next attempt builds on, if not best
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    """The best commit, measured again in a clean workspace."""
+
+    holds: bool
+    value: float | None
+    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,4 +137,4 @@ class Ended:
     signal: int | None = None
 
 
-Event = Started | Note | Calling | Spent | Proposed | Saved | Iteration | Retired | Resumed | Ended
+Event = Started | Note | Calling | Spent | Proposed | Saved | Iteration | Confirmed | Retired | Resumed | Ended

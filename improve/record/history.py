@@ -6,6 +6,7 @@ from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
 from improve.record.events import (
     Calling,
+    Confirmed,
     Ended,
     Event,
     Iteration,
@@ -29,6 +30,7 @@ class History:
     notes: list[str] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
     calling: Calling | None = None
+    confirmed: Confirmed | None = None
     pending: Proposed | None = None
     retired: dict[int, Ending] = field(default_factory=dict)
     spent: float = 0
@@ -46,6 +48,8 @@ class History:
         match event:
             case Note() if event.text not in self.notes:
                 self.notes.append(event.text)
+            case Confirmed():
+                self.confirmed = event
             case Saved():
                 self.saved.append(event)
             case Calling():

@@ -21,6 +21,7 @@ def report(history: History) -> str:
         f"### Iterations\n{_table(history)}",
         _bullets("Reverted", [f"{_label(it)} {it.outcome}: {it.reason}" for it in _reverted(history)]),
         _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in _worth_a_look(it)]),
+        _bullets("Evidence", _evidence(history)),
         _bullets("Notes", history.notes),
         f"### Work\n{_work(history, run)}",
         f"### Log\nRecorded in {for_markdown(history.log)}",
@@ -56,6 +57,31 @@ def _worth_a_look(keep: Iteration) -> list[str]:
     return [f"{keep.outcome}, but {keep.reason}", *keep.notes] if keep.overruled else keep.notes
 
 
+def _evidence(history: History) -> list[str]:
+    recipe, first, best = history.recipe, history.iterations[0], history.best
+    metric, lines = recipe.goal.metric, []
+
+    def shown(value: float | None, ends: tuple[float, float] | None = None) -> str:
+        span = (
+            " (95% interval {} to {})".format(*(quantity(metric, float(f"{end:.4g}")) for end in ends)) if ends else ""
+        )
+        return "no reading" if value is None else quantity(metric, value) + span
+
+    if first.interval:
+        lines.append(f"{metric} is noisy. Baseline: {shown(history.value(first), first.interval)}.")
+        lines += [f"Iteration {keep.iteration}: {keep.reason}." for keep in history.keeps if keep.interval]
+    if again := history.confirmed:
+        lines.append(f"Measured again at the end: {shown(again.value, again.interval)}.")
+    if first.holdout is not None:
+        lines.append(f"Holdout: {shown(first.holdout)} → {shown(best.holdout)}.")
+    if planted := [keep.mutants for keep in history.keeps if keep.mutants]:
+        caught, total = map(sum, zip(*planted, strict=True))
+        lines.append(f"The new tests caught {caught} of {count(total, 'planted bug')}.")
+    if recipe.allow:
+        lines.append(f"Checks waived: {', '.join(recipe.allow)}.")
+    return lines
+
+
 def _reverted(history: History) -> list[Iteration]:
     return [attempt for attempt in history.attempts if attempt.verdict == "revert"]
 
@@ -89,4 +115,5 @@ def _work(history: History, run: Run) -> str:
         where = f"{commits} on {for_markdown(run.branch or 'the detached HEAD')}, after {run.base[:12]}."
     else:
         where = f"{commits} on top of {run.base[:12]}. To take the work: `{merge_command(history)}`"
+    where += f"\n- To check the claim from scratch: `improve verify {run.run}`" if history.keeps else ""
     return f"- {where}\n- Run `{run.run}` took {duration(history.elapsed)}. Cost: {cost(history)}."

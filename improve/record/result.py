@@ -14,7 +14,7 @@ JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
 _ITERATION_FIELDS = (
     *("iteration", "action", "verdict", "outcome", "reason", "metrics", "commit"),
-    *("delta", "worker", "seconds", "cost_usd", "timestamp", "notes", "overruled"),
+    *("delta", "worker", "seconds", "cost_usd", "timestamp", "notes", "overruled", "interval", "holdout", "mutants"),
 )
 
 

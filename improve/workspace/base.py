@@ -37,6 +37,7 @@ class Aftermath:
 class Workspace(ABC):
     tree: Tree
     env: dict[str, str]
+    in_place = False
 
     def __init__(self, repository: Repository, recipe: Recipe, home: Path, shell: Shell, own: list[str]) -> None:
         """`own` are the runner's files, from the repository's root. They are never committed or reverted."""
@@ -152,6 +153,10 @@ class Workspace(ABC):
         if scan.tracked:
             self.tree.tidy()
         return made
+
+    def made_in_the_checkout(self) -> list[str]:
+        """Ignored paths that this run has added there, which a clean workspace must not inherit."""
+        return []
 
     def left_out(self, text: str) -> str | None:
         """A hint for a command that failed, if its text or output names a file that is not in here."""

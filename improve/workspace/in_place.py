@@ -89,6 +89,8 @@ def _put_head(repository: Repository, branch: str | None, commit: str, refs: str
 
 
 class InPlaceWorkspace(Workspace):
+    in_place = True
+
     def __init__(
         self,
         repository: Repository,
@@ -111,9 +113,12 @@ class InPlaceWorkspace(Workspace):
         self.tree.foreign.update(self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed)
         self.tree.spare_empty_folders()
         self._safe.fill(self.tree.foreign)
-        self._opened = True
+        self._users, self._opened = set(self.tree.foreign), True
         environment.add_our_tools(self.env, self.scratch)
         self._run_setup()
+
+    def made_in_the_checkout(self) -> list[str]:
+        return sorted(self.tree.foreign - self._users)
 
     def begin_edit(self, commit: str) -> Site:
         self.check_undisturbed()

@@ -1,14 +1,18 @@
 """The default workspace: a folder outside the checkout, in which the project runs as it does at home."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from improve.files import remove
-from improve.process import Site
+from improve.process import Shell, Site
+from improve.recipe.schema import Recipe
 from improve.text import listing
-from improve.workspace import carry, strays, submodules, supply
+from improve.workspace import carry, homes, strays, submodules, supply
 from improve.workspace.base import Say, SetupFailed, Workspace
 from improve.workspace.redirect import Redirect
+from improve.workspace.repository import Repository
 from improve.workspace.throwaway import Throwaway
 from improve.workspace.tree import Tree
 
@@ -120,3 +124,19 @@ class SeparateWorkspace(Workspace):
     def _reset_submodules(self, paths: list[str]) -> None:
         for path in paths:
             submodules.fill(self.repository.root / path, self.tree.root / path, self.submodules[path])
+
+
+@contextmanager
+def fresh_workspace(
+    repository: Repository,
+    recipe: Recipe,
+    run: str,
+    own: list[str],
+    commit: str,
+    shell: Callable[[], Shell] = Shell,
+) -> Iterator[Workspace]:
+    """One more workspace, in which nothing has run yet."""
+    with homes.home(run, repository.root) as home, shell() as commands:
+        workspace = SeparateWorkspace(repository, recipe, home, commands, own)
+        workspace.open(commit, lambda _: None)
+        yield workspace

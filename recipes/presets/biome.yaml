@@ -27,3 +27,4 @@ reject:
 exit_codes: [0, 1]
 findings: [errors, warnings]  # --error-on-warnings exits 1 with no error
 extent: [files]
+noise: none

@@ -32,3 +32,4 @@ reject:
   - pattern: '^bun test v\d(?s:.*?)\nbun test v\d'
     means: Bun ran more than once, and one summary would hide another. Run one `bun test` for all the packages
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold, or no tests
+noise: none

@@ -51,3 +51,4 @@ reject:
         (?!(?:.*\n)*?(?:error:\ (?:\d+\ targets?|(?:doc)?test)\ failed|\ +(?:Running|Doc-tests)\ |running\ \d))
     means: cargo stopped at the first test binary that failed. Add --ignore-run-fail
 exit_codes: [0, 1, 101]  # 1: below --fail-under-lines
+noise: none

@@ -42,3 +42,4 @@ reject:
     means: cargo stopped at the first test binary that failed. Add --no-fail-fast
 exit_codes: [0, 101]
 findings: [fail]
+noise: none

@@ -25,3 +25,4 @@ reject:
     means: clippy printed JSON. Take --message-format off the command
 exit_codes: [0, 101]
 findings: [errors]
+noise: none

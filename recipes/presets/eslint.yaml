@@ -24,3 +24,4 @@ reject:
 exit_codes: [0, 1]
 findings: [errors, warnings]  # --max-warnings exits 1 with no error
 extent: [files]
+noise: none

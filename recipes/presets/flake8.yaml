@@ -19,3 +19,4 @@ reject:
     means: flake8 named only the files. Take -q off the command, or add --count
 exit_codes: [0, 1]
 findings: [errors]
+noise: none

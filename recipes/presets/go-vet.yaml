@@ -26,3 +26,4 @@ reject:
     means: go vet printed JSON. Take -json off the command
 exit_codes: [0, 1, 2]  # older versions exit 2 on findings
 findings: [errors]
+noise: none

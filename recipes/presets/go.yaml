@@ -29,3 +29,4 @@ reject:
     means: a panic, a timeout or an exit cut a package's tests short. Mend that test, or leave it out with -skip
 exit_codes: [0, 1]
 findings: [fail]
+noise: none

@@ -21,3 +21,4 @@ reject:
   - pattern: '^ *Warning: Ignoring non-zero exit code'
     means: the timed command failed, and failing early looks fast. Make it exit 0, and take -i off the command
 exit_codes: [0]
+noise: sample

@@ -40,3 +40,4 @@ reject:
   - pattern: '^Ran all test suites(?s:.*?)\nRan all test suites'
     means: Jest ran more than once, and one summary would hide another. Measure one package, or use --projects
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold
+noise: none

@@ -23,3 +23,4 @@ reject:
     means: mypy checked nothing. Check the command's paths and the `exclude` setting
 exit_codes: [0, 1]
 findings: [errors]
+noise: none

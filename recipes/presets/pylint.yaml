@@ -22,3 +22,4 @@ reject:
     means: pylint's messages are in a layout of their own. Run it without --output-format and msg-template
 exit_codes: [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30]  # a bit for each kind; 1 is fatal
 findings: [messages]
+noise: none

@@ -48,3 +48,4 @@ reject:
   - pattern: '^(?:=+ )?(?:[\d/]+|no) tests? collected\b.* in [\d.]+s'
     means: pytest only collected the tests. Take --collect-only off the command
 exit_codes: [0, 1, 5]  # 5: there are no tests yet
+noise: none

@@ -28,3 +28,4 @@ reject:
     means: ruff checked nothing. Check the command's paths and the `exclude` settings
 exit_codes: [0, 1]
 findings: [errors]
+noise: none

@@ -36,3 +36,4 @@ reject:
     means: >-
       a test crashed or ended its process, so the rest of that binary did not run. Mend it, or mark it `#[ignore]`
 exit_codes: [0, 1]
+noise: none

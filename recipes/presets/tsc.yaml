@@ -36,3 +36,4 @@ reject:
 exit_codes: [0, 1, 2]
 findings: [errors]
 extent: [files]
+noise: none

@@ -41,3 +41,4 @@ reject:
   - pattern: '^ RUN  v\d(?s:.*?)\n RUN  v\d'
     means: Vitest ran more than once, and one summary would hide another. Measure one package, or use test.projects
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold
+noise: none

@@ -16,7 +16,10 @@ from click.testing import CliRunner
 
 from improve.cli import cli
 
-SCORE = {"goal": "score >= 20", "measure": {"command": "cat score", "patterns": {"score": r"^(-?[\d.]+)$"}}}
+SCORE = {
+    "goal": "score >= 20",
+    "measure": {"command": "cat score", "patterns": {"score": r"^(-?[\d.]+)$"}, "noise": "none"},
+}
 
 
 def steps(*commands):

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import click
+
+from improve.cli.failures import Command, print_json
+from improve.cli.outcome import json_option
+from improve.errors import UsageError
+
+
+@click.command(cls=Command, short_help="Measure a run's or a branch's claim again, from scratch.")
+@click.argument("run", required=False)
+@click.option("--recipe", metavar="RECIPE", help="Audit a branch with this recipe, instead of a run.")
+@click.option("--base", metavar="REV", help="What the branch is compared with.")
+@click.option("--head", metavar="REV", help="The branch.  [default: HEAD]")
+@click.option("--goal", metavar="EXPR", help="Instead of the recipe's goal.")
+@click.option(
+    "--require",
+    type=click.Choice(["goal", "progress", "nothing"]),
+    help="The claim; 'nothing' still forbids a loss.  [default: the run's result, or progress]",
+)
+@json_option
+def verify(
+    run: str | None,
+    recipe: str | None,
+    base: str | None,
+    head: str | None,
+    goal: str | None,
+    require: str | None,
+    as_json: bool,
+) -> None:
+    """Measure base and head in clean workspaces, and run the checks and guards over the whole diff.
+
+    Exits 1 if the claim fails. RUN defaults to the latest run here.
+
+    \b
+    Examples:
+      improve verify
+      improve verify --recipe coverage --base origin/main --head some-agents-branch
+    """
+    from improve import verify as auditing
+    from improve.options import Options
+    from improve.record.result import as_json as metrics_json
+    from improve.record.terminal import Terminal
+    from improve.text import quantity
+
+    if recipe and base and not run:
+        claim = auditing.claim_of_branch(Path.cwd(), recipe, Options(goal=goal), base, head or "HEAD", require)
+    elif recipe or base or head or goal:
+        raise UsageError("To audit a branch, give --recipe and --base, and no run. To verify a run, give neither.")
+    else:
+        claim = auditing.claim_of_run(Path.cwd(), run, require)
+    with Terminal() as terminal:
+        audit = auditing.verify(claim, terminal.step)
+    if as_json:
+        commits = {"goal": str(claim.recipe.goal), "base": claim.base, "head": claim.head}
+        readings = {"before": metrics_json(audit.before), "after": metrics_json(audit.after)}
+        print_json({"version": 1, "verified": not audit.failures, **commits, **vars(audit), **readings})
+    else:
+        metric = claim.recipe.goal.metric
+        values = (quantity(metric, m[metric]) if m else "no reading" for m in (audit.before, audit.after))
+        click.secho("NOT VERIFIED" if audit.failures else "VERIFIED", fg="red" if audit.failures else "green", nl=False)
+        click.echo(f"  {metric} {' → '.join(values)}, from {claim.base[:12]} to {claim.head[:12]}")
+        for line in [*audit.failures, *(f"worth a look: {note}" for note in audit.notes)]:
+            click.echo(f"- {line}")
+    raise click.exceptions.Exit(1 if audit.failures else 0)

@@ -1,0 +1,36 @@
+"""What evaluating a commit yields."""
+
+from dataclasses import dataclass, field
+
+from improve.decide import Decision, Verdict
+from improve.measure.reading import Reading
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that was measured of one commit. For best, this is what an attempt is compared with."""
+
+    commit: str
+    reading: Reading = field(default_factory=Reading)
+    tests: dict[str, Reading] = field(default_factory=dict)  # of the `tests` guards, by command
+    holdout: Reading | None = None
+    mutants: tuple[int, int] | None = None  # caught, and planted
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    decision: Decision
+    evidence: Evidence
+    output: str = ""  # of the step that settled it; the next prompt quotes this
+    against: Reading | None = None  # best as it was measured beside the attempt, for a noisy metric
+    overruled: Verdict | None = None  # the suggested verdict, where a person chose another
+
+
+class Refusal(Exception):
+    """A step after the measurement has turned the attempt down."""
+
+    def __init__(self, reason: str, command: str = "", output: str = "", note: str | None = None) -> None:
+        """`note` is for people only, and never reaches a prompt."""
+        super().__init__(reason)
+        self.reason, self.command, self.output, self.note = reason, command, output, note
