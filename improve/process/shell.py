@@ -54,7 +54,7 @@ class Shell:
         """The supervisor keeps the descriptors in `inherit` open until its commands are gone."""
         self.deadline = deadline  # on the monotonic clock
         self._inherit = inherit
-        self._mark, self._run_mark = uuid.uuid4().hex, run_mark
+        self._mark, self.run_mark = uuid.uuid4().hex, run_mark
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._leader: int | None = None
 
@@ -88,7 +88,7 @@ class Shell:
             {
                 "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
                 "cwd": str(cwd),
-                "env": {**env, "PWD": str(cwd), supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self._run_mark}"},
+                "env": {**env, "PWD": str(cwd), supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self.run_mark}"},
                 "stdin": str(stdin or os.devnull),
                 "stdout": str(stdout),
                 "stderr": str(stderr or stdout),

@@ -75,8 +75,11 @@ class Workspace(ABC):
 
     def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
         """Record what the worker did as one commit, and leave the tree holding exactly that."""
-        notes, refusal = self._before_snapshot(), None
+        notes = self._before_snapshot()
         start, scan = self.tree.commit, self.tree.scan()
+        refusal = scan.refusal
+        if not (self.scratch / "tools").is_dir():  # the worker deleted it
+            environment.add_our_tools(dict(self.env), self.scratch)
         dirty = [path for path in scan.changed if path in self.submodules]
         if dropped := [path for path in scan.ignored if not is_litter(path)]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")

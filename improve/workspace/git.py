@@ -1,14 +1,17 @@
 """Git commands with hooks off, paths as bytes, and no inherited idea of where the repository is."""
 
+import contextlib
 import errno
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.files import raise_if_full
+from improve.process.supervisor import MARK
 from improve.text import one_line
 
 # What `git rev-parse --local-env-vars` lists, less the ones that carry the user's configuration.
@@ -75,7 +78,8 @@ class Git:
         try:
             stdout, stderr = process.communicate(stdin, timeout=_TIMEOUT)
         except BaseException as error:
-            process.terminate()  # on which git removes its lock files
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)  # git removes its lock files, and its filters end too
             process.wait()
             if isinstance(error, subprocess.TimeoutExpired):
                 raise GitError(args[0], f"it ran for over {_TIMEOUT}s") from None
@@ -94,6 +98,11 @@ class Git:
     def fields(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def marking(mark: str) -> dict[str, str]:
+    """The variable by which a sweep knows a run's processes."""
+    return {MARK: f"{os.environ.get(MARK, '')} {mark}"}
 
 
 def nul_joined(paths: Iterable[str]) -> bytes:

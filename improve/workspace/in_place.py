@@ -56,21 +56,34 @@ def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
             return
 
 
-def _checkout_tree(repository: Repository, index: Path, commit: str, place: Callable[[], Path]) -> Tree:
+def _checkout_tree(repository: Repository, index: Path, mark: str, commit: str, place: Callable[[], Path]) -> Tree:
     """The index starts as a copy of the user's, for its sparse and assume-unchanged marks."""
-    tree = Tree(repository, repository.root, index, partial(_set_aside, repository.root, place))
+    tree = Tree(repository, repository.root, index, mark, partial(_set_aside, repository.root, place))
     if (repository.git_dir / "index").exists():
         shutil.copy2(repository.git_dir / "index", index)
     tree.adopt(commit)
     return tree
 
 
+def _break_locks(locks: list[Path]) -> None:
+    """A git that was killed leaves these. One that is alive, such as an editor's `git status`, is soon done."""
+    give_up = time.monotonic() + 1
+    while (locks := [lock for lock in locks if lock.exists()]) and time.monotonic() < give_up:
+        time.sleep(0.02)
+    for lock in locks:
+        lock.unlink(missing_ok=True)
+
+
+def _unlock(repository: Repository, branch: str | None, refs: str) -> None:
+    """Free all that the run moves: the index, HEAD, the branch and the refs under `refs`."""
+    locks = [repository.git_dir / "index.lock", repository.git_dir / "HEAD.lock"]
+    locks += [repository.common_dir / f"refs/heads/{branch}.lock"] if branch else []
+    _break_locks([*locks, *(repository.common_dir / refs).glob("*.lock")])
+
+
 def _share_index(tree: Tree) -> None:
     real = tree.repository.git_dir / "index"
-    lock, give_up = real.with_name("index.lock"), time.monotonic() + 1
-    while lock.exists() and time.monotonic() < give_up:  # an editor may be running `git status`
-        time.sleep(0.02)
-    lock.unlink(missing_ok=True)
+    _break_locks([real.with_name("index.lock")])
     os.replace(shutil.copy2(tree.index, real.with_name("index.improve")), real)
 
 
@@ -108,7 +121,7 @@ class InPlaceWorkspace(Workspace):
 
     def _open(self, commit: str, say: Say) -> None:
         self._branch = self.repository.branch()
-        self.tree = _checkout_tree(self.repository, self.home / "index", commit, self._removed)
+        self.tree = _checkout_tree(self.repository, self.home / "index", self.shell.run_mark, commit, self._removed)
         scan = self.tree.scan()
         self.tree.foreign.update(self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed)
         self.tree.spare_empty_folders()
@@ -127,6 +140,9 @@ class InPlaceWorkspace(Workspace):
 
     def _before_snapshot(self) -> list[str]:
         notes = []
+        self.tree.repair()
+        _unlock(self.repository, self._branch, self._refs)
+        self._present()  # git refuses to work beside a damaged index
         if restored := self._safe.restore(partial(_set_aside, self.tree.root, self._removed)):
             notes.append(f"Restored untracked files that the worker changed or deleted: {listing(restored)}")
         _put_head(self.repository, self._branch, self._kept, self._refs)
@@ -195,7 +211,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
     safe.reopen()
     with tempfile.TemporaryDirectory() as scratch:
         place = repository.folder / ".improve" / "runs" / history.run / str(len(history.iterations)) / "removed"
-        tree = _checkout_tree(repository, Path(scratch, "index"), best, lambda: place)
+        tree = _checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
         tree.foreign.update(own, was_foreign or [])
         scan = tree.scan()
         tree.foreign.update(scan.ignored, scan.new if was_foreign is None else [])
@@ -208,8 +224,10 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
                 "`improve resume --discard` saves that as a commit, clears it and goes on."
             )
         refs, number = f"{history.refs}/unfinished", len(history.iterations)
+        _unlock(repository, branch, refs)
         saved = [repository.save_index(refs) if staged else None]
-        restored = safe.restore(None)
+        tree.repair()
+        restored, edited = safe.restore(None), safe.hand_over(place.with_name("before"))
         tree.spare_empty_folders()
         saved += [tree.put_away(best, refs), _put_head(repository, branch, best, refs) if moved else None]
         _share_index(tree)
@@ -217,4 +235,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
     events: list[Event] = [Saved(number, commit, "--discard cleared it") for commit in saved if commit]
     if events:
         events.append(Note(f"What was in the checkout is saved: improve show {number}"))
+    if edited:
+        where = place.with_name("before").relative_to(repository.folder)
+        events.append(Note(f"Untracked files have changed: {listing(edited)}. What they held before is in {where}"))
     return events + ([Note(f"Restored untracked files that had gone: {listing(restored)}")] if restored else [])

@@ -12,19 +12,32 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from improve.files import remove, write_whole
-from improve.workspace.leftovers import is_litter
+from improve.workspace.leftovers import is_cache, is_litter, is_virtualenv
 
 _LARGEST_COPY = 1_000_000
 
 
-def _link(source: Path, target: Path) -> None:
-    """Add to `target` what it lacks of `source`."""
-    with contextlib.suppress(FileNotFoundError, PermissionError):
-        if source.is_dir() and not source.is_symlink():
-            with contextlib.suppress(FileExistsError, NotADirectoryError):
-                target.mkdir(parents=True, exist_ok=True)
-                for name in os.listdir(source):
-                    _link(source / name, target / name)
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        return {entry.name: entry for entry in listing}
+
+
+def _link(source: Path, target: Path) -> bool:
+    """Add to `target` what it lacks of `source`. True if that was any file."""
+    added = False
+    with contextlib.suppress(FileNotFoundError, PermissionError, FileExistsError, NotADirectoryError):
+        if _is_folder(source):
+            if os.path.islink(target):
+                return False
+            target.mkdir(parents=True, exist_ok=True)
+            present = set(os.listdir(target))
+            for name, entry in _entries(source).items():
+                if name not in present or entry.is_dir(follow_symlinks=False):
+                    added |= _link(source / name, target / name)
         elif not os.path.lexists(target) and (source.is_file() or source.is_symlink()):
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -32,6 +45,25 @@ def _link(source: Path, target: Path) -> None:
             except (OSError, NotImplementedError):  # another file system, or one without links
                 if source.lstat().st_size <= _LARGEST_COPY:
                     shutil.copy2(source, target, follow_symlinks=False)
+            added = True
+    return added
+
+
+def _prune(source: Path, spare: Path) -> None:
+    """Take out of a spare folder what its source has since lost or replaced."""
+    with contextlib.suppress(FileNotFoundError, PermissionError, NotADirectoryError):
+        current = _entries(source)
+        for name, entry in _entries(spare).items():
+            now = current.get(name)
+            if now and now.is_dir(follow_symlinks=False) and entry.is_dir(follow_symlinks=False):
+                _prune(source / name, spare / name)
+            elif not now or (now.inode() != entry.inode() and _identity(source / name) != _identity(spare / name)):
+                remove(spare / name)
+
+
+def _is_installed(folder: Path) -> bool:
+    """Files brought back into an environment after an upgrade would leave it half old and half new."""
+    return folder.name == "node_modules" or is_virtualenv(folder) or is_cache(folder)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -84,7 +116,11 @@ class Safe:
             source, spare = self.root / path, self.folder / "files" / path
             if path in self.own and source.is_dir():
                 _link(source, spare)
-            elif not source.is_dir() and _identity(source) != _identity(spare):
+            elif _is_folder(source) and _is_folder(spare):
+                if not _is_installed(spare):
+                    _prune(source, spare)
+                    _link(source, spare)
+            elif _identity(source) != _identity(spare):
                 remove(spare)
                 self._spare(path)
 
@@ -105,9 +141,14 @@ class Safe:
             if not os.path.lexists(spare):
                 continue
             gone = not os.path.lexists(target)
-            if path in self.own or spare.is_dir():
-                if gone or path in self.own:
-                    _link(spare, target)
+            if path in self.own:
+                _link(spare, target)
+            elif _is_folder(spare):
+                if set_aside and not gone and not _is_folder(target):
+                    set_aside(target)
+                    gone = True
+                if gone or not _is_installed(spare):
+                    gone |= _link(spare, target)
             elif gone or (set_aside and _identity(target) != _identity(spare) and not _is_open(target)):
                 if set_aside and not gone:
                     set_aside(target)
@@ -117,6 +158,18 @@ class Safe:
                 gone = True
             restored += [path] * gone
         return restored
+
+    def hand_over(self, folder: Path) -> list[str]:
+        """After a kill, an edit may be the user's, so it stays. The earlier version goes to `folder`."""
+        edited = []
+        for path in self._paths:
+            spare = self.folder / "files" / path
+            if path not in self.own and _identity(spare) not in (None, _identity(self.root / path)):
+                if _is_folder(spare) and _is_folder(self.root / path):
+                    continue
+                _link(spare, folder / path)
+                edited.append(path)
+        return edited
 
     def empty(self) -> None:
         self._list.unlink(missing_ok=True)

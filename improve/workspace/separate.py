@@ -21,7 +21,7 @@ class SeparateWorkspace(Workspace):
     def _open(self, commit: str, say: Say) -> None:
         repository, root = self.repository, self.home / "tree" / self.repository.root.name
         root.mkdir(parents=True)
-        self.tree = Tree(repository, root, self.home / "index")
+        self.tree = Tree(repository, root, self.home / "index", self.shell.run_mark)
         self.tree.populate(commit)
         self._throwaway = Throwaway(repository, root)
         self._reset_submodules(list(self.submodules))

@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from improve.files import make_writable, remove
-from improve.workspace.git import Git, GitError, nul_joined
+from improve.files import make_writable, remove, within
+from improve.text import listing
+from improve.workspace.git import Git, GitError, marking, nul_joined
+from improve.workspace.ground import Ground
 from improve.workspace.leftovers import drop_bytecode, is_litter
-from improve.workspace.repository import Repository
+from improve.workspace.repository import SUBMODULE, Repository
 
 
 @dataclass
@@ -20,7 +22,8 @@ class Scan:
     changed: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)  # nested repositories too: git cannot record either
+    ignored: list[str] = field(default_factory=list)  # with nested repositories, pipes and all else git cannot record
+    refusal: str | None = None  # why these changes must not be kept
 
     @property
     def tracked(self) -> list[str]:
@@ -28,21 +31,56 @@ class Scan:
 
 
 class Tree:
-    def __init__(self, repository: Repository, root: Path, index: Path, discard: Callable[[Path], None] = remove):
+    def __init__(
+        self, repository: Repository, root: Path, index: Path, mark: str, discard: Callable[[Path], None] = remove
+    ) -> None:
+        """By the run's `mark`, a resume finds a git that was still writing here when the runner was killed."""
         self.repository, self.root, self.index = repository, root, index
         location = {"GIT_DIR": repository.git_dir, "GIT_WORK_TREE": root, "GIT_INDEX_FILE": index}
-        self.git = Git(root, {name: str(path) for name, path in location.items()})
+        self.git = Git(root, {name: str(path) for name, path in location.items()} | marking(mark))
         self.commit = ""  # what the index holds
         self.foreign: set[str] = set()  # paths that are never recorded, reverted or deleted
         self._discard = discard
+        self._ground = Ground(root, None if root == repository.root else index.parent, self._is_submodule)
+        self._displaced: list[str] = []
 
     def populate(self, commit: str) -> None:
         self.git("read-tree", "--reset", "-u", commit)
         self.commit = commit
 
-    def scan(self) -> Scan:
-        self.root.mkdir(parents=True, exist_ok=True)
-        found = Scan()
+    def repair(self, files_too: bool = True) -> list[str]:
+        """Make the tree safe to work in after a command. Returns what git cannot see. The first call only looks."""
+        self._ground.secure_root()
+        surveyed, unseen = self._ground.surveyed, self._ground.walk(self.foreign, files_too)
+        if surveyed:
+            self._restore_shelters()
+        if self.commit and not self.index.is_file():
+            self.adopt(self.commit)
+        return unseen
+
+    def _restore_shelters(self) -> None:
+        """A folder that holds foreign paths must stay a folder, or they would be lost, or looked for elsewhere."""
+        holders: dict[str, bool] = {}  # and whether each holds more than caches
+        for path in self.foreign:
+            precious = not is_litter(path)
+            while (path := path.rpartition("/")[0]) and holders.get(path) not in (True, precious):
+                holders[path] = precious
+        for path, precious in sorted(holders.items()):
+            place = self.root / path
+            if os.path.islink(place) or os.path.isfile(place):
+                if precious or within(place, self.root) is None:
+                    self._discard(place)
+                    self._displaced.append(path)
+                else:
+                    self.foreign -= {below for below in self.foreign if below.startswith(f"{path}/")}
+
+    def _is_submodule(self, path: str) -> bool:
+        entries = self.git.fields("ls-files", "-z", "--stage", "--", path)
+        return any(entry.startswith(SUBMODULE) and entry.partition("\t")[2] == path for entry in entries)
+
+    def scan(self, files_too: bool = True) -> Scan:
+        """Without `files_too`, only folders have their permissions checked, which is quicker."""
+        unseen, found = self.repair(files_too), Scan()
         status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
         for entry in self.git.fields(*status, "--ignore-submodules=none"):
             # The first column compares with the user's HEAD, which is none of our business.
@@ -53,7 +91,19 @@ class Tree:
                 found.ignored.append(path)
             else:
                 {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
+        known = {*found.ignored, *found.changed}
+        found.ignored += [path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])]
+        found.refusal, self._displaced = self._refusal(found), []
         return found
+
+    def _refusal(self, scan: Scan) -> str | None:
+        if self._displaced:
+            return f"it puts a link or a file in place of {listing(self._displaced)}, which holds files outside git"
+        checkout = self.repository.root
+        links = [path for path in scan.new + scan.changed if self.root != checkout and os.path.islink(self.root / path)]
+        if inward := [path for path in links if within(self.root / path, checkout) is not None]:
+            return f"it links {listing(inward)} to your checkout, which a later edit would then reach"
+        return None
 
     def is_foreign(self, path: str) -> bool:
         while path not in self.foreign:
@@ -80,12 +130,12 @@ class Tree:
                 self.commit = self.repository.commit(tree, parent, message)
         # Besides what was refused, this restores edits that git does not see, such as line endings.
         self._restore([path for path in scan.tracked if path not in recorded])
-        drop_bytecode(self.root, recorded)
+        self._drop_bytecode(recorded)
         return self.commit
 
     def tidy(self) -> Scan:
         """Undo what a command did to the tree, and say what that was. Ignored files stay, for speed."""
-        scan = self.scan()
+        scan = self.scan(files_too=False)
         self.delete(scan.new)
         self.foreign.update(scan.ignored)
         self._restore(scan.tracked)
@@ -100,11 +150,12 @@ class Tree:
                 self.git("read-tree", "-m", "-u", self.commit, commit)
             except GitError:
                 self.reset(commit)
-            drop_bytecode(self.root, [change.path for change in changes])
+            self._drop_bytecode(change.path for change in changes)
         self.commit = commit
 
     def adopt(self, commit: str) -> None:
         """Make the index hold a commit, and leave the files as they are."""
+        self._ground.secure_root()
         self.index.with_name(self.index.name + ".lock").unlink(missing_ok=True)
         self.git("read-tree", "--reset", commit)
         self.commit = commit
@@ -125,8 +176,8 @@ class Tree:
 
     def reset(self, commit: str) -> None:
         """Move to a commit from any state. Unlike `read-tree --reset -u`, this spares foreign paths."""
-        make_writable(self.root)
         self.adopt(commit)
+        make_writable(self.root)
         for _ in range(2):  # restoring a .gitignore changes what the next scan sees
             scan = self.scan()
             self.delete(scan.new + scan.ignored)
@@ -180,4 +231,8 @@ class Tree:
             if (target := self.root / path).parent.resolve() == target.parent and not target.is_dir():
                 self._discard(target)
         self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_joined(paths))
-        drop_bytecode(self.root, paths)
+        self._drop_bytecode(paths)
+
+    def _drop_bytecode(self, paths: Iterable[str]) -> None:
+        sources = (path for path in paths if path.endswith(".py"))
+        drop_bytecode(self.root, [path for path in sources if within((self.root / path).parent, self.root) is not None])
