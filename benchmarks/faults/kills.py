@@ -1,0 +1,129 @@
+"""`kill -9` at random moments of a run and of its resumes."""
+
+import contextlib
+import random
+import re
+import signal
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import psutil
+
+from benchmarks.faults.checks import Belongings, breaches, log_of
+from benchmarks.faults.scene import Scene, by_iteration, kill, reaches, staged
+
+# Each step builds on the files that it finds, so one that is applied twice or in half changes the result.
+_GAIN = "echo $IMPROVE_ITERATION >> notes.txt; $NAP 0.02; echo $(($(cat score) + 5)) > score"
+WORKER = by_iteration(
+    [
+        f"mkdir new; echo made >> new/file; {_GAIN}",
+        "rm -r src/deep; echo junk > junk.local; $NAP 0.02; echo 1 > score",
+        f"(setsid $NAP 600 &); git mv plan.txt src/plan.txt; {_GAIN}; git commit -qam Mine",
+        "echo more >> src/app.py; $NAP 0.02; echo broken > score",
+        f"rm new/file; {_GAIN}",
+    ]
+)
+VERDICTS = ["baseline", "keep", "revert", "keep", "revert", "keep"]
+VICTIMS = ("the runner", "the runner", "with its supervisor and git", "with all that it started")
+_MOST_EVENTS = 5  # a little over one iteration
+
+
+@dataclass
+class Trial:
+    """One run, from its start through all its kills to its end."""
+
+    in_place: bool
+    victims: Counter[str] = field(default_factory=Counter)
+    moments: Counter[str] = field(default_factory=Counter)  # by the journal's last event
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Undisturbed:
+    in_place: bool
+    outcome: object
+    seconds: float  # from its first git command to its end
+
+
+def batch(seed: str, kills: int, reference: Undisturbed) -> list[Trial]:
+    """As many runs as it takes to land this many kills."""
+    trials: list[Trial] = []
+    while kills:
+        with staged(reference.in_place) as scene:
+            trials.append(trial := _trial(scene, reference, random.Random(f"{seed} {len(trials)}"), kills))
+        if trial.problems and not trial.victims:
+            break  # it fails without our help
+        kills -= trial.victims.total()
+    return trials
+
+
+def undisturbed(in_place: bool) -> Undisturbed:
+    with staged(in_place) as scene:
+        before, process = Belongings.of(scene), _set_to_work(scene)
+        began = time.monotonic()
+        result = scene.finish(process)
+        seconds = time.monotonic() - began
+        if (problems := breaches(scene, before, result)) or [i["verdict"] for i in result["iterations"]] != VERDICTS:
+            raise RuntimeError(f"Even an undisturbed run goes wrong: {problems or result}")
+        return Undisturbed(in_place, _outcome(scene, result), seconds)
+
+
+def _trial(scene: Scene, reference: Undisturbed, chance: random.Random, most: int) -> Trial:
+    trial, before, logs = Trial(scene.in_place), Belongings.of(scene), []
+    while True:
+        # Counting events spreads the kills over the whole run, however busy the machine is.
+        events = len(_events(scene)) + chance.randint(0, _MOST_EVENTS)
+        delay, victims = chance.uniform(0, reference.seconds / 8), chance.choice(VICTIMS)
+        process = _set_to_work(scene)
+        if trial.victims.total() == most or not _kill_after(scene, process, events, delay, victims):
+            break
+        trial.victims[victims] += 1
+        trial.moments[(_events(scene) or ["nothing"])[-1]] += 1
+        logs.append(log_of(scene))
+    result = scene.finish(process)
+    trial.problems = breaches(scene, before, result)
+    if not all(log_of(scene).startswith(log) for log in logs):
+        trial.problems.append("a row that was in the log at a kill is no longer there")
+    if not trial.problems and (outcome := _outcome(scene, result)) != reference.outcome:
+        trial.problems.append(f"the result differs from an undisturbed run's: {outcome}")
+    return trial
+
+
+def _set_to_work(scene: Scene) -> "subprocess.Popen[bytes]":
+    """Start or resume the run, and return when its imports are done and it first asks git about the repository."""
+    resume = ["resume", *["--discard"] * scene.in_place]
+    args = resume if _events(scene) else scene.recipe(WORKER, goal="score >= 25")
+    (trace := scene.folder / "trace").write_bytes(b"")
+    process = scene.start(*args, GIT_TRACE=str(trace))
+    reaches(process, lambda: b"--show-toplevel" in trace.read_bytes())
+    return process
+
+
+def _kill_after(scene: Scene, process: "subprocess.Popen[bytes]", events: int, delay: float, victims: str) -> bool:
+    """False if the process had ended by itself."""
+    reaches(process, lambda: len(_events(scene)) >= events)
+    time.sleep(delay)
+    if process.poll() is not None:
+        return False
+    family = []
+    if victims != VICTIMS[0]:
+        process.send_signal(signal.SIGSTOP)  # so that it starts no child between the listing and the kill
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = psutil.Process(process.pid).children(recursive=victims == VICTIMS[-1])
+    kill(family)
+    process.kill()
+    return process.wait() == -signal.SIGKILL
+
+
+def _events(scene: Scene) -> list[str]:
+    """The kinds of the journal's whole lines."""
+    journals = b"".join(path.read_bytes() for path in scene.root.glob(".improve/runs/*/journal.jsonl"))
+    return [kind.decode() for kind in re.findall(rb'^{"event": "(\w+)".*\n', journals, re.MULTILINE)]
+
+
+def _outcome(scene: Scene, result: dict) -> object:
+    trees = scene.git("rev-parse", *(f"{row['commit'] or 'v1'}^{{tree}}" for row in result["iterations"])).split()
+    rows = [(row["verdict"], row["outcome"], row["metrics"]) for row in result["iterations"]]
+    return result["result"], result["stop"], rows, trees
