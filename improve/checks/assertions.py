@@ -1,0 +1,62 @@
+"""A new test must be able to fail, and code that runs outside any test is no test."""
+
+from collections.abc import Iterator
+
+from improve.checks import suites
+from improve.checks.diff import Diff, Finding
+from improve.checks.suites.matching import Matching, Sides, match, new_spots, quoted
+from improve.checks.suites.model import Case
+
+MANY_SWALLOWED = 3  # honest tests ignore an error or two, to get to the state that they then assert on
+ADVICE = "assert what the code returns or does"
+
+
+def check(diff: Diff) -> Iterator[Finding]:
+    files = suites.read(diff)
+    if "tests" in diff.recipe.allow:  # otherwise that check says so
+        yield from suites.unread(diff)
+    yield from judge(files, match(files))
+
+
+def judge(files: list[Sides], tests: Matching) -> list[Finding]:
+    found: list[Finding] = []
+    for path in dict.fromkeys(test.path for test in tests.added):
+        found += _new_tests(path, [test.case for test in tests.added if test.path == path])
+    for old, new in tests.kept:
+        if len(new.case.swallowed) > len(old.case.swallowed):
+            found.append(_swallowing(new.path, new.case, len(new.case.swallowed) - len(old.case.swallowed)))
+    return [*found, *_import_work(files)]
+
+
+def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
+    """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
+    cases = list({(case.line, case.body, case.asserts): case for case in cases}.values())  # inherited ones count once
+    most_assert = 2 * sum(case.asserts for case in cases) > len(cases)
+    for case in cases:
+        if not case.can_fail:
+            reason = "it has no assertion that is reached, depends on the code and is not swallowed"
+            yield Finding(path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}")
+        elif case.swallowed:
+            yield _swallowing(path, case, len(case.swallowed))
+        elif case.only_runs:
+            message = f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
+            yield Finding(path, case.line, message, refuses=not most_assert)
+
+
+def _swallowing(path: str, case: Case, count: int) -> Finding:
+    """A token assertion does not make a test of the calls beside it."""
+    refuses = not case.asserts or (count >= MANY_SWALLOWED and count >= len(case.assertions))
+    spot = case.swallowed[-count]
+    message = f"{case.name} ignores any error from {quoted(spot)}; {ADVICE}, or the exact error that it raises"
+    return Finding(path, spot.line, message, refuses)
+
+
+def _import_work(files: list[Sides]) -> Iterator[Finding]:
+    """One finding a file, and a refusal before a doubt."""
+    found: dict[str, Finding] = {}
+    for path, spot, is_edit in new_spots(files, lambda suite: suite.import_work):
+        refuses = spot.sure and not is_edit
+        if path not in found or (refuses and not found[path].refuses):
+            message = f"runs {quoted(spot)} outside any test; move it into a test, and {ADVICE}"
+            found[path] = Finding(path, spot.line, message, refuses)
+    yield from found.values()
