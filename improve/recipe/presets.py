@@ -14,7 +14,7 @@ from improve.recipe.measure import Measure
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "recipes"
-_ABOUT_THE_PRESET = ("description", "program")
+_ABOUT_THE_PRESET = ("description", "program", "settings")
 
 
 _COUNTS = {"coverage", "statements", "lines", "files", "errors", "warnings", "pass", "fail", "skipped"}

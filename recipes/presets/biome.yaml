@@ -28,3 +28,8 @@ exit_codes: [0, 1]
 findings: [errors, warnings]  # --error-on-warnings exits 1 with no error
 extent: [files]
 noise: none
+settings:
+  files: [biome.json, biome.jsonc, .biome.json, .biome.jsonc, .editorconfig]
+  parts: [package.json bin.biome]
+  options: [--config-path]
+  sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '*.json', '*.jsonc', '*.css', '!node_modules/']

@@ -33,3 +33,7 @@ reject:
     means: Bun ran more than once, and one summary would hide another. Run one `bun test` for all the packages
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold, or no tests
 noise: none
+settings:
+  files: [bunfig.toml]
+  options: [-c, --config]
+  sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!test/', '!tests/', '!__tests__/', '!*[._]test.*', '!*[._]spec.*']

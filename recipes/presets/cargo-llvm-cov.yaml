@@ -52,3 +52,6 @@ reject:
     means: cargo stopped at the first test binary that failed. Add --ignore-run-fail
 exit_codes: [0, 1, 101]  # 1: below --fail-under-lines
 noise: none
+settings:
+  sees: ['*.rs', '!tests/', '!examples/', '!benches/', '!target/', '!tests.rs', '!*[_-]tests.rs']
+  uses: [cargo]

@@ -43,3 +43,4 @@ reject:
 exit_codes: [0, 101]
 findings: [fail]
 noise: none
+settings: {uses: [cargo]}

@@ -26,3 +26,9 @@ reject:
 exit_codes: [0, 101]
 findings: [errors]
 noise: none
+settings:
+  files: [clippy.toml, .clippy.toml]
+  # Clippy drops the lints whose advice an older Rust could not follow.
+  parts: [Cargo.toml *.rust-version *.edition workspace.package.rust-version workspace.package.edition]
+  sees: ['*.rs', '!target/']
+  uses: [cargo]

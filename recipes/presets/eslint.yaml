@@ -25,3 +25,8 @@ exit_codes: [0, 1]
 findings: [errors, warnings]  # --max-warnings exits 1 with no error
 extent: [files]
 noise: none
+settings:
+  files: [eslint.config.*, .eslintrc, .eslintrc.*, .eslintignore, eslint-suppressions.json]
+  parts: [package.json eslintConfig eslintIgnore bin.eslint]
+  options: [-c, --config, --ignore-path, --suppressions-location]
+  sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '*.vue', '*.svelte', '!node_modules/']

@@ -20,3 +20,9 @@ reject:
 exit_codes: [0, 1]
 findings: [errors]
 noise: none
+settings:
+  files: [.flake8]
+  parts: ['setup.cfg flake8*', 'tox.ini flake8*', pyproject.toml tool.flake8]
+  options: [--config, --append-config]
+  modules: [flake8, pyflakes, pycodestyle, mccabe]
+  sees: ['*.py', '!.tox/', '!.nox/', '!.eggs/', '!*.egg/', '!CVS/']

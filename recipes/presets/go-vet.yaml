@@ -27,3 +27,6 @@ reject:
 exit_codes: [0, 1, 2]  # older versions exit 2 on findings
 findings: [errors]
 noise: none
+settings:
+  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/']
+  uses: [go]

@@ -30,3 +30,7 @@ reject:
 exit_codes: [0, 1]
 findings: [fail]
 noise: none
+settings:
+  files: [go.work]
+  parts: [go.mod module go ignore]  # a nested module is no part of ./...
+  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/']

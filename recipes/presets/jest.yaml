@@ -41,3 +41,10 @@ reject:
     means: Jest ran more than once, and one summary would hide another. Measure one package, or use --projects
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold
 noise: none
+settings:
+  files: [jest.config.*, jest-preset.*]
+  parts: [package.json jest bin.jest]
+  options: [-c, --config]
+  sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!.*', '!test/', '!tests/', '!__*__/', '!*.test.*', '!*.spec.*',
+         '!*.config.*', '!*.d.ts', '!/dist/', '!/build/', '!/docs/', '!/examples/', '!/scripts/']
+  uses: [babel]

@@ -24,3 +24,10 @@ reject:
 exit_codes: [0, 1]
 findings: [errors]
 noise: none
+settings:
+  files: [mypy.ini, .mypy.ini]
+  parts: [pyproject.toml tool.mypy, 'setup.cfg mypy*']
+  options: [--config-file]
+  modules: [mypy, mypy_extensions]
+  sees: ['*.py', '!.*', '!site-packages/', '!node_modules/']
+  stubs: [.pyi .py]

@@ -23,3 +23,9 @@ reject:
 exit_codes: [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30]  # a bit for each kind; 1 is fatal
 findings: [messages]
 noise: none
+settings:
+  files: [pylintrc, .pylintrc, pylintrc.toml, .pylintrc.toml]
+  parts: [pyproject.toml tool.pylint, 'setup.cfg pylint*', 'tox.ini pylint*']
+  options: [--rcfile]
+  modules: [pylint, astroid]
+  sees: ['*.py']

@@ -49,3 +49,11 @@ reject:
     means: pytest only collected the tests. Take --collect-only off the command
 exit_codes: [0, 1, 5]  # 5: there are no tests yet
 noise: none
+settings:
+  files: [pytest.ini, .pytest.ini, pytest.toml, .pytest.toml]
+  parts: [pyproject.toml tool.pytest project.entry-points.pytest11, 'setup.cfg tool:pytest', tox.ini pytest]
+  options: [-c, --config-file, --cov-config]
+  modules: [pytest, _pytest, pluggy, iniconfig, pytest_cov, xdist, improve_coverage]
+  sees: ['*.py', '!test/', '!tests/', '!test_*.py', '!*_test.py', '!tests.py', '!conftest.py', '!/.*', '!/doc/',
+         '!/docs/', '!/example/', '!/examples/', '!/bench/', '!/benchmark/', '!/benchmarks/', '!/testing/']
+  uses: [coverage]

@@ -29,3 +29,10 @@ reject:
 exit_codes: [0, 1]
 findings: [errors]
 noise: none
+settings:
+  files: [ruff.toml, .ruff.toml]
+  parts: [pyproject.toml tool.ruff project.requires-python]  # the oldest Python decides which rules apply
+  options: [--config]
+  modules: [ruff]
+  sees: ['*.py', '*.pyi', '*.ipynb', '!.*/', '!_build/', '!buck-out/', '!dist/', '!node_modules/', '!venv/',
+         '!site-packages/', '!__pypackages__/']

@@ -37,3 +37,8 @@ reject:
       a test crashed or ended its process, so the rest of that binary did not run. Mend it, or mark it `#[ignore]`
 exit_codes: [0, 1]
 noise: none
+settings:
+  files: [tarpaulin.toml, .tarpaulin.toml]
+  options: [--config]
+  sees: ['*.rs', '!tests/', '!target/']
+  uses: [cargo]

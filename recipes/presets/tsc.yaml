@@ -37,3 +37,8 @@ exit_codes: [0, 1, 2]
 findings: [errors]
 extent: [files]
 noise: none
+settings:
+  files: [tsconfig*.json, jsconfig.json]
+  parts: [package.json bin.tsc]
+  options: [-p, --project]
+  sees: ['*.ts', '*.[cm]ts', '*.tsx', '*.vue', '!.*', '!*.d.ts', '!node_modules/']

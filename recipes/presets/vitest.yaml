@@ -42,3 +42,9 @@ reject:
     means: Vitest ran more than once, and one summary would hide another. Measure one package, or use test.projects
 exit_codes: [0, 1]  # 1 is also a missed coverage threshold
 noise: none
+settings:
+  files: [vitest.config.*, vitest.workspace.*, vitest.projects.*, vite.config.*]
+  parts: [package.json bin.vitest]
+  options: [-c, --config]
+  sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!.*', '!test/', '!tests/', '!__*__/', '!*.test.*', '!*.spec.*',
+         '!*.config.*', '!*.d.ts', '!/dist/', '!/build/', '!/docs/', '!/examples/', '!/scripts/']

@@ -1,0 +1,51 @@
+"""An attempt may change what is measured, and never how it is measured."""
+
+import os
+from collections.abc import Iterator
+from string import Template
+
+from improve.checks.diff import Diff, Finding, language_of
+from improve.checks.measurement import hiding, scripts
+from improve.checks.measurement.settings import Settings
+from improve.checks.measurement.tools import Tool, tools_in
+from improve.checks.measurement.trace import Trace
+from improve.recipe.measure import Measure
+
+
+def check(diff: Diff) -> Iterator[Finding]:
+    """One finding for each file, which is the first."""
+    found: dict[str, Finding] = {}
+    for finding in _findings(diff):
+        found.setdefault(finding.path, finding)
+    yield from found.values()
+
+
+def _findings(diff: Diff) -> Iterator[Finding]:
+    recipe = diff.recipe
+    trace, tools = _trace(
+        diff, recipe.all_commands, [recipe.measure, recipe.holdout, *(g.tests for g in recipe.guards)]
+    )
+    settings = {tool.name: Settings(tool, trace) for tool in tools}
+    # A guard's test runner does not care where the source lives, so only the measure's tools have a sight.
+    measuring = [settings[tool.name] for tool in _trace(diff, [recipe.measure.command], [recipe.measure])[1]]
+    yield from hiding.links(diff.files)
+    for file in diff.files:
+        yield from scripts.shadows(file, trace, tools, diff.scope)
+        yield from scripts.edits(file, trace, diff.scope)
+        yield from (finding for each in settings.values() for finding in each.objections(file))
+        yield from hiding.wider_ignores(file, diff)
+        yield from (finding for each in measuring for finding in hiding.stubs(file, diff, each))
+    for each in (each for each in measuring if each.tool.sees):
+        yield from hiding.moves(diff.files, hiding.sight_of(each, diff.scope.prefix), each.tool.name)
+    if not measuring:
+        yield from hiding.moves(diff.files, lambda path: language_of(path) is not None, "the measurement")
+    yield from hiding.deletions(diff.files)
+
+
+def _trace(diff: Diff, commands: list[str], measures: list[Measure | None]) -> tuple[Trace, list[Tool]]:
+    """In the old commit: what an attempt newly calls, it calls from a file that it may not change."""
+    variables = {name: Template(value).safe_substitute(os.environ) for name, value in diff.recipe.env.items()}
+    trace = Trace(diff.old)
+    for command in commands:
+        trace.follow(command, diff.scope.prefix, {**os.environ, **variables})
+    return trace, tools_in((words for _, words in trace.commands), (m.preset for m in measures if m))
