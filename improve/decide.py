@@ -63,7 +63,7 @@ def decide(recipe: Recipe, best: Reading, reading: Reading, comparison: Comparis
     change = f"{goal.metric} {quantity(goal.metric, before)} → {quantity(goal.metric, after)}"
     gain = goal.gain(before, after)
     if comparison:
-        change += f" ({comparison})"
+        change += f" ({comparison.describe(rising=(after > before) == (gain > 0))})"
         if not comparison.is_gain and not comparison.is_loss:
             return Decision("unchanged", f"{change} is within noise")
     if comparison.is_loss if comparison else gain < 0:

@@ -18,8 +18,8 @@ settings.load_profile("seeded")
 # Named one by one, so that no test can pick up an installed agent.
 PROGRAMS = (
     "awk basename bash cat chmod cp cut date dd diff dirname du echo env expr false find git git-lfs grep head "
-    "kill ln ls make mkdir mkfifo mktemp mount mv nohup perl printf ps pwd readlink rm rmdir sed seq setsid sh sleep sort "
-    "tail tee test touch tr true uname unshare wc which xargs yes"
+    "kill ln ls make mkdir mkfifo mktemp mount mv nohup perl printf ps pwd readlink rm rmdir sed seq setsid sh "
+    "sleep sort tail tee test touch tr true uname unshare wc which xargs yes"
 )
 MACHINE_PATH = os.environ["PATH"]
 

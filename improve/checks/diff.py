@@ -23,7 +23,7 @@ LANGUAGES = {
 class Finding:
     path: str  # from the repository's root
     line: int | None
-    message: str  # says what is wrong so that a worker can do better, such as "adds '# noqa'"
+    message: str  # says what is wrong so that a worker can do better, such as "skips a test"
     refuses: bool = True  # otherwise it can be honest, and is only pointed out in the report
 
 

@@ -5,6 +5,7 @@ import copy
 import hashlib
 import importlib.util
 import io
+import re
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -69,7 +70,8 @@ def _bugs(statement: ast.stmt) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
     """What to replace, and with what. First come the bugs that give a wrong answer without a crash."""
     match statement:
         case ast.If(test=test) | ast.While(test=test):
-            yield test, f"(not ({ast.unparse(test)}))"
+            if not re.search("__name__|TYPE_CHECKING", ast.unparse(test)):
+                yield test, f"(not ({ast.unparse(test)}))"
         case ast.Raise():
             yield statement, "pass"
         case ast.Expr(value=ast.Call(func=called)):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,6 +20,7 @@ from improve.workspace.leftovers import drop_bytecode
 
 PLANTED = 6
 PLANTED_BEFORE_REFUSING = 16  # so that an honest test which notices one bug in five is rarely unlucky
+_MOST_TRIED = 30
 
 
 def plant(
@@ -29,20 +31,19 @@ def plant(
         return evidence
     prefix = diff.scope.prefix
     by_file = {path: mutations(path, diff.new.read(prefix + path) or b"", lines) for path, lines in covered.items()}
-    if not (bugs := _choose(by_file)):
+    bugs, caught, missed = _choose(by_file), 0, []
+    if bugs:
+        with workspace.measuring(evidence.commit) as (site, _):
+            step("Running the new tests by themselves")
+            trial = _Trial(diff, site, _new_tests(diff, best.reading, evidence.reading), evidence.reading)
+            for bug in bugs[:_MOST_TRIED]:
+                if caught + len(missed) >= (PLANTED if caught else PLANTED_BEFORE_REFUSING):
+                    break
+                step(f"Planting a bug at {bug.path}:{bug.line}")
+                if (noticed := trial.notices(bug)) is not None:
+                    caught, missed = caught + noticed, missed if noticed else [*missed, bug]
+    if not caught and not missed:
         return replace(evidence, notes=[*evidence.notes, "mutants: the newly covered lines offer no place for a bug"])
-    caught, missed = 0, []
-    with workspace.measuring(evidence.commit) as (site, _):
-        step("Running the new tests by themselves")
-        trial = _Trial(diff, site, _new_tests(diff, best.reading, evidence.reading), evidence.reading)
-        for number, bug in enumerate(bugs, 1):
-            if number > (PLANTED if caught else PLANTED_BEFORE_REFUSING):
-                break
-            step(f"Planting bug {number}: {bug.path}:{bug.line}")
-            if trial.notices(bug):
-                caught += 1
-            else:
-                missed.append(bug)
     if not caught:
         where = f"{prefix}{missed[0].path}:{missed[0].line}"
         raise Refusal(
@@ -104,7 +105,8 @@ class _Trial:
         # A bug that makes a test run for ever has been noticed.
         self.measure = self.measure.model_copy(update={"timeout": 10 + 5 * (time.monotonic() - began)})
 
-    def notices(self, bug: Mutation) -> bool:
+    def notices(self, bug: Mutation) -> bool | None:
+        """None for a bug that breaks an import, which any test would fail on, whatever it asserts."""
         file = self.site.folder / bug.path
         original = file.read_bytes()
         try:
@@ -114,4 +116,8 @@ class _Trial:
         finally:
             file.write_bytes(original)
             drop_bytecode(self.site.folder, [bug.path])
+        if re.search(r"ERROR collecting|while loading conftest", reading.output):
+            return None
+        if reading.error and not bug.in_function and not re.search(r"(?m)^(FAILED|ERROR) .*::", reading.output):
+            return None  # the import hung or ended the process
         return bool(reading.error or decide.worse_tests(self.control, reading))

@@ -103,7 +103,8 @@ class Comparison:
         hopeless = sum(self.gains) <= (slope * len(self.gains) - offset) * self.pooled.spread * math.sqrt(2)
         return self.is_gain or hopeless or len(self.gains) >= MOST_PAIRS
 
-    def __str__(self) -> str:
-        ends = (self.mean - self.margin(0.975), self.mean + self.margin(0.975))
+    def describe(self, rising: bool) -> str:
+        """The interval of the metric's own change. `rising` says that a gain makes it larger."""
+        ends = sorted((self.mean + side * self.margin(0.975)) * (1 if rising else -1) for side in (-1, 1))
         low, high = (f"{100 * math.expm1(end):+.1f}%" if self.noise.relative else f"{end:+.3g}" for end in ends)
-        return f"gain {low} to {high} at 95%, from {len(self.gains)} pair{'s' * (len(self.gains) > 1)}"
+        return f"{low} to {high} at 95%, from {len(self.gains)} pair{'s' * (len(self.gains) > 1)}"

@@ -37,6 +37,12 @@ def test_tests_that_notice_no_bug_are_rejected_and_the_report_counts_the_caught(
     assert empty.changed_files(run) == ["tests/test_new.py"]
 
 
+def test_a_bug_that_only_breaks_an_import_is_not_counted_as_caught(empty):
+    empty.write({"table.py": "def build():\n    return [1]\n\n\nFIRST = build()[0]\n"})
+    run = attempt(empty, "assert fees.fee(1) == 3 and table\n\n\nimport table")
+    assert run.column("reason")[0].startswith("mutants: table.py:2 the new tests noticed none of 1 bug ")
+
+
 def test_the_check_can_be_waived(empty):
     assert attempt(empty, "fees.fee(11); assert fees.fee(1) == 3", allow=["mutants"]).column("verdict") == ["keep"]
 

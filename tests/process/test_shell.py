@@ -8,7 +8,10 @@ import pytest
 from improve.process import Shell, Site, read_tail, supervisor
 from tests.support.project import is_alive, wait_for
 
-DETACH = "import os; os.fork() and os._exit(0); os.setsid(); print(os.getpid(), flush=True); os.execvp('sleep', ['sleep', '60'])"
+DETACH = (
+    "import os; os.fork() and os._exit(0); os.setsid(); print(os.getpid(), flush=True); "
+    "os.execvp('sleep', ['sleep', '60'])"
+)
 DAEMON = f'python3 -c "{DETACH}" > pid; until [ -s pid ]; do sleep 0.01; done'
 
 
