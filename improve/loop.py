@@ -33,7 +33,7 @@ class Loop:
                 step = next_step(history.recipe, history.progress(self.journal.elapsed))
                 if isinstance(step, Ending):
                     return self._confirm(step) if step.stop == "goal" and history.keeps else step
-                attempt = self.proposer.propose(step)
+                attempt = self.proposer.propose(step, self.ledger.best.reading)
             if attempt is not None:
                 self._judge(attempt)
 

@@ -1,17 +1,18 @@
 """The first half of an iteration: one worker call, saved as a commit."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from improve import secrets
 from improve.checks.scope import Scope
 from improve.files import write_whole
+from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.record.escape import for_commit
 from improve.record.events import Calling, Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.text import duration, listing, one_line
-from improve.workers.base import Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
+from improve.workers.base import Bill, Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
 from improve.workers.prompt import prompt
 from improve.workspace.base import Workspace
 
@@ -27,13 +28,13 @@ class Proposer:
     scope: Scope
     journal: Journal
 
-    def propose(self, rung: int) -> Proposed | None:
+    def propose(self, rung: int, best: Reading) -> Proposed | None:
         """None when the worker made no attempt, and the loop should look again at who is next."""
         history, worker = self.journal.history, self.workers[rung]
         number, start = len(history.iterations), history.tip
         began, spent, unpriced = time.monotonic(), history.spent, history.unpriced
         try:
-            if (work := self._call_until_free(rung, number, start)) is None:
+            if (work := self._call_until_free(rung, number, start, best)) is None:
                 return None
         except (Exhausted, Unavailable) as why:
             self._retire(rung, why)
@@ -65,13 +66,13 @@ class Proposer:
         self.journal.append(proposed)
         return proposed
 
-    def _call_until_free(self, rung: int, number: int, start: str) -> Work | None:
+    def _call_until_free(self, rung: int, number: int, start: str, best: Reading) -> Work | None:
         worker, history = self.workers[rung], self.journal.history
         wait, waited = FIRST_WAIT, 0
         while (budget := self._budget()) is None or budget > 0:
             self.journal.step(f"Attempt {number}: {worker.name} is working")
             try:
-                return self._call(rung, self._job(rung, number, start))
+                return self._call(rung, self._job(rung, number, start, best))
             except NoAttempt as why:
                 if saved := self.workspace.abandon_edit(f"{history.refs}/unfinished"):
                     self.journal.append(Saved(number, saved, "the worker's call broke off"))
@@ -91,21 +92,23 @@ class Proposer:
     def _call(self, rung: int, job: Job) -> Work:
         worker, never_ran = self.workers[rung], False
         job.site.stdout.unlink(missing_ok=True)
-        self.journal.append(Calling(rung, str(job.site.scratch)))
+        self.journal.append(Calling(rung, worker.name, str(job.site.scratch)))
         try:
             return worker.edit(job)
         except (Unavailable, Exhausted):
-            never_ran = not worker.reports_cost
+            never_ran = True
             raise
         finally:
             with interrupts.deferred():
-                self.journal.append(Spent(worker.name, 0 if never_ran else worker.cost(job.site.scratch)))
+                bill = worker.bill(job.site.scratch)
+                unbilled = never_ran and bill.cost_usd is None and not bill.input_tokens
+                self.journal.append(Spent(worker.name, **asdict(Bill(0) if unbilled else bill)))
 
     def _budget(self) -> float | None:
         history = self.journal.history
         return None if history.recipe.max_cost is None else round(history.recipe.max_cost - history.spent, 9)
 
-    def _job(self, rung: int, number: int, start: str) -> Job:
+    def _job(self, rung: int, number: int, start: str, best: Reading) -> Job:
         journal, history, workspace = self.journal, self.journal.history, self.workspace
         prompt_file = workspace.scratch / "prompt.md"
         if not history.recipe.worker[rung].is_fixer:
@@ -125,6 +128,7 @@ class Proposer:
             scope=self.scope,
             earlier=[attempt for attempt in history.attempts if attempt.rung == rung],
             budget=budget,
+            best=best,
         )
 
     def _retire(self, rung: int, why: NoAttempt) -> None:

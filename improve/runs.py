@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from secrets import token_hex
 
@@ -95,8 +96,9 @@ def resume(
 def _recover_cost(journal: Journal) -> None:
     """An agent that was stopped because the runner died has left its bill in the old workspace."""
     if (call := journal.history.calling) is not None:
-        worker = worker_for(journal.history.recipe.worker[call.rung])
-        journal.append(Spent(worker.name, worker.cost(Path(call.scratch))))
+        spec = journal.history.recipe.worker[call.rung]
+        worker = worker_for(spec.model_copy(update={"use": call.worker}) if spec.use == "auto" else spec, os.environ)
+        journal.append(Spent(call.worker, **asdict(worker.bill(Path(call.scratch)))))
 
 
 def _new_id(name: str, repository: Repository) -> str:

@@ -109,7 +109,11 @@ class Session:
         if started.narrowed and not any(map(scope.allows, workspace.files)):
             within_recipe = f" and the recipe's scope ({', '.join(recipe.scope)})" if recipe.scope else ""
             journal.say(f"No committed file matches --scope{within_recipe}, so a worker can only add new ones.")
-        workers = [worker_for(spec) for spec in recipe.worker]
+        workers = [worker_for(spec, workspace.site(trusted=True).env) for spec in recipe.worker]
+        for spec, worker in zip(recipe.worker, workers, strict=True):
+            if spec.use == "auto" and worker.name != "auto":
+                budget = f"up to ${recipe.max_cost:.2f}" if recipe.max_cost else "without a cap; --max-cost sets one"
+                journal.say(f"auto is {worker.name}, which may spend {budget}.")
         if recipe.max_cost and (silent := [worker.name for worker in workers if not worker.reports_cost]):
             journal.say(f"The {silent[0]} worker reports no cost, so max_cost (${recipe.max_cost:.2f}) cannot be held.")
         proposer = Proposer(workers, workspace, scope, journal)

@@ -11,7 +11,7 @@ from improve.cli.outcome import conclude, limit_and_output_options
 @click.argument("recipe")
 @click.option("--goal", metavar="EXPR", help="Aim for this instead, such as 'coverage >= 90'.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated.")
-@click.option("--worker", metavar="NAME", help="Who makes the changes: auto, claude or ruff.")
+@click.option("--worker", metavar="NAME", help="Who makes the changes, such as auto, claude, codex or ruff.")
 @click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin.")
 @click.option("--model", metavar="M", help="The agent's model.")
 @click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")

@@ -23,7 +23,7 @@ from improve.recipe.goal import METRIC_NAME, Goal, MinDelta, parse_duration, typ
 
 T = TypeVar("T")
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
-_NOT_YET = ("judge", "salvage")
+_NOT_YET = ("judge",)
 _MOST_REPEATS = 100_000
 
 

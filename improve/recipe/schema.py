@@ -38,14 +38,25 @@ _MetricGuardField = Annotated[
     PlainSerializer(str),
     WithJsonSchema({"type": "string"}),
 ]
+AGENTS = ("claude", "codex", "gemini", "opencode", "aider")  # in the order that `auto` tries them
+APIS = ("anthropic", "openai")
 # The options that each worker takes, beyond `timeout` and `attempts`.
-WORKER_OPTIONS = {
+WORKER_OPTIONS: dict[str, set[str]] = {
     "auto": {"model"},
-    "claude": {"model", "max_turns", "base_url", "args"},
+    "claude": {"model", "base_url", "args", "max_turns"},
+    "codex": {"model", "base_url", "args", "prices"},
+    "gemini": {"model", "base_url", "args", "prices"},
+    "opencode": {"model", "args", "prices"},
+    "aider": {"model", "base_url", "args", "prices"},
+    "anthropic": {"model", "base_url", "max_turns", "prices"},
+    "openai": {"model", "base_url", "max_turns", "prices"},
     "ruff": {"unsafe"},
+    "biome": {"unsafe"},
+    "eslint": set(),
+    "doctest": set(),
 }
 Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
-FIXERS = ("ruff",)
+FIXERS = ("ruff", "biome", "eslint", "doctest")
 
 
 class Guard(Section):
@@ -78,6 +89,15 @@ class Guard(Section):
         return self.command or str(self.metric)
 
 
+class Prices(Section):
+    """US dollars per million tokens."""
+
+    input: Number = Field(ge=0)
+    output: Number = Field(ge=0)
+    cache_read: Number | None = Field(None, ge=0, description="Default: as input.")
+    cache_write: Number | None = Field(None, ge=0, description="Default: as input.")
+
+
 class WorkerSpec(Section):
     use: str | None = Field(None, json_schema_extra={"enum": list(WORKER_OPTIONS)})
     command: Command | None = Field(None, description="A shell command; it gets the prompt on stdin.")
@@ -87,6 +107,7 @@ class WorkerSpec(Section):
     base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
     max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
+    prices: Prices | None = Field(None, description="The model's prices, where ours are missing or out of date.")
     unsafe: bool | None = Field(None, description="Let a fixer apply fixes that may change behaviour.")
 
     @classmethod
@@ -132,6 +153,7 @@ class Recipe(Section):
         None, description="A second measure of the goal's metric. It may not get worse, and no prompt shows it."
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
+    salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
     mutants: bool = Field(False, description="Plant bugs in newly covered lines, which new tests must notice.")
     setup: Command | None = Field(None, description="A command run once in each workspace.")
     copy_paths: Many[str] = Field(

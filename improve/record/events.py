@@ -37,6 +37,7 @@ class Calling:
     """A worker call begins. If no `Spent` follows, the runner died during it."""
 
     rung: int
+    worker: str  # as `auto` was resolved
     scratch: str
 
 
@@ -46,6 +47,8 @@ class Spent:
 
     worker: str
     cost_usd: float | None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,25 @@
 """Workers make changes. Whether a change is any good is decided elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from importlib import import_module
 
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.schema import AGENTS, APIS, FIXERS, WorkerSpec
+from improve.workers.auto import NoAgent, first_available
 from improve.workers.base import Worker
-from improve.workers.claude import Claude
-from improve.workers.command import CommandWorker
-from improve.workers.ruff import Ruff
 
-_BACK_ENDS: dict[str, Callable[[WorkerSpec], Worker]] = {
-    "auto": Claude,
-    "claude": Claude,
-    "command": CommandWorker,
-    "ruff": Ruff,
+# Each of these modules has a function `create(spec)`. They are imported on use, because the SDKs are extras.
+_MODULES = {
+    **dict.fromkeys(AGENTS, "agents"),
+    **dict.fromkeys(APIS, "api"),
+    **dict.fromkeys(FIXERS, "fixers"),
+    "command": "command",
 }
 
 
-def worker_for(spec: WorkerSpec) -> Worker:
-    return _BACK_ENDS[spec.name](spec)
+def worker_for(spec: WorkerSpec, env: Mapping[str, str]) -> Worker:
+    if spec.use == "auto":
+        if (name := first_available(env)) is None:
+            return NoAgent(env)
+        spec = spec.model_copy(update={"use": name})
+    worker: Worker = import_module(f"improve.workers.{_MODULES[spec.name]}").create(spec)
+    return worker

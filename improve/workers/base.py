@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from improve.checks.scope import Scope
+from improve.measure.reading import Reading
 from improve.process import Site
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
@@ -41,6 +42,7 @@ class Job:
     scope: Scope
     earlier: Sequence[Iteration]  # this worker's attempts
     budget: float | None  # US dollars left
+    best: Reading  # of the commit that the worker starts from, unless attempts are being held
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,42 @@ class Work:
     trim_to_scope: bool = False  # drop edits outside the scope, where another worker's would be rejected
 
 
+@dataclass(frozen=True)
+class Bill:
+    """What one call used. What is unknown is None, never zero."""
+
+    cost_usd: float | None = None
+    input_tokens: int | None = None  # cached ones included
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """For a fresh model that may read the workspace and change nothing."""
+
+    site: Site
+    root: Path
+    text: str
+    schema: dict[str, Any]  # the JSON Schema of the answer
+    budget: float | None = None
+
+
 class Worker(Protocol):
     name: str
     reports_cost: bool
 
     def edit(self, job: Job) -> Work: ...
 
-    def cost(self, scratch: Path) -> float | None:
-        """What the latest call spent, however it ended, from what it left in its site's scratch folder."""
+    def bill(self, scratch: Path) -> Bill:
+        """For the latest call, however it ended, from what it left in its site's scratch folder.
+
+        The site's `stdout` file is deleted before each call. A resumed run asks a new instance about a killed call.
+        """
+
+
+@runtime_checkable
+class Answerer(Protocol):
+    """A worker with a model."""
+
+    def ask(self, question: Question) -> str:
+        """The answer's text, which should hold JSON. Raises `NoAttempt` as `edit` does."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from improve.process import read_tail
 from improve.recipe.schema import WorkerSpec
 from improve.text import last_line, one_line
-from improve.workers.base import Busy, Job, Unavailable, Work
+from improve.workers.base import Bill, Busy, Job, Unavailable, Work
 
 _BUSY = 75  # EX_TEMPFAIL
 
@@ -18,8 +18,8 @@ class CommandWorker:
         assert spec.command
         self.command, self.timeout = spec.command, spec.timeout
 
-    def cost(self, scratch: Path) -> None:
-        return None
+    def bill(self, scratch: Path) -> Bill:
+        return Bill()
 
     def edit(self, job: Job) -> Work:
         ended = job.site.run(self.command, self.timeout, stdin=job.prompt_file, split=True)
@@ -39,3 +39,6 @@ class CommandWorker:
             crash=how if ended.abnormal else None,
             complaint=how if ended.code else None,
         )
+
+
+create = CommandWorker

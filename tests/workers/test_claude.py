@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from improve.process import Exit
+from improve.workers.agents.claude import interpret, parse_result
 from improve.workers.base import Busy, Unavailable
-from improve.workers.claude import interpret, parse_result
 
 
 def sample(name):

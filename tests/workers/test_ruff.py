@@ -1,6 +1,6 @@
 import pytest
 
-from improve.workers.ruff import ruff_call
+from improve.workers.fixers.ruff import ruff_call
 
 SETTINGS = 'fix = true\n[lint]\nselect = ["F401", "F541", "E711", "B905"]\nextend-fixable = ["F541"]\n'
 

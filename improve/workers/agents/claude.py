@@ -15,7 +15,7 @@ from improve.process import Exit, Site, read_tail
 from improve.process.site import STDOUT
 from improve.recipe.schema import WorkerSpec
 from improve.text import clip, last_line, one_line
-from improve.workers.base import Busy, Job, NotInstalled, Unavailable, Work
+from improve.workers.base import Bill, Busy, Job, NotInstalled, Unavailable, Work
 
 CHECK = "improve-check"
 _DEFAULT_TURNS = 50
@@ -44,11 +44,11 @@ class Claude:
         ended = site.run(self._command(job), self.spec.timeout, stdin=job.prompt_file, split=True, stop_signal=stop)
         return interpret(_result_in(site.scratch), ended, read_tail(site.stderr))
 
-    def cost(self, scratch: Path) -> float | None:
+    def bill(self, scratch: Path) -> Bill:
         if not (scratch / STDOUT).exists():
-            return 0 if scratch.exists() else None  # it never started, or all trace of it is gone
+            return Bill(0 if scratch.exists() else None)  # it never started, or all trace of it is gone
         cost = _result_in(scratch).get("total_cost_usd")
-        return float(cost) if isinstance(cost, int | float) else None
+        return Bill(float(cost) if isinstance(cost, int | float) else None)
 
     def _site(self, job: Job) -> Site:
         env = {

@@ -13,7 +13,7 @@ from improve.process import read_tail
 from improve.recipe.schema import WorkerSpec
 from improve.record.events import Iteration
 from improve.text import count, listing, one_line
-from improve.workers.base import Exhausted, Job, NotInstalled, Unavailable, Work
+from improve.workers.base import Bill, Exhausted, Job, NotInstalled, Unavailable, Work
 from improve.workers.runtime import oldest_python
 
 # One fix can expose more findings of a rule that is done. This bounds two rules that undo each other.
@@ -53,8 +53,8 @@ class Ruff:
         self.spec = spec
         self._call: str | None = None
 
-    def cost(self, scratch: Path) -> float:
-        return 0
+    def bill(self, scratch: Path) -> Bill:
+        return Bill(0)
 
     def edit(self, job: Job) -> Work:
         findings = [finding for finding in self._findings(job) if self._in_scope(job, finding)]
