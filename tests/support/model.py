@@ -1,34 +1,36 @@
-"""A scripted Anthropic Messages server on loopback.
+"""A scripted model server on loopback: Anthropic Messages, OpenAI chat completions and Responses, and Gemini.
 
-A script is a list of steps, one per request: a string (the reply's text), a `Call`, an `Error`, `HANG`, or a
-function from the `Request` to one of those. The last step answers every later request.
+A script is a list of steps, one per request: a string (the reply's text), a `Call`, a `Reply` (several of those, a
+stop reason, a `Usage`), an `Error`, `HANG`, or a function from the `Request` to one of those. The last step answers
+every later request. OpenAI's clients take `url + "/v1"`.
 """
 
 import json
+import re
 import socket
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-HANG = object()
-USAGE = {"input_tokens": 1000, "output_tokens": 50}
+from tests.support import model_anthropic, model_gemini, model_openai
+from tests.support.model_steps import HANG, Call, Error, Reply, Usage
+
+__all__ = ["HANG", "Call", "Error", "Model", "Reply", "Request", "Result", "Usage"]
+
+_GEMINI = r"/v1\w*/models/([^:]+):(?:streamG|g)enerateContent"
+_ROUTES = {
+    "/v1/messages": (model_anthropic.whole, model_anthropic.stream),
+    "/v1/chat/completions": (model_openai.chat, model_openai.chat_stream),
+    "/v1/responses": (model_openai.response, model_openai.response_stream),
+    _GEMINI: (model_gemini.whole, model_gemini.stream),
+}
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
-
-
-class Call:
-    def __init__(self, tool, /, **arguments):
-        self.tool, self.arguments = tool, arguments
-
-
-@dataclass
-class Error:
-    status: int
-    retry_after: int | None = None
+_PROSE = ("text", "content", "parts", "output", "error", "functionResponse", "response")
 
 
 @dataclass
 class Result:
-    """What a tool call came to."""
+    """What a tool call came to. OpenAI's protocols cannot say that it failed."""
 
     text: str
     failed: bool
@@ -38,23 +40,45 @@ class Result:
 class Request:
     headers: dict[str, str]
     body: dict
+    path: str
+
+    @property
+    def model(self):
+        return self.body.get("model") or re.fullmatch(_GEMINI, self.path)[1]
+
+    @property
+    def messages(self):
+        found = self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        return [{"role": "user", "content": found}] if isinstance(found, str) else found
 
     @property
     def text(self):
         """All that the model is told: the system prompt, the messages and the tools' results."""
-        return _text([self.body.get("system", ""), self.body["messages"]])
+        return _text([*map(self.body.get, ("system", "instructions", "systemInstruction")), self.messages])
+
+    @property
+    def tools(self):
+        """The names of those on offer."""
+        tools = (one for tool in self.body.get("tools", []) for one in tool.get("functionDeclarations", [tool]))
+        return [tool.get("function", tool).get("name") or tool.get("type") for tool in tools]
 
     @property
     def results(self):
-        contents = (message["content"] for message in self.body["messages"])
-        blocks = (block for content in contents if isinstance(content, list) for block in content)
-        return [Result(_text(block), bool(block.get("is_error"))) for block in blocks if block["type"] == "tool_result"]
+        found = []
+        for message in self.messages:
+            blocks = message.get("content") or message.get("parts")
+            for item in [message, *(blocks if isinstance(blocks, list) else [])]:
+                if item.get("role") == "tool" or item.get("type") in ("tool_result", "function_call_output"):
+                    found.append(Result(_text(item), bool(item.get("is_error"))))
+                elif "functionResponse" in item:
+                    found.append(Result(_text(item), "error" in item["functionResponse"]["response"]))
+        return found
 
 
 def _text(content):
     if isinstance(content, dict):
-        return _text(content.get("text") or content.get("content") or "")
-    return content if isinstance(content, str) else "\n".join(map(_text, content))
+        return _text(next(filter(None, map(content.get, _PROSE)), ""))
+    return "\n".join(map(_text, content)) if isinstance(content, list) else str(content or "")
 
 
 class Model(ThreadingHTTPServer):
@@ -87,31 +111,30 @@ class Model(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
-        if self.path.partition("?")[0] != "/v1/messages":
+        body, path = self.rfile.read(int(self.headers["content-length"])), self.path.partition("?")[0]
+        if not (route := next((route for route in _ROUTES if re.fullmatch(route, path)), None)):
             return self._refuse(Error(404))
-        request = Request({name.lower(): value for name, value in self.headers.items()}, json.loads(body))
+        request = Request({name.lower(): value for name, value in self.headers.items()}, json.loads(body), path)
         number, step = self.server.take_step(request)
         if step is HANG:
             return self.server.closing.wait()
         if isinstance(step, Error):
-            return self._refuse(step)
-        message = _message(step, number, request.body["model"])
-        if not request.body.get("stream"):
-            return self._send(200, "application/json", json.dumps(message))
-        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(message))
-        return self._send(200, "text/event-stream", "".join(events))
+            return self._refuse(step, numeric=route == _GEMINI)
+        reply, (whole, stream) = step if isinstance(step, Reply) else Reply(step), _ROUTES[route]
+        if request.body.get("stream") or ":stream" in path:
+            return self._send(200, "text/event-stream", "".join(map(_event, stream(reply, number, request.model))))
+        return self._send(200, "application/json", json.dumps(whole(reply, number, request.model)))
 
-    def _refuse(self, error):
-        detail = {"type": _ERROR_TYPES.get(error.status, "api_error"), "message": "scripted failure"}
-        self._send(error.status, "application/json", json.dumps({"type": "error", "error": detail}), error.retry_after)
+    def _refuse(self, error, numeric=False):
+        kind = _ERROR_TYPES.get(error.status, "api_error")
+        detail = {"type": kind, "message": error.message, "code": error.status if numeric else error.code}
+        headers = error.headers | ({} if error.retry_after is None else {"retry-after": error.retry_after})
+        self._send(error.status, "application/json", json.dumps({"type": "error", "error": detail}), **headers)
 
-    def _send(self, status, kind, text, retry_after=None):
+    def _send(self, status, kind, text, **headers):
         self.send_response(status)
-        self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(data := text.encode())))
-        if retry_after is not None:
-            self.send_header("retry-after", str(retry_after))
+        for name, value in {"content-type": kind, "content-length": len(data := text.encode()), **headers}.items():
+            self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
 
@@ -119,32 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _message(step, number, model):
-    if isinstance(step, Call):
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": step.tool, "input": step.arguments}
-    else:
-        block = {"type": "text", "text": step}
-    return {
-        "id": f"msg_{number}",
-        "type": "message",
-        "role": "assistant",
-        "model": model,
-        "content": [block],
-        "stop_reason": "tool_use" if isinstance(step, Call) else "end_turn",
-        "stop_sequence": None,
-        "usage": USAGE,
-    }
-
-
-def _events(message):
-    [block] = message["content"]
-    if block["type"] == "text":
-        blank, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
-    else:
-        blank, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block | blank}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
-    yield {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}, "usage": USAGE}
-    yield {"type": "message_stop"}
+def _event(data):
+    if isinstance(data, str):
+        return f"data: {data}\n\n"
+    return (f"event: {data['type']}\n" if "type" in data else "") + f"data: {json.dumps(data)}\n\n"
