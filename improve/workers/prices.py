@@ -1,0 +1,42 @@
+"""What tokens cost. An unknown price is None, never zero."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from improve.recipe.schema import Prices
+
+_PROVIDER = re.compile(r"^(.*/)?((\w+\.)?(anthropic|openai)\.)?")  # openrouter/openai/NAME, us.anthropic.NAME
+_RELEASE = re.compile(r"([-@]20\d\d-?\d\d-?\d\d)?(-v\d+:\d+)?$")  # NAME-20251001, NAME-2026-04-23, NAME-v1:0
+
+
+def cost_of(
+    model: str | None, override: Prices | None, *, input: int, output: int, cache_read: int = 0, cache_write: int = 0
+) -> float | None:
+    """US dollars. `input` excludes the tokens that were read from the cache or written to it."""
+    if (prices := _prices(model, override)) is None:
+        return None
+    read = prices.input if prices.cache_read is None else prices.cache_read
+    write = prices.input if prices.cache_write is None else prices.cache_write
+    return (input * prices.input + output * prices.output + cache_read * read + cache_write * write) / 1e6
+
+
+def has_price(model: str | None, override: Prices | None) -> bool:
+    return _prices(model, override) is not None
+
+
+def _prices(model: str | None, override: Prices | None) -> Prices | None:
+    return override or _table().get(_plain_name(model or ""))
+
+
+def _plain_name(model: str) -> str:
+    """Gateways write claude-haiku-4.5 for claude-haiku-4-5."""
+    return _RELEASE.sub("", _PROVIDER.sub("", model.strip().lower())).replace(".", "-")
+
+
+@cache
+def _table() -> dict[str, Prices]:
+    rows = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
+    return {_plain_name(model): Prices.model_validate(row) for model, row in rows.items()}
