@@ -21,7 +21,7 @@ from improve.workspace.base import Say, Workspace
 from improve.workspace.git import Git
 from improve.workspace.leftovers import is_litter
 from improve.workspace.repository import Repository
-from improve.workspace.safekeeping import Safe
+from improve.workspace.safekeeping import Safe, is_rebuilt
 from improve.workspace.tree import Tree
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -214,9 +214,11 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
         tree = _checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
         tree.foreign.update(own, was_foreign or [])
         scan = tree.scan()
-        tree.foreign.update(scan.ignored, scan.new if was_foreign is None else [])
+        # Left in place, an ignored file of the killed attempt's would count toward every later measurement.
+        hidden = [p for p in scan.ignored if was_foreign and not is_litter(p) and not is_rebuilt(tree.root, p)]
+        tree.foreign.update({*scan.ignored} - {*hidden}, scan.new if was_foreign is None else [])
         staged = [] if behind else _modified(repository, own)
-        changes = sorted({*scan.tracked, *staged, *(p for p in scan.new if was_foreign and not is_litter(p))})
+        changes = sorted({*scan.tracked, *staged, *hidden, *(p for p in scan.new if was_foreign and not is_litter(p))})
         if (changes or moved) and not discard:
             what = f"changes to {listing(changes)}" if changes else "moved to another commit"
             raise ImproveError(
@@ -235,6 +237,8 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
     events: list[Event] = [Saved(number, commit, "--discard cleared it") for commit in saved if commit]
     if events:
         events.append(Note(f"What was in the checkout is saved: improve show {number}"))
+    if hidden:
+        events.append(Note(f"New ignored files are moved to {place.relative_to(repository.folder)}: {listing(hidden)}"))
     if edited:
         where = place.with_name("before").relative_to(repository.folder)
         events.append(Note(f"Untracked files have changed: {listing(edited)}. What they held before is in {where}"))

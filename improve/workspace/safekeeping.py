@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from improve.files import remove, write_whole
-from improve.workspace.leftovers import is_cache, is_litter, is_virtualenv
+from improve.workspace.leftovers import is_cache, is_litter, is_virtualenv, outermost
 
 _LARGEST_COPY = 1_000_000
 
@@ -61,9 +61,10 @@ def _prune(source: Path, spare: Path) -> None:
                 remove(spare / name)
 
 
-def _is_installed(folder: Path) -> bool:
-    """Files brought back into an environment after an upgrade would leave it half old and half new."""
-    return folder.name == "node_modules" or is_virtualenv(folder) or is_cache(folder)
+def is_rebuilt(root: Path, path: str) -> bool:
+    """Whether this belongs to a cache or an environment, which would break if it were half old and half new."""
+    place = root / outermost(root, path)
+    return place.name == "node_modules" or is_virtualenv(place) or is_cache(place)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -117,7 +118,7 @@ class Safe:
             if path in self.own and source.is_dir():
                 _link(source, spare)
             elif _is_folder(source) and _is_folder(spare):
-                if not _is_installed(spare):
+                if not is_rebuilt(self.folder / "files", path):
                     _prune(source, spare)
                     _link(source, spare)
             elif _identity(source) != _identity(spare):
@@ -147,7 +148,7 @@ class Safe:
                 if set_aside and not gone and not _is_folder(target):
                     set_aside(target)
                     gone = True
-                if gone or not _is_installed(spare):
+                if gone or not is_rebuilt(self.folder / "files", path):
                     gone |= _link(spare, target)
             elif gone or (set_aside and _identity(target) != _identity(spare) and not _is_open(target)):
                 if set_aside and not gone:
