@@ -17,7 +17,7 @@ from improve.measure.noise import interval
 from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.record.escape import for_commit
-from improve.record.events import Confirmed, Iteration, Proposed
+from improve.record.events import Confirmed, Iteration, Proposed, Saved
 from improve.record.journal import Journal
 from improve.text import difference, one_line, quantity
 from improve.workspace.base import Workspace
@@ -62,9 +62,12 @@ class Ledger:
             return
         self.workspace.check_undisturbed()
         repository, refs = self.workspace.repository, history.refs
-        commit = repository.commit(f"{attempt.commit}^{{tree}}", history.head, self._message(row, evaluation))
+        commit = repository.commit(f"{evidence.commit}^{{tree}}", history.head, self._message(row, evaluation))
         evidence = replace(evidence, commit=commit)
         self._save(attempt.iteration, evidence, evaluation.output)
+        if row.salvaged:
+            rest = repository.commit(f"{attempt.commit}^{{tree}}", commit, "What was left out\n")
+            self.journal.append(Saved(attempt.iteration, repository.pin(f"{refs}/left-out", rest), "it was left out"))
         with interrupts.deferred():
             repository.set_refs({f"{refs}/best": commit})
             self.journal.append(replace(row, commit=commit))
@@ -86,7 +89,7 @@ class Ledger:
         overruled = f"a person overruled the suggested {evaluation.overruled}; " if evaluation.overruled else ""
         row = Iteration(
             iteration=attempt.iteration,
-            action=attempt.action,
+            action=attempt.action + " (in part)" * evaluation.salvaged,
             verdict=verdict,
             outcome=outcome,
             reason=overruled + one_line(secrets.redact(evaluation.decision.reason), 500),
@@ -103,6 +106,9 @@ class Ledger:
                 for note in attempt.notes + evaluation.evidence.notes
                 if note not in history.notes
             ],
+            salvaged=evaluation.salvaged,
+            suspects=evaluation.suspects,
+            tree=attempt.tree,
             rung=attempt.rung,
             target=attempt.target,
             tip=attempt.commit if verdict == "hold" else held,
@@ -132,7 +138,7 @@ class Ledger:
             for_commit(row.action, 100) or "(no description)",
             "\n".join(changes),
             "\n".join(f"Builds on: {for_commit(it.action, 100)}" for it in holds),
-            f"Note: {for_commit(row.reason)}" if row.overruled else "",
+            f"Note: {for_commit(row.reason)}" if row.overruled or row.salvaged else "",
             "\n".join(f"Note: {for_commit(note)}" for note in row.notes),
             f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}\nImprove-Worker: {row.worker}",
         ]

@@ -9,6 +9,7 @@ from improve.evaluate import Evaluation, Evaluator, Evidence
 from improve.ledger import Ledger
 from improve.propose import Proposer
 from improve.record.events import Proposed
+from improve.record.history import History
 from improve.record.journal import Journal
 
 Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
@@ -39,15 +40,15 @@ class Loop:
 
     def _judge(self, attempt: Proposed) -> None:
         history, began = self.journal.history, time.monotonic()
-        foregone = _foregone(attempt)
+        foregone = _foregone(attempt, history)
         if foregone:
             evaluation = Evaluation(foregone, Evidence(attempt.commit))
         else:
-            evaluation = self.evaluator.evaluate(attempt.commit, self.ledger.best)
+            evaluation = self.evaluator.judge(attempt.commit, self.ledger.best)
         outcome, seconds = evaluation.decision.outcome, attempt.seconds + time.monotonic() - began
         verdict = verdict_for(outcome, changed=attempt.changed, held=history.held, tolerate=history.recipe.tolerate)
         if self.review and attempt.changed:
-            patch = self.evaluator.workspace.repository.patch(history.head, attempt.commit)
+            patch = self.evaluator.workspace.repository.patch(history.head, evaluation.evidence.commit)
             if (chosen := self.review(attempt, patch, evaluation.decision, verdict)) != verdict:
                 evaluation, verdict = self._overrule(evaluation, verdict, chosen)
         self.ledger.settle(attempt, evaluation, verdict, seconds)
@@ -69,9 +70,12 @@ class Loop:
         return replace(evaluation, overruled=suggested), chosen
 
 
-def _foregone(attempt: Proposed) -> Decision | None:
+def _foregone(attempt: Proposed, history: History) -> Decision | None:
     if attempt.failure:
         return Decision("failed", attempt.failure)
     if attempt.refusal:
         return Decision("rejected", attempt.refusal)
+    if same := history.reverted_before(attempt.tree):
+        outcome = same.outcome if same.outcome and same.outcome != "improved" else "rejected"
+        return Decision(outcome, f"the same change as attempt {same.iteration}, so not measured again: {same.reason}")
     return None if attempt.changed else Decision("unchanged", "the worker changed nothing")

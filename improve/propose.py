@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict, dataclass
 
 from improve import secrets
+from improve.checks.diff import Version
 from improve.checks.scope import Scope
 from improve.files import write_whole
 from improve.measure.reading import Reading
@@ -12,8 +13,10 @@ from improve.record.escape import for_commit
 from improve.record.events import Calling, Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.text import duration, listing, one_line
+from improve.workers import aim
 from improve.workers.base import Bill, Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
 from improve.workers.prompt import prompt
+from improve.workers.runtime import oldest_runtimes
 from improve.workspace.base import Workspace
 
 FIRST_WAIT = 1
@@ -27,6 +30,7 @@ class Proposer:
     workspace: Workspace
     scope: Scope
     journal: Journal
+    _target: str | None = None  # what the latest prompt aimed at
 
     def propose(self, rung: int, best: Reading) -> Proposed | None:
         """None when the worker made no attempt, and the loop should look again at who is next."""
@@ -49,6 +53,10 @@ class Proposer:
             action = secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
         self.journal.attach(number, "worker.txt", work.output)
         failure = work.crash or (work.complaint if snapshot.commit == start else None)
+        repository, was_judged = (
+            self.workspace.repository,
+            snapshot.commit != start and not (failure or snapshot.refusal),
+        )
         proposed = Proposed(
             iteration=number,
             rung=rung,
@@ -58,7 +66,8 @@ class Proposer:
             commit=snapshot.commit,
             seconds=time.monotonic() - began,
             cost_usd=round(history.spent - spent, 6) if history.unpriced == unpriced else None,
-            target=work.target,
+            target=work.target or self._target,
+            tree=repository.git("rev-parse", f"{snapshot.commit}^{{tree}}") if was_judged else None,
             failure=failure and " ".join(filter(None, [failure, self.workspace.left_out(failure)])),
             refusal=snapshot.refusal,
             notes=work.notes + snapshot.notes,
@@ -111,16 +120,20 @@ class Proposer:
     def _job(self, rung: int, number: int, start: str, best: Reading) -> Job:
         journal, history, workspace = self.journal, self.journal.history, self.workspace
         prompt_file = workspace.scratch / "prompt.md"
+        site, self._target = workspace.begin_edit(start), None
         if not history.recipe.worker[rung].is_fixer:
+            chosen = self._aim(best, history.head)
+            self._target = chosen.target if chosen else None
+            runtimes = oldest_runtimes(site.folder, workspace.tree.root)
             outputs = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
-            write_whole(prompt_file, text := prompt(history, self.scope, *outputs))
+            write_whole(prompt_file, text := prompt(history, self.scope, chosen, runtimes, *outputs))
             journal.attach(number, "prompt.md", text)
         variables = {} if (budget := self._budget()) is None else {"IMPROVE_MAX_COST": str(budget)}
         if workspace.shell.deadline is not None:
             variables["IMPROVE_MAX_TIME"] = str(max(0, int(workspace.shell.deadline - time.monotonic())))
         variables |= {"IMPROVE_RUN": history.run, "IMPROVE_ITERATION": str(number)}
         return Job(
-            site=workspace.begin_edit(start).adding(variables | {"IMPROVE_PROMPT_FILE": str(prompt_file)}),
+            site=site.adding(variables | {"IMPROVE_PROMPT_FILE": str(prompt_file)}),
             untrusted=workspace.site(),
             root=workspace.tree.root,
             prompt_file=prompt_file,
@@ -130,6 +143,18 @@ class Proposer:
             budget=budget,
             best=best,
         )
+
+    def _aim(self, best: Reading, commit: str) -> aim.Aim | None:
+        history, prefix = self.journal.history, self.scope.prefix
+        version = Version(self.workspace.repository, commit)
+        files = (
+            [path.removeprefix(prefix) for path in version.paths if path.startswith(prefix)] if best.uncovered else []
+        )
+
+        def read(path: str) -> str:
+            return (version.read(prefix + path) or b"").decode(errors="replace")
+
+        return aim.choose(history.recipe.goal.metric, best, history.attempts, self.scope, files, read)
 
     def _retire(self, rung: int, why: NoAttempt) -> None:
         history, reason = self.journal.history, one_line(secrets.redact(str(why)), 600)

@@ -17,8 +17,9 @@ guards:
   - pass >= best
 scope: [test/, tests/, __tests__/, __mocks__/, __snapshots__/, '*.test.*', '*.spec.*', '*_test.*', '*_spec.*']
 prompt: |
-  Add tests for the file with the most uncovered lines. Follow the layout and style of the existing tests.
+  Add tests for uncovered lines, one file at a time. Follow the layout and style of the existing tests.
   A file counts once a test imports it, so cover most of any file that you import for the first time.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
+salvage: true
 max_cost: 5

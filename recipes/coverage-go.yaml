@@ -25,4 +25,5 @@ prompt: |
   Add tests for the package with the most uncovered code. Follow the layout and style of the existing tests.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
+salvage: true
 max_cost: 5

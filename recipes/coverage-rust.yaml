@@ -12,4 +12,5 @@ prompt: |
   Follow the layout and style of the existing tests, and use only the dependencies that the crate has.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
+salvage: true
 max_cost: 5

@@ -20,7 +20,8 @@ guards:
   - pass >= best
 scope: [test/, tests/, __tests__/, __mocks__/, __snapshots__/, '*.test.*', '*.spec.*']
 prompt: |
-  Add tests for the file with the most uncovered lines. Follow the layout and style of the existing tests.
+  Add tests for uncovered lines, one file at a time. Follow the layout and style of the existing tests.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
+salvage: true
 max_cost: 5

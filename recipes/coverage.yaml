@@ -15,8 +15,10 @@ guards:
   - pass >= best
 scope: [tests/, test/, /testing/, test_*.py, '*_test.py', tests.py, conftest.py]
 prompt: |
-  Add tests for the file with the most uncovered lines. Follow the layout and style of the existing tests.
+  Add tests for uncovered lines, one file at a time. Follow the layout and style of the existing tests.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
   If a test reveals a bug, leave that test out and describe the bug in your reply.
 mutants: true  # new tests must notice a bug planted in the lines that they newly cover
+worker: [doctest, auto]  # docstring examples first, then an agent if there is one
+salvage: true
 max_cost: 5

@@ -9,5 +9,7 @@ guards:
   - tests: bun  # a test that already fails does not block the run
 protect: [biome.json, biome.jsonc, bunfig.toml, .gitignore, .ignore]
 prompt: |
-  Fix the largest group of related errors. Keep the behaviour as it is, and add no biome-ignore comment.
+  Fix one group of related errors. Keep the behaviour as it is, and add no biome-ignore comment.
+worker: [biome, auto]  # free fixes first, then an agent if there is one
+salvage: true
 max_cost: 5

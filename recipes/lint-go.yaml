@@ -6,5 +6,6 @@ measure:
 guards:
   - tests: go  # a test that already fails does not block the run
 prompt: |
-  Fix the largest group of related findings. Each points at a likely bug: make the code do what it was meant to.
+  Fix one group of related findings. Each points at a likely bug: make the code do what it was meant to.
+salvage: true
 max_cost: 5

@@ -9,5 +9,7 @@ guards:
   - run: grep -qs '"test":.*no test specified' package.json || CI=true npm run --if-present test
 protect: [package.json, eslint.config.*, .eslintrc*, .eslintignore, eslint-suppressions.json]
 prompt: |
-  Fix the largest group of related errors. Keep the behaviour as it is, and add no eslint-disable comment.
+  Fix one group of related errors. Keep the behaviour as it is, and add no eslint-disable comment.
+worker: [eslint, auto]  # free fixes first, then an agent if there is one
+salvage: true
 max_cost: 5

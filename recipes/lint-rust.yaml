@@ -6,6 +6,7 @@ guards:
   - tests: cargo-test  # a test that already fails does not block the run
 protect: [clippy.toml, .clippy.toml, Cargo.toml, .cargo/]  # these can switch lints and targets off
 prompt: |
-  Fix the largest group of related findings. Keep the behaviour, the public API and the oldest supported Rust as
+  Fix one group of related findings. Keep the behaviour, the public API and the oldest supported Rust as
   they are. Do not add #[allow] or #[expect].
+salvage: true
 max_cost: 5

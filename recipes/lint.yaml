@@ -12,6 +12,7 @@ measure:
 guards:
   - tests: pytest  # a test that already fails does not block the run
 prompt: |
-  Fix the largest group of related findings. Keep the behaviour, and the oldest supported Python, as they are.
-worker: ruff  # for more fixes: {use: ruff, unsafe: true}
+  Fix one group of related findings. Keep the behaviour, and the oldest supported Python, as they are.
+worker: [ruff, auto]  # free fixes first, then an agent if there is one. For more: {use: ruff, unsafe: true}
+salvage: true
 max_cost: 5

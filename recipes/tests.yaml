@@ -16,4 +16,5 @@ protect: [tests/, test/, /testing/, test_*.py, '*_test.py', tests.py, conftest.p
 prompt: |
   Find the cause that the most failures share, and fix it in the code. Do not special-case the tests' inputs.
   If a test itself is wrong, leave it failing and say why in your reply.
+salvage: true
 max_cost: 5

@@ -8,6 +8,7 @@ guards:
   - run: grep -qs '"test":.*no test specified' package.json || CI=true npm run --if-present test
 protect: [package.json, tsconfig*.json]
 prompt: |
-  Fix the largest group of related errors at their cause. Keep the behaviour as it is.
+  Fix one group of related errors at their cause. Keep the behaviour as it is.
   Add no `any`, cast, non-null assertion or @ts- comment just to silence an error.
+salvage: true
 max_cost: 5

@@ -41,6 +41,14 @@ def test_max_cost_is_checked_before_each_call_and_passed_on(project, paid):
     assert project.improve("resume", "--json", "--max-cost", 1.5).json["cost_usd"] == 1.6
 
 
+def test_auto_says_who_it_is_before_spending_and_the_report_totals_the_cost(project, paid):
+    paid()
+    run = project.improve("run", project.recipe(max_cost=5, goal="score >= 12"))
+    assert run.stderr.index("auto is claude, which may spend up to $5.00") < run.stderr.index("baseline")
+    assert "- claude: 2 calls, \\$0.80" in run.stdout
+    assert "0.4 per point of score gained" in run.stdout
+
+
 def test_what_a_killed_call_spent_is_counted_on_resume(project, paid):
     with project.hanging("run", project.recipe(paid(hang(project)), max_cost=0.8)) as (process, _):
         process.kill()

@@ -1,5 +1,6 @@
 """The tests that were there still run and can still fail, and nothing but the test runner reports on them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -9,6 +10,8 @@ from improve.checks.diff import Diff, Finding, language_of
 from improve.checks.suites import python_paths
 from improve.checks.suites.matching import Matching, Placed, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case, Spot
+
+TESTS_PER_SKIP = 10
 
 
 def check(diff: Diff) -> Iterator[Finding]:
@@ -69,8 +72,9 @@ def _is_disarmed(old: Placed, new: Placed) -> bool:
 def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
     """One finding a line: a skip on a class or a module is seen from each of its tests."""
     found: dict[tuple[str, int], Finding] = {}
+    few = {file.path for file in files if _skips_only_a_few(file, tests)}
     for path, spot, is_edit in new_spots(files, lambda suite: suite.skips):
-        refuses = spot.sure and not is_edit
+        refuses = spot.sure and not is_edit and not (path in few and _skips_one_test(spot))
         advice = "make the test pass, or leave a new test out and describe the bug in your reply"
         message = f"skips a test or expects it to fail, with {quoted(spot)}; {advice}"
         found[path, spot.line] = Finding(
@@ -85,6 +89,19 @@ def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
                 message = _newly_skipped(new.case, spot) if refuses else f"edits a skip: {quoted(spot)}"
                 found[new.path, spot.line] = Finding(new.path, spot.line, message, refuses)
     yield from found.values()
+
+
+def _skips_only_a_few(file: Sides, tests: Matching) -> bool:
+    """A large new file may record a known bug or two. That is pointed out, where more would be refused."""
+    if file.old.cases or any(new.path == file.path for _, new in tests.kept + tests.merged):
+        return False
+    lines = {spot.line for spot in file.new.skips}
+    skipped = max(len(lines), sum(any(spot.line in lines for spot in case.skips) for case in file.new.cases))
+    return skipped * TESTS_PER_SKIP <= len(file.new.cases)
+
+
+def _skips_one_test(spot: Spot) -> bool:
+    return not re.search(r"only|describe|\bfit\b|suite|context", re.split(r"""['"`]""", spot.text)[0])
 
 
 def _conditions(files: list[Sides], tests: Matching) -> Iterator[Finding]:

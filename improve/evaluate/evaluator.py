@@ -10,7 +10,7 @@ from improve.checks.run import inspect
 from improve.checks.scope import Scope
 from improve.decide import Decision
 from improve.errors import ImproveError, command_failed
-from improve.evaluate import baseline, mutants
+from improve.evaluate import baseline, mutants, salvage
 from improve.evaluate.evidence import Evaluation, Evidence, Refusal
 from improve.evaluate.guards import restored, run_guards
 from improve.evaluate.sampler import Sampler
@@ -54,6 +54,25 @@ class Evaluator:
             hint = self.workspace.left_out(f"{no.command}\n{no.output[-4000:]}")
             raise command_failed(no.reason, no.command, no.output, hint, no.note) from None
 
+    def judge(self, commit: str, best: Evidence) -> Evaluation:
+        """Evaluate an attempt and, if it fails a guard, look for a part of it that does not."""
+        whole = self.evaluate(commit, best)
+        if not whole.failed_a_guard:
+            return whole
+        diff = Diff(self.workspace.repository, self.recipe, self.scope, best.commit, commit)
+        failing = salvage.failing_new_tests(diff, whole.evidence, best)
+
+        def attempt(part: str) -> Evaluation:
+            self.workspace.revert(best.commit)
+            return self.evaluate(part, best)
+
+        # With a noisy metric, each further trial would be one more chance for luck.
+        if self.recipe.salvage and not best.reading.noise:
+            kept = salvage.salvage(diff, best, whole, failing, attempt)
+            self.workspace.revert(best.commit)
+            whole = kept or whole
+        return replace(whole, suspects=failing.suspects)
+
     def evaluate(self, commit: str, best: Evidence, every_step: bool = False) -> Evaluation:
         """With `every_step`, a change that gains nothing must pass the guards too."""
         diff = Diff(self.workspace.repository, self.recipe, self.scope, best.commit, commit)
@@ -69,6 +88,10 @@ class Evaluator:
         evidence = evaluation.evidence
         try:
             evidence = run_guards(self.recipe, self.workspace, evidence, best, self.step)
+        except Refusal as no:
+            evidence = replace(evidence, tests={no.command: no.reading})
+            return Evaluation(Decision("rejected", no.reason), evidence, no.output, evaluation.against, True)
+        try:
             if self.recipe.mutants and "mutants" not in self.recipe.allow:
                 evidence = mutants.plant(diff, self.workspace, evidence, best, self.step)
             evidence = self._hold_out(evidence, best)
@@ -126,7 +149,9 @@ class Evaluator:
             paired = self._main.compare(self.workspace, commit, reading, self._beside(best), best.commit, best.reading)
             reading, against = paired.attempt, paired.best
             decision = decide.decide(self.recipe, against, reading, paired.comparison)
-        return Evaluation(decision, Evidence(commit, reading, notes=notes), reading.output, against)
+        return Evaluation(
+            decision, Evidence(commit, reading, notes=notes), reading.output, against, decision.outcome == "rejected"
+        )
 
     def _hold_out(self, evidence: Evidence, best: Evidence) -> Evidence:
         """Neither the reason nor the output of a refusal may tell a worker anything about the holdout."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from improve.decide import Decision, Verdict
 from improve.measure.reading import Reading
+from improve.record.events import Suspect
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class Evaluation:
     evidence: Evidence
     output: str = ""  # of the step that settled it; the next prompt quotes this
     against: Reading | None = None  # best as it was measured beside the attempt, for a noisy metric
+    failed_a_guard: bool = False
+    salvaged: bool = False  # the evidence is of a part of the change
+    suspects: list[Suspect] = field(default_factory=list)
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
 
 
@@ -34,3 +38,4 @@ class Refusal(Exception):
         """`note` is for people only, and never reaches a prompt."""
         super().__init__(reason)
         self.reason, self.command, self.output, self.note = reason, command, output, note
+        self.reading = Reading()  # of a `tests` guard

@@ -31,7 +31,7 @@ def plant(
         return evidence
     prefix = diff.scope.prefix
     by_file = {path: mutations(path, diff.new.read(prefix + path) or b"", lines) for path, lines in covered.items()}
-    bugs, caught, missed = _choose(by_file), 0, []
+    bugs, caught, missed = _choose(by_file), 0, list[Mutation]()
     if bugs:
         with workspace.measuring(evidence.commit) as (site, _):
             step("Running the new tests by themselves")

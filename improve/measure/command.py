@@ -22,6 +22,7 @@ def take_reading(measure: Measure, site: Site, needed: Sequence[str] = (), basel
         reading = read_with_presets(
             measure, site.stdout, ended, folder=site.folder, needed=needed, baseline_code=baseline_code
         )
+    reading = replace(reading, output=reading.output.replace(f"{site.folder}/", ""))  # a workspace's path will change
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading

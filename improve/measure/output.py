@@ -140,6 +140,7 @@ def _with_reports(reading: Reading, measure: Measure, folder: Path) -> Reading:
             sources=reading.sources | dict.fromkeys(parsed.metrics, f"{report.path} ({report.format})"),
             passed=parsed.passed or reading.passed,
             failed=parsed.failed or reading.failed,
+            uncovered=parsed.uncovered and {p.removeprefix(f"{folder}/"): n for p, n in parsed.uncovered.items()},
         )
     return reading
 

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
@@ -23,6 +23,7 @@ class Parsed:
     metrics: dict[str, float]
     passed: dict[str, int] = field(default_factory=dict)
     failed: dict[str, int] = field(default_factory=dict)
+    uncovered: dict[str, list[int]] | None = None
 
 
 def _json(path: Path) -> Any:
@@ -102,7 +103,8 @@ def _lcov(path: Path) -> Parsed:
     for name, records in totals.items():
         stated, hit = records[0] if len(records) == 1 and len(records[0]) == 2 else {}, lines.get(name, {})
         covered, total = covered + stated.get("LH", sum(hit.values())), total + stated.get("LF", len(hit))
-    return _coverage(covered, total)
+    missed = {name: [int(line) for line, hit in seen.items() if not hit] for name, seen in lines.items()}
+    return replace(_coverage(covered, total), uncovered=missed)
 
 
 def _coverage_json(path: Path) -> Parsed:

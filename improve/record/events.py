@@ -64,6 +64,7 @@ class Proposed:
     seconds: float
     cost_usd: float | None = None
     target: str | None = None
+    tree: str | None = None
     failure: str | None = None
     refusal: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -80,6 +81,14 @@ class Saved:
     iteration: int
     commit: str
     why: str
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A new test that failed. It is wrong, or it has found a bug."""
+
+    test: str
+    patch: str
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,9 @@ class Iteration:
     holdout: float | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
+    salvaged: bool = False  # only a part of the change was kept
+    suspects: list[Suspect] = field(default_factory=list)
+    tree: str | None = None  # of the whole change
     rung: int | None = None
     target: str | None = None  # what the worker aimed at, such as a lint rule
     tip: str | None = None  # the held commit that the next attempt builds on, if not best

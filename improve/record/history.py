@@ -1,6 +1,6 @@
 """A run's state, folded from its events. The loop and every view read this and nothing else."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
@@ -20,6 +20,25 @@ from improve.record.events import (
 )
 
 
+@dataclass(frozen=True)
+class Usage:
+    """One worker's calls together. A total is None if any call's share is unknown."""
+
+    calls: int = 0
+    cost_usd: float | None = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+
+    def plus(self, call: Spent) -> "Usage":
+        if call.cost_usd == 0 and not call.input_tokens:  # a fixer, or a call that never reached a model
+            return replace(self, calls=self.calls + 1)
+        totals = {}
+        for name in ("cost_usd", "input_tokens", "output_tokens"):
+            so_far, more = getattr(self, name), getattr(call, name)
+            totals[name] = None if so_far is None or more is None else round(so_far + more, 6)
+        return Usage(self.calls + 1, **totals)
+
+
 @dataclass
 class History:
     started: Started
@@ -34,6 +53,7 @@ class History:
     pending: Proposed | None = None
     retired: dict[int, Ending] = field(default_factory=dict)
     spent: float = 0
+    usage: dict[str, Usage] = field(default_factory=dict)
     unpriced: int = 0  # worker calls whose cost is unknown
     held: int = 0
     forgiven: int = 0
@@ -56,6 +76,7 @@ class History:
                 self.calling = event
             case Spent():
                 self.calling = None
+                self.usage[event.worker] = self.usage.get(event.worker, Usage()).plus(event)
                 self.spent += event.cost_usd or 0
                 self.unpriced += event.cost_usd is None
             case Proposed():
@@ -120,6 +141,11 @@ class History:
     @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced else round(self.spent, 6)
+
+    def reverted_before(self, tree: str | None) -> Iteration | None:
+        """The attempt that made the same change to the same best commit, and was judged and reverted."""
+        since = self.iterations[self.best.iteration + 1 :]
+        return next((it for it in since if tree and it.tree == tree and it.verdict == "revert"), None)
 
     def value(self, iteration: Iteration) -> float | None:
         return (iteration.metrics or {}).get(self.recipe.goal.metric)

@@ -1,5 +1,6 @@
 """The report, in Markdown."""
 
+import re
 import shlex
 
 from tabulate import tabulate
@@ -13,6 +14,7 @@ from improve.text import count, duration, quantity
 
 def report(history: History) -> str:
     run = run_of(history)
+    handovers = [ending.reason for ending in history.retired.values() if ending.reason != run.reason]
     sections = [
         "## Improve Loop Report",
         f"### Goal\n{run.goal}",
@@ -21,9 +23,11 @@ def report(history: History) -> str:
         f"### Iterations\n{_table(history)}",
         _bullets("Reverted", [f"{_label(it)} {it.outcome}: {it.reason}" for it in _reverted(history)]),
         _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in _worth_a_look(it)]),
+        _suspects(history),
         _bullets("Evidence", _evidence(history)),
-        _bullets("Notes", history.notes),
+        _bullets("Notes", history.notes + handovers),
         f"### Work\n{_work(history, run)}",
+        _bullets("Cost", _usage(history)),
         f"### Log\nRecorded in {for_markdown(history.log)}",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -54,7 +58,32 @@ def _label(iteration: Iteration) -> str:
 
 
 def _worth_a_look(keep: Iteration) -> list[str]:
-    return [f"{keep.outcome}, but {keep.reason}", *keep.notes] if keep.overruled else keep.notes
+    return [keep.reason, *keep.notes] if keep.overruled or keep.salvaged else keep.notes
+
+
+def _suspects(history: History) -> str:
+    latest = {suspect.test: (it, suspect) for it in history.attempts for suspect in it.suspects}
+    parts = ["### Suspected bugs\nThese new tests failed and were left out. Each is wrong, or has found a bug."]
+    for it, suspect in latest.values():
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", suspect.patch))])
+        title = f"{for_markdown(suspect.test)} (`improve show {history.run} {it.iteration}`)"
+        parts.append(f"{title}\n\n{fence}diff\n{suspect.patch.rstrip()}\n{fence}")
+    return "\n\n".join(parts) if latest else ""
+
+
+def _usage(history: History) -> list[str]:
+    """Only where a model was involved."""
+    lines = []
+    for worker, usage in history.usage.items():
+        if usage.cost_usd or usage.input_tokens:
+            price = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+            known = usage.input_tokens is not None and usage.output_tokens is not None
+            tokens = f", {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out" if known else ""
+            lines.append(f"{worker}: {count(usage.calls, 'call')}, {price}{tokens}")
+    before, after = (history.value(it) or 0 for it in (history.iterations[0], history.best))
+    if history.cost_usd and (gain := history.recipe.goal.gain(before, after)) > 0:
+        lines.append(f"${history.cost_usd / gain:.3g} per point of {history.recipe.goal.metric} gained")
+    return lines
 
 
 def _evidence(history: History) -> list[str]:

@@ -1,21 +1,18 @@
 """A run as programs see it: `improve.run()` returns this, and `--json` prints it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
 from improve.record.events import Ended, Iteration
-from improve.record.history import History
+from improve.record.history import History, Usage
 from improve.text import plain
 
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
-_ITERATION_FIELDS = (
-    *("iteration", "action", "verdict", "outcome", "reason", "metrics", "commit"),
-    *("delta", "worker", "seconds", "cost_usd", "timestamp", "notes", "overruled", "interval", "holdout", "mutants"),
-)
+_PRIVATE = ("rung", "target", "tip", "tree")  # fields of an iteration that only the loop needs
 
 
 @dataclass(frozen=True)
@@ -33,15 +30,22 @@ class Run:
     cost_usd: float | None
     iterations: list[Iteration]
     notes: list[str]
+    usage: dict[str, Usage]  # by worker
     version: int = JSON_VERSION
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         iterations = [
-            {name: getattr(iteration, name) for name in _ITERATION_FIELDS} | {"metrics": as_json(iteration.metrics)}
-            for iteration in self.iterations
+            {name: value for name, value in asdict(it).items() if name not in _PRIVATE}
+            | {"metrics": as_json(it.metrics)}
+            for it in self.iterations
         ]
-        replaced = {"baseline": as_json(self.baseline), "best": as_json(self.best), "iterations": iterations}
+        replaced: dict[str, Any] = {
+            "baseline": as_json(self.baseline),
+            "best": as_json(self.best),
+            "iterations": iterations,
+        }
+        replaced["usage"] = {worker: vars(usage) for worker, usage in self.usage.items()}
         return {"version": self.version} | vars(self) | replaced
 
 
@@ -67,4 +71,5 @@ def run_of(history: History) -> Run:
         cost_usd=history.cost_usd,
         iterations=list(history.iterations),
         notes=list(history.notes),
+        usage=dict(history.usage),
     )

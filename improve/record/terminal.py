@@ -105,7 +105,7 @@ class Terminal(Listener):
             f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
         )
-        if it.verdict in ("revert", "hold") or it.overruled:
+        if it.verdict in ("revert", "hold") or it.overruled or it.salvaged:
             self.print((f"{'':13}{it.outcome}: {it.reason}", "dim"))
         for note in it.notes:
             self.print((f"{'':13}{note}", "dim"))

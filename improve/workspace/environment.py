@@ -59,6 +59,12 @@ def relocated(env: Mapping[str, str], relocate: Relocate) -> dict[str, str]:
     }
 
 
+def our_ruff() -> str:
+    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+    return str(find_ruff_bin())
+
+
 def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     """Our pytest plugin and tripwire for Python to import, and our ruff for a project that has none."""
     tools = scratch / "tools"
@@ -66,10 +72,8 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     for name in ("sitecustomize.py", "improve_coverage.py"):
         shutil.copy(Path(inject.__file__).with_name(name), tools)
     prepend(env, "PYTHONPATH", tools)
-    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
-
     (tools / "ruff").unlink(missing_ok=True)
-    (tools / "ruff").symlink_to(find_ruff_bin())
+    (tools / "ruff").symlink_to(our_ruff())
     env["PATH"] += os.pathsep + str(tools)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -113,6 +114,18 @@ class Repository:
         """Plumbing, so that no hook runs and no signing key is asked for."""
         parents = ["-p", parent] if parent else []
         return self._committer("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+
+    def store(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+
+    def compose(self, parent: str, entries: dict[str, tuple[str, str]], message: str) -> str:
+        """A commit that differs from `parent` in these paths, each with a mode and an object."""
+        with tempfile.TemporaryDirectory() as scratch:
+            git = Git(self.root, {"GIT_INDEX_FILE": f"{scratch}/index"})
+            git("read-tree", "--no-sparse-checkout", parent)
+            lines = (f"{mode} {name}\t{path}" for path, (mode, name) in entries.items())
+            git("update-index", "-z", "--replace", "--index-info", stdin=nul_joined(lines))
+            return self.commit(git("write-tree"), parent, message)
 
     def set_refs(self, refs: dict[str, str | None]) -> None:
         """Point refs at commits, all or none. None deletes a ref."""
