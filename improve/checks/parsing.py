@@ -1,0 +1,107 @@
+"""Syntax trees of JavaScript, TypeScript, Rust and Go. Nothing here recurses, so depth is no limit."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+_GRAMMARS = {
+    "javascript": ("tree_sitter_javascript", "language"),
+    "typescript": ("tree_sitter_typescript", "language_typescript"),
+    "tsx": ("tree_sitter_typescript", "language_tsx"),
+    "rust": ("tree_sitter_rust", "language"),
+    "go": ("tree_sitter_go", "language"),
+}
+COMMENTS = ("comment", "line_comment", "block_comment")
+STRINGS = ("string", "string_literal", "raw_string_literal", "interpreted_string_literal", "char_literal", "regex")
+
+
+class Node:
+    """A copy of tree-sitter's node, which would search from the root each time it is asked for its parent."""
+
+    __slots__ = ("_source", "children", "end", "field", "line", "named", "parent", "start", "type")
+
+    def __init__(self, raw: "tree_sitter.Node", field: str | None, parent: "Node | None", source: bytes) -> None:
+        self.type, self.named, self.field, self.parent = raw.type, raw.is_named, field, parent
+        self.start, self.end, self.line = raw.start_byte, raw.end_byte, raw.start_point[0] + 1
+        self.children: list[Node] = []
+        self._source = source
+
+    @property
+    def text(self) -> str:
+        return self._source[self.start : self.end].decode(errors="replace")
+
+    @property
+    def parts(self) -> list["Node"]:
+        """The children that are neither punctuation nor keywords."""
+        return [child for child in self.children if child.named]
+
+    def get(self, *fields: str) -> "Node | None":
+        return next((child for child in self.children if child.field in fields), None)
+
+    def text_of(self, *fields: str) -> str:
+        return child.text if (child := self.get(*fields)) else ""
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, in the order of the source."""
+        stack = [self]
+        while stack:
+            yield (node := stack.pop())
+            stack.extend(reversed(node.children))
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+
+@cache
+def _grammar(language: str) -> "tree_sitter.Language":
+    from tree_sitter import Language
+
+    module, function = _GRAMMARS[language]
+    return Language(getattr(import_module(module), function)())
+
+
+def _tree(source: bytes, language: str) -> "tree_sitter.Tree":
+    from tree_sitter import Parser
+
+    return Parser(_grammar(language)).parse(source + b"\n")  # Go's grammar needs the last line to end
+
+
+def parse(source: bytes, language: str, disguised: bytes | None = None) -> tuple[Node, list[Node]]:
+    """The tree, and the comments, which are kept out of it. Strings have no children.
+
+    The grammar reads `disguised` if given, which is as long as the source; the nodes' text is still the source's.
+    """
+    cursor, comments = _tree(disguised or source, language).walk(), []
+    assert cursor.node
+    root = parent = Node(cursor.node, None, None, source)
+    more = cursor.goto_first_child()
+    while more:
+        node = Node(cursor.node, cursor.field_name, parent, source)
+        if node.type in COMMENTS:
+            comments.append(node)
+        else:
+            parent.children.append(node)
+            if not (node.named and node.type in STRINGS) and cursor.goto_first_child():
+                parent = node
+                continue
+        while not (more := cursor.goto_next_sibling()) and parent.parent:
+            cursor.goto_parent()
+            parent = parent.parent
+    return root, comments
+
+
+def first_error(source: bytes, language: str) -> int | None:
+    """The line where the grammar first loses its way."""
+    node = _tree(source, language).root_node
+    if not node.has_error:
+        return None
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    return node.start_point[0] + 1

@@ -1,0 +1,139 @@
+"""A file that does not parse has one finding, however many it had before."""
+
+import ast
+import io
+import json
+import re
+import sys
+import tokenize
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+
+import yaml
+
+from improve.checks import dialects
+from improve.checks.diff import MAX_FILE, Diff, FileChange, Finding
+from improve.checks.parsing import first_error
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_SAMPLES = re.compile(r"(?:^|/)_*(?:testdata|(?:test)?fixtures?|templates?|tests/(?:ui|compile[-_]fail|data))_*/")
+_JSON_WITH_COMMENTS = re.compile(
+    r"(?:^|/)(?:(?:[tj]sconfig|\.eslintrc|\.babelrc|\.oxlintrc|\.?devcontainer|deno|turbo|pyrightconfig)[^/]*"
+    r"|\.vscode/.*|.*\.jsonc)$"
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    line: int | None
+    reason: str
+
+
+def check(diff: Diff) -> Iterator[Finding]:
+    for file in diff.files:
+        judge = _judge_for(file)
+        if not judge or file.new is None or file.new == file.old or not (fault := judge(file.new)):
+            continue
+        if file.old is None:
+            # One broken source file stops tsc and mypy from checking the rest, but tests need broken samples.
+            refuses = bool(file.language) and not _SAMPLES.search(file.path)
+            yield Finding(file.path, fault.line, f"does not parse ({fault.reason}). Mend the syntax", refuses)
+        elif not judge(file.old):
+            yield Finding(file.path, fault.line, f"no longer parses ({fault.reason}). Mend the syntax")
+
+
+def _judge_for(file: FileChange) -> Callable[[bytes], Fault | None] | None:
+    if file.is_link or max(len(file.old or b""), len(file.new or b"")) > MAX_FILE:
+        return None
+    if file.language:
+        return _python if file.language == "python" else partial(_by_grammar, language=file.language)
+    read_json = _json_with_comments if _JSON_WITH_COMMENTS.search(file.path) else _json
+    formats = {".json": read_json, ".jsonc": read_json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+    return formats.get(PurePosixPath(file.path).suffix)
+
+
+def _not_utf8(source: bytes) -> Fault | None:
+    try:
+        source.decode()
+    except UnicodeDecodeError as error:
+        return Fault(source.count(b"\n", 0, error.start) + 1, "it is not UTF-8")
+    return None
+
+
+def _python(source: bytes) -> Fault | None:
+    if fault := _not_utf8(source):  # Python would follow a coding line, but Ruff gives up on the file
+        return fault
+    try:
+        tokenize.detect_encoding(io.BytesIO(source).readline)  # Ruff would not mind a false coding line
+    except SyntaxError as error:
+        return Fault(1, error.msg)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(source)
+    except SyntaxError as error:
+        fault = Fault(error.lineno, error.msg)
+    except (ValueError, RecursionError, MemoryError) as error:
+        return Fault(None, str(error) or "it is nested too deeply")
+    return None if fault and b"\0" not in source and dialects.ruff_accepts(source) else fault
+
+
+def _by_grammar(source: bytes, language: str) -> Fault | None:
+    if language in ("rust", "go") and (fault := _not_utf8(source)):
+        return fault
+    if (line := first_error(source, language)) is None:
+        return None
+    older = dialects.in_older_syntax(source, language)
+    is_flow = language == "javascript" and b"@flow" in source[:2000]
+    if first_error(older, "tsx" if is_flow else language) is None or dialects.own_tools_accept(source, language):
+        return None
+    return Fault(line, "a syntax error, or syntax too new to check")
+
+
+def _json(source: bytes) -> Fault | None:
+    try:
+        json.loads(source, parse_int=str)  # Python limits the digits of an integer
+    except json.JSONDecodeError as error:
+        return Fault(error.lineno, error.msg)
+    except (ValueError, RecursionError) as error:
+        return Fault(None, str(error))
+    return None
+
+
+def _json_with_comments(source: bytes) -> Fault | None:
+    return _json(dialects.as_strict_json(source))
+
+
+def _toml(source: bytes) -> Fault | None:
+    if fault := _not_utf8(source):
+        return fault
+    text = source.decode("utf-8-sig")
+    fault = _strict_toml(text)
+    return fault if fault and _strict_toml(dialects.as_older_toml(text)) else None
+
+
+def _strict_toml(text: str) -> Fault | None:
+    try:
+        tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"\(at line (\d+)", str(error))
+        return Fault(int(line[1]) if line else None, str(error).partition(" (at ")[0])
+    return None
+
+
+def _yaml(source: bytes) -> Fault | None:
+    """Composing neither expands an alias nor minds an application's own tags."""
+    try:
+        list(yaml.compose_all(source, yaml.SafeLoader))
+    except yaml.MarkedYAMLError as error:
+        return Fault(error.problem_mark.line + 1 if error.problem_mark else None, str(error.problem))
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+        return Fault(None, str(error).partition("\n")[0])
+    return None
