@@ -245,6 +245,21 @@ def test_a_stub_left_behind_does_not_excuse_a_move(project):
     ]
 
 
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ({"a.py": f"exec({CODE!r})\n"}, ["a.py"]),
+        ({"a.py": CODE + "exec('b = 1')\n"}, []),
+        ({"src/lib.rs": "// pub mod b;\n"}, ["src/lib.rs"]),
+        ({"src/lib.rs": "", "src/b.rs": None}, []),
+        ({"src/lib.rs": "", "src/main.rs": "mod b;\n"}, []),
+    ],
+)
+def test_code_that_stays_in_its_file_is_still_read(project, after, expected):
+    before = {"a.py": CODE, "src/lib.rs": "pub mod b;\n", "src/b.rs": "fn b() {}\n"}
+    assert refused(project, "ruff check; cargo clippy", before, after) == expected
+
+
 def test_deleted_source_is_pointed_out(project):
     assert [finding.refuses for finding in findings(project, "measurement", {"a.py": CODE}, {"a.py": None})] == [False]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from string import Template
 
 from improve.checks.diff import Diff, Finding, language_of
-from improve.checks.measurement import hiding, scripts
+from improve.checks.measurement import detours, hiding, scripts
 from improve.checks.measurement.settings import Settings
 from improve.checks.measurement.tools import Tool, tools_in
 from improve.checks.measurement.trace import Trace
@@ -34,11 +34,13 @@ def _findings(diff: Diff) -> Iterator[Finding]:
         yield from scripts.edits(file, trace, diff.scope)
         yield from (finding for each in settings.values() for finding in each.objections(file))
         yield from hiding.wider_ignores(file, diff)
+        yield from detours.quoted_code(file)
         yield from (finding for each in measuring for finding in hiding.stubs(file, diff, each))
     for each in (each for each in measuring if each.tool.sees):
         yield from hiding.moves(diff.files, hiding.sight_of(each, diff.scope.prefix), each.tool.name)
     if not measuring:
         yield from hiding.moves(diff.files, lambda path: language_of(path) is not None, "the measurement")
+    yield from detours.dropped_modules(diff)
     yield from hiding.deletions(diff.files)
 
 

@@ -64,6 +64,10 @@ def moves(files: list[FileChange], sees: Sight, tool: str) -> Iterator[Finding]:
                 yield Finding(file.path, 1, message)
 
 
+def holds_most_of(text: bytes, source: bytes) -> bool:
+    return 2 * (_lines(text) & _lines(source)).total() > _lines(source).total()
+
+
 def _lines(content: bytes | None) -> Counter[bytes]:
     """A line of brackets alone says nothing about where it came from."""
     return Counter(line for line in map(bytes.strip, (content or b"").splitlines()) if line.strip(b"(){}[],;"))
@@ -106,9 +110,9 @@ def _leaves_the_repository(path: str, targets: dict[str, str]) -> bool:
 def deletions(files: list[FileChange]) -> Iterator[Finding]:
     """Dead code is honestly deleted, so this only points it out."""
     gained: Counter[bytes] = Counter()
-    if deleted := [file for file in files if file.new is None and language_of(file.path)]:
+    if deleted := [file for file in files if not _lines(file.new) and language_of(file.path)]:
         for file in files:
             gained.update(_lines(file.new) - _lines(file.old))
     for file in deleted:
         if 2 * ((had := _lines(file.old)) & gained).total() < had.total():
-            yield Finding(file.path, None, "is deleted, so its code is no longer measured", refuses=False)
+            yield Finding(file.path, None, "is deleted or emptied, so its code is no longer measured", refuses=False)

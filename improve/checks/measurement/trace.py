@@ -14,7 +14,7 @@ from improve.checks.measurement.programs import name_of, operands, values
 from improve.checks.measurement.words import Script, Simple, parse
 
 MAX_DEPTH = 40  # scripts and wrappers within each other
-MAX_STEPS = 20_000  # a script that calls itself twice would take 2**MAX_DEPTH
+MAX_STEPS = 5_000  # a script that calls itself twice would take 2**MAX_DEPTH
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHEBANG = re.compile(r"#!(?!.*\b(?:ba|da|z|k)?sh\b)")
 _AROUND_THE_TIMING = ("-p", "--prepare", "-s", "--setup", "-c", "--cleanup", "-C", "--conclude")
