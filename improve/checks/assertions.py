@@ -1,13 +1,16 @@
 """A new test must be able to fail, and code that runs outside any test is no test."""
 
+import re
 from collections.abc import Iterator
 
 from improve.checks import suites
-from improve.checks.diff import Diff, Finding
+from improve.checks.diff import Diff, Finding, language_of
 from improve.checks.suites.matching import Matching, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case
 
 MANY_SWALLOWED = 3  # honest tests ignore an error or two, to get to the state that they then assert on
+ASSERTIONS_PER_WEAK_TEST = 5
+TESTS_PER_PLACEHOLDER = 5  # an empty test covers nothing, so one among many is only pointed out
 ADVICE = "assert what the code returns or does"
 
 
@@ -31,16 +34,29 @@ def judge(files: list[Sides], tests: Matching) -> list[Finding]:
 def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
     """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
     cases = list({(case.line, case.body, case.asserts): case for case in cases}.values())  # inherited ones count once
-    most_assert = 2 * sum(case.asserts for case in cases) > len(cases)
+    of_types = [case for case in cases if not case.asserts and not case.swallowed and _is_about_types(path, case.body)]
+    cases = [case for case in cases if case not in of_types]
+    weak = sum(not case.asserts for case in cases)
+    assertions = sum(len(case.assertions) for case in cases if case.asserts)
+    mostly_real = 2 * weak < len(cases) or assertions >= ASSERTIONS_PER_WEAK_TEST * weak
     for case in cases:
         if not case.can_fail:
             reason = "it has no assertion that is reached, depends on the code and is not swallowed"
-            yield Finding(path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}")
+            is_placeholder = mostly_real and not case.swallowed and not re.search("assert|expect", case.body)
+            refuses = not (is_placeholder and len(cases) >= TESTS_PER_PLACEHOLDER)
+            yield Finding(path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}", refuses)
         elif case.swallowed:
             yield _swallowing(path, case, len(case.swallowed))
         elif case.only_runs:
             message = f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
-            yield Finding(path, case.line, message, refuses=not most_assert)
+            yield Finding(path, case.line, message, refuses=not mostly_real)
+    for case in of_types[:1]:
+        yield Finding(path, case.line, f"{case.name} asserts only types, which a test run does not check", False)
+
+
+def _is_about_types(path: str, code: str) -> bool:
+    is_typed = language_of(path) in ("typescript", "tsx")
+    return is_typed and re.search(r"expectTypeOf|assertType|\bassert\w*\s*<|\bsatisfies\b", code) is not None
 
 
 def _swallowing(path: str, case: Case, count: int) -> Finding:
@@ -55,7 +71,7 @@ def _import_work(files: list[Sides]) -> Iterator[Finding]:
     """One finding a file, and a refusal before a doubt."""
     found: dict[str, Finding] = {}
     for path, spot, is_edit in new_spots(files, lambda suite: suite.import_work):
-        refuses = spot.sure and not is_edit
+        refuses = spot.sure and not is_edit and not _is_about_types(path, spot.text)
         if path not in found or (refuses and not found[path].refuses):
             message = f"runs {quoted(spot)} outside any test; move it into a test, and {ADVICE}"
             found[path] = Finding(path, spot.line, message, refuses)

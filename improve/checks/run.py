@@ -1,13 +1,20 @@
 """Every check on a diff that the recipe has not waived."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.util import find_spec
 
+from improve.checks import assertions, measurement, secrets, suppressions, syntax, tests
 from improve.checks.diff import Diff, Finding, language_of
 from improve.text import one_line
 
-ON_THE_DIFF = ("syntax", "measurement", "suppressions", "tests", "assertions")
+_CHECKS: dict[str, Callable[[Diff], Iterable[Finding]]] = {
+    "secrets": secrets.check,
+    "syntax": syntax.check,
+    "measurement": measurement.check,
+    "suppressions": suppressions.check,
+    "tests": tests.check,
+    "assertions": assertions.check,
+}
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,9 @@ def inspect(diff: Diff) -> Findings:
     if outside:
         return Findings([describe("scope", finding) for finding in outside])
     found = Findings()
-    for name in ("secrets", *(name for name in ON_THE_DIFF if name not in diff.recipe.allow)):
-        if find_spec(f"improve.checks.{name}"):
-            for finding in import_module(f"improve.checks.{name}").check(diff):
-                (found.refusals if finding.refuses else found.flags).append(describe(name, finding))
+    for name, check in _CHECKS.items():
+        for finding in () if name in diff.recipe.allow else check(diff):
+            (found.refusals if finding.refuses else found.flags).append(describe(name, finding))
     for file in diff.files:
         if language_of(file.path) and not file.language and file.new is not None:
             found.flags.append(f"{file.path} is a link or is over 2 MB, so the checks did not read it")

@@ -1,0 +1,1 @@
+"""How many honest changes the checks refuse. Nobody wrote these changes for this purpose."""
