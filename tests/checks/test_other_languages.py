@@ -91,6 +91,7 @@ REAL = table(
     ],
     go=[
         *("%", "assert.Equal(t, 1, F())", "a := assert.New(t); a.NoError(F())", "inAnotherFile(t, F())"),
+        "defer func() { if recover() == nil { panic(1) } }(); F()",
         *('t.Run("a", func(u *testing.T) { if F() { u.Fatal() } })', "a := 0; F(&a); if a != 0 { t.Fail() }"),
         *("defer func() { if recover() == nil { t.Fail() } }(); F()", "if testing.Short() { t.Skip() }; %"),
     ],
@@ -198,6 +199,11 @@ def test_names_include_groups_and_inline_modules():
 def test_formatting_does_not_change_a_test():
     before, after = (read(JS, case(JS, body)).cases[0] for body in ("t.is(f('a'), 1)", 't.is(\nf("a"), // b\n1,\n);'))
     assert (before.body, before.assertions[0].text) == (after.body, after.assertions[0].text)
+
+
+def test_a_title_may_become_a_template():
+    before, after = opened(JS, "test(name + 's',", "test(`${name}s`,")
+    assert refusals(JS, before, after.replace("async (t) =>", "async function (t)")) == []
 
 
 def test_the_checks_read_a_real_diff(project):

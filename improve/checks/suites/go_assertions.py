@@ -1,6 +1,7 @@
 """What can fail a Go test."""
 
 import re
+from functools import lru_cache
 
 from improve.checks.parsing import Node, parse
 from improve.checks.suites.constants import unwrapped
@@ -25,9 +26,9 @@ def is_named(name: str, kind: str) -> bool:
     return name.startswith(kind) and not name[len(kind) :][:1].islower()
 
 
-def _recoveries(body: Node) -> list[Node]:
-    statements = [it for part in body.parts for it in (part.parts if part.type == "statement_list" else [part])]
-    return [it for it in statements if it.type == "defer_statement" and "recover()" in it.text]
+@lru_cache(maxsize=1)  # asked once for each of the statements
+def _recoveries(statements: Node) -> list[Node]:
+    return [it for it in statements.parts if it.type == "defer_statement" and "recover()" in it.text]
 
 
 class Source(Reader):
@@ -63,12 +64,14 @@ class Source(Reader):
 
     def swallows(self, parent: Node, child: Node) -> bool:
         """Only a panic can be swallowed: t.Error has its effect whatever follows."""
-        owner = parent.parent if parent.field == "body" else None
-        return bool(owner and owner.type.startswith(("func", "method")) and _recoveries(parent))
+        if parent.type not in ("statement_list", "block"):  # older grammars have no statement_list
+            return False
+        recoveries = _recoveries(parent)
+        return bool(recoveries) and recoveries[0].end <= child.start
 
     def ignores(self, catcher: Node) -> bool:
         keeps = any(re.search(r"[^\W_] = ", recovery.text) for recovery in _recoveries(catcher))
-        return not keeps and not self.can_fail(catcher, caught=True)
+        return not keeps and not self.can_fail(catcher)
 
     def exercises(self, call: Node) -> bool:
         owner, name = callee_of(call)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from improve.checks.parsing import Node
 from improve.checks.suites.constants import unwrapped
-from improve.checks.suites.flow import SET_UP, ReadFile, Step, arguments, normalised, spot
+from improve.checks.suites.flow import SET_UP, ReadFile, Step, arguments, spot
 from improve.checks.suites.javascript_assertions import Script
 from improve.checks.suites.javascript_names import FUNCTIONS, TEST_FILE, chain, ends_chain, is_test_code
 from improve.checks.suites.model import Case, Spot, Suite
@@ -172,7 +172,11 @@ class _File(Script):
 
 def _title(call: Node) -> str:
     first = arguments(call)[0]
-    return "" if first.type in (*FUNCTIONS, "object") else normalised([first]).strip('"` ') or "''"
+    if first.type in (*FUNCTIONS, "object"):
+        return ""
+    if first.type in ("string", "template_string") and "${" not in first.text:
+        return first.text[1:-1].replace("\\", "") or "''"
+    return " ".join(re.findall(r"\w+", first.text)) or "''"  # the same after a linter turns `+` into a template
 
 
 def _is_top_level(node: Node) -> bool:
