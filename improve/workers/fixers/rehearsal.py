@@ -1,0 +1,92 @@
+"""A module's examples, tried under the project's own pytest settings to learn which pass."""
+
+import json
+import os
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from improve import inject
+from improve.process import Exit, read_tail
+from improve.text import last_line, one_line
+from improve.workers.base import Job, NotInstalled, Unavailable
+from improve.workers.fixers.calls import find_call
+from improve.workers.fixers.examples import Documented
+
+_PLUGIN = "improve_doctest"
+_SECONDS = 10  # for the examples of one docstring
+_MOST_RUNS = 12  # each example that hangs costs one
+
+
+@dataclass
+class Tried:
+    passing: list[str]
+    lines: dict[str, list[int]] = field(default_factory=dict)  # of the module, by the docstring that ran them
+    passes: int = 0  # whole runs that `passing` came through
+
+    def reached(self) -> set[int]:
+        return {line for name in self.passing for line in self.lines.get(name, [])}
+
+
+class Rehearsal:
+    def __init__(self, job: Job, timeout: float) -> None:
+        command, self.timeout = job.recipe.measure.command, timeout
+        self.scratch = job.untrusted.scratch / "doctest"
+        (self.scratch / "tmp").mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path(inject.__file__).with_name(f"{_PLUGIN}.py"), self.scratch)
+        self.site = job.untrusted.adding(
+            {
+                "PYTHONPATH": os.pathsep.join(filter(None, [job.untrusted.env.get("PYTHONPATH"), str(self.scratch)])),
+                "PYTHONDONTWRITEBYTECODE": "1",
+                "TMPDIR": str(self.scratch / "tmp"),
+                "IMPROVE_DOCTEST_LOG": str(self.scratch / "log"),
+                "IMPROVE_DOCTEST_SECONDS": str(min(_SECONDS, timeout / 10)),
+            }
+        )
+        call = find_call(command, "pytest")
+        self.program = call.program if call else "python3 -m pytest"
+        self.options = f"-p {_PLUGIN} --maxfail=0" + " --no-cov" * ("--cov" in command)
+
+    def settings(self) -> dict[str, list[str]]:
+        """The project's `flags` for doctest, and the `files` and `folders` that pytest collects."""
+        ended, entries = self._pytest("", {})
+        if entries:
+            return entries[0]
+        said = one_line(last_line(read_tail(self.site.stdout)), 200)
+        if ended.code in (126, 127) or "No module named pytest" in said:
+            raise NotInstalled(f"pytest is not installed ({said}). Run `pip install pytest`.")
+        raise Unavailable(f"`{self.program}` {ended} before reading its settings ({said}). Mend them.")
+
+    def sift(self, module: Documented, tried: Tried, file: str, flags: list[str], passes: int) -> None:
+        """Drop docstrings from `tried` until the rest has passed so often, in new processes with new hash seeds."""
+        path = self.site.folder / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            for _ in range(_MOST_RUNS):
+                if not tried.passing or tried.passes >= passes:
+                    return
+                # Every other run is backwards, which shows an example that leans on an earlier one.
+                names = tried.passing[:: -1 if tried.passes % 2 else 1]
+                path.write_text(module.test_file(names, flags), encoding="utf-8")
+                variables = {"IMPROVE_DOCTEST_MODULE": module.path, "PYTHONHASHSEED": str(tried.passes + 1)}
+                _record(tried, self._pytest(shlex.quote(f"./{file}"), variables)[1])
+            if tried.passes < passes:
+                tried.passing = []
+        finally:
+            path.unlink(missing_ok=True)
+
+    def _pytest(self, file: str, variables: dict[str, str]) -> tuple[Exit, list[dict[str, Any]]]:
+        (log := self.scratch / "log").write_text("")
+        ended = self.site.adding(variables).run(f"{self.program} {self.options} {file}", self.timeout)
+        return ended, [json.loads(line) for line in log.read_text(encoding="utf-8").split("\n")[:-1]]
+
+
+def _record(tried: Tried, entries: list[dict[str, Any]]) -> None:
+    started = {entry["started"] for entry in entries if "started" in entry}
+    passed = {entry["ended"]: entry["lines"] for entry in entries if entry.get("passed")}
+    # Those that never started get another run, unless nothing did.
+    tried.passing = [name for name in tried.passing if name in passed or (started and name not in started)]
+    tried.lines = {name: sorted({*tried.lines.get(name, []), *passed.get(name, [])}) for name in tried.passing}
+    tried.passes += all(name in passed for name in tried.passing)
