@@ -76,7 +76,7 @@ class Scene:
         settings = {"user.name": "A User", "user.email": "user@example.com", "alias.st": "status", "gc.auto": "0"}
         for setting in settings.items():
             self.git("config", *setting)
-        self.write(COMMITTED | {f"bulk/{n // 100}/{n}.txt": f"{n}\n" for n in range(more_files)})
+        self.write(COMMITTED | {f"bulk/{n // 100}/{n}.txt": f"{n % 100}\n" for n in range(more_files)})
         self.git("add", "-A")
         self.git("commit", "-qm", "Begin")
         self.git("tag", "-am", "A release", "v1")
