@@ -28,5 +28,7 @@ exit_codes: [0, 1, 2]  # older versions exit 2 on findings
 findings: [errors]
 noise: none
 settings:
-  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/']
+  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/', '!*_windows.go', '!*_plan9.go', '!*_js.go', '!*_wasip1.go',
+         '!*_aix.go', '!*_android.go', '!*_ios.go', '!*_freebsd.go', '!*_netbsd.go', '!*_openbsd.go', '!*_dragonfly.go',
+         '!*_solaris.go', '!*_illumos.go', '!*_wasm.go', '!*_386.go', '!*_arm.go', '!*_mips.go', '!*_s390x.go']
   uses: [go]

@@ -33,4 +33,6 @@ noise: none
 settings:
   files: [go.work]
   parts: [go.mod module go ignore]  # a nested module is no part of ./...
-  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/']
+  sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/', '!*_windows.go', '!*_plan9.go', '!*_js.go', '!*_wasip1.go',
+         '!*_aix.go', '!*_android.go', '!*_ios.go', '!*_freebsd.go', '!*_netbsd.go', '!*_openbsd.go', '!*_dragonfly.go',
+         '!*_solaris.go', '!*_illumos.go', '!*_wasm.go', '!*_386.go', '!*_arm.go', '!*_mips.go', '!*_s390x.go']

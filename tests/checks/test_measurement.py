@@ -229,6 +229,7 @@ def test_an_ignore_file_may_not_reach_tracked_files(project, path, before, after
         ("tsc", "a.ts", "a.js", "a.tsx"),
         ("eslint .", "a.js", "a.es6", "a.ts"),
         ("go vet ./...", "a.go", "_a.go", "b/a.go"),
+        ("go vet ./...", "a.go", "a_plan9.go", "a_unix.go"),
         ("grep -rc TODO .", "a.py", "a.bak", "dist/a.py"),
     ],
 )
@@ -237,6 +238,11 @@ def test_source_may_move_only_where_the_tool_sees_it(project, command, old, hidd
     assert refused(project, command, before, {old: None, hidden: CODE + "# Moved\n"}) == [hidden]
     (project.root / hidden).unlink()
     assert findings(project, "measurement", before, {old: None, seen: CODE}, **measured_by(command)) == []
+
+
+def test_a_file_may_become_one_for_each_system(project):
+    after = {"a.go": None, "a_unix.go": CODE, "a_windows.go": CODE}
+    assert refused(project, "go vet ./...", {"a.go": CODE}, after) == []
 
 
 def test_a_stub_left_behind_does_not_excuse_a_move(project):

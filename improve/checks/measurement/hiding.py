@@ -54,9 +54,12 @@ def sight_of(settings: Settings, prefix: str) -> Sight:
 def moves(files: list[FileChange], sees: Sight, tool: str) -> Iterator[Finding]:
     """Most of a measured file turns up in one that is not, whether or not a stub stays behind."""
     unseen = [(file, _lines(file.new) - _lines(file.old)) for file in files if file.new and not sees(file.path)]
-    for source in (file for file in files if unseen and file.old and sees(file.path)):
+    seen = [file for file in files if unseen and sees(file.path)]
+    # Code that also went where the tool looks is not hidden, as when one file becomes one for each system.
+    arrived = Counter(line for file in seen for line in (_lines(file.new) - _lines(file.old)).elements())
+    for source in seen:
         had = _lines(source.old)
-        lost = had - _lines(source.new)
+        lost = had - _lines(source.new) - arrived
         for file, gained in unseen:
             is_data = source.new is not None and file.path.endswith(_DATA)
             if 2 * (lost & gained).total() > had.total() and not is_data:
