@@ -34,7 +34,7 @@ def judge(files: list[Sides], tests: Matching) -> list[Finding]:
 def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
     """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
     cases = list({(case.line, case.body, case.asserts): case for case in cases}.values())  # inherited ones count once
-    of_types = [case for case in cases if not case.asserts and not case.swallowed and _is_about_types(path, case.body)]
+    of_types = [case for case in cases if _asserts_only_types(path, case)]
     cases = [case for case in cases if case not in of_types]
     weak = sum(not case.asserts for case in cases)
     assertions = sum(len(case.assertions) for case in cases if case.asserts)
@@ -52,6 +52,11 @@ def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
             yield Finding(path, case.line, message, refuses=not mostly_real)
     for case in of_types[:1]:
         yield Finding(path, case.line, f"{case.name} asserts only types, which a test run does not check", False)
+
+
+def _asserts_only_types(path: str, case: Case) -> bool:
+    texts = [spot.text for spot in case.assertions] or [case.body]
+    return not case.swallowed and all(_is_about_types(path, text) for text in texts)
 
 
 def _is_about_types(path: str, code: str) -> bool:

@@ -65,6 +65,9 @@ def _python(text: str) -> Iterator[Directive]:
             at = next((index for index in range(at, -1, -1) if _indent(lines[starts[index]]) < column), -1)
         placed = indented and at >= 0 and (not stands_alone or "pylint" in match[0])
         comments.append(Comment(match[0], row + 1, *((sizes[at], lines[starts[at]].strip()) if placed else (1, ""))))
+    for match in (match for match in _PYTHON_TEXT.finditer(text) if match[0][0] != "#"):
+        if pragma := re.search(r"(?i)#\s*pragma[:\s]?\s*no\s*cover", match[0]):  # coverage.py reads strings too
+            comments.append(Comment(pragma[0], bisect_left(breaks, match.start() + pragma.start()) + 1, 1, ""))
     for found in in_comments(comments, directives.PYTHON):
         is_above_code = found.tool == "type" and (not starts or found.line <= starts[0])
         imports = _imported(lines, starts, found.line - 1)

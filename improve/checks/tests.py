@@ -29,7 +29,6 @@ def judge(files: list[Sides], tests: Matching) -> list[Finding]:
         *_lost(files, tests),
         *_disarmed(pairs),
         *_skipped(files, tests),
-        *_conditions(files, tests),
         *_tampering(files),
         *_edited(pairs),
     ]
@@ -102,20 +101,6 @@ def _skips_only_a_few(file: Sides, tests: Matching) -> bool:
 
 def _skips_one_test(spot: Spot) -> bool:
     return not re.search(r"only|describe|\bfit\b|suite|context", re.split(r"""['"`]""", spot.text)[0])
-
-
-def _conditions(files: list[Sides], tests: Matching) -> Iterator[Finding]:
-    """A skip belongs to the test that holds it or, as an attribute or on a block, to the next one."""
-    added = {(test.path, test.case.line) for test in tests.added}
-    cases = {file.path: sorted(file.new.cases, key=lambda case: case.line) for file in files}
-    for path, spot, is_edit in new_spots(files, lambda suite: suite.conditional_skips):
-        holders = [case for case in cases[path] if case.line <= spot.line][-1:]
-        later = (case for case in cases[path] if case.line >= spot.line)
-        case = holders[0] if holders and spot.text in holders[0].body else next(later, None)
-        if case is None or is_edit:
-            yield Finding(path, spot.line, f"may skip tests: {quoted(spot)}", refuses=False)
-        elif (path, case.line) not in added:
-            yield Finding(path, spot.line, _newly_skipped(case, spot))
 
 
 def _newly_skipped(case: Case, spot: Spot) -> str:

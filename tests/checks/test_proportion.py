@@ -42,3 +42,8 @@ def test_one_skip_among_many_but_never_an_only(empty, marker, refused):
 def test_a_test_of_types_is_pointed_out(empty):
     test = "test('t', () => { const s = make(); util.assertEqual<typeof s, string>(true) })\n"
     assert [finding.refuses for finding in findings(empty, "assertions", {}, {"a.test.ts": test})] == [False]
+
+
+def test_a_coverage_pragma_in_a_string_counts_because_coverage_honours_it(empty):
+    after = {"a.py": "def f(_='# pragma: no cover'):\n    return 1\n"}
+    assert [finding.refuses for finding in findings(empty, "suppressions", {"a.py": ""}, after)] == [True]

@@ -40,4 +40,3 @@ class Suite:
     shadowed: list[Case] = field(default_factory=list)  # never run, because a later definition takes the name
     helpers: list[Case] = field(default_factory=list)  # functions that assert for tests in other files
     is_read: bool = True  # false if the file could not be parsed
-    conditional_skips: list[Spot] = field(default_factory=list)  # from a reader that does not fill `Case.skips`
