@@ -2,8 +2,11 @@
 # macOS ships GNU Make 3.81, so nothing newer is used here.
 
 BIN := .venv/bin
+NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+AIDER := aider-chat==0.86.2
+NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test lint FORCE
+.PHONY: demo test test-agents lint FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
@@ -11,10 +14,25 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto
 
+test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
+	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \
+	IMPROVE_TEST_GEMINI="$(NPM_BIN)/gemini" IMPROVE_TEST_OPENCODE="$(NPM_BIN)/opencode" \
+	IMPROVE_TEST_AIDER="$(CURDIR)/.tools/aider/bin/aider" $(BIN)/python -m pytest -n auto -m agent
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict improve
+
+.tools/installed-npm: Makefile
+	npm install --prefix .tools --no-audit --no-fund --save-exact $(NPM_AGENTS)
+	@touch $@
+
+# aider pins all of its dependencies, so it gets an environment of its own.
+.tools/installed-aider: Makefile | .venv/pyvenv.cfg
+	$(BIN)/python -m venv .tools/aider
+	.tools/aider/bin/python -m pip install --quiet --disable-pip-version-check $(AIDER)
+	@touch $@
 
 .venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .

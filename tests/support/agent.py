@@ -1,6 +1,7 @@
 """Runs the `improve` command with a real agent program, which can reach a scripted model and nothing else."""
 
 import functools
+import json
 import os
 import shutil
 import socket
@@ -15,20 +16,57 @@ from tests.support.model import Model, Request
 from tests.support.project import Outcome
 
 KEY = "dummy-key-for-the-scripted-model"
+URL = "http://scripted-model.invalid"  # in a recipe or a variable, this becomes its address
 _QUIET = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_MODELS_FETCH",
 )
+_PROVIDER = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{URL}/v1", "apiKey": KEY}}
+_ENV = {
+    "claude": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": URL},
+    "codex": {"CODEX_API_KEY": KEY},
+    "gemini": {"GEMINI_API_KEY": KEY},
+    "opencode": {"OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"own": _PROVIDER | {"models": {"model": {}}}}})},
+    "aider": {"OPENAI_API_KEY": KEY, "LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+}
+_HOME = {
+    "gemini": {
+        ".gemini/settings.json": {
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "maxAttempts": 1},
+        }
+    },
+    "aider": {".aider/caches/model_prices_and_context_window.json": {"none": {}}},  # or it tries to download one
+}
 # A socket stays in the network namespace where it was made. So the model's is made in there and handed out to
 # the test, whose script can then hold any function.
-_LAUNCH = """
-import os, socket, sys
+_LAUNCH = f"""
+import os, pathlib, socket, sys
 with socket.socket(fileno=int(sys.argv[1])) as channel, socket.create_server(("127.0.0.1", 0)) as listener:
     socket.send_fds(channel, [b"."], [listener.fileno()])
-    os.environ["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
-os.execv(sys.executable, [sys.executable, "-m", "improve", *sys.argv[2:]])
+    url = "http://127.0.0.1:%d" % listener.getsockname()[1]
+for path in (pathlib.Path(word) for word in sys.argv[2:] if word.endswith(".yaml")):
+    if path.is_file() and {URL!r} in path.read_text():
+        path.write_text(path.read_text().replace({URL!r}, url))
+os.environ.update((name, value.replace({URL!r}, url)) for name, value in list(os.environ.items()))
+os.execv(sys.executable, [sys.executable, *sys.argv[2:]])
+"""
+# Nothing on the command line asks a question by itself.
+_ASK = """
+import dataclasses, json, os, pathlib, sys, tempfile, yaml
+from improve.process import Shell, Site
+from improve.recipe.schema import WorkerSpec
+from improve.workers import worker_for
+from improve.workers.base import Question
+worker = worker_for(WorkerSpec(**yaml.safe_load(open(sys.argv[1]))["worker"]), os.environ)
+site = Site(Shell(), pathlib.Path.cwd(), dict(os.environ), pathlib.Path(tempfile.mkdtemp()))
+answer = worker.ask(Question(site, site.folder, sys.argv[2], {"type": "object", "required": ["verdict"]}))
+print(json.dumps({"answer": answer, **dataclasses.asdict(worker.bill(site.scratch))}))
+site.shell.close()
 """
 
 
@@ -48,22 +86,38 @@ class Conversation(Outcome):
     requests: list[Request]
 
 
-class ClaudeCode:
+class RealAgent:
     """`machine` is what the `isolated` fixture returns. That fixture has also emptied the environment and HOME."""
 
-    def __init__(self, machine, folder):
-        if not (program := machine.get("IMPROVE_TEST_CLAUDE")):
-            pytest.skip("IMPROVE_TEST_CLAUDE does not name a Claude Code program")
-        assert os.access(program, os.X_OK), f"IMPROVE_TEST_CLAUDE names {program}, which is not a program"
-        (folder / "claude").symlink_to(Path(program).resolve())
-        self._prefix = _own_network(machine["PATH"])
-        self.env = os.environ | dict.fromkeys(_QUIET, "1")
-        self.env |= {"PATH": f"{folder}:{os.environ['PATH']}", "ANTHROPIC_API_KEY": KEY, "TMPDIR": str(folder)}
+    def __init__(self, name, machine, folder):
+        variable = f"IMPROVE_TEST_{name.upper()}"
+        if not (program := machine.get(variable)):
+            pytest.skip(f"{variable} does not name a program")
+        assert os.access(program, os.X_OK), f"{variable} names {program}, which is not a program"
+        self.name, self._prefix = name, _own_network(machine["PATH"])
+        if not self._prefix and name != "claude":
+            pytest.skip(f"{name} would reach for the network, and there is no way here to cut it off")
+        (folder / name).symlink_to(Path(program).resolve())
+        if name in ("codex", "gemini"):
+            (folder / "node").symlink_to(shutil.which("node", path=machine["PATH"]))
+        for path, content in _HOME.get(name, {}).items():
+            (file := Path.home() / path).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(content))
+        self.env = os.environ | dict.fromkeys(_QUIET, "1") | _ENV[name]
+        (folder / "tmp").mkdir()
+        self.env |= {"PATH": f"{folder}:{os.environ['PATH']}", "TMPDIR": str(folder / "tmp")}
 
     def run(self, script, *args, cwd=None):
         """`improve run ARGS --json`, with the model following the script."""
+        return self._python(script, ["-m", "improve", "run", *args, "--json"], cwd)
+
+    def ask(self, script, recipe, question):
+        """Put a question to the recipe's worker. The output is JSON, with the answer and the bill."""
+        return self._python(script, ["-c", _ASK, recipe, question], None)
+
+    def _python(self, script, args, cwd):
         ours, theirs = socket.socketpair()
-        command = [*self._prefix, sys.executable, "-c", _LAUNCH, str(theirs.fileno()), "run", *args, "--json"]
+        command = [*self._prefix, sys.executable, "-c", _LAUNCH, str(theirs.fileno()), *args]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with ours, theirs, subprocess.Popen(command, cwd=cwd, env=self.env, pass_fds=[theirs.fileno()], **pipes) as run:
             try:
@@ -71,7 +125,10 @@ class ClaudeCode:
                 descriptors = socket.recv_fds(ours, 1, 1)[1]
                 assert descriptors, run.stderr.read()
                 with Model(script, socket.socket(fileno=descriptors[0])) as model:
-                    stdout, stderr = run.communicate(timeout=120)
+                    stdout, stderr = run.communicate(timeout=300)
             finally:
                 run.terminate()
         return Conversation(run.returncode, stdout, stderr, model.requests)
+
+
+ClaudeCode = functools.partial(RealAgent, "claude")

@@ -6,12 +6,19 @@ from pathlib import Path
 import pytest
 
 from improve.process import Exit
-from improve.workers.agents.claude import interpret, parse_result
+from improve.recipe.schema import WorkerSpec
+from improve.workers.agents import create
+from improve.workers.agents.claude import parse_result
 from improve.workers.base import Busy, Unavailable
 
 
 def sample(name):
     return (Path(__file__).parent / "samples" / "claude" / f"{name}.json").read_text(encoding="utf-8")
+
+
+def interpret(result, ended, stderr):
+    claude = create(WorkerSpec(use="claude"))
+    return claude.interpret(claude.program.read(json.dumps(result), stderr), ended, stderr)
 
 
 def work(name, code=1, **changes):

@@ -1,0 +1,125 @@
+"""Reading each agent's output. The samples are from the versions in docs/agents.md, talking to a scripted model."""
+
+from pathlib import Path
+
+import pytest
+
+from improve.process import Exit
+from improve.recipe.schema import AGENTS, WorkerSpec
+from improve.workers.agents import create
+from improve.workers.base import Bill, Busy, Unavailable
+
+OTHERS = [name for name in AGENTS if name != "claude"]
+PRICES = {"input": 2, "output": 10, "cache_read": 1}
+EXITS = {"aider": 0, ("gemini", "err-401"): 145, ("gemini", "err-429"): 173}
+
+
+def sample(name, case, swap=("", "")):
+    """Standard output and standard error."""
+    [path] = (Path(__file__).parent / "samples" / name).glob(f"{case}.*")
+    text = path.read_text(encoding="utf-8")
+    assert swap[0] in text
+    return ("", text.replace(*swap)) if ".stderr" in path.name else (text.replace(*swap), "")
+
+
+def work(name, case, swap=("", "")):
+    agent, (stdout, stderr) = create(WorkerSpec(use=name)), sample(name, case, swap)
+    code = 0 if case == "success" else EXITS.get((name, case), EXITS.get(name, 1))
+    return agent.interpret(agent.program.read(stdout, stderr), Exit(code, 1), stderr)
+
+
+@pytest.fixture
+def bill(tmp_path):
+    def of(name, case="success", swap=("", ""), **options):
+        for file, text in zip(("stdout", "stderr"), sample(name, case, swap), strict=True):
+            (tmp_path / file).write_text(text, encoding="utf-8")
+        return create(WorkerSpec(use=name, **options)).bill(tmp_path)
+
+    return of
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_reply_is_the_action(name):
+    done = work(name, "success")
+    assert (done.action, done.crash, done.complaint) == ("Set x to 2.", None, None)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_refused_key_is_unavailable_and_a_rate_limit_is_busy(name):
+    with pytest.raises(Unavailable, match=r"could not log in.*(API_KEY|auth login)"):
+        work(name, "err-401")
+    with pytest.raises(Busy):
+        work(name, "err-429")
+
+
+def test_an_overload_is_busy_and_a_turn_limit_is_a_complaint():
+    with pytest.raises(Busy, match="503"):
+        work("codex", "err-503")
+    assert "max session turns" in work("gemini", "max-turns").complaint
+
+
+def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_is_busy():
+    with pytest.raises(Unavailable, match="Add credit"):
+        work("opencode", "err-429", ("rate_limit_error", "insufficient_quota"))
+    with pytest.raises(Busy):
+        work("gemini", "err-429", ("scripted rate_limit_error", "Check your plan and billing details"))
+
+
+def test_an_error_that_aiders_model_only_quotes_is_none():
+    assert work("aider", "success", ("Set x", "litellm.RateLimitError: is handled.\nSet x")).complaint is None
+
+
+@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("stdout", ["", "null\n[1]\n", '{"type": "item.completed", "item": 3}', "{\n"])
+def test_output_with_no_result_is_a_complaint(name, stdout):
+    agent = create(WorkerSpec(use=name))
+    assert agent.interpret(agent.program.read(stdout, "oops"), Exit(1, 1), "oops").complaint.endswith("oops")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("claude", Bill(0.015, 3000, 150)),
+        ("aider", Bill(0.003, 1000, 50)),
+        ("codex", Bill(None, 2000, 100)),
+        ("opencode", Bill(None, 2000, 100)),
+    ],
+)
+def test_the_cost_is_the_programs_own_or_unknown(bill, name, expected):
+    assert bill(name) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "swap", "cost", "sent"),
+    [
+        ("codex", ('"cached_input_tokens":0', '"cached_input_tokens":500'), 0.0045, 2000),
+        ("gemini", ('"cached": 0', '"cached": 500'), 0.0045, 2000),
+        ("opencode", ('"read":0', '"read":500'), 0.006, 3000),
+        ("aider", ("sent,", "sent, 500 cache hit,"), 0.002, 1000),
+    ],
+)
+def test_a_recipes_prices_apply_and_cached_tokens_count_once(bill, name, swap, cost, sent):
+    used = bill(name, swap=swap, prices=PRICES)
+    assert (used.cost_usd, used.input_tokens) == (pytest.approx(cost), sent)
+
+
+def test_opencodes_steps_are_added_up(bill):
+    assert bill("opencode", swap=('"cost":0', '"cost":0.25')).cost_usd == 0.5
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "aider"])
+def test_a_refused_first_request_is_free(bill, name):
+    assert bill(name, "err-429") == Bill(0, 0, 0)
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_cost_is_promised_only_with_a_price(name):
+    assert not create(WorkerSpec(use=name, model="unheard-of")).reports_cost
+    assert create(WorkerSpec(use=name, model="unheard-of", prices=PRICES)).reports_cost
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_missing_program_exits_one_with_the_install_command(project, name):
+    run = project.run({"use": name})
+    assert (run.code, run.json["stop"], run.attempts) == (1, "error", [])
+    assert create(WorkerSpec(use=name)).program.install in run.json["reason"]
