@@ -68,12 +68,16 @@ def test_the_projects_pytest_settings_are_honoured(empty):
     source = [
         function("warns", ">>> import warnings; warnings.warn('old'); 1", "1"),
         function("spaced", ">>> [spaced(1), 0]  # doctest: +NUMBER", "[2,    0]"),
+        function("prefixed", ">>> str(prefixed(1))", "u'2'"),
+        function("asserts", ">>> assert asserts(1) == 2"),
         function("elided", ">>> [elided(1), 0]", "[2, ...]"),
     ]
     tests = {"test/check_shop.py": PROJECT["tests/test_shop.py"]}
     empty.commit(tests | {"pytest.ini": settings, "src/shop/__init__.py": "", "src/shop/a.py": "".join(source)})
     run = cover(empty)
-    assert '[\n    "shop.a.spaced",\n]' in written(empty, run, "test/check_a_doctests.py")
+    assert '[\n    "shop.a.spaced",\n    "shop.a.prefixed",\n    "shop.a.asserts",\n]' in written(
+        empty, run, "test/check_a_doctests.py"
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,30 +9,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-# An example that states a result. Without one, a docstring would be run and nothing compared.
-_WITH_RESULT = re.compile(r"^[ \t]*>>> (?!.*\+SKIP).*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S", re.M)
-_PYTEST_FLAGS = ("ALLOW_BYTES", "ALLOW_UNICODE", "NUMBER")  # only its private checker knows what they mean
+# An example that states a result or asserts. Without one, a docstring would be run and nothing compared.
+_WITH_RESULT = re.compile(
+    r"^[ \t]*>>> (?!.*\+SKIP)(?:assert\b|.*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S)", re.M
+)
+_PYTEST_FLAGS = ("ALLOW_BYTES", "ALLOW_UNICODE", "NUMBER")  # unknown to doctest itself
 _TEST_FILE = '''\
 """Run the examples in the docstrings of {module}."""
 
 import doctest
 import importlib
-
+{imports}
 import pytest
 
 DOCSTRINGS = [
 {names}]
-
+{checker}
 
 @pytest.mark.parametrize("name", DOCSTRINGS)
 def test_docstring_examples(name):
 {flags}
     module = importlib.import_module("{module}")
     found = {{test.name: test for test in doctest.DocTestFinder().find(module)}}
-    runner = doctest.DocTestRunner(verbose=False, optionflags=flags)
+    runner = doctest.DocTestRunner({use_checker}verbose=False, optionflags=flags)
     result = runner.run(found[name])
     assert result.attempted > 0
     assert result.failed == 0
+'''
+_PREFIXES = {"ALLOW_UNICODE": "u", "ALLOW_BYTES": "b"}
+_CHECKER = '''
+
+class IgnorePrefixes(doctest.OutputChecker):
+    """As pytest's {flags} does."""
+
+    def check_output(self, want, got, optionflags):
+        want, got = (re.sub(r"\\b[{letters}](?=['\\"])", "", text) for text in (want, got))
+        return super().check_output(want, got, optionflags)
 '''
 
 
@@ -57,7 +69,14 @@ class Documented:
         # One directive that doctest does not know would make the whole module unreadable.
         used = [flag for flag in _PYTEST_FLAGS if re.search(rf"doctest:.*[+-]{flag}", self.source)]
         lines += [f'doctest.register_optionflag("{flag}")' for flag in used]
+        lenient = [flag for flag in _PREFIXES if flag in flags]
+        if "ALLOW_BYTES" not in lenient and not re.search(r"""\bu['"]""", self.source):
+            lenient = []  # Python 3 prints no u, so only a docstring can hold one
+        checker = _CHECKER.format(flags=" with ".join(lenient), letters="".join(map(_PREFIXES.__getitem__, lenient)))
         return _TEST_FILE.format(
+            imports="import re\n" if lenient else "",
+            checker=checker if lenient else "",
+            use_checker="IgnorePrefixes(), " if lenient else "",
             module=self.module,
             names="".join(f"    {json.dumps(name, ensure_ascii=False)},\n" for name in docstrings),
             flags="\n".join(f"    {line}" for line in lines),
