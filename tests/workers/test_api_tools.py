@@ -1,0 +1,72 @@
+import os
+
+import pytest
+
+from improve.checks.scope import Scope
+from improve.process import Shell
+from improve.workers.api import tools
+from improve.workers.api.chat import Call
+from improve.workers.api.files import Files
+from improve.workers.api.meter import Meter, read_bill
+from improve.workers.api.requests import Clock
+from improve.workers.base import Bill
+from improve.workers.instructions import project_instructions
+
+
+@pytest.fixture
+def use(empty):
+    files = Files(empty.root, empty.root, Scope(""), hidden=["recipe.yaml"])
+    box = tools.Toolbox(files, Clock(Shell(), 60), job=object())
+    return lambda tool, **arguments: box.run(Call("id", tool, arguments)).text
+
+
+def test_an_edit_keeps_line_endings_and_mode(empty, use):
+    empty.write({"run.sh": b"a\r\nb\r\nb\r\n"})
+    (path := empty.root / "run.sh").chmod(0o755)
+    assert "occurs 2 times" in use("edit", path="run.sh", old="b", new="c")
+    use("edit", path="run.sh", old="a\nb", new="c\nd")
+    assert path.read_bytes() == b"c\r\nd\r\nb\r\n" and os.access(path, os.X_OK)
+
+
+def test_files_are_created_listed_and_deleted(empty, use):
+    empty.write({".gitignore": "build/\n", "build/out": "", "recipe.yaml": "", ".env.local": "", "old": ""})
+    use("write", path="a/b/new.py", text="")
+    use("delete", path="old")
+    assert use("list") == ".gitignore\na/b/new.py"
+    assert use("list", path="build") == "build/out"
+
+
+def test_results_are_bounded(empty, use):
+    empty.write({"long": ("x" * 5000 + "\n") * 300})
+    for text in (use("read", path="long"), use("search", pattern="x")):
+        assert len(text) < 21_000 and "There is more" in text
+    assert use("read", path="long", start=300).startswith("300\txxx")
+
+
+def test_odd_files_and_names_are_errors_for_the_model(empty, use):
+    empty.write({"binary": b"\0", "latin": b"caf\xe9"})
+    os.mkfifo(empty.root / "pipe")
+    (empty.root / "loop").symlink_to("loop")
+    for path in ("binary", "pipe", "loop", "missing", ".", "a\0b", "\ud800", "x" * 5000):
+        assert use("read", path=path).startswith("Error")
+    assert use("edit", path="latin", old="caf", new="tea").startswith("Error")
+    assert use("search", pattern="caf") == "latin:1: caf\ufffd"
+
+
+def test_a_bad_or_slow_pattern_is_an_error_for_the_model(empty, use, monkeypatch):
+    monkeypatch.setattr(tools, "SEARCH_SECONDS", 0.05)
+    empty.write({"text": "a" * 100 + "!"})
+    assert "invalid" in use("search", pattern="(")
+    assert "too long" in use("search", pattern="(a|aa)+$")
+
+
+def test_a_reply_without_token_counts_makes_the_bill_unknown(tmp_path):
+    Meter(tmp_path, "claude-haiku-4-5", None).add(None)
+    assert read_bill(tmp_path) == Bill()
+
+
+def test_instructions_are_read_once_and_not_through_a_link_to_a_secret(empty):
+    empty.write({"AGENTS.md": "top", "app/AGENTS.md": "near", ".env": "secret"})
+    (empty.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    (empty.root / "app/CLAUDE.md").symlink_to("../.env")
+    assert [text.split()[-1] for text in project_instructions(empty.root, "app/")] == ["top", "near"]
