@@ -100,7 +100,7 @@ def test_a_rate_limit_is_waited_for_and_is_no_attempt(agent, project):
 
 
 def test_a_question_is_answered_and_an_edit_does_not_land(agent, project):
-    before, answer = project.state(), json.dumps({"verdict": "fine " * 40})
+    before, answer = project.state(), json.dumps({"verdict": " ".join(map(str, range(60)))})  # longer than a line
     *steps, last = write(agent, "made.txt", "new", answer)
     script = [*steps, Reply(last, usage=Usage(input=600, cache_read=400))]
     run = agent.ask(script, recipe(agent, project), "/help Is the score good?")
@@ -129,6 +129,7 @@ def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env
     assert sorted(run.requests[0].tools) == tools.get(agent.name, "edit glob grep read write").split()
     assert run.column("action") == ["Try things"]
     assert "hunter2" not in run.requests[-1].text
+    assert "Policy file error" not in next(empty.root.rglob("worker.txt")).read_text()
     assert "Read me first" in run.requests[-1].text
     assert not (empty.outside / "escaped").exists()
 

@@ -56,6 +56,7 @@ def test_an_overload_is_busy_and_a_turn_limit_is_a_complaint():
     with pytest.raises(Busy, match="503"):
         work("codex", "err-503")
     assert "max session turns" in work("gemini", "max-turns").complaint
+    assert "Loop" in work("gemini", "success", ('"Set x to 2."', '"", "warnings": ["Loop detected"]')).complaint
 
 
 def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_is_busy():

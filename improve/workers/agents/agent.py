@@ -18,7 +18,10 @@ from improve.workers.prices import cost_of, has_price
 _INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _INSTRUCTION_LIMIT = 40_000
 _OUTPUT_LIMIT = 20_000_000
-_BAD_FLAG = re.compile(r".*(unknown (option|argument)|unexpected argument|unrecognized arguments).*", re.IGNORECASE)
+_BAD_FLAG = re.compile(
+    r"(?im)^.*(unknown (option|argument)|unexpected argument|unrecognized arguments).*"
+    r"|^\w+ run \[message\.\.\]"  # opencode only prints its usage
+)
 # Not "quota" or "billing" alone: Google's reply to a passing rate limit has both words.
 _NO_CREDIT = re.compile(
     r"credit balance|insufficient[ _](quota|credit|balance|funds)|quota exceeded\. check", re.IGNORECASE

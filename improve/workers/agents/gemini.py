@@ -8,6 +8,7 @@ from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, R
 
 _READING = ["read_file", "list_directory", "glob", "grep_search"]
 _WRITING = ["write_file", "replace"]
+_ENV_FILE = r'_path":"\.env[."]|_path":"[^"]*/\.env[."]'  # it drops a rule whose pattern has an optional group
 _NOT_LOGGED_IN = 41  # its exit code, which it gives in place of a status
 _ESCAPED = "\n(A backslash was put before every at sign above. It is not in the files.)\n"
 
@@ -33,7 +34,7 @@ def _policy(call: Call) -> str:
     rules: list[dict[str, Any]] = [
         {"toolName": "*", "decision": "deny"},
         {"toolName": _READING + (_WRITING if call.job else []), "decision": "allow"},
-        {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": r'_path":"(?:[^"]*/)?\.env[."]'},
+        {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": _ENV_FILE},
         {"toolName": _WRITING, "decision": "deny", "argsPattern": r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")'},
     ]
     return "".join(
@@ -60,6 +61,8 @@ def _read(stdout: str, stderr: str) -> Report:
     if result.get("error"):
         error = str(dig(result, "error", "message") or result["error"])
         return Report(error=error, status=_status(amount(result, "error", "code"), error), tokens=tokens)
+    if result.get("warnings") and not result.get("response"):  # such as a loop that it broke off
+        return Report(error="; ".join(map(str, result["warnings"])), tokens=tokens)
     return Report(text=str(result["response"]) if "response" in result else None, tokens=tokens)
 
 
