@@ -10,13 +10,12 @@ from improve import secrets
 from improve.process import Exit, Site, read_tail
 from improve.process.site import STDOUT
 from improve.recipe.schema import WorkerSpec
-from improve.text import clip, last_line, one_line
+from improve.text import last_line, one_line
 from improve.workers.agents.program import UNREACHABLE, Call, Program, Report, Tokens
 from improve.workers.base import Bill, Busy, Job, NotInstalled, Question, Unavailable, Work
+from improve.workers.instructions import project_instructions
 from improve.workers.prices import cost_of, has_price
 
-_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-_INSTRUCTION_LIMIT = 40_000
 _OUTPUT_LIMIT = 20_000_000
 _BAD_FLAG = re.compile(
     r"(?im)^.*(unknown (option|argument)|unexpected argument|unrecognized arguments).*"
@@ -93,7 +92,9 @@ class Agent:
         granted = job.untrusted.env if job else {}  # by the recipe's `env`
         env = {name: value for name, value in site.env.items() if not secrets.is_forge_token(name) or name in granted}
         site = replace(site, env=env | {"PWD": str(site.folder)})  # opencode believes PWD over the real folder
-        call = Call(self.spec, site, root, prompt, self._instructions(root, site.folder), budget, job)
+        # Least privilege turns off a program's own search for these, and few look for another's file.
+        instructions = "\n\n".join(project_instructions(root, str(site.folder.relative_to(root))))
+        call = Call(self.spec, site, root, prompt, instructions, budget, job)
         launch = program.launch(call)
         # At the very start, these would make it one of the program's own commands.
         heading = "The task:\n" if launch.stdin.lstrip().startswith(("/", "!")) else ""
@@ -107,17 +108,6 @@ class Agent:
         finally:
             for path in litter:
                 path.unlink(missing_ok=True)
-
-    def _instructions(self, root: Path, folder: Path) -> str:
-        """Least privilege turns off a program's own search for these, and few look for another's file."""
-        folders = [root / inner for inner in reversed((folder.relative_to(root) / "_").parents)]
-        paths = [inner / name for inner in folders for name in _INSTRUCTIONS]
-        texts = [
-            f"Project instructions:\n\n{clip(path.read_text('utf-8', 'replace'), _INSTRUCTION_LIMIT)}"
-            for path in paths
-            if path.is_file() and (real := path.resolve()).is_relative_to(root) and real.suffix in (".md", ".mdc")
-        ]
-        return secrets.redact("\n\n".join(dict.fromkeys(texts)))
 
     def _report(self, scratch: Path) -> Report:
         return self.program.read(read_tail(scratch / STDOUT, _OUTPUT_LIMIT), read_tail(scratch / "stderr"))
