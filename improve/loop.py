@@ -66,7 +66,7 @@ class Loop:
             if evidence.reading.error:
                 self.journal.say(f"A change with no reading cannot be kept: {evidence.reading.error}")
                 return evaluation, suggested
-            evaluation = replace(evaluation, evidence=evidence)
+            evaluation = replace(evaluation, evidence=replace(evidence, notes=evaluation.evidence.notes))
         return replace(evaluation, overruled=suggested), chosen
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from pathspec import GitIgnoreSpec, PathSpec
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
-_INSTRUCTIONS = {name.casefold() for name in INSTRUCTIONS}  # macOS would open claude.md for CLAUDE.md
+# An agent obeys these too, and some can name commands, which its next call would run with its key.
+_AGENT_SETTINGS = ("GEMINI.md", ".gemini", ".codex", ".opencode", "opencode.json", "opencode.jsonc", ".aider.conf.yml")
+_INSTRUCTIONS = {name.casefold() for name in INSTRUCTIONS + _AGENT_SETTINGS}  # macOS opens claude.md for CLAUDE.md
 
 
 def _matcher(lines: Sequence[str]) -> Callable[[str], bool]:

@@ -105,6 +105,11 @@ class Evaluator:
         """Every reading of a commit, whatever the checks and guards make of it."""
         reading = replace(self._main.repeated(self.workspace, commit, best.reading), noise=best.reading.noise)
         evidence = Evidence(commit, reading, holdout=best.holdout)
+        if self._holdout and best.holdout and not reading.error:
+            holdout = self._holdout.repeated(self.workspace, commit, best.holdout)
+            if holdout.error:
+                return Evidence(commit, Reading(error=f"the holdout: {holdout.error}"))
+            evidence = replace(evidence, holdout=replace(holdout, noise=best.holdout.noise))
         return evidence if reading.error else run_guards(self.recipe, self.workspace, evidence, best, self.step, False)
 
     def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
@@ -114,7 +119,9 @@ class Evaluator:
             with self._fresh(best.commit) as clean:
                 reading, why = self._hold_again(clean, best)
         except ImproveError as error:
-            reading, why = Reading(), str(error).partition("\n")[0]
+            if not self.workspace.in_place and not self._runs_elsewhere(base, best):
+                raise  # not the work's fault, so a resume may try again
+            reading, why = Reading(), str(error).partition("\n")[0].rstrip(".")
         if why and self.workspace.in_place and not self._runs_elsewhere(base, best):
             return self._hold_again(self.workspace, best)
         return reading, why

@@ -78,23 +78,31 @@ def salvage(
             del entries[path]
         else:
             entries[path] = entries[path][0], repository.store(content)
-    paths = sorted(entries, key=lambda path: (entries[path][0] != ABSENT, path))
-    queue = [paths] if failing.files else _halves(paths)
+    paths, values = sorted(entries), [best.reading.metrics[goal.metric]]
+    # Deleted and new files may be two sides of a move, and half a move loses a file.
+    moves = any(change.new_mode == ABSENT for change in diff.changes)
+    inseparable = {c.path for c in diff.changes if moves and ABSENT in (c.old_mode, c.new_mode)}
+    separable = [path for path in paths if path not in inseparable]
+    queue = [paths] if failing.files else [separable] if inseparable else _halves(paths)
     taken: list[str] = []
     kept: Evaluation | None = None
+    kept_paths: list[str] = []
     for _ in range(MOST_TRIALS):
         if not queue or not (part := queue.pop(0)):
             break
         trial = attempt(repository.compose(best.commit, {path: entries[path] for path in taken + part}, "Part\n"))
         if trial.decision.outcome in ("rejected", "broken"):
-            queue = sorted(queue + _halves(part), key=len, reverse=True)
-        elif trial.decision.outcome == "improved":
-            values = [e.evidence.reading.metrics[goal.metric] for e in (kept or trial, trial)]
-            if kept is None or goal.gain(*values) > 0:
-                taken, kept = taken + part, trial
+            smaller = [separable] if inseparable.intersection(part) else _halves(part)
+            queue = sorted(queue + smaller, key=len, reverse=True)
+        elif (value := trial.evidence.reading.metrics.get(goal.metric)) is not None and goal.gain(
+            values[-1], value
+        ) > 0:
+            taken, values = taken + part, [*values, value]  # below min_delta, it may yet count with the next
+            if trial.decision.outcome == "improved":
+                kept, kept_paths = trial, taken
     if kept is None:
         return None
-    dropped = [suspect.test for suspect in failing.suspects] + [path for path in paths if path not in taken]
+    dropped = [suspect.test for suspect in failing.suspects] + [path for path in paths if path not in kept_paths]
     reason = f"{kept.decision.reason}, without {listing(dropped)}; as a whole, {whole.decision.reason}"
     return replace(kept, decision=Decision("improved", reason), salvaged=True)
 

@@ -1,5 +1,6 @@
 """Readings of commits: one for an exact metric, and as many as it takes for a noisy one."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -90,8 +91,17 @@ class Sampler:
                     if reading.error:
                         blame = "" if version == commit else "the best commit could not be measured again: "
                         return Paired(replace(reading, error=blame + reading.error), known, None)
-            before, after = (readings[-1].metrics[self.goal.metric] for readings in (bests, attempts))
-            ahead = sign if self.goal.gain(before, after) > 0 else -sign
-            comparison = Comparison(noise, (*comparison.gains, ahead * abs(noise.scale(after) - noise.scale(before))))
+            comparison = self._comparison(noise, known, bests, attempts, sign)
         self._noise = comparison.pooled
         return Paired(replace(Reading.merged(attempts), noise=self._noise), Reading.merged(bests), comparison)
+
+    def _comparison(
+        self, noise: Noise, known: Reading, bests: list[Reading], attempts: list[Reading], sign: int
+    ) -> Comparison:
+        goal = self.goal
+        pairs = [(b.metrics[goal.metric], a.metrics[goal.metric]) for b, a in zip(bests, attempts, strict=True)]
+        # Ratios mean nothing at or below zero, or for a distance from a target.
+        if noise.relative and (goal.sign == "==" or min(map(min, pairs)) <= 0):
+            noise = replace(noise, variance=noise.variance * known.metrics[goal.metric] ** 2, relative=False)
+        gains = [goal.gain(*map(math.log, pair)) if noise.relative else goal.gain(*pair) for pair in pairs]
+        return Comparison(noise, tuple(sign * gain for gain in gains))

@@ -9,9 +9,9 @@ from improve.measure.advice import quoted
 from improve.recipe.goal import Goal, typed_number
 from improve.text import number, quantity
 
-_TO_ZERO = re.compile(r"error|warn|fail|problem|issue|finding|violation|todo|offen")
-_DOWN = re.compile(r"sec|time|elapsed|duration|latency|size|bytes|memory|loss|complexity")
-_UP = re.compile(r"cov|pass|score|accuracy|throughput|rate")
+_TO_ZERO = re.compile(r"(?:^|_)(?:error|warn|fail|problem|issue|finding|violation|todo|offen|uncovered|missed)")
+_UP = re.compile(r"_per_|(?:^|_)(?:cover|pass|score|accuracy|throughput|uptime)")
+_DOWN = re.compile(r"(?:^|_)(?:sec|time|elapsed|duration|latency|size|bytes|memory|loss|complexity)")
 
 
 @dataclass
@@ -28,7 +28,10 @@ class Draft:
             return number(min(100, max(80, 5 * math.floor(self.value / 5) + 5)))
         if goal := self.bundled_goal:
             return goal.sign if goal.target is None else number(goal.target)
-        guesses = ((_TO_ZERO, "0"), (_DOWN, "minimize"), (_UP, "maximize"))
+        return self._by_name()
+
+    def _by_name(self) -> str | None:
+        guesses = ((_TO_ZERO, "0"), (_UP, "maximize"), (_DOWN, "minimize"))
         return next((target for words, target in guesses if words.search(self.metric)), None)
 
     def goal(self, target: str) -> Goal:
@@ -42,7 +45,8 @@ class Draft:
             aim = typed_number(target)
         except ValueError:
             raise UsageError(f"'{target}' is no target. Give a number, 'minimize' or 'maximize'.") from None
-        if self.metric == "coverage" or (aim > self.value and not _TO_ZERO.search(self.metric)):
+        direction = self._by_name()  # where the name does not tell, the target is taken to lie ahead
+        if direction == "maximize" or (direction is None and aim > self.value):
             return Goal(self.metric, ">=", aim)
         return Goal(self.metric, "==" if aim == 0 else "<=", aim)
 

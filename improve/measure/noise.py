@@ -28,9 +28,6 @@ class Noise:
     relative: bool  # it grows with the value, so the test works on logarithms
     warms_up: bool = False  # the first run after a change is slower, and is not counted
 
-    def scale(self, value: float) -> float:
-        return math.log(max(value, 1e-300)) if self.relative else value
-
     @property
     def spread(self) -> float:
         return math.sqrt(self.variance)
@@ -106,5 +103,7 @@ class Comparison:
     def describe(self, rising: bool) -> str:
         """The interval of the metric's own change. `rising` says that a gain makes it larger."""
         ends = sorted((self.mean + side * self.margin(0.975)) * (1 if rising else -1) for side in (-1, 1))
-        low, high = (f"{100 * math.expm1(end):+.1f}%" if self.noise.relative else f"{end:+.3g}" for end in ends)
+        low, high = (
+            f"{100 * math.expm1(min(end, 20)):+.1f}%" if self.noise.relative else f"{end:+.3g}" for end in ends
+        )
         return f"{low} to {high} at 95%, from {len(self.gains)} pair{'s' * (len(self.gains) > 1)}"

@@ -1,5 +1,6 @@
 """A run's state, folded from its events. The loop and every view read this and nothing else."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from improve.decide import Ending, Progress
@@ -56,6 +57,7 @@ class History:
     usage: dict[str, Usage] = field(default_factory=dict)
     unpriced: int = 0  # worker calls whose cost is unknown
     held: int = 0
+    resumed_at: int = 0
     forgiven: int = 0
     elapsed: float = 0
     ended: Ended | None = None
@@ -101,7 +103,7 @@ class History:
                 self.forgiven = len(self.attempts)
         self.recipe = Recipe.model_validate(self.recipe.as_data() | event.limits)
         self.log = event.log or self.log
-        self.ended = None
+        self.ended, self.resumed_at = None, len(self.iterations)
 
     @property
     def run(self) -> str:
@@ -144,7 +146,9 @@ class History:
 
     def reverted_before(self, tree: str | None) -> Iteration | None:
         """The attempt that made the same change to the same best commit, and was judged and reverted."""
-        since = self.iterations[self.best.iteration + 1 :]
+        # A timeout may have been the machine's doing, and before a resume the user may have mended something.
+        since = self.iterations[max(self.best.iteration + 1, self.resumed_at) :]
+        since = [it for it in since if not re.search("timed out after|was killed by", it.reason)]
         return next((it for it in since if tree and it.tree == tree and it.verdict == "revert"), None)
 
     def value(self, iteration: Iteration) -> float | None:

@@ -108,5 +108,10 @@ def _attempts(history: History) -> str:
     words = {"keep": "kept", "revert": "reverted", "hold": "left in place for you to build on"}
     lines = [f"({len(attempts) - len(shown)} older attempts are left out.)"] if len(shown) < len(attempts) else []
     for it in shown:
-        lines.append(f"{it.iteration}. {one_line(it.action, 100)}: {words[it.verdict]}, {it.outcome}: {it.reason}")
+        fate, end = words[it.verdict], next((later for later in attempts[it.iteration :] if not later.tip), None)
+        if it.verdict == "hold" and end:
+            fate = f"{words[end.verdict]} with attempt {end.iteration}"
+        lines.append(f"{it.iteration}. {one_line(it.action, 100)}: {fate}, {it.outcome}: {it.reason}")
+    if history.tip != history.head:
+        lines.append("The metrics and output above are those to beat. The files also hold what was left in place.")
     return "\n".join(["## Earlier attempts", *lines, "Do not repeat what was reverted."])

@@ -16,6 +16,7 @@ from tests.support.project import steps
         ("pkg/tests/CLAUDE.md", "is protected"),
         ("pkg/tests/agents.md", "is protected"),
         ("pkg/tests/.claude/settings.json", "is protected"),
+        ("pkg/tests/.gemini/settings.json", "is protected"),
         ("pkg/tests/recipe.yaml", "is protected"),
         ("other/tests/test_a.py", "is outside pkg/"),
     ],

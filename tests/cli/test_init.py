@@ -5,6 +5,7 @@ import pty
 import pytest
 
 from improve.init.detect import suitable
+from improve.init.draft import Draft
 from improve.recipe.presets import bundled_recipes
 from tests.recipe.test_coverage_recipe import FILES
 
@@ -70,6 +71,22 @@ def test_projects_are_recognised(empty, files, recipes):
     empty.write(files)
     assert list(suitable(empty.root).values()) == recipes
     assert set(recipes) <= bundled_recipes().keys()
+
+
+@pytest.mark.parametrize(
+    ("metric", "target", "goal"),
+    [
+        ("seconds", "200", "seconds <= 200"),
+        ("score", "80", "score >= 80"),
+        ("requests_per_second", None, "maximize requests_per_second"),
+        ("uptime", None, "maximize uptime"),
+        ("uncovered", None, "uncovered == 0"),
+        ("widgets", "50", "widgets <= 50"),
+    ],
+)
+def test_a_goal_points_the_way_that_the_metrics_name_does(metric, target, goal):
+    draft = Draft("name", metric, 90, [])
+    assert str(draft.goal(target or draft.usual_target())) == goal
 
 
 def test_recipes_lists_every_bundled_one(empty):

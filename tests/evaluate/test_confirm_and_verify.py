@@ -24,6 +24,19 @@ def test_a_guard_that_passed_by_luck_is_unconfirmed(project):
     assert project.run(scores(20), guards=[{"run": flaky}]).json["stop"] == "unconfirmed"
 
 
+def test_a_setup_that_fails_for_outside_reasons_leaves_the_confirmation_to_a_resume(project):
+    outage = project.outside / "outage"
+    assert project.run(f"touch {outage}; echo 20 > score", setup=f"test ! -e {outage}").json["stop"] == "error"
+    outage.unlink()
+    assert project.improve("resume").code == 0
+
+
+def test_an_overruled_keep_reports_its_true_holdout(project):
+    project.commit({"other": "5\n"})
+    recipe = project.recipe("echo 15 > score; echo 1 > other", holdout=reads("cat other")["measure"], max_iterations=1)
+    assert "Holdout: 5 → 1." in project.improve("run", recipe, "--interactive", input="k\n").stdout
+
+
 def test_a_project_that_is_tied_to_its_path_is_confirmed_where_it_is(project):
     assert project.run(scores(20), "--in-place", **reads(f"cat {project.root}/score")).code == 0
 

@@ -59,6 +59,19 @@ def test_a_noisy_metric_is_compared_in_pairs_and_reported_with_an_interval(proje
     assert project.git("status", "--porcelain") == "?? loop-log.tsv"
 
 
+@pytest.mark.parametrize(
+    ("goal", "values", "outcomes"),
+    [
+        ("minimize score", (-50, -500, 10**9), ["improved", "improved", "regressed"]),
+        ("score == 200", (300, 250, 150), ["unchanged", "improved", "unchanged"]),
+    ],
+)
+def test_noise_across_zero_and_round_a_target(project, goal, values, outcomes):
+    project.commit({"score": "100\n"})
+    measure = noisy(project) | {"patterns": {"score": r"^(\S+)$"}}
+    assert project.run(scores(*values), goal=goal, measure=measure, max_iterations=3).column("outcome") == outcomes
+
+
 def test_a_lucky_best_is_not_the_score_to_beat(project):
     """The machine is kind during the baseline, and then slows down for good."""
     project.commit({"score": "100\n"})

@@ -46,6 +46,25 @@ def test_the_files_that_hold_are_kept_in_a_bounded_number_of_measurements(projec
     assert (hopeless.column("verdict"), calls.read_text().count("\n")) == (["revert"], 1 + 1 + 8)
 
 
+def test_half_a_move_is_never_salvaged(project):
+    worker = "mkdir a; mv notes.txt a; echo 20 > score; echo bad >> .gitignore"
+    run = project.run(worker, guards=[{"run": "! grep bad .gitignore"}], salvage=True)
+    assert project.changed_files(run) == ["score"]
+
+
+def test_parts_below_min_delta_count_together(project):
+    worker, guards = "echo | tee part-1 part-2 part-3", [{"run": "test ! -e part-2"}]
+    run = project.run(worker, measure=COUNT, guards=guards, salvage=True, min_delta=2, max_iterations=1)
+    assert project.changed_files(run) == ["part-1", "part-3"]
+
+
+def test_a_change_is_measured_again_after_a_resume(project):
+    guards = [{"run": f"grep -q 10 score || test -e {project.outside}/mended"}]
+    project.run("echo 20 > score", guards=guards, max_iterations=1)
+    (project.outside / "mended").touch()
+    assert project.improve("resume", "--max-iterations", 2).code == 0
+
+
 @pytest.mark.parametrize(("keys", "extra"), [({}, "touch bad"), ({"salvage": True}, "touch CLAUDE.md")])
 def test_nothing_is_salvaged_unasked_or_from_a_change_that_a_check_refused(project, keys, extra):
     run = project.run(f"echo 20 > score; {extra}", guards=[{"run": "test ! -e bad"}], max_iterations=1, **keys)

@@ -30,7 +30,7 @@ def test_an_old_failure_blocks_nothing_but_a_new_one_or_a_swap_does(empty):
     broken = "def test_old():\n    assert open('tests/flag').read()\n"
     empty.commit(FILES | {"tests/test_a_old.py": broken, "tests/test_b_import.py": "import missing\n"})
     swap = f"{TAX}; echo x > tests/flag; sed -i.local s/3/4/ tests/test_cart.py; rm tests/*.local"
-    run = cover(empty, steps(swap, TAX.replace("== 0", "== 1"), TAX))
+    run = empty.run(steps(swap, TAX.replace("== 0", "== 1"), TAX), extends="coverage", salvage=False, mutants=False)
     assert run.json["baseline"]["fail"] == 2
     assert run.column("outcome") == ["rejected", "rejected", "improved"]
     assert "tests/test_cart.py::test_total" in run.column("reason")[0]

@@ -28,8 +28,15 @@ def test_the_prompt_is_bounded_however_long_the_output_and_the_run(project):
     assert "> 10\n" in last
 
 
+def test_a_hold_that_was_dropped_is_no_longer_offered(project):
+    project.run(
+        steps("echo 4 > score", "echo 3 > score", f"cat > {project.outside}/seen"), tolerate=1, max_iterations=3
+    )
+    assert "1. Change score: reverted with attempt 2" in (project.outside / "seen").read_text()
+
+
 def test_findings_outside_the_scope_are_left_out(project):
     measure = {"command": "echo a/x.py:1:1: mine; echo b/y.py:2:1: theirs; cat score", "patterns": {"score": r"^(\d+)"}}
     project.run(f"cat > {project.outside}/seen", "--scope", "a/", measure=measure, max_iterations=1)
     quoted = [line for line in (project.outside / "seen").read_text().splitlines() if line.startswith(">")]
-    assert quoted == ["> a/x.py:1:1: mine", "> 10"]
+    assert set(quoted) == {"> a/x.py:1:1: mine", "> 10"}

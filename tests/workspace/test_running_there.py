@@ -182,7 +182,7 @@ def test_copy_setup_and_env_prepare_the_workspace_and_are_never_committed(projec
         **reads(f'test -e made && grep -q edited notes.txt && test "$KEPT" = {Path.home()}/x && sh tools/read.sh'),
     )
     assert (run.code, project.changed_files(run)) == (0, ["score"])
-    assert (project.outside / "setups").read_text() == "once\n"
+    assert (project.outside / "setups").read_text() == "once\nonce\n"  # the run's workspace, and the one that confirms
 
 
 def test_git_works_in_the_workspace(project):
