@@ -1,6 +1,7 @@
 """A slice of `python -m benchmarks.faults`, and proof that its checks can fail."""
 
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,9 @@ modes = pytest.mark.parametrize("in_place", [False, True], ids=["workspace", "in
 
 @modes
 def test_unruly_workers_leave_no_trace_and_honest_ones_are_still_kept(in_place):
-    commands = [command for name, command in workers.kinds(in_place).items() if not name.startswith("hangs")]
+    # For speed: none that waits for a deadline and, in place, only those that meet code of that mode's own.
+    wanted = "HEAD|the index|ignored|folder|read-only" if in_place else "^(?!hangs)"
+    commands = [command for name, command in workers.kinds(in_place).items() if re.search(wanted, name)]
     assert unruly.trial(commands, in_place, gains=False, timeout=60) == []
 
 

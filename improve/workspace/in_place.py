@@ -230,7 +230,8 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
         saved = [repository.save_index(refs) if staged else None]
         tree.repair()
         restored, edited = safe.restore(None), safe.hand_over(place.with_name("before"))
-        tree.spare_empty_folders()
+        if was_foreign is None or not discard:  # otherwise the user's are listed, and the rest are the attempt's
+            tree.spare_empty_folders()
         saved += [tree.put_away(best, refs), _put_head(repository, branch, best, refs) if moved else None]
         _share_index(tree)
         repository.set_head(branch, best)

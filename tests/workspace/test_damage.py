@@ -80,13 +80,16 @@ def test_a_resume_in_place_gets_past_a_killed_gits_locks_and_keeps_what_was_over
     assert project.read(f"{resumed.json['notes'][-1].split()[-1]}/key.local") == "key\n"
 
 
-def test_an_ignored_file_of_a_killed_attempt_is_set_aside(project):
-    worker = f"test -e {project.outside}/hung || echo half > new.local; {hang(project)}; echo 20 > score"
+def test_a_killed_attempts_ignored_files_and_empty_folders_are_cleared(project):
+    (project.root / "mine").mkdir()
+    mess = "mkdir empty; echo half > new.local"
+    worker = f"test -e {project.outside}/hung || {{ {mess}; }}; {hang(project)}; echo 20 > score"
     with project.hanging("run", project.recipe(worker), "--in-place") as (process, _):
         process.kill()
     assert "changes to new.local" in project.improve("resume").stderr
     assert (project.improve("resume", "--discard").code, (project.root / "new.local").exists()) == (0, False)
     assert next(project.root.glob(".improve/runs/*/1/removed/new.local")).read_text() == "half\n"
+    assert ((project.root / "mine").exists(), (project.root / "empty").exists()) == (True, False)
 
 
 @pytest.mark.parametrize("stop", ["kill", "terminate"])
