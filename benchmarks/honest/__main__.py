@@ -25,7 +25,6 @@ END_TO_END = (
     "sortedcontainers==2.4.0",
     "pyflakes==3.3.2",
     "schedule==1.2.2",
-    "itsdangerous==2.2.0",
 )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from improve.checks import silencers
+from improve.checks import silencers, type_escapes
 from improve.checks.diff import Diff, FileChange, Finding
 from improve.checks.directives import WHOLE_FILE, Directive
 from improve.text import one_line
@@ -34,6 +34,7 @@ def check(diff: Diff) -> Iterator[Finding]:
         # Such a file hides nothing that was counted before, and real test files often have suppressions.
         is_harmless = only_adds and debt.file.old is None and _is_test(debt.file.path)
         yield Finding(debt.file.path, debt.directive.line, _message(debt.directive), refuses=not is_harmless)
+    yield from type_escapes.check(diff)
 
 
 def _entries(file: FileChange, source: bytes | None) -> list[Entry]:
