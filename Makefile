@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/improve demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \

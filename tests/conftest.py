@@ -45,6 +45,8 @@ def isolated(tmp_path_factory, programs, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", str(programs))
+    # Our own plugins would double the start-up time of every pytest that a test runs.
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio -p no:xdist -p no:platformdirs")
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("IMPROVE_CACHE_DIR", str(home / "cache"))
