@@ -10,7 +10,9 @@ from ruff.__main__ import find_ruff_bin
 
 from improve.checks import suppressions
 from improve.checks.diff import FileChange
+from improve.recipe.schema import Recipe
 from tests.support.checks import findings
+from tests.support.project import SCORE
 
 BODY = "".join(f"    x{n} = {n}\n" for n in range(9))
 CALLS = "f();\n" * 9
@@ -19,7 +21,7 @@ CALLS = "f();\n" * 9
 def check(before, after):
     sides = {path: (before.get(path), after.get(path)) for path in before | after}
     files = [FileChange(path, *(None if s is None else s.encode() for s in pair)) for path, pair in sides.items()]
-    return list(suppressions.check(SimpleNamespace(files=files)))
+    return list(suppressions.check(SimpleNamespace(files=files, recipe=Recipe.model_validate(SCORE))))
 
 
 def each(ending, template, *texts):
