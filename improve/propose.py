@@ -53,10 +53,8 @@ class Proposer:
             action = secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
         self.journal.attach(number, "worker.txt", work.output)
         failure = work.crash or (work.complaint if snapshot.commit == start else None)
-        repository, was_judged = (
-            self.workspace.repository,
-            snapshot.commit != start and not (failure or snapshot.refusal),
-        )
+        repository = self.workspace.repository
+        will_be_judged = snapshot.commit != start and not (failure or snapshot.refusal)
         proposed = Proposed(
             iteration=number,
             rung=rung,
@@ -67,7 +65,7 @@ class Proposer:
             seconds=time.monotonic() - began,
             cost_usd=round(history.spent - spent, 6) if history.unpriced == unpriced else None,
             target=work.target or self._target,
-            tree=repository.git("rev-parse", f"{snapshot.commit}^{{tree}}") if was_judged else None,
+            tree=repository.git("rev-parse", f"{snapshot.commit}^{{tree}}") if will_be_judged else None,
             failure=failure and " ".join(filter(None, [failure, self.workspace.left_out(failure)])),
             refusal=snapshot.refusal,
             notes=work.notes + snapshot.notes,

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from improve.workspace.environment import our_ruff
+
 _TIMEOUT = 20
 _SCRIPT = [
     (rb"""(\bfrom\s*["'][^"'\n]*["'])\s*(?:with|assert)\s*\{[^{}]*\}""", rb"\1"),
@@ -88,9 +90,7 @@ def as_older_toml(text: str) -> str:
 
 
 def ruff_accepts(source: bytes) -> bool:
-    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
-
-    return _accepts([find_ruff_bin(), *_RUFF], "file.py", source)
+    return _accepts([our_ruff(), *_RUFF], "file.py", source)
 
 
 def own_tools_accept(source: bytes, language: str) -> bool:

@@ -83,14 +83,16 @@ class Evaluator:
             reason = refusals[0] + (f" (and {len(refusals) - 1} more)" if refusals[1:] else "")
             return Evaluation(Decision("rejected", reason), Evidence(commit), "\n".join(refusals))
         evaluation = self._measure(commit, best)
-        if evaluation.decision.outcome not in ("improved", *["unchanged"] * every_step):
+        if evaluation.decision.outcome not in (("improved", "unchanged") if every_step else ("improved",)):
             return evaluation
         evidence = evaluation.evidence
         try:
             evidence = run_guards(self.recipe, self.workspace, evidence, best, self.step)
         except Refusal as no:
             evidence = replace(evidence, tests={no.command: no.reading})
-            return Evaluation(Decision("rejected", no.reason), evidence, no.output, evaluation.against, True)
+            return Evaluation(
+                Decision("rejected", no.reason), evidence, no.output, evaluation.against, failed_a_guard=True
+            )
         try:
             if self.recipe.mutants and "mutants" not in self.recipe.allow:
                 evidence = mutants.plant(diff, self.workspace, evidence, best, self.step)

@@ -34,8 +34,10 @@ class Evaluation:
 class Refusal(Exception):
     """A step after the measurement has turned the attempt down."""
 
-    def __init__(self, reason: str, command: str = "", output: str = "", note: str | None = None) -> None:
+    def __init__(
+        self, reason: str, command: str = "", output: str = "", note: str | None = None, reading: Reading | None = None
+    ) -> None:
         """`note` is for people only, and never reaches a prompt."""
         super().__init__(reason)
         self.reason, self.command, self.output, self.note = reason, command, output, note
-        self.reading = Reading()  # of a `tests` guard
+        self.reading = reading or Reading()  # of a `tests` guard

@@ -42,9 +42,7 @@ def run_guards(
         if aftermath.stray:
             why = f"the guard '{one_line(command, 80)}' is void: {aftermath.stray}"
         if why and enforce:
-            refusal = Refusal(why, command, reading.output)
-            refusal.reading = reading
-            raise refusal
+            raise Refusal(why, command, reading.output, reading=reading)
         tests = {command: before if before and reading.error else reading} if guard.tests else {}
         notes = evidence.notes + restored("A guard", aftermath.edited)
         evidence = replace(evidence, tests=evidence.tests | tests, notes=notes)
