@@ -81,12 +81,13 @@ class Journal:
             write_whole(ignore, "*\n")
 
     def append(self, event: Event) -> None:
-        fields = {"event": type(event).__name__.lower(), "elapsed": round(self.elapsed, 3), **asdict(event)}
+        elapsed = round(self.elapsed, 3)
+        fields = {"event": type(event).__name__.lower(), "elapsed": elapsed, **asdict(event)}
         line = secrets.redact(json.dumps(fields)).encode() + b"\n"
         with interrupts.deferred():
             self._store(line, durable=isinstance(event, Started | Spent | Iteration))
             self.history.apply(event)
-            self.history.elapsed = self.elapsed
+            self.history.elapsed = elapsed
             if isinstance(event, Calling):
                 self.iteration = len(self.history.iterations)
             for listener in self.listeners:

@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from improve import runs
+from improve.options import Options
+from improve.record.journal import Journal, find_run
 from improve.text import clip, one_line
 from tests.support.project import scores
 
@@ -58,3 +61,8 @@ def test_a_newer_or_damaged_journal_is_refused_clearly(project):
     assert "written by a newer improve" in project.improve("report").stderr
     journal.write_text("".join([first, "[]\n", *rest]))
     assert "journal.jsonl:2: this line is damaged" in project.improve("report").stderr
+
+
+def test_a_run_in_memory_is_the_run_that_its_journal_holds(project):
+    history = runs.start(project.recipe(scores(20)), Options(), project.root)
+    assert Journal.read(find_run(project.root, None)).history.elapsed == history.elapsed
