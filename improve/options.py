@@ -28,6 +28,7 @@ class Options:
     report: PathLike | None = None
     in_place: bool = False
     discard: bool = False
+    base: str | None = None  # the commit to start from, if not HEAD
 
     def moved(self, origin: Path, folder: Path) -> "Options":
         """The same options for a run in `folder`, with paths that were given from `origin`."""

@@ -37,7 +37,7 @@ def start(
     started = Started(
         run=_new_id(loaded.recipe.name, repository),
         recipe=loaded.recipe.as_data(),
-        base=repository.head(),
+        base=options.base or repository.head(),
         base_branch=repository.branch(),
         log=os.fspath(options.log or tsv.DEFAULT_NAME),
         narrowed=narrowed,

@@ -19,6 +19,7 @@ from improve.record import markdown, tsv
 from improve.record.events import Ended, Saved
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener
+from improve.summary import summarize
 from improve.workers import worker_for
 from improve.workspace import homes
 from improve.workspace.base import Workspace
@@ -70,7 +71,8 @@ class Session:
                 if isinstance(failure, ImproveError):
                     self._forget()
                 raise failure
-            self.journal.append(Ended(ending.stop, ending.reason, self._publish(), signum))
+            summary = summarize(self.repository, self.journal)
+            self.journal.append(Ended(ending.stop, ending.reason, self._publish(), signum, summary))
             self._write_views()
         return history
 

@@ -145,11 +145,24 @@ class Resumed:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    path: str
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    files: list[FileChange] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Ended:
     stop: Stop
     reason: str
     branch: str | None = None
     signal: int | None = None
+    summary: Summary | None = None
 
 
 Event = Started | Note | Calling | Spent | Proposed | Saved | Iteration | Confirmed | Retired | Resumed | Ended
