@@ -1,0 +1,110 @@
+"""Tab completion. click knows the commands, flags and choices; `attach` adds the values that only improve knows."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from improve.cli.failures import Command
+from improve.errors import ImproveError
+
+Completer = Callable[[click.Context, str], list[CompletionItem]]
+# bash inserts a suggestion unquoted, and a cloned repository chooses the names of its files.
+_ONE_WORD = re.compile(r"\w[\w./+-]*")
+
+
+@click.command(cls=Command, short_help="Print the tab completion script for a shell.")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print a script that completes commands, flags, recipes, runs and workers.
+
+    Save it where your shell looks for completions. bash must be 4.4 or later, with bash-completion. For zsh, the
+    folder must be in $fpath before compinit runs.
+
+    \b
+    Examples:
+      improve completion bash > ~/.local/share/bash-completion/completions/improve
+      improve completion zsh > ~/.zfunc/_improve
+      improve completion fish > ~/.config/fish/completions/improve.fish
+    """
+    script = get_completion_class(shell)
+    assert script is not None
+    click.echo(script(ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(), nl=False)
+
+
+def attach(command: click.Command) -> None:
+    """Give each text parameter of a command, and of those below it, the completer for its name or metavar."""
+    for param in command.params:
+        completer = _COMPLETERS.get(param.name or "") or _COMPLETERS.get(param.metavar or "")
+        if completer and param.type is click.STRING:
+            param.type = _Completed(completer)
+    if isinstance(command, click.Group):
+        for below in command.commands.values():
+            attach(below)
+
+
+class _Completed(click.types.StringParamType):
+    def __init__(self, completer: Completer) -> None:
+        self._completer = completer
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        with suppress(ImproveError, OSError):  # a message would land in the middle of the line being typed
+            return self._completer(ctx, incomplete)
+        return []
+
+
+def _matching(words: Iterable[str], typed: str) -> list[CompletionItem]:
+    return [CompletionItem(word) for word in words if word.startswith(typed) and _ONE_WORD.fullmatch(word)]
+
+
+def _files(ctx: click.Context, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+def _recipes(ctx: click.Context, typed: str) -> list[CompletionItem]:
+    if "/" in typed:
+        return _files(ctx, typed)
+
+    from improve.recipe.presets import bundled_recipes
+
+    nearby = [path for folder in ("recipes", ".") for path in sorted(Path(folder).glob("*.y*ml"))]
+    return _matching([*bundled_recipes(), *map(str, nearby)], typed) or _files(ctx, typed)
+
+
+def _runs(ctx: click.Context, typed: str) -> list[CompletionItem]:
+    from improve.record.journal import runs
+
+    return _matching((folder.name for folder in reversed(runs(Path.cwd()))), typed)
+
+
+def _run_and_iteration(ctx: click.Context, typed: str) -> list[CompletionItem]:
+    from improve.record.journal import Journal, find_run
+
+    given = ctx.params.get("where") or ()
+    if len(given) > 1 or (given and given[0].isdecimal()):
+        return []
+    numbers = []
+    with suppress(ImproveError):  # one unreadable run does not hide the others
+        history = Journal.read(find_run(Path.cwd(), given[0] if given else None)).history
+        numbers = _matching((str(it.iteration) for it in history.iterations), typed)
+    return numbers if given else numbers + _runs(ctx, typed)
+
+
+def _workers(ctx: click.Context, typed: str) -> list[CompletionItem]:
+    from improve.recipe.schema import WORKER_OPTIONS
+
+    return _matching(WORKER_OPTIONS, typed)
+
+
+_COMPLETERS: dict[str, Completer] = {
+    "recipe": _recipes,
+    "run": _runs,
+    "where": _run_and_iteration,
+    "worker": _workers,
+    "FILE": _files,
+    "GLOB": _files,
+}
