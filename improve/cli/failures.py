@@ -1,5 +1,6 @@
 """The one place where a failure becomes a message and an exit code."""
 
+import os
 import sys
 from typing import Any, NoReturn
 
@@ -17,6 +18,8 @@ _JSON_ON_FAILURE: dict[str, dict[str, object]] = {
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if os.environ.get("NO_COLOR"):
+            ctx.color = False  # every click.echo consults this; rich reads the variable itself
         as_json = "--json" in args
         try:
             return super().parse_args(ctx, args)
