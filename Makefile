@@ -6,7 +6,7 @@ NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 AIDER := aider-chat==0.86.2
 NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test test-agents lint FORCE
+.PHONY: demo test test-agents lint docs pictures FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
@@ -22,7 +22,14 @@ test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict improve
+	$(BIN)/mypy --strict improve scripts
+	$(BIN)/python -m scripts.reference --check
+
+docs: .venv/installed
+	$(BIN)/python -m scripts.reference
+
+pictures: .venv/installed
+	$(BIN)/python -m scripts.pictures
 
 .tools/installed-npm: Makefile
 	npm install --prefix .tools --no-audit --no-fund --save-exact $(NPM_AGENTS)

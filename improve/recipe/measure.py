@@ -23,7 +23,7 @@ from improve.recipe.fields import (
 class Capture(Section):
     pattern: Pattern = Field(description="Group 1 is the number. Groups named `add` are summed instead.")
     pick: Literal["last", "first", "sum", "min", "max", "count"] | None = Field(
-        None, description="Which of several matches counts. Default: the last."
+        None, description="Which of several matches counts. Default: `last`."
     )
     default: Number | None = Field(None, description="The value when nothing matches.")
     scale: Number = Field(1, description="A factor for the captured number.")
@@ -43,7 +43,7 @@ class Capture(Section):
 
 
 class Report(Section):
-    format: str = Field(json_schema_extra={"enum": list(FORMATS)})
+    format: str = Field(description="What kind of file it is.", json_schema_extra={"enum": list(FORMATS)})
     path: str = Field(min_length=1, description="The file that the command writes, from its folder.")
 
     @field_validator("format")
@@ -57,7 +57,7 @@ class Report(Section):
 class Sign(Section):
     """A pattern that shows whether the tool really ran."""
 
-    pattern: Pattern
+    pattern: Pattern = Field(description="Searched for in the output.")
     means: str | None = Field(None, description="What to tell the user when this sign spoils a reading.")
 
     @classmethod
@@ -67,21 +67,28 @@ class Sign(Section):
 
 class Measure(Section):
     preset: str | None = Field(None, description="A bundled way to read a tool. Keys beside it win.")
-    command: Command = Field(description="Run by sh, from the folder that improve was started in.")
+    command: Command = Field(
+        description="Run by `sh`, from the folder that matches the one improve was started in. A preset supplies one."
+    )
     patterns: dict[MetricName, Many[Capture]] = Field(
         {}, description="A pattern for each metric. Of a list, the first that matches counts."
     )
     report: Many[Report] = Field([], description="Report files that the command writes.")
     passed: Pattern | None = Field(
-        None, description="Group 1 names a test that passed. Such a test must go on passing."
+        None, description="Group 1 names a test that passed. One that passes at the best commit must go on passing."
     )
-    failed: Pattern | None = Field(None, description="Group 1 names a test that failed.")
+    failed: Pattern | None = Field(
+        None,
+        description="Group 1 names a test that failed. Under `fail == 0` or `fail <= best`, no new name may appear.",
+    )
     require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
     reject: Many[Sign] | None = Field(
         None, description="Must not match. Default: those of the preset for any tool that the command names."
     )
     exit_codes: Many[Count] | None = Field(
-        None, description="Default: at the baseline any code below 126; afterwards 0 up to that code."
+        None,
+        description="The codes of a real run. A signal is never valid. "
+        "Default: at the baseline any code below 126; afterwards 0 up to that code.",
     )
     findings: Many[MetricName] = Field(
         [], description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed."
@@ -92,7 +99,7 @@ class Measure(Section):
     noise: Literal["auto", "none", "sample"] = Field(
         "auto", description="Whether the goal's metric varies between runs. `auto` finds out at the baseline."
     )
-    timeout: Duration = Field(1800, description="Seconds, or a number with s, m or h.")
+    timeout: Duration = Field(1800, description="The time limit of one measurement.")
 
     @property
     def metrics(self) -> list[str]:

@@ -60,12 +60,14 @@ FIXERS = ("ruff", "biome", "eslint", "doctest")
 
 
 class Guard(Section):
-    metric: _MetricGuardField | None = Field(None, description="Such as `fail == 0` or `pass >= best`.")
+    metric: _MetricGuardField | None = Field(
+        None, description="A comparison with a number, or with the best commit's value: `fail == 0`, `pass >= best`."
+    )
     run: Command | None = Field(None, description="A command that must exit 0.")
     tests: MeasureField | None = Field(
-        None, description="A test run. Tests that already fail may go on failing; the others must pass."
+        None, description="A test run that reads `fail`. No test that passed may stop passing, and no more may fail."
     )
-    timeout: Duration | None = Field(None, description="For `run`. Default: the measure's timeout.")
+    timeout: Duration | None = Field(None, description="The time limit of `run`. Default: the measure's.")
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -92,18 +94,18 @@ class Guard(Section):
 class Prices(Section):
     """US dollars per million tokens."""
 
-    input: Number = Field(ge=0)
-    output: Number = Field(ge=0)
-    cache_read: Number | None = Field(None, ge=0, description="Default: as input.")
-    cache_write: Number | None = Field(None, ge=0, description="Default: as input.")
+    input: Number = Field(ge=0, description="For tokens sent.")
+    output: Number = Field(ge=0, description="For tokens received.")
+    cache_read: Number | None = Field(None, ge=0, description="For tokens read from the cache. Default: as input.")
+    cache_write: Number | None = Field(None, ge=0, description="For tokens written to it. Default: as input.")
 
 
 class WorkerSpec(Section):
-    use: str | None = Field(None, json_schema_extra={"enum": list(WORKER_OPTIONS)})
-    command: Command | None = Field(None, description="A shell command; it gets the prompt on stdin.")
-    timeout: Duration = Field(1800, description="For one call.")
+    use: str | None = Field(None, description="A built-in worker.", json_schema_extra={"enum": list(WORKER_OPTIONS)})
+    command: Command | None = Field(None, description="A shell command, instead of `use`. The prompt is on stdin.")
+    timeout: Duration = Field(1800, description="The time limit of one call.")
     attempts: Count | None = Field(None, ge=1, description="The most calls of this worker.")
-    model: str | None = None
+    model: str | None = Field(None, description="The model, as the agent or the service names it.")
     base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
     max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
@@ -138,36 +140,40 @@ class WorkerSpec(Section):
 
 
 class Recipe(Section):
-    name: str = Field("run", min_length=1, description="Default: the file's stem.")
-    description: str = ""
-    goal: GoalField = Field(description="Such as `coverage >= 80`, `errors == 0` or `minimize seconds`.")
-    measure: MeasureField
+    name: str = Field("run", min_length=1, description="It starts the run's id. Default: the file's stem.")
+    description: str = Field("", description="What the recipe is for, in a line.")
+    goal: GoalField = Field(
+        description="`METRIC >= N` (or `>`, `<=`, `<`, `==`), `minimize METRIC` or `maximize METRIC`."
+    )
+    measure: MeasureField = Field(description="The command, and how to read it. A preset's name alone will do.")
     guards: Many[Guard] = Field([], description="Conditions that every kept change meets.")
     scope: Many[Glob] = Field([], description="What may be edited, in gitignore syntax. Default: everything.")
     protect: Many[Glob] = Field([], description="What may not be edited, even within the scope.")
     prompt: str = Field("", description="Instructions for the worker.")
     worker: Many[WorkerSpec] = Field(
-        [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order."
+        [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order. Default: `auto`."
     )
     holdout: MeasureField | None = Field(
         None, description="A second measure of the goal's metric. It may not get worse, and no prompt shows it."
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
-    mutants: bool = Field(False, description="Plant bugs in newly covered lines, which new tests must notice.")
+    mutants: bool = Field(False, description="Plant bugs in newly covered lines, which new Python tests must notice.")
     setup: Command | None = Field(None, description="A command run once in each workspace.")
     copy_paths: Many[str] = Field(
-        [], alias="copy", description="Uncommitted or ignored paths to carry into the workspace."
+        [], alias="copy", description="Uncommitted or ignored paths to carry into the workspace. Globs work."
     )
-    env: dict[VariableName, str] = Field({}, description="Variables for all commands; $NAME is expanded.")
+    env: dict[VariableName, str] = Field(
+        {}, description="Variables for all commands. `$NAME` and `${NAME}` are expanded; `$$` is a dollar sign."
+    )
     min_delta: MinDeltaField = Field(
-        MinDelta(), description="The least gain worth keeping: a number, or a percentage of best."
+        MinDelta(), description="The least gain worth keeping: a number, or a percentage of best. Default: any gain."
     )
     max_iterations: Count | None = Field(
         None, ge=0, description="The most attempts. Default: 5, not counting those of built-in fixers."
     )
-    stall: Count = Field(3, ge=1, description="Reverts in a row that end a worker's turn.")
-    tolerate: Count = Field(0, ge=0, description="Attempts in a row that may be built on without a gain.")
+    stall: Count = Field(3, ge=1, description="Reverts in a row that end a worker's turn. A fixer's do not count.")
+    tolerate: Count = Field(0, ge=0, description="Regressed or unchanged attempts in a row that may be built on.")
     max_cost: Number | None = Field(None, gt=0, description="A budget in US dollars.")
     max_time: Duration | None = Field(None, description="A budget for the whole run.")
 

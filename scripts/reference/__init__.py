@@ -1,0 +1,1 @@
+"""The pages under docs/reference/, drawn from the code that they describe."""
