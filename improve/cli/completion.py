@@ -6,7 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    add_completion_class,
+)
 
 from improve.cli.failures import Command
 from improve.errors import ImproveError
@@ -16,8 +23,37 @@ Completer = Callable[[click.Context, str], list[CompletionItem]]
 _ONE_WORD = re.compile(r"\w[\w./+-]*")
 
 
+class _JoinedFlags(ShellComplete):
+    """Mends `--flag=value`. Left to click, zsh replaces the flag with the value, and the others offer nothing."""
+
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        if args[-1:] == ["="]:  # bash makes three words of it
+            args = args[:-1]
+        items = super().get_completions(args, incomplete)
+        flag = joined[0] if (joined := re.match(r"--[\w-]+=", incomplete)) else ""
+        return [CompletionItem(flag + item.value, item.type, item.help) for item in items]
+
+
+@add_completion_class
+class _Bash(_JoinedFlags, BashComplete):
+    pass
+
+
+@add_completion_class
+class _Zsh(_JoinedFlags, ZshComplete):
+    pass
+
+
+@add_completion_class
+class _Fish(_JoinedFlags, FishComplete):
+    pass
+
+
+_SHELLS = {shell.name: shell for shell in (_Bash, _Zsh, _Fish)}
+
+
 @click.command(cls=Command, short_help="Print the tab completion script for a shell.")
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(list(_SHELLS)))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:
     """Print a script that completes commands, flags, recipes, runs and workers.
@@ -31,9 +67,7 @@ def completion(ctx: click.Context, shell: str) -> None:
       improve completion zsh > ~/.zfunc/_improve
       improve completion fish > ~/.config/fish/completions/improve.fish
     """
-    script = get_completion_class(shell)
-    assert script is not None
-    click.echo(script(ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(), nl=False)
+    click.echo(_SHELLS[shell](ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(), nl=False)
 
 
 def attach(command: click.Command) -> None:
@@ -57,8 +91,9 @@ class _Completed(click.types.StringParamType):
         return []
 
 
-def _matching(words: Iterable[str], typed: str) -> list[CompletionItem]:
-    return [CompletionItem(word) for word in words if word.startswith(typed) and _ONE_WORD.fullmatch(word)]
+def _matching(words: Iterable[str], typed: str, what: str) -> list[CompletionItem]:
+    """Without a description, zsh would not fill in the start that the matches share."""
+    return [CompletionItem(word, help=what) for word in words if word.startswith(typed) and _ONE_WORD.fullmatch(word)]
 
 
 def _files(ctx: click.Context, typed: str) -> list[CompletionItem]:
@@ -72,13 +107,14 @@ def _recipes(ctx: click.Context, typed: str) -> list[CompletionItem]:
     from improve.recipe.presets import bundled_recipes
 
     nearby = [path for folder in ("recipes", ".") for path in sorted(Path(folder).glob("*.y*ml"))]
-    return _matching([*bundled_recipes(), *map(str, nearby)], typed) or _files(ctx, typed)
+    found = _matching(bundled_recipes(), typed, "bundled") + _matching(map(str, nearby), typed, "file")
+    return found or _files(ctx, typed)
 
 
 def _runs(ctx: click.Context, typed: str) -> list[CompletionItem]:
     from improve.record.journal import runs
 
-    return _matching((folder.name for folder in reversed(runs(Path.cwd()))), typed)
+    return _matching((folder.name for folder in reversed(runs(Path.cwd()))), typed, "run")
 
 
 def _run_and_iteration(ctx: click.Context, typed: str) -> list[CompletionItem]:
@@ -90,14 +126,14 @@ def _run_and_iteration(ctx: click.Context, typed: str) -> list[CompletionItem]:
     numbers = []
     with suppress(ImproveError):  # one unreadable run does not hide the others
         history = Journal.read(find_run(Path.cwd(), given[0] if given else None)).history
-        numbers = _matching((str(it.iteration) for it in history.iterations), typed)
+        numbers = _matching((str(it.iteration) for it in history.iterations), typed, "iteration")
     return numbers if given else numbers + _runs(ctx, typed)
 
 
 def _workers(ctx: click.Context, typed: str) -> list[CompletionItem]:
     from improve.recipe.schema import WORKER_OPTIONS
 
-    return _matching(WORKER_OPTIONS, typed)
+    return _matching(WORKER_OPTIONS, typed, "worker")
 
 
 _COMPLETERS: dict[str, Completer] = {

@@ -4,7 +4,7 @@ import sys
 
 import click
 import pytest
-from click.shell_completion import ShellComplete
+from click.shell_completion import get_completion_class
 
 from improve.cli import cli
 from improve.cli.completion import attach
@@ -16,7 +16,7 @@ FILES = "(the shell's own files)"
 
 def offered(line, group=cli):
     *args, typed = line.split(" ")
-    items = ShellComplete(group, {}, "improve", "").get_completions(args, typed)
+    items = get_completion_class("zsh")(group, {}, "improve", "").get_completions(args, typed)
     return [FILES if item.type == "file" else item.value for item in items]
 
 
@@ -26,7 +26,8 @@ def offered(line, group=cli):
         ("resu", ["resume"]),
         ("run --worker-", ["--worker-command"]),
         ("run lint --worker co", ["codex"]),
-        ("run lint --worker=ru", ["ruff"]),
+        ("run lint --worker=ru", ["--worker=ruff"]),
+        ("run lint --worker = ru", ["ruff"]),
         ("run lint --log ", [FILES]),
         ("run types", ["types", "types-typescript"]),
         ("verify --recipe ben", ["benchmark"]),
