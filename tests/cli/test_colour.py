@@ -1,35 +1,45 @@
 import os
 import pty
 import re
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 import pytest
 
+from improve.cli import cli
 from tests.support.project import scores
 
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:[349]\d|10\d)[;m]")
 
 
-def on_a_terminal(project, *args, **variables):
-    ours, theirs = pty.openpty()
+def drain(descriptor):
     shown = b""
-    with project.spawn(*args, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"} | variables):
-        os.close(theirs)
-        with suppress(OSError):  # Linux reports the end of a terminal's output as an error
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-    os.close(ours)
+    with suppress(OSError):  # Linux reports the end of a terminal's output as an error
+        while chunk := os.read(descriptor, 4096):
+            shown += chunk
+    os.close(descriptor)
     return shown.decode()
 
 
+def on_a_terminal(line):
+    ours, theirs = pty.openpty()
+    with ThreadPoolExecutor() as pool, open(theirs, "w", encoding="utf-8") as terminal:
+        shown = pool.submit(drain, ours)
+        with redirect_stdout(terminal), redirect_stderr(terminal):
+            cli.main(line.split(), standalone_mode=False)
+    return shown.result()
+
+
 @pytest.mark.parametrize(
-    ("args", "expected"),
-    [("show 1", "+20"), ("show nonsense", "error:"), ("resume", "ACHIEVED")],
-    ids=["output", "failure", "progress"],
+    ("line", "expected"),
+    [("show 1", "+20"), ("show nonsense", "error:"), ("verify", "VERIFIED"), ("resume", "ACHIEVED")],
 )
-def test_no_color_turns_colour_off_unless_it_is_empty(project, args, expected):
+def test_no_color_turns_colour_off_unless_it_is_empty(project, monkeypatch, line, expected):
     project.run(scores(20))
-    plain = on_a_terminal(project, *args.split(), NO_COLOR="1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", "")
+    assert COLOUR.search(on_a_terminal(line))
+    monkeypatch.setenv("NO_COLOR", "1")
+    plain = on_a_terminal(line)
     assert expected in plain
     assert not COLOUR.search(plain)
-    assert COLOUR.search(on_a_terminal(project, *args.split(), NO_COLOR=""))

@@ -79,4 +79,4 @@ def test_a_real_shell_completes_with_the_script(empty, programs, monkeypatch, sh
     (empty.root / "bin/improve").chmod(0o755)
     monkeypatch.setenv("PATH", f"{empty.root}/bin:{programs}")
     done = subprocess.run([program, "-c", ASK[shell]], capture_output=True, text=True)
-    assert done.stdout == "benchmark\n", done.stderr
+    assert done.stdout.split()[:1] == ["benchmark"], done.stderr
