@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from improve.decide import Decision, Ending, Verdict, next_step, verdict_for
 from improve.evaluate import Evaluation, Evaluator, Evidence
 from improve.ledger import Ledger
-from improve.propose import Proposer
+from improve.measure.reading import Reading
 from improve.record.events import Proposed
 from improve.record.history import History
 from improve.record.journal import Journal
 
+Propose = Callable[[int, Reading], Proposed | None]  # given the worker's place in the recipe, and best
 Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
 
 
 @dataclass
 class Loop:
     journal: Journal
-    proposer: Proposer
+    propose: Propose
     evaluator: Evaluator
     ledger: Ledger
     review: Reviewer | None = None
@@ -34,7 +35,7 @@ class Loop:
                 step = next_step(history.recipe, history.progress(self.journal.elapsed))
                 if isinstance(step, Ending):
                     return self._confirm(step) if step.stop == "goal" and history.keeps else step
-                attempt = self.proposer.propose(step, self.ledger.best.reading)
+                attempt = self.propose(step, self.ledger.best.reading)
             if attempt is not None:
                 self._judge(attempt)
 

@@ -15,13 +15,44 @@ from improve.record.journal import Journal
 from improve.text import duration, listing, one_line
 from improve.workers import aim
 from improve.workers.base import Bill, Busy, Exhausted, Job, NoAttempt, NotInstalled, Unavailable, Work, Worker
-from improve.workers.prompt import prompt
+from improve.workers.prompt import CLOSING, prompt
 from improve.workers.runtime import oldest_runtimes
 from improve.workspace.base import Workspace
 
 FIRST_WAIT = 1
 LONGEST_WAIT = 300
 BUSY_CEILING = 3600  # all the waits for one attempt together
+
+
+@dataclass
+class Briefer:
+    """Gathers what goes into a prompt."""
+
+    workspace: Workspace
+    scope: Scope
+    journal: Journal
+
+    def brief(self, number: int, best: Reading, closing: str = CLOSING) -> tuple[str, str | None]:
+        """The prompt, and what it aims at."""
+        journal, history, workspace = self.journal, self.journal.history, self.workspace
+        chosen = self._aim(best, history.head)
+        runtimes = oldest_runtimes(workspace.folder, workspace.tree.root)
+        best_output, last_output = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
+        text = prompt(history, self.scope, chosen, runtimes, best_output, last_output, closing)
+        journal.attach(number, "prompt.md", text)
+        return text, chosen.target if chosen else None
+
+    def _aim(self, best: Reading, commit: str) -> aim.Aim | None:
+        history, prefix = self.journal.history, self.scope.prefix
+        version = Version(self.workspace.repository, commit)
+        files = (
+            [path.removeprefix(prefix) for path in version.paths if path.startswith(prefix)] if best.uncovered else []
+        )
+
+        def read(path: str) -> str:
+            return (version.read(prefix + path) or b"").decode(errors="replace")
+
+        return aim.choose(history.recipe.goal.metric, best, history.attempts, self.scope, files, read)
 
 
 @dataclass
@@ -120,12 +151,8 @@ class Proposer:
         prompt_file = workspace.scratch / "prompt.md"
         site, self._target = workspace.begin_edit(start), None
         if not history.recipe.worker[rung].is_fixer:
-            chosen = self._aim(best, history.head)
-            self._target = chosen.target if chosen else None
-            runtimes = oldest_runtimes(site.folder, workspace.tree.root)
-            outputs = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
-            write_whole(prompt_file, text := prompt(history, self.scope, chosen, runtimes, *outputs))
-            journal.attach(number, "prompt.md", text)
+            text, self._target = Briefer(workspace, self.scope, journal).brief(number, best)
+            write_whole(prompt_file, text)
         variables = {} if (budget := self._budget()) is None else {"IMPROVE_MAX_COST": str(budget)}
         if workspace.shell.deadline is not None:
             variables["IMPROVE_MAX_TIME"] = str(max(0, int(workspace.shell.deadline - time.monotonic())))
@@ -141,18 +168,6 @@ class Proposer:
             budget=budget,
             best=best,
         )
-
-    def _aim(self, best: Reading, commit: str) -> aim.Aim | None:
-        history, prefix = self.journal.history, self.scope.prefix
-        version = Version(self.workspace.repository, commit)
-        files = (
-            [path.removeprefix(prefix) for path in version.paths if path.startswith(prefix)] if best.uncovered else []
-        )
-
-        def read(path: str) -> str:
-            return (version.read(prefix + path) or b"").decode(errors="replace")
-
-        return aim.choose(history.recipe.goal.metric, best, history.attempts, self.scope, files, read)
 
     def _retire(self, rung: int, why: NoAttempt) -> None:
         history, reason = self.journal.history, one_line(secrets.redact(str(why)), 600)

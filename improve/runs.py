@@ -3,13 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from secrets import token_hex
 
-from improve import secrets
+from improve import guest, secrets
 from improve.errors import ImproveError, UsageError
 from improve.files import try_lock, within
 from improve.loop import Reviewer
@@ -18,7 +18,7 @@ from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
 from improve.recipe.load import validate
 from improve.record import tsv
-from improve.record.events import Resumed, Spent, Started
+from improve.record.events import Event, Resumed, Spent, Started
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener, find_run
 from improve.session import Session, own_files
@@ -28,7 +28,12 @@ from improve.workspace.repository import Repository
 
 
 def start(
-    reference: PathLike, options: Options, cwd: Path, listeners: Sequence[Listener] = (), review: Reviewer | None = None
+    reference: PathLike,
+    options: Options,
+    cwd: Path,
+    listeners: Sequence[Listener] = (),
+    review: Reviewer | None = None,
+    with_guest: bool = False,
 ) -> History:
     loaded = options.load(reference, cwd)
     narrowed = options.narrowed(loaded.recipe)
@@ -36,7 +41,7 @@ def start(
     repository = Repository(cwd)
     started = Started(
         run=_new_id(loaded.recipe.name, repository),
-        recipe=loaded.recipe.as_data(),
+        recipe=loaded.recipe.as_data() | (guest.RECIPE_KEYS if with_guest else {}),
         base=options.base or repository.head(),
         base_branch=repository.branch(),
         log=os.fspath(options.log or tsv.DEFAULT_NAME),
@@ -48,20 +53,29 @@ def start(
     _check_outputs(cwd, started.log, options, loaded.files)
     with interrupts.raising(), ExitStack() as stack:
         locks = [stack.enter_context(_checkout_lock(repository))] if options.in_place else []
+        own = own_files(repository, started.log, options.report)
         if options.in_place:
-            in_place.refuse_uncommitted(repository, own_files(repository, started.log, options.report))
+            in_place.refuse_uncommitted(repository, own, with_guest)
         journal = Journal.create(repository.folder, started)
         locks.append(stack.enter_context(_run_lock(journal.folder)))
-        session = Session(repository, journal, options, locks, listeners, review)
+        session = Session(repository, journal, options, locks, listeners, review, with_guest)
         journal.append(started)
+        if with_guest:
+            guest.note_untracked(repository, journal, own)
         if loaded.note:
             journal.say(loaded.note)
         return session.run()
 
 
 def resume(
-    run: str | None, options: Options, cwd: Path, listeners: Sequence[Listener] = (), review: Reviewer | None = None
+    run: str | None,
+    options: Options,
+    cwd: Path,
+    listeners: Sequence[Listener] = (),
+    review: Reviewer | None = None,
+    action: str | None = None,
 ) -> History:
+    """With an `action`, a guest asks for a decision on what it has changed in the checkout."""
     folder = find_run(cwd, run)
     repository = Repository(folder.parents[2])
     options = options.moved(cwd, repository.folder)
@@ -76,13 +90,10 @@ def resume(
         if repository.resolve(history.tip) is None:
             raise ImproveError(f"This repository lacks the run's commits. Fetch 'refs/improve/{history.run}/*' first.")
         sweep(history.mark)  # in case the supervisor was killed too
-        notes = []
-        if history.started.in_place and not history.is_over:
-            locks.append(stack.enter_context(_checkout_lock(repository)))
-            notes = in_place.reclaim(repository, history, own_files(repository, log, options.report), options.discard)
-        elif options.discard and not history.started.in_place:
-            raise UsageError("--discard is for runs that were started with --in-place. This one has its own workspace.")
-        session = Session(repository, journal, options, locks, listeners, review)
+        notes = _reclaim(
+            repository, journal, options, log, action, lambda lock: locks.append(stack.enter_context(lock))
+        )
+        session = Session(repository, journal, options, locks, listeners, review, with_guest=action is not None)
         if history.is_over:
             return session.repeat_ending()
         journal.append(Resumed({key: limits[key] for key in options.limits}, log))
@@ -91,6 +102,28 @@ def resume(
         _recover_cost(journal)
         homes.clean(history.run)
         return session.run()
+
+
+def _reclaim(
+    repository: Repository,
+    journal: Journal,
+    options: Options,
+    log: str,
+    action: str | None,
+    hold: Callable[[AbstractContextManager[int]], None],
+) -> list[Event]:
+    """Make the checkout ready for an in-place run to go on. Returns what to record."""
+    history, own = journal.history, own_files(repository, log, options.report)
+    if options.discard and not history.started.in_place:
+        raise UsageError("--discard is for runs that were started with --in-place. This one has its own workspace.")
+    if action is None and (history.is_over or not history.started.in_place):
+        return []
+    if action is None and guest.can_just_end(repository, journal):
+        return [guest.FINISHED]
+    hold(_checkout_lock(repository))
+    if action is not None:
+        guest.take_change(action, repository, journal, own)
+    return in_place.reclaim(repository, history, own, options.discard)
 
 
 def _recover_cost(journal: Journal) -> None:

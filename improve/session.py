@@ -4,17 +4,18 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 
-from improve.checks.scope import Scope
+from improve import guest
+from improve.checks.scope import Scope, scope_of
 from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
 from improve.evaluate import Evaluator
 from improve.files import remove, within, write_whole
 from improve.ledger import Ledger
-from improve.loop import Loop, Reviewer
+from improve.loop import Loop, Propose, Reviewer
 from improve.options import Options, PathLike
 from improve.process import OutOfTime, Shell, interrupts
 from improve.process.interrupts import Interrupted
-from improve.propose import Proposer
+from improve.propose import Briefer, Proposer
 from improve.record import markdown, tsv
 from improve.record.events import Ended, Saved
 from improve.record.history import History
@@ -42,9 +43,10 @@ class Session:
         locks: list[int],
         listeners: Sequence[Listener],
         review: Reviewer | None,
+        with_guest: bool = False,
     ) -> None:
         self.repository, self.journal, self.options, self.locks = repository, journal, options, locks
-        self.history, self.review = journal.history, review
+        self.history, self.review, self.with_guest = journal.history, review, with_guest
         self._workspace: Workspace | None = None
         self._log = tsv.Log(repository.folder)
         journal.listeners = [self._log, *listeners]
@@ -58,6 +60,8 @@ class Session:
                     ending = self._foregone() or self._loop(stack).run()
                 finally:
                     interrupts.ignore_from_here()
+            except guest.Paused:
+                return self._pause()
             except Interrupted as interrupt:
                 ending, signum = Ending("interrupted", f"The run was interrupted by {interrupt}."), interrupt.signum
                 failure: BaseException = interrupt
@@ -75,6 +79,11 @@ class Session:
             self.journal.append(Ended(ending.stop, ending.reason, self._publish(), signum, summary))
             self._write_views()
         return history
+
+    def _pause(self) -> History:
+        self._close_workspace(None)
+        guest.note_untracked(self.repository, self.journal, own_files(self.repository, self.history.log, None))
+        return self.history
 
     def repeat_ending(self) -> History:
         """For a run that is over, but may have been killed before its log and report were written."""
@@ -107,10 +116,23 @@ class Session:
         own = own_files(self.repository, self.history.log, self.options.report)
         workspace = self._workspace = self._new_workspace(stack, own)
         workspace.open(self.history.head, journal.say)
-        scope = Scope(self.repository.prefix, recipe.scope, started.narrowed, recipe.protect, started.recipe_files)
+        scope = scope_of(self.repository.prefix, recipe, started)
         if started.narrowed and not any(map(scope.allows, workspace.files)):
             within_recipe = f" and the recipe's scope ({', '.join(recipe.scope)})" if recipe.scope else ""
             journal.say(f"No committed file matches --scope{within_recipe}, so a worker can only add new ones.")
+        propose = self._proposer(workspace, scope)
+
+        def fresh(commit: str) -> AbstractContextManager[Workspace]:
+            not_carried = own + workspace.made_in_the_checkout()
+            return fresh_workspace(self.repository, recipe, started.run, not_carried, commit, self._shell)
+
+        evaluator = stack.enter_context(closing(Evaluator(recipe, workspace, scope, journal.step, fresh)))
+        return Loop(journal, propose, evaluator, Ledger(journal, workspace), self.review)
+
+    def _proposer(self, workspace: Workspace, scope: Scope) -> Propose:
+        journal, recipe = self.journal, self.history.recipe
+        if guest.is_guests(journal):
+            return guest.Guest(Briefer(workspace, scope, journal), self.with_guest).propose
         workers = [worker_for(spec, workspace.site(trusted=True).env) for spec in recipe.worker]
         for spec, worker in zip(recipe.worker, workers, strict=True):
             if spec.use == "auto" and worker.name != "auto":
@@ -118,14 +140,7 @@ class Session:
                 journal.say(f"auto is {worker.name}, which may spend {budget}.")
         if recipe.max_cost and (silent := [worker.name for worker in workers if not worker.reports_cost]):
             journal.say(f"The {silent[0]} worker reports no cost, so max_cost (${recipe.max_cost:.2f}) cannot be held.")
-        proposer = Proposer(workers, workspace, scope, journal)
-
-        def fresh(commit: str) -> AbstractContextManager[Workspace]:
-            not_carried = own + workspace.made_in_the_checkout()
-            return fresh_workspace(self.repository, recipe, started.run, not_carried, commit, self._shell)
-
-        evaluator = stack.enter_context(closing(Evaluator(recipe, workspace, scope, journal.step, fresh)))
-        return Loop(journal, proposer, evaluator, Ledger(journal, workspace), self.review)
+        return Proposer(workers, workspace, scope, journal).propose
 
     def _shell(self) -> Shell:
         max_time = self.history.recipe.max_time

@@ -9,7 +9,7 @@ from pathlib import Path
 from improve import secrets
 from improve.checks.diff import Diff
 from improve.checks.run import inspect
-from improve.checks.scope import Scope
+from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
 from improve.errors import ImproveError, UsageError
 from improve.evaluate import Evaluator, Evidence
@@ -50,7 +50,7 @@ def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
     folder = find_run(cwd, run)
     history, repository = Journal.read(folder).history, Repository(folder.parents[2])
     record, recipe, started = run_of(history), history.recipe, history.started
-    scope = Scope(repository.prefix, recipe.scope, started.narrowed, recipe.protect, started.recipe_files)
+    scope = scope_of(repository.prefix, recipe, started)
     claimed = "goal" if record.result == "ACHIEVED" else "progress" if history.keeps else "nothing"
     base, head = (_commit(repository, "The run's commit", sha) for sha in (record.base, record.head))
     values = record.baseline[recipe.goal.metric], record.best[recipe.goal.metric]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 
 from pathspec import GitIgnoreSpec, PathSpec
 
+from improve.recipe.schema import Recipe
+from improve.record.events import Started
+
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
 # An agent obeys these too, and some can name commands, which its next call would run with its key.
 _AGENT_SETTINGS = ("GEMINI.md", ".gemini", ".codex", ".opencode", "opencode.json", "opencode.jsonc", ".aider.conf.yml")
@@ -46,3 +49,7 @@ class Scope:
 
     def allows(self, path: str) -> bool:
         return self.objection(path) is None
+
+
+def scope_of(prefix: str, recipe: Recipe, started: Started) -> Scope:
+    return Scope(prefix, recipe.scope, started.narrowed, recipe.protect, started.recipe_files)

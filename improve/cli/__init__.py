@@ -3,11 +3,13 @@
 import click
 
 from improve.cli.clean import clean
+from improve.cli.completion import attach, completion
 from improve.cli.decide import decide
 from improve.cli.demo import demo
 from improve.cli.failures import Command
 from improve.cli.init import init
 from improve.cli.log import log
+from improve.cli.mcp import mcp
 from improve.cli.measure import measure
 from improve.cli.recipes import recipes
 from improve.cli.report import report
@@ -23,7 +25,8 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify, recipes, decide, schema, clean]
+_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify]
+_COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 
 @click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,3 +40,6 @@ def cli() -> None:
       improve run lint
       improve run coverage --goal 'coverage >= 90'
     """
+
+
+attach(cli)

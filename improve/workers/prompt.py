@@ -9,6 +9,10 @@ from improve.record.history import History
 from improve.text import clip, listing, metrics_line, one_line
 from improve.workers.aim import Aim
 
+CLOSING = (
+    "Leave your edits in the files; there is no need to commit. End your reply with "
+    "one line of under 70 characters that says what you changed, worded as a commit subject."
+)
 _INSTRUCTIONS = 8_000
 _OUTPUT = 8_000
 _FAILURE = 4_000
@@ -19,7 +23,13 @@ _FINDING = re.compile(r"(?:\./)?([^\s:]+):\d+[:\s]")
 
 
 def prompt(
-    history: History, scope: Scope, aim: Aim | None, runtimes: list[str], best_output: str, last_output: str
+    history: History,
+    scope: Scope,
+    aim: Aim | None,
+    runtimes: list[str],
+    best_output: str,
+    last_output: str,
+    closing: str = CLOSING,
 ) -> str:
     """`last_output` is what the measurement or a guard printed for the latest attempt."""
     recipe = history.recipe
@@ -36,8 +46,7 @@ def prompt(
         _attempts(history),
         _change_of_course(history),
         _quoted("Output for the last attempt", last_output, _FAILURE) if _went_wrong(history.iterations[-1]) else "",
-        "## When you are done\nLeave your edits in the files; there is no need to commit. End your reply with "
-        "one line of under 70 characters that says what you changed, worded as a commit subject.",
+        f"## When you are done\n{closing}",
     ]
     return secrets.redact("\n\n".join(filter(None, sections))) + "\n"
 

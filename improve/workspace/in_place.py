@@ -31,14 +31,17 @@ def _modified(repository: Repository, own: list[str]) -> list[str]:
     return [path for path in repository.uncommitted().modified if path not in own]
 
 
-def refuse_uncommitted(repository: Repository, own: list[str]) -> None:
-    remedy = "or leave out --in-place, which leaves them alone."
+def refuse_uncommitted(repository: Repository, own: list[str], guest: bool) -> None:
+    what, other = ("This run", "call `run`") if guest else ("--in-place", "leave out --in-place")
+    remedy = f"or {other}, which leaves them alone."
     if modified := _modified(repository, own):
-        raise ImproveError(
-            f"--in-place would mix with your changes to {listing(modified)}. Commit or stash them, {remedy}"
-        )
+        raise ImproveError(f"{what} would mix with your changes to {listing(modified)}. Commit or stash them, {remedy}")
     if any((repository.git_dir / name).exists() for name in _UNDER_WAY):
         raise ImproveError(f"A merge or rebase is under way in your files. Finish it first, {remedy}")
+
+
+def was_killed(repository: Repository, run: str) -> bool:
+    return Safe(repository.git_dir, run, repository.root, []).listed() is not None
 
 
 def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
@@ -56,7 +59,7 @@ def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
             return
 
 
-def _checkout_tree(repository: Repository, index: Path, mark: str, commit: str, place: Callable[[], Path]) -> Tree:
+def checkout_tree(repository: Repository, index: Path, mark: str, commit: str, place: Callable[[], Path]) -> Tree:
     """The index starts as a copy of the user's, for its sparse and assume-unchanged marks."""
     tree = Tree(repository, repository.root, index, mark, partial(_set_aside, repository.root, place))
     if (repository.git_dir / "index").exists():
@@ -81,7 +84,7 @@ def _unlock(repository: Repository, branch: str | None, refs: str) -> None:
     _break_locks([*locks, *(repository.common_dir / refs).glob("*.lock")])
 
 
-def _share_index(tree: Tree) -> None:
+def share_index(tree: Tree) -> None:
     real = tree.repository.git_dir / "index"
     _break_locks([real.with_name("index.lock")])
     os.replace(shutil.copy2(tree.index, real.with_name("index.improve")), real)
@@ -121,7 +124,7 @@ class InPlaceWorkspace(Workspace):
 
     def _open(self, commit: str, say: Say) -> None:
         self._branch = self.repository.branch()
-        self.tree = _checkout_tree(self.repository, self.home / "index", self.shell.run_mark, commit, self._removed)
+        self.tree = checkout_tree(self.repository, self.home / "index", self.shell.run_mark, commit, self._removed)
         scan = self.tree.scan()
         self.tree.foreign.update(self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed)
         self.tree.spare_empty_folders()
@@ -183,7 +186,7 @@ class InPlaceWorkspace(Workspace):
             )
 
     def _present(self) -> None:
-        _share_index(self.tree)
+        share_index(self.tree)
 
     def _reset_submodules(self, paths: list[str]) -> None:
         for path in paths:
@@ -211,7 +214,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
     safe.reopen()
     with tempfile.TemporaryDirectory() as scratch:
         place = repository.folder / ".improve" / "runs" / history.run / str(len(history.iterations)) / "removed"
-        tree = _checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
+        tree = checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
         tree.foreign.update(own, was_foreign or [])
         scan = tree.scan()
         # Left in place, an ignored file of the killed attempt's would count toward every later measurement.
@@ -233,7 +236,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
         if was_foreign is None or not discard:  # otherwise the user's are listed, and the rest are the attempt's
             tree.spare_empty_folders()
         saved += [tree.put_away(best, refs), _put_head(repository, branch, best, refs) if moved else None]
-        _share_index(tree)
+        share_index(tree)
         repository.set_head(branch, best)
     events: list[Event] = [Saved(number, commit, "--discard cleared it") for commit in saved if commit]
     if events:

@@ -55,6 +55,7 @@ for path in (pathlib.Path(word) for word in sys.argv[2:] if word.endswith(".yaml
 os.environ.update((name, value.replace({URL!r}, url)) for name, value in list(os.environ.items()))
 os.execv(sys.executable, [sys.executable, *sys.argv[2:]])
 """
+_EXEC = "import os, sys; os.execvp(sys.argv[1], sys.argv[1:])"
 # Nothing on the command line asks a question by itself.
 _ASK = """
 import dataclasses, json, os, pathlib, sys, tempfile, yaml
@@ -110,6 +111,13 @@ class RealAgent:
     def run(self, script, *args, cwd=None):
         """`improve run ARGS --json`, with the model following the script."""
         return self._python(script, ["-m", "improve", "run", *args, "--json"], cwd)
+
+    def itself(self, script, *args):
+        """The agent program as a person starts it, with the `improve` command on its PATH."""
+        folder = Path(self.env["PATH"].partition(":")[0])
+        if not (folder / "improve").exists():
+            (folder / "improve").symlink_to(Path(sys.executable).with_name("improve"))
+        return self._python(script, ["-c", _EXEC, self.name, *map(str, args)], None)
 
     def ask(self, script, recipe, question):
         """Put a question to the recipe's worker. The output is JSON, with the answer and the bill."""

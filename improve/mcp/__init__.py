@@ -1,0 +1,1 @@
+"""`improve mcp`: the loop as tools for an agent."""

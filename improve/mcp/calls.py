@@ -1,0 +1,63 @@
+"""The server's side of the calls in `child.py`."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from improve.errors import ImproveError
+
+# Python puts the working folder first on its path, where a project's own `improve` or `click` would shadow ours.
+_PROGRAM = "import sys; sys.path[:] = filter(None, sys.path); from improve.mcp.child import main; main()"
+_LONGEST_ANSWER = 2**24
+
+
+class Call:
+    def __init__(self, process: "asyncio.subprocess.Process") -> None:
+        self._process = process
+
+    @classmethod
+    async def start(cls, name: str, folder: Path, **arguments: Any) -> "Call":
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-c", _PROGRAM, name),
+            cwd=folder,
+            stdin=pipe,
+            stdout=pipe,
+            limit=_LONGEST_ANSWER,
+            start_new_session=True,  # a client that kills our group must leave it the time to tidy the checkout
+        )
+        assert process.stdin
+        process.stdin.write(json.dumps(arguments).encode() + b"\n")
+        return cls(process)
+
+    async def answer(self) -> dict[str, Any]:
+        assert self._process.stdout
+        try:
+            line = await self._process.stdout.readline()
+        except BaseException:
+            self.interrupt()
+            raise
+        answer: dict[str, Any] = json.loads(line or '{"error": "improve ended without an answer. See the MCP log."}')
+        if "error" in answer:
+            await self.wait(None)
+            raise ImproveError(answer["error"])
+        return answer
+
+    def interrupt(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+
+    async def wait(self, seconds: float | None) -> bool:
+        """Whether it has ended."""
+        if self._process.returncode is None:
+            await asyncio.wait([asyncio.ensure_future(self._process.wait())], timeout=seconds)
+        return self._process.returncode is not None
+
+
+async def call(name: str, folder: Path, **arguments: Any) -> dict[str, Any]:
+    started = await Call.start(name, folder, **arguments)
+    answer = await started.answer()
+    await started.wait(None)
+    return answer

@@ -1,0 +1,105 @@
+"""One tool call that runs commands, in a process of its own: a request in, lines of JSON out.
+
+The process is interrupted when its input closes, so a cancelled call or a dead server leaves nothing running.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from improve import guest, runs, secrets
+from improve.errors import ImproveError, describe
+from improve.options import Options
+from improve.process.interrupts import Interrupted
+from improve.recipe.load import load
+from improve.record.events import Event, Iteration
+from improve.record.history import History
+from improve.record.journal import Journal, Listener, find_run
+from improve.record.result import as_json, run_of
+from improve.text import clip
+from improve.workspace.here import read_here
+
+Answer = dict[str, Any]
+_MOST_OUTPUT = 6000
+
+
+def measure(recipe: str) -> Answer:
+    loaded = load(recipe, Path.cwd()).recipe
+    reading = read_here(loaded, Path.cwd())
+    return {
+        "metrics": as_json(reading.metrics),
+        "goal": str(loaded.goal),
+        "goal_met": loaded.goal.met(reading.metrics[loaded.goal.metric]),
+        "output": clip(reading.output, _MOST_OUTPUT),
+    }
+
+
+def begin(recipe: str, **options: Any) -> Answer:
+    return _standing(runs.start(recipe, Options(in_place=True, **options), Path.cwd(), with_guest=True))
+
+
+def decide(run: str | None, action: str) -> Answer:
+    history = runs.resume(run, Options(), Path.cwd(), action=action)
+    if history.pending:
+        raise ImproveError(f"No decision was reached. {run_of(history).reason} Call `decide` again.")
+    last = history.iterations[-1]
+    facts = {name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")}
+    return facts | {"metrics": as_json(last.metrics)} | _standing(history)
+
+
+def finish(run: str | None) -> Answer:
+    journal = Journal.read(find_run(Path.cwd(), run))
+    if journal.history.ended:
+        return _standing(journal.history)
+    if not guest.is_guests(journal):
+        raise ImproveError(f"The run {journal.history.run} was not started here. Interrupt it where it runs.")
+    return _standing(runs.resume(run, Options(), Path.cwd()))
+
+
+def run(recipe: str, **options: Any) -> Answer:
+    return _standing(runs.start(recipe, Options(**options), Path.cwd(), [_Announcer()]))
+
+
+class _Announcer(Listener):
+    def event(self, event: Event, history: History) -> None:
+        if isinstance(event, Iteration) and not event.iteration:
+            _answer({"run": history.run, "baseline": as_json(event.metrics), "notes": history.notes})
+
+
+def _standing(history: History) -> Answer:
+    record = run_of(history)
+    answer: Answer = {"run": record.run, "goal": record.goal, "best": as_json(record.best), "over": bool(history.ended)}
+    if history.ended:
+        return answer | {"result": record.result, "why": record.reason, "next": "Call `report`, and tell the user."}
+    journal = Journal(find_run(Path.cwd(), record.run), history)
+    return answer | {"next": journal.attachment(len(history.iterations), "prompt.md")}
+
+
+def _answer(answer: Answer) -> None:
+    try:
+        os.write(sys.stdout.fileno(), secrets.redact(json.dumps(answer)).encode() + b"\n")
+    except BrokenPipeError:
+        return  # the server has gone; the journal has it all
+
+
+def _interrupt_when_abandoned() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def main() -> None:
+    calls: list[Callable[..., Answer]] = [measure, begin, decide, finish, run]
+    call = next(call for call in calls if call.__name__ == sys.argv[1])
+    arguments = json.loads(sys.stdin.readline())
+    threading.Thread(target=_interrupt_when_abandoned, daemon=True).start()
+    try:
+        _answer(call(**arguments))
+    except (ImproveError, OSError) as error:
+        _answer({"error": describe(error)})
+    except Interrupted:
+        _answer({"error": "The call was interrupted."})

@@ -1,0 +1,159 @@
+"""The tools. None takes a number or a verdict from the agent: code measures, and code decides."""
+
+import functools
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from improve.errors import ImproveError, describe
+from improve.init import detect
+from improve.mcp.calls import Call, call
+from improve.recipe.load import load
+from improve.recipe.presets import bundled_recipes
+from improve.record import markdown, tsv
+from improve.record.history import History
+from improve.record.journal import Journal, find_run
+
+P, T = ParamSpec("P"), TypeVar("T")
+Answer = dict[str, Any]
+Recipe = Annotated[str, Field(description="A bundled recipe's name or a recipe file's path, as `recipes` lists them.")]
+Folder = Annotated[str, Field(description="Where the recipe runs, such as a package of a monorepo.")]
+Goal = Annotated[str | None, Field(description="Instead of the recipe's: 'coverage >= 90', 'minimize seconds'.")]
+Globs = Annotated[list[str] | None, Field(description="Narrows what may be edited, in gitignore syntax.")]
+Attempts = Annotated[int | None, Field(ge=0, description="The most attempts.")]
+RunId = Annotated[str | None, Field(description="Default: the latest run in the folder.")]
+
+_MOST_ROWS = 50
+_MOST_REPORT = 20_000  # clients cut a long result short
+_INSTRUCTIONS = (
+    "Moves a metric (coverage, lint findings, speed) toward a goal. To make the changes yourself: `begin`, then edit "
+    "and `decide` until it says that the run is over, then `report`. To hand the work to another worker: `run`."
+)
+
+server: MCPServer[None] = MCPServer(
+    "improve", instructions=_INSTRUCTIONS, version=version("improve-loop"), log_level="WARNING"
+)
+_background: dict[str, Call] = {}
+
+
+def _tool(read_only: bool = False) -> Callable[[Callable[P, Awaitable[T]]], None]:
+    def register(function: Callable[P, Awaitable[T]]) -> None:
+        @functools.wraps(function)
+        async def explained(*args: P.args, **keywords: P.kwargs) -> T:
+            try:
+                return await function(*args, **keywords)
+            except (ImproveError, OSError) as error:
+                raise ToolError(describe(error)) from None
+
+        description = " ".join((function.__doc__ or "").split())
+        hints = ToolAnnotations(read_only_hint=read_only)
+        server.add_tool(explained, description=description, annotations=hints, structured_output=False)
+
+    return register
+
+
+def _folder(name: str) -> Path:
+    if not (folder := Path(name).resolve()).is_dir():
+        raise ImproveError(f"There is no folder {name}. Give its path from {Path.cwd()}.")
+    return folder
+
+
+def _history(folder: str, run: str | None) -> History:
+    return Journal.read(find_run(_folder(folder), run)).history
+
+
+@_tool(read_only=True)
+async def recipes(folder: Folder = ".") -> Answer:
+    """List the project's own recipes and the bundled ones that suit it, each with its metric, goal and scope."""
+    place, found = _folder(folder), dict[str, Any]()
+    own = [f"recipes/{path.name}" for path in sorted((place / "recipes").glob("*.y*ml"))]
+    for name in [*own, *(detect.suitable(place).values() or bundled_recipes())]:
+        try:
+            recipe = load(name, place).recipe
+            found[name] = {"description": recipe.description, "goal": str(recipe.goal), "scope": recipe.scope}
+        except ImproveError as error:
+            found[name] = {"error": str(error)}
+    return found
+
+
+@_tool()
+async def measure(recipe: Recipe, folder: Folder = ".") -> Answer:
+    """Run the recipe's command on the files as they are now, and read its metrics. Nothing is judged or logged."""
+    return await call("measure", _folder(folder), recipe=recipe)
+
+
+@_tool()
+async def begin(
+    recipe: Recipe, goal: Goal = None, scope: Globs = None, max_iterations: Attempts = None, folder: Folder = "."
+) -> Answer:
+    """Start a run in which you make the changes. It measures the baseline, and `next` says what to work on.
+    Tracked files must have no uncommitted changes. What is kept is committed on the current branch."""
+    options = {"goal": goal, "scope": scope or [], "max_iterations": max_iterations}
+    return await call("begin", _folder(folder), recipe=recipe, **options)
+
+
+@_tool()
+async def decide(
+    action: Annotated[str, Field(description="What you changed, as a commit subject.")],
+    run: RunId = None,
+    folder: Folder = ".",
+) -> Answer:
+    """Have your uncommitted edits checked, measured and logged. On `keep` they are committed. On `revert` they are
+    saved and taken out of the files, so read a file again before you edit it. Go on until `over` is true."""
+    return await call("decide", _folder(folder), run=run, action=action)
+
+
+@_tool()
+async def finish(run: RunId = None, folder: Folder = ".") -> Answer:
+    """End a run early: one from `begin`, or one from `run` that is still going. What was kept stays."""
+    if working := _background.pop(_history(folder, run).run, None):
+        working.interrupt()
+        return await working.answer()
+    return await call("finish", _folder(folder), run=run)
+
+
+@_tool()
+async def run(
+    recipe: Recipe,
+    goal: Goal = None,
+    scope: Globs = None,
+    max_iterations: Attempts = None,
+    worker: Annotated[str | None, Field(description="Such as ruff or claude. Default: the recipe's.")] = None,
+    max_cost: Annotated[float | None, Field(gt=0, description="A budget in US dollars.")] = None,
+    folder: Folder = ".",
+) -> Answer:
+    """Start a run with a worker of its own, which may cost money. It works outside the checkout, and what it keeps
+    arrives on a new branch. This returns after the baseline; `report` waits for the end. The run is interrupted when
+    this conversation ends, and `improve resume` continues it."""
+    options = {"goal": goal, "scope": scope or [], "max_iterations": max_iterations, "max_cost": max_cost}
+    working = await Call.start("run", _folder(folder), recipe=recipe, worker=worker, **options)
+    answer = await working.answer()
+    _background[answer["run"]] = working
+    return answer
+
+
+@_tool(read_only=True)
+async def log(run: RunId = None, folder: Folder = ".") -> str:
+    """A run's latest rows of loop-log.tsv: each attempt with its value, verdict and reason."""
+    history = _history(folder, run)
+    rows = [tsv.row(history, iteration) for iteration in history.iterations[-_MOST_ROWS:]]
+    return "\n".join("\t".join(row) for row in [list(tsv.COLUMNS), *rows])
+
+
+@_tool(read_only=True)
+async def report(
+    run: RunId = None,
+    wait_seconds: Annotated[float, Field(ge=0, le=3600, description="How long to wait for a `run` to end.")] = 0,
+    folder: Folder = ".",
+) -> str:
+    """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves a look."""
+    name = _history(folder, run).run
+    if (working := _background.get(name)) and not await working.wait(wait_seconds):
+        return f"Still going: {markdown.headline(_history(folder, name))}. Call `report` again with wait_seconds."
+    return markdown.report(_history(folder, name), limit=_MOST_REPORT)
