@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from improve import runs
+from improve.forge.start import find_start
 from improve.options import Options, PathLike
 from improve.process.interrupts import Interrupted
 from improve.record.result import Run, run_of
@@ -25,8 +26,10 @@ def run(
     log: PathLike | None = None,
     report: PathLike | None = None,
     in_place: bool = False,
+    start: str | None = None,
+    continue_pr: bool = False,
 ) -> Run:
-    """Do what `improve run` does in `cwd`, without printing, and return the record.
+    """Do what `improve run` does in `cwd`, without printing, and return the record. `start` is `--from`.
 
     Raises `UsageError` for a bad recipe or option, and `ImproveError` when the run cannot start. Any run with a
     baseline returns, an interrupted one too: look at `stop`.
@@ -44,8 +47,12 @@ def run(
         report=report,
         in_place=in_place,
     )
+    folder = Path(cwd or ".").absolute()
+    options = options.starting_at(start, folder)
+    if continue_pr:
+        options = options.starting_at(find_start(recipe, options, folder).commit, folder)
     try:
-        return run_of(runs.start(recipe, options, Path(cwd or ".").absolute()))
+        return run_of(runs.start(recipe, options, folder))
     except Interrupted as interrupt:  # there is no record to return, so the signal takes its usual course
         signal.raise_signal(interrupt.signum)
         raise KeyboardInterrupt from None

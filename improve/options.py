@@ -10,6 +10,7 @@ from improve.errors import UsageError
 from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, validate
 from improve.recipe.schema import WORKER_OPTIONS, Recipe
+from improve.workspace.repository import Repository
 
 PathLike = str | os.PathLike[str]
 
@@ -35,6 +36,15 @@ class Options:
         if origin.resolve() == folder:
             return self
         return replace(self, log=self.log and origin / self.log, report=self.report and origin / self.report)
+
+    def starting_at(self, revision: str | None, cwd: Path) -> "Options":
+        if revision is None:
+            return self
+        if self.in_place:
+            raise UsageError("--from cannot go with --in-place, which starts from the checkout.")
+        if (commit := Repository(cwd).resolve(revision)) is None:
+            raise UsageError(f"--from: this repository has no '{revision}'. Check the name, or fetch it.")
+        return replace(self, base=commit)
 
     @property
     def limits(self) -> dict[str, Any]:

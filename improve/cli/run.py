@@ -15,8 +15,12 @@ from improve.cli.outcome import conclude, limit_and_output_options
 @click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin.")
 @click.option("--model", metavar="M", help="The agent's model.")
 @click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
+@click.option("--from", "start", metavar="REV", help="Start from this commit, instead of your last.")
+@click.option("--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open.")
 @limit_and_output_options
-def run(recipe: str, interactive: bool, require: str, as_json: bool, **options: Any) -> None:
+def run(
+    recipe: str, start: str | None, continue_pr: bool, interactive: bool, require: str, as_json: bool, **flags: Any
+) -> None:
     """Work toward the goal of RECIPE, a YAML file or a bundled name.
 
     Attempts are made in a separate workspace, from your last commit. What is kept ends up on a new branch.
@@ -31,6 +35,14 @@ def run(recipe: str, interactive: bool, require: str, as_json: bool, **options: 
     from improve.options import Options
     from improve.record.terminal import Terminal
 
+    options = Options(**flags).starting_at(start, Path.cwd())
+    if continue_pr:
+        from improve.forge.start import find_start
+        from improve.text import printable
+
+        found = find_start(recipe, options, Path.cwd())
+        click.echo(printable(found.message), err=True)
+        options = options.starting_at(found.commit, Path.cwd())
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        conclude(runs.start(recipe, Options(**options), Path.cwd(), [terminal], review), terminal, require, as_json)
+        conclude(runs.start(recipe, options, Path.cwd(), [terminal], review), terminal, require, as_json)

@@ -53,16 +53,20 @@ class GitError(ImproveError):
 class Git:
     """GitPython's command wrapper. Its object layer fails on split, sparse and SHA-256 repositories."""
 
-    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = _TIMEOUT) -> None:
         if shutil.which("git") is None:
             raise ImproveError("git is not installed, or not on PATH. Install it and try again.")
         import git
 
-        self.cwd = cwd
+        self.cwd, self._timeout = cwd, timeout
         self.env = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})}
         self._wrapper = git.Git(cwd)
 
     def raw(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        return self.streams(*args, stdin=stdin, ok=ok)[0]
+
+    def streams(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> tuple[bytes, bytes]:
+        """Standard output, and standard error, which is where a remote answers."""
         # GitPython can add variables but not remove them.
         unset = [word for name in LOCATING if name in os.environ.keys() - self.env for word in ("-u", name)]
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
@@ -76,13 +80,13 @@ class Git:
         process = handle.proc
         assert process is not None
         try:
-            stdout, stderr = process.communicate(stdin, timeout=_TIMEOUT)
+            stdout, stderr = process.communicate(stdin, timeout=self._timeout)
         except BaseException as error:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGTERM)  # git removes its lock files, and its filters end too
             process.wait()
             if isinstance(error, subprocess.TimeoutExpired):
-                raise GitError(args[0], f"it ran for over {_TIMEOUT}s") from None
+                raise GitError(args[0], f"it ran for over {self._timeout}s") from None
             raise
         if process.returncode not in ok:
             if b"No space left" in stderr:
@@ -90,7 +94,7 @@ class Git:
             for folder in (self.cwd, Path(self.env.get("GIT_DIR", self.cwd))):
                 raise_if_full(folder)
             raise GitError(args[0], stderr.decode(errors="replace"))
-        return bytes(stdout)
+        return bytes(stdout), bytes(stderr)
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).removesuffix("\n")

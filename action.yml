@@ -1,0 +1,139 @@
+name: improve
+description: Move a metric toward a goal with a coding agent, and open a pull request with what was kept
+branding:
+  icon: trending-up
+  color: green
+
+inputs:
+  recipe:
+    description: A recipe file, from working-directory, or a bundled name such as coverage
+    required: true
+  working-directory:
+    description: The folder to run in. Each folder gets a pull request of its own
+    default: .
+  goal:
+    description: Instead of the recipe's goal, such as 'coverage >= 90'
+  scope:
+    description: Narrows what may be edited; one pattern on each line
+  worker:
+    description: Who makes the changes, such as claude, anthropic or ruff
+  worker-command:
+    description: A shell command as the worker
+  model:
+    description: The agent's model
+  max-iterations:
+    description: The most attempts
+  max-cost:
+    description: The budget, in US dollars
+  max-time:
+    description: When to stop, such as 45m. Keep it below the job's timeout, or the work is not pushed
+  require:
+    description: What the step needs to pass; nothing, progress or goal. An error always fails it
+    default: nothing
+  pull-request:
+    description: Whether to continue the open pull request, and to open or update one
+    default: "true"
+  base:
+    description: The branch to merge into, if not the one that is checked out
+  draft:
+    description: Whether to open the pull request as a draft
+    default: "false"
+  token:
+    description: For the push and the pull request. The worker and the measured commands do not get it
+    default: ${{ github.token }}
+  extras:
+    description: The API workers' packages to install, separated by commas. May be empty
+    default: anthropic,openai
+
+outputs:
+  result:
+    description: ACHIEVED, PARTIAL or STALLED
+    value: ${{ steps.run.outputs.result }}
+  before:
+    description: The goal's metric when this run began
+    value: ${{ steps.run.outputs.before }}
+  after:
+    description: The goal's metric at this run's best commit
+    value: ${{ steps.run.outputs.after }}
+  branch:
+    description: The pull request's branch; without one, the run's local branch. Empty if there is neither
+    value: ${{ steps.pr.outputs.branch || steps.start.outputs.branch || steps.run.outputs.branch }}
+  url:
+    description: The pull request's address. Empty if none is open
+    value: ${{ steps.pr.outputs.url || steps.start.outputs.url }}
+  run:
+    description: The run's id
+    value: ${{ steps.run.outputs.run }}
+
+runs:
+  using: composite
+  steps:
+    # PATH is left alone: the project's commands must find the project's Python, which may be too old for improve.
+    - id: install
+      name: Install improve
+      shell: bash
+      env:
+        INPUT_EXTRAS: ${{ inputs.extras }}
+      run: |
+        home=$(mktemp -d "$RUNNER_TEMP/improve.XXXXXX")
+        for python in python3 /usr/bin/python3 python3.{14,13,12,11,10}; do
+          if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null &&
+            "$python" -I -m venv --clear "$home"; then
+            "$home/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+              "$GITHUB_ACTION_PATH${INPUT_EXTRAS:+[$INPUT_EXTRAS]}"
+            echo "python=$home/bin/python" >> "$GITHUB_OUTPUT"
+            exit 0
+          fi
+        done
+        echo "::error::improve needs Python 3.10 or later, with venv. Add actions/setup-python before this step."
+        exit 1
+
+    - id: start
+      name: Find the open pull request
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
+        GH_TOKEN: ${{ inputs.token }}
+        GH_ENTERPRISE_TOKEN: ${{ inputs.token }}
+        INPUT_RECIPE: ${{ inputs.recipe }}
+        INPUT_GOAL: ${{ inputs.goal }}
+        INPUT_SCOPE: ${{ inputs.scope }}
+        INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_DRAFT: ${{ inputs.draft }}
+      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action start
+
+    - id: run
+      name: Run improve
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
+        INPUT_FROM: ${{ steps.start.outputs.commit }}
+        INPUT_RECIPE: ${{ inputs.recipe }}
+        INPUT_GOAL: ${{ inputs.goal }}
+        INPUT_SCOPE: ${{ inputs.scope }}
+        INPUT_WORKER: ${{ inputs.worker }}
+        INPUT_WORKER_COMMAND: ${{ inputs.worker-command }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_MAX_ITERATIONS: ${{ inputs.max-iterations }}
+        INPUT_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_MAX_TIME: ${{ inputs.max-time }}
+        INPUT_REQUIRE: ${{ inputs.require }}
+      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action run
+
+    # Also after a failure: what was kept before it is measured and paid for.
+    - id: pr
+      name: Open or update the pull request
+      if: ${{ !cancelled() && inputs.pull-request == 'true' && steps.run.outputs.run != '' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
+        GH_TOKEN: ${{ inputs.token }}
+        GH_ENTERPRISE_TOKEN: ${{ inputs.token }}
+        INPUT_RUN: ${{ steps.run.outputs.run }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_DRAFT: ${{ inputs.draft }}
+      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action pr

@@ -1,0 +1,123 @@
+"""The steps of action.yml. Each is a process of its own, so that the one with the worker never holds the token."""
+
+import os
+import re
+from pathlib import Path
+from secrets import token_hex
+
+import click
+
+from improve import secrets
+from improve.cli.failures import Command
+from improve.cli.run import run as run_command
+from improve.errors import ImproveError, UsageError
+from improve.forge.publish import Request, publish
+from improve.forge.start import find_start
+from improve.options import Options
+from improve.record.journal import Journal, runs
+from improve.record.result import run_of
+from improve.text import number, one_line, printable
+from improve.workspace.repository import Repository
+
+_FLAGS = ("goal", "worker", "worker-command", "model", "max-iterations", "max-cost", "max-time", "require", "from")
+# Through these files a command could set the environment of the later step that has the token.
+_RUNNER_FILES = ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE")
+
+
+def _input(name: str) -> str:
+    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
+
+
+def _switch(name: str) -> bool:
+    if _input(name) not in ("true", "false"):
+        raise UsageError(f"The input {name} must be true or false, not '{_input(name)}'.")
+    return _input(name) == "true"
+
+
+def _scope() -> list[str]:
+    return [line.strip() for line in _input("scope").splitlines() if line.strip()]
+
+
+def _base() -> str | None:
+    checked_out = Repository(Path.cwd()).branch()
+    triggered = os.environ.get("GITHUB_REF", "")
+    from_event = triggered.removeprefix("refs/heads/") if triggered.startswith("refs/heads/") else None
+    return _input("base") or checked_out or from_event
+
+
+def _set_outputs(path: str, **outputs: str | None) -> None:
+    with open(path, "a", encoding="utf-8") as file:
+        file.writelines(f"{name}={one_line(value or '', 1000)}\n" for name, value in outputs.items())
+
+
+def _lend_token_to_git() -> None:
+    """For this process alone: nothing is written to disk."""
+    helper = f"credential.{os.environ['GITHUB_SERVER_URL']}.helper"
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    for index, value in enumerate(("", "!gh auth git-credential"), first):  # an empty one drops those that store it
+        os.environ.update({f"GIT_CONFIG_KEY_{index}": helper, f"GIT_CONFIG_VALUE_{index}": value})
+    os.environ["GIT_CONFIG_COUNT"] = str(first + 2)
+
+
+def _refuse_stored_token() -> None:
+    keys = r"^(http\.(.*\.)?extraheader|remote\..*\.(push)?url)$"
+    stored = Repository(Path.cwd()).git("config", "--get-regexp", keys, ok=(0, 1))
+    if re.search(r"authorization:|://[^/\s:]+:[^/\s]+@", stored, re.IGNORECASE):
+        raise ImproveError(
+            "The checkout has a token in git's configuration, where a worker or a test could read it. "
+            "Give actions/checkout `persist-credentials: false`."
+        )
+
+
+@click.group()
+def steps() -> None:
+    pass
+
+
+@steps.command(cls=Command)
+def start() -> None:
+    """Refuse what would fail after the money is spent, and find the commit to start from."""
+    _refuse_stored_token()
+    _switch("draft")
+    if _switch("pull-request"):
+        _lend_token_to_git()
+        options = Options(goal=_input("goal") or None, scope=_scope())
+        found = find_start(_input("recipe"), options, Path.cwd(), _base())
+        click.echo(printable(found.message))
+        _set_outputs(os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url)
+
+
+@steps.command(cls=Command)
+def run() -> None:
+    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)] + [f"--scope={it}" for it in _scope()]
+    args += ["--", _input("recipe")]
+    outputs, earlier, pause = os.environ["GITHUB_OUTPUT"], runs(Path.cwd()), token_hex()
+    for name in list(os.environ):
+        if name in _RUNNER_FILES or secrets.is_forge_token(name):
+            del os.environ[name]
+    click.echo(f"::stop-commands::{pause}")  # the runner obeys lines in the log, and a worker's text is there
+    try:
+        run_command.main(args, "improve run")
+    finally:
+        click.echo(f"::{pause}::")
+        for folder in set(runs(Path.cwd())) - set(earlier):  # the cache brings other nights' runs
+            _report(outputs, Journal.read(folder))
+
+
+def _report(outputs: str, journal: Journal) -> None:
+    if journal.history.iterations:
+        record, metric = run_of(journal.history), journal.history.recipe.goal.metric
+        before, after = number(record.baseline[metric]), number(record.best[metric])
+        _set_outputs(outputs, run=record.run, result=record.result, before=before, after=after, branch=record.branch)
+
+
+@steps.command(cls=Command)
+def pr() -> None:
+    _lend_token_to_git()
+    done = publish(Path.cwd(), _input("run"), Request(_base(), draft=_switch("draft")))
+    click.echo(printable(f"{done.message} {done.url or ''}"))
+    _set_outputs(os.environ["GITHUB_OUTPUT"], branch=done.branch, url=done.url)
+
+
+if __name__ == "__main__":
+    steps()
