@@ -19,8 +19,10 @@ from improve.recipe.presets import bundled_recipes
 from improve.record import markdown, tsv
 from improve.record.history import History
 from improve.record.journal import Journal, find_run
+from improve.record.wording import headline
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 Answer = dict[str, Any]
 Recipe = Annotated[str, Field(description="A bundled recipe's name or a recipe file's path, as `recipes` lists them.")]
 Folder = Annotated[str, Field(description="Where the recipe runs, such as a package of a monorepo.")]
@@ -155,5 +157,5 @@ async def report(
     """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves a look."""
     name = _history(folder, run).run
     if (working := _background.get(name)) and not await working.wait(wait_seconds):
-        return f"Still going: {markdown.headline(_history(folder, name))}. Call `report` again with wait_seconds."
+        return f"Still going: {headline(_history(folder, name))}. Call `report` again with wait_seconds."
     return markdown.report(_history(folder, name), limit=_MOST_REPORT)

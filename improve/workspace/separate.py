@@ -11,6 +11,7 @@ from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import carry, homes, strays, submodules, supply
 from improve.workspace.base import Say, SetupFailed, Workspace
+from improve.workspace.leftovers import is_cache_name
 from improve.workspace.redirect import Redirect
 from improve.workspace.repository import Repository
 from improve.workspace.throwaway import Throwaway
@@ -93,8 +94,9 @@ class SeparateWorkspace(Workspace):
 
     def _after_edit(self, changed: bool) -> list[str]:
         notes = []
-        names = ["the Python environment" if path in self._stand_ins else path for path in self._restore_foreign()]
-        if names:
+        # Caches change whenever a worker runs the project, and we ourselves drop the bytecode of what it edits.
+        touched = [path for path in self._restore_foreign() if not any(map(is_cache_name, path.split("/")))]
+        if names := ["the Python environment" if path in self._stand_ins else path for path in touched]:
             notes.append(f"Restored what the worker changed outside git: {listing(names)}")
         if not changed:
             known = {*self._supply.left_out, *self._supply.carried, *self.own}

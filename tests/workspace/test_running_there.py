@@ -195,3 +195,12 @@ def test_a_cache_folder_inside_the_checkout_is_not_used(project, monkeypatch):
     monkeypatch.setenv("IMPROVE_CACHE_DIR", str(project.root / ".cache"))
     monkeypatch.setattr("tempfile.tempdir", str(project.outside))
     assert project.run("echo 20 > score; pwd").column("action")[0].startswith(f"{project.outside}/improve-")
+
+
+def test_changed_caches_are_not_reported_as_the_workers_tampering(project):
+    project.commit({"lib.py": "value = 1\n", ".gitignore": "__pycache__/\n*.local\n"})
+    project.write({"key.local": "mine\n"})
+    measure = {"command": "python -c 'import lib; print(lib.value)'", "patterns": {"score": r"(\d+)"}, "noise": "none"}
+    edits = ["echo 'value = 2' > lib.py", "echo 'value = 3' > lib.py; echo edited > key.local"]
+    notes = project.run(steps(*edits), measure=measure, max_iterations=2).column("notes")
+    assert notes == [[], ["Restored what the worker changed outside git: key.local"]]
