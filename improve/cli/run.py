@@ -38,10 +38,10 @@ def run(
     options = Options(**flags).starting_at(start, Path.cwd())
     if continue_pr:
         from improve.forge.start import find_start
-        from improve.text import printable
+        from improve.record.escape import for_log
 
         found = find_start(recipe, options, Path.cwd())
-        click.echo(printable(found.message), err=True)
+        click.echo(for_log(found.message), err=True)
         options = options.starting_at(found.commit, Path.cwd())
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None

@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from secrets import token_hex
 
 import click
 
@@ -14,9 +13,10 @@ from improve.errors import ImproveError, UsageError
 from improve.forge.publish import Request, publish
 from improve.forge.start import find_start
 from improve.options import Options
+from improve.record.escape import for_log
 from improve.record.journal import Journal, runs
 from improve.record.result import run_of
-from improve.text import number, one_line, printable
+from improve.text import number, one_line
 from improve.workspace.repository import Repository
 
 _FLAGS = ("goal", "worker", "worker-command", "model", "max-iterations", "max-cost", "max-time", "require", "from")
@@ -83,7 +83,7 @@ def start() -> None:
         _lend_token_to_git()
         options = Options(goal=_input("goal") or None, scope=_scope())
         found = find_start(_input("recipe"), options, Path.cwd(), _base())
-        click.echo(printable(found.message))
+        click.echo(for_log(found.message))
         _set_outputs(os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url)
 
 
@@ -91,15 +91,13 @@ def start() -> None:
 def run() -> None:
     args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)] + [f"--scope={it}" for it in _scope()]
     args += ["--", _input("recipe")]
-    outputs, earlier, pause = os.environ["GITHUB_OUTPUT"], runs(Path.cwd()), token_hex()
+    outputs, earlier = os.environ["GITHUB_OUTPUT"], runs(Path.cwd())
     for name in list(os.environ):
         if name in _RUNNER_FILES or secrets.is_forge_token(name):
             del os.environ[name]
-    click.echo(f"::stop-commands::{pause}")  # the runner obeys lines in the log, and a worker's text is there
     try:
         run_command.main(args, "improve run")
     finally:
-        click.echo(f"::{pause}::")
         for folder in set(runs(Path.cwd())) - set(earlier):  # the cache brings other nights' runs
             _report(outputs, Journal.read(folder))
 
@@ -115,7 +113,7 @@ def _report(outputs: str, journal: Journal) -> None:
 def pr() -> None:
     _lend_token_to_git()
     done = publish(Path.cwd(), _input("run"), Request(_base(), draft=_switch("draft")))
-    click.echo(printable(f"{done.message} {done.url or ''}"))
+    click.echo(for_log(f"{done.message} {done.url or ''}"))
     _set_outputs(os.environ["GITHUB_OUTPUT"], branch=done.branch, url=done.url)
 
 

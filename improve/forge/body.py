@@ -12,7 +12,7 @@ from improve.forge.base import PullRequest
 from improve.forge.github import LIMIT
 from improve.forge.receipt import Receipt, Share
 from improve.record import markdown
-from improve.record.escape import for_commit, for_markdown
+from improve.record.escape import code_span, for_commit, for_markdown
 from improve.record.history import History
 from improve.text import count, printable, quantity
 
@@ -85,7 +85,8 @@ def _overview(story: Story) -> str:
         cautions,
         _table(story),
         _earlier_notes(shares[:-1]),
-        "The report below is that of the latest run.",
+        "The report below is that of the latest run. To measure the whole again, give its `improve verify` command "
+        f"{code_span(f'--base origin/{story.receipt.base}')}.",
     ]
     return "\n\n".join(filter(None, parts))
 

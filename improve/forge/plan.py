@@ -28,7 +28,8 @@ class Plan:
 
 def plan(found: Survey, target: Target, share: Share, goal: Goal) -> Plan:
     if found.open is None:
-        _refuse_unpublished(found, target, share)
+        if not found.remote.holds(target.tip, share.base):
+            raise _unpublished(found, target, share.base, share.head)
         branch = _free_branch(found, target, share)
         passed = f"{found.stable} is in use or holds a person's commits, so it is left alone."
         return Plan(branch, _afresh(target, share), passed * (branch.name != found.stable))
@@ -56,26 +57,28 @@ def _free_branch(found: Survey, target: Target, share: Share) -> Branch:
 
 def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: Goal) -> Plan:
     remote, branch, tip = found.remote, opened.branch, opened.tip
-    earlier = [it for it in branch.receipt.shares if it.run != share.run] if branch.receipt else []
+    shares = branch.receipt.shares if branch.receipt else []
+    # A run that was resumed after a push goes on from what it pushed.
+    start = next((it.head for it in shares if it.run == share.run), share.base)
 
     def adding(commit: str, remark: str = "") -> Plan:
-        receipt = Receipt(base=target.name, tip=commit, only_ours=branch.only_ours, shares=[*earlier, share])
-        return Plan(branch, receipt, remark)
+        so_far = [*(it for it in shares if it.run != share.run), share]
+        return Plan(branch, Receipt(base=target.name, tip=commit, only_ours=branch.only_ours, shares=so_far), remark)
 
-    if branch.receipt and any(it.head == share.head for it in branch.receipt.shares):
+    if branch.receipt and start == share.head:
         return Plan(branch, branch.receipt.model_copy(update={"tip": tip}))  # whatever a person has made of it since
     if remote.holds(tip, share.head):
         return adding(tip)
-    from_target = remote.holds(target.tip, share.base)
-    if not from_target and not remote.holds(tip, share.base):
-        _refuse_unpublished(found, target, share)
+    continues = not remote.holds(target.tip, start)
+    if continues and not remote.holds(tip, start):
+        raise _unpublished(found, target, start, share.head)
     if remote.holds(share.head, tip):
         return adding(share.head)
-    if not from_target:
+    if continues:
         if merged := merging.merge(remote.repository, tip, share.head, f"Merge the run {share.run}\n"):
             return adding(merged, "The branch gained commits during the run, and the two are merged.")
         raise _left_alone(found, share, "has gained commits that do not merge with this run's")
-    if branch.receipt and branch.only_ours and goal.gain(branch.receipt.shares[-1].after, share.after) >= 0:
+    if branch.only_ours and goal.gain(shares[-1].after, share.after) >= 0:
         return Plan(branch, _afresh(target, share), "This run started afresh and is no worse, so it replaces the last.")
     raise _left_alone(found, share, "holds work that this run did not start from")
 
@@ -87,19 +90,18 @@ def _left_alone(found: Survey, share: Share, why: str) -> ImproveError:
     )
 
 
-def _refuse_unpublished(found: Survey, target: Target, share: Share) -> None:
+def _unpublished(found: Survey, target: Target, start: str, head: str) -> ImproveError:
+    """For a run that builds on commits which are neither on the target nor in an open pull request."""
     remote = found.remote
-    if remote.holds(target.tip, share.base):
-        return
     pushed = [it.receipt.tip for it in found.branches.values() if it.receipt] + [it.head for it in found.closed]
-    if share.base in pushed:
+    if start in pushed:
         what = f"{found.label} was rewritten" if found.open else f"its {found.forge.noun} was closed or squashed"
-        raise ImproveError(
+        return ImproveError(
             f"Nothing was pushed: after the run began, {what}, and pushing would bring the old commits back. "
-            f"Start a new run, or take this one's work with `git cherry-pick {share.base[:12]}..{share.head[:12]}`."
+            f"Start a new run, or take this one's work with `git cherry-pick {start[:12]}..{head[:12]}`."
         )
-    extra = count(int(remote.repository.git("rev-list", "--count", f"{target.tip}..{share.base}")), "commit")
-    raise ImproveError(
+    extra = count(int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}")), "commit")
+    return ImproveError(
         f"The run started on top of {extra} that {remote.name}/{target.name} lacks, which the {found.forge.noun} "
         "would publish too. Push first, or name the branch that has your commits with --base."
     )

@@ -82,6 +82,8 @@ def _proposal(found: Survey, planned: Plan, target: Target, history: History, dr
     if existing and planned.receipt.shares[-1].head != history.head:  # a later run has had the last word
         return Proposal(name, target.name, existing.title, existing.body, draft)
     comparable = _is_comparable(found.remote, target, planned.receipt)
+    if history.ended:  # the run's own branch is in one clone only, and a reviewer has this one
+        history = replace(history, ended=replace(history.ended, branch=f"{found.remote.name}/{name}"))
     story = body.Story(history, planned.receipt, found.remote.repository.prefix, comparable)
     title, text = body.title(story, existing), body.body(story, existing, found.forge.excess)
     return Proposal(name, target.name, secrets.redact(title), secrets.redact(text), draft)

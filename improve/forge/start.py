@@ -9,7 +9,7 @@ from improve.forge.names import stable_branch
 from improve.forge.remote import Remote
 from improve.forge.survey import survey
 from improve.options import Options, PathLike
-from improve.text import listing
+from improve.text import listing, printable
 from improve.workspace.repository import Repository
 
 
@@ -38,4 +38,4 @@ def find_start(reference: PathLike, options: Options, cwd: Path, base: str | Non
         message += f" {request.base} has moved on since."
         if paths := merging.conflicts(repository, target, tip):
             message += f" They conflict in {listing(paths)}: resolve that, or close it to start afresh."
-    return Start(message, tip, found.open.branch.name, request.url)
+    return Start(printable(message), tip, found.open.branch.name, request.url)

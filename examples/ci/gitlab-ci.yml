@@ -1,0 +1,42 @@
+# Raises coverage on a schedule, in one merge request that grows until you merge it. Add to .gitlab-ci.yml.
+#
+# - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
+# - Add a pipeline schedule, and two masked, protected variables: ANTHROPIC_API_KEY, and GITLAB_PUSH_TOKEN, a project
+#   access token with the Developer role and only the write_repository scope. The job's own token will not do: by
+#   default it cannot push, and what it pushes starts no pipeline.
+# - When you close the merge request, delete its branch too. Otherwise the next gain opens it anew.
+improve-coverage:
+  image: python:3.13
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  resource_group: improve-coverage # one at a time
+  timeout: 75m
+  variables:
+    IMPROVE_FORGE: gitlab
+  cache: # the journals and reports of earlier nights; their attempts are git refs, which are not in this folder
+    key: improve-coverage
+    paths: [.improve/]
+    when: always
+  before_script:
+    - python -m pip install --editable . pytest pytest-cov
+    - python -m venv /opt/improve
+    - /opt/improve/bin/pip install "improve-loop[anthropic] @ git+https://github.com/OWNER/improve@REF"
+    - ln -s /opt/improve/bin/improve /usr/local/bin/improve
+  script:
+    - |
+      status=0
+      record=$(mktemp)
+      env -u GITLAB_PUSH_TOKEN improve run coverage --continue-pr --max-cost 5 --max-time 1h --require nothing \
+        --json > "$record" || status=$?
+      # By its id, since the cache holds other nights' runs; and after an error too, since what was kept is good.
+      run=$(python -I -c 'import json, sys; print(json.load(sys.stdin).get("run", ""))' < "$record")
+      if [ -n "$run" ]; then
+        # shellcheck disable=SC2016 # git's shell expands the token, so it is in no address and no file
+        GIT_CONFIG_COUNT=3 \
+          GIT_CONFIG_KEY_0=remote.origin.pushurl GIT_CONFIG_VALUE_0="$CI_PROJECT_URL.git" \
+          GIT_CONFIG_KEY_1=credential.helper GIT_CONFIG_VALUE_1='' \
+          GIT_CONFIG_KEY_2=credential.helper \
+          GIT_CONFIG_VALUE_2='!f() { echo username=improve; echo "password=$GITLAB_PUSH_TOKEN"; }; f' \
+          improve pr "$run" --base "$CI_COMMIT_BRANCH"
+      fi
+      exit "$status"

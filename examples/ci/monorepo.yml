@@ -1,0 +1,62 @@
+# Raises coverage in each package of a monorepo, with a pull request for each. Copy to .github/workflows/.
+#
+# - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
+# - In Settings > Actions > General, allow GitHub Actions to create pull requests.
+# - A pull request made with the default token starts no workflows, so your checks will not run on it by themselves.
+#   Close and reopen it, or give the action a GitHub App's or a personal token as `token`.
+name: Nightly coverage by package
+
+on:
+  schedule:
+    - cron: "41 2 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  coverage:
+    strategy:
+      fail-fast: false
+      matrix:
+        package: [packages/api, packages/billing]
+    concurrency:
+      group: improve-${{ matrix.package }}
+      cancel-in-progress: false # a run that is going has been paid for
+    runs-on: ubuntu-latest
+    timeout-minutes: 75
+    permissions:
+      contents: write # to push the branch
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false # or the worker and the tests could read the token
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install the package
+        working-directory: ${{ matrix.package }}
+        run: python -m pip install --editable . pytest pytest-cov
+
+      # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
+      # The colon keeps packages/api from matching the cache of packages/api-client.
+      - uses: actions/cache/restore@v4
+        with:
+          path: ${{ matrix.package }}/.improve
+          key: "improve-${{ matrix.package }}:${{ github.run_id }}-${{ github.run_attempt }}"
+          restore-keys: "improve-${{ matrix.package }}:"
+
+      - uses: OWNER/improve@REF
+        with:
+          recipe: coverage
+          working-directory: ${{ matrix.package }}
+          max-cost: 2 # for each package
+          max-time: 1h
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: ${{ matrix.package }}/.improve
+          key: "improve-${{ matrix.package }}:${{ github.run_id }}-${{ github.run_attempt }}"

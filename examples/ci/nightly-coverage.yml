@@ -1,0 +1,57 @@
+# Raises coverage every night, in one pull request that grows until you merge it. Copy to .github/workflows/.
+#
+# - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
+# - In Settings > Actions > General, allow GitHub Actions to create pull requests.
+# - A pull request made with the default token starts no workflows, so your checks will not run on it by themselves.
+#   Close and reopen it, or give the action a GitHub App's or a personal token as `token`.
+name: Nightly coverage
+
+on:
+  schedule:
+    - cron: "23 2 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: improve-coverage
+  cancel-in-progress: false # a run that is going has been paid for
+
+jobs:
+  coverage:
+    runs-on: ubuntu-latest
+    timeout-minutes: 75
+    permissions:
+      contents: write # to push the branch
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false # or the worker and the tests could read the token
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install the project
+        run: python -m pip install --editable . pytest pytest-cov
+
+      # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
+      - uses: actions/cache/restore@v4
+        with:
+          path: .improve
+          key: improve-coverage-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: improve-coverage-
+
+      - uses: OWNER/improve@REF
+        with:
+          recipe: coverage
+          goal: coverage >= 90
+          max-cost: 5
+          max-time: 1h
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: .improve
+          key: improve-coverage-${{ github.run_id }}-${{ github.run_attempt }}

@@ -1,0 +1,127 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from improve.forge import action
+from tests.support.forge import ADDRESS, SERVER, TOKEN
+from tests.support.project import SCORE, steps
+from tests.support.runner import ACTION, CHECKOUT, use_action
+
+EXAMPLES = CHECKOUT / "examples/ci"
+WORKFLOWS = ["nightly-coverage.yml", "monorepo.yml", "verify.yml"]
+
+
+@pytest.fixture
+def runner(project, origin):
+    """Makes a shallow, detached clone, on a machine with no git identity."""
+    recipe = yaml.safe_dump(SCORE)
+    project.commit({"pkg/score": "10\n", "pkg/r.yaml": recipe, "coverage": recipe, "pkg/improve.py": "exit(9)"})
+    project.git("push", "-q", "origin", "main")
+    project.git("config", "--global", "--remove-section", "user")
+    project.git("config", "--global", "user.useConfigOnly", "true")
+    return origin.as_a_runner_clones_it
+
+
+def inputs(worker, **more):
+    return {"recipe": "r.yaml", "working-directory": "pkg", "worker-command": worker, "max-iterations": 1} | more
+
+
+def test_two_nights_make_one_pull_request_and_an_error_does_not_cost_the_work(runner, origin, hub):
+    seen = origin.outside / "seen"
+    spy = f"env > {seen}; cat /proc/$PPID/environ >> {seen}; echo 12 > score; echo '\"$(touch x)'"
+    first = use_action(runner(), inputs(spy))
+    assert first.failed == [], first.log
+    [pull], run = hub.pulls, first.outputs["run"]
+    numbers = {"result": "PARTIAL", "before": "10", "after": "12"}
+    assert first.outputs == numbers | {"branch": pull["headRefName"], "url": f"{ADDRESS}/pull/1", "run": run}
+    assert "Improve Loop Report" in first.summary
+    assert not re.search(f"{TOKEN}|GITHUB_ENV|GITHUB_OUTPUT", seen.read_text() + first.log)
+
+    origin.person("main", {"other": ""})
+    second = use_action(runner(), inputs(steps("echo 15 > score", "exit 127"), **{"max-iterations": 2}))
+    assert second.failed == ["run"], second.log
+    assert (second.outputs["before"], second.outputs["after"]) == ("12", "15")
+    assert (hub.writes, pull["title"]) == (["create", "update"], "Improve score in pkg: 10 → 15")
+    assert origin.git("show", f"{pull['headRefName']}:pkg/score") == "15"
+
+
+def test_a_stalled_night_fails_when_it_is_asked_to(runner):
+    job = use_action(runner(), inputs("true", require="progress", **{"pull-request": "false"}))
+    assert (job.failed, job.outputs["result"], job.outputs["branch"]) == (["run"], "STALLED", "")
+
+
+def test_a_token_that_checkout_left_behind_stops_the_job_before_the_worker(runner):
+    (clone := runner()).git("config", f"http.{SERVER}/.extraheader", "AUTHORIZATION: basic ZHVtbXk=")
+    job = use_action(clone, inputs("true"))
+    assert job.failed == ["start"] and "persist-credentials: false" in job.log and "ZHVtbXk" not in job.log
+
+
+def test_git_gets_the_token_from_gh_and_does_not_store_it(project, hub, monkeypatch):
+    project.git("config", "--global", "credential.helper", "store")
+    monkeypatch.setattr(os, "environ", dict(os.environ, GITHUB_SERVER_URL=SERVER))
+    action._lend_token_to_git()
+    script = f"echo url={ADDRESS} | git credential fill | tee asked | git credential approve"
+    subprocess.run(script, shell=True, env=os.environ, check=True)
+    assert f"password={TOKEN}" in project.read("asked") and not (Path.home() / ".git-credentials").exists()
+
+
+@pytest.mark.install
+def test_the_action_installs_itself_beside_the_projects_python(runner, isolated):
+    if isolated.get("IMPROVE_TEST_INSTALL") != "1":
+        pytest.skip("installs from the package registry; set IMPROVE_TEST_INSTALL=1")
+    for_pip = {n: v for n, v in isolated.items() if re.fullmatch(r"PIP_\w+|(?i:\w+_proxy)|\w+_CA_\w+|SSL_\w+|HOME", n)}
+    job = use_action(runner(), inputs("echo 20 > score", extras="", **{"pull-request": "false"}), for_pip)
+    assert (job.failed, job.outputs["result"]) == ([], "ACHIEVED"), job.log
+    assert job.context["steps.install.outputs.python"] != sys.executable
+
+
+def test_no_input_is_written_into_a_script():
+    assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+
+
+def test_the_workflows_and_the_actions_scripts_pass_actionlint(project, isolated):
+    if not (actionlint := isolated.get("IMPROVE_TEST_ACTIONLINT")):
+        pytest.skip("needs actionlint; set IMPROVE_TEST_ACTIONLINT to its path")
+    # As a local action, its inputs are checked against the workflows too.
+    files = {name: (EXAMPLES / name).read_text().replace("uses: OWNER/improve@REF", "uses: ./") for name in WORKFLOWS}
+    scripts = [step["run"] for step in ACTION["runs"]["steps"]] + gitlab_job()["script"]
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": script} for script in scripts]}
+    files["scripts.yml"] = yaml.safe_dump({"on": "push", "jobs": {"scripts": job}})
+    project.write({f".github/workflows/{name}": text for name, text in files.items()})
+    project.write({"action.yml": (CHECKOUT / "action.yml").read_text()})
+    shellcheck = Path(actionlint).with_name("shellcheck")
+    done = subprocess.run([actionlint, f"-shellcheck={shellcheck}"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def gitlab_job():
+    return yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text())["improve-coverage"]
+
+
+def shell(script, clone, **env):
+    script = f'PATH="$PATH:{Path(sys.executable).parent}"\n{script}'
+    return subprocess.run(["bash", "-ec", script], cwd=clone.root, env=os.environ | env, capture_output=True, text=True)
+
+
+def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_worker(runner, origin):
+    worker = {"command": 'test -z "$GITLAB_PUSH_TOKEN" && echo 20 > score'}
+    origin.person("main", {"coverage": yaml.safe_dump(SCORE | {"worker": worker})})
+    job, gitlab = gitlab_job(), {"CI_PROJECT_URL": ADDRESS, "CI_COMMIT_BRANCH": "main", "GITLAB_PUSH_TOKEN": TOKEN}
+    done = shell("\n".join(job["script"]), runner(), **job["variables"], **gitlab)
+    assert done.returncode == 0, done.stderr
+    assert origin.options()["title"] == "Improve score: 10 → 20"
+
+
+def test_the_verify_workflow_does_not_take_the_branchs_recipe(runner, origin):
+    origin.git("branch", "topic", "main")
+    flattering = SCORE | {"measure": SCORE["measure"] | {"command": "ls | wc -l"}}
+    head = origin.person("topic", {"coverage": yaml.safe_dump(flattering), "one-more": ""})
+    job = yaml.safe_load((EXAMPLES / "verify.yml").read_text())["jobs"]["verify"]
+    script = "\n".join(step["run"] for step in job["steps"] if "run" in step and "Install" not in step["name"])
+    done = shell(script, origin.clone("--branch=topic"), BASE=origin.tip("main"), HEAD=head)
+    assert done.returncode == 1 and "NOT VERIFIED  score 10 → 10" in done.stdout, done.stderr

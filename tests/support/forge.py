@@ -1,0 +1,144 @@
+"""A bare remote, a person who pushes to it, and enough of GitHub's API for the real gh, on a socket of our own."""
+
+import json
+import os
+import socketserver
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+from tests.support.project import Project
+
+TOKEN = "dummy-token-for-the-mock"
+SERVER = "https://github.localhost"
+ADDRESS = f"{SERVER}/acme/shop"
+_RECORD_OPTIONS = f"""#!{sys.executable} -IS
+import json, os
+options = [os.environ[f"GIT_PUSH_OPTION_{{n}}"] for n in range(int(os.environ.get("GIT_PUSH_OPTION_COUNT", 0)))]
+if options:
+    with open("options.jsonl", "a") as file:
+        print(json.dumps(options), file=file)
+    print(open("answer").read())
+"""
+
+
+class Origin(Project):
+    """The remote of `project`, which knows it by ADDRESS."""
+
+    @classmethod
+    def of(cls, project):
+        origin = cls.create(project.outside / "shop.git", "--bare")
+        origin.git("config", "receive.advertisePushOptions", "true")
+        origin.write({"hooks/post-receive": _RECORD_OPTIONS, "answer": f"View it:\n  {ADDRESS}/-/merge_requests/1\n"})
+        (origin.root / "hooks/post-receive").chmod(0o755)
+        project.git("config", "--global", f"url.file://{origin.root}.insteadOf", f"{ADDRESS}.git")
+        project.git("remote", "add", "origin", f"{ADDRESS}.git")
+        project.git("push", "-q", "origin", "main")
+        return origin
+
+    def refs(self):
+        return self.git("for-each-ref")
+
+    def tip(self, branch):
+        return self.git("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+
+    def options(self):
+        """The options of the last push that had any, without their `merge_request.`."""
+        last = json.loads(self.read("options.jsonl").splitlines()[-1])
+        return dict(option.removeprefix("merge_request.").partition("=")[::2] for option in last)
+
+    def clone(self, *flags):
+        clone = Project(Path(tempfile.mkdtemp(dir=self.outside)).resolve())
+        clone.git("clone", "-q", *flags, f"{ADDRESS}.git", ".")
+        return clone
+
+    def as_a_runner_clones_it(self):
+        clone = self.clone("--depth=1")
+        clone.git("checkout", "-q", "--detach")
+        return clone
+
+    def person(self, branch, files, *commands):
+        """Somebody writes files on a branch, commits them or runs other git commands, and pushes."""
+        clone = self.clone("--branch", branch)
+        clone.write(files)
+        clone.git("add", "-A")
+        for command in commands or ["commit -m Mine"]:
+            clone.git("-c", "user.name=Pat", "-c", "user.email=pat@example.com", *command.split())
+        clone.git("push", "-qf", "origin", branch)
+        return self.tip(branch)
+
+
+class Hub:
+    def __init__(self, origin):
+        self.origin, self.pulls, self.writes, self.refusal = origin, [], [], None
+
+    def add(self, **fields):
+        url = f"{ADDRESS}/pull/{len(self.pulls) + 1}"
+        self.pulls.append({"id": url, "url": url, "state": "OPEN", "isCrossRepository": False} | fields)
+        return self.pulls[-1]
+
+    def end(self, state):
+        self.pulls[-1] |= {"state": state, "headRefOid": self.origin.tip(self.pulls[-1]["headRefName"])}
+
+    def answer(self, method, path, sent):
+        if method == "PATCH" and "/repos/acme/shop/pulls/" in path:
+            self.writes.append("update")
+            self.pulls[int(path.rpartition("/")[2]) - 1].update(sent)
+            return {}
+        query, variables = sent["query"], sent["variables"]
+        if "createPullRequest" in query:
+            if self.refusal:
+                return {"errors": [{"message": self.refusal}]}
+            assert self.origin.tip(variables["input"]["headRefName"])
+            self.writes.append("create")
+            return {"data": {"createPullRequest": {"pullRequest": self.add(**variables["input"])}}}
+        assert (variables["owner"], variables.get("repo") or variables["name"]) == ("acme", "shop")
+        if "pullRequests(" in query:
+            return {"data": {"repository": {"pullRequests": self._list(variables)}}}
+        repository = {"id": "R", "name": "shop", "owner": {"login": "acme"}, "viewerPermission": "WRITE"}
+        return {"data": {"repository": repository | {"defaultBranchRef": {"name": "main"}}}}
+
+    def _list(self, variables):
+        head, states = variables.get("headBranch") or variables["headRefName"], variables.get("state") or ["OPEN"]
+        pulls = [pull for pull in reversed(self.pulls) if pull["headRefName"] == head and pull["state"] in states]
+        nodes = [{"number": self.pulls.index(pull) + 1, "headRefOid": self.origin.tip(head)} | pull for pull in pulls]
+        return {"totalCount": len(nodes), "nodes": nodes, "pageInfo": {"hasNextPage": False}}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        length = self.headers["Content-Length"]
+        sent = json.loads(self.rfile.read(int(length)) if length else b"".join(iter(self._chunk, b"")))
+        allowed = TOKEN in self.headers.get("Authorization", "")
+        answer = self.server.hub.answer(self.command, self.path, sent) if allowed else {"message": "Bad credentials"}
+        self.send_response(200 if allowed else 401)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    do_PATCH = do_POST
+
+    def _chunk(self):
+        return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(hub):
+    """gh's settings in this HOME send every request to `hub`, whatever its host."""
+    with tempfile.TemporaryDirectory() as folder:  # pytest's folders are too long for a socket's name
+        server = socketserver.UnixStreamServer(f"{folder}/hub", _Handler)
+        server.hub = hub
+        settings = f"version: 1\nhttp_unix_socket: {folder}/hub\ntelemetry: disabled\n"
+        Project(Path(os.environ["HOME"])).write({".config/gh/config.yml": settings})
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        with server:
+            try:
+                yield hub
+            finally:
+                server.shutdown()
