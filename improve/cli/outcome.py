@@ -1,11 +1,13 @@
 """What the commands that drive a run have in common: their flags, their output and their exit code."""
 
+import contextlib
+import json
+import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
-
-from improve.cli.failures import print_json
 
 if TYPE_CHECKING:
     from improve.record.history import History
@@ -50,24 +52,38 @@ def exit_code(history: "History", require: str) -> int:
     return 3 if run.result == "PARTIAL" else 4
 
 
-def print_record(history: "History", as_json: bool) -> None:
-    from improve.record.markdown import report
+def print_record(history: "History", as_json: bool, watched: bool = False) -> None:
+    """`watched` says that the reader has just seen the run's progress."""
+    from improve.record import markdown, screen
     from improve.record.result import run_of
 
     if as_json:
-        print_json(run_of(history).as_dict())
+        # The same JSON, in which a CI runner finds no ##[command] or ##vso[command].
+        click.echo(json.dumps(run_of(history).as_dict()).replace("##", r"#\u0023"))
+    elif not sys.stdout.isatty():
+        click.echo(markdown.report(history), nl=False)
+    elif watched:
+        screen.print_digest(history)
     else:
-        click.echo(report(history), nl=False)
+        screen.print_report(history)
 
 
 def conclude(history: "History", terminal: "Terminal", require: str = "goal", as_json: bool = False) -> NoReturn:
-    import contextlib
-    import sys
-
     terminal.pause()
-    if sys.stdout.isatty():
-        terminal.print()
     with contextlib.suppress(OSError):  # the reader has gone; the report is saved
-        print_record(history, as_json)
+        print_record(history, as_json, watched=sys.stderr.isatty())
+    _append_step_summary(history, terminal)
     terminal.conclude(history)
     raise click.exceptions.Exit(exit_code(history, require))
+
+
+def _append_step_summary(history: "History", terminal: "Terminal") -> None:
+    """GitHub Actions shows this file on the job's page."""
+    from improve.record import markdown
+
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(f"\n{markdown.report(history)}\n")  # blank lines part it from what else the step writes
+        except OSError as error:
+            terminal.note(f"The step summary could not be written: {error.strerror}.")

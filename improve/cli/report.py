@@ -4,18 +4,45 @@ import click
 
 from improve.cli.failures import Command
 from improve.cli.outcome import print_record
+from improve.errors import ImproveError
 
 
 @click.command(cls=Command, short_help="Print a run's report.")
 @click.argument("run", required=False)
-@click.option("--format", "form", type=click.Choice(["md", "json"]), default="md", show_default=True)
-def report(run: str | None, form: str) -> None:
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["md", "html", "json"]),
+    help="html is one page, with each attempt's diff.  [default: md, or plain text at a terminal]",
+)
+def report(run: str | None, form: str | None) -> None:
     """Print the report of RUN, by default the latest one here.
 
     \b
-    Example:
-      improve report --format json
+    Examples:
+      improve report
+      improve report --format html > report.html
     """
+    from improve.record import html, markdown
     from improve.record.journal import Journal, find_run
 
-    print_record(Journal.read(find_run(Path.cwd(), run)).history, as_json=form == "json")
+    folder = find_run(Path.cwd(), run)
+    history = Journal.read(folder).history
+    if form == "html":
+        click.echo(html.page(history, lambda commit: _patch(folder.parents[2], commit)), nl=False)
+    elif form == "md":
+        click.echo(markdown.report(history), nl=False)
+    else:
+        print_record(history, as_json=form == "json")
+
+
+def _patch(folder: Path, commit: str) -> str | None:
+    """None where the journal has travelled without its commits, as between CI jobs."""
+    from improve.workspace.git import Git
+
+    options = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--end-of-options")
+    try:
+        patch = Git(folder).raw("-c", "core.quotePath=false", "diff-tree", *options, f"{commit}^", commit)
+    except ImproveError:
+        return None
+    return patch.decode(errors="replace")

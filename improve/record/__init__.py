@@ -1,1 +1,1 @@
-"""The journal, and its views: terminal, TSV, Markdown and JSON."""
+"""The journal, and its views: terminal, TSV, Markdown, HTML and JSON."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, Literal
 
 from improve.decide import Outcome, Stop, Verdict
 
@@ -152,8 +152,29 @@ class FileChange:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A file's uncovered lines or a rule's findings, counted at the baseline and at best."""
+
+    name: str
+    before: int | None  # None when the baseline's output did not list them all
+    after: int
+    where: str = ""  # of those that remain
+
+
+@dataclass(frozen=True)
 class Summary:
+    """Each list holds its largest few entries, and `left_out` counts the rest by the list's name."""
+
     files: list[FileChange] = field(default_factory=list)
+    added: int = 0  # lines, in all files
+    removed: int = 0
+    unit: Literal["uncovered line", "finding"] = "finding"  # what a gap counts
+    moved: list[Gap] = field(default_factory=list)
+    remaining: list[Gap] = field(default_factory=list)
+    failing: list[str] = field(default_factory=list)  # tests, at best
+    left_out: dict[str, int] = field(default_factory=dict)
+    folder: str = ""  # the run's, from the repository's root
+    recipe: str | None = None  # what loads the run's recipe from that folder of a clone, if anything does
 
 
 @dataclass(frozen=True)

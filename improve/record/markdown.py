@@ -1,148 +1,126 @@
-"""The report, in Markdown."""
+"""The report in Markdown: the answer on the first screen, the rest folded, and the whole within a limit."""
 
-import re
-import shlex
+from collections.abc import Iterable, Sequence
+from html import escape
 
-from tabulate import tabulate
-
-from improve.record.escape import for_markdown
+from improve.record import content, mermaid
+from improve.record.content import attention, work
+from improve.record.content.blocks import Block, Bullets, Code, Listing, Paragraph, Phrase, Section, Table, parts
+from improve.record.escape import code_block, code_span, for_markdown
 from improve.record.events import Iteration
 from improve.record.history import History
-from improve.record.result import Run, run_of
-from improve.text import count, duration, quantity
+from improve.record.result import run_of
+from improve.record.wording import headline, value_of
+
+__all__ = ["GITHUB_LIMIT", "headline", "report"]
+
+GITHUB_LIMIT = 65_536  # for a pull request's body, or a comment
+_SHORT_TABLE = 12  # rows
+_FEWEST_ROWS = 3
+_LONGEST_ACTION, _LONGEST_PHRASE = 200, 600
+_SHORTEST_ROW = 16  # bytes
+_CUT = "The rest is left out for length. `improve report` has it."
 
 
-def report(history: History) -> str:
-    run = run_of(history)
-    handovers = [ending.reason for ending in history.retired.values() if ending.reason != run.reason]
-    sections = [
+def report(history: History, limit: int = GITHUB_LIMIT) -> str:
+    """`limit` is held in UTF-8 bytes, which are never fewer than characters, however a forge counts those."""
+    opening, chart, sections = _opening(history), mermaid.chart(history), content.details(history)
+    log = f"### Log\nRecorded in {for_markdown(history.log)}"
+
+    def body(most: int) -> list[str]:
+        table, folds = _iterations(history, most), [_section(section, most) for section in sections]
+        if len(history.iterations) <= _SHORT_TABLE:
+            return [*opening, table, chart, *folds]
+        # The heading goes inside the fold, because scripts expect the table on the line after it.
+        return [
+            *opening,
+            chart,
+            _fold("Iterations", f"the baseline and {len(history.attempts)} attempts", table),
+            *folds,
+        ]
+
+    def fits(pieces: list[str]) -> bool:
+        return len(_joined(pieces).encode()) <= limit
+
+    low, high = _FEWEST_ROWS, max(_FEWEST_ROWS, limit // _SHORTEST_ROW)
+    if fits(whole := [*body(high), log]):
+        return _joined(whole)
+    if not fits([*(pieces := body(low)), log]):
+        while pieces and not fits([*pieces, _CUT, log]):
+            del pieces[pieces.index(chart) if chart in pieces else -1]
+        return _joined([*pieces, _CUT, log]) if pieces else _CUT if fits([_CUT]) else ""
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if fits([*body(middle), log]) else (low, middle)
+    return _joined([*body(low), log])
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, pieces)) + "\n"
+
+
+def _opening(history: History) -> list[str]:
+    run, points = run_of(history), attention.first_screen(history)
+    return [
         "## Improve Loop Report",
-        f"### Goal\n{run.goal}",
+        f"### Goal\n{for_markdown(run.goal)}",
         f"### Result: {run.result}",
-        f"{for_markdown(headline(history))}. {for_markdown(run.reason, 600)}",
-        f"### Iterations\n{_table(history)}",
-        _bullets("Reverted", [f"{_label(it)} {it.outcome}: {it.reason}" for it in _reverted(history)]),
-        _bullets("Worth a look", [f"{_label(it)} {note}" for it in history.keeps for note in _worth_a_look(it)]),
-        _suspects(history),
-        _bullets("Evidence", _evidence(history)),
-        _bullets("Notes", history.notes + handovers),
-        f"### Work\n{_work(history, run)}",
-        _bullets("Cost", _usage(history)),
-        f"### Log\nRecorded in {for_markdown(history.log)}",
+        f"**{for_markdown(headline(history))}.** {for_markdown(run.reason, _LONGEST_PHRASE)}",
+        _phrase(work.whereabouts(history)),
+        f"#### Worth a look\n{_block(Bullets(points))}" if points else "",
     ]
-    return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def headline(history: History) -> str:
-    metric = history.recipe.goal.metric
-    before, after = (_value(history, iteration) for iteration in (history.iterations[0], history.best))
-    if not history.keeps:
-        tried = f", after {count(len(history.attempts), 'attempt')}" if history.attempts else ""
-        return f"{metric} stays at {before}{tried}"
-    return f"{metric} {before} → {after}, with {len(history.keeps)} of {count(len(history.attempts), 'attempt')} kept"
-
-
-def cost(history: History) -> str:
-    if history.unpriced:
-        return f"at least ${history.spent:.2f}" if history.spent else "unknown"
-    return f"${history.spent:.2f}"
-
-
-def _value(history: History, iteration: Iteration) -> str:
-    value = history.value(iteration)
-    return "-" if value is None else quantity(history.recipe.goal.metric, value)
-
-
-def _label(iteration: Iteration) -> str:
-    return f"Iteration {iteration.iteration}:" if iteration.verdict == "keep" else f"Iteration {iteration.iteration},"
-
-
-def _worth_a_look(keep: Iteration) -> list[str]:
-    return [keep.reason, *keep.notes] if keep.overruled or keep.salvaged else keep.notes
-
-
-def _suspects(history: History) -> str:
-    latest = {suspect.test: (it, suspect) for it in history.attempts for suspect in it.suspects}
-    parts = ["### Suspected bugs\nThese new tests failed and were left out. Each is wrong, or has found a bug."]
-    for it, suspect in latest.values():
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", suspect.patch))])
-        title = f"{for_markdown(suspect.test)} (`improve show {history.run} {it.iteration}`)"
-        parts.append(f"{title}\n\n{fence}diff\n{suspect.patch.rstrip()}\n{fence}")
-    return "\n\n".join(parts) if latest else ""
-
-
-def _usage(history: History) -> list[str]:
-    """Only where a model was involved."""
-    lines = []
-    for worker, usage in history.usage.items():
-        if usage.cost_usd or usage.input_tokens:
-            price = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
-            known = usage.input_tokens is not None and usage.output_tokens is not None
-            tokens = f", {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out" if known else ""
-            lines.append(f"{worker}: {count(usage.calls, 'call')}, {price}{tokens}")
-    before, after = (history.value(it) or 0 for it in (history.iterations[0], history.best))
-    if history.cost_usd and (gain := history.recipe.goal.gain(before, after)) > 0:
-        lines.append(f"${history.cost_usd / gain:.3g} per point of {history.recipe.goal.metric} gained")
-    return lines
-
-
-def _evidence(history: History) -> list[str]:
-    recipe, first, best = history.recipe, history.iterations[0], history.best
-    metric, lines = recipe.goal.metric, []
-
-    def shown(value: float | None, ends: tuple[float, float] | None = None) -> str:
-        span = (
-            " (95% interval {} to {})".format(*(quantity(metric, float(f"{end:.4g}")) for end in ends)) if ends else ""
-        )
-        return "no reading" if value is None else quantity(metric, value) + span
-
-    if first.interval:
-        lines.append(f"{metric} is noisy. Baseline: {shown(history.value(first), first.interval)}.")
-        lines += [f"Iteration {keep.iteration}: {keep.reason}." for keep in history.keeps if keep.interval]
-    if again := history.confirmed:
-        lines.append(f"Measured again at the end: {shown(again.value, again.interval)}.")
-    if first.holdout is not None:
-        lines.append(f"Holdout: {shown(first.holdout)} → {shown(best.holdout)}.")
-    if planted := [keep.mutants for keep in history.keeps if keep.mutants]:
-        caught, total = map(sum, zip(*planted, strict=True))
-        lines.append(f"The new tests caught {caught} of {count(total, 'planted bug')}.")
-    if recipe.allow:
-        lines.append(f"Checks waived: {', '.join(recipe.allow)}.")
-    return lines
-
-
-def _reverted(history: History) -> list[Iteration]:
-    return [attempt for attempt in history.attempts if attempt.verdict == "revert"]
-
-
-def _table(history: History) -> str:
-    metric = history.recipe.goal.metric
+def _iterations(history: History, most: int) -> str:
+    metric, shown = history.recipe.goal.metric, _most_telling(history.iterations, most)
     headers = ["#", "Action", for_markdown(metric[0].upper() + metric[1:]), "Verdict"]
-    rows = [
-        [str(it.iteration), for_markdown(it.action), _value(history, it), it.verdict if it.iteration else "-"]
-        for it in history.iterations
-    ]
     # Unpadded, so that a row can be matched by a script and a long action does not widen every line.
-    lines = [tabulate([row], tablefmt="orgtbl", disable_numparse=True) for row in [headers, *rows]]
-    rule = "|" + "|".join("-" * (len(header) + 2) for header in headers) + "|"
-    return "\n".join([lines[0], rule, *lines[1:]])
+    lines = ["### Iterations", _row(headers), "|" + "|".join("-" * (len(header) + 2) for header in headers) + "|"]
+    for it in shown:
+        action, verdict = for_markdown(it.action, _LONGEST_ACTION), it.verdict if it.iteration else "-"
+        lines.append(_row([str(it.iteration), action, value_of(history, it), verdict]))
+    if more := len(history.iterations) - len(shown):
+        keeps = len(history.keeps) - sum(it.verdict == "keep" for it in shown)
+        lines.append(f"\n{more} more left out, {keeps or 'none'} of them kept. The log has every row.")
+    return "\n".join(lines)
 
 
-def _bullets(title: str, items: list[str]) -> str:
-    return "\n".join([f"### {title}", *(f"- {for_markdown(item, 600)}" for item in items)]) if items else ""
+def _most_telling(iterations: list[Iteration], most: int) -> list[Iteration]:
+    """The baseline and the last attempt, then keeps, then the others; of each kind, the latest."""
+    ends = (0, len(iterations) - 1)
+    ranked = sorted(iterations, key=lambda it: (it.iteration not in ends, it.verdict != "keep", -it.iteration))
+    return sorted(ranked[:most], key=lambda it: it.iteration)
 
 
-def merge_command(history: History) -> str:
-    return f"git merge {shlex.quote((history.ended and history.ended.branch) or history.head)}"
+def _section(section: Section, most: int) -> str:
+    return _fold(section.title, section.gist, "\n\n".join(map(_block, section.shortened(most))))
 
 
-def _work(history: History, run: Run) -> str:
-    commits = count(len(history.keeps), "commit")
-    if not history.keeps:
-        where = "Nothing was kept."
-    elif history.started.in_place:
-        where = f"{commits} on {for_markdown(run.branch or 'the detached HEAD')}, after {run.base[:12]}."
-    else:
-        where = f"{commits} on top of {run.base[:12]}. To take the work: `{merge_command(history)}`"
-    where += f"\n- To check the claim from scratch: `improve verify {run.run}`" if history.keeps else ""
-    return f"- {where}\n- Run `{run.run}` took {duration(history.elapsed)}. Cost: {cost(history)}."
+def _fold(title: str, gist: str, body: str) -> str:
+    return f"<details>\n<summary><b>{title}</b>{f': {escape(gist)}' if gist else ''}</summary>\n\n{body}\n\n</details>"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph():
+            return _phrase(block.text)
+        case Bullets():
+            return "\n".join(f"- {_phrase(row)}" for row in block.rows)
+        case Listing():
+            return f"{_phrase(block.caption)}\n\n{code_block(block.text, block.language)}"
+        case Table():
+            rule = ["--:" if column in block.numeric else "---" for column in range(len(block.headers))]
+            return "\n".join(map(_row, [block.headers, rule, *([*map(_cell, row)] for row in block.rows)]))
+
+
+def _phrase(phrase: Phrase) -> str:
+    return " ".join((code_span if isinstance(p, Code) else for_markdown)(p, _LONGEST_PHRASE) for p in parts(phrase))
+
+
+def _cell(text: str) -> str:
+    """A table is split at its bars before code is recognised."""
+    return _phrase(text).replace("|", r"\|") if isinstance(text, Code) else _phrase(text)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"

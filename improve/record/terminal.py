@@ -9,15 +9,16 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from improve.record.escape import for_log
 from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started
 from improve.record.history import History
 from improve.record.journal import Listener
-from improve.record.markdown import headline, merge_command
 from improve.record.result import run_of
+from improve.record.wording import headline, merge_command
 from improve.text import count, duration, one_line, quantity
 
-_COLOURS = {"keep": "green", "revert": "red", "hold": "yellow", "baseline": "cyan"}
-_COLOURS |= {"ACHIEVED": "green", "PARTIAL": "yellow", "STALLED": "red"}
+COLOURS = {"keep": "green", "revert": "red", "hold": "yellow", "baseline": "cyan"}
+COLOURS |= {"ACHIEVED": "green", "PARTIAL": "yellow", "STALLED": "red"}
 _RESUMABLE = {
     "interrupted": "",
     "error": "",
@@ -101,7 +102,7 @@ class Terminal(Listener):
         others = " ".join(f"{name}={quantity('', v)}" for name, v in (it.metrics or {}).items() if name != metric)
         self.print(
             f"{it.iteration:>3} ",
-            (f"{it.verdict:<9}", _COLOURS[it.verdict]),
+            (f"{it.verdict:<9}", COLOURS[it.verdict]),
             f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
         )
@@ -114,7 +115,7 @@ class Terminal(Listener):
         """The last lines: the result, where the work is, and the command that takes it."""
         self.pause()
         run, commits = run_of(history), count(len(history.keeps), "commit")
-        self.print("\n", (run.result, f"bold {_COLOURS[run.result]}"), f"  {headline(history)}. {run.reason}")
+        self.print("\n", (run.result, f"bold {COLOURS[run.result]}"), f"  {headline(history)}. {run.reason}")
         if run.stop in _RESUMABLE:
             self.print("To go on: ", (f"improve resume {run.run}{_RESUMABLE[run.stop]}", "bold"))
         elif run.stop == "goal" and not history.attempts:
@@ -129,7 +130,7 @@ class Terminal(Listener):
             self.print((f"  {self.prefix}{merge_command(history)}", "bold"))
 
     def print(self, *parts: str | tuple[str, str]) -> None:
-        line = Text.assemble(*parts)
+        line = Text.assemble(*(for_log(p) if isinstance(p, str) else (for_log(p[0]), p[1]) for p in parts))
         line.rstrip()
         with contextlib.suppress(OSError):  # the terminal has gone, or its disk is full
             self._console.print(line)

@@ -51,11 +51,11 @@ def choose(
             return None
         path = min(gaps, key=lambda path: (misses[f"file {path}"], -len(gaps[path]), path))
         neighbour = _neighbour(path, [file for file in files if scope.allows(scope.prefix + file)])
-        brief = f"Aim at {path}, which has {count(len(gaps[path]), 'uncovered line')}: {_spans(gaps[path])}."
+        brief = f"Aim at {path}, which has {count(len(gaps[path]), 'uncovered line')}: {spans(gaps[path])}."
         brief += f" Its nearest test file, to follow or extend, is {neighbour}." if neighbour else ""
         return Aim(f"file {path}", brief, _source(read(path), gaps[path]))
     groups: dict[str, list[str]] = {}
-    for path, group, line in _findings(best.output) if metric not in ("pass", "fail") else ():
+    for path, group, line in findings(best.output) if metric not in ("pass", "fail") else ():
         if scope.allows(scope.prefix + path):
             groups.setdefault(group, []).append(line[:300])
     if not groups:
@@ -65,7 +65,7 @@ def choose(
     return Aim(f"findings {group}", brief, "\n".join(groups[group][:_MOST_FINDINGS]))
 
 
-def _findings(output: str) -> Iterator[tuple[str, str, str]]:
+def findings(output: str) -> Iterator[tuple[str, str, str]]:
     """Each one's file, its rule (or else its file again), and its line."""
     for found in _CARGO.finditer(output):
         yield found["path"], re.sub(r"`[^`]*`", "`_`", found["message"])[:80], f"{found['place']}: {found['message']}"
@@ -92,9 +92,9 @@ def _neighbour(source: str, files: Sequence[str]) -> str | None:
     return min(filter(_IS_A_TEST.search, files), key=distance, default=None)
 
 
-def _spans(lines: list[int]) -> str:
+def spans(lines: list[int], most: int = 40) -> str:
     runs = [[line for _, line in run] for _, run in itertools.groupby(enumerate(sorted(lines)), lambda p: p[1] - p[0])]
-    return listing([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs], 40)
+    return listing([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs], most)
 
 
 def _source(text: str, uncovered: list[int]) -> str:

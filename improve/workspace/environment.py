@@ -11,8 +11,10 @@ from improve.workspace.git import LOCATING
 from improve.workspace.python import Relocate
 
 _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
+# Whoever writes to these files speaks for a GitHub Actions step, and sets variables and PATH for the later ones.
+_STEP_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 # A shared bytecode folder would keep stale .pyc files where we do not look for them.
-_DROPPED = (*LOCATING, "PYTHONPYCACHEPREFIX", "OLDPWD")
+_DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD")
 _NEVER_MOVED = ("HOME", "PWD", "TMPDIR")
 
 

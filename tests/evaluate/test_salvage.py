@@ -27,7 +27,7 @@ def test_a_failing_new_test_is_left_out_and_listed_as_a_suspected_bug(empty):
     assert (run.column("verdict"), run.column("salvaged"), run.column("mutants")) == (["keep"], [True], [[2, 2]])
     kept = empty.git("show", f"{run.json['head']}:tests/test_new.py")
     assert kept.endswith("assert fees.fee(11) == 7") and "math" not in kept
-    report = empty.improve("report").stdout.partition("### Suspected bugs")[2]
+    report = empty.improve("report").stdout.partition("<summary><b>Suspected bugs")[2]
     assert "test_negative" in report
     assert "````diff\n+class TestOdd:\n+    def test_negative(self):" in report
     assert "+import math" in empty.improve("show", 1).stdout
