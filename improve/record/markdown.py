@@ -12,8 +12,6 @@ from improve.record.history import History
 from improve.record.result import run_of
 from improve.record.wording import headline, value_of
 
-__all__ = ["GITHUB_LIMIT", "headline", "report"]
-
 GITHUB_LIMIT = 65_536  # for a pull request's body, or a comment
 _SHORT_TABLE = 12  # rows
 _FEWEST_ROWS = 3
