@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import replace
 
 from improve import guest
 from improve.checks.scope import Scope, scope_of
@@ -75,10 +76,17 @@ class Session:
                 if isinstance(failure, ImproveError):
                     self._forget()
                 raise failure
-            summary = summarize(self.repository, self.journal)
-            self.journal.append(Ended(ending.stop, ending.reason, self._publish(), signum, summary))
+            self._record(Ended(ending.stop, ending.reason, self._publish(), signum))
             self._write_views()
         return history
+
+    def _record(self, ended: Ended) -> None:
+        try:
+            self.journal.append(replace(ended, summary=summarize(self.repository, self.journal)))
+        except OSError:
+            if self.history.ended:
+                raise
+            self.journal.append(ended)  # a quota may leave room for the ending alone
 
     def _pause(self) -> History:
         self._close_workspace(None)

@@ -11,6 +11,7 @@ from improve.cli.init import init
 from improve.cli.log import log
 from improve.cli.mcp import mcp
 from improve.cli.measure import measure
+from improve.cli.pr import pr
 from improve.cli.recipes import recipes
 from improve.cli.report import report
 from improve.cli.resume import resume
@@ -25,7 +26,7 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify]
+_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify, pr]
 _COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 

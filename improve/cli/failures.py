@@ -51,9 +51,8 @@ class Command(click.Command):
 
     def _fail(self, ctx: click.Context, message: str, code: int) -> NoReturn:
         from improve.secrets import redact
-        from improve.text import printable
 
-        message = redact(printable(message))
+        message = inert(redact(message))
         if ctx.params.get("as_json"):
             self._print_json(message)
         click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
@@ -66,7 +65,15 @@ class Command(click.Command):
 def print_json(value: object) -> None:
     import json
 
-    click.echo(json.dumps(value))
+    click.echo(json.dumps(value).replace("##", r"#\u0023"))  # the same JSON, in which CI finds no ##[command]
+
+
+def inert(text: str) -> str:
+    """Outside text that drives neither a terminal nor a CI runner."""
+    from improve.record.escape import for_log
+    from improve.text import printable
+
+    return for_log(printable(text))
 
 
 def _describe_bug(error: Exception) -> str:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from improve.cli.failures import Command
+from improve.cli.failures import Command, inert
 
 
 @click.command(cls=Command, short_help="List the runs here, and their iterations.")
@@ -44,4 +44,4 @@ def log(run: str | None) -> None:
             )
             for it in record.iterations
         ]
-        click.echo(tabulate(rows, ["#", "verdict", metric, "action", "why"], disable_numparse=True))
+        click.echo(inert(tabulate(rows, ["#", "verdict", metric, "action", "why"], disable_numparse=True)))

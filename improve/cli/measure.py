@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from improve.cli.failures import Command, print_json
+from improve.cli.failures import Command, inert, print_json
 from improve.cli.outcome import json_option
 
 
@@ -38,6 +38,6 @@ def measure(recipe: str, as_json: bool) -> None:
         print_json({"metrics": metrics_json(reading.metrics), "error": None, **names})
         return
     rows = [(name, quantity(name, value), reading.sources[name]) for name, value in reading.metrics.items()]
-    click.echo(tabulate(rows, ["metric", "value", "from"], disable_numparse=True))
+    click.echo(inert(tabulate(rows, ["metric", "value", "from"], disable_numparse=True)))
     if (goal := loaded.recipe.goal).target is not None:
         click.echo(f"\nThe goal {goal} {'holds' if goal.met(reading.metrics[goal.metric]) else 'does not hold yet'}.")

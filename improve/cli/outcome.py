@@ -1,13 +1,14 @@
 """What the commands that drive a run have in common: their flags, their output and their exit code."""
 
 import contextlib
-import json
 import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
+
+from improve.cli.failures import print_json
 
 if TYPE_CHECKING:
     from improve.record.history import History
@@ -58,8 +59,7 @@ def print_record(history: "History", as_json: bool, watched: bool = False) -> No
     from improve.record.result import run_of
 
     if as_json:
-        # The same JSON, in which a CI runner finds no ##[command] or ##vso[command].
-        click.echo(json.dumps(run_of(history).as_dict()).replace("##", r"#\u0023"))
+        print_json(run_of(history).as_dict())
     elif not sys.stdout.isatty():
         click.echo(markdown.report(history), nl=False)
     elif watched:

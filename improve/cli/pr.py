@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from improve.cli.failures import Command, print_json
+from improve.cli.failures import Command, inert, print_json
 from improve.cli.outcome import json_option
 
 
@@ -32,14 +32,13 @@ def pr(
       improve run coverage --continue-pr --require nothing && improve pr
     """
     from improve.forge.publish import Request, publish
-    from improve.text import printable
 
     done = publish(Path.cwd(), run, Request(base, remote, forge, draft, dry_run))
     if as_json:
         print_json({"version": 1, **vars(done)})
         return
-    click.echo(printable(done.message), err=True)
+    click.echo(inert(done.message), err=True)
     if dry_run and done.body:
-        click.echo(printable(f"{done.title}\n\n{done.body}"))
+        click.echo(inert(f"{done.title}\n\n{done.body}"))
     elif done.url:
-        click.echo(printable(done.url))
+        click.echo(inert(done.url))

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from improve.cli.failures import Command
+from improve.cli.failures import Command, inert
 from improve.errors import ImproveError, UsageError
 from improve.secrets import redact
-from improve.text import clip, metrics_line, printable
+from improve.text import clip, metrics_line
 
 if TYPE_CHECKING:
     from improve.record.journal import Journal
@@ -46,7 +46,9 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
         else:
             sys.stdout.buffer.write(redact(patch.decode("latin-1")).encode("latin-1"))
         return
-    click.secho(f"Iteration {number} of {history.run}: {attempt.action if attempt else '(unfinished)'}", bold=True)
+    click.secho(
+        inert(f"Iteration {number} of {history.run}: {attempt.action if attempt else '(unfinished)'}"), bold=True
+    )
     _describe(journal, number)
     if attempt:
         click.echo("\n" * bool(patch), nl=False)
@@ -77,14 +79,14 @@ def _describe(journal: "Journal", number: int) -> None:
     facts += [("removed", f"files that no commit holds are in {path}") for path in sorted(folder.glob("removed*"))]
     for name, value in facts:
         if value:
-            click.echo(f"{name + ':':<9}{printable(value)}")
+            click.echo(f"{name + ':':<9}{inert(value)}")
     for name, title in _OUTPUTS.items():
         if text := journal.attachment(number, name).strip("\n"):
             click.secho(f"\n{title} ({journal.folder.name}/{number}/{name})", bold=True)
-            click.echo(clip(printable(text), 6000))
+            click.echo(clip(inert(text), 6000))
 
 
 def echo_patch(patch: bytes, err: bool = False) -> None:
     for line in redact(patch.decode(errors="replace")).split("\n")[:-1]:
         colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
-        click.secho(printable(line.replace("\r", "␍")), fg=colour, err=err)
+        click.secho(inert(line.replace("\r", "␍")), fg=colour, err=err)

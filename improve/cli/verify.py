@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from improve.cli.failures import Command, print_json
+from improve.cli.failures import Command, inert, print_json
 from improve.cli.outcome import json_option
 from improve.errors import UsageError
 
@@ -61,5 +61,5 @@ def verify(
         click.secho("NOT VERIFIED" if audit.failures else "VERIFIED", fg="red" if audit.failures else "green", nl=False)
         click.echo(f"  {metric} {' → '.join(values)}, from {claim.base[:12]} to {claim.head[:12]}")
         for line in [*audit.failures, *(f"worth a look: {note}" for note in audit.notes)]:
-            click.echo(f"- {line}")
+            click.echo(inert(f"- {line}"))
     raise click.exceptions.Exit(1 if audit.failures else 0)

@@ -102,3 +102,17 @@ def test_the_demo_keeps_reverts_and_achieves(project):
     example = Project(Path(__file__).parents[2]).log("loop-log.tsv.example")
     assert [(row["value"], row["verdict"]) for row in example] == [(row["value"], row["verdict"]) for row in rows]
     assert "overwrites nothing" in project.improve("demo", "improve-demo").stderr
+
+
+def test_no_command_prints_a_workflow_command_from_outside(project):
+    hostile = r"printf '::error::x\n##[error]x %s\n'"
+    measure = {"command": f"{hostile} $(cat score)", "patterns": {"score": r"x (\d+)"}, "noise": "none"}
+    outcomes = [project.run(f"echo 15 > score; {hostile} | tee new", measure=measure, max_iterations=1)]
+    outcomes += [
+        project.improve(*args) for args in (["show", 1], ["log"], ["measure", project.outside / "recipe.yaml"])
+    ]
+    outcomes.append(project.run("true", measure=measure | {"patterns": {"score": r"y (\d+)"}}))
+    for outcome in outcomes:
+        printed = outcome.stdout + outcome.stderr
+        assert "[error]" in printed and "##[" not in printed
+        assert not any(line.lstrip().startswith("::") for line in printed.split("\n"))
