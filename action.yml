@@ -16,7 +16,7 @@ inputs:
   scope:
     description: Narrows what may be edited; one pattern on each line
   worker:
-    description: Who makes the changes, such as claude, anthropic or ruff
+    description: Who makes the changes, such as anthropic or ruff. An agent such as claude must be installed first
   worker-command:
     description: A shell command as the worker
   model:
@@ -34,7 +34,7 @@ inputs:
     description: Whether to continue the open pull request, and to open or update one
     default: "true"
   base:
-    description: The branch to merge into, if not the one that is checked out
+    description: The branch to merge into, if not the one that is checked out. It must hold the checkout's commit
   draft:
     description: Whether to open the pull request as a draft
     default: "false"

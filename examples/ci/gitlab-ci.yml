@@ -31,12 +31,14 @@ improve-coverage:
       # By its id, since the cache holds other nights' runs; and after an error too, since what was kept is good.
       run=$(python -I -c 'import json, sys; print(json.load(sys.stdin).get("run", ""))' < "$record")
       if [ -n "$run" ]; then
+        # The runner rewrites the plain address to one with the job's token. A user name in it prevents that.
         # shellcheck disable=SC2016 # git's shell expands the token, so it is in no address and no file
         GIT_CONFIG_COUNT=3 \
-          GIT_CONFIG_KEY_0=remote.origin.pushurl GIT_CONFIG_VALUE_0="$CI_PROJECT_URL.git" \
+          GIT_CONFIG_KEY_0=remote.origin.pushurl \
+          GIT_CONFIG_VALUE_0="${CI_PROJECT_URL%%//*}//improve@${CI_PROJECT_URL#*//}.git" \
           GIT_CONFIG_KEY_1=credential.helper GIT_CONFIG_VALUE_1='' \
           GIT_CONFIG_KEY_2=credential.helper \
-          GIT_CONFIG_VALUE_2='!f() { echo username=improve; echo "password=$GITLAB_PUSH_TOKEN"; }; f' \
+          GIT_CONFIG_VALUE_2='!f() { echo "password=$GITLAB_PUSH_TOKEN"; }; f' \
           improve pr "$run" --base "$CI_COMMIT_BRANCH"
       fi
       exit "$status"

@@ -2,8 +2,9 @@
 #
 # - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
 # - In Settings > Actions > General, allow GitHub Actions to create pull requests.
-# - A pull request made with the default token starts no workflows, so your checks will not run on it by themselves.
-#   Close and reopen it, or give the action a GitHub App's or a personal token as `token`.
+# - Add the repository secret ANTHROPIC_API_KEY.
+# - A pull request made with the default token starts no workflows by itself. Approve them on its page (where GitHub
+#   does not offer that, close and reopen it), or give the action a GitHub App's or a personal token as `token`.
 name: Nightly coverage by package
 
 on:
@@ -40,7 +41,7 @@ jobs:
 
       # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
       # The colon keeps packages/api from matching the cache of packages/api-client.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ matrix.package }}/.improve
           key: "improve-${{ matrix.package }}:${{ github.run_id }}-${{ github.run_attempt }}"
@@ -51,11 +52,11 @@ jobs:
           recipe: coverage
           working-directory: ${{ matrix.package }}
           max-cost: 2 # for each package
-          max-time: 1h
+          max-time: 45m # a GitHub App's token lasts an hour, and the push comes last
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: ${{ matrix.package }}/.improve

@@ -2,8 +2,9 @@
 #
 # - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
 # - In Settings > Actions > General, allow GitHub Actions to create pull requests.
-# - A pull request made with the default token starts no workflows, so your checks will not run on it by themselves.
-#   Close and reopen it, or give the action a GitHub App's or a personal token as `token`.
+# - Add the repository secret ANTHROPIC_API_KEY.
+# - A pull request made with the default token starts no workflows by itself. Approve them on its page (where GitHub
+#   does not offer that, close and reopen it), or give the action a GitHub App's or a personal token as `token`.
 name: Nightly coverage
 
 on:
@@ -35,7 +36,7 @@ jobs:
         run: python -m pip install --editable . pytest pytest-cov
 
       # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: .improve
           key: improve-coverage-${{ github.run_id }}-${{ github.run_attempt }}
@@ -46,11 +47,11 @@ jobs:
           recipe: coverage
           goal: coverage >= 90
           max-cost: 5
-          max-time: 1h
+          max-time: 45m # a GitHub App's token lasts an hour, and the push comes last
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: .improve

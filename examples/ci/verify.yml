@@ -1,8 +1,10 @@
 # Measures the claim of a coverage pull request again, from scratch. Copy to .github/workflows/.
 #
 # - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
-# - A pull request made with the default token starts no workflows, this one included.
-#   Close and reopen it, or give the nightly job a GitHub App's or a personal token.
+# - A pull request made with the default token starts no workflows by itself, this one included. Approve them on its
+#   page (where GitHub does not offer that, close and reopen it), or give the nightly job another token.
+# - It measures the repository's root. For a package of a monorepo, put its folder in the `if` below, as in
+#   improve-pr/coverage-packages-api-, and give the steps that install and verify it a `working-directory`.
 # - This runs the branch's code. Give it no secret, and never change its event to pull_request_target.
 # - It needs nothing from .improve/: it trusts no earlier measurement.
 name: Verify

@@ -11,6 +11,7 @@ from improve.cli.failures import Command
 from improve.cli.run import run as run_command
 from improve.errors import ImproveError, UsageError
 from improve.forge.publish import Request, publish
+from improve.forge.remote import Remote
 from improve.forge.start import find_start
 from improve.options import Options
 from improve.record.escape import for_log
@@ -62,10 +63,22 @@ def _lend_token_to_git() -> None:
 def _refuse_stored_token() -> None:
     keys = r"^(http\.(.*\.)?extraheader|remote\..*\.(push)?url)$"
     stored = Repository(Path.cwd()).git("config", "--get-regexp", keys, ok=(0, 1))
-    if re.search(r"authorization:|://[^/\s:]+:[^/\s]+@", stored, re.IGNORECASE):
+    if re.search(r"authorization:|://([^/\s:]+:|gh[a-z]_|github_pat_)[^/\s]+@", stored, re.IGNORECASE):
         raise ImproveError(
             "The checkout has a token in git's configuration, where a worker or a test could read it. "
             "Give actions/checkout `persist-credentials: false`."
+        )
+
+
+def _refuse_wrong_base() -> None:
+    remote = Remote(Repository(Path.cwd()), None)
+    base = _base() or remote.default_branch()
+    if not base or not (tip := remote.tip(base)):
+        raise ImproveError(f"{remote.name} has no branch '{base or 'HEAD'}' to merge into. Set the input `base`.")
+    if not remote.holds(tip, remote.repository.head()):
+        raise ImproveError(
+            f"The checkout has commits that {base} lacks, so no pull request could be made from it. "
+            f"Give actions/checkout `ref: {base}`, or set the input `base` to the branch that has them."
         )
 
 
@@ -83,6 +96,8 @@ def start() -> None:
         _lend_token_to_git()
         options = Options(goal=_input("goal") or None, scope=_scope())
         found = find_start(_input("recipe"), options, Path.cwd(), _base())
+        if not found.commit:
+            _refuse_wrong_base()
         click.echo(for_log(found.message))
         _set_outputs(os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url)
 

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from urllib.parse import quote, unquote
 
 from improve.errors import ImproveError
 from improve.forge.base import PullRequest
@@ -16,9 +15,11 @@ from improve.record.escape import code_span, for_commit, for_markdown
 from improve.record.history import History
 from improve.text import count, printable, quantity
 
-_BEGIN = "<!-- improve:begin {} (rewritten by each run; add your own text above this line or below the last) -->"
+_BEGIN = "<!-- improve:begin (rewritten by each run; add your own text above this line or below the last) -->"
 _END = "<!-- improve:end -->"
-_OURS = re.compile(rf"<!-- improve:begin (\S*) [^\n]*-->.*?{_END}", re.DOTALL)
+# If a person deleted a marker, what follows it is theirs: a match never reaches from one beginning past the next.
+_OURS = re.compile(rf"<!-- improve:begin (?:(?!<!-- improve:begin ).)*?{_END}", re.DOTALL)
+_VALUE = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?%?"
 _MOST_ROWS, _MOST_NOTES, _LEAST_REPORT = 30, 20, 4000
 
 
@@ -27,25 +28,35 @@ class Story:
     history: History  # of the latest run
     receipt: Receipt
     folder: str
-    comparable: bool  # whether the first baseline is still what the pull request is to be compared with
+    doubt: str = ""  # why the first baseline is no longer what the pull request is to be compared with
 
     def value(self, number: float) -> str:
         return quantity(self.history.recipe.goal.metric, number)
 
     @property
-    def headline(self) -> str:
-        first, last = self.receipt.shares[0], self.receipt.shares[-1]
-        change = f": {self.value(first.before)} →" if self.comparable else " to"
+    def subject(self) -> str:
         where = " ".join(filter(None, [self.folder.rstrip("/"), *self.history.started.narrowed]))
         where = f" in {for_commit(where, 80)}" if where else ""
-        return f"Improve {for_commit(self.history.recipe.goal.metric, 60)}{where}{change} {self.value(last.after)}"
+        return for_commit(self.history.recipe.goal.metric, 60) + where
+
+    @property
+    def claim(self) -> str:
+        change = " to" if self.doubt else f": {self.value(self.receipt.shares[0].before)} →"
+        return f"{change} {self.value(self.receipt.shares[-1].after)}"
+
+    @property
+    def headline(self) -> str:
+        return f"Improve {self.subject}{self.claim}"
 
 
 def title(story: Story, existing: PullRequest | None) -> str:
-    """Words that a person put around our title stay, and so does a title that is all theirs."""
-    if existing and (ours := _OURS.search(existing.body)):
-        return existing.title.replace(unquote(ours[1]), story.headline, 1)[:256]
-    return story.headline
+    """A person's words stay. Our numbers among them are brought up to date."""
+    if not (existing and existing.title):
+        return story.headline
+    ours = rf"(?<={re.escape(story.subject)})(?:: {_VALUE} →| to) {_VALUE}"
+    if not re.search(ours, existing.title):  # reworded, so only the baseline tells our numbers from theirs
+        ours = rf":? {re.escape(story.value(story.receipt.shares[0].before))} → {_VALUE}"
+    return re.sub(ours, story.claim, existing.title, count=1)[:256]
 
 
 def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int]) -> str:
@@ -56,7 +67,7 @@ def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int
     def whole(*parts: str) -> str:
         # A patch in the report is quoted as it is, and may hold our markers.
         text = printable("\n\n".join(filter(None, parts))).strip().replace("<!-- improve:", "<!-- improve\u2060:")
-        return f"{above}{_BEGIN.format(quote(story.headline))}\n\n{text}\n\n{_END}{below}"
+        return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
 
     overview = _overview(story)
     room = LIMIT - len(whole(overview).encode()) - 2
@@ -85,8 +96,8 @@ def _overview(story: Story) -> str:
         cautions,
         _table(story),
         _earlier_notes(shares[:-1]),
-        "The report below is that of the latest run. To measure the whole again, give its `improve verify` command "
-        f"{code_span(f'--base origin/{story.receipt.base}')}.",
+        "The report below is that of the latest run. To measure the whole again, run its `improve verify` command "
+        f"with {code_span(f'--base origin/{story.receipt.base}')} instead.",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -97,9 +108,7 @@ def _cautions(story: Story) -> str:
         lines.append("The branch has other commits that the latest run did not measure.")
     elif not receipt.only_ours or any(a.head != b.base for a, b in itertools.pairwise(receipt.shares)):
         lines.append("The branch also holds commits that improve did not make, and the last number includes them.")
-    if not story.comparable:
-        lines.append("No run measured the commit where it now leaves its base; `improve verify` can.")
-    return " ".join(lines)
+    return " ".join([*lines, story.doubt]).strip()
 
 
 def _table(story: Story) -> str:

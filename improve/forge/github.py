@@ -21,6 +21,7 @@ _ADDRESS = re.compile(
     r"(?:https?://(?P<web>[^/]+)/|ssh://(?P<ssh>[^/:]+)(?::\d+)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):)"
     r"(?P<path>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
 )
+_ALIAS = re.compile(r"^[^.]+$|\bgithub\.com(?![a-z])")  # from ~/.ssh/config, unlike github.company.com
 _DROPPED = (*LOCATING, "GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE")  # the last four garble its output
 _ADVICE = {
     "not permitted to create": (
@@ -38,7 +39,7 @@ def repository_of(addresses: Sequence[str]) -> str | None:
     """For `--repo`. Left to itself, gh prefers a remote named upstream to the one that we push to."""
     for found in filter(None, map(_ADDRESS.fullmatch, addresses)):
         host = found["web"] or found["ssh"] or found["scp"]
-        is_alias = not found["web"] and ("." not in host or "github.com" in host)  # from ~/.ssh/config
+        is_alias = not found["web"] and _ALIAS.search(host)
         return found["path"] if is_alias else f"{host}/{found['path']}"
     return None
 
@@ -79,7 +80,9 @@ class GitHub:
         try:
             return self._update(existing, proposal) if existing else self._create(proposal)
         except ImproveError as error:
-            raise ImproveError(f"{error}\nThe work is on {proposal.branch}. `improve pr` can be run again.") from None
+            by_hand = "" if existing else ", or open its pull request by hand before the next run replaces it"
+            advice = f"The work is on {proposal.branch}. Run `improve pr` again{by_hand}."
+            raise ImproveError(f"{error}\n{advice}") from None
 
     def _create(self, proposal: Proposal) -> str:
         flags = [f"--head={proposal.branch}", f"--base={proposal.base}", f"--title={proposal.title}"]

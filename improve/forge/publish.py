@@ -18,6 +18,8 @@ from improve.record.history import History
 from improve.record.journal import Journal, find_run
 from improve.workspace.repository import Repository
 
+_MOST_DRIFT = 0.1  # of the claimed change; a noisy metric never measures quite the same twice
+
 
 @dataclass(frozen=True)
 class Request:
@@ -81,20 +83,26 @@ def _proposal(found: Survey, planned: Plan, target: Target, history: History, dr
     existing, name = found.open.request if found.open else None, planned.branch.name
     if existing and planned.receipt.shares[-1].head != history.head:  # a later run has had the last word
         return Proposal(name, target.name, existing.title, existing.body, draft)
-    comparable = _is_comparable(found.remote, target, planned.receipt)
     if history.ended:  # the run's own branch is in one clone only, and a reviewer has this one
         history = replace(history, ended=replace(history.ended, branch=f"{found.remote.name}/{name}"))
-    story = body.Story(history, planned.receipt, found.remote.repository.prefix, comparable)
+    doubt = _doubt(found.remote, target, planned.receipt)
+    story = body.Story(history, planned.receipt, found.remote.repository.prefix, doubt)
     title, text = body.title(story, existing), body.body(story, existing, found.forge.excess)
     return Proposal(name, target.name, secrets.redact(title), secrets.redact(text), draft)
 
 
-def _is_comparable(remote: Remote, target: Target, record: Receipt) -> bool:
-    """Once the base is merged in, its own gains would pass for ours, unless the numbers show that it had none."""
-    first = record.shares[0].base
-    if remote.fork_point(target.tip, record.shares[-1].head) == first:
-        return True
-    return remote.holds(target.tip, first) and all(a.after == b.before for a, b in itertools.pairwise(record.shares))
+def _doubt(remote: Remote, target: Target, record: Receipt) -> str:
+    """Why some of the change since the first baseline may not be the branch's. Empty if all of it is."""
+    first, last, nights = record.shares[0], record.shares[-1], list(itertools.pairwise(record.shares))
+    drift = sum(b.before - a.after for a, b in nights if a.head == b.base)
+    if abs(drift) > _MOST_DRIFT * abs(last.after - first.before):
+        return "Two runs got different numbers for one commit, so the recipe, the tools or the machine has changed."
+    if remote.fork_point(target.tip, last.head) == first.base:
+        return ""
+    # Once the base is merged in, its own gains would pass for ours, unless the numbers show that it had none.
+    if remote.holds(target.tip, first.base) and all(a.after == b.before for a, b in nights):
+        return ""
+    return "No run measured the commit where the branch now leaves its base; `improve verify` can."
 
 
 def _carry_out(found: Survey, planned: Plan, proposal: Proposal, done: Published) -> Published:

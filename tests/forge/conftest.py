@@ -40,13 +40,13 @@ def kept(project):
     """Leaves the commit and the journal of a run that set the score, in a tenth of a run's time. Returns the commit."""
     numbers, repository = itertools.count(1), Repository(project.root)
 
-    def record(score, continuing=False):
+    def record(score, continuing=False, drift=0):
         recipe, number = project.recipe("true"), next(numbers)
         base = (continuing and find_start(recipe, Options(), project.root).commit) or repository.head()
         head = repository.compose(base, {"score": ("100644", repository.store(b"%d\n" % score))}, f"Run {number}")
         data = Options().load(recipe, project.root).recipe.as_data()
         started = Started(f"run-{number}", data, base, repository.branch(), "loop-log.tsv", time=number)
-        journal, before = Journal.create(project.root, started), int(project.git("show", f"{base}:score"))
+        journal, before = Journal.create(project.root, started), int(project.git("show", f"{base}:score")) + drift
         journal.append(started)
         journal.append(Iteration(0, "(baseline)", "baseline", metrics={"score": before}, commit=base))
         journal.append(Iteration(1, f"Reach {score}", "keep", "improved", metrics={"score": score}, commit=head))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
 from improve.forge import action
 from tests.support.forge import ADDRESS, SERVER, TOKEN
 from tests.support.project import SCORE, steps
-from tests.support.runner import ACTION, CHECKOUT, use_action
+from tests.support.runner import ACTION, CHECKOUT, Job, use_action
 
 EXAMPLES = CHECKOUT / "examples/ci"
 WORKFLOWS = ["nightly-coverage.yml", "monorepo.yml", "verify.yml"]
@@ -50,15 +51,39 @@ def test_two_nights_make_one_pull_request_and_an_error_does_not_cost_the_work(ru
     assert origin.git("show", f"{pull['headRefName']}:pkg/score") == "15"
 
 
-def test_a_stalled_night_fails_when_it_is_asked_to(runner):
-    job = use_action(runner(), inputs("true", require="progress", **{"pull-request": "false"}))
-    assert (job.failed, job.outputs["result"], job.outputs["branch"]) == (["run"], "STALLED", "")
+@pytest.fixture
+def step(project, monkeypatch):
+    """One step in this process, which spares starting Python."""
+    monkeypatch.setattr(os, "environ", dict(os.environ, GITHUB_SERVER_URL=SERVER, IMPROVE_FORGE="gitlab"))
+
+    def invoke(name, **given):
+        given = {"recipe": project.recipe("true"), "draft": "false", "pull_request": "true"} | given
+        env = {f"INPUT_{key.upper()}": value for key, value in given.items()}
+        return CliRunner().invoke(action.steps, [name], env=env | {"GITHUB_OUTPUT": str(project.outside / "outputs")})
+
+    return invoke
 
 
-def test_a_token_that_checkout_left_behind_stops_the_job_before_the_worker(runner):
-    (clone := runner()).git("config", f"http.{SERVER}/.extraheader", "AUTHORIZATION: basic ZHVtbXk=")
-    job = use_action(clone, inputs("true"))
-    assert job.failed == ["start"] and "persist-credentials: false" in job.log and "ZHVtbXk" not in job.log
+def test_a_stalled_night_fails_when_it_is_asked_to(project, step):
+    assert step("run", require="progress", max_iterations="1").exit_code == 4
+    assert {"result=STALLED", "branch="} <= set(project.read("../outputs").splitlines())
+
+
+def test_a_token_that_checkout_left_behind_stops_the_job_before_the_worker(project, step):
+    project.write({"../header": f'[http "{SERVER}/"]\nextraheader = AUTHORIZATION: basic ZHVtbXk='})
+    in_another_file = (f"includeIf.gitdir:{project.root}/.git.path", str(project.outside / "header"))
+    for key, value in (in_another_file, ("remote.origin.url", "https://ghp_ZHVtbXk@github.localhost/acme/shop")):
+        project.git("config", key, value)
+        done = step("start", pull_request="false")
+        assert done.exit_code == 1 and "persist-credentials: false" in done.output and "ZHVtbXk" not in done.output
+        project.git("config", "--unset", key)
+
+
+def test_a_base_that_could_not_take_the_work_stops_the_job_before_the_worker(project, origin, step):
+    assert "no branch 'next'" in step("start", base="next").output
+    project.commit()
+    done = step("start")
+    assert done.exit_code == 1 and "`ref: main`" in done.output
 
 
 def test_git_gets_the_token_from_gh_and_does_not_store_it(project, hub, monkeypatch):
@@ -78,6 +103,11 @@ def test_the_action_installs_itself_beside_the_projects_python(runner, isolated)
     job = use_action(runner(), inputs("echo 20 > score", extras="", **{"pull-request": "false"}), for_pip)
     assert (job.failed, job.outputs["result"]) == ([], "ACHIEVED"), job.log
     assert job.context["steps.install.outputs.python"] != sys.executable
+
+
+def test_nothing_is_pushed_when_no_pull_request_is_wanted():
+    job = Job({"!cancelled()": "true", "inputs.pull-request": "false", "steps.run.outputs.run": "r"})
+    assert not job.expand(ACTION["runs"]["steps"][-1]["if"])
 
 
 def test_no_input_is_written_into_a_script():
@@ -112,7 +142,12 @@ def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_wor
     worker = {"command": 'test -z "$GITLAB_PUSH_TOKEN" && echo 20 > score'}
     origin.person("main", {"coverage": yaml.safe_dump(SCORE | {"worker": worker})})
     job, gitlab = gitlab_job(), {"CI_PROJECT_URL": ADDRESS, "CI_COMMIT_BRANCH": "main", "GITLAB_PUSH_TOKEN": TOKEN}
-    done = shell("\n".join(job["script"]), runner(), **job["variables"], **gitlab)
+    # GitLab's runner sends the plain address to one with the job's token, which can only read.
+    (clone := runner()).git("config", "--global", "--remove-section", f"url.file://{origin.root}")
+    clone.git("clone", "-q", "--bare", str(origin.root), str(read_only := origin.outside / "read-only.git"))
+    clone.git("config", f"url.file://{read_only}.insteadOf", f"{ADDRESS}.git")
+    clone.git("config", f"url.file://{origin.root}.insteadOf", f"{ADDRESS}.git".replace("//", "//improve@"))
+    done = shell("\n".join(job["script"]), clone, **job["variables"], **gitlab)
     assert done.returncode == 0, done.stderr
     assert origin.options()["title"] == "Improve score: 10 → 20"
 

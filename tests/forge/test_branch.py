@@ -91,6 +91,12 @@ def test_gains_of_the_base_are_not_claimed(project, gitlab, kept, opened):
     assert project.improve("pr", "--json").json["title"] == "Improve score to 15"
 
 
+def test_a_change_in_how_it_is_measured_is_not_claimed(project, gitlab, kept, opened):
+    kept(19, continuing=True, drift=6)
+    done = project.improve("pr", "--json").json
+    assert done["title"] == "Improve score to 19" and "different numbers for one commit" in done["body"]
+
+
 def test_continuing_from_python_with_the_goal_met_and_then_after_a_squash(project, gitlab, opened):
     run = improve.run(project.recipe("true"), goal="score >= 12", continue_pr=True)
     assert (run.result, run.base, run.branch) == ("ACHIEVED", gitlab.tip(opened), None)

@@ -31,6 +31,8 @@ def test_every_recipe_folder_and_scope_has_a_valid_branch_of_its_own():
         ("https://github.com/acme/shop.git", "github.com/acme/shop"),
         ("git@github.com-work:acme/shop.js.git", "acme/shop.js"),
         ("ssh://git.example.com:2222/acme/shop", "git.example.com/acme/shop"),
+        ("git@github.company.com:acme/shop.git", "github.company.com/acme/shop"),
+        ("ssh://git@ssh.github.com:443/acme/shop", "acme/shop"),
         ("/srv/acme/shop.git", None),
     ],
 )
@@ -47,7 +49,7 @@ def story(attempts, nights=1, folder=""):
         history.apply(Iteration(n, "é\\n" * 90, "keep", "improved", **row))
     history.apply(Ended("max_iterations", "A limit."))
     receipt = Receipt(base="main", tip="b" * 40, only_ours=True, shares=[share_of(history)] * nights)
-    return body.Story(history, receipt, folder, comparable=True)
+    return body.Story(history, receipt, folder)
 
 
 def on_github(text):
@@ -71,8 +73,23 @@ def test_a_patch_cannot_end_our_part_of_the_body():
     assert body.body(story(1), PullRequest(True, "main", "", body=first), on_github) == first
 
 
-def test_a_title_mentions_nobody_and_one_that_a_person_wrote_stays():
+def test_a_persons_text_outlives_the_marker_that_they_deleted():
+    text = body.body(story(1), None, on_github).replace("<!-- improve:end -->", "Mine")
+    for night in (2, 3):
+        text = body.body(story(night), PullRequest(True, "main", "", body=text), on_github)
+    assert "Mine" in text and text.count("<!-- improve:begin") == 2
+
+
+def test_a_title_mentions_nobody():
     title = body.title(story(1, folder="@acme/fixes #1\n[skip ci]/"), None)
     assert not any(active in title for active in ("@acme", "#1", "\n", "[skip ci]"))
-    theirs = PullRequest(True, "main", "", title="More tests", body=body.body(story(1), None, on_github))
-    assert body.title(story(2), theirs) == "More tests"
+
+
+def test_a_title_keeps_a_persons_words_and_no_stale_number_whatever_became_of_the_body():
+    titles = {
+        "More tests, up to 3": "More tests, up to 3",
+        "test: raise it: 0 → 1 (OPS-4)": "test: raise it: 0 → 2 (OPS-4)",
+        "[api] Improve score to 1.5e-07.": "[api] Improve score: 0 → 2.",
+        "Upgrade 3 → 4, Improve score: 0 → 1": "Upgrade 3 → 4, Improve score: 0 → 2",
+    }
+    assert {old: body.title(story(2), PullRequest(True, "main", "", title=old)) for old in titles} == titles
