@@ -9,6 +9,7 @@ from improve.measure.noise import Comparison
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal
 from improve.recipe.schema import Recipe, WorkerSpec
+from improve.recipe.task import TaskRecipe
 from improve.text import count, duration, listing, number, quantity
 
 Outcome = Literal["improved", "unchanged", "regressed", "rejected", "broken", "failed"]
@@ -190,6 +191,8 @@ class Progress:
 def next_step(recipe: Recipe, progress: Progress) -> int | Ending:
     """The place of the worker to call next, or why the run ends."""
     if recipe.goal.met(progress.best):
+        if isinstance(recipe, TaskRecipe):
+            return Ending("goal", "The task is done.")
         return Ending("goal", "The goal holds." if progress.attempts else "The goal already holds at the baseline.")
     ending = None
     for rung, worker in enumerate(recipe.worker):

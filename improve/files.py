@@ -40,12 +40,14 @@ def make_writable(top: Path) -> None:
                 pending += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str, keep_mode: bool = False) -> None:
     """Readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         partial.write_text(text, encoding="utf-8", errors="replace")
+        if keep_mode and path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from improve import secrets
+from improve.brief import Briefer
 from improve.checks.scope import scope_of
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.measure.reading import Reading
-from improve.propose import Briefer
 from improve.record.escape import for_commit
 from improve.record.events import Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal

@@ -18,6 +18,7 @@ from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.record.escape import for_commit
 from improve.record.events import Confirmed, Iteration, Proposed, Saved
+from improve.record.history import History
 from improve.record.journal import Journal
 from improve.text import difference, one_line, quantity
 from improve.workspace.base import Workspace
@@ -109,6 +110,7 @@ class Ledger:
             salvaged=evaluation.salvaged,
             suspects=evaluation.suspects,
             tree=attempt.tree,
+            judgment=evaluation.judgment,
             rung=attempt.rung,
             target=attempt.target,
             tip=attempt.commit if verdict == "hold" else held,
@@ -128,6 +130,8 @@ class Ledger:
     def _message(self, row: Iteration, evaluation: Evaluation) -> str:
         history, before = self.journal.history, (evaluation.against or self.best.reading).metrics
         goal = history.recipe.goal
+        if history.task:
+            return _task_message(history, history.task.title, row)
         changes = [
             f"{name}: {quantity(name, before[name])} → {quantity(name, value)}"
             for name, value in sorted((row.metrics or {}).items(), key=lambda item: item[0] != goal.metric)
@@ -147,3 +151,18 @@ class Ledger:
     def _save(self, number: int, evidence: Evidence, output: str) -> None:
         self.journal.attach(number, "output.txt", output)
         self.journal.attach(number, _EVIDENCE, json.dumps(asdict(evidence)))
+
+
+def _task_message(history: History, title: str, row: Iteration) -> str:
+    """Without the worker's words, which the next task's judge could read in the log."""
+    name, recipe = history.started.task, history.recipe
+    subject = for_commit(f"{name}: {title}" if name else title, 72)
+    paragraphs = [
+        subject,
+        for_commit(title) if subject.endswith("…") else "",
+        "\n".join(f"Criterion: {for_commit(text)}" for text in recipe.criteria if one_line(text) != title),
+        "\n".join(f"Check: {for_commit(command)}" for command in recipe.commands),
+        "\n".join(f"Note: {for_commit(note)}" for note in [row.reason] * bool(row.overruled) + row.notes),
+        f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}" + f"\nImprove-Task: {name}" * bool(name),
+    ]
+    return secrets.redact("\n\n".join(filter(None, paragraphs))) + "\n"

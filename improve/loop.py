@@ -37,22 +37,22 @@ class Loop:
                     return self._confirm(step) if step.stop == "goal" and history.keeps else step
                 attempt = self.propose(step, self.ledger.best.reading)
             if attempt is not None:
-                self._judge(attempt)
+                self._assess(attempt)
 
-    def _judge(self, attempt: Proposed) -> None:
+    def _assess(self, attempt: Proposed) -> None:
         history, began = self.journal.history, time.monotonic()
         foregone = _foregone(attempt, history)
         if foregone:
             evaluation = Evaluation(foregone, Evidence(attempt.commit))
         else:
-            evaluation = self.evaluator.judge(attempt.commit, self.ledger.best)
+            evaluation = self.evaluator.assess(attempt.commit, self.ledger.best)
         outcome, seconds = evaluation.decision.outcome, attempt.seconds + time.monotonic() - began
         verdict = verdict_for(outcome, changed=attempt.changed, held=history.held, tolerate=history.recipe.tolerate)
         if self.review and attempt.changed:
             patch = self.evaluator.workspace.repository.patch(history.head, evaluation.evidence.commit)
             if (chosen := self.review(attempt, patch, evaluation.decision, verdict)) != verdict:
                 evaluation, verdict = self._overrule(evaluation, verdict, chosen)
-        self.ledger.settle(attempt, evaluation, verdict, seconds)
+        self.ledger.settle(history.pending or attempt, evaluation, verdict, seconds)
 
     def _confirm(self, ending: Ending) -> Ending:
         reading, why = self.evaluator.confirm(self.ledger.best, self.journal.history.started.base)

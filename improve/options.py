@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from improve.errors import UsageError
+from improve.judge.choice import judges_of
 from improve.recipe.fields import as_list
-from improve.recipe.load import Loaded, load, validate
+from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import WORKER_OPTIONS, Recipe
 from improve.workspace.repository import Repository
 
@@ -22,6 +23,9 @@ class Options:
     worker: str | None = None
     worker_command: str | None = None
     model: str | None = None
+    judge: str | None = None
+    judge_command: str | None = None
+    judge_model: str | None = None
     max_iterations: int | None = None
     max_cost: float | str | None = None
     max_time: float | str | None = None
@@ -30,6 +34,7 @@ class Options:
     in_place: bool = False
     discard: bool = False
     base: str | None = None  # the commit to start from, if not HEAD
+    plan_file: PathLike | None = None
 
     def moved(self, origin: Path, folder: Path) -> "Options":
         """The same options for a run in `folder`, with paths that were given from `origin`."""
@@ -53,27 +58,36 @@ class Options:
 
     def load(self, reference: PathLike, cwd: Path) -> Loaded:
         """The recipe as these options change it."""
-        if self.worker is not None and self.worker_command is not None:
-            raise UsageError("--worker and --worker-command cannot go together. Choose one.")
-        if self.worker_command is not None and not self.worker_command.strip():
-            raise UsageError("--worker-command: expected a shell command.")
         loaded = load(reference, cwd, self.limits | ({} if self.goal is None else {"goal": self.goal}))
-        recipe = validate(loaded.recipe.as_data(), [], {"worker": self._workers(loaded.recipe)})
-        return Loaded(recipe, loaded.files, loaded.note)
+        return replace(loaded, recipe=self.applied_to(loaded.recipe))
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        workers = _chosen("worker", recipe.as_data()["worker"], self.worker, self.worker_command, self.model)
+        recipe = revised(recipe, self.limits | {"worker": workers})
+        if (self.judge, self.judge_command, self.judge_model) == (None, None, None):
+            return recipe
+        usual = [spec.model_dump(exclude_none=True) for spec in judges_of(recipe)]
+        return revised(recipe, {"judge": _chosen("judge", usual, self.judge, self.judge_command, self.judge_model)})
 
     def narrowed(self, recipe: Recipe) -> list[str]:
-        return validate(recipe.as_data(), [], {"scope": as_list(self.scope)}).scope
+        return revised(recipe, {"scope": as_list(self.scope)}).scope
 
-    def _workers(self, recipe: Recipe) -> list[dict[str, Any]]:
-        workers: list[dict[str, Any]] = recipe.as_data()["worker"]
-        if self.worker_command is not None:
-            workers = [next((w for w in workers if "command" in w), {}) | {"command": self.worker_command}]
-        elif self.worker is not None:  # the recipe's options for that worker still apply
-            workers = [worker for worker in workers if worker.get("use") == self.worker] or [{"use": self.worker}]
-        if self.model is not None:
-            with_model = [w for w in workers if "model" in WORKER_OPTIONS.get(w.get("use", ""), ())]
-            if not with_model:
-                raise UsageError("--model: this worker takes no model. Choose an agent too, as in --worker claude.")
-            for worker in with_model:
-                worker["model"] = self.model
-        return workers
+
+def _chosen(
+    role: str, usual: list[dict[str, Any]], name: str | None, command: str | None, model: str | None
+) -> list[dict[str, Any]]:
+    if name is not None and command is not None:
+        raise UsageError(f"--{role} and --{role}-command cannot go together. Choose one.")
+    if command is not None:
+        if not command.strip():
+            raise UsageError(f"--{role}-command: expected a shell command.")
+        usual = [next((spec for spec in usual if "command" in spec), {}) | {"command": command}]
+    elif name is not None:  # the recipe's options for that one still apply
+        usual = [spec for spec in usual if spec.get("use") == name] or [{"use": name}]
+    if model is not None:
+        if not (with_model := [spec for spec in usual if "model" in WORKER_OPTIONS.get(spec.get("use", ""), ())]):
+            flag = "--model" if role == "worker" else f"--{role}-model"
+            raise UsageError(f"{flag}: this {role} takes no model. Choose an agent too, as in --{role} claude.")
+        for spec in with_model:
+            spec["model"] = model
+    return usual

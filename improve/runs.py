@@ -1,46 +1,57 @@
 """Starting a run, and continuing one. Everything that can be refused is refused before the journal is touched."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from secrets import token_hex
 
-from improve import guest, secrets
+from improve import guest, recall, secrets
 from improve.errors import ImproveError, UsageError
 from improve.files import try_lock, within
+from improve.judge.choice import judge_for, judges_of
 from improve.loop import Reviewer
 from improve.options import Options, PathLike
 from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
-from improve.recipe.load import validate
+from improve.recipe.load import Loaded, revised
 from improve.record import tsv
 from improve.record.events import Event, Resumed, Spent, Started
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener, find_run
 from improve.session import Session, own_files
+from improve.text import slug
 from improve.workers import worker_for
 from improve.workspace import homes, in_place
 from improve.workspace.repository import Repository
 
 
+@dataclass(frozen=True)
+class Part:
+    """A run's place in a plan."""
+
+    plan: str | None = None
+    task: str | None = None
+    offer: str | None = None
+
+
 def start(
-    reference: PathLike,
+    what: PathLike | Loaded,
     options: Options,
     cwd: Path,
     listeners: Sequence[Listener] = (),
     review: Reviewer | None = None,
     with_guest: bool = False,
+    part: Part | None = None,
 ) -> History:
-    loaded = options.load(reference, cwd)
+    loaded = what if isinstance(what, Loaded) else options.load(what, cwd)
     narrowed = options.narrowed(loaded.recipe)
     secrets.declare(loaded.recipe.env)
     repository = Repository(cwd)
     started = Started(
-        run=_new_id(loaded.recipe.name, repository),
+        run=new_id(loaded.recipe.name, repository),
         recipe=loaded.recipe.as_data() | (guest.RECIPE_KEYS if with_guest else {}),
         base=options.base or repository.head(),
         base_branch=repository.branch(),
@@ -49,8 +60,10 @@ def start(
         recipe_files=[path for file in loaded.files if (path := within(file, repository.root))],
         in_place=options.in_place,
         time=time.time(),
+        recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
+        **asdict(part or Part()),
     )
-    _check_outputs(cwd, started.log, options, loaded.files)
+    check_outputs(cwd, started.log, options, loaded.files)
     with interrupts.raising(), ExitStack() as stack:
         locks = [stack.enter_context(_checkout_lock(repository))] if options.in_place else []
         own = own_files(repository, started.log, options.report)
@@ -84,9 +97,9 @@ def resume(
         locks = [stack.enter_context(_run_lock(folder, patience=SWEEP_TIME))]
         journal = Journal.read(folder)
         history = journal.history
-        limits = validate(history.recipe.as_data(), [], options.limits).as_data()
+        limits = revised(history.recipe, options.limits).as_data()
         log = os.fspath(options.log or history.log)
-        _check_outputs(repository.folder, log, options)
+        check_outputs(repository.folder, log, options)
         if repository.resolve(history.tip) is None:
             raise ImproveError(f"This repository lacks the run's commits. Fetch 'refs/improve/{history.run}/*' first.")
         sweep(history.mark)  # in case the supervisor was killed too
@@ -129,21 +142,26 @@ def _reclaim(
 def _recover_cost(journal: Journal) -> None:
     """An agent that was stopped because the runner died has left its bill in the old workspace."""
     if (call := journal.history.calling) is not None:
-        spec = journal.history.recipe.worker[call.rung]
-        worker = worker_for(spec.model_copy(update={"use": call.worker}) if spec.use == "auto" else spec, os.environ)
-        journal.append(Spent(call.worker, **asdict(worker.bill(Path(call.scratch)))))
+        recipe = journal.history.recipe
+        specs, create = (judges_of(recipe), judge_for) if call.role == "judge" else (recipe.worker, worker_for)
+        spec = specs[call.rung]
+        worker = create(spec.model_copy(update={"use": call.worker}) if spec.use == "auto" else spec, os.environ)
+        journal.append(Spent(call.worker, **asdict(worker.bill(Path(call.scratch))), role=call.role))
 
 
-def _new_id(name: str, repository: Repository) -> str:
-    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:40].strip("-") or "run"
+def _stem(name: str) -> str:
+    return slug(name) or "run"
+
+
+def new_id(name: str, repository: Repository) -> str:
     while True:
-        run = f"{stem}-{time.strftime('%Y%m%d', time.gmtime())}-{token_hex(2)}"
+        run = f"{_stem(name)}-{time.strftime('%Y%m%d', time.gmtime())}-{token_hex(2)}"
         taken = repository.git("for-each-ref", f"refs/improve/{run}", f"refs/heads/improve/{run}")
         if not taken and not (repository.folder / STATE / "runs" / run).exists():
             return run
 
 
-def _check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence[Path] = ()) -> None:
+def check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence[Path] = ()) -> None:
     for flag, name in (("--log", log), ("--report", options.report)):
         if name:
             path = cwd / name
@@ -156,19 +174,19 @@ def _check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence
 
 
 @contextmanager
-def _lock(path: Path, patience: float, refusal: str) -> Iterator[int]:
-    if (lock := try_lock(path, patience)) is None:
+def lock(path: Path, patience: float, refusal: str) -> Iterator[int]:
+    if (descriptor := try_lock(path, patience)) is None:
         raise ImproveError(refusal)
     try:
-        yield lock
+        yield descriptor
     finally:
-        os.close(lock)
+        os.close(descriptor)
 
 
 def _run_lock(folder: Path, patience: float = 0) -> AbstractContextManager[int]:
-    return _lock(folder, patience, f"The run {folder.name} is still going. Wait for it, or interrupt it first.")
+    return lock(folder, patience, f"The run {folder.name} is still going. Wait for it, or interrupt it first.")
 
 
 def _checkout_lock(repository: Repository) -> AbstractContextManager[int]:
     refusal = "Another --in-place run is going in this checkout. Wait for it, or leave out --in-place."
-    return _lock(repository.git_dir, 0, refusal)
+    return lock(repository.git_dir, 0, refusal)

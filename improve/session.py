@@ -6,17 +6,20 @@ from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 
 from improve import guest
+from improve.brief import Briefer
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
-from improve.evaluate import Evaluator
+from improve.evaluate.task import evaluator_for
 from improve.files import remove, within, write_whole
+from improve.judge import Judge
+from improve.judge.choice import refuse_without_a_judge
 from improve.ledger import Ledger
 from improve.loop import Loop, Propose, Reviewer
 from improve.options import Options, PathLike
 from improve.process import OutOfTime, Shell, interrupts
 from improve.process.interrupts import Interrupted
-from improve.propose import Briefer, Proposer
+from improve.propose import Proposer
 from improve.record import markdown, tsv
 from improve.record.events import Ended, Saved
 from improve.record.history import History
@@ -30,8 +33,8 @@ from improve.workspace.repository import Repository
 from improve.workspace.separate import SeparateWorkspace, fresh_workspace
 
 
-def own_files(repository: Repository, log: str | None, report: PathLike | None) -> list[str]:
-    names = [name for name in (STATE, tsv.DEFAULT_NAME, log, report) if name]
+def own_files(repository: Repository, log: str | None, *others: PathLike | None) -> list[str]:
+    names = [name for name in (STATE, tsv.DEFAULT_NAME, log, *others) if name]
     return [path for name in names if (path := within(repository.folder / name, repository.root))]
 
 
@@ -121,20 +124,22 @@ class Session:
     def _loop(self, stack: ExitStack) -> Loop:
         journal, started, recipe = self.journal, self.history.started, self.history.recipe
         journal.step("Preparing the workspace")
-        own = own_files(self.repository, self.history.log, self.options.report)
+        own = own_files(self.repository, self.history.log, self.options.report, self.options.plan_file)
         workspace = self._workspace = self._new_workspace(stack, own)
         workspace.open(self.history.head, journal.say)
         scope = scope_of(self.repository.prefix, recipe, started)
         if started.narrowed and not any(map(scope.allows, workspace.files)):
             within_recipe = f" and the recipe's scope ({', '.join(recipe.scope)})" if recipe.scope else ""
             journal.say(f"No committed file matches --scope{within_recipe}, so a worker can only add new ones.")
+        refuse_without_a_judge(recipe, workspace.site(trusted=True).env)
         propose = self._proposer(workspace, scope)
 
         def fresh(commit: str) -> AbstractContextManager[Workspace]:
             not_carried = own + workspace.made_in_the_checkout()
             return fresh_workspace(self.repository, recipe, started.run, not_carried, commit, self._shell)
 
-        evaluator = stack.enter_context(closing(Evaluator(recipe, workspace, scope, journal.step, fresh)))
+        evaluator = evaluator_for(recipe)(recipe, workspace, scope, journal.step, fresh, Judge(journal))
+        stack.enter_context(closing(evaluator))
         return Loop(journal, propose, evaluator, Ledger(journal, workspace), self.review)
 
     def _proposer(self, workspace: Workspace, scope: Scope) -> Propose:
@@ -175,7 +180,7 @@ class Session:
     def _publish(self) -> str | None:
         """Made at the end, because moving a branch that the user has checked out garbles their status."""
         history = self.history
-        if not history.keeps:
+        if not history.keeps or history.started.plan:  # a plan has one branch for all its runs
             return None
         if history.started.in_place:
             return history.started.base_branch

@@ -89,3 +89,8 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     parts = [(hours, "h"), (minutes, "m"), (0 if hours else rest, "s")]
     return " ".join(f"{amount}{unit}" for amount, unit in parts if amount)
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """For the name of a ref or a folder. It may be empty."""
+    return re.sub(r"[^a-z0-9_]+", "-", text.lower())[:limit].strip("-")

@@ -12,7 +12,8 @@ from improve.checks.run import inspect
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
 from improve.errors import ImproveError, UsageError
-from improve.evaluate import Evaluator, Evidence
+from improve.evaluate import Evidence
+from improve.evaluate.task import evaluator_for
 from improve.files import within
 from improve.options import Options
 from improve.process import interrupts
@@ -78,12 +79,13 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Audit:
     recipe, repository = claim.recipe, claim.repository
     secrets.declare(recipe.env)
     fresh = partial(fresh_workspace, repository, recipe, "verify-0-0", own_files(repository, None, None))
+    evaluator = evaluator_for(recipe)
     with interrupts.raising():
         step("Preparing the workspace")
-        with fresh(claim.base) as workspace, closing(Evaluator(recipe, workspace, claim.scope, step, fresh)) as first:
+        with fresh(claim.base) as workspace, closing(evaluator(recipe, workspace, claim.scope, step, fresh)) as first:
             base = first.baseline(claim.base)
         found = inspect(Diff(repository, recipe, claim.scope, claim.base, claim.head))
-        with fresh(claim.head) as workspace, closing(Evaluator(recipe, workspace, claim.scope, step, fresh)) as second:
+        with fresh(claim.head) as workspace, closing(evaluator(recipe, workspace, claim.scope, step, fresh)) as second:
             evaluation = second.evaluate(claim.head, base, every_step=True)
             head = evaluation.evidence
             if not head.reading.samples and not head.reading.error:
@@ -93,6 +95,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Audit:
     if head.reading.samples:
         failures = failures + _shortfalls(claim, decision.outcome, base, head)
     notes = list(dict.fromkeys([*head.notes, *found.flags]))
+    notes += ["Criteria in words were not judged again: verify asks no model."] if recipe.criteria else []
     return Audit(decision.outcome, decision.reason, base.reading.metrics, head.reading.metrics or None, failures, notes)
 
 

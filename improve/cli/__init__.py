@@ -11,6 +11,7 @@ from improve.cli.init import init
 from improve.cli.log import log
 from improve.cli.mcp import mcp
 from improve.cli.measure import measure
+from improve.cli.plan import plan
 from improve.cli.pr import pr
 from improve.cli.recipes import recipes
 from improve.cli.report import report
@@ -18,7 +19,9 @@ from improve.cli.resume import resume
 from improve.cli.run import run
 from improve.cli.schema import schema
 from improve.cli.show import show
+from improve.cli.task import task
 from improve.cli.verify import verify
+from improve.cli.work import work
 
 
 class _Group(click.Group):
@@ -26,7 +29,7 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, resume, measure, report, log, show, verify, pr]
+_COMMANDS: list[Command] = [demo, init, run, task, plan, work, resume, measure, report, log, show, verify, pr]
 _COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 

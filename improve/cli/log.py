@@ -19,7 +19,8 @@ def log(run: str | None) -> None:
     from improve.errors import ImproveError
     from improve.record.journal import Journal, find_run, runs
     from improve.record.result import run_of
-    from improve.text import one_line, quantity
+    from improve.record.wording import value_name, value_of
+    from improve.text import one_line
 
     chosen = find_run(Path.cwd(), run)
     for index, folder in enumerate([chosen] if run else runs(Path.cwd())):
@@ -31,14 +32,14 @@ def log(run: str | None) -> None:
                 raise
             click.echo(str(error))  # one unreadable run does not hide the others
             continue
-        metric = history.recipe.goal.metric
+        metric = value_name(history)
         state = f"{record.result} ({record.stop})" if history.ended else "not ended"
-        click.echo(f"{click.style(record.run, bold=True)}  {record.goal}  {state}")
+        click.echo(f"{click.style(record.run, bold=True)}  {inert(record.goal)}  {state}")
         rows = [
             (
                 it.iteration,
                 it.verdict,
-                "-" if (value := history.value(it)) is None else quantity(metric, value),
+                value_of(history, it),
                 one_line(it.action, 60),
                 "" if it.verdict in ("keep", "baseline") else one_line(f"{it.outcome}: {it.reason}", 70),
             )

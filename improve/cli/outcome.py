@@ -32,25 +32,44 @@ _RUN_OPTIONS = [
     ),
     json_option,
 ]
+_WORKER_OPTIONS = [
+    click.option("--worker", metavar="NAME", help="Who makes the changes, such as auto, claude, codex or ruff."),
+    click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin."),
+    click.option("--model", metavar="M", help="The agent's model."),
+]
+_JUDGE_OPTIONS = [
+    click.option("--judge", metavar="NAME", help="Who judges the criteria.  [default: the worker's agent]"),
+    click.option("--judge-command", metavar="CMD", help="A shell command as the judge; it prints a JSON answer."),
+    click.option("--judge-model", metavar="M", help="The judge's model.  [default: the vendor's small one]"),
+]
 
 
-def limit_and_output_options(command: F) -> F:
-    for option in reversed(_RUN_OPTIONS):
+def _with(options: list[Callable[[Any], Any]], command: F) -> F:
+    for option in reversed(options):
         command = option(command)
     return command
 
 
-def exit_code(history: "History", require: str) -> int:
-    from improve.record.result import run_of
+def limit_and_output_options(command: F) -> F:
+    return _with(_RUN_OPTIONS, command)
 
-    run = run_of(history)
-    if history.ended and history.ended.signal:
-        return 128 + history.ended.signal
-    if run.stop == "error":
+
+def worker_options(command: F) -> F:
+    return _with(_WORKER_OPTIONS, command)
+
+
+def judge_options(command: F) -> F:
+    return _with(_JUDGE_OPTIONS, command)
+
+
+def exit_code(result: str, stop: str | None, signal: int | None, progressed: bool, require: str) -> int:
+    if signal:
+        return 128 + signal
+    if stop == "error":
         return 1
-    if run.result == "ACHIEVED" or require == "nothing" or (require == "progress" and history.keeps):
+    if result == "ACHIEVED" or require == "nothing" or (require == "progress" and progressed):
         return 0
-    return 3 if run.result == "PARTIAL" else 4
+    return 3 if result == "PARTIAL" else 4
 
 
 def print_record(history: "History", as_json: bool, watched: bool = False) -> None:
@@ -69,21 +88,23 @@ def print_record(history: "History", as_json: bool, watched: bool = False) -> No
 
 
 def conclude(history: "History", terminal: "Terminal", require: str = "goal", as_json: bool = False) -> NoReturn:
+    from improve.record import markdown
+    from improve.record.result import run_of
+
     terminal.pause()
     with contextlib.suppress(OSError):  # the reader has gone; the report is saved
         print_record(history, as_json, watched=sys.stderr.isatty())
-    _append_step_summary(history, terminal)
+    append_step_summary(lambda: markdown.report(history), terminal)
     terminal.conclude(history)
-    raise click.exceptions.Exit(exit_code(history, require))
+    run, signal = run_of(history), history.ended.signal if history.ended else None
+    raise click.exceptions.Exit(exit_code(run.result, run.stop, signal, bool(history.keeps), require))
 
 
-def _append_step_summary(history: "History", terminal: "Terminal") -> None:
+def append_step_summary(report: Callable[[], str], terminal: "Terminal") -> None:
     """GitHub Actions shows this file on the job's page."""
-    from improve.record import markdown
-
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(f"\n{markdown.report(history)}\n")  # blank lines part it from what else the step writes
+                file.write(f"\n{report()}\n")  # blank lines part it from what else the step writes
         except OSError as error:
             terminal.note(f"The step summary could not be written: {error.strerror}.")

@@ -23,9 +23,15 @@ def report(run: str | None, form: str | None) -> None:
       improve report
       improve report --format html > report.html
     """
+    from improve.cli.plan_view import print_plan
     from improve.record import html, markdown
     from improve.record.journal import Journal, find_run
+    from improve.tasks import record
+    from improve.tasks.report import Outcome
 
+    if plan := record.find(Path.cwd(), run):
+        print_plan(Outcome(plan[1], plan[1].histories(plan[0])), form)
+        return
     folder = find_run(Path.cwd(), run)
     history = Journal.read(folder).history
     if form == "html":
@@ -38,11 +44,9 @@ def report(run: str | None, form: str | None) -> None:
 
 def _patch(folder: Path, commit: str) -> str | None:
     """None where the journal has travelled without its commits, as between CI jobs."""
-    from improve.workspace.git import Git
+    from improve.workspace.repository import Repository
 
-    options = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--end-of-options")
     try:
-        patch = Git(folder).raw("-c", "core.quotePath=false", "diff-tree", *options, f"{commit}^", commit)
+        return Repository(folder).readable_patch(f"{commit}^", commit)
     except ImproveError:
         return None
-    return patch.decode(errors="replace")

@@ -22,10 +22,16 @@ def resume(run: str | None, interactive: bool, require: str, as_json: bool, **op
       improve resume --max-iterations 20
     """
     from improve import runs
+    from improve.cli.plan_view import PlanTerminal
     from improve.cli.review import reviewer
     from improve.options import Options
     from improve.record.terminal import Terminal
+    from improve.tasks import record, start
 
+    if plan := record.find(Path.cwd(), run, through_tasks=True):
+        with PlanTerminal() as watcher:
+            review, given = reviewer(watcher) if interactive else None, Options(**options).moved(Path.cwd(), plan[0])
+            watcher.conclude_plan(start.resume(plan[1], given, plan[0], [watcher], review), require, as_json)
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
         conclude(runs.resume(run, Options(**options), Path.cwd(), [terminal], review), terminal, require, as_json)

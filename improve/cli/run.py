@@ -4,16 +4,14 @@ from typing import Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, limit_and_output_options
+from improve.cli.outcome import conclude, limit_and_output_options, worker_options
 
 
 @click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
 @click.argument("recipe")
 @click.option("--goal", metavar="EXPR", help="Aim for this instead, such as 'coverage >= 90'.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated.")
-@click.option("--worker", metavar="NAME", help="Who makes the changes, such as auto, claude, codex or ruff.")
-@click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin.")
-@click.option("--model", metavar="M", help="The agent's model.")
+@worker_options
 @click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
 @click.option("--from", "start", metavar="REV", help="Start from this commit, instead of your last.")
 @click.option("--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open.")

@@ -75,6 +75,8 @@ def _describe(journal: "Journal", number: int) -> None:
             ("commit", it.commit),
             *(("note", note) for note in it.notes),
         ]
+        for item in it.judgment.criteria if it.judgment else []:
+            facts.append(("met" if item.met else "not met", f"{item.criterion}: {item.evidence}"))
     folder = journal.folder / str(number)
     facts += [("removed", f"files that no commit holds are in {path}") for path in sorted(folder.glob("removed*"))]
     for name, value in facts:

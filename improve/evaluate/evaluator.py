@@ -8,12 +8,14 @@ from improve import decide
 from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope
-from improve.decide import Decision
+from improve.decide import Decision, Outcome
 from improve.errors import ImproveError, command_failed
 from improve.evaluate import baseline, mutants, salvage
 from improve.evaluate.evidence import Evaluation, Evidence, Refusal
 from improve.evaluate.guards import restored, run_guards
 from improve.evaluate.sampler import Sampler
+from improve.judge import Judge, answer
+from improve.judge.question import Case
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
 from improve.text import quantity
@@ -24,9 +26,19 @@ _MOST_FLAGS = 10
 
 
 class Evaluator:
+    partial: Outcome = "rejected"  # what the judge's `partial` comes to
+
     def __init__(
-        self, recipe: Recipe, workspace: Workspace, scope: Scope, step: Callable[[str], None], fresh: Fresh
+        self,
+        recipe: Recipe,
+        workspace: Workspace,
+        scope: Scope,
+        step: Callable[[str], None],
+        fresh: Fresh,
+        judge: Judge | None = None,
     ) -> None:
+        """Without a `judge`, criteria in words are passed over."""
+        self._judge = judge
         self.recipe, self.workspace, self.scope, self.step, self._fresh = recipe, workspace, scope, step, fresh
         self._main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
         self._holdout = recipe.holdout and Sampler(recipe.holdout, recipe.goal, [recipe.goal.metric], step)
@@ -54,7 +66,7 @@ class Evaluator:
             hint = self.workspace.left_out(f"{no.command}\n{no.output[-4000:]}")
             raise command_failed(no.reason, no.command, no.output, hint, no.note) from None
 
-    def judge(self, commit: str, best: Evidence) -> Evaluation:
+    def assess(self, commit: str, best: Evidence) -> Evaluation:
         """Evaluate an attempt and, if it fails a guard, look for a part of it that does not."""
         whole = self.evaluate(commit, best)
         if not whole.failed_a_guard:
@@ -86,8 +98,9 @@ class Evaluator:
         if evaluation.decision.outcome not in (("improved", "unchanged") if every_step else ("improved",)):
             return evaluation
         evidence = evaluation.evidence
+        outputs = {self.recipe.measure.command: evaluation.output} if evaluation.output else {}
         try:
-            evidence = run_guards(self.recipe, self.workspace, evidence, best, self.step)
+            evidence = run_guards(self.recipe, self.workspace, evidence, best, self.step, outputs=outputs)
         except Refusal as no:
             evidence = replace(evidence, tests={no.command: no.reading})
             return Evaluation(
@@ -101,7 +114,26 @@ class Evaluator:
             evidence = replace(evidence, notes=[*evidence.notes, *filter(None, [no.note])])
             return replace(evaluation, decision=Decision("rejected", no.reason), evidence=evidence, output=no.output)
         more = [f"and {len(found.flags) - _MOST_FLAGS} more like these"] if found.flags[_MOST_FLAGS:] else []
-        return replace(evaluation, evidence=replace(evidence, notes=evidence.notes + found.flags[:_MOST_FLAGS] + more))
+        evidence = replace(evidence, notes=evidence.notes + found.flags[:_MOST_FLAGS] + more)
+        return self._judged(
+            replace(evaluation, evidence=evidence), Case(self.recipe.criteria, best.commit, commit, outputs)
+        )
+
+    def _judged(self, evaluation: Evaluation, case: Case) -> Evaluation:
+        """Last, because it costs money, and so that it can overrule nothing."""
+        if not (self._judge and case.criteria):
+            return evaluation
+        ruling = self._judge.rule(case, self.workspace)
+        evidence = replace(evaluation.evidence, notes=evaluation.evidence.notes + ruling.notes)
+        evaluation = replace(evaluation, evidence=evidence, judgment=ruling.judgment)
+        if not (judgment := ruling.judgment):
+            unusable = Decision("broken", f"the judge gave no usable answer: {ruling.problem}")
+            return replace(evaluation, decision=unusable, output="")
+        if judgment.verdict == "pass":
+            return evaluation
+        outcome = self.partial if judgment.verdict == "partial" else "rejected"
+        decision = Decision(outcome, f"the judge says {judgment.verdict}: {judgment.reason}")
+        return replace(evaluation, decision=decision, output=answer.feedback(judgment))
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         """Every reading of a commit, whatever the checks and guards make of it."""

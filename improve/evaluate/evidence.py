@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from improve.decide import Decision, Verdict
 from improve.measure.reading import Reading
-from improve.record.events import Suspect
+from improve.record.events import Judgment, Suspect
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Evaluation:
     salvaged: bool = False  # the evidence is of a part of the change
     suspects: list[Suspect] = field(default_factory=list)
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
+    judgment: Judgment | None = None
 
 
 class Refusal(Exception):

@@ -10,6 +10,7 @@ from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.process import Site, read_tail
 from improve.recipe.schema import Guard, Recipe
+from improve.recipe.task import TaskRecipe
 from improve.text import listing, one_line
 from improve.workspace.base import Workspace
 
@@ -27,22 +28,26 @@ def run_guards(
     best: Evidence | None,
     step: Callable[[str], None],
     enforce: bool = True,
+    outputs: dict[str, str] | None = None,
 ) -> Evidence:
     """Raises `Refusal` at the first that fails. Without `enforce`, only the readings of `tests` guards are taken."""
+    noun = "check" if isinstance(recipe, TaskRecipe) else "guard"
     for guard in (guard for guard in recipe.guards if guard.tests or (guard.run and enforce)):
         command, before = str(guard), best.tests.get(str(guard)) if best else None
-        step(f"Guard: {one_line(command, 60)}")
+        step(f"{noun.title()}: {one_line(command, 60)}")
         with workspace.measuring(evidence.commit) as (site, aftermath):
             if guard.tests:
                 reading, why = _run_tests(guard, site, before, workspace)
             else:
                 ended = site.run(command, guard.timeout or recipe.measure.timeout)
                 reading = Reading(output=read_tail(site.stdout))
-                why = f"the guard '{one_line(command, 80)}' {ended}" if ended.code or ended.abnormal else None
+                why = f"the {noun} '{one_line(command, 80)}' {ended}" if ended.code or ended.abnormal else None
         if aftermath.stray:
-            why = f"the guard '{one_line(command, 80)}' is void: {aftermath.stray}"
+            why = f"the {noun} '{one_line(command, 80)}' is void: {aftermath.stray}"
         if why and enforce:
             raise Refusal(why, command, reading.output, reading=reading)
+        if outputs is not None:
+            outputs[command] = reading.output
         tests = {command: before if before and reading.error else reading} if guard.tests else {}
         notes = evidence.notes + restored("A guard", aftermath.edited)
         evidence = replace(evidence, tests=evidence.tests | tests, notes=notes)

@@ -46,7 +46,8 @@ class Story:
 
     @property
     def headline(self) -> str:
-        return f"Improve {self.subject}{self.claim}"
+        task = self.history.task
+        return for_commit(task.title, 200) if task else f"Improve {self.subject}{self.claim}"
 
 
 def title(story: Story, existing: PullRequest | None) -> str:

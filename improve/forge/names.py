@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from improve.recipe.schema import Recipe
+from improve.recipe.task import TaskRecipe
 
 PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a branch named `improve`
 
@@ -15,8 +16,9 @@ PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a bran
 def stable_branch(recipe: Recipe, folder: str, narrowed: Sequence[str]) -> str:
     """Words for people, and a digest for all that the words lose. The target is left out: it may be raised."""
     scope = _in_order(narrowed)
-    identity = json.dumps([recipe.name, recipe.goal.metric, folder, _in_order(recipe.scope), scope])
-    words = [_slug(recipe.name), _slug(folder), _slug(" ".join(scope))]
+    name = f"task {recipe.task.title}" if isinstance(recipe, TaskRecipe) else recipe.name
+    identity = json.dumps([name, recipe.goal.metric, folder, _in_order(recipe.scope), scope])
+    words = [_slug(name), _slug(folder), _slug(" ".join(scope))]
     return PREFIX + "-".join([*filter(None, words), hashlib.sha256(identity.encode()).hexdigest()[:6]])
 
 

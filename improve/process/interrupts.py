@@ -41,6 +41,12 @@ def raising() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    if signal.getsignal(signal.SIGTERM) is _on_signal:  # one run within a plan, which has the next to start
+        try:
+            yield
+        finally:
+            _state.raised = _state.received is not None
+        return
     wanted = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup asks us to outlive the terminal
         wanted.append(signal.SIGHUP)
@@ -54,8 +60,8 @@ def raising() -> Iterator[None]:
         _state.received = None
 
 
-def received() -> bool:
-    return _state.received is not None
+def received() -> int | None:
+    return _state.received
 
 
 def ignore_from_here() -> None:

@@ -23,7 +23,6 @@ from improve.recipe.goal import METRIC_NAME, Goal, MinDelta, parse_duration, typ
 
 T = TypeVar("T")
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
-_NOT_YET = ("judge",)
 _MOST_REPEATS = 100_000
 
 
@@ -50,8 +49,6 @@ class Section(BaseModel):
             return value
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in value:
-            if key not in known and key in _NOT_YET:
-                raise Mistake("this version of improve does not support it yet. Remove it", key)
             if key not in known:
                 raise Mistake(f"unknown key. {suggest(str(key), known)}", key)
         return {key: item for key, item in value.items() if item is not None}

@@ -51,11 +51,17 @@ def from_document(first: Document, overrides: Mapping[str, Any] | None = None) -
     return Loaded(recipe, [document.path.resolve() for document in documents])
 
 
-def validate(data: dict[str, Any], documents: list[Document], overrides: Mapping[str, Any]) -> Recipe:
+def validate(
+    data: dict[str, Any], documents: list[Document], overrides: Mapping[str, Any], kind: type[Recipe] = Recipe
+) -> Recipe:
     try:
-        return Recipe.model_validate(data | dict(overrides))
+        return kind.model_validate(data | dict(overrides))
     except ValidationError as error:
         raise UsageError(_explain(error.errors()[0], documents, overrides)) from None
+
+
+def revised(recipe: Recipe, overrides: Mapping[str, Any]) -> Recipe:
+    return validate(recipe.as_data(), [], overrides, type(recipe))
 
 
 def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
@@ -112,13 +118,18 @@ def _other_worker(inherited: dict[str, Any], value: dict[str, Any]) -> bool:
     return bool({"use", "command"} & value.keys()) and names[0] != names[1]
 
 
+def in_plain_words(error: ErrorDetails, own_words: Mapping[str, str] | None = None) -> str:
+    known = (own_words or {}).get(error["type"]) or _PLAIN_WORDS.get(error["type"])
+    message = str(error.get("ctx", {}).get("error") or known or error["msg"].replace("Input should be", "expected"))
+    return message if message.endswith((".", "?")) else f"{message}."
+
+
 def _explain(error: ErrorDetails, documents: list[Document], overrides: Mapping[str, Any]) -> str:
     where: Where = tuple(part for part in error["loc"] if part != "[key]")
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):
         where += cause.where
-    message = str(cause or _PLAIN_WORDS.get(error["type"]) or error["msg"].replace("Input should be", "expected"))
-    message += "" if message.endswith((".", "?")) else "."
+    message = in_plain_words(error)
     if where and where[0] in overrides:
         return f"--{str(where[0]).replace('_', '-')}: {message}"
     keys = ".".join(part for part in where if isinstance(part, str) and part != "metric")

@@ -67,6 +67,9 @@ class Guard(Section):
     tests: MeasureField | None = Field(
         None, description="A test run that reads `fail`. No test that passed may stop passing, and no more may fail."
     )
+    judge: str | None = Field(
+        None, min_length=1, description="A criterion in words, which a fresh, read-only judge must find to be met."
+    )
     timeout: Duration | None = Field(None, description="The time limit of `run`. Default: the measure's.")
 
     @classmethod
@@ -75,8 +78,10 @@ class Guard(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Guard":
-        if sum(kind is not None for kind in (self.metric, self.run, self.tests)) != 1:
-            raise ValueError("a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', 'tests: PRESET'")
+        if sum(kind is not None for kind in (self.metric, self.run, self.tests, self.judge)) != 1:
+            raise ValueError(
+                "a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', 'tests: PRESET', 'judge: TEXT'"
+            )
         if self.timeout and not self.run:
             raise Mistake("only a 'run' guard takes a timeout here", "timeout")
         if self.tests and "fail" not in self.tests.metrics:
@@ -88,7 +93,7 @@ class Guard(Section):
         return self.tests.command if self.tests else self.run
 
     def __str__(self) -> str:
-        return self.command or str(self.metric)
+        return self.command or self.judge or str(self.metric)
 
 
 class Prices(Section):
@@ -153,6 +158,9 @@ class Recipe(Section):
     worker: Many[WorkerSpec] = Field(
         [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order. Default: `auto`."
     )
+    judge: Many[WorkerSpec] | None = Field(
+        None, description="Who judges, in the same forms as `worker`. Default: the worker's agent, with a small model."
+    )
     holdout: MeasureField | None = Field(
         None, description="A second measure of the goal's metric. It may not get worse, and no prompt shows it."
     )
@@ -184,6 +192,13 @@ class Recipe(Section):
             raise ValueError("name at least one worker")
         return workers
 
+    @field_validator("judge")
+    @classmethod
+    def _can_judge(cls, judges: list[WorkerSpec]) -> list[WorkerSpec]:
+        if any(judge.is_fixer for judge in judges):
+            raise ValueError("a fixer cannot judge. Name an agent, an API worker or a command")
+        return judges
+
     @model_validator(mode="after")
     def _metrics_exist(self) -> "Recipe":
         known = self.measure.metrics
@@ -199,6 +214,10 @@ class Recipe(Section):
     @property
     def metric_guards(self) -> list[MetricGuard]:
         return [guard.metric for guard in self.guards if guard.metric]
+
+    @property
+    def criteria(self) -> list[str]:
+        return [guard.judge for guard in self.guards if guard.judge]
 
     @property
     def needed(self) -> list[str]:

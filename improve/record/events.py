@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from improve.decide import Outcome, Stop, Verdict
 
-VERSION = 1
+VERSION = 2
+Role = Literal["worker", "judge", "planner"]
+Grade = Literal["pass", "partial", "fail"]
 
 
 def now() -> str:
@@ -25,6 +27,10 @@ class Started:
     in_place: bool = False
     time: float = 0  # since the epoch; it orders runs
     version: int = VERSION
+    plan: str | None = None  # the id of the `improve work` that this is a part of
+    task: str | None = None  # its task's id
+    offer: str | None = None  # a commit whose files are the first attempt, instead of a worker's
+    recalled: list[str] = field(default_factory=list)  # what went wrong in earlier runs
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Calling:
     rung: int
     worker: str  # as `auto` was resolved
     scratch: str
+    role: Role = "worker"
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Spent:
     cost_usd: float | None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    role: Role = "worker"
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,20 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class Criterion:
+    criterion: str
+    met: bool
+    evidence: str = ""
+
+
+@dataclass(frozen=True)
+class Judgment:
+    verdict: Grade
+    reason: str
+    criteria: list[Criterion] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Iteration:
     """One row of the log: the baseline, or an attempt and what became of it."""
 
@@ -118,6 +140,7 @@ class Iteration:
     rung: int | None = None
     target: str | None = None  # what the worker aimed at, such as a lint rule
     tip: str | None = None  # the held commit that the next attempt builds on, if not best
+    judgment: Judgment | None = None
 
 
 @dataclass(frozen=True)
@@ -142,6 +165,7 @@ class Retired:
 class Resumed:
     limits: dict[str, Any] = field(default_factory=dict)  # recipe keys, replaced from here on
     log: str | None = None
+    version: int = VERSION  # of what follows
 
 
 @dataclass(frozen=True)

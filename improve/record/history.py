@@ -1,10 +1,13 @@
 """A run's state, folded from its events. The loop and every view read this and nothing else."""
 
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, field, replace
+from typing import Any
 
 from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
+from improve.recipe.task import Task, TaskRecipe, stored_recipe
 from improve.record.events import (
     Calling,
     Confirmed,
@@ -33,11 +36,18 @@ class Usage:
     def plus(self, call: Spent) -> "Usage":
         if call.cost_usd == 0 and not call.input_tokens:  # a fixer, or a call that never reached a model
             return replace(self, calls=self.calls + 1)
-        totals = {}
-        for name in ("cost_usd", "input_tokens", "output_tokens"):
-            so_far, more = getattr(self, name), getattr(call, name)
-            totals[name] = None if so_far is None or more is None else round(so_far + more, 6)
-        return Usage(self.calls + 1, **totals)
+        return total([self, Usage(1, call.cost_usd, call.input_tokens, call.output_tokens)])
+
+
+def total(parts: Iterable[Usage]) -> Usage:
+    columns = zip(*map(astuple, [Usage(), *parts]), strict=True)
+    sums: list[Any] = [None if None in column else round(sum(column), 6) for column in columns]
+    return Usage(*sums)
+
+
+def cost_by_role(usage: Mapping[str, Usage]) -> dict[str, float | None]:
+    roles = {name: name.partition(" ")[2] or "worker" for name in usage}
+    return {role: total(usage[n] for n in usage if roles[n] == role).cost_usd for role in roles.values()}
 
 
 @dataclass
@@ -64,7 +74,7 @@ class History:
 
     @classmethod
     def begin(cls, started: Started) -> "History":
-        return cls(started, Recipe.model_validate(started.recipe), started.log)
+        return cls(started, stored_recipe(started.recipe), started.log)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -77,10 +87,7 @@ class History:
             case Calling():
                 self.calling = event
             case Spent():
-                self.calling = None
-                self.usage[event.worker] = self.usage.get(event.worker, Usage()).plus(event)
-                self.spent += event.cost_usd or 0
-                self.unpriced += event.cost_usd is None
+                self._spend(event)
             case Proposed():
                 self.pending = event
             case Iteration():
@@ -95,19 +102,42 @@ class History:
             case Ended():
                 self.ended = event
 
+    def _spend(self, event: Spent) -> None:
+        name = event.worker if event.role == "worker" else f"{event.worker} {event.role}"
+        self.calling = None
+        self.usage[name] = self.usage.get(name, Usage()).plus(event)
+        self.spent += event.cost_usd or 0
+        self.unpriced += event.cost_usd is None
+        if self.pending and event.role == "judge":
+            cost = total([Usage(cost_usd=self.pending.cost_usd), Usage(cost_usd=event.cost_usd)]).cost_usd
+            self.pending = replace(self.pending, cost_usd=cost)
+
     def _resume(self, event: Resumed) -> None:
         if self.ended and self.ended.stop == "error":  # the user has had the chance to mend the worker
             self.retired = {rung: ending for rung, ending in self.retired.items() if ending.stop != "error"}
             last = len(self.recipe.worker) - 1
             if self.attempts and self.attempts[-1].rung == last and self.attempts[-1].outcome == "failed":
                 self.forgiven = len(self.attempts)
-        self.recipe = Recipe.model_validate(self.recipe.as_data() | event.limits)
+        self.recipe = stored_recipe(self.recipe.as_data() | event.limits)
         self.log = event.log or self.log
         self.ended, self.resumed_at = None, len(self.iterations)
 
     @property
     def run(self) -> str:
         return self.started.run
+
+    @property
+    def task(self) -> Task | None:
+        return self.recipe.task if isinstance(self.recipe, TaskRecipe) else None
+
+    @property
+    def goal(self) -> str:
+        return self.task.title if self.task else str(self.recipe.goal)
+
+    def variables(self, number: int) -> dict[str, str]:
+        """For a worker or a judge."""
+        task = {"IMPROVE_TASK": self.started.task} if self.started.task else {}
+        return {"IMPROVE_RUN": self.run, "IMPROVE_ITERATION": str(number)} | task
 
     @property
     def refs(self) -> str:

@@ -48,6 +48,10 @@ class Journal:
         journal.make_folder()
         return journal
 
+    @staticmethod
+    def is_at(folder: Path) -> bool:
+        return (folder / _FILE).is_file() and (folder / _FILE).stat().st_size > 0
+
     @classmethod
     def read(cls, folder: Path) -> "Journal":
         content = (folder / _FILE).read_bytes()
@@ -77,8 +81,7 @@ class Journal:
 
     def make_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not (ignore := self.folder.parent.parent / ".gitignore").exists():
-            write_whole(ignore, "*\n")
+        state_folder(self.folder.parents[2])
 
     def append(self, event: Event) -> None:
         elapsed = round(self.elapsed, 3)
@@ -129,6 +132,12 @@ class Journal:
             return ""
 
 
+def state_folder(where: Path) -> Path:
+    if not (ignore := where / STATE / ".gitignore").exists():
+        write_whole(ignore, "*\n")
+    return ignore.parent
+
+
 @cache
 def _adapter(kind: str) -> "TypeAdapter[Any]":
     return TypeAdapter(_KINDS[kind])
@@ -142,10 +151,10 @@ def _started_at(folder: Path) -> float:
         return (folder / _FILE).stat().st_mtime
 
 
-def runs(where: Path) -> list[Path]:
+def runs(where: Path, pattern: str = "*") -> list[Path]:
     """The folders of the runs started in `where`, or else in the nearest folder above it; oldest first."""
     for folder in (where, *where.parents):
-        journals = [path for path in (folder / STATE / "runs").glob(f"*/{_FILE}") if path.stat().st_size]
+        journals = [path for path in (folder / STATE / "runs").glob(f"{pattern}/{_FILE}") if path.stat().st_size]
         if journals or (folder / ".git").exists():
             return sorted((path.parent for path in journals), key=_started_at)
     return []

@@ -5,12 +5,23 @@ from html import escape
 
 from improve.record import content, mermaid
 from improve.record.content import attention, work
-from improve.record.content.blocks import Block, Bullets, Code, Listing, Paragraph, Phrase, Section, Table, parts
+from improve.record.content.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Listing,
+    Overview,
+    Paragraph,
+    Phrase,
+    Section,
+    Table,
+    parts,
+)
 from improve.record.escape import code_block, code_span, for_markdown
 from improve.record.events import Iteration
 from improve.record.history import History
 from improve.record.result import run_of
-from improve.record.wording import headline, value_of
+from improve.record.wording import headline, value_name, value_of
 
 GITHUB_LIMIT = 65_536  # for a pull request's body, or a comment
 _SHORT_TABLE = 12  # rows
@@ -57,20 +68,35 @@ def _joined(pieces: Iterable[str]) -> str:
     return "\n\n".join(filter(None, pieces)) + "\n"
 
 
-def _opening(history: History) -> list[str]:
-    run, points = run_of(history), attention.first_screen(history)
+def summary_report(summary: Overview, limit: int = GITHUB_LIMIT) -> str:
+    opening = _heading(summary.goal, summary.result, summary.headline, summary.reason, summary.whereabouts)
+    for most in (2**power for power in range(9, -1, -1)):
+        shown = [f"### {part.title}\n" + "\n\n".join(map(_block, part.shortened(most))) for part in summary.shown]
+        folds = [_section(part, most) for part in summary.folded]
+        text = _joined([*opening, *shown, *folds, f"### Log\nRecorded in {for_markdown(summary.log)}"])
+        if len(text.encode()) <= limit:
+            break
+    return text
+
+
+def _heading(goal: str, result: str, gist: str, reason: str, whereabouts: Phrase) -> list[str]:
     return [
         "## Improve Loop Report",
-        f"### Goal\n{for_markdown(run.goal)}",
-        f"### Result: {run.result}",
-        f"**{for_markdown(headline(history))}.** {for_markdown(run.reason, _LONGEST_PHRASE)}",
-        _phrase(work.whereabouts(history)),
-        f"#### Worth a look\n{_block(Bullets(points))}" if points else "",
+        f"### Goal\n{for_markdown(goal)}",
+        f"### Result: {result}",
+        f"**{for_markdown(gist)}.** {for_markdown(reason, _LONGEST_PHRASE)}",
+        _phrase(whereabouts),
     ]
 
 
+def _opening(history: History) -> list[str]:
+    run, points = run_of(history), attention.first_screen(history)
+    heading = _heading(run.goal, run.result, headline(history), run.reason, work.whereabouts(history))
+    return [*heading, f"#### Worth a look\n{_block(Bullets(points))}" if points else ""]
+
+
 def _iterations(history: History, most: int) -> str:
-    metric, shown = history.recipe.goal.metric, _most_telling(history.iterations, most)
+    metric, shown = value_name(history), _most_telling(history.iterations, most)
     headers = ["#", "Action", for_markdown(metric[0].upper() + metric[1:]), "Verdict"]
     # Unpadded, so that a row can be matched by a script and a long action does not widen every line.
     lines = ["### Iterations", _row(headers), "|" + "|".join("-" * (len(header) + 2) for header in headers) + "|"]

@@ -21,7 +21,7 @@ def chart(history: History) -> str:
     goal, values = history.recipe.goal, best_so_far(history)
     ends = [*values, *([] if goal.target is None else [goal.target])]
     low, high, last = min(ends), max(ends), len(values) - 1
-    if last < 2 or min(values) == max(values) or max(high, -low) >= 1e15 or high - low < 1e-7:
+    if history.task or last < 2 or min(values) == max(values) or max(high, -low) >= 1e15 or high - low < 1e-7:
         return ""
     points = min(last + 1, _MOST_POINTS)
     sampled = [values[round(index * last / (points - 1))] for index in range(points)]

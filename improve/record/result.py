@@ -1,13 +1,13 @@
 """A run as programs see it: `improve.run()` returns this, and `--json` prints it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
 from improve.record.events import Ended, Iteration
-from improve.record.history import History, Usage
+from improve.record.history import History, Usage, cost_by_role
 from improve.text import plain
 
 JSON_VERSION = 1
@@ -32,6 +32,7 @@ class Run:
     notes: list[str]
     usage: dict[str, Usage]  # by worker
     version: int = JSON_VERSION
+    cost_by_role: dict[str, float | None] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -62,7 +63,7 @@ def run_of(history: History) -> Run:
         result=result_of(ended.stop, history.recipe.goal, kept=bool(history.keeps)),
         stop=ended.stop,
         reason=ended.reason,
-        goal=str(history.recipe.goal),
+        goal=history.goal,
         base=history.started.base,
         head=history.head,
         branch=ended.branch,
@@ -72,4 +73,5 @@ def run_of(history: History) -> Run:
         iterations=list(history.iterations),
         notes=list(history.notes),
         usage=dict(history.usage),
+        cost_by_role=cost_by_role(history.usage),
     )

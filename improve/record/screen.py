@@ -9,21 +9,33 @@ from rich.text import Text
 
 from improve.record import content
 from improve.record.content import attention, work
-from improve.record.content.blocks import Block, Bullets, Code, Listing, Paragraph, Phrase, Section, Table, parts
+from improve.record.content.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Listing,
+    Overview,
+    Paragraph,
+    Phrase,
+    Section,
+    Table,
+    parts,
+)
 from improve.record.escape import for_log
 from improve.record.history import History
 from improve.record.result import run_of
 from improve.record.terminal import COLOURS
-from improve.record.wording import headline, value_of
+from improve.record.wording import headline, value_name, value_of
 from improve.text import one_line, printable
 
 _MOST_ROWS, _MOST_ROWS_AFTER_A_RUN = 15, 6
+_MOST_TASKS = 50
 _MORE = "For every row and diff: improve report {} --format html > report.html"
 
 
 def print_report(history: History) -> None:
     console, run = Console(highlight=False), run_of(history)
-    console.print(Text.assemble((run.run, "bold"), f"  goal: {run.goal}\n"))
+    console.print(Text.assemble((run.run, "bold"), "  goal: ", _text(run.goal), "\n"))
     result = (run.result, f"bold {COLOURS[run.result]}")
     console.print(Text.assemble(result, f"  {headline(history)}. ", _text(run.reason)))
     console.print(_text(work.whereabouts(history)), soft_wrap=True)
@@ -38,6 +50,16 @@ def print_digest(history: History) -> None:
     console.print(Text(f"\nThe whole report: improve report {history.run}", "dim"), soft_wrap=True)
 
 
+def print_summary(summary: Overview, watched: bool) -> None:
+    console = Console(highlight=False)
+    if not watched:
+        console.print(Text.assemble((summary.run, "bold"), "  goal: ", _text(summary.goal), "\n"))
+        result = (summary.result, f"bold {COLOURS[summary.result]}")
+        console.print(Text.assemble(result, f"  {summary.headline}. ", _text(summary.reason)))
+        console.print(_text(summary.whereabouts), soft_wrap=True)
+    _print(console, [*summary.shown, *summary.folded[-1 if watched else 0 :]], _MOST_TASKS)
+
+
 def _worth_a_look(history: History) -> list[Section]:
     points = attention.first_screen(history)
     return [Section("Worth a look", "", [Bullets(points)])] if points else []
@@ -47,7 +69,7 @@ def _iterations(history: History) -> Section:
     latest, total = history.iterations[-_MOST_ROWS:], len(history.iterations)
     rows = [(str(it.iteration), it.verdict, value_of(history, it), it.action) for it in latest]
     gist = f"the last {len(latest)} of {total}; improve log has them all" if total > len(latest) else ""
-    return Section("Iterations", gist, [Table(("#", "Verdict", history.recipe.goal.metric, "Action"), rows, (0, 2))])
+    return Section("Iterations", gist, [Table(("#", "Verdict", value_name(history), "Action"), rows, (0, 2))])
 
 
 def _print(console: Console, sections: Iterable[Section], most: int) -> None:

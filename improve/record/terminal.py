@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import time
+from typing import TypeVar
 
 from rich.console import Console
 from rich.live import Live
@@ -14,9 +15,10 @@ from improve.record.events import Event, Iteration, Note, Resumed, Retired, Star
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
-from improve.record.wording import headline, merge_command
+from improve.record.wording import headline, merge_command, value_of
 from improve.text import count, duration, one_line, quantity
 
+_T = TypeVar("_T", bound="Terminal")
 COLOURS = {"keep": "green", "revert": "red", "hold": "yellow", "baseline": "cyan"}
 COLOURS |= {"ACHIEVED": "green", "PARTIAL": "yellow", "STALLED": "red"}
 _RESUMABLE = {
@@ -41,7 +43,7 @@ class Terminal(Listener):
         self._live: Live | None = None
         self.prefix = ""  # what a suggested command needs before it, when the run was in another folder
 
-    def __enter__(self) -> "Terminal":
+    def __enter__(self: "_T") -> "_T":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -85,7 +87,7 @@ class Terminal(Listener):
                 self.note(event.text)
             case Retired() if event.rung + 1 < len(history.recipe.worker):
                 self.note(event.reason)
-            case Iteration():
+            case Iteration() if event.iteration or not history.task:
                 self.iteration(event, history)
 
     def note(self, text: str, label: str = "note") -> None:
@@ -93,7 +95,7 @@ class Terminal(Listener):
 
     def introduce(self, history: History) -> None:
         workers = ", then ".join(worker.name for worker in history.recipe.worker)
-        self.print((history.run, "bold"), f"  goal: {history.recipe.goal}  worker: {workers}")
+        self.print((history.run, "bold"), f"  goal: {one_line(history.goal, 100)}  worker: {workers}")
 
     def iteration(self, it: Iteration, history: History) -> None:
         metric, value = history.recipe.goal.metric, history.value(it)
@@ -103,11 +105,11 @@ class Terminal(Listener):
         self.print(
             f"{it.iteration:>3} ",
             (f"{it.verdict:<9}", COLOURS[it.verdict]),
-            f"{metric} {shown}{delta}".ljust(len(metric) + 14),
+            value_of(history, it).ljust(7) if history.task else f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
         )
         if it.verdict in ("revert", "hold") or it.overruled or it.salvaged:
-            self.print((f"{'':13}{it.outcome}: {it.reason}", "dim"))
+            self.print(" " * 13, ("" if history.task else f"{it.outcome}: ", "dim"), (it.reason, "dim"))
         for note in it.notes:
             self.print((f"{'':13}{note}", "dim"))
 
@@ -116,9 +118,8 @@ class Terminal(Listener):
         self.pause()
         run, commits = run_of(history), count(len(history.keeps), "commit")
         self.print("\n", (run.result, f"bold {COLOURS[run.result]}"), f"  {headline(history)}. {run.reason}")
-        if run.stop in _RESUMABLE:
-            self.print("To go on: ", (f"improve resume {run.run}{_RESUMABLE[run.stop]}", "bold"))
-        elif run.stop == "goal" and not history.attempts:
+        self.offer_resume(run.run, run.stop)
+        if run.stop == "goal" and not history.attempts:
             self.print("To aim further, pass --goal.")
         if not history.keeps:
             look = f" To see the last attempt: improve show {len(history.attempts)}" if history.attempts else ""
@@ -128,6 +129,10 @@ class Terminal(Listener):
         else:
             self.print(f"The work is {commits} on the branch {run.branch}. To take it:")
             self.print((f"  {self.prefix}{merge_command(history)}", "bold"))
+
+    def offer_resume(self, run: str, stop: str) -> None:
+        if stop in _RESUMABLE:
+            self.print("To go on: ", (f"improve resume {run}{_RESUMABLE[stop]}", "bold"))
 
     def print(self, *parts: str | tuple[str, str]) -> None:
         line = Text.assemble(*(for_log(p) if isinstance(p, str) else (for_log(p[0]), p[1]) for p in parts))

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from improve.recipe.schema import AGENTS
-from improve.workers.base import Bill, Job, NotInstalled, Work
+from improve.workers.base import Bill, Job, NotInstalled, Question, Work
 
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 
@@ -33,6 +33,9 @@ class NoAgent:
             )
 
     def edit(self, job: Job) -> Work:
+        raise NotInstalled(self.advice)
+
+    def ask(self, question: Question) -> str:
         raise NotInstalled(self.advice)
 
     def bill(self, scratch: Path) -> Bill:

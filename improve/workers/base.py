@@ -32,6 +32,10 @@ class Exhausted(NoAttempt):
     """There is nothing more that this worker can try."""
 
 
+class NoAnswer(Exception):
+    """A question was asked, and perhaps paid for, but the reply never came or is void."""
+
+
 @dataclass(frozen=True)
 class Job:
     site: Site  # the workspace, with the worker's keys
@@ -94,4 +98,4 @@ class Answerer(Protocol):
     """A worker with a model."""
 
     def ask(self, question: Question) -> str:
-        """The answer's text, which should hold JSON. Raises `NoAttempt` as `edit` does."""
+        """The answer's text, which should hold JSON. Raises `NoAnswer`, or `NoAttempt` as `edit` does."""

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from improve.process import read_tail
+from improve.files import write_whole
+from improve.process import Site, read_tail
 from improve.recipe.schema import WorkerSpec
 from improve.text import last_line, one_line
-from improve.workers.base import Bill, Busy, Job, Unavailable, Work
+from improve.workers.base import Bill, Busy, Job, NoAnswer, Question, Unavailable, Work
 
 _BUSY = 75  # EX_TEMPFAIL
 
@@ -22,8 +23,18 @@ class CommandWorker:
         return Bill()
 
     def edit(self, job: Job) -> Work:
-        ended = job.site.run(self.command, self.timeout, stdin=job.prompt_file, split=True)
-        stdout, stderr = read_tail(job.site.stdout), read_tail(job.site.stderr)
+        return self._run(job.site, job.prompt_file)[0]
+
+    def ask(self, question: Question) -> str:
+        write_whole(prompt_file := question.site.scratch / "question.md", question.text)
+        work, stdout = self._run(question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)}), prompt_file)
+        if failure := work.crash or work.complaint:
+            raise NoAnswer(failure.replace("the worker", "the command", 1))
+        return stdout
+
+    def _run(self, site: Site, prompt_file: Path) -> tuple[Work, str]:
+        ended = site.run(self.command, self.timeout, stdin=prompt_file, split=True)
+        stdout, stderr = read_tail(site.stdout), read_tail(site.stderr)
         said = one_line(last_line(stderr) or last_line(stdout), 200)
         how = f"the worker {ended}" + (f": {said}" if said else "")
         if ended.code == _BUSY and not ended.abnormal:
@@ -33,12 +44,8 @@ class CommandWorker:
                 f"The worker command could not be run ({said or ended}). Install the program. A script of "
                 "the project's must be executable, and committed or listed under 'copy'."
             )
-        return Work(
-            action=last_line(stdout),
-            output=stdout + stderr,
-            crash=how if ended.abnormal else None,
-            complaint=how if ended.code else None,
-        )
+        crash, complaint = how if ended.abnormal else None, how if ended.code else None
+        return Work(last_line(stdout), stdout + stderr, crash, complaint), stdout
 
 
 create = CommandWorker

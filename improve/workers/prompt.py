@@ -38,20 +38,21 @@ def prompt(
         clip(recipe.prompt.strip(), _INSTRUCTIONS),
         f"The project supports {' and '.join(runtimes)}, so use nothing newer." if runtimes else "",
         f"## Where to start\n{one_line(aim.brief, 1000)}" if aim else "",
-        _quoted("In detail", aim.detail, _FAILURE) if aim else "",
+        quoted("In detail", aim.detail, _FAILURE) if aim else "",
         f"## Current metrics\n{one_line(metrics_line(history.best.metrics or {}), 1000)}",
-        f"## What you may edit\n{_editable(scope)}",
+        f"## What you may edit\n{editable(scope)}",
         f"## How the change is judged\n{_judging(history)}",
-        _quoted("Output of the measurement", _relevant(best_output, scope), _OUTPUT),
-        _attempts(history),
+        quoted("Output of the measurement", _relevant(best_output, scope), _OUTPUT),
+        earlier_runs(history),
+        earlier_attempts(history),
         _change_of_course(history),
-        _quoted("Output for the last attempt", last_output, _FAILURE) if _went_wrong(history.iterations[-1]) else "",
+        quoted("Output for the last attempt", last_output, _FAILURE) if _went_wrong(history.iterations[-1]) else "",
         f"## When you are done\n{closing}",
     ]
     return secrets.redact("\n\n".join(filter(None, sections))) + "\n"
 
 
-def _editable(scope: Scope) -> str:
+def editable(scope: Scope) -> str:
     layers = [listing(layer, 30) for layer in scope.layers]
     allowed = f"Only paths that match {', and that also match '.join(layers)}" if layers else "Any file in this folder"
     own = [path.removeprefix(scope.prefix) for path in scope.recipe_files]
@@ -70,6 +71,7 @@ def _judging(history: History) -> str:
         lines.append("Every test that passes now must still pass.")
     for guard in recipe.guards[:20]:
         rule = "must exit 0" if guard.run else "must show no new failure" if guard.tests else "must hold"
+        rule += ", as a judge reads the diff" * bool(guard.judge)
         lines.append(f"This {rule}: {clip(str(guard), _COMMAND)}")
     lines.append("Earn the number: do not silence a tool, weaken a test or change how the measuring is done.")
     return "\n".join(f"- {line}" for line in lines)
@@ -84,7 +86,7 @@ def _relevant(output: str, scope: Scope) -> str:
     return "\n".join(line[:500] for line in lines)
 
 
-def _quoted(title: str, output: str, limit: int) -> str:
+def quoted(title: str, output: str, limit: int) -> str:
     if not (text := clip(output.strip("\n"), limit)).strip():
         return ""
     return (
@@ -108,7 +110,11 @@ def _went_wrong(attempt: Iteration) -> bool:
     return attempt.outcome in ("rejected", "broken")
 
 
-def _attempts(history: History) -> str:
+def earlier_runs(history: History) -> str:
+    return quoted("What went wrong in earlier runs", "\n".join(history.started.recalled), _OUTPUT)
+
+
+def earlier_attempts(history: History) -> str:
     if not (attempts := history.attempts):
         return ""
     # A kept change shows in the files. A reverted one is known only from here, so those come first.
@@ -121,6 +127,6 @@ def _attempts(history: History) -> str:
         if it.verdict == "hold" and end:
             fate = f"{words[end.verdict]} with attempt {end.iteration}"
         lines.append(f"{it.iteration}. {one_line(it.action, 100)}: {fate}, {it.outcome}: {it.reason}")
-    if history.tip != history.head:
+    if history.tip != history.head and not history.task:
         lines.append("The metrics and output above are those to beat. The files also hold what was left in place.")
     return "\n".join(["## Earlier attempts", *lines, "Do not repeat what was reverted."])

@@ -110,6 +110,10 @@ class Repository:
     def patch(self, old: str, new: str) -> bytes:
         return self.git.raw("diff-tree", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new)
 
+    def readable_patch(self, old: str, new: str) -> str:
+        options = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--end-of-options")
+        return self.git.raw("-c", "core.quotePath=false", "diff-tree", *options, old, new).decode(errors="replace")
+
     def commit(self, tree: str, parent: str | None, message: str) -> str:
         """Plumbing, so that no hook runs and no signing key is asked for."""
         parents = ["-p", parent] if parent else []
@@ -154,10 +158,18 @@ class Repository:
             return None
         return self.pin(refs, self.commit(tree, self.head(), "Staged work\n"))
 
+    def branches(self) -> dict[str, list[str]]:
+        """Each one's commit, and the worktree that has it checked out, if any."""
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)", "refs/heads")
+        return {name: rest.split(" ", 1) for name, _, rest in (line.partition(" ") for line in listed.splitlines())}
+
+    def move_branch(self, branch: str, old: str | None, new: str) -> None:
+        """Fails unless the branch is at `old`."""
+        self._committer("update-ref", "-m", "improve", f"refs/heads/{branch}", new, old or "")
+
     def publish(self, wanted: str, commit: str) -> str:
         """Put `commit` on a branch, under another name if the wanted one is not ours to move."""
-        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)", "refs/heads")
-        branches = {name: rest.split(" ", 1) for name, _, rest in (line.partition(" ") for line in listed.splitlines())}
+        branches = self.branches()
         if wanted.partition("/")[0] in branches:  # git cannot have both `improve` and `improve/...`
             wanted = wanted.replace("/", "-")
         for name in (wanted if n == 1 else f"{wanted}-{n}" for n in itertools.count(1)):

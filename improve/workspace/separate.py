@@ -136,9 +136,10 @@ def fresh_workspace(
     own: list[str],
     commit: str,
     shell: Callable[[], Shell] = Shell,
+    say: Say = lambda _: None,
 ) -> Iterator[Workspace]:
     """One more workspace, in which nothing has run yet."""
     with homes.home(run, repository.root) as home, shell() as commands:
         workspace = SeparateWorkspace(repository, recipe, home, commands, own)
-        workspace.open(commit, lambda _: None)
+        workspace.open(commit, say)
         yield workspace

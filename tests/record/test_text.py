@@ -57,7 +57,7 @@ def test_a_newer_or_damaged_journal_is_refused_clearly(project):
     project.run(scores(20))
     journal = next(project.root.glob(".improve/runs/*/journal.jsonl"))
     first, *rest = journal.read_text().splitlines(keepends=True)
-    journal.write_text("".join([json.dumps(json.loads(first) | {"version": 2}) + "\n", *rest]))
+    journal.write_text("".join([json.dumps(json.loads(first) | {"version": 99}) + "\n", *rest]))
     assert "written by a newer improve" in project.improve("report").stderr
     journal.write_text("".join([first, "[]\n", *rest]))
     assert "journal.jsonl:2: this line is damaged" in project.improve("report").stderr

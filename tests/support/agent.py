@@ -110,7 +110,10 @@ class RealAgent:
 
     def run(self, script, *args, cwd=None):
         """`improve run ARGS --json`, with the model following the script."""
-        return self._python(script, ["-m", "improve", "run", *args, "--json"], cwd)
+        return self.improve(script, "run", *args, "--json", cwd=cwd)
+
+    def improve(self, script, *args, cwd=None):
+        return self._python(script, ["-m", "improve", *map(str, args)], cwd)
 
     def itself(self, script, *args):
         """The agent program as a person starts it, with the `improve` command on its PATH."""
@@ -133,6 +136,7 @@ class RealAgent:
                 descriptors = socket.recv_fds(ours, 1, 1)[1]
                 assert descriptors, run.stderr.read()
                 with Model(script, socket.socket(fileno=descriptors[0])) as model:
+                    self.process = run
                     stdout, stderr = run.communicate(timeout=300)
             finally:
                 run.terminate()

@@ -8,7 +8,7 @@ import pytest
 from improve.process import Shell, Site
 from improve.recipe.schema import WorkerSpec
 from improve.workers.api import create, requests
-from improve.workers.base import Answerer, Bill, Question, Unavailable
+from improve.workers.base import Answerer, Bill, NoAnswer, Question, Unavailable
 from tests.support.model import HANG, Call, Error, Model, Reply, Usage
 from tests.support.project import wait_for
 
@@ -22,7 +22,7 @@ WIN = Call("write", path="score", text="20\n")
 def vendor(request, monkeypatch):
     monkeypatch.setenv(f"{request.param.upper()}_API_KEY", KEY)
     monkeypatch.setattr(requests, "WAITS", (0, 0, 0))
-    monkeypatch.setattr("improve.propose.FIRST_WAIT", 0.01)
+    monkeypatch.setattr("improve.workers.calling.FIRST_WAIT", 0.01)
     return request.param
 
 
@@ -204,7 +204,8 @@ def test_a_question_is_answered_with_tools_that_only_read(project, vendor):
         assert isinstance(worker, Answerer)
         assert worker.ask(Question(site, project.root, "Is it ten?", {"required": ["pass"]})) == '{"pass": true}'
         assert worker.bill(site.scratch) == Bill(2 * REPLY_COST, 2000, 100)
-        assert worker.ask(Question(site, project.root, "And now?", {}, budget=0)).startswith("No answer")
+        with pytest.raises(NoAnswer, match="budget"):
+            worker.ask(Question(site, project.root, "And now?", {}, budget=0))
         assert worker.bill(site.scratch) == Bill(0, 0, 0)
     first, second = model.requests
     assert first.tools == ["list", "search", "read"] and '"required"' in first.text

@@ -29,6 +29,18 @@ def is_named(path: str, scope: Scope) -> bool:
     return any(line.removeprefix("./").lstrip("/") == local or line == posixpath.basename(local) for line in lines)
 
 
+def is_awaited(path: str, trace: Trace, tools: list[Tool]) -> bool:
+    """Whether a command would run this new file, and not in place of a real module, script or makefile."""
+    modules = {*sys.stdlib_module_names, *(module for tool in tools for module in tool.modules)}
+    stem = re.sub(r"(/__(init|main)__)?\.py$", "", path)
+    if _RUNS_BY_ITSELF.search(path) or (stem != path and not modules.isdisjoint(stem.split("/")[-2:])):
+        return False
+    if stem != path and any(stem + end in trace.version for end in (".py", "/__main__.py")):
+        return False
+    is_task_file = path in trace.reserved and stem == path
+    return not trace.goals if is_task_file else path in trace.scripts or path in trace.reserved
+
+
 def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
     """No message quotes a command, because it may be the holdout's."""
     if names := [("scripts", glob.escape(name)) for path, name in trace.package_scripts if path == file.path]:

@@ -1,13 +1,19 @@
 """What a report says, apart from how it looks. Markdown, HTML and the terminal each draw these sections."""
 
-from improve.record.content import attention, metric, work
+from improve.record.content import attention, metric, task, work
 from improve.record.content.blocks import Section
 from improve.record.history import History
 
 
 def findings(history: History) -> list[Section]:
     """What the run's progress lines have not already told a person who watched them."""
-    return _present(metric.moved(history), work.files(history), attention.suspects(history), metric.remains(history))
+    return _present(
+        task.judgment(history),
+        metric.moved(history),
+        work.files(history),
+        attention.suspects(history),
+        metric.remains(history),
+    )
 
 
 def details(history: History) -> list[Section]:

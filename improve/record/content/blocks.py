@@ -70,3 +70,18 @@ def _cut(block: Bullets | Table, most: int) -> Iterator[Block]:
         yield replace(block, rows=block.rows[:most])  # type: ignore[arg-type]  # mypy crosses the union's members
     if more := max(0, len(block.rows) - most) + (block.left_out if isinstance(block, Table) else 0):
         yield Paragraph(f"{more} more left out.")
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The report of several runs together."""
+
+    run: str
+    goal: str
+    result: str
+    headline: str
+    reason: str
+    whereabouts: Phrase
+    shown: Sequence[Section]
+    folded: Sequence[Section]
+    log: str

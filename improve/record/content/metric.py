@@ -50,6 +50,9 @@ def evidence(history: History) -> list[str]:
         span = " to ".join(quantity(metric, float(f"{end:.4g}")) for end in ends or ())
         return "no reading" if value is None else quantity(metric, value) + f" (95% interval {span})" * bool(span)
 
+    if history.task:
+        holds = history.confirmed and history.confirmed.holds and history.recipe.commands
+        return ["The commands passed again in a clean workspace."] if holds else []
     if again := history.confirmed:
         lines.append(f"Measured again at the end: {shown(again.value, again.interval)}.")
     if first.holdout is not None:
@@ -65,6 +68,6 @@ def evidence(history: History) -> list[str]:
 
 def price_of_gain(history: History) -> list[str]:
     goal, values = history.recipe.goal, best_so_far(history)
-    if history.cost_usd and (gain := goal.gain(values[0], values[-1])) > 0:
+    if not history.task and history.cost_usd and (gain := goal.gain(values[0], values[-1])) > 0:
         return [f"${history.cost_usd / gain:.3g} per point of {goal.metric} gained"]
     return []

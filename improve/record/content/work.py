@@ -8,7 +8,7 @@ from improve.record.content.blocks import Block, Bullets, Code, Listing, Paragra
 from improve.record.events import Summary
 from improve.record.history import History
 from improve.record.result import run_of
-from improve.record.wording import cost, merge_command, verify_command
+from improve.record.wording import cost, merge_command, usage_line, verify_command
 from improve.text import count, duration
 
 
@@ -56,7 +56,10 @@ def checks(history: History, evidence: list[str]) -> Section | None:
     overruled = sum(keep.overruled is not None for keep in history.keeps)
     if judged := len(history.keeps) > overruled:
         lines.append(f"Checks passed: {', '.join(applied)}.")
-        lines += [("Guard passed:", Code(secrets.redact(str(guard)))) for guard in recipe.guards]
+        lines += [
+            ("Judged to be met:" if guard.judge else "Guard passed:", Code(secrets.redact(str(guard))))
+            for guard in recipe.guards
+        ]
     if overruled:
         lines.append(f"{count(overruled, 'change')} that a person kept may not have passed the checks and guards.")
     if waived:
@@ -73,12 +76,7 @@ def notes(history: History) -> Section | None:
 
 
 def spending(history: History, yields: list[str]) -> Section:
-    lines = []
-    for worker, usage in history.usage.items():
-        price = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
-        known = usage.input_tokens and usage.output_tokens is not None
-        tokens = f", {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out" if known else ""
-        lines.append(f"{worker}: {count(usage.calls, 'call')}, {price}{tokens}")
+    lines = [usage_line(name, usage) for name, usage in history.usage.items()]
     took = ("The run", Code(history.run), f"took {duration(history.elapsed)}.")
     return Section("Cost", f"{cost(history)}, {duration(history.elapsed)}", [Bullets([*lines, *yields, took])])
 
@@ -86,6 +84,9 @@ def spending(history: History, yields: list[str]) -> Section:
 def verification(history: History) -> Section | None:
     if not history.keeps:
         return None
+    if history.task:
+        again = Listing("This runs the checks again, and asks no judge:", f"improve verify {history.run}", "sh")
+        return Section("Verify the claim", "from scratch", [again])
     blocks: list[Block] = [Listing("From the root of any clone that has the commits:", verify_command(history), "sh")]
     if not summary_of(history).recipe:
         blocks.append(Paragraph("RECIPE is the recipe that the run used. It may not be on the branch, so ask for it."))

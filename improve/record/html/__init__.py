@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from improve.record import content
 from improve.record.content import attention, work
-from improve.record.content.blocks import Bullets, Section
+from improve.record.content.blocks import Bullets, Overview, Section
 from improve.record.history import History
 from improve.record.html import attempts, chart
 from improve.record.html.attempts import ReadPatch
@@ -35,9 +35,7 @@ _PAGE = """<!doctype html>
 
 
 def page(history: History, read_patch: ReadPatch) -> str:
-    """Plain ASCII, so that it survives being printed in any locale."""
-    style, points = files(__name__).joinpath("page.css").read_text("ascii"), attention.first_screen(history)
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    points = attention.first_screen(history)
     body = [
         _header(history),
         f'<section class="look"><h2>Worth a look</h2>{block(Bullets(points))}</section>' if points else "",
@@ -46,19 +44,42 @@ def page(history: History, read_patch: ReadPatch) -> str:
         _part("Attempts", _card(attempts.folds(history, read_patch))),
         f"<footer>Recorded in {text(history.log)}</footer>",
     ]
+    return _whole(f"{run_of(history).result}: {headline(history)}", body)
+
+
+def summary_page(summary: Overview) -> str:
+    header = (
+        f"<header>{_badge(summary.result, summary.run)}<h1>{text(summary.headline)}</h1><p>{text(summary.goal)}</p>"
+        f'<p>{text(summary.reason)}</p><p class="muted">{phrase(summary.whereabouts)}</p></header>'
+    )
+    shown = [_part(part.title, "".join(map(block, part.shortened(_MOST_ROWS)))) for part in summary.shown]
+    folds = _part("Details", _card("".join(map(_fold, summary.folded))))
+    return _whole(f"{summary.result}: {summary.headline}", [header, *shown, folds])
+
+
+def _whole(title: str, body: list[str]) -> str:
+    """Plain ASCII, so that it survives being printed in any locale."""
+    style = files(__name__).joinpath("page.css").read_text("ascii")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     whole = _PAGE.format(
         policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'",
-        title=text(f"{run_of(history).result}: {headline(history)}"),
+        title=text(title),
         style=style,
         body="\n".join(filter(None, body)),
     )
     return whole.encode("ascii", "xmlcharrefreplace").decode()
 
 
+def _badge(result: str, run: str) -> str:
+    label = f'<span class="result {result.lower()}">{result}</span>'
+    return f'<p class="run">{label}<span>Improve Loop Report · {text(run)}</span></p>'
+
+
 def _header(history: History) -> str:
     run = run_of(history)
     before, after = (value_of(history, it) for it in (history.iterations[0], history.best))
     change = f"{before} → <b>{after}</b>" if history.keeps else f"stays at <b>{before}</b>"
+    heading = text(headline(history)) if history.task else f"{text(history.recipe.goal.metric)} {change}"
     facts = {
         "Goal": run.goal,
         "Attempts kept": f"{len(history.keeps)} of {len(history.attempts)}",
@@ -67,9 +88,7 @@ def _header(history: History) -> str:
     }
     tiles = "".join(f"<div><dt>{name}</dt><dd>{text(fact)}</dd></div>" for name, fact in facts.items())
     return (
-        f'<header><p class="run"><span class="result {run.result.lower()}">{run.result}</span>'
-        f"<span>Improve Loop Report · {text(run.run)}</span></p>"
-        f"<h1>{text(history.recipe.goal.metric)} {change}</h1>"
+        f"<header>{_badge(run.result, run.run)}<h1>{heading}</h1>"
         f'<p>{text(run.reason)}</p><p class="muted">{phrase(work.whereabouts(history))}</p>'
         f"<dl>{tiles}</dl></header>"
     )

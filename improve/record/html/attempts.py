@@ -31,7 +31,7 @@ def folds(history: History, read_patch: ReadPatch) -> str:
 def _fold(history: History, it: Iteration, change: str) -> str:
     price = f"${it.cost_usd:.2f}" if it.cost_usd else ""
     facts = [it.worker, duration(it.seconds), price, metrics_line(it.metrics or {}), (it.commit or "")[:12]]
-    delta = f' <span class="muted">{signed(it.delta)}</span>' if it.delta else ""
+    delta = f' <span class="muted">{signed(it.delta)}</span>' if it.delta and not history.task else ""
     # The id is inside the fold, so that following a link from the chart opens it.
     return (
         f'<details class="attempt"><summary><span class="index">{it.iteration}</span>'

@@ -39,7 +39,7 @@ class _Scale:
 
 def figure(history: History) -> str:
     goal, best = history.recipe.goal, best_so_far(history)
-    if not history.attempts or (scale := _scale(history, best)) is None:
+    if history.task or not history.attempts or (scale := _scale(history, best)) is None:
         return ""
     kinds = [_kind(history, it, scale) for it in history.iterations]
     steps = "".join(f"H{scale.x(number)}V{scale.y(value)}" for number, value in enumerate(best))

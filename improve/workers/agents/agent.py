@@ -12,7 +12,7 @@ from improve.process.site import STDOUT
 from improve.recipe.schema import WorkerSpec
 from improve.text import last_line, one_line
 from improve.workers.agents.program import UNREACHABLE, Call, Program, Report, Tokens
-from improve.workers.base import Bill, Busy, Job, NotInstalled, Question, Unavailable, Work
+from improve.workers.base import Bill, Busy, Job, NoAnswer, NotInstalled, Question, Unavailable, Work
 from improve.workers.instructions import project_instructions
 from improve.workers.prices import cost_of, has_price
 
@@ -37,7 +37,6 @@ class Agent:
         return self.interpret(self._report(job.site.scratch), ended, read_tail(job.site.stderr))
 
     def ask(self, question: Question) -> str:
-        """Empty if the program ended without an answer."""
         prompt = (
             f"Answer the question below. Change no file.\n\n{question.text}\n\n"
             f"Reply with one JSON value that fits this schema, and nothing else:\n{json.dumps(question.schema)}\n"
@@ -45,7 +44,9 @@ class Agent:
         ended = self._run(question.site, question.root, secrets.redact(prompt), question.budget, None)
         report = self._report(question.site.scratch)
         work = self.interpret(report, ended, read_tail(question.site.stderr))
-        return "" if work.crash or work.complaint else report.text or ""
+        if failure := work.crash or work.complaint:
+            raise NoAnswer(failure)
+        return report.text or ""
 
     def bill(self, scratch: Path) -> Bill:
         if not (scratch / STDOUT).exists():

@@ -43,7 +43,7 @@ def _launch(call: Call) -> Launch:
 def _permissions(call: Call) -> list[str]:
     hidden = [f"Read(./**/{name})" for name in ENV_FILES]
     if not call.job:
-        return ["--tools", "Read,Glob,Grep", "--disallowedTools", *hidden]
+        return ["--tools", "Read,Glob,Grep", "--disallowedTools", *hidden, "Read(./**/.improve/**)"]
     allowed, denied = edit_rules(call.job)
     return [
         *("--tools", "Read,Edit,Write,Glob,Grep,Bash", "--settings", call.file("settings.json", settings())),
@@ -55,7 +55,7 @@ def _permissions(call: Call) -> list[str]:
 def _env(call: Call) -> dict[str, str]:
     env = {"CLAUDE_CODE_MAX_RETRIES": _RETRIES}
     if job := call.job:
-        env["BASH_DEFAULT_TIMEOUT_MS"] = str(int(job.recipe.measure.timeout * len(job.recipe.commands) * 1000))
+        env["BASH_DEFAULT_TIMEOUT_MS"] = str(int(job.recipe.measure.timeout * max(1, len(job.recipe.commands)) * 1000))
     env |= call.site.env
     env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # or an @/path in a tool's output would send that file
     if job:

@@ -17,7 +17,7 @@ from improve.workers.api.files import Files
 from improve.workers.api.meter import Meter, read_bill
 from improve.workers.api.requests import Clock, TimedOut
 from improve.workers.api.tools import Toolbox
-from improve.workers.base import Bill, Job, NotInstalled, Question, Unavailable, Work
+from improve.workers.base import Bill, Job, NoAnswer, NotInstalled, Question, Unavailable, Work
 from improve.workers.instructions import project_instructions
 from improve.workers.prices import has_price
 
@@ -78,9 +78,9 @@ class ApiWorker:
             try:
                 return secrets.redact(conversation.run())
             except TimedOut:
-                return f"No answer: {self.name} timed out after {duration(self.spec.timeout)}."
+                raise NoAnswer(f"{self.name} timed out after {duration(self.spec.timeout)}") from None
             except StoppedEarly as why:
-                return f"No answer: {why}."
+                raise NoAnswer(str(why)) from None
 
     def bill(self, scratch: Path) -> Bill:
         return read_bill(scratch)

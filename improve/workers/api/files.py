@@ -60,10 +60,7 @@ class Files:
 
     def write(self, path: Path, text: str) -> None:
         """By replacing the file, so that another hard link to it is left as it was."""
-        mode = path.stat().st_mode if path.exists() else None
-        write_whole(path, text)
-        if mode is not None:
-            path.chmod(mode)
+        write_whole(path, text, keep_mode=True)
 
     def below(self, name: str) -> Iterator[Path]:
         """Files, the shallowest first, without links and without what the root's .gitignore names."""

@@ -124,10 +124,10 @@ class Check(Tool):
         assert box.job
         recipe, parts = box.job.recipe, []
         site = replace(box.job.untrusted, scratch=box.job.untrusted.scratch / "check")  # its stdout is not the bill
-        timeouts = {recipe.measure.command: recipe.measure.timeout}
+        timeouts = dict.fromkeys(recipe.commands, recipe.measure.timeout)
         for guard in recipe.guards:
-            if guard.command:
-                timeouts.setdefault(guard.command, guard.timeout or (guard.tests or recipe.measure).timeout)
+            if guard.command and guard.command != recipe.measure.command:
+                timeouts[guard.command] = guard.timeout or (guard.tests or recipe.measure).timeout
         for command, timeout in timeouts.items():
             ended = site.run(command, min(timeout, box.clock.left()))
             output = "\n".join(line for line in _lines(read_tail(site.stdout)) if not line.startswith("PASSED "))

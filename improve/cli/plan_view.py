@@ -1,0 +1,69 @@
+"""A plan's progress and report at the command line."""
+
+import contextlib
+import sys
+from typing import NoReturn
+
+import click
+
+from improve.cli.failures import print_json
+from improve.cli.outcome import append_step_summary, exit_code
+from improve.record import html, markdown, screen
+from improve.record.history import History
+from improve.record.terminal import COLOURS, Terminal
+from improve.tasks.record import PlanRecord
+from improve.tasks.report import Outcome, overview
+from improve.tasks.schema import PlannedTask, Status
+from improve.tasks.work import Watcher
+from improve.text import one_line, printable
+
+
+def print_plan(outcome: Outcome, form: str | None, watched: bool = False) -> None:
+    if form == "json":
+        print_json(outcome.as_dict())
+    elif form == "html":
+        click.echo(html.summary_page(overview(outcome)), nl=False)
+    elif form == "md" or not sys.stdout.isatty():
+        click.echo(markdown.summary_report(overview(outcome)), nl=False)
+    else:
+        screen.print_summary(overview(outcome), watched)
+
+
+class PlanTerminal(Terminal, Watcher):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def begin(self, record: PlanRecord) -> None:
+        self.print((record.run, "bold"), f"  goal: {one_line(record.goal, 100)}  branch: {record.branch}")
+        for note in record.notes:
+            self.note(note)
+
+    def introduce(self, history: History) -> None:
+        pass  # `task` has
+
+    def note(self, text: str, label: str = "note") -> None:
+        if text not in self._said:  # each task's run finds the same things to say about the project
+            self._said.add(text)
+            super().note(text, label)
+
+    def task(self, task: PlannedTask, status: Status | None, note: str = "") -> None:
+        if status is None:
+            self.print("\n", (f"{task.id}  {one_line(task.title, 100)}", "bold"))
+        else:
+            self.print((f"{task.id} ", "bold"), (one_line(note, 600), "green" if status == "done" else "red"))
+
+    def conclude_plan(self, outcome: Outcome, require: str, as_json: bool) -> NoReturn:
+        record = outcome.record
+        self.pause()
+        with contextlib.suppress(OSError):  # the reader has gone; the report is saved
+            print_plan(outcome, "json" if as_json else None, watched=sys.stderr.isatty())
+        append_step_summary(lambda: markdown.summary_report(overview(outcome)), self)
+        result = (outcome.result, f"bold {COLOURS[outcome.result]}")
+        self.print("\n", result, f"  {outcome.headline}. {printable(record.reason)}")
+        self.offer_resume(record.run, record.stop or "")
+        if record.stop == "exhausted":
+            self.print(f"To try again, edit {record.file} if need be, and add ", ("--retry", "bold"), ".")
+        if outcome.merge_command:
+            self.print("The work is a commit for each task. To take it:\n", (f"  {outcome.merge_command}", "bold"))
+        raise click.exceptions.Exit(exit_code(outcome.result, record.stop, record.signal, outcome.progressed, require))

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from improve.cli.failures import Command
+from improve.cli.outcome import conclude, judge_options, limit_and_output_options, worker_options
+
+
+@click.command(cls=Command, short_help="Do one task, until its checks and a judge pass it.")
+@click.argument("text")
+@click.option(
+    "--criterion", "criteria", multiple=True, metavar="TEXT", help="For the judge; may be repeated.  [default: TEXT]"
+)
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="A command that must exit 0. May be repeated.")
+@click.option("--skill", "skills", multiple=True, metavar="NAME", help="Instructions for the worker, such as tdd.")
+@click.option("--scope", multiple=True, metavar="GLOB", help="What may be edited. May be repeated.")
+@click.option("--allow", multiple=True, metavar="CHECK", help="Waive a built-in check, such as tests.")
+@worker_options
+@judge_options
+@click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
+@limit_and_output_options
+def task(
+    text: str,
+    criteria: tuple[str, ...],
+    checks: tuple[str, ...],
+    skills: tuple[str, ...],
+    allow: tuple[str, ...],
+    interactive: bool,
+    require: str,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Have a worker do TEXT, in up to 3 attempts. The checks run first; then a fresh judge reads the diff.
+
+    Work that passes ends up on a new branch. Each failure is fed to the next attempt, and to later runs of the task.
+
+    \b
+    Examples:
+      improve task 'Add a --quiet flag that silences the progress bar' --check pytest
+      improve task 'Document the retry policy' --criterion 'The README gives the default number of retries'
+    """
+    from improve import runs
+    from improve.cli.review import reviewer
+    from improve.options import Options
+    from improve.recipe.load import Loaded, revised
+    from improve.record.terminal import Terminal
+    from improve.tasks import recipes, skill_files
+    from improve.workspace.repository import Repository
+
+    options, told = Options(**flags), skill_files.texts(skills, Repository(Path.cwd()))
+    recipe = revised(recipes.single(text, criteria, checks, told, options), {"allow": list(allow)})
+    with Terminal() as terminal:
+        review = reviewer(terminal) if interactive else None
+        conclude(runs.start(Loaded(recipe, []), options, Path.cwd(), [terminal], review), terminal, require, as_json)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from improve.cli.failures import Command
+from improve.cli.outcome import judge_options, limit_and_output_options, worker_options
+
+
+@click.command(cls=Command, short_help="Do a plan's tasks, a commit each, on one branch.")
+@click.argument("tasks", required=False, default="tasks.json", type=click.Path(path_type=Path))
+@click.option("--retry", is_flag=True, help="Try the blocked tasks again.")
+@worker_options
+@judge_options
+@limit_and_output_options
+def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
+    """Do the pending tasks in TASKS, by default tasks.json, by dependency and priority.
+
+    Each task's status and notes are written back, and running this again continues. --max-iterations is for each
+    task; --max-cost and --max-time cover the plan.
+
+    \b
+    Examples:
+      improve work --max-cost 20
+      improve work --retry --model opus
+    """
+    from improve.cli.plan_view import PlanTerminal
+    from improve.cli.review import reviewer
+    from improve.options import Options
+    from improve.tasks import start
+
+    with PlanTerminal() as terminal:
+        review = reviewer(terminal) if interactive else None
+        outcome = start.work(tasks, Options(**flags), Path.cwd(), [terminal], review, retry)
+        terminal.conclude_plan(outcome, require, as_json)

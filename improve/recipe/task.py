@@ -1,0 +1,37 @@
+"""A task as the loop sees it: a recipe whose one metric, `done`, is given by check commands and a judge."""
+
+from typing import Any
+
+from pydantic import Field
+
+from improve.recipe.fields import Section
+from improve.recipe.schema import Recipe
+
+METRIC = "done"
+DEFAULT_ITERATIONS = 3
+FIXED_KEYS: dict[str, Any] = {
+    "goal": f"{METRIC} >= 1",
+    "measure": {"command": "true", "patterns": {METRIC: "(never read)"}},  # it only lends the checks its timeout
+    "tolerate": 1_000_000,  # partial work is always built on
+}
+
+
+class Task(Section):
+    """What the worker is told, beyond the checks and criteria. Those are the recipe's guards."""
+
+    title: str
+    description: str = ""
+    context: list[str] = Field([])  # the plan's goal, and notes of this task and of those that it depends on
+    skills: dict[str, str] = Field({})
+
+
+class TaskRecipe(Recipe):
+    task: Task
+
+    @property
+    def commands(self) -> list[str]:
+        return [guard.run for guard in self.guards if guard.run]
+
+
+def stored_recipe(data: dict[str, Any]) -> Recipe:
+    return (TaskRecipe if "task" in data else Recipe).model_validate(data)

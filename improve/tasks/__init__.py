@@ -1,0 +1,1 @@
+"""Work with acceptance criteria: single tasks, and plans of them."""

@@ -1,0 +1,141 @@
+"""`improve plan`: a read-only model studies the project, and proposes tasks for a person to edit."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from improve import secrets
+from improve.errors import ImproveError, UsageError
+from improve.files import write_whole
+from improve.init import detect
+from improve.options import Options
+from improve.process import OutOfTime, Shell, interrupts
+from improve.recipe.schema import Recipe
+from improve.record.events import Calling, Note, Spent
+from improve.record.history import Usage
+from improve.record.journal import Listener, state_folder
+from improve.session import own_files
+from improve.tasks import branch, plan_file, recipes, skill_files
+from improve.tasks.schema import VERSION, Plan
+from improve.text import one_line
+from improve.workers import worker_for
+from improve.workers.base import NoAnswer, NoAttempt, Question
+from improve.workers.calling import Caller
+from improve.workers.replies import objects_with
+from improve.workspace.base import Workspace
+from improve.workspace.repository import Repository
+from improve.workspace.separate import fresh_workspace
+
+_SCHEMA = {"type": "object", "properties": {"tasks": {"type": "array", "items": {"type": "object"}}}}
+_BRIEF = """\
+Plan the work for this goal in the project in the working folder. Read the code first. Change nothing.
+
+## Goal
+{goal}
+
+## The plan
+Each task goes to a fresh agent that knows only that task, and becomes one commit that leaves the project working.
+Prefer a few tasks of one sitting each. A judge who sees only the diff and the checks' output decides on the criteria.
+
+Answer with one JSON object whose only key, tasks, is a list of objects with these keys:
+- id: T001, T002 and so on.
+- title: a commit subject.
+- description: what to do and where, with the real names of files and functions.
+- acceptance_criteria: statements that a reader of the diff can call true or false.
+- checks: shell commands that exit 0 when the task is done, best the project's own tests. They run from this folder,
+  must change nothing, and may name a test file that the task will add. The agent may not edit a script that they run.
+- dependencies: the ids of tasks that must be done first.
+- priority: 1 is the most urgent.
+- skills: optional, from {skills}.
+- recipe: only for a task that moves a number, in place of criteria and checks: {recipes}.
+"""
+
+
+@dataclass
+class Planned:
+    plan: Plan
+    usage: Usage
+    notes: list[str]
+
+
+@dataclass
+class _Meter:
+    usage: Usage = field(default_factory=Usage)
+    notes: list[str] = field(default_factory=list)
+
+    def record(self, event: Calling | Spent | Note) -> None:
+        self.usage = self.usage.plus(event) if isinstance(event, Spent) else self.usage
+
+
+def plan(goal: str, path: Path, force: bool, options: Options, listener: Listener) -> Planned:
+    """`options` name the planner as they would a worker."""
+    _refuse_target(path, force)
+    repository, meter = Repository(Path.cwd()), _Meter()
+    recipe = recipes.single(goal, [], [], {}, options)
+    deadline = recipe.max_time and time.monotonic() + recipe.max_time
+    own = own_files(repository, None, path)
+    listener.step("Preparing the workspace")
+    try:
+        with (
+            interrupts.raising(),
+            fresh_workspace(
+                repository, recipe, "plan-0-0", own, repository.head(), lambda: Shell(deadline), meter.notes.append
+            ) as space,
+        ):
+            tasks = _ask(_brief(goal, repository), recipe, space, meter, listener)
+    except NoAttempt as why:
+        raise ImproveError(f"The planner was the cause. {why}") from None
+    except OutOfTime:
+        raise ImproveError("max_time ran out before there was a plan. Allow more time.") from None
+    data = {"version": VERSION, "goal": goal, "branch": branch.free_name(repository, goal), "tasks": tasks}
+    text = secrets.redact(plan_file.render(data))
+    if os.path.lexists(path) and not force:
+        write_whole(spare := state_folder(repository.folder) / path.name, text)
+        raise ImproveError(f"{path} appeared while the planner worked, so it is left alone. The plan is in {spare}.")
+    write_whole(path.resolve(), text)
+    return Planned(plan_file.read(path), meter.usage, meter.notes)
+
+
+def _refuse_target(path: Path, force: bool) -> None:
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists. Name another file with --output, or pass --force to replace it.")
+    if path.is_dir() or not os.access(next(p for p in path.absolute().parents if p.exists()), os.W_OK):
+        raise UsageError(f"{path} cannot be written. Name another file with --output.")
+
+
+def _brief(goal: str, repository: Repository) -> str:
+    own = [f"recipes/{path.name}" for path in sorted((repository.folder / "recipes").glob("*.y*ml"))]
+    suitable = ", ".join([*own, *detect.suitable(repository.folder).values()]) or "none fits this project"
+    return _BRIEF.format(goal=goal, skills=", ".join(skill_files.available(repository)), recipes=suitable)
+
+
+def _ask(brief: str, recipe: Recipe, space: Workspace, meter: _Meter, listener: Listener) -> list[dict[str, Any]]:
+    site, problem, reply = space.begin_edit(space.tree.commit), "", ""
+    caller = Caller(worker_for(recipe.worker[0], site.env), "planner", 0, meter.record, listener.step)
+    for _ in range(2):
+        budget = recipe.max_cost and recipe.max_cost - (meter.usage.cost_usd or 0)
+        if budget is not None and budget <= 0:
+            break
+        again = f"\nAn earlier answer could not be used: {problem} It was:\n{reply[-60_000:]}\n" if problem else ""
+        try:
+            reply = caller.ask(Question(site, space.tree.root, brief + again, _SCHEMA, budget))
+            return _tasks(reply)
+        except (NoAnswer, UsageError, ValueError) as why:
+            problem = str(why).rstrip(".") + "."
+    write_whole(saved := state_folder(space.repository.folder) / "planner-answer.txt", secrets.redact(reply))
+    raise ImproveError(f"The planner gave no usable plan: {problem} Its last answer is in {saved}.")
+
+
+def _tasks(reply: str) -> list[dict[str, Any]]:
+    if not (answers := list(objects_with("tasks", reply))):
+        raise ValueError(f"it holds no JSON object with tasks ({one_line(reply, 200) or 'it is empty'})")
+    # Only a person marks work as done.
+    fresh = {"status": "pending", "notes": ""}
+    listed = answers[-1]["tasks"]
+    tasks = (
+        [task | fresh if isinstance(task, dict) else task for task in listed] if isinstance(listed, list) else listed
+    )
+    plan_file.parse(plan_file.render({"tasks": tasks}), "the answer")
+    return list(tasks)

@@ -1,0 +1,171 @@
+"""One task of a plan as one or two runs of the loop, within what is left of the plan's budgets."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from improve import runs
+from improve.decide import Ending, out_of_time
+from improve.errors import ImproveError
+from improve.loop import Reviewer
+from improve.options import Options
+from improve.process import interrupts
+from improve.process.interrupts import Interrupted
+from improve.recipe.load import Loaded
+from improve.recipe.schema import Recipe
+from improve.record.events import Event, Iteration, Started
+from improve.record.history import History
+from improve.record.journal import Listener
+from improve.record.wording import headline
+from improve.tasks import branch, recipes
+from improve.tasks.record import Entry, PlanRecord
+from improve.tasks.schema import Plan, PlannedTask
+from improve.text import count, listing, one_line
+from improve.workspace.repository import Repository
+
+_LIMITS = dict.fromkeys(("max_iterations", "max_cost", "max_time"))
+
+
+class Halt(Exception):
+    """Why no task can go on. The current one stays pending."""
+
+    def __init__(self, ending: Ending, signal: int | None = None) -> None:
+        self.ending, self.signal = ending, signal
+
+
+@dataclass(frozen=True)
+class Attempted:
+    base: str
+    commit: str | None  # None if the task is blocked
+    note: str
+
+
+@dataclass
+class TaskRunner(Listener):
+    repository: Repository
+    record: PlanRecord
+    options: Options  # its max_cost and max_time are numbers, and cover the plan
+    listeners: Sequence[Listener]
+    review: Reviewer | None
+    _zero: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        self._zero -= self.record.elapsed
+        self._spent = {entry.run: history.spent for entry, history in self.record.histories(self.repository.folder)}
+
+    def save(self) -> None:
+        self.record.elapsed = round(time.monotonic() - self._zero, 3)
+        self.record.save(self.repository.folder)
+
+    def event(self, event: Event, history: History) -> None:
+        self._spent[history.run] = history.spent
+        if isinstance(event, Started):
+            self.record.entries.append(Entry(event.task or "", event.run))
+        if isinstance(event, Started | Iteration):
+            self.save()
+
+    def hold_limits(self) -> None:
+        if signum := interrupts.received():  # it came while a run was writing its ending
+            raise Interrupted(signum)
+        for key, left in self._left().items():
+            if left <= 0:
+                raise Halt(self._limit(key))
+
+    def attempt(self, task: PlannedTask, plan: Plan, base: str) -> Attempted:
+        done: list[History] = []
+        if task.recipe:
+            try:
+                done.append(self._run(task, recipes.metric_recipe(task, plan, self.repository, self.options), base))
+            except ImproveError as error:  # its baseline cannot be measured, which is no other task's concern
+                self.hold_limits()
+                return Attempted(base, None, f"blocked. {one_line(str(error), 600)}")
+        if (task.checks or task.acceptance_criteria) and all(map(_succeeded, done)):
+            recipe = recipes.judged_recipe(task, plan, self.repository, self.options, done[0].recipe if done else None)
+            done.append(
+                self._run(task, Loaded(recipe, []), base, offer=done[0].head if done and done[0].keeps else None)
+            )
+        if not _succeeded(done[-1]):
+            return Attempted(base, None, _why_blocked(done[-1]))
+        commit = branch.commit_for(self.repository, task, done)
+        changed = [change.path for change in self.repository.changes(base, commit)]
+        actions = dict.fromkeys(it.action for it in done[0].attempts if it.verdict != "revert")
+        how = headline(done[0]) if task.recipe else "; ".join(actions)
+        return Attempted(
+            base, commit, f"done in {commit[:12]}: {one_line(how)}. Changed: {listing(changed, 12) or 'nothing'}."
+        )
+
+    def _left(self) -> dict[str, float]:
+        used = {"max_cost": sum(self._spent.values()), "max_time": time.monotonic() - self._zero}
+        return {key: round(self.options.limits[key] - used[key], 9) for key in used if key in self.options.limits}
+
+    def _limit(self, key: str) -> Ending:
+        limit = self.options.limits[key]
+        return out_of_time(limit) if key == "max_time" else Ending("max_cost", f"The budget of ${limit:.2f} is spent.")
+
+    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None) -> History:
+        folder, listeners = self.repository.folder, [self, *self.listeners]
+        earlier = self._unsettled(task, loaded.recipe, base, offer)
+        if earlier and earlier.is_over:
+            return earlier
+        self.hold_limits()
+        had = {"max_cost": earlier.spent, "max_time": earlier.elapsed} if earlier else {}
+        allowed = {key: left + had.get(key, 0) for key, left in self._left().items()}
+        binding = {key: most for key, most in allowed.items() if most <= (getattr(loaded.recipe, key) or most)}
+        limits: dict[str, Any] = binding | {"max_iterations": 1 if offer else loaded.recipe.max_iterations}
+        options = Options(log=self.options.log, base=base, plan_file=self.record.file, **limits)
+        try:
+            if earlier:
+                history = runs.resume(earlier.run, options, folder, listeners, self.review)
+            else:
+                part = runs.Part(self.record.run, task.id, offer)
+                loaded = Loaded(
+                    options.applied_to(loaded.recipe), [*loaded.files, (folder / self.record.file).resolve()]
+                )
+                history = runs.start(loaded, options, folder, listeners, self.review, part=part)
+        except ImproveError:
+            self.hold_limits()
+            raise
+        ended = history.ended
+        assert ended
+        if ended.stop in binding:
+            raise Halt(self._limit(ended.stop))
+        if ended.stop == "interrupted" or (ended.stop == "error" and not _worker_kept_failing(history)):
+            raise Halt(Ending(ended.stop, ended.reason), ended.signal)
+        return history
+
+    def _unsettled(self, task: PlannedTask, recipe: Recipe, base: str, offer: str | None) -> History | None:
+        """The run of this very task that an earlier `work` left behind."""
+        open_ones = replace(
+            self.record, entries=[e for e in self.record.entries if e.task == task.id and not e.settled]
+        )
+        for _, history in reversed(open_ones.histories(self.repository.folder)):
+            same = history.recipe.as_data() | _LIMITS == recipe.as_data() | _LIMITS
+            if same and (history.started.base, history.started.offer) == (base, offer):
+                return history
+        return None
+
+
+def _succeeded(history: History) -> bool:
+    """A goal such as `minimize seconds` never holds, so there any gain will do."""
+    assert history.ended
+    return history.ended.stop == "goal" or (history.recipe.goal.target is None and bool(history.keeps))
+
+
+def _worker_kept_failing(history: History) -> bool:
+    """Which may be this task's doing, where a worker that is unavailable would fail every other too."""
+    attempts, unavailable = history.attempts, any(ending.stop == "error" for ending in history.retired.values())
+    return bool(attempts) and attempts[-1].outcome == "failed" and not (unavailable or history.pending)
+
+
+def _why_blocked(history: History) -> str:
+    assert history.ended
+    attempts = history.attempts
+    if not history.task:
+        gains = f" Its gains are in the commit {history.head[:12]}." if history.keeps else ""
+        return f"blocked. {headline(history)}. {history.ended.reason}{gains} See `improve report {history.run}`."
+    if not attempts or history.keeps:
+        return f"blocked. {history.ended.reason}"
+    last = next((it for it in reversed(attempts) if it.commit), attempts[-1])
+    why = f"blocked after {count(len(attempts), 'attempt')}: {last.reason.rstrip('.')}."
+    return f"{why} See `improve show {history.run} {last.iteration}`."

@@ -1,0 +1,119 @@
+"""Starting the work on a plan, and continuing it. All that can be refused is refused before any agent is called."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from improve import runs
+from improve.errors import ImproveError, UsageError
+from improve.files import write_whole
+from improve.judge.choice import refuse_without_a_judge
+from improve.loop import Reviewer
+from improve.options import Options
+from improve.process import interrupts
+from improve.recipe.task import Task
+from improve.record.journal import state_folder
+from improve.record.markdown import summary_report
+from improve.record.tsv import DEFAULT_NAME
+from improve.tasks import branch, plan_file, recipes, report
+from improve.tasks.record import PlanRecord, records
+from improve.tasks.runner import TaskRunner
+from improve.tasks.schema import Plan
+from improve.tasks.work import Watcher, Work
+from improve.text import slug
+from improve.workspace.repository import Repository
+
+_STORED = ("worker", "worker_command", "model", "judge", "judge_command", "judge_model")
+_STORED_ALSO = ("max_iterations", "max_cost", "max_time", "log")
+
+
+def work(
+    file: Path,
+    options: Options,
+    cwd: Path,
+    watchers: Sequence[Watcher] = (),
+    review: Reviewer | None = None,
+    retry: bool = False,
+    resumed: PlanRecord | None = None,
+) -> report.Outcome:
+    repository, path = Repository(cwd), cwd / file
+    plan, options = plan_file.read(path), _with_numbers(options)
+    runs.check_outputs(cwd, os.fspath(options.log or DEFAULT_NAME), options, [path.resolve()])
+    _vet(plan, repository, options, retry, path)
+    name = plan.branch or branch.free_name(repository, plan.goal or path.stem)
+    branch.refuse_unusable(repository, name)
+    (plans := state_folder(repository.folder) / "plans").mkdir(exist_ok=True)
+    refusal = "Another `improve work` is going in this folder. Wait for it, or interrupt it first."
+    with interrupts.raising(), runs.lock(plans, 0, refusal):
+        if not plan.branch:
+            plan_file.set_branch(path, name)
+        if retry:
+            plan_file.set_statuses(path, {t.id: ("pending", "") for t in plan.tasks if t.status == "blocked"})
+        record = resumed or _record_for(plan, name, os.fspath(file), repository)
+        record.options = {key: value for key in _STORED + _STORED_ALSO if (value := getattr(options, key)) is not None}
+        record.notes = list(dict.fromkeys([*record.notes, *plan_file.likely_typos(path)]))
+        for watcher in watchers:
+            watcher.begin(record)
+        Work(TaskRunner(repository, record, options, watchers, review), watchers).run()
+        outcome = report.Outcome(record, record.histories(repository.folder))
+        write_whole(record.place(repository.folder) / "report.md", text := summary_report(report.overview(outcome)))
+        if options.report:
+            write_whole(cwd / options.report, text)
+    return outcome
+
+
+def resume(
+    record: PlanRecord, given: Options, folder: Path, watchers: Sequence[Watcher], review: Reviewer | None
+) -> report.Outcome:
+    if given.discard:
+        raise UsageError("--discard is for runs that were started with --in-place. A plan's have their own workspace.")
+    stored: dict[str, Any] = record.options | given.limits | ({"log": os.fspath(given.log)} if given.log else {})
+    return work(Path(record.file), Options(**stored, report=given.report), folder, watchers, review, resumed=record)
+
+
+def _with_numbers(options: Options) -> Options:
+    checked = recipes.task_recipe("task", Task(title="Any"), [], [], Options(**options.limits))
+    return replace(options, **{key: getattr(checked, key) for key in options.limits})
+
+
+def _vet(plan: Plan, repository: Repository, options: Options, retry: bool, path: Path) -> None:
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise ImproveError(
+            f"{path} cannot be written, and each task's status goes there. Move it to a folder of yours."
+        )
+    made = []
+    for task in (task for task in plan.tasks if task.status == "pending" or (retry and task.status == "blocked")):
+        try:
+            metric = recipes.metric_recipe(task, plan, repository, options).recipe if task.recipe else None
+            judged = task.checks or task.acceptance_criteria
+            made += [metric, recipes.judged_recipe(task, plan, repository, options, metric) if judged else None]
+        except UsageError as error:
+            raise UsageError(f"{path.name}: task {task.id}: {error}") from None
+    for recipe in filter(None, made):
+        refuse_without_a_judge(recipe, os.environ)
+
+
+def _record_for(plan: Plan, name: str, file: str, repository: Repository) -> PlanRecord:
+    """Work that was cut short goes on. After any other ending there is a new record, with new budgets."""
+    earlier = [record for record in records(repository.folder) if record.branch == name][-1:]
+    if earlier and earlier[0].stop in (None, "interrupted", "error"):
+        tip = branch.tip(repository, name) or repository.head()
+        if repository.is_ancestor(earlier[0].base, tip) and (earlier[0].base == tip or branch.tip(repository, name)):
+            return replace(earlier[0], file=file)
+    base, done = branch.tip(repository, name), sum(task.status == "done" for task in plan.tasks)
+    notes = [f"There is no branch {name}, so the tasks that are done are taken to be in your last commit."]
+    return PlanRecord(
+        run=runs.new_id(f"plan-{slug(plan.goal, 24)}", repository),
+        file=file,
+        goal=plan.goal or f"Do the tasks in {file}",
+        branch=name,
+        base=base or repository.head(),
+        head=base or repository.head(),
+        time=time.time(),
+        done_before=done,
+        entries=[entry for record in earlier for entry in record.entries if not entry.settled],
+        notes=notes if done and not base else [],
+    )

@@ -1,0 +1,67 @@
+"""What every call of a model needs, whatever its role: waiting while it is busy, and a record of its cost."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from improve.process import Shell, Site, interrupts
+from improve.record.events import Calling, Note, Role, Spent
+from improve.text import duration, one_line
+from improve.workers.base import Answerer, Bill, Busy, Exhausted, Question, Unavailable, Worker
+
+FIRST_WAIT = 1
+LONGEST_WAIT = 300
+BUSY_CEILING = 3600  # all the waits for one call together
+
+Record = Callable[[Calling | Spent | Note], None]
+
+
+@dataclass
+class Caller:
+    """For one call, with its retries."""
+
+    worker: Worker
+    role: Role
+    rung: int
+    record: Record
+    step: Callable[[str], None]
+    _waited: float = 0
+
+    @contextmanager
+    def billed(self, site: Site) -> Iterator[None]:
+        name, never_ran = self.worker.name, False
+        site.stdout.unlink(missing_ok=True)
+        self.record(Calling(self.rung, name, str(site.scratch), self.role))
+        try:
+            yield
+        except (Unavailable, Exhausted):
+            never_ran = True
+            raise
+        finally:
+            with interrupts.deferred():
+                bill = self.worker.bill(site.scratch)
+                unbilled = never_ran and bill.cost_usd is None and not bill.input_tokens
+                self.record(Spent(name, **asdict(Bill(0) if unbilled else bill), role=self.role))
+
+    def wait(self, why: Busy, shell: Shell) -> None:
+        who, pause = f"{self.worker.name} {self.role}", min(self._waited + FIRST_WAIT, LONGEST_WAIT)
+        if self._waited + pause > BUSY_CEILING:
+            raise Unavailable(f"The {who} was still busy after {duration(self._waited)} ({why}). Try again later.")
+        if not self._waited:
+            self.record(Note(one_line(f"Waiting, because the {who} is busy ({why}).", 600)))
+        self.step(f"The {who} is busy; waiting {duration(pause)}")
+        shell.sleep(pause)
+        self._waited += pause
+
+    def ask(self, question: Question) -> str:
+        assert isinstance(self.worker, Answerer)  # a recipe allows no fixer in these roles
+        while True:
+            self.step(f"Asking the {self.worker.name} {self.role}")
+            try:
+                with self.billed(question.site):
+                    return self.worker.ask(question)
+            except Busy as why:
+                self.wait(why, question.site.shell)
+            except Unavailable as why:  # a back end does not know its role, and its advice names flags
+                raise Unavailable(re.sub(r"\bworker\b", self.role, str(why))) from None
