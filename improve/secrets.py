@@ -14,6 +14,16 @@ _MODEL = re.compile(
     r"|XAI|COHERE|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM|HF)_(\w+_)?(API_KEY|TOKEN)"
     r"|ANTHROPIC_CUSTOM_HEADERS|AWS_BEARER_TOKEN_BEDROCK|AIDER_API_KEY"
 )
+# Patterns as text, to be compiled on first use: a hook imports this module.
+KEY_SHAPE = (
+    r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)(?=[\w-]{0,200}\d)[\w-]{20,}"
+    r"|\bAKIA[A-Z\d]{16}\b"
+)
+_CREDENTIAL = (
+    r"(?i)://[^\s/@]*:[^\s/@]+@|-----BEGIN |\bbearer\s+\S{12}|(?=[a-z]*\d)(?=\d*[a-z])\b[a-z\d]{24,}"
+    r"|(?:pass(?:word|wd|phrase)|secret|token|api.?key|passwort|пароль|密码|パスワード)"
+    r"\w*(?:\s*[=:：]\s*\S{4}|(?: is| ist)? \S*\d)"
+)
 _SHORTEST = 8  # a shorter value is a placeholder, and masking it would garble ordinary text
 _declared: dict[str, str] = {}
 
@@ -48,6 +58,11 @@ def redact(text: str) -> str:
     for name, value in known():
         text = text.replace(value, f"[{name}]")
     return text
+
+
+def holds_a_secret(text: str) -> bool:
+    """Errs toward yes, for text that is worth less than the risk."""
+    return redact(text) != text or any(re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL))
 
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from improve import secrets
 from improve.errors import ImproveError, UsageError
 from improve.forge import body, names, receipt
 from improve.forge.base import Proposal
-from improve.forge.plan import Plan, Target
+from improve.forge.plan import Plan, Target, plan
 from improve.forge.receipt import Receipt
 from improve.forge.remote import Remote
 from improve.forge.survey import Survey, survey
@@ -49,8 +49,8 @@ class Published:
 def publish(cwd: Path, run: str | None, request: Request) -> Published:
     folder = find_run(cwd, run)
     history, repository = Journal.read(folder).history, Repository(folder.parents[2])
-    if plan := history.started.plan:
-        body = f".improve/plans/{plan}/report.md"
+    if history.started.plan:
+        body = f".improve/plans/{history.started.plan}/report.md"
         raise UsageError(f"This run is one task of a plan. Push the plan's branch yourself; its report is {body}.")
     nothing = Published(history.run, request.dry_run, "nothing", f"{history.run} kept nothing, so nothing is pushed.")
     if not history.keeps:

@@ -17,7 +17,7 @@ _MOST_LINES, _LONGEST_LINE = 600, 400
 _MOST_DIFFS = 3_000_000  # characters on one page
 _SIGNS = {"keep": "●", "revert": "✕", "hold": "◇"}
 # The page is often made in a shell that lacks the run's keys, so the usual ones are also known by their shape.
-_KEY = re.compile(r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|AIza|hf_)(?=[\w-]{0,200}\d)[\w-]{20,}|\bAKIA[A-Z\d]{16}\b")
+_KEY = re.compile(secrets.KEY_SHAPE)
 
 
 def folds(history: History, read_patch: ReadPatch) -> str:

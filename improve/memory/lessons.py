@@ -1,0 +1,94 @@
+"""From evidence to confidence. docs/memory.md explains the numbers."""
+
+from __future__ import annotations
+
+from improve.memory.store import Store
+
+THRESHOLD = 0.5
+APPROVED, REJECTED = "approved", "rejected"
+_WEIGHTS = (0.35, 0.40, 0.25)  # of frequency, effectiveness and feedback
+_OFTEN = 5  # conversations that make the frequency 1. The threshold then lies between two and three of them
+_PRIOR = 8  # the weight of knowing nothing, so that one bad run cannot silence a lesson
+_RECURRED, _USED = 2, 0.5  # a use without a recurrence says little: the matter may not have come up
+_DAY = 86_400
+_GRACE, _HALF_LIFE, _TRIAL_HALF_LIFE = 30 * _DAY, 365 * _DAY, 90 * _DAY
+
+Evidence = tuple[float, str, str]  # time, conversation, quote
+Use = tuple[float, str, "float | None"]  # time, conversation, and the share of attempts that were kept
+
+
+class Lesson:
+    def __init__(self, key: str, kind: str, text: str, topic: str, about: str, feedback: str, since: float) -> None:
+        self.key, self.kind, self.text, self.topic, self.about = key, kind, text, topic, about
+        self.feedback, self.feedback_time = feedback, since
+        self.evidence: list[Evidence] = []
+        self.uses: list[Use] = []
+        self.opposes: set[str] = set()
+        self.superseded_by: str | None = None
+        self.scores, self.confidence = (0.0, 0.0, 0.0), 0.0
+
+    @property
+    def reinforced(self) -> float:
+        return max([self.feedback_time * (self.feedback == APPROVED), *(time for time, _, _ in self.evidence)])
+
+    @property
+    def status(self) -> str:
+        if self.feedback == REJECTED:
+            return REJECTED
+        if self.superseded_by:
+            return "superseded"
+        return "applied" if self.feedback == APPROVED or self.confidence >= THRESHOLD else "quiet"
+
+    def score(self, now: float, rivals: list[Lesson]) -> None:
+        """What was said before the latest reversal no longer counts, approval included."""
+        rival = max((it for it in rivals if it.feedback != REJECTED), key=lambda it: it.reinforced, default=None)
+        since = rival.reinforced if rival else -1
+        self.superseded_by = rival.key if rival and since >= self.reinforced else None
+        approved = self.feedback == APPROVED and self.feedback_time > since
+        self.scores = (
+            min(1, sum(time > since for time, _, _ in self.evidence) / _OFTEN),
+            self._effectiveness(now),
+            1 if approved else 0 if self.feedback == REJECTED else 0.5,
+        )
+        idle = 0 if approved else max(0, now - self.reinforced - _GRACE)
+        self.confidence = sum(w * s for w, s in zip(_WEIGHTS, self.scores, strict=True)) * 0.5 ** (idle / _HALF_LIFE)
+
+    def _effectiveness(self, now: float) -> float:
+        said = {conversation: time for time, conversation, _ in self.evidence}
+        good, total = _PRIOR / 2, float(_PRIOR)
+        for time, conversation, kept in self.uses:
+            recurred = said.get(conversation, -1) >= time
+            weight = (_RECURRED if recurred else _USED) * 0.5 ** (max(0, now - time) / _TRIAL_HALF_LIFE)
+            good += 0 if recurred else weight * (1 if kept is None else kept)
+            total += weight
+        return good / total
+
+
+def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson]:
+    """The most confident first. `candidates_only` skips, for speed, most of those that cannot be applied."""
+    wanted = "SELECT key FROM lessons"
+    if candidates_only:
+        often = "SELECT lesson FROM evidence GROUP BY lesson HAVING count(*) > 1"
+        likely = f"SELECT key FROM lessons WHERE feedback = '{APPROVED}' UNION {often}"
+        wanted = f"{likely} UNION SELECT other FROM opposites WHERE lesson IN ({likely})"
+    found = {row[0]: Lesson(*row) for row in store.rows(f"SELECT * FROM lessons WHERE key IN ({wanted})")}
+    for key, conversation, time, quote in store.rows(
+        f"SELECT * FROM evidence WHERE lesson IN ({wanted}) ORDER BY time"
+    ):
+        found[key].evidence.append((time, conversation, quote))
+    for key, conversation, time, kept in store.rows("SELECT * FROM uses WHERE time > ?", now - 4 * _TRIAL_HALF_LIFE):
+        if key in found:
+            found[key].uses.append((time, conversation, kept))
+    for key, other in store.rows("SELECT * FROM opposites"):
+        if key in found:
+            found[key].opposes.add(other)
+    for lesson in found.values():
+        lesson.score(now, [found[other] for other in sorted(lesson.opposes) if other in found])
+    for lesson in found.values():
+        if lesson.feedback == APPROVED and lesson.scores[2] < 1:
+            lesson.feedback = ""
+    return sorted(found.values(), key=lambda lesson: (-lesson.confidence, lesson.key))
+
+
+def applied(store: Store, now: float) -> list[Lesson]:
+    return [lesson for lesson in read(store, now, candidates_only=True) if lesson.status == "applied"]
