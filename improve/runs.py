@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from secrets import token_hex
@@ -13,6 +13,8 @@ from improve.errors import ImproveError, UsageError
 from improve.files import try_lock, within
 from improve.judge.choice import judge_for, judges_of
 from improve.loop import Reviewer
+from improve.memory import runs as memory
+from improve.memory.store import StoreError
 from improve.options import Options, PathLike
 from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
@@ -50,6 +52,7 @@ def start(
     narrowed = options.narrowed(loaded.recipe)
     secrets.declare(loaded.recipe.env)
     repository = Repository(cwd)
+    lessons, keys, trouble = _lessons(repository, loaded)
     started = Started(
         run=new_id(loaded.recipe.name, repository),
         recipe=loaded.recipe.as_data() | (guest.RECIPE_KEYS if with_guest else {}),
@@ -61,6 +64,8 @@ def start(
         in_place=options.in_place,
         time=time.time(),
         recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
+        lessons=lessons,
+        lesson_keys=keys,
         **asdict(part or Part()),
     )
     check_outputs(cwd, started.log, options, loaded.files)
@@ -75,9 +80,9 @@ def start(
         journal.append(started)
         if with_guest:
             guest.note_untracked(repository, journal, own)
-        if loaded.note:
-            journal.say(loaded.note)
-        return session.run()
+        for note in filter(None, [loaded.note, trouble]):
+            journal.say(note)
+        return _learning(repository, session.run())
 
 
 def resume(
@@ -114,7 +119,20 @@ def resume(
             journal.append(event)
         _recover_cost(journal)
         homes.clean(history.run)
-        return session.run()
+        return _learning(repository, session.run())
+
+
+def _lessons(repository: Repository, loaded: Loaded) -> tuple[str, list[str], str | None]:
+    try:
+        return *memory.relevant(repository.folder, loaded.recipe), None
+    except StoreError as error:
+        return "", [], f"This run goes without lessons. {error}"
+
+
+def _learning(repository: Repository, history: History) -> History:
+    with suppress(StoreError, OSError):  # `improve learn` finds the same in the journal
+        memory.learn_from_run(repository.folder, history)
+    return history
 
 
 def _reclaim(

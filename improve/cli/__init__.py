@@ -6,13 +6,15 @@ from improve.cli.clean import clean
 from improve.cli.completion import attach, completion
 from improve.cli.decide import decide
 from improve.cli.demo import demo
-from improve.cli.failures import Command
+from improve.cli.hooks import hook, hooks
 from improve.cli.init import init
 from improve.cli.log import log
 from improve.cli.mcp import mcp
 from improve.cli.measure import measure
+from improve.cli.memory import memory
 from improve.cli.plan import plan
 from improve.cli.pr import pr
+from improve.cli.propose import propose
 from improve.cli.recipes import recipes
 from improve.cli.report import report
 from improve.cli.resume import resume
@@ -29,7 +31,8 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[Command] = [demo, init, run, task, plan, work, resume, measure, report, log, show, verify, pr]
+_COMMANDS: list[click.Command] = [demo, init, run, task, plan, work, resume, measure, report, log, show, verify, pr]
+_COMMANDS += [memory, propose, hooks, hook]
 _COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 

@@ -29,6 +29,7 @@ class Command(click.Command):
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
+        from improve.memory.store import StoreError
         from improve.process.interrupts import Interrupted
 
         for stream in (sys.stdout, sys.stderr):
@@ -40,6 +41,8 @@ class Command(click.Command):
             raise
         except ImproveError as error:
             self._fail(ctx, str(error), error.exit_code)
+        except StoreError as error:
+            self._fail(ctx, str(error), 1)
         except Interrupted as interrupt:
             self._fail(ctx, f"Interrupted by {interrupt}.", 128 + interrupt.signum)
         except (KeyboardInterrupt, click.Abort):

@@ -31,6 +31,8 @@ class Started:
     task: str | None = None  # its task's id
     offer: str | None = None  # a commit whose files are the first attempt, instead of a worker's
     recalled: list[str] = field(default_factory=list)  # what went wrong in earlier runs
+    lessons: str = ""  # from memory, for every prompt
+    lesson_keys: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

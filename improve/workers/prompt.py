@@ -111,7 +111,10 @@ def _went_wrong(attempt: Iteration) -> bool:
 
 
 def earlier_runs(history: History) -> str:
-    return quoted("What went wrong in earlier runs", "\n".join(history.started.recalled), _OUTPUT)
+    """The lessons from memory, and this recipe's or task's own recent failures."""
+    lessons = f"## Lessons\n{history.started.lessons}" if history.started.lessons else ""
+    failures = quoted("What went wrong in earlier runs", "\n".join(history.started.recalled), _OUTPUT)
+    return "\n\n".join(filter(None, [lessons, failures]))
 
 
 def earlier_attempts(history: History) -> str:

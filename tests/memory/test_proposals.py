@@ -1,0 +1,60 @@
+import re
+
+import pytest
+
+from tests.support.tasks import task, write_plan
+
+FILE = "CLAUDE_IMPROVEMENTS.md"
+
+
+def teach(project, *rules):
+    return [project.improve("memory", "add", rule).stdout.split()[1].rstrip(",") for rule in rules]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Rules\n\n- Use npm, not pnpm.\n- Be kind.\n",
+        "# Rules\r\n\r\n- Be kind.\r\n* Use npm, not pnpm\r\n",
+        "Use npm, not pnpm",
+        "\ufeff# Rules\n1. Use npm, not pnpm\n\n```\ncode\n```",
+    ],
+)
+def test_the_patches_apply_alone_and_together_and_a_contradiction_is_replaced(project, text):
+    project.commit({"CLAUDE.md": text})
+    teach(project, "Never commit to main", "Use pnpm, not npm", "Tests go in tests/")
+    proposed = project.improve("propose")
+    page = (project.root / FILE).read_bytes().decode()
+    assert "contradicts CLAUDE.md" in proposed.stdout and project.git("status", "--porcelain") == f"?? {FILE}"
+    patches = re.findall(r"````diff\n(.*?)````", page, re.DOTALL)
+    assert len(patches) == 3
+    for patch in patches:
+        (project.outside / "one.patch").write_bytes(patch.encode())
+        project.git("apply", "--check", project.outside / "one.patch")
+    project.git("apply", FILE)
+    now = (project.root / "CLAUDE.md").read_bytes().decode()
+    assert "Use npm" not in now and now.count("\r\n") == now.count("\n") * ("\r" in text)
+    assert {"- Never commit to main.", "- Tests go in tests/."} <= {*now.splitlines()}
+    assert "already say" in project.improve("propose").stdout and not (project.root / FILE).exists()
+
+
+def test_what_is_said_or_rejected_is_skipped_and_a_busy_line_is_not_replaced(project):
+    project.commit({"AGENTS.md": "- **Always use pnpm.**\n- Indent with spaces, not tabs. Keep lines short.\n"})
+    (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    *_, rejected = teach(project, "Use pnpm, not npm", "Indent with tabs, not spaces", "Never commit to main")
+    project.improve("memory", "reject", rejected)
+    (proposal,) = project.improve("propose", "--json").json["proposals"]
+    assert (proposal["file"], proposal["contradicts"][0]) == ("AGENTS.md", 2)
+    project.git("apply", FILE)
+    assert project.read("AGENTS.md").endswith("Keep lines short.\n- Indent with tabs, not spaces.\n")
+
+
+def test_work_ends_with_proposals_that_can_start_a_file_and_replace_none_of_the_users(project):
+    teach(project, "Never commit to main", "Use pnpm, not npm")
+    write_plan(project, task("A"))
+    assert FILE in project.improve("work", "--worker-command", "touch A").stderr
+    project.git("apply", FILE)
+    assert len(project.read("CLAUDE.md").splitlines()) == 2
+    teach(project, "Be brief")
+    project.write({FILE: "mine"})
+    assert project.improve("propose").code == 1 and project.read(FILE) == "mine"
