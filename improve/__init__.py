@@ -1,9 +1,9 @@
 """Move a number toward a goal, and prove that it moved. Only the names in `__all__` are public."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # every hook imports this package, and has no time for `typing`
 if TYPE_CHECKING:
+    from typing import Any
+
     from improve.api import run
     from improve.errors import ImproveError, UsageError
     from improve.record.events import Iteration
@@ -19,7 +19,9 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name not in _HOMES:
         raise AttributeError(f"module 'improve' has no attribute '{name}'")
     return getattr(import_module(f"improve.{_HOMES[name]}"), name)

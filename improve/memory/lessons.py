@@ -12,6 +12,7 @@ _PRIOR = 8  # the weight of knowing nothing, so that one bad run cannot silence 
 _RECURRED, _USED = 2, 0.5  # a use without a recurrence says little: the matter may not have come up
 _DAY = 86_400
 _GRACE, _HALF_LIFE, _TRIAL_HALF_LIFE = 30 * _DAY, 365 * _DAY, 90 * _DAY
+_TRIALS_COUNT = 4 * _TRIAL_HALF_LIFE
 
 Evidence = tuple[float, str, str]  # time, conversation, quote
 Use = tuple[float, str, "float | None"]  # time, conversation, and the share of attempts that were kept
@@ -22,7 +23,8 @@ class Lesson:
         self.key, self.kind, self.text, self.topic, self.about = key, kind, text, topic, about
         self.feedback, self.feedback_time = feedback, since
         self.evidence: list[Evidence] = []
-        self.uses: list[Use] = []
+        self.uses: list[Use] = []  # left empty by `applied`: there can be tens of thousands
+        self.effectiveness = 0.5
         self.opposes: set[str] = set()
         self.superseded_by: str | None = None
         self.scores, self.confidence = (0.0, 0.0, 0.0), 0.0
@@ -47,21 +49,11 @@ class Lesson:
         approved = self.feedback == APPROVED and self.feedback_time > since
         self.scores = (
             min(1, sum(time > since for time, _, _ in self.evidence) / _OFTEN),
-            self._effectiveness(now),
+            self.effectiveness,
             1 if approved else 0 if self.feedback == REJECTED else 0.5,
         )
         idle = 0 if approved else max(0, now - self.reinforced - _GRACE)
         self.confidence = sum(w * s for w, s in zip(_WEIGHTS, self.scores, strict=True)) * 0.5 ** (idle / _HALF_LIFE)
-
-    def _effectiveness(self, now: float) -> float:
-        said = {conversation: time for time, conversation, _ in self.evidence}
-        good, total = _PRIOR / 2, float(_PRIOR)
-        for time, conversation, kept in self.uses:
-            recurred = said.get(conversation, -1) >= time
-            weight = (_RECURRED if recurred else _USED) * 0.5 ** (max(0, now - time) / _TRIAL_HALF_LIFE)
-            good += 0 if recurred else weight * (1 if kept is None else kept)
-            total += weight
-        return good / total
 
 
 def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson]:
@@ -76,9 +68,13 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
         f"SELECT * FROM evidence WHERE lesson IN ({wanted}) ORDER BY time"
     ):
         found[key].evidence.append((time, conversation, quote))
-    for key, conversation, time, kept in store.rows("SELECT * FROM uses WHERE time > ?", now - 4 * _TRIAL_HALF_LIFE):
+    if not candidates_only:
+        for key, conversation, time, kept in store.rows("SELECT * FROM uses WHERE time > ?", now - _TRIALS_COUNT):
+            if key in found:
+                found[key].uses.append((time, conversation, kept))
+    for key, effectiveness in _effectiveness(store, now).items():
         if key in found:
-            found[key].uses.append((time, conversation, kept))
+            found[key].effectiveness = effectiveness
     for key, other in store.rows("SELECT * FROM opposites"):
         if key in found:
             found[key].opposes.add(other)
@@ -88,6 +84,21 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
         if lesson.feedback == APPROVED and lesson.scores[2] < 1:
             lesson.feedback = ""
     return sorted(found.values(), key=lambda lesson: (-lesson.confidence, lesson.key))
+
+
+def _effectiveness(store: Store, now: float) -> dict[str, float]:
+    """The weighted share of a lesson's uses that went well. SQLite adds them up, as Python is too slow for a hook."""
+    weight = f"pow(0.5, max(0, ? - uses.time) / {_TRIAL_HALF_LIFE}.0)"
+    sums = f"SELECT lesson, total({weight}), total(CASE WHEN kept < 1 THEN {weight} * (1 - kept) END)"
+    values, recent = (now, now, now - _TRIALS_COUNT), "WHERE uses.time > ?"
+    joined = f"FROM evidence CROSS JOIN uses USING (lesson, conversation) {recent} AND evidence.time >= uses.time"
+    recurrences = {row[0]: row[1:] for row in store.rows(f"{sums} {joined} GROUP BY lesson", *values)}
+    shares = {}
+    for key, used, reverted in store.rows(f"{sums} FROM uses {recent} GROUP BY lesson", *values):
+        recurred, both = recurrences.get(key, (0, 0))
+        good = _PRIOR / 2 + _USED * (used - recurred - reverted + both)
+        shares[key] = good / (_PRIOR + _USED * (used - recurred) + _RECURRED * recurred)
+    return shares
 
 
 def applied(store: Store, now: float) -> list[Lesson]:

@@ -32,6 +32,10 @@ class StoreError(Exception):
     """Its message names the cause and the fix."""
 
 
+class Locked(StoreError):
+    pass
+
+
 def project_root(folder: str) -> str:
     place = folder = os.path.realpath(folder)
     while not os.path.lexists(os.path.join(place, ".git")):
@@ -69,6 +73,10 @@ class Store:
 
     def _open(self, path: str) -> None:
         self._db = db = sqlite3.connect(path, timeout=self._patience, isolation_level=None)
+        try:
+            db.execute("SELECT pow(1, 1)")
+        except sqlite3.OperationalError:  # SQLite's mathematical functions are optional
+            db.create_function("pow", 2, pow)
         db.execute("BEGIN IMMEDIATE" if self._write else "BEGIN")
         (application,), (version,) = (db.execute(f"PRAGMA {n}").fetchone() for n in ("application_id", "user_version"))
         if not (application or self.rows("SELECT 1 FROM sqlite_master")):
@@ -93,7 +101,7 @@ class Store:
             finally:
                 db.close()
         if isinstance(error, sqlite3.OperationalError) and "locked" in str(error):
-            raise StoreError(f"{self.path} is locked by another process. Try again when that is done.") from None
+            raise Locked(f"{self.path} is locked by another process. Try again when that is done.") from None
         if isinstance(error, sqlite3.DatabaseError):
             remedy = (
                 "Check the disk and the file's permissions. If it is damaged, move it away; `improve learn` refills it"
