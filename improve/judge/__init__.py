@@ -1,10 +1,14 @@
 """A fresh, read-only model that holds a change against criteria in words."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import count
+from pathlib import Path
 
 from improve.errors import ImproveError
+from improve.files import remove
 from improve.judge import answer, question
 from improve.judge.choice import judge_for, judges_of
 from improve.judge.question import Case
@@ -14,6 +18,8 @@ from improve.text import listing
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workspace.base import Workspace
+from improve.workspace.throwaway import Throwaway
+from improve.workspace.tree import Tree
 
 _ASKS = 2
 
@@ -23,6 +29,24 @@ class Ruling:
     judgment: Judgment | None  # None when no answer could be read
     problem: str
     notes: list[str]
+
+
+@contextmanager
+def _apart(workspace: Workspace, commit: str) -> Iterator[Path]:
+    """Where the judge reads. The user's checkout will not do: its .improve/, log and refs hold the worker's words."""
+    if not workspace.in_place:
+        yield workspace.tree.root
+        return
+    repository, home = workspace.repository, workspace.home / "judged"
+    root = home / "tree" / repository.root.name
+    try:
+        (root / repository.prefix).mkdir(parents=True)
+        tree = Tree(repository, root, home / "index", workspace.shell.run_mark)
+        tree.populate(commit)
+        Throwaway(repository, root).rebuild(commit, tree.index)
+        yield root
+    finally:
+        remove(home)
 
 
 @dataclass
@@ -37,10 +61,10 @@ class Judge:
         neutral = repository.commit(f"{case.commit}^{{tree}}", case.base, "The change\n")
         for _ in range(_ASKS):
             asked = text + (f"\nAn earlier answer could not be used: {problem}. Answer again.\n" if problem else "")
-            with workspace.measuring(neutral) as (_site, aftermath):
+            with workspace.measuring(neutral) as (_site, aftermath), _apart(workspace, neutral) as root:
                 reply = ""
                 try:
-                    reply = self._ask(asked, workspace)
+                    reply = self._ask(asked, workspace, root)
                     judgment, problem = answer.read(reply, len(case.criteria), shown=text), ""
                 except (NoAnswer, answer.Unusable) as why:
                     problem = str(why)
@@ -51,14 +75,15 @@ class Judge:
                 break
         return Ruling(judgment, problem, notes)
 
-    def _ask(self, text: str, workspace: Workspace) -> str:
+    def _ask(self, text: str, workspace: Workspace, root: Path) -> str:
         journal, history, reasons = self.journal, self.journal.history, []
-        site = replace(workspace.site(trusted=True), scratch=workspace.home / "judge")  # away from the worker's files
+        scratch = workspace.home / "judge"  # away from the worker's files
+        site = replace(workspace.site(trusted=True), folder=root / workspace.repository.prefix, scratch=scratch)
         site = site.adding(history.variables(len(history.iterations)))
         for rung, spec in enumerate(judges_of(history.recipe)):
             caller = Caller(judge_for(spec, site.env), "judge", rung, journal.append, journal.step)
             try:
-                return caller.ask(Question(site, workspace.tree.root, text, answer.SCHEMA))
+                return caller.ask(Question(site, root, text, answer.SCHEMA))
             except NoAttempt as why:
                 reasons.append(str(why))
         raise ImproveError(f"The judge was the cause. {reasons[-1]} The attempt is saved, and waits for its judgment.")

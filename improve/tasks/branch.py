@@ -1,13 +1,16 @@
 """The one branch that a plan's work is kept on."""
 
 import itertools
+import re
+import shlex
 
 from improve.errors import ImproveError, UsageError
 from improve.record.escape import for_commit
 from improve.record.history import History
 from improve.record.wording import headline
-from improve.tasks.schema import PlannedTask
-from improve.text import slug
+from improve.tasks.plan_file import OURS
+from improve.tasks.schema import Plan, PlannedTask
+from improve.text import listing, slug
 from improve.workspace.git import GitError
 from improve.workspace.repository import Repository
 
@@ -25,8 +28,11 @@ def tip(repository: Repository, branch: str) -> str | None:
 def refuse_unusable(repository: Repository, branch: str) -> None:
     try:
         repository.git("check-ref-format", f"refs/heads/{branch}")
+        usable = not branch.startswith(("-", "refs/"))  # `git merge` would take it for something else
     except (GitError, ValueError):
-        raise UsageError(f"The plan's branch, '{branch}', is not a name that git allows. Change it.") from None
+        usable = False
+    if not usable:
+        raise UsageError(f"The plan's branch, '{branch}', is not a name that a branch may have. Change it.")
     for name, (_, checked_out) in repository.branches().items():
         if f"{name}/".startswith(f"{branch}/") != f"{branch}/".startswith(f"{name}/") or branch == "HEAD":
             raise UsageError(f"Git cannot have the plan's branch, {branch}, beside {name}. Change it in the plan.")
@@ -35,6 +41,40 @@ def refuse_unusable(repository: Repository, branch: str) -> None:
                 f"The plan's branch, {branch}, is checked out in {checked_out}, and moving it would garble the files "
                 "there. Switch to another branch, and run `improve work` again."
             )
+
+
+def catch_up(repository: Repository, branch: str, may_move: bool) -> list[str]:
+    """Once the user has merged the branch, the next tasks should see their later commits. Returns what to say."""
+    old, head = tip(repository, branch), repository.head()
+    if old is None or repository.is_ancestor(head, old):
+        return []
+    # A branch of another name may be one that the user has other plans for.
+    if may_move and branch.startswith(("improve/", "improve-")) and repository.is_ancestor(old, head):
+        repository.move_branch(branch, old, head)
+        return [f"You have merged {branch}, so it now goes on from your last commit."]
+    return [f"Your last commit is not on {branch}, so the tasks do not see it. If they need it, merge it into there."]
+
+
+def refuse_lost_work(repository: Repository, plan: Plan, branch: str, start: str) -> None:
+    """A squash or a rebase changes a task's commit, so its work is lost only if no file shows a trace of it."""
+    lost: dict[str, str] = {}
+    for task in (task for task in plan.tasks if task.status == "done"):
+        noted = re.search(rf"(?m)^{OURS}done in ([0-9a-f]{{12}}):(?!.* Changed: nothing\.$)", "\n".join(task.notes))
+        commit = repository.resolve(noted[1]) if noted else None
+        if commit and not repository.is_ancestor(commit, start) and (parent := repository.resolve(f"{commit}^")):
+            differing = {change.path for change in repository.changes(parent, start)}
+            if differing.isdisjoint(change.path for change in repository.changes(parent, commit)):
+                lost[task.id] = commit
+    if lost:
+        last = repository.git("merge-base", "--independent", *lost.values())[:12]
+        where, remedy = branch, f"Merge {last} into it"
+        if not tip(repository, branch):
+            where = f"your last commit, and there is no branch {branch}"
+            remedy = f"Bring it back with `git branch {shlex.quote(branch)} {last}`"
+        raise ImproveError(
+            f"The plan says that {listing(list(lost), 8)} {'is' if len(lost) == 1 else 'are'} done, but that work is "
+            f"not in {where}. {remedy}, set the status to pending to redo it, or clear the notes to go on without it."
+        )
 
 
 def commit_for(repository: Repository, task: PlannedTask, runs: list[History]) -> str:

@@ -101,7 +101,8 @@ def plan(goal: str, path: Path, force: bool, options: Options, listener: Listene
 def _refuse_target(path: Path, force: bool) -> None:
     if os.path.lexists(path) and not force:
         raise UsageError(f"{path} exists. Name another file with --output, or pass --force to replace it.")
-    if path.is_dir() or not os.access(next(p for p in path.absolute().parents if p.exists()), os.W_OK):
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(f"{path} cannot be written. Name another file with --output.")
 
 
@@ -121,14 +122,14 @@ def _ask(brief: str, recipe: Recipe, space: Workspace, meter: _Meter, listener: 
         again = f"\nAn earlier answer could not be used: {problem} It was:\n{reply[-60_000:]}\n" if problem else ""
         try:
             reply = caller.ask(Question(site, space.tree.root, brief + again, _SCHEMA, budget))
-            return _tasks(reply)
+            return _tasks(reply, space.repository)
         except (NoAnswer, UsageError, ValueError) as why:
             problem = str(why).rstrip(".") + "."
     write_whole(saved := state_folder(space.repository.folder) / "planner-answer.txt", secrets.redact(reply))
     raise ImproveError(f"The planner gave no usable plan: {problem} Its last answer is in {saved}.")
 
 
-def _tasks(reply: str) -> list[dict[str, Any]]:
+def _tasks(reply: str, repository: Repository) -> list[dict[str, Any]]:
     if not (answers := list(objects_with("tasks", reply))):
         raise ValueError(f"it holds no JSON object with tasks ({one_line(reply, 200) or 'it is empty'})")
     # Only a person marks work as done.
@@ -137,5 +138,8 @@ def _tasks(reply: str) -> list[dict[str, Any]]:
     tasks = (
         [task | fresh if isinstance(task, dict) else task for task in listed] if isinstance(listed, list) else listed
     )
-    plan_file.parse(plan_file.render({"tasks": tasks}), "the answer")
+    for task in plan_file.parse(plan_file.render({"tasks": tasks}), "the answer").tasks:
+        skill_files.texts(task.skills, repository)  # `improve work` would refuse one that the planner made up
+        if task.recipe:
+            Options().load(task.recipe, repository.folder)
     return list(tasks)

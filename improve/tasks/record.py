@@ -26,6 +26,7 @@ class Entry:
     commit: str | None = None  # the task's, noted before the branch moves to it
     note: str = ""
     settled: bool = False  # tasks.json has its status, or the run is given up
+    spent_before: float = 0  # under the budget of an earlier `work`
 
 
 @dataclass(frozen=True)

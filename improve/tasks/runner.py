@@ -96,7 +96,8 @@ class TaskRunner(Listener):
         )
 
     def _left(self) -> dict[str, float]:
-        used = {"max_cost": sum(self._spent.values()), "max_time": time.monotonic() - self._zero}
+        spent = sum(self._spent.values()) - sum(entry.spent_before for entry in self.record.entries)
+        used = {"max_cost": spent, "max_time": time.monotonic() - self._zero}
         return {key: round(self.options.limits[key] - used[key], 9) for key in used if key in self.options.limits}
 
     def _limit(self, key: str) -> Ending:
@@ -166,6 +167,8 @@ def _why_blocked(history: History) -> str:
         return f"blocked. {headline(history)}. {history.ended.reason}{gains} See `improve report {history.run}`."
     if not attempts or history.keeps:
         return f"blocked. {history.ended.reason}"
+    if not any(it.commit or it.outcome == "failed" for it in attempts):
+        return "blocked. The worker changed nothing. If nothing is left to do, set the task's status to done."
     last = next((it for it in reversed(attempts) if it.commit), attempts[-1])
     why = f"blocked after {count(len(attempts), 'attempt')}: {last.reason.rstrip('.')}."
     return f"{why} See `improve show {history.run} {last.iteration}`."

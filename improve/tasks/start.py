@@ -52,7 +52,8 @@ def work(
             plan_file.set_branch(path, name)
         if retry:
             plan_file.set_statuses(path, {t.id: ("pending", "") for t in plan.tasks if t.status == "blocked"})
-        record = resumed or _record_for(plan, name, os.fspath(file), repository)
+        plan = plan_file.read(path)  # as it is now that no other `work` can write it
+        record = _record_for(plan, name, os.fspath(file), repository, resumed)
         record.options = {key: value for key in _STORED + _STORED_ALSO if (value := getattr(options, key)) is not None}
         record.notes = list(dict.fromkeys([*record.notes, *plan_file.likely_typos(path)]))
         for watcher in watchers:
@@ -96,13 +97,34 @@ def _vet(plan: Plan, repository: Repository, options: Options, retry: bool, path
         refuse_without_a_judge(recipe, os.environ)
 
 
-def _record_for(plan: Plan, name: str, file: str, repository: Repository) -> PlanRecord:
+def _record_for(plan: Plan, name: str, file: str, repository: Repository, resumed: PlanRecord | None) -> PlanRecord:
     """Work that was cut short goes on. After any other ending there is a new record, with new budgets."""
-    earlier = [record for record in records(repository.folder) if record.branch == name][-1:]
-    if earlier and earlier[0].stop in (None, "interrupted", "error"):
-        tip = branch.tip(repository, name) or repository.head()
-        if repository.is_ancestor(earlier[0].base, tip) and (earlier[0].base == tip or branch.tip(repository, name)):
-            return replace(earlier[0], file=file)
+    known = [record for record in ([resumed] if resumed else records(repository.folder)) if record.branch == name]
+    earlier = known[-1] if known else None
+    left = replace(earlier, entries=[entry for entry in earlier.entries if not entry.settled]) if earlier else None
+    histories = left.histories(repository.folder) if left else []
+    pending = {task.id for task in plan.tasks if task.status == "pending"}
+    midway = any(entry.task in pending and (history.attempts or history.pending) for entry, history in histories)
+    notes = branch.catch_up(repository, name, may_move=not midway) if pending else []
+    if earlier and _goes_on(earlier, repository, asked=resumed is not None):
+        record = replace(earlier, file=file)
+    else:
+        record = _new_record(plan, name, file, repository)
+        record.entries = [replace(entry, spent_before=history.spent) for entry, history in histories]
+    branch.refuse_lost_work(repository, plan, name, branch.tip(repository, name) or record.base)
+    return replace(record, notes=record.notes + notes)
+
+
+def _goes_on(record: PlanRecord, repository: Repository, asked: bool) -> bool:
+    if not asked and record.stop not in (None, "interrupted", "error"):
+        return False
+    if tip := branch.tip(repository, record.branch):
+        return repository.is_ancestor(record.base, tip)
+    deleted = record.has_branch or any(entry.commit for entry in record.entries)
+    return record.base == repository.head() or (asked and not deleted)
+
+
+def _new_record(plan: Plan, name: str, file: str, repository: Repository) -> PlanRecord:
     base, done = branch.tip(repository, name), sum(task.status == "done" for task in plan.tasks)
     notes = [f"There is no branch {name}, so the tasks that are done are taken to be in your last commit."]
     return PlanRecord(
@@ -114,6 +136,5 @@ def _record_for(plan: Plan, name: str, file: str, repository: Repository) -> Pla
         head=base or repository.head(),
         time=time.time(),
         done_before=done,
-        entries=[entry for record in earlier for entry in record.entries if not entry.settled],
         notes=notes if done and not base else [],
     )

@@ -59,7 +59,11 @@ class Work:
             self.runner.hold_limits()
             task = ready[0]
             self._tell(task, None)
-            self._settle(task, self.runner.attempt(task, plan, self._tip()))
+            attempted = self.runner.attempt(task, plan, self._tip())
+            if _terms(plan_file.read(self.path).by_id.get(task.id)) == _terms(task):
+                self._settle(task, attempted)
+            else:
+                self._set_aside(task, attempted)
         if blocked := [task.id for task in plan.tasks if task.status == "blocked"]:
             return Ending("exhausted", f"{listing(blocked, 8)} {'is' if len(blocked) == 1 else 'are'} blocked.")
         return Ending("goal", "Every task is done.")
@@ -70,7 +74,7 @@ class Work:
     def _read(self) -> Plan:
         """With the tasks that wait on a blocked one blocked too, and free again those that no longer do."""
         plan = plan_file.read(self.path)
-        waiting = {t.id for t in plan.tasks if t.status == "blocked" and _WAITS in "".join(t.note_lines[-1:])}
+        waiting = {t.id for t in plan.tasks if t.status == "blocked" and _waits(t)}
         obstacles = order.obstacles(plan, {task.id for task in plan.tasks if task.status == "blocked"} - waiting)
         changes: dict[str, tuple[Status, str]] = dict.fromkeys(waiting - obstacles.keys(), ("pending", ""))
         changes |= {name: ("blocked", f"{_WAITS}{cause}.") for name, cause in obstacles.items() if name not in waiting}
@@ -99,6 +103,14 @@ class Work:
             self._close(task.id, status, attempted.note)
         self._tell(task, status, attempted.note)
 
+    def _set_aside(self, task: PlannedTask, attempted: Attempted) -> None:
+        """The result answers a question that the file no longer asks."""
+        where = f" Its work is in the commit {attempted.commit[:12]}." if attempted.commit else ""
+        note = f"was edited while it ran, so that result does not count.{where}"
+        self.record.notes.append(f"{task.id} {note}")
+        self._forget_runs(task.id)
+        self._tell(task, "pending", note)
+
     def _finish_landing(self) -> None:
         for entry in self.record.entries:
             if entry.commit and not entry.settled and self.repository.is_ancestor(entry.commit, self._tip()):
@@ -106,6 +118,9 @@ class Work:
 
     def _close(self, task: str, status: Status, note: str) -> None:
         plan_file.set_statuses(self.path, {task: (status, note)})
+        self._forget_runs(task)
+
+    def _forget_runs(self, task: str) -> None:
         for entry in self.record.entries:
             entry.settled |= entry.task == task
         self.runner.save()
@@ -113,3 +128,11 @@ class Work:
     def _tell(self, task: PlannedTask, status: Status | None, note: str = "") -> None:
         for watcher in self.watchers:
             watcher.task(task, status, note)
+
+
+def _waits(task: PlannedTask) -> bool:
+    return any(line.startswith(plan_file.OURS + _WAITS) for line in task.note_lines)
+
+
+def _terms(task: PlannedTask | None) -> object:
+    return task and (task.status, task.acceptance_criteria, task.checks, task.recipe)

@@ -130,3 +130,12 @@ def test_each_task_has_a_pull_request_of_its_own(project):
         found.append(project.improve("pr", "--forge", "gitlab", "--dry-run", "--json").json)
     assert [it["title"] for it in found] == ["Greet @ everyone", "Say goodbye"]
     assert found[0]["branch"] != found[1]["branch"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",)])
+def test_a_judge_that_looks_around_finds_none_of_the_workers_words(project, flags):
+    look = f"{{ git log --all; git reflog; grep -r '' . --exclude-dir=.git; }} >> {project.outside}/seen; "
+    worker = steps("echo first > a; echo SECRET", "echo second > b; echo SECRET")
+    assert run_task(project, worker, look + judge(project, answer("partial"), answer("pass")), *flags).code == 0
+    seen = (project.outside / "seen").read_text()
+    assert "b:second" in seen and "SECRET" not in seen

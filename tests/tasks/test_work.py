@@ -4,6 +4,8 @@ import signal
 import pytest
 
 from improve.tasks import plan_file
+from improve.workers.base import Bill
+from improve.workers.command import CommandWorker
 from tests.support.project import hang
 from tests.support.tasks import answer, asked, judge, statuses, task, write_plan
 
@@ -108,6 +110,7 @@ def test_time_covers_the_plan_and_an_unavailable_worker_blocks_nothing(project):
         (task("B"), {"branch": "main"}, 1, "is checked out"),
         (task("B"), {"branch": "main/x"}, 2, "beside main"),
         (task("B"), {"branch": "a..b"}, 2, "not a name"),
+        (task("B"), {"branch": "-x"}, 2, "not a name"),
     ],
 )
 def test_a_plan_that_cannot_work_is_refused_before_any_call(project, second, fields, code, message):
@@ -131,3 +134,48 @@ def test_the_planner_changes_nothing_runs_nothing_and_overwrites_nothing(project
     assert project.improve("plan", "Again", "--planner-command", planner).code == 2 and len(asked(project)) == 2
     assert project.improve("plan", "Again", "--planner-command", "echo no", "--force").code == 1
     assert json.loads(project.read("tasks.json")) == written
+
+
+def test_a_deleted_branch_is_missed_unless_its_work_was_taken(project):
+    write_plan(project, task("A"))
+    head = work(project).json["head"]
+    project.git("branch", "-D", "plan")
+    for refused in (work(project), project.improve("resume")):
+        assert refused.code == 1 and f"git branch plan {head[:12]}" in refused.stderr
+    project.commit({"A": ""})  # as a squash would
+    assert work(project).code == 0
+
+
+def test_a_merged_branch_goes_on_from_the_last_commit(project):
+    second = task("B", checks=["test -e B -a -e mine"], status="blocked")
+    write_plan(project, task("A"), second, branch="improve/plan")
+    work(project)
+    project.git("merge", "improve/plan")
+    project.commit({"mine": ""})
+    assert work(project, MAKE, "--retry").code == 0
+
+
+@pytest.mark.parametrize("edit", ["s/test -e A/test -e other/", "s/pending/blocked/"])
+def test_a_task_that_is_edited_while_it_runs_is_not_done_on_its_old_terms(project, edit):
+    write_plan(project, task("A", status="pending"))
+    done = work(project, f"sed -i.old '{edit}' {project.root}/tasks.json; {MAKE}", "--max-iterations", 1)
+    assert (statuses(project), done.json["branch"]) == ({"A": "blocked"}, None) and "was edited" in done.stderr
+
+
+def test_a_task_with_nothing_to_do_says_how_to_go_on(project):
+    write_plan(project, task("A", checks=["true"]))
+    assert "set the task's status to done" in work(project, "true", "--max-iterations", 1).stderr
+
+
+def test_a_new_budget_does_not_count_what_the_unfinished_task_has_spent(project, monkeypatch):
+    monkeypatch.setattr(CommandWorker, "bill", lambda *_: Bill(1))
+    write_plan(project, task("A"))
+    assert work(project, "true", "--max-cost", 1).json["stop"] == "max_cost"
+    assert work(project, "true", "--max-cost", 1).json["tasks"][0]["attempts"] == 2
+
+
+@pytest.mark.parametrize("invented", [{"skills": ["nope"]}, {"recipe": "nope"}])
+def test_a_planner_may_not_invent_a_skill_or_recipe(project, invented):
+    planner = judge(project, json.dumps({"tasks": [task("A", **invented)]}), json.dumps({"tasks": [task("A")]}))
+    assert project.improve("plan", "Go", "--planner-command", planner, "--output", "score/plan.json").code == 2
+    assert project.improve("plan", "Go", "--planner-command", planner).code == 0 and "'nope'" in asked(project)[1]
