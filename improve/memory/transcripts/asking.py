@@ -1,0 +1,136 @@
+"""`improve learn --worker`: a fresh read-only agent for each transcript, within a budget."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from improve import secrets
+from improve.errors import ImproveError, UsageError
+from improve.memory.store import Store, path_for, project_root
+from improve.memory.transcripts import digest, files
+from improve.options import Options
+from improve.process import Shell, Site, interrupts
+from improve.recipe.schema import Recipe
+from improve.record.events import Calling, Note, Spent
+from improve.tasks import recipes
+from improve.text import one_line
+from improve.workers import worker_for
+from improve.workers.base import NoAnswer, NoAttempt, Question
+from improve.workers.calling import Caller
+from improve.workspace import homes
+
+DEFAULT_BUDGET = 1.0
+MOST_UNPRICED_CALLS = 10
+_MOST_FAILURES = 3  # in a row
+_FILES, _ROWS = "asked files", "asked rows"
+
+
+@dataclass
+class Asked:
+    transcripts: int = 0
+    left: int = 0  # for next time
+    evidence: int = 0
+    cost_usd: float | None = 0
+    stop: str | None = None  # max_cost, max_calls or error
+    problems: list[str] = field(default_factory=list)
+
+
+def settings(options: Options) -> Recipe:
+    """The flags, checked as they are for a task."""
+    try:
+        return recipes.single("learn", [], [], {}, options)
+    except UsageError as error:
+        raise UsageError(str(error).replace("A task needs", "Learning needs")) from None
+
+
+def ask(folder: Path, paths: Sequence[Path], recipe: Recipe, step: Callable[[str], None]) -> Asked:
+    root, asker = project_root(str(folder)), _Asker(folder, recipe, step)
+    with Store(asker.store_path) as store:
+        done = store.state(_FILES)
+    changed = [it for it in files.find(root, paths) if done.get(it.name) != it.stamp]
+    waiting, _ = files.worth_reading(changed, None if paths else root)
+    with interrupts.raising():
+        for index, transcript in enumerate(waiting):
+            if stop := asker.reason_to_stop():
+                asker.asked.stop, asker.asked.left = stop, len(waiting) - index
+                break
+            asker.take(transcript)
+    return asker.asked
+
+
+class _Asker:
+    def __init__(self, folder: Path, recipe: Recipe, step: Callable[[str], None]) -> None:
+        self.asked, self.store_path = Asked(), path_for(str(folder))
+        self._folder, self._spec, self._step = folder, recipe.worker[0], step
+        self._budget = recipe.max_cost or DEFAULT_BUDGET
+        self._costs: list[float | None] = []
+        self._failures = 0
+
+    @property
+    def _remaining(self) -> float:
+        return self._budget - sum(filter(None, self._costs))
+
+    def reason_to_stop(self) -> str | None:
+        if self._failures >= _MOST_FAILURES:
+            return "error"
+        if self._remaining <= 0:
+            return "max_cost"
+        return "max_calls" if self._costs.count(None) >= MOST_UNPRICED_CALLS else None
+
+    def take(self, transcript: files.Transcript) -> None:
+        try:
+            found = digest.extracts(transcript)
+        except OSError:  # deleted since it was listed
+            return
+        # Claimed by row and before the call, so that no crash, fork, copy or second process pays for it again.
+        with Store(self.store_path, write=True) as store:
+            claimed = store.state(_ROWS)
+            fresh = [it for it in found if it.source["id"] not in claimed]
+            _mark(store, transcript, fresh, transcript.stamp)
+        if not fresh:
+            return
+        calls, answered = len(self._costs), False
+        try:
+            answered = self._learn(transcript, digest.fitted(fresh))
+        finally:
+            if not answered and all(cost == 0 for cost in self._costs[calls:]):
+                with Store(self.store_path, write=True) as store:
+                    _mark(store, transcript, fresh, None)
+
+    def _learn(self, transcript: files.Transcript, shown: list[digest.Extract]) -> bool:
+        self.asked.transcripts += 1
+        try:
+            findings = digest.findings(self._reply(digest.question(shown)), shown)
+        except NoAttempt as why:
+            raise ImproveError(f"The worker was the cause. {why} What was learned so far is kept.") from None
+        except (NoAnswer, ValueError) as why:
+            self._failures += 1
+            problem = f"No usable answer for {os.path.basename(transcript.name)}: {why}"
+            self.asked.problems.append(one_line(secrets.redact(problem)))
+            return False
+        self._failures = 0
+        with Store(self.store_path, write=True) as store:
+            self.asked.evidence += store.add(findings)
+        return True
+
+    def _reply(self, text: str) -> str:
+        with homes.home("learn-0-0", Path(project_root(str(self._folder)))) as home, Shell() as shell:
+            empty, scratch = home / "empty", home / "scratch"
+            empty.mkdir()
+            scratch.mkdir()
+            env = {name: value for name, value in os.environ.items() if not secrets.is_forge_token(name)}
+            site = Site(shell, empty, env | {"PWD": str(empty), "IMPROVE_RUN": "learn"}, scratch)
+            caller = Caller(worker_for(self._spec, site.env), "worker", 0, self._record, self._step)
+            return caller.ask(Question(site, empty, text, digest.SCHEMA, self._remaining))
+
+    def _record(self, event: Calling | Spent | Note) -> None:
+        if isinstance(event, Spent):
+            self._costs.append(event.cost_usd)
+            self.asked.cost_usd = None if None in self._costs else round(sum(filter(None, self._costs)), 6)
+
+
+def _mark(store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract], stamp: str | None) -> None:
+    store.set_state(_FILES, transcript.name, stamp)
+    for extract in extracts:
+        store.set_state(_ROWS, extract.source["id"], stamp and "")

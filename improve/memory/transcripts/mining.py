@@ -1,0 +1,124 @@
+"""What is new in one transcript, as a partial result. Nothing here touches the store."""
+
+import json
+import os
+import zlib
+from dataclasses import asdict, dataclass, field
+from typing import Any, BinaryIO
+
+from improve.memory import corrections, mistakes
+from improve.memory.finding import Finding
+from improve.memory.transcripts import rows
+from improve.memory.transcripts.files import Transcript, parent_of
+from improve.memory.transcripts.lines import Reader, Row
+
+_MOST_OPEN_CALLS = 64  # an interrupted call never gets its result
+_SAMPLE = 1024
+
+
+@dataclass
+class Cursor:
+    """Where reading stopped. A call that awaits its result is kept as a position, since it may hold source code."""
+
+    stamp: str = ""
+    offset: int = 0
+    checksum: int = 0
+    open_calls: list[int] = field(default_factory=list)
+    failures: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Cursor":
+        try:
+            return cls(**json.loads(text or "{}"))
+        except (ValueError, TypeError):
+            return cls()
+
+    def __str__(self) -> str:
+        return json.dumps(asdict(self))
+
+
+@dataclass
+class Partial:
+    transcript: Transcript
+    cursor: Cursor | None = None  # None if the file could not be read
+    findings: list[Finding] = field(default_factory=list)
+    bytes: int = 0
+    prompts: int = 0
+    tool_errors: int = 0
+    skipped_lines: int = 0
+
+
+def mine(transcript: Transcript, cursor: Cursor) -> Partial:
+    try:
+        with open(transcript.path, "rb") as file:
+            intact = cursor.checksum == _checksum(file, cursor.offset)
+            return _Miner(transcript, cursor if intact else Cursor()).read(file)
+    except OSError:
+        return Partial(transcript)
+
+
+def source_of(row: Row, transcript: Transcript, position: int) -> dict[str, Any]:
+    """The id, conversation and time of whatever is found in this row."""
+    path = parent_of(transcript.path) or transcript.path
+    conversation = rows.storable(row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl"))
+    return {
+        "id": rows.storable(row.get("uuid") or f"{conversation} {position}"),
+        "conversation": conversation,
+        "time": rows.time_of(row) or transcript.modified / 1e9,
+    }
+
+
+def _checksum(file: BinaryIO, offset: int) -> int:
+    """Of both ends of what was read, which tells a file that grew from one that was replaced."""
+    size = min(offset, _SAMPLE)
+    return zlib.crc32(b"".join(os.pread(file.fileno(), size, start) for start in (0, offset - size)))
+
+
+class _Miner:
+    def __init__(self, transcript: Transcript, cursor: Cursor) -> None:
+        self._cursor, self._found = cursor, Partial(transcript)
+        self._calls: dict[str, tuple[int, rows.Call]] = {}
+        self._failures = [dict(failure) for failure in cursor.failures]
+
+    def read(self, file: BinaryIO) -> Partial:
+        for start in self._cursor.open_calls:
+            for position, row in Reader(file, start):
+                self._take(position, row)
+                break
+        reader, found = Reader(file, self._cursor.offset), self._found
+        for position, row in reader:
+            self._take(position, row)
+        open_calls = sorted({position for position, _ in self._calls.values()})
+        checksum = _checksum(file, reader.offset)
+        found.cursor = Cursor(found.transcript.stamp, reader.offset, checksum, open_calls, self._failures)
+        found.bytes, found.skipped_lines = reader.offset - self._cursor.offset, reader.skipped
+        return found
+
+    def _take(self, position: int, row: Row) -> None:
+        for event in rows.events(row):
+            if isinstance(event, rows.Call):
+                self._calls[event.id] = position, event
+                if len(self._calls) > _MOST_OPEN_CALLS:
+                    del self._calls[next(iter(self._calls))]
+            elif isinstance(event, rows.Words):
+                self._found.prompts += 1
+                source = source_of(row, self._found.transcript, position)
+                self._found.findings += corrections.preferences(event.text, **source)
+            elif event.call in self._calls:
+                self._settle(event, position, row)
+
+    def _settle(self, result: rows.Result, position: int, row: Row) -> None:
+        called, call = self._calls.pop(result.call)
+        # A call that was sent along with the failed one is no answer to it.
+        for failure in (it for it in self._failures if it["position"] < called):
+            failure["left"] -= 1
+            if result.error is None:
+                source = source_of(row, self._found.transcript, position)
+                if finding := mistakes.fix(failure["record"], call.tool, call.input, **source):
+                    self._found.findings.append(finding)
+                    failure["left"] = 0
+        self._failures = [it for it in self._failures[-_MOST_OPEN_CALLS:] if it["left"] > 0]
+        if result.error is not None and not result.denied:
+            self._found.tool_errors += 1
+            if record := mistakes.failure(call.tool, call.input, result.error):
+                self._failures.append({"record": record, "position": position, "left": mistakes.WINDOW})
