@@ -1,29 +1,76 @@
-"""Standing preferences in what a person types, recognised without a model."""
+"""Standing preferences in what a person types, recognised without a model. See docs/memory-corrections.md."""
 
 from __future__ import annotations
 
-import re
+from improve.memory.corrections import prose
+from improve.memory.corrections.language import Language, language_of, topic_among
+from improve.memory.finding import LONGEST_QUOTE, LONGEST_RULE, PREFERENCE, Finding
 
-from improve.memory.finding import PREFERENCE, Finding
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from improve.memory.corrections.statements import Statement
+
+_LONGEST_LINE = 1000  # of an instruction file, or given to `topic_of`
 
 
 def preferences(text: str, *, id: str, conversation: str, time: float) -> list[Finding]:
-    pattern = r"(?i)(no, )?(always |never |use \w+, not )[^?\n]*$"
-    found = [it for part in text[:2000].split(". ") if re.match(pattern, part) for it in stated_in(part)]
-    for it in found:
-        it.id, it.conversation, it.time = id, conversation, time
-    return found
+    """The standing preferences in one prompt."""
+    if len(text) > prose.LONGEST_PROMPT:
+        return []
+    found: dict[str, Finding] = {}
+    for sentence in prose.sentences(prose.typed(text)):
+        language = language_of(sentence)
+        if language.introduces_paste(sentence):
+            break
+        if language.has_cue(sentence) and prose.is_plain(sentence):
+            for it in _standing_in(sentence, language):
+                it.id, it.conversation, it.time = id, conversation, time
+                found.setdefault(it.key, it)
+    return list(found.values())
 
 
 def stated_in(line: str) -> list[Finding]:
-    text = line.strip("-*. \n")[:200]
-    choice = re.search(r"(?i)use (\w+)(?:, not (\w+))?", text)
-    key = f"do:{choice[1]}".lower() if choice else text.lower()
-    opposes = (f"do:{choice[2]}".lower(),) if choice and choice[2] else ()
-    it = Finding(id="", kind=PREFERENCE, key=key, text=text, conversation="", time=0, quote=text, opposes=opposes)
-    it.topic = topic_of(text)
-    return [it] if text else []
+    """The rules in a line that is known to be a standing instruction."""
+    from improve.memory.corrections.statements import statements
+
+    found: dict[str, Finding] = {}
+    for sentence in prose.sentences(prose.without_label(prose.normal(line[:_LONGEST_LINE]))):
+        for statement in statements(sentence, language_of(sentence)):
+            if it := _finding(statement):
+                found.setdefault(it.key, it)
+    return list(found.values())
 
 
 def topic_of(text: str) -> str:
-    return "testing" if "test" in text.lower() else ""
+    """A key of `levels.TOPICS`, or an empty string."""
+    text = prose.normal(text[:_LONGEST_LINE])
+    return topic_among([word.meaning for word in language_of(text).words(text)])
+
+
+def _standing_in(sentence: str, language: Language) -> list[Finding]:
+    # Imported late, since most prompts never get here.
+    from improve.memory.corrections.gate import standing
+    from improve.memory.corrections.statements import statements
+
+    found = map(_finding, standing(statements(sentence, language)))
+    return [it for it in found if it and len(it.text) <= LONGEST_RULE]
+
+
+def _finding(statement: Statement) -> Finding | None:
+    from improve.memory.corrections.rule import keys, wording
+
+    key, opposes = keys(statement)
+    if not key:
+        return None
+    return Finding(
+        id="",
+        kind=PREFERENCE,
+        key=key,
+        text=wording(statement),
+        conversation="",
+        time=0,
+        topic=topic_among([word.meaning for word in statement.main])
+        or topic_among([word.meaning for word in statement.condition]),
+        quote=statement.sentence[:LONGEST_QUOTE],
+        opposes=opposes,
+    )

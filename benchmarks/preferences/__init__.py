@@ -1,0 +1,1 @@
+"""How well standing preferences are told from other prompts."""

@@ -1,0 +1,101 @@
+"""Whether a statement is a standing preference. It must be an order, meant to last, and about how to work."""
+
+from __future__ import annotations
+
+from improve.memory.corrections.language import Word
+from improve.memory.corrections.statements import NEGATIONS, Statement, are_rivals, content, has
+
+_LONGEST_FRAGMENT = 5  # meanings in a rule without a verb
+
+
+def standing(statements: list[Statement]) -> list[Statement]:
+    words = [word for it in statements for word in it.words]
+    if has(words, "question", "report") or (words and words[0].has("asks")):
+        return []
+    found, lasting = [], False
+    for it in statements:
+        lasting = lasting or has(it.words, "standing")
+        if not _ruled_out(it) and _is_order(it) and _lasts(it, lasting, words):
+            found.append(it)
+    return found
+
+
+def _ruled_out(it: Statement) -> bool:
+    if has(it.words, "once") or has(it.main, "fact", "behaves") or not content(it.main):
+        return True
+    if has(it.main, "pointer") and not (it.condition and has(it.words, "always", "standing")):
+        return True
+    if has(it.words, "program"):
+        is_subject = content(it.main)[0].has("program") and not content(it.main)[0].has("topical")
+        return is_subject or has(it.condition, "program") > has(it.main, "verb") or not has(it.main, "topical")
+    return False
+
+
+def _is_order(it: Statement) -> bool:
+    words = content(it.main)
+    before = it.main[: it.main.index(words[0])]
+    if has(it.main, "place", "must") and not has(before, "must"):
+        return _is_convention(it)
+    if has(it.main, "prefer") or has(before if it.language.verb_first else it.main, "verb", "use", "stop"):
+        return True
+    if it.language.verb_first:
+        is_subject = not before and has(it.main[1:2], "always", "never")
+        if words[0].has("verb") and not is_subject and not has(before, "the"):
+            return True
+        if words[0].text.endswith("ing") and has(before, "not"):
+            return True
+    elif has(it.main, "please"):
+        return True
+    if len(words) > 1 and has(it.main, "always") and words[-1].has("tool"):
+        return True
+    known = all(word.has("topical") for word in words) or has(it.main, "standing") or are_rivals(words[:1], words[1:])
+    return known and has(words, "tool", "habit") and len(words) <= _LONGEST_FRAGMENT
+
+
+def _is_convention(it: Statement) -> bool:
+    """As in "tests go in tests/" and "commit messages must be in English"."""
+    if it.language.verb_first and it.main[0].has("the"):
+        return has(it.main, "always", "never") and has(it.main, "habit")
+    if has(it.main, "always", "never", "standing", "we"):
+        return has(it.main, "topical", "place")
+    if has(it.main, "place"):
+        return content(it.main)[0].has("topical") or has(it.main, "all") or any("/" in w.text for w in it.main)
+    return has(it.main, "habit", "tool") or (has(it.main, "all") and has(it.main, "topical"))
+
+
+def _lasts(it: Statement, lasting: bool, sentence: list[Word]) -> bool:
+    main, topical = it.main, has(it.words, "topical")
+    if lasting:
+        return topical or has(main, "use", "always", "never", "verb")
+    if has(it.words, "always", "never"):
+        return topical or has(main, "use", "place")
+    if has(sentence, "once"):
+        return False
+    if has(main, "place", "must"):
+        return _is_convention(it)
+    if has(main, "stop", "prefer"):
+        return topical and (has(main, "habit", "tool") or not has(main, "the"))
+    if has(main, "we"):
+        return has(main, "tool", "habit") or (topical and has(main, "use", *NEGATIONS))
+    return _is_correction(it, sentence)
+
+
+def _is_correction(it: Statement, sentence: list[Word]) -> bool:
+    """With no word that says it should last, only a choice of tool or a well-known habit counts."""
+    main, words = it.main, content(it.main)
+    strange = sum(not word.has("topical", "verb") for word in words) / (1 if it.language.spaced else 2)
+    contrasts = has(main, *NEGATIONS, "instead", "rather")
+    if has(main, "change"):
+        return False
+    if has(main, "tool"):
+        chooses = has(main, "use") or are_rivals(words[:1], words[1:]) or has(main, "please")
+        if contrasts and sum(word.has("tool") for word in words) > 1:
+            return strange <= 2
+        if chooses and (contrasts or has(sentence, "rebuke")):
+            return strange <= 1
+    if has(sentence, "reminder"):
+        return has(main, "topical")
+    if has(main, "habit") and (contrasts or has(sentence, "rebuke")):
+        return strange <= 1 and not (has(main, "the") and not it.condition and has(main, "remove"))
+    meanings = {word.meaning for word in words}
+    return contrasts and bool(meanings & {"commit", "push"}) and any(w.meaning in ("main", "without") for w in it.words)

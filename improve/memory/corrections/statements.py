@@ -1,0 +1,102 @@
+"""From a sentence to its statements, each with a main part and a condition."""
+
+from __future__ import annotations
+
+from improve.memory.corrections.language import FAMILY, Language, Word
+
+NEGATIONS = ("never", "not", "stop")
+_OPENERS = ("standing", "always", "prefer", "we", "use", *NEGATIONS)
+
+
+def has(words: list[Word], *roles: str) -> bool:
+    return any(word.has(*roles) for word in words)
+
+
+def content(words: list[Word]) -> list[Word]:
+    return [word for word in words if word.meaning]
+
+
+def are_rivals(some: list[Word], others: list[Word]) -> bool:
+    families = [FAMILY[word.meaning] for word in some if word.has("tool")]
+    return any(FAMILY[word.meaning] in families for word in others if word.has("tool"))
+
+
+class Statement:
+    def __init__(self, sentence: str, language: Language, clauses: list[list[Word]]) -> None:
+        self.sentence, self.language = sentence, language
+        self.words = [word for clause in clauses for word in clause]
+        parts = [_parted(clause, language) for clause in clauses]
+        self.clauses = [main for main, _ in parts if main]
+        self.main = [word for main in self.clauses for word in main]
+        self.condition = [word for _, condition in parts for word in condition]
+
+
+def statements(sentence: str, language: Language) -> list[Statement]:
+    groups: list[list[list[Word]]] = []
+    for clause in _clauses(language.words(sentence)):
+        if groups and _continues(groups[-1], clause, language):
+            groups[-1].append(clause)
+        else:
+            groups.append([clause])
+    return [Statement(sentence, language, group) for group in groups if not group[0][0].has("because")]
+
+
+def _clauses(words: list[Word]) -> list[list[Word]]:
+    found: list[list[Word]] = [[]]
+    for at, word in enumerate(words):
+        following = [it for it in words[at + 1 : at + 4] if not it.has("filler", "please")][:1]
+        if word.has("break", "because") or (word.has("and") and has(following, *_OPENERS)):
+            found.append([])
+        if not word.has("break"):
+            found[-1].append(word)
+    return [_answered(clause) for clause in found if clause]
+
+
+def _answered(clause: list[Word]) -> list[Word]:
+    """A "no" on its own, or just before an order, answers the agent and negates nothing."""
+    first, rest = clause[0], [it for it in clause[1:] if it.text not in ".!。"]
+    if not first.has("no") or (rest and not rest[0].has("no", "please", *_OPENERS)):
+        return clause
+    if first.has("stop") and content(rest):
+        return clause
+    return [Word(first.text, first.start, first.end, frozenset(("rebuke",)), ""), *(_answered(rest) if rest else ())]
+
+
+def _continues(group: list[list[Word]], clause: list[Word], language: Language) -> bool:
+    so_far = [word for it in group for word in _parted(it, language)[0]]
+    main = _parted(clause, language)[0]
+    if clause[0].has("because") or group[0][0].has("because"):
+        return False
+    if not content(so_far) or not content(main) or group[-1][-1].has("theme", "rather"):
+        return True
+    if has(main, "fact"):
+        return False
+    if are_rivals(so_far, main) or main[0].has("instead", "but"):
+        return True
+    if has(main, "always", "standing", "prefer", "we") or has(so_far, "fact"):
+        return False
+    if has(so_far, "use") and has(main, "use"):
+        return has(so_far, *NEGATIONS) != has(main, *NEGATIONS)
+    return not has(main, "verb", "use", "stop", "pointer") and not (main[0].has("no") and has(main, "habit"))
+
+
+def _parted(clause: list[Word], language: Language) -> tuple[list[Word], list[Word]]:
+    """The main part of a clause, and its condition."""
+    marks = [at for at, word in enumerate(clause) if word.has("when")]
+    if not marks:
+        return clause, []
+    if language.condition_first:
+        start, end = 0, marks[-1] + 1
+        while clause[start].has(*_OPENERS, "please", "rebuke") and start < marks[0]:
+            start += 1
+        if clause[marks[-1]].has("if"):
+            end = len(clause)
+    else:
+        start, end = marks[0], len(clause)
+        leads = not content(clause[:start])
+        for at in range(start + 2, len(clause)):
+            resumes = clause[at].has("verb", "use") and content(clause[start + 1 : at]) and leads
+            if clause[at].has("always", "never") or (resumes and not clause[at - 1].has("and", "filler", "fact", "we")):
+                end = at
+                break
+    return clause[:start] + clause[end:], clause[start:end]
