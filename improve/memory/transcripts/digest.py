@@ -117,6 +117,7 @@ def _borne_out(rule: str, quote: str, shown: list[Extract]) -> Iterator[Finding]
         vars(finding).update(holders[0].source, quote=quote)
         if holders[0].commands is not None:  # output is never stored, and never overrules a person
             finding.kind, finding.quote, finding.opposes = ERROR, "", ()
+            finding.key = f"{ERROR}:{finding.key}"
         yield finding
 
 

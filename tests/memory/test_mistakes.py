@@ -1,0 +1,89 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from improve.memory.mistakes import failure, fix
+
+NO_PYTHON = "/bin/bash: line 1: python: command not found"
+NO_PYTEST = "(eval):1: command not found: pytest"
+NO_MODULE = "ModuleNotFoundError: No module named 'shop'"
+PYTHON3 = "`python` is not installed here; use `python3`"
+SOURCE = {"id": "1", "conversation": "a", "time": 1}
+
+
+def lesson(failed, error, worked):
+    record = failure("Bash", {"command": failed}, f"Exit code 1\n{error}")
+    return record and fix(json.loads(json.dumps(record)), "Bash", {"command": worked}, **SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "worked", "rule"),
+    [
+        ("python a.py", NO_PYTHON, "python3 a.py 2>&1", PYTHON3),
+        ("cd /x && A=1 python -c 'a; b'", "sh: 1: python: not found", "python3 -c 'a; b' && echo ok", PYTHON3),
+        ("pytest -q", NO_PYTEST, "uv run pytest -x", "Run `pytest` as `uv run pytest`"),
+        ("pytest t", NO_MODULE, "/home/me/p/.venv/bin/pytest t", "Run `pytest` as `.venv/bin/pytest`"),
+        ("pytest", NO_PYTEST, "source .venv/bin/activate && pytest", "Activate `.venv` before running `pytest`"),
+        ("npm test", "npm error ENOENT: open 'package.json'", "cd web && npm test", "Run `npm` in the folder `web/`"),
+        ("grep -P a b", "grep: invalid option -- P", "grep -E a b", "`grep` does not take `-P` here"),
+    ],
+)
+def test_a_fix_becomes_a_rule(failed, error, worked, rule):
+    assert lesson(failed, error, worked).text == rule
+
+
+@pytest.mark.parametrize(
+    "worked",
+    [
+        "ls a.py",
+        "python a.py",
+        "python3 --version",
+        "echo python3 a.py",
+        "python3 a.py || true",
+        "python3 a.py | head",
+        "apt install python3 && python3 a.py",
+        "cat > run <<E\npython3 a.py",
+    ],
+)
+def test_an_unrelated_or_unproven_success_is_no_fix(worked):
+    assert not lesson("python a.py", NO_PYTHON, worked)
+
+
+@pytest.mark.parametrize(
+    ("command", "error"),
+    [
+        ("pytest", "Exit code 1\nFAILED test_a.py::test_b"),
+        ("pytest", f"Exit code 1\nE  AssertionError: {NO_PYTHON}"),
+        ("ruff check", "Exit code 1\nFound 3 errors."),
+        ("grep a b", "Exit code 1"),
+        ("./build", f"Exit code 127\n{NO_PYTHON}"),
+        ("python", "The user doesn't want to proceed with this tool use."),
+        ("python", "[Request interrupted by user for tool use]"),
+    ],
+)
+def test_most_failures_teach_nothing(command, error):
+    assert failure("Bash", {"command": command}, error) is None
+
+
+def test_the_key_ignores_arguments_and_the_record_holds_none():
+    assert len({lesson(f"python {name}", NO_PYTHON, f"python3 {name}").key for name in ("a.py", "-m b")}) == 1
+    assert "hunter" not in str(failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}"))
+
+
+def test_an_edit_is_fixed_only_by_an_edit_of_that_file():
+    record = failure("Edit", {"file_path": "a"}, "<tool_use_error>File has not been read yet.</tool_use_error>")
+    assert fix(record, "Edit", {"file_path": "a"}, **SOURCE).text == "Read a file before editing it"
+    assert not fix(record, "Edit", {"file_path": "b"}, **SOURCE)
+    assert not fix(record, "Read", {"file_path": "a"}, **SOURCE)
+
+
+COMMANDS = st.lists(st.sampled_from(["python ", "python3 ", "uv run ", "a", *"'\"\\;&|\n<(= \ud800"])).map("".join)
+
+
+@settings(max_examples=100)
+@given(COMMANDS, COMMANDS, st.text(max_size=30))
+def test_no_command_or_error_puts_other_words_into_a_rule(failed, worked, noise):
+    found = lesson(f"python {failed}", f"{NO_PYTHON}\n{noise}", worked)
+    assert not found or found.text in (PYTHON3, "Run `python` as `uv run python`", "Run `python` as `uv run python3`")
