@@ -8,6 +8,7 @@ from improve.cli.decide import decide
 from improve.cli.demo import demo
 from improve.cli.hooks import hook, hooks
 from improve.cli.init import init
+from improve.cli.learn import learn
 from improve.cli.log import log
 from improve.cli.mcp import mcp
 from improve.cli.measure import measure
@@ -32,7 +33,7 @@ class _Group(click.Group):
 
 
 _COMMANDS: list[click.Command] = [demo, init, run, task, plan, work, resume, measure, report, log, show, verify, pr]
-_COMMANDS += [memory, propose, hooks, hook]
+_COMMANDS += [learn, memory, propose, hooks, hook]
 _COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 

@@ -50,6 +50,8 @@ class Command(click.Command):
         except OSError as error:
             self._fail(ctx, describe(error), 1)
         except Exception as error:
+            if type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(error):  # pydantic wraps it
+                self._fail(ctx, "Interrupted.", 130)
             self._fail(ctx, _describe_bug(error), BUG)
 
     def _fail(self, ctx: click.Context, message: str, code: int) -> NoReturn:

@@ -1,10 +1,14 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from improve.cli.failures import Command
 from improve.cli.outcome import judge_options, limit_and_output_options, worker_options
+from improve.errors import ImproveError
+
+if TYPE_CHECKING:
+    from improve.record.terminal import Terminal
 
 
 @click.command(cls=Command, short_help="Do a plan's tasks, a commit each, on one branch.")
@@ -32,4 +36,20 @@ def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: boo
     with PlanTerminal() as terminal:
         review = reviewer(terminal) if interactive else None
         outcome = start.work(tasks, Options(**flags), Path.cwd(), [terminal], review, retry)
+        if outcome.record.stop != "interrupted":
+            _learn_and_propose(terminal)
         terminal.conclude_plan(outcome, require, as_json)
+
+
+def _learn_and_propose(terminal: "Terminal") -> None:
+    """No model is called, and nothing here changes the result."""
+    from improve.memory import proposals, transcripts
+    from improve.memory.store import StoreError
+
+    terminal.step("Learning from this project's conversations")
+    try:
+        transcripts.learn(Path.cwd())
+        if path := proposals.propose(Path.cwd()).path:
+            terminal.note(f"There are proposals for your agents' instructions in {path}.")
+    except (ImproveError, StoreError, OSError, KeyboardInterrupt) as error:
+        terminal.note(f"Nothing was proposed. {error}")
