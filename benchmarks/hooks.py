@@ -29,6 +29,7 @@ EVENTS = {
     "start": ("SessionStart", {"source": "startup"}),
     "ordinary prompt": ("UserPromptSubmit", {"prompt": "Add a retry to the upload client, and cover it with a test."}),
     "prompt that nearly corrects": ("UserPromptSubmit", {"prompt": "Don't touch the parser for now, use the stub."}),
+    "long prompt": ("UserPromptSubmit", {"prompt": "The upload never ends. Don't retry it, and use the stub. " * 30}),
     "correction": ("UserPromptSubmit", {"prompt": "No, use pnpm, not npm."}),
     "correction in Russian": ("UserPromptSubmit", {"prompt": "Всегда используй pnpm, а не npm."}),
     "tool use": ("PostToolUse", bash("cat app.py", tool_response={"stdout": "x = 1\n" * 5000})),

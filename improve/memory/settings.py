@@ -29,6 +29,7 @@ _HINTS = {
     **dict.fromkeys("/#", "JSON has no comments"),
     **dict.fromkeys("'“”‘’", 'Use plain double quotes (")'),
     "\\": "Double each backslash",
+    "`": "Remove the code fence",
     "<": "Resolve the merge conflict",
 }
 
@@ -121,7 +122,7 @@ def _receipt(path: Path) -> Path:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
 def _read(path: Path) -> str | None:

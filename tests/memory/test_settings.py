@@ -44,6 +44,13 @@ def test_a_file_that_we_made_is_removed(empty, flags, name):
     assert empty.improve("hooks", "uninstall", *flags).code == 0 and not path.parent.exists()
 
 
+def test_the_locale_does_not_matter(empty):
+    empty.write({LOCAL: FILES["from Windows"]})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    with empty.spawn("hooks", "install", env=ascii_only) as process:
+        assert "Added" in process.communicate()[0]
+
+
 def test_later_edits_outlive_uninstall(empty):
     empty.write({LOCAL: FILES["from Windows"]})
     empty.improve("hooks", "install")
