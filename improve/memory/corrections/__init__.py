@@ -34,11 +34,16 @@ def stated_in(line: str) -> list[Finding]:
     from improve.memory.corrections.statements import statements
 
     found: dict[str, Finding] = {}
-    for sentence in prose.sentences(prose.without_label(prose.normal(line[:_LONGEST_LINE]))):
+    line = prose.without_label(prose.normal(line[:_LONGEST_LINE]))
+    for sentence in prose.sentences(line):
         for statement in statements(sentence, language_of(sentence)):
             if it := _finding(statement):
                 found.setdefault(it.key, it)
-    return list(found.values())
+    words = "".join(it if it.isalnum() else " " for it in line.lower()).split()
+    if found or not words:
+        return list(found.values())
+    key = f"say:{' '.join(words)}"
+    return [Finding(id="", kind=PREFERENCE, key=key, text=line, conversation="", time=0, quote=line[:LONGEST_QUOTE])]
 
 
 def topic_of(text: str) -> str:

@@ -23,6 +23,8 @@ def standing(statements: list[Statement]) -> list[Statement]:
 def _ruled_out(it: Statement) -> bool:
     if has(it.words, "once") or has(it.main, "fact", "behaves") or not content(it.main):
         return True
+    if has(it.words, "here") and not has(it.words, "we", "standing"):  # with these it means the project
+        return True
     if has(it.main, "pointer") and not (it.condition and has(it.words, "always", "standing")):
         return True
     if has(it.words, "program"):
@@ -59,7 +61,7 @@ def _is_convention(it: Statement) -> bool:
     if has(it.main, "always", "never", "standing", "we"):
         return has(it.main, "topical", "place")
     if has(it.main, "place"):
-        return content(it.main)[0].has("topical") or has(it.main, "all") or any("/" in w.text for w in it.main)
+        return content(it.main)[0].has("topical") or has(it.main, "all", "path")
     return has(it.main, "habit", "tool") or (has(it.main, "all") and has(it.main, "topical"))
 
 
@@ -68,8 +70,8 @@ def _lasts(it: Statement, lasting: bool, sentence: list[Word]) -> bool:
     if lasting:
         return topical or has(main, "use", "always", "never", "verb")
     if has(it.words, "always", "never"):
-        return topical or has(main, "use", "place")
-    if has(sentence, "once"):
+        return (topical or has(main, "use", "place")) and not _describes_object(it)
+    if has(sentence, "once") or (has(sentence, "here") and not has(main, "we")):
         return False
     if has(main, "place", "must"):
         return _is_convention(it)
@@ -78,6 +80,14 @@ def _lasts(it: Statement, lasting: bool, sentence: list[Word]) -> bool:
     if has(main, "we"):
         return has(main, "tool", "habit") or (topical and has(main, "use", *NEGATIONS))
     return _is_correction(it, sentence)
+
+
+def _describes_object(it: Statement) -> bool:
+    """As in "make the dialog always open", where it is not the agent that should always do something."""
+    inner = it.clauses[0][:-1]
+    marks = [at for at, word in enumerate(inner) if word.has("always", "never")]
+    before = inner[: marks[0]] if marks and it.language.verb_first else []
+    return bool(content(before)) and has(before, "verb", "the") and not has(inner, "must", "place")
 
 
 def _is_correction(it: Statement, sentence: list[Word]) -> bool:
@@ -93,7 +103,7 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
             return strange <= 2
         if chooses and (contrasts or has(sentence, "rebuke")):
             return strange <= 1
-    if has(sentence, "reminder"):
+    if has(sentence, "reminder") or (has(main, "use") and has(main, "all")):
         return has(main, "topical")
     if has(main, "habit") and (contrasts or has(sentence, "rebuke")):
         return strange <= 1 and not (has(main, "the") and not it.condition and has(main, "remove"))

@@ -50,6 +50,7 @@ class Language:
         self.verb_first: bool = data.get("verb_first", False)
         self.condition_first: bool = data.get("condition_first", False)  # before the word that marks it
         self.negation_last: bool = data.get("negation_last", False)
+        self._grammar: str = data.get("grammar_letters", "10")  # the first and the last; the default holds none
         self._endings, self._orders = data.get("endings", "").split(), tuple(data.get("verb_endings", "").split())
         cues = "|".join(data["roles"][role] for role in CUES if role in data["roles"]).split("|")
         self._cues = [f" {it} " for it in cues] if self.spaced else cues
@@ -96,6 +97,7 @@ class Language:
     def _word(self, text: str, start: int, end: int) -> Word:
         if text in ",;:—–、-()":
             return Word(text, start, end, frozenset(("break",)), "")
+        path, text = text.endswith("/"), text.rstrip("/")
         roles, meaning = self._roles.get(text, _NONE), self._meanings.get(text, "")
         stems = [f"{text[:n]}*" for n in range(min(len(text), 16), 2, -1)]
         roles = roles or next((self._roles[it] for it in stems if it in self._roles), _NONE)
@@ -107,7 +109,11 @@ class Language:
             and any(map(str.isalnum, text))
         ):
             meaning = next((self._meanings[it] for it in stems if it in self._meanings), "") or self._stem(text)
-        kinds = {"tool": meaning in FAMILY, "habit": meaning in HABITS, "topical": meaning in _TOPIC}
+        if "place" in roles:
+            meaning = "place"
+        elif len(text) == 1 and self._grammar[0] <= text <= self._grammar[1]:
+            meaning = ""
+        kinds = {"path": path, "tool": meaning in FAMILY, "habit": meaning in HABITS, "topical": meaning in _TOPIC}
         roles = roles.union(kind for kind, holds in kinds.items() if holds)
         return Word(text, start, end, roles, "" if meaning == "-" else meaning)
 

@@ -23,7 +23,7 @@ _LOG_WORDS = (
     "hint:",
     "fatal:",
 )
-_QUOTES = ('""', "“”", "„“", "«»", "「」", "『』", "``")
+_QUOTES = [(it[0], it[1]) for it in ('""', "“”", "„“", "«»", "「」", "『』", "``")]
 _LONGEST_NAME = 32  # in quotes: a command or a term. Anything longer is someone's words, or code
 
 
@@ -44,12 +44,13 @@ def typed(text: str) -> str:
             break
         if not (line.startswith(_PASTED_LINE) or line.endswith((";", "{")) or any(it in line for it in _LOG_WORDS)):
             kept.append(line)
-    return normal("\n".join(kept))[:LONGEST_PROSE]
+    text = normal("\n".join(kept))[:LONGEST_PROSE]
+    for opening, closing in _QUOTES:
+        text = _without_quotations(text, opening, closing)
+    return text
 
 
 def sentences(text: str) -> list[str]:
-    for opening, closing in _QUOTES:
-        text = _without_quotations(text, opening, closing)
     text = text.replace("e.g. ", "e.g.\0").replace("i.e. ", "i.e.\0").replace("z.B. ", "z.B.\0")
     for end in (". ", "! ", "? ", "。"):
         text = text.replace(end, f"{end}\n")
@@ -60,12 +61,12 @@ def sentences(text: str) -> list[str]:
 
 
 def _without_quotations(text: str, opening: str, closing: str) -> str:
-    """A quotation of several sentences is kept in one piece, so that none of them passes for the person's own."""
+    """Leaves an ellipsis for each long one, so that no sentence of it passes for the person's own."""
     kept, at = [], 0
     while (start := text.find(opening, at)) >= 0 and (end := text.find(closing, start + 1)) >= 0:
         inside = text[start + 1 : end]
         if len(inside) > _LONGEST_NAME:
-            inside = f"…{inside.translate({ord(it): ' ' for it in '.!?。' + chr(10)})}"
+            inside = "…"
         kept.append(f"{text[at : start + 1]}{inside}{closing}")
         at = end + 1
     return "".join(kept) + text[at:]

@@ -20,7 +20,8 @@ def keys(statement: Statement) -> tuple[str, tuple[str, ...]]:
     when = f" @{when}" if when else ""
     if not wanted or (_rejects(sides[0]) and not replaces):
         names = _names(rejected)
-        return _key("dont", names, when), (_key("do", names, when),)
+        each = [{it} for it in sorted(names)] if names <= FAMILY.keys() and len(names) > 1 else []
+        return _key("dont", names, when), tuple(_key("do", it, when) for it in (names, *each))
     names = _names(wanted)
     opposes = {_key("dont", names, when)}
     for tool in names & FAMILY.keys():
@@ -57,9 +58,7 @@ def _names(words: list[Word]) -> set[str]:
 
 
 def _rejects(side: list[Word]) -> bool:
-    if has(side, "rather") or side[0].has("instead"):
-        return True
-    return has(side, *NEGATIONS)
+    return has(side, "rather", *NEGATIONS) or side[0].has("instead") or (side[0].has("than") and has(side[1:2], "tool"))
 
 
 def _sides(clause: list[Word], negation_last: bool) -> list[list[Word]]:
@@ -76,7 +75,8 @@ def _sides(clause: list[Word], negation_last: bool) -> list[list[Word]]:
             turns = word.has("but") or (between and word.has("use"))
         else:
             turns = word.has(*NEGATIONS) and (between or (word.text == "not" and has(side, "use", "prefer")))
-        if side and (turns or word.has("instead")):
+        compares = between and word.has("than") and has(side, "prefer")
+        if side and (turns or compares or word.has("instead")):
             sides.append([])
         sides[-1].append(word)
     return sides

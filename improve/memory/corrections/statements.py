@@ -45,7 +45,7 @@ def _clauses(words: list[Word]) -> list[list[Word]]:
     found: list[list[Word]] = [[]]
     for at, word in enumerate(words):
         following = [it for it in words[at + 1 : at + 4] if not it.has("filler", "please")][:1]
-        if word.has("break", "because") or (word.has("and") and has(following, *_OPENERS)):
+        if word.has("break", "because") or (word.has("and") and has(following, "change", *_OPENERS)):
             found.append([])
         if not word.has("break"):
             found[-1].append(word)
@@ -55,9 +55,8 @@ def _clauses(words: list[Word]) -> list[list[Word]]:
 def _answered(clause: list[Word]) -> list[Word]:
     """A "no" on its own, or just before an order, answers the agent and negates nothing."""
     first, rest = clause[0], [it for it in clause[1:] if it.text not in ".!。"]
-    if not first.has("no") or (rest and not rest[0].has("no", "please", *_OPENERS)):
-        return clause
-    if first.has("stop") and content(rest):
+    answers = first.has("no") and rest[0].has("no", "please", *_OPENERS) if rest else first.has("no", "halts")
+    if not answers:
         return clause
     return [Word(first.text, first.start, first.end, frozenset(("rebuke",)), ""), *(_answered(rest) if rest else ())]
 
@@ -71,7 +70,7 @@ def _continues(group: list[list[Word]], clause: list[Word], language: Language) 
         return True
     if has(main, "fact"):
         return False
-    if are_rivals(so_far, main) or main[0].has("instead", "but"):
+    if are_rivals(so_far, main) or main[0].has("instead") or (main[0].has("but") and has(so_far, *NEGATIONS)):
         return True
     if has(main, "always", "standing", "prefer", "we") or has(so_far, "fact"):
         return False
@@ -92,11 +91,23 @@ def _parted(clause: list[Word], language: Language) -> tuple[list[Word], list[Wo
         if clause[marks[-1]].has("if"):
             end = len(clause)
     else:
-        start, end = marks[0], len(clause)
-        leads = not content(clause[:start])
-        for at in range(start + 2, len(clause)):
-            resumes = clause[at].has("verb", "use") and content(clause[start + 1 : at]) and leads
-            if clause[at].has("always", "never") or (resumes and not clause[at - 1].has("and", "filler", "fact", "we")):
-                end = at
-                break
+        start, end = marks[0], _end_of_condition(clause, marks[0], language)
     return clause[:start] + clause[end:], clause[start:end]
+
+
+def _end_of_condition(clause: list[Word], start: int, language: Language) -> int:
+    """It runs to the end of its clause, unless the order itself is still to come."""
+    leads = not content(clause[:start])
+    for at in range(start + 2, len(clause)):
+        word = clause[at]
+        if word.has("always", "never"):
+            return at
+        opens = word.has("verb", "use") or (word.has("tool", "the") and not language.verb_first)
+        if (
+            opens
+            and leads
+            and content(clause[start + 1 : at])
+            and not clause[at - 1].has("and", "filler", "fact", "we")
+        ):
+            return at
+    return len(clause)

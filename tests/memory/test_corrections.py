@@ -1,0 +1,149 @@
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from benchmarks.preferences.__main__ import PRECISION, RECALL, score
+from improve.memory import corrections, levels
+from improve.memory.corrections import preferences, stated_in, topic_of
+from improve.memory.finding import LONGEST_RULE, PREFERENCE, Finding
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(corrections.__file__).parent
+
+
+def read(text: str) -> list[Finding]:
+    return preferences(text, id="row", conversation="talk", time=5)
+
+
+def one(text: str) -> Finding:
+    (found,) = read(text)
+    return found
+
+
+def test_a_preference_is_found_within_a_request() -> None:
+    it = one("Fix the redirect. From now on, run ruff before committing, because CI is slow.")
+    assert (it.kind, it.id, it.conversation, it.time) == (PREFERENCE, "row", "talk", 5)
+    assert it.text == "Run ruff before committing"
+    assert it.quote == "From now on, run ruff before committing, because CI is slow."
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        "Use pnpm, not npm|No, pnpm please, not npm!|always use pnpm|no use pnpm|don't use npm, use pnpm"
+        "|用 pnpm，不要用 npm|Nutze pnpm statt npm|npmではなくpnpmを使って|Вместо npm используй pnpm",
+        "always run the tests after changes|Führe nach Änderungen immer die Tests aus|每次修改后都要跑测试"
+        "|変更したら必ずテストを実行して|Всегда запускай тесты после изменений",
+        "never commit to main|Never, ever commit directly to the main branch|Niemals auf main committen"
+        "|mainに直接コミットしないで|永远不要提交到 main|Никогда не коммить в main",
+        "stop adding comments|Hör auf, Kommentare zu schreiben|别再加注释了|Хватит добавлять комментарии",
+        "tests go in tests/|always put tests in tests/|测试放在 tests 目录",
+    ],
+)
+def test_wordings_of_one_rule_share_a_key(wordings: str) -> None:
+    assert len({one(it).key for it in wordings.split("|")}) == 1
+
+
+def test_different_rules_have_different_keys() -> None:
+    rules = "always run tests|never run tests|tests go in tests/|always lint before tests|always test before linting"
+    assert len({one(it).key for it in rules.split("|")}) == 5
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [
+        ("npm, not pnpm", "always use pnpm"),
+        ("Don't use yarn anymore", "we use yarn"),
+        ("以后不使用 yarn", "we use yarn"),
+        ("I prefer pnpm to npm", "we use npm"),
+        ("we use yarn", "use pnpm, not npm"),
+        ("never use npm or yarn", "we use yarn"),
+        ("always add comments", "stop adding comments"),
+        ("never squash commits", "always squash commits"),
+        ("From now on answer in English", "以后都用中文回答"),
+    ],
+)
+def test_a_reversal_opposes_the_old_rule(later: str, earlier: str) -> None:
+    assert one(earlier).key in one(later).opposes
+
+
+def test_tools_for_different_places_do_not_oppose() -> None:
+    assert one("always use yarn in the backend").key not in one("always use pnpm in the frontend").opposes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Should I always use pnpm?",
+        "use a set here, not a list",
+        "use pnpm, not npm, for now",
+        "it never returns",
+        "The function should never return null",
+        "```\nalways use pnpm\n```",
+        "<note>\nalways use pnpm\n</note>",
+        'Explain "Hello there. Always use pnpm. Never commit to main."',
+        "Anna wrote:\nalways use pnpm",
+        "I'll always use pnpm",
+        "Some prose. " * 200 + "Always use pnpm.",
+    ],
+    ids=lambda text: text[:30],
+)
+def test_other_text_is_no_preference(text: str) -> None:
+    assert read(text) == []
+
+
+def test_a_known_rule_needs_no_cue() -> None:
+    assert [it.key for it in stated_in("- Use `pnpm`.")] == [one("no, use pnpm").key]
+    assert stated_in("Frobnicate the widgets")[0].key == stated_in("* frobnicate widgets!")[0].key
+    assert [it.text for it in stated_in("Just do")] == ["Just do"]
+    assert stated_in(" - ") == []
+
+
+def test_topics() -> None:
+    assert {topic_of(it) for it in ("use vitest", "tests go in tests/", "run tests after changes")} == {"testing"}
+    assert topic_of("feed the cat") == ""
+    shared = json.loads((DATA / "shared.json").read_bytes())
+    assert {*shared["topics"], *(it["topic"] for it in shared["rivals"])} == set(levels.TOPICS)
+
+
+def test_no_mixture_of_words_and_marks_crashes() -> None:
+    chance = random.Random(1)
+    marks = [*",.!?:;-—()`\"'/*\n\0\ud800İ…。、「」", "```", " - ", "pnpm", "npm", "tests/"]
+    for path in sorted((DATA / "languages").glob("*.json")):
+        roles = [it.split("|") for it in json.loads(path.read_bytes())["roles"].values()]
+        for _ in range(400):
+            pieces = (chance.choice(chance.choice([marks] * 12 + roles)) for _ in range(chance.randrange(9)))
+            text = chance.choice([" ", " ", ""]).join(pieces)
+            assert all(0 < len(it.text) <= LONGEST_RULE for it in read(text))
+            assert all(it.key and it.key not in it.opposes for it in stated_in(text))
+            assert topic_of(text) in {"", *levels.TOPICS}
+
+
+@pytest.mark.parametrize("piece", ["no ", "always use pnpm, ", "不要用", '"', "when a ", "not npm "])
+def test_repetition_is_read_quickly(piece: str) -> None:
+    start = time.process_time()
+    for size in (250, 1900, 100_000):
+        text = piece * (size // len(piece))
+        read(text), stated_in(text)
+    assert time.process_time() - start < 1
+
+
+def test_nothing_slow_is_imported() -> None:
+    program = (
+        "import sys, os, re, json, unicodedata, __future__, improve.memory; before = set(sys.modules);"
+        "from improve.memory.corrections import preferences;"
+        "assert preferences('no, use pnpm', id='', conversation='', time=0);"
+        "print([it for it in set(sys.modules) - before if not it.startswith('improve.memory.')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "[]\n"
+
+
+def test_the_tuning_set_meets_the_targets() -> None:
+    counts = score(ROOT / "benchmarks/preferences/tuning.jsonl")["all"]
+    assert counts["right"] >= PRECISION * counts["extracted"]
+    assert counts["found"] >= RECALL * counts["stated"]
