@@ -28,6 +28,8 @@ def run(
     in_place: bool = False,
     start: str | None = None,
     continue_pr: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Run:
     """Do what `improve run` does in `cwd`, without printing, and return the record. `start` is `--from`.
 
@@ -46,6 +48,8 @@ def run(
         log=log,
         report=report,
         in_place=in_place,
+        jobs=jobs,
+        cluster=cluster,
     )
     folder = Path(cwd or ".").absolute()
     options = options.starting_at(start, folder)

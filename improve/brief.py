@@ -7,6 +7,7 @@ from improve.checks.scope import Scope
 from improve.measure.reading import Reading
 from improve.recipe.task import TaskRecipe
 from improve.record.journal import Journal
+from improve.rounds import Turn
 from improve.text import printable
 from improve.workers import aim
 from improve.workers.instructions import project_instructions
@@ -22,19 +23,21 @@ class Briefer:
     scope: Scope
     journal: Journal
 
-    def brief(self, number: int, best: Reading, closing: str = CLOSING, bare: bool = False) -> tuple[str, str | None]:
+    def brief(self, turn: Turn, best: Reading, closing: str = CLOSING, bare: bool = False) -> tuple[str, str | None]:
         """The prompt, and what it aims at. A `bare` worker gets the project's instructions in no other way."""
         journal, history, workspace = self.journal, self.journal.history, self.workspace
         if isinstance(history.recipe, TaskRecipe):
             preamble = project_instructions(workspace.tree.root, self.scope.prefix) if bare else []
             text = task_prompt(history, history.recipe, self.scope, self._feedback(), preamble)
-            journal.attach(number, "prompt.md", text)
+            journal.attach(turn.folder, "prompt.md", text)
             return text, None
-        chosen = self._aim(best, history.head)
+        chosen = self._aim(best, history.head, turn.slot)
         runtimes = oldest_runtimes(workspace.folder, workspace.tree.root)
-        best_output, last_output = (journal.attachment(n, "output.txt") for n in (history.best.iteration, number - 1))
-        text = prompt(history, self.scope, chosen, runtimes, best_output, last_output, closing)
-        journal.attach(number, "prompt.md", text)
+        best_output, last_output = (
+            journal.attachment(n, "output.txt") for n in (history.best.iteration, len(history.attempts))
+        )
+        text = prompt(history, self.scope, chosen, runtimes, best_output, last_output, closing, _company(turn, chosen))
+        journal.attach(turn.folder, "prompt.md", text)
         return text, chosen.target if chosen else None
 
     def _feedback(self) -> Feedback:
@@ -47,7 +50,7 @@ class Briefer:
             patch = printable(self.workspace.repository.readable_patch(f"{last.commit}^", last.commit))
         return Feedback(journal.attachment(0, "output.txt"), missing, failure, patch)
 
-    def _aim(self, best: Reading, commit: str) -> aim.Aim | None:
+    def _aim(self, best: Reading, commit: str, rank: int) -> aim.Aim | None:
         history, prefix = self.journal.history, self.scope.prefix
         version = Version(self.workspace.repository, commit)
         files = (
@@ -57,4 +60,11 @@ class Briefer:
         def read(path: str) -> str:
             return (version.read(prefix + path) or b"").decode(errors="replace")
 
-        return aim.choose(history.recipe.goal.metric, best, history.attempts, self.scope, files, read)
+        return aim.choose(history.recipe.goal.metric, best, history.attempts, self.scope, files, read, rank)
+
+
+def _company(turn: Turn, chosen: aim.Aim | None) -> str:
+    if turn.of == 1:
+        return ""
+    own = "Keep to the target below." if chosen else f"Rank the likely changes, and make number {turn.slot + 1}."
+    return f"{turn.of} attempts run at once, and their changes will be combined. {own} Touch as few files as you can."

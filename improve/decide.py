@@ -54,6 +54,10 @@ class Attempt(Protocol):
     def rung(self) -> int | None:
         """Its worker's place in the recipe's list."""
 
+    @property
+    def overtaken(self) -> bool:
+        """Whether another attempt was kept while this one was under way."""
+
 
 def decide(recipe: Recipe, best: Reading, reading: Reading, comparison: Comparison | None = None) -> Decision:
     """The outcome of an attempt, as far as its reading can tell. A noisy metric comes with a `comparison`."""
@@ -151,14 +155,20 @@ def verdict_for(outcome: Outcome, *, changed: bool = True, held: int = 0, tolera
     return "hold" if outcome in ("regressed", "unchanged") and changed and held < tolerate else "revert"
 
 
-def stalled(attempts: Sequence[Attempt], limit: int) -> Ending | None:
-    """Whether one worker's attempts end in `limit` reverts with no keep between them."""
+def reverts_in_a_row(attempts: Sequence[Attempt], limit: int) -> list[Attempt]:
+    """The latest first. One that was overtaken began before the last keep, so it says nothing of what came after."""
     streak: list[Attempt] = []
     for attempt in reversed(attempts):
         if attempt.verdict == "keep" or len(streak) == limit:
             break
-        if attempt.verdict == "revert":
+        if attempt.verdict == "revert" and not attempt.overtaken:
             streak.append(attempt)
+    return streak
+
+
+def stalled(attempts: Sequence[Attempt], limit: int) -> Ending | None:
+    """Whether one worker's attempts end in `limit` reverts with no keep between them."""
+    streak = reverts_in_a_row(attempts, limit)
     if len(streak) < limit:
         return None
     if all(attempt.outcome == "failed" for attempt in streak):
@@ -205,12 +215,17 @@ def next_step(recipe: Recipe, progress: Progress) -> int | Ending:
     return ending
 
 
+def attempts_left(recipe: Recipe, attempts: Sequence[Attempt], worker: WorkerSpec) -> int | None:
+    if recipe.max_iterations is not None:
+        return recipe.max_iterations - len(attempts)
+    if worker.is_fixer:
+        return None
+    return DEFAULT_ITERATIONS - sum(not recipe.worker[attempt.rung or 0].is_fixer for attempt in attempts)
+
+
 def _limit(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> Ending | None:
-    limit, counted = recipe.max_iterations, progress.attempts
-    if limit is None and not worker.is_fixer:
-        limit = DEFAULT_ITERATIONS
-        counted = [attempt for attempt in counted if not recipe.worker[attempt.rung or 0].is_fixer]
-    if limit is not None and len(counted) >= limit:
+    if (left := attempts_left(recipe, progress.attempts, worker)) is not None and left <= 0:
+        limit = DEFAULT_ITERATIONS if recipe.max_iterations is None else recipe.max_iterations
         return Ending("max_iterations", f"The limit of {count(limit, 'attempt')} was reached.")
     if recipe.max_cost is not None and round(progress.spent, 9) >= recipe.max_cost:
         return Ending("max_cost", f"The budget of ${recipe.max_cost:.2f} is spent.")

@@ -8,7 +8,6 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from improve import secrets
@@ -20,6 +19,7 @@ from improve.measure.reading import Reading
 from improve.record.escape import for_commit
 from improve.record.events import Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
+from improve.rounds import Turn
 from improve.text import listing, one_line
 from improve.workspace import in_place
 from improve.workspace.leftovers import is_litter
@@ -37,18 +37,13 @@ class Paused(Exception):
     """It is the guest's turn."""
 
 
-@dataclass
-class Guest:
-    """Stands where the proposer does."""
-
-    briefer: Briefer
-    is_present: bool  # false for `improve resume`, and when the agent has finished
-
-    def propose(self, rung: int, best: Reading) -> None:
-        if not self.is_present:
-            return self.briefer.journal.append(FINISHED)
-        self.briefer.brief(len(self.briefer.journal.history.iterations), best, _CLOSING)
-        raise Paused
+def hand_over(briefer: Briefer, turn: Turn, best: Reading, is_present: bool) -> None:
+    """In place of a worker's call. The guest is absent from `improve resume`, and once it has finished."""
+    if not is_present:
+        briefer.journal.append(FINISHED)
+        return
+    briefer.brief(turn, best, _CLOSING)
+    raise Paused
 
 
 def is_guests(journal: Journal) -> bool:

@@ -5,6 +5,7 @@ follows the row can be redone from it.
 """
 
 import json
+import shutil
 from dataclasses import asdict, replace
 
 from pydantic import TypeAdapter
@@ -13,6 +14,7 @@ from improve import secrets
 from improve.decide import Verdict
 from improve.errors import ImproveError
 from improve.evaluate import Evaluation, Evidence
+from improve.files import remove
 from improve.measure.noise import interval
 from improve.measure.reading import Reading
 from improve.process import interrupts
@@ -20,15 +22,16 @@ from improve.record.escape import for_commit
 from improve.record.events import Confirmed, Iteration, Proposed, Saved
 from improve.record.history import History
 from improve.record.journal import Journal
+from improve.station import Station
 from improve.text import difference, one_line, quantity
-from improve.workspace.base import Workspace
+from improve.workspace.repository import Repository
 
 _EVIDENCE = "evidence.json"
 
 
 class Ledger:
-    def __init__(self, journal: Journal, workspace: Workspace) -> None:
-        self.journal, self.workspace = journal, workspace
+    def __init__(self, journal: Journal, repository: Repository, station: Station) -> None:
+        self.journal, self.repository, self.station = journal, repository, station
         self._best: Evidence | None = None
 
     @property
@@ -49,47 +52,64 @@ class Ledger:
         row = Iteration(0, "(baseline)", "baseline", commit=baseline.commit, seconds=round(seconds, 3))
         self.journal.append(self._with_readings(row, baseline))
         self._best = baseline
-        self.workspace.keep(baseline.commit)
+        self.station.keep(baseline.commit)
         for note in baseline.notes:
             self.journal.say(note)
 
-    def settle(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> None:
-        history, evidence = self.journal.history, evaluation.evidence
-        row = self._row(attempt, evaluation, verdict, seconds)
-        if verdict != "keep":
-            self.journal.attach(attempt.iteration, "output.txt", evaluation.output)
+    def patch(self, attempt: Proposed, evaluation: Evaluation) -> bytes | None:
+        """What a keep would add. None for a change that was made to an older best, and so cannot be kept."""
+        head, commit = self.journal.history.head, evaluation.evidence.commit
+        is_current = not attempt.parallel or self.repository.is_ancestor(head, commit)
+        return self.repository.patch(head, commit) if is_current else None
+
+    def settle(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> None:
+        history, row = self.journal.history, self._row(attempt, evaluation, verdict)
+        waited_in = self.journal.folder / attempt.folder
+        if attempt.parallel:
+            self.repository.set_refs({f"{history.refs}/{row.iteration}": attempt.commit})
+            if waited_in.is_dir():
+                shutil.copytree(waited_in, self.journal.folder / str(row.iteration), dirs_exist_ok=True)
+        if verdict == "keep":
+            self._keep(attempt, evaluation, row)
+        else:
+            self.journal.attach(row.iteration, "output.txt", evaluation.output)
             self.journal.append(row)
-            self.workspace.revert(history.tip)
-            return
-        self.workspace.check_undisturbed()
-        repository, refs = self.workspace.repository, history.refs
-        commit = repository.commit(f"{evidence.commit}^{{tree}}", history.head, self._message(row, evaluation))
-        evidence = replace(evidence, commit=commit)
-        self._save(attempt.iteration, evidence, evaluation.output)
+            self.station.revert(history.tip)
+        if attempt.parallel:
+            self.repository.set_refs({history.ref_of(attempt): None})
+            remove(waited_in)
+
+    def _keep(self, attempt: Proposed, evaluation: Evaluation, row: Iteration) -> None:
+        self.station.check_undisturbed()
+        history, repository, refs = self.journal.history, self.repository, self.journal.history.refs
+        tree = repository.tree_of(evaluation.evidence.commit)
+        commit = repository.commit(tree, history.head, self._message(row, evaluation))
+        evidence = replace(evaluation.evidence, commit=commit)
+        self._save(row.iteration, evidence, evaluation.output)
         if row.salvaged:
             rest = repository.commit(f"{attempt.commit}^{{tree}}", commit, "What was left out\n")
-            self.journal.append(Saved(attempt.iteration, repository.pin(f"{refs}/left-out", rest), "it was left out"))
+            self.journal.append(Saved(row.iteration, repository.pin(f"{refs}/left-out", rest), "it was left out"))
         with interrupts.deferred():
             repository.set_refs({f"{refs}/best": commit})
             self.journal.append(replace(row, commit=commit))
             self._best = evidence
-            repository.set_refs({f"{refs}/{attempt.iteration}": commit})
-            self.workspace.keep(commit)
+            repository.set_refs({f"{refs}/{row.iteration}": commit})
+            self.station.keep(commit)
 
     def confirm(self, reading: Reading, holds: bool) -> None:
         metric = self.journal.history.recipe.goal.metric
         self.journal.append(Confirmed(holds, reading.metrics.get(metric), interval(reading.samples.get(metric, []))))
 
-    def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, seconds: float) -> Iteration:
+    def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> Iteration:
         history, reading = self.journal.history, evaluation.evidence.reading
         metrics, metric = (reading.metrics or None), history.recipe.goal.metric
         outcome, changed = evaluation.decision.outcome, attempt.changed
         # A faulty attempt costs only itself. One more that fails to gain ends the whole held chain.
         chain_ends = verdict == "keep" or (changed and outcome in ("improved", "regressed", "unchanged"))
-        held = None if chain_ends or attempt.start == history.head else attempt.start
+        held = None if chain_ends or attempt.parallel or attempt.start == history.head else attempt.start
         overruled = f"a person overruled the suggested {evaluation.overruled}; " if evaluation.overruled else ""
         row = Iteration(
-            iteration=attempt.iteration,
+            iteration=len(history.iterations),
             action=attempt.action + " (in part)" * evaluation.salvaged,
             verdict=verdict,
             outcome=outcome,
@@ -100,8 +120,8 @@ class Ledger:
             if metrics
             else None,
             worker=attempt.worker,
-            seconds=round(seconds, 3),
-            cost_usd=attempt.cost_usd,
+            seconds=round(attempt.seconds + evaluation.seconds, 3),
+            cost_usd=history.waiting[attempt.iteration].cost_usd,  # with the judge's
             notes=[
                 one_line(secrets.redact(note))
                 for note in attempt.notes + evaluation.evidence.notes
@@ -111,6 +131,8 @@ class Ledger:
             suspects=evaluation.suspects,
             tree=attempt.tree,
             judgment=evaluation.judgment,
+            launched=attempt.iteration if attempt.parallel else None,
+            overtaken=attempt.start != history.tip,
             rung=attempt.rung,
             target=attempt.target,
             tip=attempt.commit if verdict == "hold" else held,

@@ -4,23 +4,21 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from improve import rounds
+from improve.crew import Crew
 from improve.decide import Decision, Ending, Verdict, next_step, verdict_for
-from improve.evaluate import Evaluation, Evaluator, Evidence
+from improve.evaluate import Evaluation, Evidence
 from improve.ledger import Ledger
-from improve.measure.reading import Reading
 from improve.record.events import Proposed
-from improve.record.history import History
 from improve.record.journal import Journal
 
-Propose = Callable[[int, Reading], Proposed | None]  # given the worker's place in the recipe, and best
 Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
 
 
 @dataclass
 class Loop:
     journal: Journal
-    propose: Propose
-    evaluator: Evaluator
+    crew: Crew
     ledger: Ledger
     review: Reviewer | None = None
 
@@ -28,34 +26,44 @@ class Loop:
         history = self.journal.history
         if not history.iterations:
             began = time.monotonic()
-            self.ledger.open(self.evaluator.baseline(history.head), time.monotonic() - began)
+            self.ledger.open(self.crew.first.baseline(history.head), time.monotonic() - began)
         while True:
-            attempt = history.pending  # paid for before the run was cut short
-            if attempt is None:
+            evaluated: dict[int, Evaluation] = {}
+            if not history.waiting:  # any that are were paid for before the run was cut short
                 step = next_step(history.recipe, history.progress(self.journal.elapsed))
                 if isinstance(step, Ending):
                     return self._confirm(step) if step.stop == "goal" and history.keeps else step
-                attempt = self.propose(step, self.ledger.best.reading)
-            if attempt is not None:
-                self._assess(attempt)
+                evaluated = self.crew.attempt(rounds.turns(history, step, self.crew.jobs), history, self.ledger.best)
+            for attempt in rounds.best_first(history, evaluated):
+                self._decide(*self._evaluate(attempt, evaluated.get(attempt.iteration)))
 
-    def _assess(self, attempt: Proposed) -> None:
-        history, began = self.journal.history, time.monotonic()
-        foregone = _foregone(attempt, history)
-        if foregone:
-            evaluation = Evaluation(foregone, Evidence(attempt.commit))
-        else:
-            evaluation = self.evaluator.assess(attempt.commit, self.ledger.best)
-        outcome, seconds = evaluation.decision.outcome, attempt.seconds + time.monotonic() - began
-        verdict = verdict_for(outcome, changed=attempt.changed, held=history.held, tolerate=history.recipe.tolerate)
-        if self.review and attempt.changed:
-            patch = self.evaluator.workspace.repository.patch(history.head, evaluation.evidence.commit)
-            if (chosen := self.review(attempt, patch, evaluation.decision, verdict)) != verdict:
+    def _evaluate(self, attempt: Proposed, known: Evaluation | None) -> tuple[Proposed, Evaluation]:
+        """An attempt that another has overtaken is replayed on top of that one, unless it had lost anyway."""
+        history = self.journal.history
+        overtaken = attempt.start != history.tip and attempt.changed and not (attempt.failure or attempt.refusal)
+        if known and not (overtaken and known.decision.outcome == "improved"):
+            return attempt, known
+        if overtaken:
+            if (commit := self.ledger.repository.replay(attempt.commit, history.head)) is None:
+                why = f"it conflicts with attempt {history.best.iteration} or another kept since it began"
+                return attempt, Evaluation(Decision("unchanged", why), Evidence(attempt.commit))
+            attempt = replace(
+                attempt, commit=commit, tree=None, seconds=attempt.seconds + (known.seconds if known else 0)
+            )
+        return attempt, self.crew.first.assess(attempt, self.ledger.best)
+
+    def _decide(self, attempt: Proposed, evaluation: Evaluation) -> None:
+        history, decision = self.journal.history, evaluation.decision
+        tolerate = history.recipe.tolerate
+        verdict = verdict_for(decision.outcome, changed=attempt.changed, held=history.held, tolerate=tolerate)
+        if self.review and attempt.changed and (patch := self.ledger.patch(attempt, evaluation)) is not None:
+            chosen = self.review(attempt, patch, decision, verdict)
+            if chosen != verdict:
                 evaluation, verdict = self._overrule(evaluation, verdict, chosen)
-        self.ledger.settle(history.pending or attempt, evaluation, verdict, seconds)
+        self.ledger.settle(attempt, evaluation, verdict)
 
     def _confirm(self, ending: Ending) -> Ending:
-        reading, why = self.evaluator.confirm(self.ledger.best, self.journal.history.started.base)
+        reading, why = self.crew.first.confirm(self.ledger.best, self.journal.history.started.base)
         self.ledger.confirm(reading, why is None)
         if why:
             return Ending("unconfirmed", f"The goal was reached, but did not hold when measured again: {why}.")
@@ -63,20 +71,9 @@ class Loop:
 
     def _overrule(self, evaluation: Evaluation, suggested: Verdict, chosen: Verdict) -> tuple[Evaluation, Verdict]:
         if chosen == "keep":  # later attempts are compared with it, so it needs all its readings
-            evidence = self.evaluator.measure_whole(evaluation.evidence.commit, self.ledger.best)
+            evidence = self.crew.first.measure_whole(evaluation.evidence.commit, self.ledger.best)
             if evidence.reading.error:
                 self.journal.say(f"A change with no reading cannot be kept: {evidence.reading.error}")
                 return evaluation, suggested
             evaluation = replace(evaluation, evidence=replace(evidence, notes=evaluation.evidence.notes))
         return replace(evaluation, overruled=suggested), chosen
-
-
-def _foregone(attempt: Proposed, history: History) -> Decision | None:
-    if attempt.failure:
-        return Decision("failed", attempt.failure)
-    if attempt.refusal:
-        return Decision("rejected", attempt.refusal)
-    if same := history.reverted_before(attempt.tree):
-        outcome = same.outcome if same.outcome and same.outcome != "improved" else "rejected"
-        return Decision(outcome, f"the same change as attempt {same.iteration}, so not measured again: {same.reason}")
-    return None if attempt.changed else Decision("unchanged", "the worker changed nothing")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import WORKER_OPTIONS, Recipe
 from improve.workspace.repository import Repository
 
+MOST_JOBS = 64
 PathLike = str | os.PathLike[str]
 
 
@@ -31,10 +33,24 @@ class Options:
     max_time: float | str | None = None
     log: PathLike | None = None
     report: PathLike | None = None
+    jobs: int | None = None
+    cluster: str | None = None  # empty for none, where a resumed run had one
     in_place: bool = False
     discard: bool = False
     base: str | None = None  # the commit to start from, if not HEAD
     plan_file: PathLike | None = None
+
+    def vet_placement(self, recipe: Recipe, in_place: bool) -> None:
+        """Refuse --jobs and --cluster where they cannot work."""
+        if self.jobs is not None and not 1 <= self.jobs <= MOST_JOBS:
+            raise UsageError(f"--jobs: expected a number from 1 to {MOST_JOBS}.")
+        if in_place and (self.cluster or (self.jobs or 1) > 1):
+            flag = "--cluster" if self.cluster else "--jobs"
+            raise UsageError(f"{flag} cannot go with --in-place, which has only the one checkout. Choose one.")
+        if self.cluster and not find_spec("distributed"):
+            raise UsageError("--cluster needs Dask beside improve: `pipx inject improve-loop 'dask[distributed]'`.")
+        if self.cluster and recipe.copy_paths:
+            raise UsageError("--cluster sends only commits, so 'copy' cannot work. Make those files in 'setup'.")
 
     def moved(self, origin: Path, folder: Path) -> "Options":
         """The same options for a run in `folder`, with paths that were given from `origin`."""

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from secrets import token_hex
 
@@ -26,6 +26,7 @@ from improve.record.journal import STATE, Journal, Listener, find_run
 from improve.session import Session, own_files
 from improve.text import slug
 from improve.workers import worker_for
+from improve.workers.base import Bill
 from improve.workspace import homes, in_place
 from improve.workspace.repository import Repository
 
@@ -50,6 +51,7 @@ def start(
 ) -> History:
     loaded = what if isinstance(what, Loaded) else options.load(what, cwd)
     narrowed = options.narrowed(loaded.recipe)
+    options.vet_placement(loaded.recipe, options.in_place)
     secrets.declare(loaded.recipe.env)
     repository = Repository(cwd)
     lessons, keys, trouble = _lessons(repository, loaded)
@@ -64,6 +66,8 @@ def start(
         in_place=options.in_place,
         time=time.time(),
         recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
+        jobs=options.jobs or 1,
+        cluster=options.cluster,
         lessons=lessons,
         lesson_keys=keys,
         **asdict(part or Part()),
@@ -80,7 +84,8 @@ def start(
         journal.append(started)
         if with_guest:
             guest.note_untracked(repository, journal, own)
-        for note in filter(None, [loaded.note, trouble]):
+        serial = started.jobs > 1 and loaded.recipe.tolerate and "Under `tolerate`, attempts run one at a time."
+        for note in filter(None, [loaded.note, trouble, serial or None]):
             journal.say(note)
         return _learning(repository, session.run())
 
@@ -104,6 +109,8 @@ def resume(
         history = journal.history
         limits = revised(history.recipe, options.limits).as_data()
         log = os.fspath(options.log or history.log)
+        cluster = history.started.cluster if options.cluster is None else options.cluster
+        replace(options, cluster=cluster).vet_placement(history.recipe, history.started.in_place)
         check_outputs(repository.folder, log, options)
         if repository.resolve(history.tip) is None:
             raise ImproveError(f"This repository lacks the run's commits. Fetch 'refs/improve/{history.run}/*' first.")
@@ -159,12 +166,13 @@ def _reclaim(
 
 def _recover_cost(journal: Journal) -> None:
     """An agent that was stopped because the runner died has left its bill in the old workspace."""
-    if (call := journal.history.calling) is not None:
+    for call in list(journal.history.calling.values()):
         recipe = journal.history.recipe
         specs, create = (judges_of(recipe), judge_for) if call.role == "judge" else (recipe.worker, worker_for)
         spec = specs[call.rung]
         worker = create(spec.model_copy(update={"use": call.worker}) if spec.use == "auto" else spec, os.environ)
-        journal.append(Spent(call.worker, **asdict(worker.bill(Path(call.scratch))), role=call.role))
+        bill = worker.bill(Path(call.scratch)) if call.scratch else Bill()
+        journal.append(Spent(call.worker, **asdict(bill), role=call.role, attempt=call.attempt))
 
 
 def _stem(name: str) -> str:

@@ -1,36 +1,30 @@
 """One process's share of a run: it wires the loop, and leaves a true record however that ends."""
 
-import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from improve import guest
-from improve.brief import Briefer
-from improve.checks.scope import Scope, scope_of
+from improve.crew import Crew
 from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
-from improve.evaluate.task import evaluator_for
 from improve.files import remove, within, write_whole
-from improve.judge import Judge
-from improve.judge.choice import refuse_without_a_judge
 from improve.ledger import Ledger
-from improve.loop import Loop, Propose, Reviewer
+from improve.loop import Loop, Reviewer
 from improve.options import Options, PathLike
-from improve.process import OutOfTime, Shell, interrupts
+from improve.process import OutOfTime, interrupts
 from improve.process.interrupts import Interrupted
-from improve.propose import Proposer
 from improve.record import markdown, tsv
-from improve.record.events import Ended, Saved
+from improve.record.events import Ended
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener
+from improve.stations import Stations
 from improve.summary import summarize
-from improve.workers import worker_for
-from improve.workspace import homes
-from improve.workspace.base import Workspace
-from improve.workspace.in_place import InPlaceWorkspace
 from improve.workspace.repository import Repository
-from improve.workspace.separate import SeparateWorkspace, fresh_workspace
+
+if TYPE_CHECKING:
+    from improve.cluster.stations import ClusterStations
 
 
 def own_files(repository: Repository, log: str | None, *others: PathLike | None) -> list[str]:
@@ -51,21 +45,23 @@ class Session:
     ) -> None:
         self.repository, self.journal, self.options, self.locks = repository, journal, options, locks
         self.history, self.review, self.with_guest = journal.history, review, with_guest
-        self._workspace: Workspace | None = None
         self._log = tsv.Log(repository.folder)
         journal.listeners = [self._log, *listeners]
 
     def run(self) -> History:
         history, signum = self.history, None
         with ExitStack() as stack:
+            stations = self._stations(stack)
             try:
                 try:
                     self._restore_refs()
-                    ending = self._foregone() or self._loop(stack).run()
+                    ending = self._foregone() or self._loop(stations).run()
                 finally:
                     interrupts.ignore_from_here()
             except guest.Paused:
-                return self._pause()
+                stations.close()
+                guest.note_untracked(self.repository, self.journal, own_files(self.repository, history.log))
+                return history
             except Interrupted as interrupt:
                 ending, signum = Ending("interrupted", f"The run was interrupted by {interrupt}."), interrupt.signum
                 failure: BaseException = interrupt
@@ -74,7 +70,7 @@ class Session:
                 failure = ImproveError("max_time ran out before the baseline was measured. Allow more time.")
             except (ImproveError, OSError) as error:
                 ending, failure = Ending("error", describe(error).partition("\n")[0]), error
-            self._close_workspace(stack if ending.stop == "error" else None)
+            stations.close(in_a_hurry=ending.stop == "error")
             if not history.iterations:
                 if isinstance(failure, ImproveError):
                     self._forget()
@@ -90,11 +86,6 @@ class Session:
             if self.history.ended:
                 raise
             self.journal.append(ended)  # a quota may leave room for the ending alone
-
-    def _pause(self) -> History:
-        self._close_workspace(None)
-        guest.note_untracked(self.repository, self.journal, own_files(self.repository, self.history.log, None))
-        return self.history
 
     def repeat_ending(self) -> History:
         """For a run that is over, but may have been killed before its log and report were written."""
@@ -121,61 +112,20 @@ class Session:
         step = next_step(history.recipe, history.progress(self.journal.elapsed))
         return step if isinstance(step, Ending) and step.stop != "goal" else None
 
-    def _loop(self, stack: ExitStack) -> Loop:
-        journal, started, recipe = self.journal, self.history.started, self.history.recipe
-        journal.step("Preparing the workspace")
-        own = own_files(self.repository, self.history.log, self.options.report, self.options.plan_file)
-        workspace = self._workspace = self._new_workspace(stack, own)
-        workspace.open(self.history.head, journal.say)
-        scope = scope_of(self.repository.prefix, recipe, started)
-        if started.narrowed and not any(map(scope.allows, workspace.files)):
-            within_recipe = f" and the recipe's scope ({', '.join(recipe.scope)})" if recipe.scope else ""
-            journal.say(f"No committed file matches --scope{within_recipe}, so a worker can only add new ones.")
-        refuse_without_a_judge(recipe, workspace.site(trusted=True).env)
-        propose = self._proposer(workspace, scope)
+    def _stations(self, stack: ExitStack) -> "Stations | ClusterStations":
+        history, options = self.history, self.options
+        own = own_files(self.repository, history.log, options.report, options.plan_file)
+        if address := (history.started.cluster if options.cluster is None else options.cluster):
+            from improve.cluster.stations import ClusterStations
 
-        def fresh(commit: str) -> AbstractContextManager[Workspace]:
-            not_carried = own + workspace.made_in_the_checkout()
-            return fresh_workspace(self.repository, recipe, started.run, not_carried, commit, self._shell)
+            return ClusterStations(self.repository, self.journal, own, address)
+        return Stations(self.repository, self.journal, own, self.locks, stack, self.with_guest)
 
-        evaluator = evaluator_for(recipe)(recipe, workspace, scope, journal.step, fresh, Judge(journal))
-        stack.enter_context(closing(evaluator))
-        return Loop(journal, propose, evaluator, Ledger(journal, workspace), self.review)
-
-    def _proposer(self, workspace: Workspace, scope: Scope) -> Propose:
-        journal, recipe = self.journal, self.history.recipe
-        if guest.is_guests(journal):
-            return guest.Guest(Briefer(workspace, scope, journal), self.with_guest).propose
-        workers = [worker_for(spec, workspace.site(trusted=True).env) for spec in recipe.worker]
-        for spec, worker in zip(recipe.worker, workers, strict=True):
-            if spec.use == "auto" and worker.name != "auto":
-                budget = f"up to ${recipe.max_cost:.2f}" if recipe.max_cost else "without a cap; --max-cost sets one"
-                journal.say(f"auto is {worker.name}, which may spend {budget}.")
-        if recipe.max_cost and (silent := [worker.name for worker in workers if not worker.reports_cost]):
-            journal.say(f"The {silent[0]} worker reports no cost, so max_cost (${recipe.max_cost:.2f}) cannot be held.")
-        return Proposer(workers, workspace, scope, journal).propose
-
-    def _shell(self) -> Shell:
-        max_time = self.history.recipe.max_time
-        return Shell(max_time and time.monotonic() + max_time - self.journal.elapsed, self.locks, self.history.mark)
-
-    def _new_workspace(self, stack: ExitStack, own: list[str]) -> Workspace:
-        history, repository = self.history, self.repository
-        home = stack.enter_context(homes.home(history.run, repository.root))
-        common = repository, history.recipe, home, stack.enter_context(self._shell()), own
-        if history.started.in_place:
-            return InPlaceWorkspace(*common, history.run, self.journal.removed_folder)
-        return SeparateWorkspace(*common)
-
-    def _close_workspace(self, free_space: ExitStack | None) -> None:
-        """`free_space` removes the workspace at once, so that a full disk has room for the record."""
-        history, workspace = self.history, self._workspace
-        if workspace and (history.started.in_place or not free_space):
-            saved = workspace.close(history.head, f"{history.refs}/unfinished")
-            if saved and history.iterations:
-                self.journal.append(Saved(len(history.iterations), saved, "the run ended during it"))
-        if free_space:
-            free_space.close()
+    def _loop(self, stations: "Stations | ClusterStations") -> Loop:
+        self.journal.step("Preparing the workspace")
+        (first := stations.open()).vet()
+        crew = Crew(first, stations.open, self.options.jobs or self.history.started.jobs)
+        return Loop(self.journal, crew, Ledger(self.journal, self.repository, first), self.review)
 
     def _publish(self) -> str | None:
         """Made at the end, because moving a branch that the user has checked out garbles their status."""

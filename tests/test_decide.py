@@ -24,6 +24,7 @@ class Attempt:
     outcome: str = "regressed"
     reason: str = ""
     rung: int = 0
+    overtaken: bool = False
 
 
 def test_more_coverage_is_a_keep():

@@ -37,6 +37,10 @@ _WORKER_OPTIONS = [
     click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin."),
     click.option("--model", metavar="M", help="The agent's model."),
 ]
+_PLACE_OPTIONS = [
+    click.option("--jobs", "-j", type=int, metavar="N", help="How many attempts or tasks to work on at once."),
+    click.option("--cluster", metavar="ADDRESS", help="Work on the machines of this Dask scheduler."),
+]
 _JUDGE_OPTIONS = [
     click.option("--judge", metavar="NAME", help="Who judges the criteria.  [default: the worker's agent]"),
     click.option("--judge-command", metavar="CMD", help="A shell command as the judge; it prints a JSON answer."),
@@ -56,6 +60,10 @@ def limit_and_output_options(command: F) -> F:
 
 def worker_options(command: F) -> F:
     return _with(_WORKER_OPTIONS, command)
+
+
+def place_options(command: F) -> F:
+    return _with(_PLACE_OPTIONS, command)
 
 
 def judge_options(command: F) -> F:

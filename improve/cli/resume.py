@@ -4,12 +4,13 @@ from typing import Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, limit_and_output_options
+from improve.cli.outcome import conclude, limit_and_output_options, place_options
 
 
 @click.command(cls=Command, short_help="Continue a run that was interrupted, killed or at a limit.")
 @click.argument("run", required=False)
 @click.option("--discard", is_flag=True, help="For an --in-place run: save the checkout's changes, and clear them.")
+@place_options
 @limit_and_output_options
 def resume(run: str | None, interactive: bool, require: str, as_json: bool, **options: Any) -> None:
     """Continue RUN, by default the latest here, with its recipe, baseline, counters and spend.

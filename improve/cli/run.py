@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, limit_and_output_options, worker_options
+from improve.cli.outcome import conclude, limit_and_output_options, place_options, worker_options
 
 
 @click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
@@ -15,6 +15,7 @@ from improve.cli.outcome import conclude, limit_and_output_options, worker_optio
 @click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
 @click.option("--from", "start", metavar="REV", help="Start from this commit, instead of your last.")
 @click.option("--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open.")
+@place_options
 @limit_and_output_options
 def run(
     recipe: str, start: str | None, continue_pr: bool, interactive: bool, require: str, as_json: bool, **flags: Any

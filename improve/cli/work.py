@@ -1,3 +1,4 @@
+from improve.cli.outcome import place_options
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 @click.option("--retry", is_flag=True, help="Try the blocked tasks again.")
 @worker_options
 @judge_options
+@place_options
 @limit_and_output_options
 def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
     """Do the pending tasks in TASKS, by default tasks.json, by dependency and priority.

@@ -30,6 +30,7 @@ class Evaluation:
     suspects: list[Suspect] = field(default_factory=list)
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
     judgment: Judgment | None = None
+    seconds: float = 0
 
 
 class Refusal(Exception):

@@ -15,6 +15,11 @@ from improve.workspace.base import Workspace
 _TIME_LIKE = re.compile(r"sec|time|duration|elapsed|latency|^[mun]?s$|_[mun]?s$", re.IGNORECASE)
 
 
+def is_timed(metric: str, best: Reading) -> bool:
+    """Whether other work on the machine could move it."""
+    return bool(best.noise or _TIME_LIKE.search(metric))
+
+
 @dataclass(frozen=True)
 class Paired:
     attempt: Reading

@@ -1,5 +1,6 @@
 """A fresh, read-only model that holds a change against criteria in words."""
 
+from dataclasses import field
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from improve.files import remove
 from improve.judge import answer, question
 from improve.judge.choice import judge_for, judges_of
 from improve.judge.question import Case
-from improve.record.events import Judgment
+from improve.record.events import Judgment, Proposed
 from improve.record.journal import Journal
 from improve.text import listing
 from improve.workers.base import NoAnswer, NoAttempt, Question
@@ -52,6 +53,7 @@ def _apart(workspace: Workspace, commit: str) -> Iterator[Path]:
 @dataclass
 class Judge:
     journal: Journal
+    attempt: Proposed = field(init=False)  # the one before it
 
     def rule(self, case: Case, workspace: Workspace) -> Ruling:
         repository, problem, judgment = workspace.repository, "", None
@@ -79,9 +81,11 @@ class Judge:
         journal, history, reasons = self.journal, self.journal.history, []
         scratch = workspace.home / "judge"  # away from the worker's files
         site = replace(workspace.site(trusted=True), folder=root / workspace.repository.prefix, scratch=scratch)
-        site = site.adding(history.variables(len(history.iterations)))
+        site = site.adding(history.variables(self.attempt.iteration))
         for rung, spec in enumerate(judges_of(history.recipe)):
-            caller = Caller(judge_for(spec, site.env), "judge", rung, journal.append, journal.step)
+            caller = Caller(
+                judge_for(spec, site.env), "judge", rung, journal.append, journal.step, self.attempt.iteration
+            )
             try:
                 return caller.ask(Question(site, root, text, answer.SCHEMA))
             except NoAttempt as why:
@@ -89,7 +93,7 @@ class Judge:
         raise ImproveError(f"The judge was the cause. {reasons[-1]} The attempt is saved, and waits for its judgment.")
 
     def _save(self, asked: str, record: dict[str, object]) -> None:
-        journal, number = self.journal, len(self.journal.history.iterations)
+        journal, number = self.journal, self.attempt.folder
         stems = ("judgment" + f"-{n}" * (n > 1) for n in count(1))
         stem = next(stem for stem in stems if not journal.attachment(number, f"{stem}.json"))
         journal.attach(number, f"{stem}.prompt.md", asked)

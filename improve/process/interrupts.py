@@ -64,6 +64,12 @@ def received() -> int | None:
     return _state.received
 
 
+def check() -> None:
+    """Signals reach only the main thread. Any other asks here, wherever it waits."""
+    if _state.received is not None and threading.current_thread() is not threading.main_thread():
+        raise Interrupted(_state.received)
+
+
 def ignore_from_here() -> None:
     """The run is ending anyway, and a signal could only spoil its record."""
     if threading.current_thread() is threading.main_thread():

@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -17,11 +18,12 @@ from typing import Any
 
 from improve import secrets
 from improve.files import raise_if_full
-from improve.process import supervisor
+from improve.process import interrupts, supervisor
 from improve.text import duration, printable
 
 MAX_OUTPUT = 10**9
 SWEEP_TIME = 2 * supervisor.GRACE + 0.5
+_POLL = 0.1
 _SHELL_CODES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126, None: 126}
 
 
@@ -50,9 +52,16 @@ class Exit:
 class Shell:
     """Runs commands one at a time under a supervisor process, which starts on first use."""
 
-    def __init__(self, deadline: float | None = None, inherit: Sequence[int] = (), run_mark: str = "") -> None:
+    def __init__(
+        self,
+        deadline: float | None = None,
+        inherit: Sequence[int] = (),
+        run_mark: str = "",
+        stopped: threading.Event | None = None,
+    ) -> None:
         """The supervisor keeps the descriptors in `inherit` open until its commands are gone."""
         self.deadline = deadline  # on the monotonic clock
+        self.stopped = stopped or threading.Event()  # set from another thread, it ends the command
         self._inherit = inherit
         self._mark, self.run_mark = uuid.uuid4().hex, run_mark
         self._supervisor: subprocess.Popen[bytes] | None = None
@@ -77,6 +86,7 @@ class Shell:
         stop_signal: int = signal.SIGTERM,
     ) -> Exit:
         """Run a shell string or an argument list. Without `stderr`, both streams go to `stdout`."""
+        self._check()
         started = time.monotonic()
         allowed = timeout if self.deadline is None else min(timeout, self.deadline - started)
         if allowed <= 0:
@@ -116,7 +126,15 @@ class Shell:
     def sleep(self, seconds: float) -> None:
         if self.deadline is not None and time.monotonic() + seconds >= self.deadline:
             raise OutOfTime
-        time.sleep(seconds)
+        wake = time.monotonic() + seconds
+        while (left := wake - time.monotonic()) > 0:
+            time.sleep(min(left, _POLL))
+            self._check()
+
+    def _check(self) -> None:
+        interrupts.check()
+        if self.stopped.is_set():
+            raise interrupts.Interrupted(signal.SIGTERM)
 
     def close(self) -> None:
         """End whatever is running, and wait until it is gone."""
@@ -140,7 +158,10 @@ class Shell:
                 process.stdin.write(json.dumps(request).encode() + b"\n")
                 process.stdin.flush()
             received = b""
-            while select.select([process.stdout], [], [], max(0, give_up - time.monotonic()))[0]:
+            while (is_ready := select.select([process.stdout], [], [], _POLL)[0]) or time.monotonic() < give_up:
+                if not is_ready:
+                    self._check()
+                    continue
                 if not (chunk := os.read(process.stdout.fileno(), 4096)):
                     break
                 *lines, received = (received + chunk).split(b"\n")

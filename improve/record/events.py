@@ -15,6 +15,11 @@ def now() -> str:
     return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def folder_of(attempt: int, parallel: bool) -> str:
+    """Where an attempt's files wait. One of several learns its row's number only when it is decided."""
+    return f"waiting-{attempt}" if parallel else str(attempt)
+
+
 @dataclass(frozen=True)
 class Started:
     run: str
@@ -31,6 +36,8 @@ class Started:
     task: str | None = None  # its task's id
     offer: str | None = None  # a commit whose files are the first attempt, instead of a worker's
     recalled: list[str] = field(default_factory=list)  # what went wrong in earlier runs
+    jobs: int = 1
+    cluster: str | None = None
     lessons: str = ""  # from memory, for every prompt
     lesson_keys: list[str] = field(default_factory=list)
 
@@ -46,8 +53,9 @@ class Calling:
 
     rung: int
     worker: str  # as `auto` was resolved
-    scratch: str
+    scratch: str  # empty if it is on another machine
     role: Role = "worker"
+    attempt: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,7 @@ class Spent:
     input_tokens: int | None = None
     output_tokens: int | None = None
     role: Role = "worker"
+    attempt: int | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,11 @@ class Proposed:
     failure: str | None = None
     refusal: str | None = None
     notes: list[str] = field(default_factory=list)
+    parallel: bool = False
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.iteration, self.parallel)
 
     @property
     def changed(self) -> bool:
@@ -143,6 +157,8 @@ class Iteration:
     target: str | None = None  # what the worker aimed at, such as a lint rule
     tip: str | None = None  # the held commit that the next attempt builds on, if not best
     judgment: Judgment | None = None
+    launched: int | None = None  # its IMPROVE_ITERATION, if it was one of several at once
+    overtaken: bool = False  # another attempt was kept while this one was under way
 
 
 @dataclass(frozen=True)

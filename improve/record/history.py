@@ -59,9 +59,9 @@ class History:
     keeps: list[Iteration] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
-    calling: Calling | None = None
+    calling: dict[int | None, Calling] = field(default_factory=dict)  # by attempt, as is the next
+    waiting: dict[int, Proposed] = field(default_factory=dict)
     confirmed: Confirmed | None = None
-    pending: Proposed | None = None
     retired: dict[int, Ending] = field(default_factory=dict)
     spent: float = 0
     usage: dict[str, Usage] = field(default_factory=dict)
@@ -85,16 +85,16 @@ class History:
             case Saved():
                 self.saved.append(event)
             case Calling():
-                self.calling = event
+                self.calling[event.attempt] = event
             case Spent():
                 self._spend(event)
             case Proposed():
-                self.pending = event
+                self.waiting[event.iteration] = event
             case Iteration():
                 self.iterations.append(event)
                 self.keeps += [event] if event.verdict == "keep" else []
                 self.held = self.held + (event.verdict == "hold") if event.tip else 0
-                self.pending = None
+                self.waiting.pop(event.launched or event.iteration, None)
             case Retired():
                 self.retired[event.rung] = Ending(event.stop, event.reason)
             case Resumed():
@@ -104,13 +104,13 @@ class History:
 
     def _spend(self, event: Spent) -> None:
         name = event.worker if event.role == "worker" else f"{event.worker} {event.role}"
-        self.calling = None
+        self.calling.pop(event.attempt, None)
         self.usage[name] = self.usage.get(name, Usage()).plus(event)
         self.spent += event.cost_usd or 0
         self.unpriced += event.cost_usd is None
-        if self.pending and event.role == "judge":
-            cost = total([Usage(cost_usd=self.pending.cost_usd), Usage(cost_usd=event.cost_usd)]).cost_usd
-            self.pending = replace(self.pending, cost_usd=cost)
+        if event.role == "judge" and (judged := self.waiting.get(event.attempt or 0)):
+            cost = total([Usage(cost_usd=judged.cost_usd), Usage(cost_usd=event.cost_usd)]).cost_usd
+            self.waiting[judged.iteration] = replace(judged, cost_usd=cost)
 
     def _resume(self, event: Resumed) -> None:
         if self.ended and self.ended.stop == "error":  # the user has had the chance to mend the worker
@@ -142,6 +142,13 @@ class History:
     @property
     def refs(self) -> str:
         return f"refs/improve/{self.run}"
+
+    def ref_of(self, attempt: Proposed) -> str:
+        return f"{self.refs}/{attempt.folder}"
+
+    @property
+    def pending(self) -> Proposed | None:
+        return self.waiting[min(self.waiting)] if self.waiting else None
 
     @property
     def mark(self) -> str:
@@ -178,8 +185,8 @@ class History:
         """The attempt that made the same change to the same best commit, and was judged and reverted."""
         # A timeout may have been the machine's doing, and before a resume the user may have mended something.
         since = self.iterations[max(self.best.iteration + 1, self.resumed_at) :]
-        since = [it for it in since if not re.search("timed out after|was killed by", it.reason)]
-        return next((it for it in since if tree and it.tree == tree and it.verdict == "revert"), None)
+        same = (it for it in since if tree and it.tree == tree and it.verdict == "revert")
+        return next((it for it in same if not re.search("timed out after|was killed by", it.reason)), None)
 
     def value(self, iteration: Iteration) -> float | None:
         return (iteration.metrics or {}).get(self.recipe.goal.metric)

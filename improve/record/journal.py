@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -40,6 +41,7 @@ class Journal:
         self.listeners: Sequence[Listener] = ()
         self.iteration = len(history.iterations)  # the one under way, until the next worker call
         self._stored = bytearray(stored)
+        self._lock = threading.RLock()  # parallel attempts write from threads
         self._zero = time.monotonic() - history.elapsed
 
     @classmethod
@@ -87,7 +89,7 @@ class Journal:
         elapsed = round(self.elapsed, 3)
         fields = {"event": type(event).__name__.lower(), "elapsed": elapsed, **asdict(event)}
         line = secrets.redact(json.dumps(fields)).encode() + b"\n"
-        with interrupts.deferred():
+        with interrupts.deferred(), self._lock:
             self._store(line, durable=isinstance(event, Started | Spent | Iteration))
             self.history.apply(event)
             self.history.elapsed = elapsed
@@ -114,18 +116,25 @@ class Journal:
         self.append(Note(one_line(secrets.redact(text), 600)))
 
     def step(self, text: str) -> None:
-        for listener in self.listeners:
-            listener.step(text)
+        with self._lock:
+            for listener in self.listeners:
+                listener.step(text)
+
+    def copy_with(self, attachments: Sequence[str]) -> dict[str, bytes]:
+        """The files from which `read` makes an equal journal elsewhere."""
+        paths = {name: self.folder / name for name in attachments}
+        with self._lock:
+            return {_FILE: bytes(self._stored)} | {name: it.read_bytes() for name, it in paths.items() if it.exists()}
 
     def removed_folder(self) -> Path:
         """For files that the current iteration takes out of the checkout, and that no commit holds."""
         return self.folder / str(self.iteration) / "removed"
 
-    def attach(self, iteration: int, name: str, text: str) -> None:
+    def attach(self, iteration: int | str, name: str, text: str) -> None:
         if text:
             write_whole(self.folder / str(iteration) / name, secrets.redact(text))
 
-    def attachment(self, iteration: int, name: str) -> str:
+    def attachment(self, iteration: int | str, name: str) -> str:
         try:
             return (self.folder / str(iteration) / name).read_text(encoding="utf-8", errors="replace")
         except FileNotFoundError:

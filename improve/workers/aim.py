@@ -42,14 +42,15 @@ def choose(
     scope: Scope,
     files: Sequence[str],
     read: Callable[[str], str],
+    rank: int = 0,
 ) -> Aim | None:
-    """Paths are from the run's folder."""
+    """Paths are from the run's folder. `rank` passes over so many targets, which attempts beside this one have."""
     misses = Counter(it.target for it in attempts if it.verdict == "revert" and it.outcome != "failed")
     if metric == "coverage":
         gaps = {path: lines for path, lines in (best.uncovered or {}).items() if lines}
-        if not gaps:
+        if len(gaps) <= rank:
             return None
-        path = min(gaps, key=lambda path: (misses[f"file {path}"], -len(gaps[path]), path))
+        path = sorted(gaps, key=lambda path: (misses[f"file {path}"], -len(gaps[path]), path))[rank]
         neighbour = _neighbour(path, [file for file in files if scope.allows(scope.prefix + file)])
         brief = f"Aim at {path}, which has {count(len(gaps[path]), 'uncovered line')}: {spans(gaps[path])}."
         brief += f" Its nearest test file, to follow or extend, is {neighbour}." if neighbour else ""
@@ -58,9 +59,9 @@ def choose(
     for path, group, line in findings(best.output) if metric not in ("pass", "fail") else ():
         if scope.allows(scope.prefix + path):
             groups.setdefault(group, []).append(line[:300])
-    if not groups:
+    if len(groups) <= rank:
         return None
-    group = min(groups, key=lambda group: (misses[f"findings {group}"], -len(groups[group]), group))
+    group = sorted(groups, key=lambda group: (misses[f"findings {group}"], -len(groups[group]), group))[rank]
     brief = f"Aim at this group of {count(len(groups[group]), 'finding')}: {group}."
     return Aim(f"findings {group}", brief, "\n".join(groups[group][:_MOST_FINDINGS]))
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from improve.process import Shell, Site, interrupts
 from improve.record.events import Calling, Note, Role, Spent
+from improve.record.history import Usage
 from improve.text import duration, one_line
 from improve.workers.base import Answerer, Bill, Busy, Exhausted, Question, Unavailable, Worker
 
@@ -26,13 +27,16 @@ class Caller:
     rung: int
     record: Record
     step: Callable[[str], None]
+    attempt: int | None = None
+    usage: Usage = field(default_factory=Usage)
+    spent: float = 0  # as far as is known
     _waited: float = 0
 
     @contextmanager
     def billed(self, site: Site) -> Iterator[None]:
         name, never_ran = self.worker.name, False
         site.stdout.unlink(missing_ok=True)
-        self.record(Calling(self.rung, name, str(site.scratch), self.role))
+        self.record(Calling(self.rung, name, str(site.scratch), self.role, self.attempt))
         try:
             yield
         except (Unavailable, Exhausted):
@@ -42,7 +46,9 @@ class Caller:
             with interrupts.deferred():
                 bill = self.worker.bill(site.scratch)
                 unbilled = never_ran and bill.cost_usd is None and not bill.input_tokens
-                self.record(Spent(name, **asdict(Bill(0) if unbilled else bill), role=self.role))
+                spent = Spent(name, **asdict(Bill(0) if unbilled else bill), role=self.role, attempt=self.attempt)
+                self.usage, self.spent = self.usage.plus(spent), self.spent + (spent.cost_usd or 0)
+                self.record(spent)
 
     def wait(self, why: Busy, shell: Shell) -> None:
         who, pause = f"{self.worker.name} {self.role}", min(self._waited + FIRST_WAIT, LONGEST_WAIT)

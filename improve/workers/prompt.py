@@ -30,12 +30,14 @@ def prompt(
     best_output: str,
     last_output: str,
     closing: str = CLOSING,
+    company: str = "",
 ) -> str:
     """`last_output` is what the measurement or a guard printed for the latest attempt."""
     recipe = history.recipe
     sections = [
         f"Make one focused change to this project that moves it toward the goal: {recipe.goal}",
         clip(recipe.prompt.strip(), _INSTRUCTIONS),
+        company,
         f"The project supports {' and '.join(runtimes)}, so use nothing newer." if runtimes else "",
         f"## Where to start\n{one_line(aim.brief, 1000)}" if aim else "",
         quoted("In detail", aim.detail, _FAILURE) if aim else "",

@@ -47,7 +47,7 @@ class Workspace(ABC):
         self.submodules: dict[str, str] = {}
         self._kept = ""
         self._opened = self._editing = False
-        self._byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
+        self.byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
         self._measured: Scan | None = None  # what measuring has left since the last verdict
 
     def open(self, commit: str, say: Say) -> None:
@@ -87,7 +87,7 @@ class Workspace(ABC):
             refusal = f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
-        unwanted = {*self.own, *self._byproducts.intersection(scan.new)}
+        unwanted = {*self.own, *self.byproducts.intersection(scan.new)}
         try:
             self.tree.snapshot(scan, message, lambda path: path not in unwanted and (not keep or keep(path)))
         except GitError as error:
@@ -131,7 +131,7 @@ class Workspace(ABC):
 
     def keep(self, commit: str) -> None:
         self.switch(commit)
-        self._byproducts.update(self._measured.new if self._measured else ())
+        self.byproducts.update(self._measured.new if self._measured else ())
         self._kept, self._measured = commit, None
 
     def revert(self, commit: str) -> None:

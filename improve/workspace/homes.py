@@ -16,10 +16,13 @@ from improve.process import interrupts
 _WHEN_INTERRUPTED = 1.0  # seconds for removing a workspace while a person waits
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("IMPROVE_CACHE_DIR") or platformdirs.user_cache_dir("improve")).resolve()
+
+
 def _parents() -> list[Path]:
-    cache = os.environ.get("IMPROVE_CACHE_DIR") or platformdirs.user_cache_dir("improve")
     return [
-        Path(cache).resolve() / "workspaces",
+        cache_folder() / "workspaces",
         Path(tempfile.gettempdir()).resolve() / f"improve-{os.getuid()}",
     ]
 

@@ -61,6 +61,9 @@ class Repository:
         found = self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=(0, 1))
         return found or None
 
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
     def head(self) -> str:
         if (commit := self.resolve("HEAD")) is None:
             raise ImproveError(
@@ -130,6 +133,19 @@ class Repository:
             lines = (f"{mode} {name}\t{path}" for path, (mode, name) in entries.items())
             git("update-index", "-z", "--replace", "--index-info", stdin=nul_joined(lines))
             return self.commit(git("write-tree"), parent, message)
+
+    def replay(self, commit: str, onto: str) -> str | None:
+        """A commit's own change on top of another, or None if the two conflict."""
+        options = ("-p", "--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
+        patch = self.git.raw("diff-tree", *options, f"{commit}^", commit)
+        with tempfile.TemporaryDirectory() as scratch:
+            git = Git(self.root, {"GIT_INDEX_FILE": f"{scratch}/index"})
+            git("read-tree", "--no-sparse-checkout", onto)
+            try:
+                git("apply", "--cached", "--3way", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=patch)
+                return self.commit(git("write-tree"), onto, "Replayed work\n")
+            except GitError:
+                return None
 
     def set_refs(self, refs: dict[str, str | None]) -> None:
         """Point refs at commits, all or none. None deletes a ref."""
