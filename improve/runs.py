@@ -67,7 +67,7 @@ def start(
         time=time.time(),
         recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
         jobs=options.jobs or 1,
-        cluster=options.cluster,
+        cluster=options.cluster or None,
         lessons=lessons,
         lesson_keys=keys,
         **asdict(part or Part()),

@@ -33,8 +33,13 @@ class PlanTerminal(Terminal, Watcher):
     def __init__(self) -> None:
         super().__init__()
         self._said: set[str] = set()
+        self._is_parallel = False
+
+    def label(self, history: History) -> str:
+        return f"{history.started.task} " * self._is_parallel
 
     def begin(self, record: PlanRecord) -> None:
+        self._is_parallel = record.options.get("jobs", 1) > 1
         self.print((record.run, "bold"), f"  goal: {one_line(record.goal, 100)}  branch: {record.branch}")
         for note in record.notes:
             self.note(note)

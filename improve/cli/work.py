@@ -1,11 +1,10 @@
-from improve.cli.outcome import place_options
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import judge_options, limit_and_output_options, worker_options
+from improve.cli.outcome import judge_options, limit_and_output_options, place_options, worker_options
 from improve.errors import ImproveError
 
 if TYPE_CHECKING:

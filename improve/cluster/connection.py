@@ -1,5 +1,6 @@
 """The runner's line to a Dask scheduler: which machine is free, and waiting on one that may vanish."""
 
+import asyncio
 import logging
 import re
 import threading
@@ -8,8 +9,9 @@ import uuid
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -22,11 +24,28 @@ from improve.text import one_line
 
 CONNECT_TIMEOUT = 10
 PATIENCE = 60  # seconds without any machine
+_FAREWELL = 2
 _POLL = 0.25
 
 
 class Lost(Exception):
     """The machine has left the cluster."""
+
+
+def _within(seconds: float, call: Callable[[], Any]) -> Any:
+    """Dask waits for ever on a port that accepts a connection and then says nothing."""
+    answer: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            answer.set_result(call())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    if not wait([answer], seconds).done:
+        raise OSError("it does not answer")
+    return answer.result()
 
 
 class Connection:
@@ -35,15 +54,17 @@ class Connection:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters of that, we say
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
-            self._client: Any = Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
+            connect = partial(Client, address, timeout=CONNECT_TIMEOUT, set_as_default=False)
+            self._client = _within(1.5 * CONNECT_TIMEOUT, connect)
         except (OSError, ValueError, RuntimeError) as error:
             why = one_line(str(error), 200)
             raise ImproveError(f"No Dask scheduler answers at {address} ({why}). Check the address.") from None
 
     def close(self, run: str) -> None:
         with suppress(Exception):  # an idle workspace is removed in the end anyway
-            self._client.run(machine.release, run, on_error="ignore", callback_timeout=CONNECT_TIMEOUT)
-        self._client.close(timeout=CONNECT_TIMEOUT)
+            _within(_FAREWELL, lambda: self._client.run(machine.release, run, on_error="ignore"))
+        with suppress(Exception):
+            _within(_FAREWELL, self._client.close)
 
     @contextmanager
     def machine(self, preferred: str | None, sleep: Callable[[float], None]) -> Iterator[str]:
@@ -73,7 +94,7 @@ class Connection:
             with self._talking():
                 try:
                     return future.result(timeout=_POLL)
-                except TimeoutError:
+                except asyncio.TimeoutError:  # which is not the built-in one before Python 3.11
                     pass
                 except KilledWorker:
                     raise Lost from None
@@ -84,7 +105,7 @@ class Connection:
     def stop(self, future: Any, where: str) -> Any:
         """What a call still has to say once it is stopped, such as its cost. None if that does not come in time."""
         try:
-            self._client.run(machine.stop, future.key, workers=[where], callback_timeout=SWEEP_TIME)
+            _within(_FAREWELL, lambda: self._client.run(machine.stop, future.key, workers=[where]))
             return future.result(timeout=SWEEP_TIME)
         except Exception:
             future.release()
@@ -94,7 +115,7 @@ class Connection:
         with self._talking():
             if self._client.status != "running":
                 raise OSError
-            return dict(self._client.nthreads())
+            return dict(_within(PATIENCE, self._client.nthreads))
 
     @contextmanager
     def _talking(self) -> Iterator[None]:

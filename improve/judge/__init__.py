@@ -1,10 +1,9 @@
 """A fresh, read-only model that holds a change against criteria in words."""
 
-from dataclasses import field
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import time
 from typing import TypeVar
 
@@ -41,6 +42,7 @@ class Terminal(Listener):
         self._spinner = Spinner("dots")
         self._step, self._since = "", 0.0
         self._live: Live | None = None
+        self._starting = threading.Lock()  # the tasks of a plan may report from threads
         self.prefix = ""  # what a suggested command needs before it, when the run was in another folder
 
     def __enter__(self: "_T") -> "_T":
@@ -58,7 +60,9 @@ class Terminal(Listener):
 
     def step(self, text: str) -> None:
         self._step, self._since = one_line(text), time.monotonic()
-        if self._live is None and sys.stderr.isatty():
+        with self._starting:
+            if self._live or not sys.stderr.isatty():
+                return
             self._live = Live(
                 console=self._console,
                 get_renderable=self._status,
@@ -97,13 +101,16 @@ class Terminal(Listener):
         workers = ", then ".join(worker.name for worker in history.recipe.worker)
         self.print((history.run, "bold"), f"  goal: {one_line(history.goal, 100)}  worker: {workers}")
 
+    def label(self, history: History) -> str:
+        return ""
+
     def iteration(self, it: Iteration, history: History) -> None:
         metric, value = history.recipe.goal.metric, history.value(it)
         shown = "-" if value is None else quantity(metric, value)
         delta = f" ({'+' if it.delta > 0 else ''}{quantity('', it.delta)})" if it.delta else ""
         others = " ".join(f"{name}={quantity('', v)}" for name, v in (it.metrics or {}).items() if name != metric)
         self.print(
-            f"{it.iteration:>3} ",
+            f"{self.label(history)}{it.iteration:>3} ",
             (f"{it.verdict:<9}", COLOURS[it.verdict]),
             value_of(history, it).ljust(7) if history.task else f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),

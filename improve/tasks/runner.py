@@ -1,5 +1,6 @@
 """One task of a plan as one or two runs of the loop, within what is left of the plan's budgets."""
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.recipe.load import Loaded
 from improve.recipe.schema import Recipe
+from improve.recipe.task import TaskRecipe
 from improve.record.events import Event, Iteration, Started
 from improve.record.history import History
 from improve.record.journal import Listener
@@ -24,6 +26,7 @@ from improve.tasks.schema import Plan, PlannedTask
 from improve.text import count, listing, one_line
 from improve.workspace.repository import Repository
 
+_BUDGETS = ("max_cost", "max_time")
 _LIMITS = dict.fromkeys(("max_iterations", "max_cost", "max_time"))
 
 
@@ -53,26 +56,30 @@ class TaskRunner(Listener):
     def __post_init__(self) -> None:
         self._zero -= self.record.elapsed
         self._spent = {entry.run: history.spent for entry, history in self.record.histories(self.repository.folder)}
+        self._lock = threading.RLock()  # tasks may run side by side
 
     def save(self) -> None:
-        self.record.elapsed = round(time.monotonic() - self._zero, 3)
-        self.record.save(self.repository.folder)
+        with self._lock:
+            self.record.elapsed = round(time.monotonic() - self._zero, 3)
+            self.record.save(self.repository.folder)
 
     def event(self, event: Event, history: History) -> None:
-        self._spent[history.run] = history.spent
-        if isinstance(event, Started):
-            self.record.entries.append(Entry(event.task or "", event.run))
-        if isinstance(event, Started | Iteration):
-            self.save()
+        with self._lock:
+            self._spent[history.run] = history.spent
+            if isinstance(event, Started):
+                self.record.entries.append(Entry(event.task or "", event.run))
+            if isinstance(event, Started | Iteration):
+                self.save()
 
-    def hold_limits(self) -> None:
+    def hold_limits(self, keys: Sequence[str] = _BUDGETS) -> None:
         if signum := interrupts.received():  # it came while a run was writing its ending
             raise Interrupted(signum)
-        for key, left in self._left().items():
+        for key, left in self._left(keys).items():
             if left <= 0:
                 raise Halt(self._limit(key))
 
-    def attempt(self, task: PlannedTask, plan: Plan, base: str) -> Attempted:
+    def attempt(self, task: PlannedTask, plan: Plan, base: str, sharers: int = 1) -> Attempted:
+        """`sharers` counts the tasks that divide what is left of the budget."""
         done: list[History] = []
         if task.recipe:
             try:
@@ -82,39 +89,54 @@ class TaskRunner(Listener):
                 return Attempted(base, None, f"blocked. {one_line(str(error), 600)}")
         if (task.checks or task.acceptance_criteria) and all(map(_succeeded, done)):
             recipe = recipes.judged_recipe(task, plan, self.repository, self.options, done[0].recipe if done else None)
-            done.append(
-                self._run(task, Loaded(recipe, []), base, offer=done[0].head if done and done[0].keeps else None)
-            )
+            offer = done[0].head if done and done[0].keeps else None
+            done.append(self._run(task, Loaded(recipe, []), base, offer, sharers))
         if not _succeeded(done[-1]):
             return Attempted(base, None, _why_blocked(done[-1]))
-        commit = branch.commit_for(self.repository, task, done)
-        changed = [change.path for change in self.repository.changes(base, commit)]
+        base, commit = done[0].started.base, branch.commit_for(self.repository, task, done)
+        changed = listing([change.path for change in self.repository.changes(base, commit)], 12) or "nothing"
         actions = dict.fromkeys(it.action for it in done[0].attempts if it.verdict != "revert")
         how = headline(done[0]) if task.recipe else "; ".join(actions)
-        return Attempted(
-            base, commit, f"done in {commit[:12]}: {one_line(how)}. Changed: {listing(changed, 12) or 'nothing'}."
-        )
+        return Attempted(base, commit, f"done in {commit[:12]}: {one_line(how)}. Changed: {changed}.")
 
-    def _left(self) -> dict[str, float]:
-        spent = sum(self._spent.values()) - sum(entry.spent_before for entry in self.record.entries)
+    def replayed(self, task: PlannedTask, plan: Plan, attempted: Attempted, tip: str) -> Attempted | None:
+        """The result on top of the branch as it is now. None if it conflicts, or its checks fail there."""
+        if not attempted.commit or attempted.base == tip:
+            return attempted
+        if task.recipe or not (commit := self.repository.replay(attempted.commit, tip)):
+            return None
+        if task.checks:  # the judge has seen this very change
+            unjudged = task.model_copy(update={"acceptance_criteria": []})
+            recipe = recipes.judged_recipe(unjudged, plan, self.repository, self.options)
+            if not _succeeded(self._run(task, Loaded(recipe, []), tip, offer=commit)):
+                return None
+        return Attempted(tip, commit, attempted.note.replace(attempted.commit[:12], commit[:12]))
+
+    def _left(self, keys: Sequence[str]) -> dict[str, float]:
+        with self._lock:
+            spent = sum(self._spent.values()) - sum(entry.spent_before for entry in self.record.entries)
         used = {"max_cost": spent, "max_time": time.monotonic() - self._zero}
-        return {key: round(self.options.limits[key] - used[key], 9) for key in used if key in self.options.limits}
+        return {key: round(self.options.limits[key] - used[key], 9) for key in keys if key in self.options.limits}
 
     def _limit(self, key: str) -> Ending:
         limit = self.options.limits[key]
         return out_of_time(limit) if key == "max_time" else Ending("max_cost", f"The budget of ${limit:.2f} is spent.")
 
-    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None) -> History:
+    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None, sharers: int = 1) -> History:
         folder, listeners = self.repository.folder, [self, *self.listeners]
         earlier = self._unsettled(task, loaded.recipe, base, offer)
         if earlier and earlier.is_over:
             return earlier
-        self.hold_limits()
+        self.hold_limits(keys := _BUDGETS[1:] if offer else _BUDGETS)  # work that is paid for is always judged
         had = {"max_cost": earlier.spent, "max_time": earlier.elapsed} if earlier else {}
-        allowed = {key: left + had.get(key, 0) for key, left in self._left().items()}
+        shares = {"max_cost": sharers, "max_time": 1}
+        allowed = {key: left / shares[key] + had.get(key, 0) for key, left in self._left(keys).items()}
         binding = {key: most for key, most in allowed.items() if most <= (getattr(loaded.recipe, key) or most)}
         limits: dict[str, Any] = binding | {"max_iterations": 1 if offer else loaded.recipe.max_iterations}
-        options = Options(log=self.options.log, base=base, plan_file=self.record.file, **limits)
+        limits |= {"jobs": self.options.jobs if not isinstance(loaded.recipe, TaskRecipe) else None}
+        options = Options(
+            log=self.options.log, base=base, plan_file=self.record.file, cluster=self.options.cluster or "", **limits
+        )
         try:
             if earlier:
                 history = runs.resume(earlier.run, options, folder, listeners, self.review)
@@ -142,7 +164,9 @@ class TaskRunner(Listener):
         )
         for _, history in reversed(open_ones.histories(self.repository.folder)):
             same = history.recipe.as_data() | _LIMITS == recipe.as_data() | _LIMITS
-            if same and (history.started.base, history.started.offer) == (base, offer):
+            began = history.started.base  # a task's change can be replayed from an older one
+            fits = began == base or (not task.recipe and self.repository.is_ancestor(began, base))
+            if same and fits and history.started.offer == offer:
                 return history
         return None
 

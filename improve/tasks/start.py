@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from improve import runs
 from improve.errors import ImproveError, UsageError
@@ -27,7 +26,7 @@ from improve.text import slug
 from improve.workspace.repository import Repository
 
 _STORED = ("worker", "worker_command", "model", "judge", "judge_command", "judge_model")
-_STORED_ALSO = ("max_iterations", "max_cost", "max_time", "log")
+_STORED_ALSO = ("max_iterations", "max_cost", "max_time", "log", "jobs", "cluster")
 
 
 def work(
@@ -71,7 +70,8 @@ def resume(
 ) -> report.Outcome:
     if given.discard:
         raise UsageError("--discard is for runs that were started with --in-place. A plan's have their own workspace.")
-    stored: dict[str, Any] = record.options | given.limits | ({"log": os.fspath(given.log)} if given.log else {})
+    stored = record.options | {key: value for key in _STORED_ALSO if (value := getattr(given, key)) is not None}
+    stored |= {"log": os.fspath(given.log)} if given.log else {}
     return work(Path(record.file), Options(**stored, report=given.report), folder, watchers, review, resumed=record)
 
 
@@ -94,7 +94,9 @@ def _vet(plan: Plan, repository: Repository, options: Options, retry: bool, path
         except UsageError as error:
             raise UsageError(f"{path.name}: task {task.id}: {error}") from None
     for recipe in filter(None, made):
-        refuse_without_a_judge(recipe, os.environ)
+        options.vet_placement(recipe, in_place=False)
+        if not options.cluster:
+            refuse_without_a_judge(recipe, os.environ)
 
 
 def _record_for(plan: Plan, name: str, file: str, repository: Repository, resumed: PlanRecord | None) -> PlanRecord:

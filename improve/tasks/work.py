@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
+from improve.crew import side_by_side
 from improve.decide import Ending
 from improve.errors import ImproveError, describe
 from improve.process import interrupts
@@ -57,16 +59,45 @@ class Work:
     def _loop(self) -> Ending:
         while ready := order.ready(plan := self._read()):
             self.runner.hold_limits()
-            task = ready[0]
-            self._tell(task, None)
-            attempted = self.runner.attempt(task, plan, self._tip())
-            if _terms(plan_file.read(self.path).by_id.get(task.id)) == _terms(task):
-                self._settle(task, attempted)
-            else:
-                self._set_aside(task, attempted)
+            self._round(self._together(ready), plan)
         if blocked := [task.id for task in plan.tasks if task.status == "blocked"]:
             return Ending("exhausted", f"{listing(blocked, 8)} {'is' if len(blocked) == 1 else 'are'} blocked.")
         return Ending("goal", "Every task is done.")
+
+    def _together(self, ready: list[PlannedTask]) -> list[PlannedTask]:
+        """A metric run has the machine to itself, and uses the jobs for its own attempts."""
+        if ready[0].recipe or self.runner.review:
+            return ready[:1]
+        return [task for task in ready if not task.recipe][: self.runner.options.jobs or 1]
+
+    def _round(self, tasks: list[PlannedTask], plan: Plan) -> None:
+        base, halts = self._tip(), []
+
+        def attempt(task: PlannedTask) -> Attempted | None:
+            try:
+                return self.runner.attempt(task, plan, base, sharers=len(tasks))
+            except (Halt, ImproveError, OSError) as halt:  # the others' work is landed first
+                halts.append(halt)
+                return None
+
+        for task in tasks:
+            self._tell(task, None)
+        results = side_by_side([partial(attempt, task) for task in tasks]) if tasks[1:] else [attempt(tasks[0])]
+        for task, attempted in zip(tasks, results, strict=True):
+            if attempted:
+                self._land(task, plan, attempted)
+        for halt in halts:
+            if not (tasks[1:] and isinstance(halt, Halt) and halt.ending.stop == "max_cost"):  # only its share is spent
+                raise halt
+
+    def _land(self, task: PlannedTask, plan: Plan, attempted: Attempted) -> None:
+        if _terms(plan_file.read(self.path).by_id.get(task.id)) != _terms(task):
+            self._set_aside(task, attempted)
+        elif current := self.runner.replayed(task, plan, attempted, self._tip()):
+            self._settle(task, current)
+        else:
+            self._forget_runs(task.id)
+            self._tell(task, "pending", "does not fit on top of what was done meanwhile, so it is done again.")
 
     def _tip(self) -> str:
         return branch.tip(self.repository, self.record.branch) or self.record.base

@@ -143,9 +143,10 @@ class Repository:
             git("read-tree", "--no-sparse-checkout", onto)
             try:
                 git("apply", "--cached", "--3way", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=patch)
-                return self.commit(git("write-tree"), onto, "Replayed work\n")
             except GitError:
                 return None
+            message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
+            return self.commit(git("write-tree"), onto, message.decode(errors="replace"))
 
     def set_refs(self, refs: dict[str, str | None]) -> None:
         """Point refs at commits, all or none. None deletes a ref."""
