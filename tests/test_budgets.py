@@ -148,7 +148,7 @@ def test_a_keys_value_is_written_nowhere(project, keys):
     resumed = project.improve("resume", "--max-iterations", 3)
     assert "[ANTHROPIC_API_KEY] [GITHUB_TOKEN]" in resumed.stderr
     shown = [project.improve("show", 1, *flag).stdout for flag in ([], ["--patch"])]
-    stored = [path.read_text() for path in [*Path(".improve").rglob("*.*"), Path("loop-log.tsv")]]
+    stored = [path.read_text(errors="replace") for path in [*Path(".improve").rglob("*.*"), Path("loop-log.tsv")]]
     assert "5551234" not in "".join(
         [run.stdout, run.stderr, resumed.stderr, *shown, *stored, project.git("log", "--all")]
     )
