@@ -100,3 +100,5 @@ def forget(store: Store, key: str) -> None:
     store.rows("DELETE FROM lessons WHERE key = ?", key)
     for table in ("evidence", "uses"):
         store.rows(f"DELETE FROM {table} WHERE lesson = ?", key)
+    known = "(SELECT key FROM lessons)"
+    store.rows(f"DELETE FROM opposites WHERE lesson NOT IN {known} AND other NOT IN {known}")

@@ -3,6 +3,7 @@
 PREFERENCE, ERROR, REVERT = "preference", "error", "revert"
 LONGEST_RULE = 200
 LONGEST_QUOTE = 200
+OWN_LESSONS = "Lessons from earlier work on this project."  # opens what we tell, so that no source learns it back
 
 
 class Finding:

@@ -14,7 +14,7 @@ from improve.memory.levels import sentence
 
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _LARGEST = 1_000_000
-_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])?\s*")
+_MARKER = re.compile(r"\ufeff?\s*(?:(?:[-*+]|\d+[.)])\s+)?")
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from improve.memory.finding import OWN_LESSONS
 from improve.memory.lessons import Lesson
 
 # In the order of a working day, which is the order of a strategy.
@@ -15,7 +16,7 @@ TOPICS = {
 }
 STRATEGY = "workflow"
 MOST_CHARACTERS = 2000
-_HEADING = "Lessons from earlier work on this project. Follow them, unless your instructions say otherwise:"
+_HEADING = f"{OWN_LESSONS} Follow them, unless your instructions say otherwise:"
 
 
 class Group:

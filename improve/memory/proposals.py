@@ -54,7 +54,7 @@ def propose(folder: Path) -> Proposals:
         write_whole(path, _page(items))
     elif is_ours:
         path.unlink()  # its patches are taken or outdated
-    return Proposals(path if items else None, items, len(general) - len(unsaid))
+    return Proposals(path if items else None, items, sum(any(f.says(it) for f in files) for it in general))
 
 
 def _proposals(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
@@ -88,7 +88,8 @@ def _page(items: list[Proposal]) -> str:
         _MARK,
         "# Proposed changes to the agents' instructions",
         f"Delete the sections that you do not want, then run `git apply {FILE}` in this folder. "
-        "Each patch also applies alone. To hear no more of a lesson, run `improve memory reject ID`.",
+        "Each patch also applies alone. New rules land at the end of the file, so move them if its last heading does "
+        "not suit them. To hear no more of a lesson, run `improve memory reject ID`.",
     ]
     for number, item in enumerate(items, 1):
         title = for_markdown(item.lessons[0].text) if len(item.lessons) == 1 else f"Start {item.file}"

@@ -113,6 +113,8 @@ class Store:
 
     def add(self, findings: Iterable[Finding]) -> int:
         """Returns how many were new evidence. One that looks as if it held a secret is dropped."""
+        from zlib import crc32
+
         from improve.secrets import holds_a_secret
 
         added = 0
@@ -120,7 +122,8 @@ class Store:
             text, quote = _line(it.text), _line(it.quote)
             if not 0 < len(text) <= LONGEST_RULE or holds_a_secret(f"{it.key} {text}"):
                 continue
-            if not self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (f"{it.id} {it.key}",)).rowcount:
+            mark = f"{it.id} {crc32(it.key.encode()):x}"  # outlives `forget`, so it holds none of the rule's words
+            if not self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (mark,)).rowcount:
                 continue
             row = (it.key, it.kind, text, it.topic, it.about)
             self.rows("INSERT OR IGNORE INTO lessons (key, kind, text, topic, about) VALUES (?, ?, ?, ?, ?)", *row)

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.preferences.__main__ import PRECISION, RECALL, score
 from improve.memory import corrections, levels
 from improve.memory.corrections import preferences, stated_in, topic_of
-from improve.memory.finding import LONGEST_RULE, PREFERENCE, Finding
+from improve.memory.finding import LONGEST_RULE, OWN_LESSONS, PREFERENCE, Finding
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(corrections.__file__).parent
@@ -47,6 +47,22 @@ def test_a_preference_is_found_within_a_request() -> None:
 )
 def test_wordings_of_one_rule_share_a_key(wordings: str) -> None:
     assert len({one(it).key for it in wordings.split("|")}) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("use vitest", "do:vitest"),
+        ("vitestを使って", "do:vitest"),
+        ("run tests after changes", "do:test @after change"),
+        ("Always put settings in config.py", "do:config.py place setting"),
+        ("Stop, never sleep in commands", "dont:command sleep"),
+        ("Always use unittest in this repo", "do:unittest"),
+        ("Always run unit tests", "do:test"),
+    ],
+)
+def test_short_rules(text: str, key: str) -> None:
+    assert one(text).key == key
 
 
 def test_different_rules_have_different_keys() -> None:
@@ -89,6 +105,15 @@ def test_tools_for_different_places_do_not_oppose() -> None:
         'Explain "Hello there. Always use pnpm. Never commit to main."',
         "Anna wrote:\nalways use pnpm",
         "I'll always use pnpm",
+        "Add a script for the release. Use python.",
+        "use fetch to load the list",
+        "run the tests after the change",
+        "Always hangs in CI",
+        "Never tested on main",
+        "Don't stop using pnpm",
+        f"{OWN_LESSONS} Follow them:\n- Use pnpm, not npm.",
+        "look at this\nApplied lessons:\n  - Never commit to main",
+        "5c6d118   L0   applied   0.54   2026-12-25  Always use pnpm",
         "Some prose. " * 200 + "Always use pnpm.",
     ],
     ids=lambda text: text[:30],

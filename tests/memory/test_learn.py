@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import improve
-from improve.memory import levels
+from improve.memory import corrections, curate, levels, mistakes
 from improve.memory.store import Store, path_for
 from improve.memory.transcripts import learn, lines, pool, rows
 from improve.memory.transcripts.files import Transcript
@@ -226,3 +226,17 @@ def test_mining_goes_on_when_the_children_die(empty, monkeypatch):
     monkeypatch.setattr(pool, "BYTES_PER_PROCESS", 1)
     monkeypatch.setattr(pool, "_SERVE", "pass")
     assert learn(empty.root).evidence == 3
+
+
+def test_what_a_hook_saw_is_not_counted_again_in_a_fork_and_stays_forgotten(empty):
+    said = [row(RULE, promptId="typed"), *mistake()]
+    source, path = {"conversation": "a", "time": 1.0}, path_for(str(empty.root))
+    failed = mistakes.failure("Bash", {"command": "python own.py"}, "Exit code 127\nbash: python: command not found")
+    fixing = said[-2]["message"]["content"][0]
+    with Store(path, write=True) as store:
+        store.add(corrections.preferences(RULE, id="typed", **source))
+        store.add([mistakes.fix(failed, "Bash", fixing["input"], id=fixing["id"], **source)])
+    empty.improve("memory", "forget", curate.id_of("do:pnpm"))
+    write(empty.root, "fork", said)
+    assert empty.improve("learn", "--json").json["evidence"] == 0
+    assert b"pnpm" not in Path(path).read_bytes()

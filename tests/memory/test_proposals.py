@@ -17,6 +17,8 @@ def teach(project, *rules):
         "# Rules\n\n- Use npm, not pnpm.\n- Be kind.\n",
         "# Rules\r\n\r\n- Be kind.\r\n* Use npm, not pnpm\r\n",
         "Use npm, not pnpm",
+        "\ufeff- Use npm, not pnpm\n",
+        "**Use npm, not pnpm**\n",
         "\ufeff# Rules\n1. Use npm, not pnpm\n\n```\ncode\n```",
     ],
 )
@@ -34,6 +36,7 @@ def test_the_patches_apply_alone_and_together_and_a_contradiction_is_replaced(pr
     project.git("apply", FILE)
     now = (project.root / "CLAUDE.md").read_bytes().decode()
     assert "Use npm" not in now and now.count("\r\n") == now.count("\n") * ("\r" in text)
+    assert now.startswith("\ufeff") == text.startswith("\ufeff") and "*Use" not in now
     assert {"- Never commit to main.", "- Tests go in tests/."} <= {*now.splitlines()}
     assert "already say" in project.improve("propose").stdout and not (project.root / FILE).exists()
 
@@ -47,6 +50,7 @@ def test_what_is_said_or_rejected_is_skipped_and_a_busy_line_is_not_replaced(pro
     assert (proposal["file"], proposal["contradicts"][0]) == ("AGENTS.md", 2)
     project.git("apply", FILE)
     assert project.read("AGENTS.md").endswith("Keep lines short.\n- Indent with tabs, not spaces.\n")
+    assert "already say" in project.improve("propose").stdout
 
 
 def test_work_ends_with_proposals_that_can_start_a_file_and_replace_none_of_the_users(project):

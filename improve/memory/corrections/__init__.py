@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from improve.memory.corrections.statements import Statement
 
 _LONGEST_LINE = 1000  # of an instruction file, or given to `topic_of`
+_LONGEST_ALONE = 60  # of a prompt that is nothing but a rule, and so needs no word such as "always"
 
 
 def preferences(text: str, *, id: str, conversation: str, time: float) -> list[Finding]:
@@ -18,12 +19,14 @@ def preferences(text: str, *, id: str, conversation: str, time: float) -> list[F
     if len(text) > prose.LONGEST_PROMPT:
         return []
     found: dict[str, Finding] = {}
-    for sentence in prose.sentences(prose.typed(text)):
+    sentences = prose.sentences(prose.typed(text))
+    alone = len(sentences) == 1 and len(text) <= _LONGEST_ALONE
+    for sentence in sentences:
         language = language_of(sentence)
         if language.introduces_paste(sentence):
             break
-        if language.has_cue(sentence) and prose.is_plain(sentence):
-            for it in _standing_in(sentence, language):
+        if language.has_cue(sentence, alone) and prose.is_plain(sentence):
+            for it in _standing_in(sentence, language, alone):
                 it.id, it.conversation, it.time = id, conversation, time
                 found.setdefault(it.key, it)
     return list(found.values())
@@ -52,12 +55,12 @@ def topic_of(text: str) -> str:
     return topic_among([word.meaning for word in language_of(text).words(text)])
 
 
-def _standing_in(sentence: str, language: Language) -> list[Finding]:
+def _standing_in(sentence: str, language: Language, alone: bool) -> list[Finding]:
     # Imported late, since most prompts never get here.
     from improve.memory.corrections.gate import standing
     from improve.memory.corrections.statements import statements
 
-    found = map(_finding, standing(statements(sentence, language)))
+    found = map(_finding, standing(statements(sentence, language), alone))
     return [it for it in found if it and len(it.text) <= LONGEST_RULE]
 
 

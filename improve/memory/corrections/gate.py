@@ -6,13 +6,15 @@ from improve.memory.corrections.language import Word
 from improve.memory.corrections.statements import NEGATIONS, Statement, are_rivals, content, has
 
 _LONGEST_FRAGMENT = 5  # meanings in a rule without a verb
+_ROUTINE_EVENTS = {"change", "commit", "push", "pr"}
 
 
-def standing(statements: list[Statement]) -> list[Statement]:
+def standing(statements: list[Statement], alone: bool) -> list[Statement]:
+    """`alone` says that these are the whole of a short prompt."""
     words = [word for it in statements for word in it.words]
     if has(words, "question", "report") or (words and words[0].has("asks")):
         return []
-    found, lasting = [], False
+    found, lasting = [], alone and len(statements) == 1 and _is_bare_rule(statements[0])
     for it in statements:
         lasting = lasting or has(it.words, "standing")
         if not _ruled_out(it) and _is_order(it) and _lasts(it, lasting, words):
@@ -20,7 +22,20 @@ def standing(statements: list[Statement]) -> list[Statement]:
     return found
 
 
+def _is_bare_rule(it: Statement) -> bool:
+    """A choice of tool ("use vitest") or a routine ("run tests after changes"), with no task that it could serve."""
+    words, event = content(it.main), content(it.condition)
+    if not event:
+        return has(it.main, "use") and len(words) == 1 and words[0].has("tool") and not has(it.main, "the")
+    meanings = {word.meaning for word in event}
+    recurs = len(meanings) == 2 and meanings & {"before", "after"} and meanings & _ROUTINE_EVENTS
+    particular = has(it.condition, "the", "pointer", "fact") or has(it.main, "change")
+    return bool(recurs) and not particular and all(word.has("topical") for word in words)
+
+
 def _ruled_out(it: Statement) -> bool:
+    if any(a.has("not", "never") and b.has("stop") for a, b in zip(it.main, it.main[1:], strict=False)):
+        return True  # "don't stop using pnpm" would come out reversed
     if has(it.words, "once") or has(it.main, "fact", "behaves") or not content(it.main):
         return True
     if has(it.words, "here") and not has(it.words, "we", "standing"):  # with these it means the project
@@ -46,12 +61,21 @@ def _is_order(it: Statement) -> bool:
             return True
         if words[0].text.endswith("ing") and has(before, "not"):
             return True
+        if has(before[-1:], "always", "never") and not has(before, "we") and _could_be_an_order(words):
+            return True
     elif has(it.main, "please"):
         return True
     if len(words) > 1 and has(it.main, "always") and words[-1].has("tool"):
         return True
     known = all(word.has("topical") for word in words) or has(it.main, "standing") or are_rivals(words[:1], words[1:])
     return known and has(words, "tool", "habit") and len(words) <= _LONGEST_FRAGMENT
+
+
+def _could_be_an_order(words: list[Word]) -> bool:
+    """A verb that the data lacks, as in "never sleep in commands", unlike "always hangs" or "never tested"."""
+    first = words[0]
+    inflected = first.text.endswith(("s", "ed", "ing", "en"))
+    return len(words) > 1 and not first.roles and first.text.isalpha() and not inflected
 
 
 def _is_convention(it: Statement) -> bool:
@@ -70,7 +94,7 @@ def _lasts(it: Statement, lasting: bool, sentence: list[Word]) -> bool:
     if lasting:
         return topical or has(main, "use", "always", "never", "verb")
     if has(it.words, "always", "never"):
-        return (topical or has(main, "use", "place")) and not _describes_object(it)
+        return (topical or has(main, "use", "place", "file")) and not _describes_object(it)
     if has(sentence, "once") or (has(sentence, "here") and not has(main, "we")):
         return False
     if has(main, "place", "must"):

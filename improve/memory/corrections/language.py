@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 CUES = ("standing", "always", "never", "not", "stop", "prefer", "we", "instead", "rather", "place", "must", "rebuke")
+_CUES_ALONE = ("use", "when")  # too common to look into, except in a prompt of a few words
 _BLANKED = ",.!?:;()\n—*"
 _NONE: frozenset[str] = frozenset()
 
@@ -23,6 +24,7 @@ def _read(*path: str) -> Any:
 _SHARED = _read("shared.json")
 _TOPIC = {it: topic for topic, meanings in _SHARED["topics"].items() for it in meanings.split()}
 HABITS = frozenset(_SHARED["habits"].split())
+_EXTENSIONS = frozenset(_SHARED["extensions"].split())
 FAMILY: dict[str, dict[str, str]] = {it: family for family in _SHARED["rivals"] for it in family["names"].split()}
 _TOPIC.update({it: family["topic"] for it, family in FAMILY.items()})
 _loaded: dict[str, Language] = {}
@@ -52,16 +54,16 @@ class Language:
         self.negation_last: bool = data.get("negation_last", False)
         self._grammar: str = data.get("grammar_letters", "10")  # the first and the last; the default holds none
         self._endings, self._orders = data.get("endings", "").split(), tuple(data.get("verb_endings", "").split())
-        cues = "|".join(data["roles"][role] for role in CUES if role in data["roles"]).split("|")
-        self._cues = [f" {it} " for it in cues] if self.spaced else cues
         self._roles: dict[str, frozenset[str]] = {}
         self._meanings: dict[str, str] = {}
 
-    def has_cue(self, text: str) -> bool:
+    def has_cue(self, text: str, alone: bool) -> bool:
+        roles, gap = self._data["roles"], " " * self.spaced
+        cues = "|".join(roles[role] for role in CUES + _CUES_ALONE * alone if role in roles).split("|")
         text = f" {text.lower()} "
         for mark in _BLANKED:
             text = text.replace(mark, " ")
-        return any(cue in text for cue in self._cues)
+        return any(f"{gap}{cue}{gap}" in text for cue in cues)
 
     def introduces_paste(self, sentence: str) -> bool:
         before, colon, _ = f"{sentence.lower()} ".partition(": " if self.spaced else ":")
@@ -90,15 +92,17 @@ class Language:
                 phrase += piece
                 if phrase in self._roles or phrase in self._meanings:
                     size, text = n, phrase
-            found.append(self._word(text, pieces[at].start(), pieces[at + size - 1].end()))
+            found.append(self._word(text, pieces[at].start(), pieces[at + size - 1].end(), size == 1))
             at += size
         return found
 
-    def _word(self, text: str, start: int, end: int) -> Word:
+    def _word(self, text: str, start: int, end: int, whole: bool) -> Word:
         if text in ",;:—–、-()":
             return Word(text, start, end, frozenset(("break",)), "")
         path, text = text.endswith("/"), text.rstrip("/")
         roles, meaning = self._roles.get(text, _NONE), self._meanings.get(text, "")
+        if whole and text in FAMILY:  # phrases are looked up without spaces, but unittest is not "unit test"
+            meaning = text
         stems = [f"{text[:n]}*" for n in range(min(len(text), 16), 2, -1)]
         roles = roles or next((self._roles[it] for it in stems if it in self._roles), _NONE)
         if not roles and self._orders and text.endswith(self._orders):
@@ -114,6 +118,7 @@ class Language:
         elif len(text) == 1 and self._grammar[0] <= text <= self._grammar[1]:
             meaning = ""
         kinds = {"path": path, "tool": meaning in FAMILY, "habit": meaning in HABITS, "topical": meaning in _TOPIC}
+        kinds["file"] = path or ("." in text and text.rpartition(".")[2] in _EXTENSIONS)
         roles = roles.union(kind for kind, holds in kinds.items() if holds)
         return Word(text, start, end, roles, "" if meaning == "-" else meaning)
 

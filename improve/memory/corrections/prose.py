@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import unicodedata
 
+from improve.memory.finding import OWN_LESSONS
+
 LONGEST_PROMPT = 20_000  # characters, with room for a pasted log
 LONGEST_PROSE = 2000  # outside fences. More than this is a document
 LONGEST_SENTENCE = 260
 _NOT_TYPED = ("<", "{", "from:", "subject:", "dear ", "hi team", "hi all", "hey team", "hey all", "you are a", "---")
 _PASTED_LINE = (">", "#", "//", "/*", "$ ", "|", "+", "[", "@", "\t", "    ", "⏺", "●", "⎿", "--", "* @", '"""')
+_OUR_OUTPUT = (OWN_LESSONS, "Applied lessons:", "Approved: ", "Rejected: ", "Forgotten: ")
 _LOG_WORDS = (
     "WARN",
     "ERROR",
@@ -23,7 +26,7 @@ _LOG_WORDS = (
     "hint:",
     "fatal:",
 )
-_QUOTES = [(it[0], it[1]) for it in ('""', "“”", "„“", "«»", "「」", "『』", "``")]
+_QUOTES: list[tuple[str, str]] = list(zip('"“„«「『`', '"”“»」』`', strict=True))
 _LONGEST_NAME = 32  # in quotes: a command or a term. Anything longer is someone's words, or code
 
 
@@ -42,6 +45,10 @@ def typed(text: str) -> str:
     for line in lines:
         if line.lstrip().startswith(("<", "# ", "## ", "### ", "From:", "Subject:", "diff --git", '"""')):
             break
+        if any(it in line for it in _OUR_OUTPUT):
+            break
+        if sum(bool(cell.strip()) for cell in line.split("  ")) > 3 and ".  " not in line:  # a row of a table
+            continue
         if not (line.startswith(_PASTED_LINE) or line.endswith((";", "{")) or any(it in line for it in _LOG_WORDS)):
             kept.append(line)
     text = normal("\n".join(kept))[:LONGEST_PROSE]

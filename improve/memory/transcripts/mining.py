@@ -57,12 +57,12 @@ def mine(transcript: Transcript, cursor: Cursor) -> Partial:
         return Partial(transcript)
 
 
-def source_of(row: Row, transcript: Transcript, position: int) -> dict[str, Any]:
-    """The id, conversation and time of whatever is found in this row."""
+def source_of(row: Row, transcript: Transcript, position: int, event: str = "") -> dict[str, Any]:
+    """The id, conversation and time of whatever is found in this row. `event` is the id that a hook gave it."""
     path = parent_of(transcript.path) or transcript.path
     conversation = rows.storable(row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl"))
     return {
-        "id": rows.storable(row.get("uuid") or f"{conversation} {position}"),
+        "id": rows.storable(event or row.get("uuid") or f"{conversation} {position}"),
         "conversation": conversation,
         "time": rows.time_of(row) or transcript.modified / 1e9,
     }
@@ -102,7 +102,7 @@ class _Miner:
                     del self._calls[next(iter(self._calls))]
             elif isinstance(event, rows.Words):
                 self._found.prompts += 1
-                source = source_of(row, self._found.transcript, position)
+                source = source_of(row, self._found.transcript, position, event.prompt)
                 self._found.findings += corrections.preferences(event.text, **source)
             elif event.call in self._calls:
                 self._settle(event, position, row)
@@ -113,7 +113,7 @@ class _Miner:
         for failure in (it for it in self._failures if it["position"] < called):
             failure["left"] -= 1
             if result.error is None:
-                source = source_of(row, self._found.transcript, position)
+                source = source_of(row, self._found.transcript, position, result.call)
                 if finding := mistakes.fix(failure["record"], call.tool, call.input, **source):
                     self._found.findings.append(finding)
                     failure["left"] = 0

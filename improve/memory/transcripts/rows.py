@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
+from improve.memory.finding import OWN_LESSONS
 from improve.memory.transcripts.lines import Row
 
 MINER_OPENING = "You are reading extracts of a conversation between a person and a coding agent."
@@ -17,7 +18,6 @@ OWN_PROMPTS = (
     "Plan the work for this goal in the project in the working folder.",
     MINER_OPENING,
 )
-OWN_LESSONS = "Lessons from earlier work on this project."
 _NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "sourceToolUseID")
 # Older versions mark none of these, so the text has to tell.
 _GENERATED = re.compile(
@@ -33,6 +33,7 @@ _LONGEST_INPUT = 8000
 @dataclass(frozen=True)
 class Words:
     text: str
+    prompt: str = ""  # the id by which a hook knows these words
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def events(row: Row) -> Iterator[Words | Call | Result]:
         if rejected and (said := _SAID.search(error or "")):
             yield from _words([said[1]])
     if not results and _is_typed(row):
-        yield from _words(_texts(blocks))
+        yield from _words(_texts(blocks), str(row.get("promptId") or ""))
 
 
 def is_own_prompt(row: Row) -> bool:
@@ -95,11 +96,11 @@ def _is_typed(row: Row) -> bool:
     )
 
 
-def _words(texts: list[str]) -> Iterator[Words]:
+def _words(texts: list[str], prompt: str = "") -> Iterator[Words]:
     typed = (_REMINDER.sub("", text).strip() for text in texts)
     text = "\n".join(part for part in typed if part and not _GENERATED.match(part))
     if text and not any(mark in text for mark in (*OWN_PROMPTS, OWN_LESSONS)):
-        yield Words(storable(text))
+        yield Words(storable(text), prompt)
 
 
 def _blocks(content: object) -> list[Row]:
