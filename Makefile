@@ -6,7 +6,7 @@ NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 AIDER := aider-chat==0.86.2
 NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test test-agents lint docs pictures FORCE
+.PHONY: demo test test-agents bench lint docs pictures FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
@@ -18,6 +18,11 @@ test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \
 	IMPROVE_TEST_GEMINI="$(NPM_BIN)/gemini" IMPROVE_TEST_OPENCODE="$(NPM_BIN)/opencode" \
 	IMPROVE_TEST_AIDER="$(CURDIR)/.tools/aider/bin/aider" $(BIN)/python -m pytest -n auto -m agent
+
+# Each prints its figures beside its targets. All of them run, and a missed target fails the whole.
+bench: .venv/installed-dev
+	@status=0; for name in startup overhead long_run jobs batch hooks transcripts; do \
+		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

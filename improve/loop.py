@@ -45,7 +45,7 @@ class Loop:
             return attempt, known
         if overtaken:
             if (commit := self.ledger.repository.replay(attempt.commit, history.head)) is None:
-                why = f"it conflicts with attempt {history.best.iteration} or another kept since it began"
+                why = "it conflicts with a change that was kept meanwhile, and may be worth making again"
                 return attempt, Evaluation(Decision("unchanged", why), Evidence(attempt.commit))
             attempt = replace(
                 attempt, commit=commit, tree=None, seconds=attempt.seconds + (known.seconds if known else 0)

@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.comm import resolve_address
 
 from improve.cluster import machine
 from improve.errors import ImproveError
@@ -54,6 +55,7 @@ class Connection:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters of that, we say
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
+            resolve_address(address)  # a client that fails on this would take 20 s to die, and print a traceback
             connect = partial(Client, address, timeout=CONNECT_TIMEOUT, set_as_default=False)
             self._client = _within(1.5 * CONNECT_TIMEOUT, connect)
         except (OSError, ValueError, RuntimeError) as error:

@@ -45,7 +45,8 @@ def choose(
     rank: int = 0,
 ) -> Aim | None:
     """Paths are from the run's folder. `rank` passes over so many targets, which attempts beside this one have."""
-    misses = Counter(it.target for it in attempts if it.verdict == "revert" and it.outcome != "failed")
+    reverts = [it for it in attempts if it.verdict == "revert" and it.outcome != "failed"]
+    misses = Counter(it.target for it in reverts if not (it.overtaken and it.outcome == "unchanged"))
     if metric == "coverage":
         gaps = {path: lines for path, lines in (best.uncovered or {}).items() if lines}
         if len(gaps) <= rank:

@@ -99,3 +99,4 @@ def test_an_address_where_nothing_listens_is_refused(project, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         refused = project.run("true", "--cluster", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     assert refused.code == 1 and "No Dask scheduler answers" in refused.stderr
+    assert "unknown address scheme" in project.run("true", "--cluster", "http://127.0.0.1:1").stderr
