@@ -102,7 +102,7 @@ runs:
         INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_DRAFT: ${{ inputs.draft }}
-      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action start
+      run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action start
 
     - id: run
       name: Run improve
@@ -121,7 +121,7 @@ runs:
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}
         INPUT_REQUIRE: ${{ inputs.require }}
-      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action run
+      run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action run
 
     # Also after a failure: what was kept before it is measured and paid for.
     - id: pr
@@ -136,4 +136,4 @@ runs:
         INPUT_RUN: ${{ steps.run.outputs.run }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_DRAFT: ${{ inputs.draft }}
-      run: exec "$IMPROVE_PYTHON" -I -m improve.forge.action pr
+      run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action pr
