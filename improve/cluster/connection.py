@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 from distributed import Client, KilledWorker
-from distributed.comm import resolve_address
+from distributed.comm.addressing import resolve_address
 
 from improve.cluster import machine
 from improve.errors import ImproveError

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from improve.forge import action
+from improve.cli import action
 from tests.support.forge import ADDRESS, SERVER, TOKEN
 from tests.support.project import SCORE, steps
 from tests.support.runner import ACTION, CHECKOUT, Job, use_action

@@ -12,8 +12,8 @@ from improve.memory.transcripts import digest, files
 from improve.options import Options
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
+from improve.recipe.task import FIXED_KEYS
 from improve.record.events import Calling, Note, Spent
-from improve.tasks import recipes
 from improve.text import one_line
 from improve.workers import worker_for
 from improve.workers.base import NoAnswer, NoAttempt, Question
@@ -37,11 +37,11 @@ class Asked:
 
 
 def settings(options: Options) -> Recipe:
-    """The flags, checked as they are for a task."""
-    try:
-        return recipes.single("learn", [], [], {}, options)
-    except UsageError as error:
-        raise UsageError(str(error).replace("A task needs", "Learning needs")) from None
+    """The flags, checked as they are for a run."""
+    recipe = options.applied_to(Recipe.model_validate(FIXED_KEYS))
+    if recipe.worker[0].is_fixer:
+        raise UsageError(f"The {recipe.worker[0].name} worker only fixes findings. Learning needs an agent.")
+    return recipe
 
 
 def ask(folder: Path, paths: Sequence[Path], recipe: Recipe, step: Callable[[str], None]) -> Asked:
