@@ -50,9 +50,9 @@ WORKER_OPTIONS: dict[str, set[str]] = {
     "aider": {"model", "base_url", "args", "prices"},
     "anthropic": {"model", "base_url", "max_turns", "prices"},
     "openai": {"model", "base_url", "max_turns", "prices"},
-    "ruff": {"unsafe"},
-    "biome": {"unsafe"},
-    "eslint": set(),
+    "ruff": {"unsafe", "batch"},
+    "biome": {"unsafe", "batch"},
+    "eslint": {"batch"},
     "doctest": set(),
 }
 Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
@@ -116,6 +116,7 @@ class WorkerSpec(Section):
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
     prices: Prices | None = Field(None, description="The model's prices, where ours are missing or out of date.")
     unsafe: bool | None = Field(None, description="Let a fixer apply fixes that may change behaviour.")
+    batch: bool | None = Field(None, description="Let a fixer try all rules in one attempt, and halve after a revert.")
 
     @classmethod
     def expand(cls, value: Any) -> Any:

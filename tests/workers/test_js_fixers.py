@@ -30,8 +30,8 @@ def js(empty, isolated, monkeypatch):
     return empty
 
 
-def lint(project, tool, command, *flags, unsafe=None):
-    worker = {"use": tool} | ({"unsafe": True} if unsafe else {})
+def lint(project, tool, command, *flags, **options):
+    worker = {"use": tool} | options
     return project.run(worker, *flags, goal="errors == 0", measure={"preset": tool, "command": command, "extent": []})
 
 
@@ -57,6 +57,20 @@ def test_eslint_fixes_the_biggest_rule_first_with_what_that_exposes_and_leaves_w
     run = lint(js, "eslint", "eslint . -f stylish")
     assert (rules(run), run.column("verdict"), run.json["stop"]) == (["semi", "no-var"], ["keep"] * 2, "exhausted")
     assert final(js, run, "a.js") == "\ufeffconst a = '😀';\nconst b = 2;\nexport const c = a == b;\n"
+
+
+def test_eslint_fixes_a_batch_of_rules_in_one_attempt(js):
+    js.commit(ESLINT | {"a.js": "var a = 'x'\nexport const c = a\n"})
+    assert lint(js, "eslint", "eslint .", batch=True).column("action") == ["Fix 2 rules (semi, no-var) in 1 file"]
+
+
+def test_biome_halves_a_batch_until_the_bad_rule_stands_alone(js):
+    js.commit({"src/a.js": LET, "src/c.js": "f( 1 )\n", "biome.json": biome_settings()})
+    measure = {"preset": "biome", "command": "biome check src", "extent": []}
+    guards = [{"run": "grep -q let src/a.js"}]
+    run = js.run({"use": "biome", "batch": True}, goal="errors == 0", measure=measure, guards=guards)
+    assert (run.column("verdict"), js.changed_files(run)) == (["revert", "revert", "keep"], ["src/c.js"])
+    assert "Reverted: lint/style/useConst (improve show 2). " in run.json["reason"]
 
 
 def test_eslint_keeps_to_the_scope_and_to_a_scripts_own_paths_and_rules(js):

@@ -49,9 +49,9 @@ class NodeFixer(RuleFixer):
         """One pass, which may leave some of them."""
 
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
-        rule, output = chosen[0].rule, ""
-        waiting = {(finding.rule, finding.file) for finding in fixable if finding.rule != rule}
-        files, kinds = {finding.file for finding in chosen}, {finding.fix for finding in chosen}
+        rules, output = {finding.rule for finding in chosen}, ""
+        waiting = {(finding.rule, finding.file) for finding in fixable if finding.rule not in rules}
+        files, kinds = {finding.file for finding in chosen}, {(finding.rule, finding.fix) for finding in chosen}
         for _ in range(_PASSES):
             before = [file.read_bytes() for file in files]
             fixed = self.apply(job, chosen)
@@ -62,7 +62,7 @@ class NodeFixer(RuleFixer):
                 left = [f for f in self.in_scope(job) if f.file in files and (f.rule, f.file) not in waiting]
             except Unavailable as why:  # the fix broke the tool's own settings
                 return Fixed(output, str(why))
-            if not (chosen := [f for f in left if f.fix == "safe" or (f.rule == rule and f.fix in kinds)]):
+            if not (chosen := [f for f in left if f.fix == "safe" or (f.rule, f.fix) in kinds]):
                 break
         return Fixed(output)
 

@@ -50,7 +50,7 @@ class Ruff(RuleFixer):
 
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
         # A rule with nothing to fix now stays on, for what this fix exposes: an import that it leaves unused.
-        others = ",".join(sorted({finding.rule for finding in fixable} - {chosen[0].rule}))
+        others = ",".join(sorted({finding.rule for finding in fixable} - {finding.rule for finding in chosen}))
         only = f"--unfixable {shlex.quote(others)}" if others else ""
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
         return Fixed(read_tail(job.untrusted.stdout), f"ruff {ended}" if ended.abnormal or ended.code > 1 else None)

@@ -1,4 +1,4 @@
-"""A linter's own fixes, one rule per attempt, the rule with the most first."""
+"""A linter's own fixes, one rule per attempt or in batches, the rule with the most first."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -11,6 +11,7 @@ from improve.recipe.schema import WorkerSpec
 from improve.record.events import Iteration
 from improve.text import count, listing
 from improve.workers.base import Bill, Exhausted, Job, Work
+from improve.workers.fixers import batch
 
 THE_REST = "The rest needs a person or an agent (--worker claude)."
 # One fix can expose more findings of a rule that is done. This bounds two rules that undo each other.
@@ -54,7 +55,7 @@ class RuleFixer(ABC):
 
     @abstractmethod
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
-        """Fix the chosen findings, which are of one rule, and what that exposes. The other fixable ones must wait."""
+        """Fix the chosen findings, of one rule or several, and what that exposes. The other fixable ones must wait."""
 
     def bill(self, scratch: Path) -> Bill:
         return Bill(0)
@@ -63,21 +64,37 @@ class RuleFixer(ABC):
         findings = self.in_scope(job)
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
         fixable = [finding for finding in findings if finding.fix in usable]
-        sizes = Counter(finding.rule for finding in fixable if _counts(finding, job))
-        if (rule := _choose(sizes, job.earlier)) is None:
+        if not (rules := self._next([f for f in fixable if _counts(f, job)], job.earlier)):
             raise Exhausted(self._what_remains([f for f in findings if _counts(f, job)], job.earlier))
-        chosen = [finding for finding in fixable if finding.rule == rule]
+        chosen = [finding for finding in fixable if finding.rule in rules]
         fixed = self.fix(job, chosen, fixable)
-        unsafe = sum(finding.fix == "unsafe" for finding in chosen)
         title = f" ({chosen[0].title})" if chosen[0].title else ""
+        what = f"{len(rules)} rules ({listing(rules)})" if rules[1:] else rules[0] + title
         return Work(
-            action=f"Fix {rule}{title} in {count(len({finding.file for finding in chosen}), 'file')}",
-            output=fixed.output,
+            action=f"Fix {what} in {count(len({finding.file for finding in chosen}), 'file')}",
+            output=f"Rules: {', '.join(rules)}\n" * bool(rules[1:]) + fixed.output,
             crash=fixed.crash,
-            target=rule,
-            notes=[f"{self.tool} marks {unsafe} of these fixes as unsafe: they may change behaviour."] * bool(unsafe),
+            target=batch.target_of(rules),
+            notes=self._notes(chosen, rules),
             trim_to_scope=True,
         )
+
+    def _next(self, fixable: list[Finding], earlier: Sequence[Iteration]) -> list[str]:
+        sizes = Counter(finding.rule for finding in fixable)
+        ranked = sorted(sizes, key=lambda rule: (-sizes[rule], rule))
+        if self.spec.batch:
+            unsafe = {finding.rule for finding in fixable if finding.fix == "unsafe"}
+            if rules := batch.next_batch(ranked, unsafe, earlier, _ROUNDS):
+                return rules
+            aside = batch.set_aside(earlier)
+            ranked = [rule for rule in ranked if rule in aside]
+        return [rule] if (rule := _choose(ranked, earlier)) else []
+
+    def _notes(self, chosen: list[Finding], rules: list[str]) -> list[str]:
+        if not (unsafe := Counter(finding.rule for finding in chosen if finding.fix == "unsafe")):
+            return []
+        which = f" ({listing([rule for rule, _ in unsafe.most_common()], 8)})" if rules[1:] else ""
+        return [f"{self.tool} marks {unsafe.total()} of these fixes as unsafe{which}: they may change behaviour."]
 
     def in_scope(self, job: Job) -> list[Finding]:
         findings = self.findings(job)
@@ -90,7 +107,7 @@ class RuleFixer(ABC):
             return f"{self.tool} has nothing to fix within the scope."
         unsafe = 0 if self.spec.unsafe else sum(finding.fix == "unsafe" for finding in findings)
         offer = f"`unsafe: true` on the worker would try {unsafe} more. " if unsafe else ""
-        return f"{self.tool} has no more fixes within the scope. {reverted(earlier)}{offer}{THE_REST}"
+        return f"{self.tool} has no more fixes within the scope. {reverted(_culprits(earlier))}{offer}{THE_REST}"
 
 
 def reverted(earlier: Sequence[Iteration]) -> str:
@@ -100,13 +117,18 @@ def reverted(earlier: Sequence[Iteration]) -> str:
     return f"Reverted: {listing(targets)}. " if targets else ""
 
 
+def _culprits(earlier: Sequence[Iteration]) -> list[Iteration]:
+    """The attempts at one rule. A reverted batch accuses none of its own."""
+    return [attempt for attempt in earlier if len(batch.rules_of(attempt.target)) == 1]
+
+
 def _counts(finding: Finding, job: Job) -> bool:
     """Fixing a warning gains nothing toward a goal about errors, and would only be reverted."""
     goal = job.recipe.goal.metric
     return finding.metric in (None, goal) or goal not in ("errors", "warnings")
 
 
-def _choose(sizes: Counter[str], earlier: Sequence[Iteration]) -> str | None:
+def _choose(ranked: list[str], earlier: Sequence[Iteration]) -> str | None:
     """The rule to fix next.
 
     A fix can trade its finding for one of a rule that is still waiting (UP031 writes the `.format` call that
@@ -115,7 +137,6 @@ def _choose(sizes: Counter[str], earlier: Sequence[Iteration]) -> str | None:
     tried = Counter(attempt.target for attempt in earlier)
     reverted = {attempt.target: attempt for attempt in earlier if attempt.verdict == "revert"}
     last_keep = max((attempt.iteration for attempt in earlier if attempt.verdict == "keep"), default=0)
-    ranked = sorted(sizes, key=lambda rule: (-sizes[rule], rule))
     for rule in ranked:
         if rule not in reverted and tried[rule] < _ROUNDS:
             return rule
