@@ -9,6 +9,12 @@ def main() -> None:
 
         hook.main()
 
+    import atexit
+    import gc
+
+    gc.set_threshold(20_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # or Python would search them all once more on its way out
+
     from improve.cli import cli
 
     cli(prog_name="improve")

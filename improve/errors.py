@@ -2,9 +2,6 @@
 
 import errno
 from collections.abc import Iterable
-from difflib import get_close_matches
-
-from improve.text import indented_tail
 
 
 class ImproveError(Exception):
@@ -21,6 +18,8 @@ class UsageError(ImproveError):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that points at the nearest known word, or lists them all."""
+    from difflib import get_close_matches
+
     choices = sorted(known)
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
@@ -37,5 +36,7 @@ def describe(error: ImproveError | OSError) -> str:
 
 
 def command_failed(why: str, command: str, output: str, *hints: str | None) -> ImproveError:
+    from improve.text import indented_tail
+
     shown = f"  $ {indented_tail(command).lstrip()}\n{indented_tail(output)}"
     return ImproveError("\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints])))

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from functools import cache
 
 _FORGE = re.compile(
     r"(GH|GITHUB|GITLAB|GL|GLAB|GITEA|FORGEJO|BITBUCKET)_(\w+_)?(TOKEN|PAT|PASSWORD|PRIVATE_KEY)"
@@ -32,6 +33,7 @@ def is_forge_token(name: str) -> bool:
     return _FORGE.fullmatch(name) is not None
 
 
+@cache
 def is_secret(name: str) -> bool:
     return is_forge_token(name) or _MODEL.fullmatch(name) is not None
 

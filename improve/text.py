@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 
 # ECMA-48: control sequences, command strings (titles, links), then the short escapes such as ESC ( B.
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -69,6 +68,8 @@ def number(value: float) -> str:
 
 def difference(after: float, before: float) -> float:
     """81.1 - 78.3 as 2.8: the arithmetic of the digits that the tool printed, without binary residue."""
+    from decimal import Decimal
+
     return float(Decimal(repr(after)) - Decimal(repr(before)))
 
 

@@ -55,17 +55,17 @@ class Version:
 
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:
-        return {path: entry for path, entry in self._repository.files(self._commit).items() if entry[0] != SUBMODULE}
+        return self._repository.files(self._commit)
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
-        return list(self._entries)
+        return sorted(path for path, (mode, _) in self._entries.items() if mode != SUBMODULE)
 
     def __contains__(self, path: str) -> bool:
-        return path in self._entries
+        return path in self._entries and self._entries[path][0] != SUBMODULE
 
     def read(self, path: str) -> bytes | None:
-        return self._repository.blobs([self._entries[path][1]])[0] if path in self._entries else None
+        return self._repository.blobs([self._entries[path][1]])[0] if path in self else None
 
 
 class Diff:

@@ -89,8 +89,9 @@ class Journal:
         elapsed = round(self.elapsed, 3)
         fields = {"event": type(event).__name__.lower(), "elapsed": elapsed, **asdict(event)}
         line = secrets.redact(json.dumps(fields)).encode() + b"\n"
+        is_bill = isinstance(event, Spent) and bool(event.cost_usd or event.input_tokens)
         with interrupts.deferred(), self._lock:
-            self._store(line, durable=isinstance(event, Started | Spent | Iteration))
+            self._store(line, durable=is_bill or isinstance(event, Started | Iteration))
             self.history.apply(event)
             self.history.elapsed = elapsed
             if isinstance(event, Calling):

@@ -76,7 +76,7 @@ class Workspace(ABC):
     def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
         """Record what the worker did as one commit, and leave the tree holding exactly that."""
         notes = self._before_snapshot()
-        start, scan = self.tree.commit, self.tree.scan()
+        start, scan = self.tree.commit, self.tree.scan(exact=False)
         refusal = scan.refusal
         if not (self.scratch / "tools").is_dir():  # the worker deleted it
             environment.add_our_tools(dict(self.env), self.scratch)

@@ -68,7 +68,7 @@ class Git:
     def streams(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> tuple[bytes, bytes]:
         """Standard output, and standard error, which is where a remote answers."""
         # GitPython can add variables but not remove them.
-        unset = [word for name in LOCATING if name in os.environ.keys() - self.env for word in ("-u", name)]
+        unset = [word for name in LOCATING if name in os.environ and name not in self.env for word in ("-u", name)]
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         handle = self._wrapper.execute(
             [*(["env", *unset] if unset else []), "git", *settings, *args],

@@ -9,18 +9,10 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.workspace.git import Git, GitError, nul_joined
+from improve.workspace.trees import ABSENT, SUBMODULE, SYMLINK, Change, Trees
 
-SUBMODULE, SYMLINK, ABSENT = "160000", "120000", "000000"
+__all__ = ["ABSENT", "SUBMODULE", "SYMLINK", "Change", "Repository", "Uncommitted"]
 _FALLBACK_IDENTITY = {"NAME": "improve", "EMAIL": "improve@localhost"}
-
-
-@dataclass(frozen=True)
-class Change:
-    path: str  # from the repository's root
-    old_mode: str
-    new_mode: str
-    old_blob: str
-    new_blob: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +39,7 @@ class Repository:
         self.root = Path(root).resolve()
         self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
         self.git = Git(self.root)
+        self.trees = Trees(self.git)
 
     @cached_property
     def git_dir(self) -> Path:
@@ -62,7 +55,7 @@ class Repository:
         return found or None
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return self.trees.of(commit)
 
     def head(self) -> str:
         if (commit := self.resolve("HEAD")) is None:
@@ -89,13 +82,11 @@ class Repository:
         return found
 
     def files(self, commit: str) -> dict[str, tuple[str, str]]:
-        """The mode and object of every path in a commit."""
-        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", commit))
-        return {path: (details[:6], details.rpartition(" ")[2]) for details, path in entries}
+        """The mode and object of every path in a commit, in no fixed order. It is shared, so do not change it."""
+        return self.trees.files(commit)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        fields = self.git.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-        return [Change(path, *details[1:].split()[:4]) for details, path in zip(fields[::2], fields[1::2], strict=True)]
+        return self.trees.changes(old, new)
 
     def blobs(self, names: list[str]) -> list[bytes]:
         output, contents, position = (
@@ -120,7 +111,9 @@ class Repository:
     def commit(self, tree: str, parent: str | None, message: str) -> str:
         """Plumbing, so that no hook runs and no signing key is asked for."""
         parents = ["-p", parent] if parent else []
-        return self._committer("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+        commit = self._committer("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+        self.trees.note(commit, tree)
+        return commit
 
     def store(self, content: bytes) -> str:
         return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content)

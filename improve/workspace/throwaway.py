@@ -6,6 +6,9 @@ no remote, and whatever a worker commits, stashes, deletes or configures there i
 
 import os
 import shutil
+import stat
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from improve.files import remove
@@ -32,13 +35,40 @@ class Throwaway:
         for name in ("shallow", "info/exclude", "info/attributes"):
             if (common / name).is_file():
                 self._files[name] = (common / name).read_bytes()
+        self._as_built: dict[str, tuple[int, int]] = {}
 
     def rebuild(self, commit: str, index: Path) -> None:
-        remove(self.path)
-        for name, content in (self._files | {_BRANCH: f"{commit}\n".encode()}).items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).write_bytes(content)
+        if not self._is_intact():  # making and removing folders costs more than looking
+            remove(self.path)
+            (self.path / _BRANCH).parent.mkdir(parents=True)
+            for name, content in self._files.items():
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.path / name).write_bytes(content)
+            self._as_built = {}
+        for name in (_BRANCH, "index"):  # new files, so that nothing is written through a link
+            (self.path / name).unlink(missing_ok=True)
+        (self.path / _BRANCH).write_text(f"{commit}\n")
         shutil.copy2(index, self.path / "index")  # git needs the mtime to spot same-second edits
+        self._as_built = self._as_built or dict(self._entries())
+
+    def _is_intact(self) -> bool:
+        try:
+            return (
+                dict(islice(self._entries(), len(self._as_built) + 1)) == self._as_built
+                and all((self.path / name).stat().st_size == len(content) for name, content in self._files.items())
+                and all((self.path / name).read_bytes() == content for name, content in self._files.items())
+            )
+        except OSError:
+            return False
+
+    def _entries(self) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Each path, with its mode and its number of links."""
+        pending = [str(self.path)]
+        while pending:
+            details = os.lstat(path := pending.pop())
+            yield path, (details.st_mode, details.st_nlink)
+            if stat.S_ISDIR(details.st_mode):
+                pending += [f"{path}/{name}" for name in os.listdir(path)]
 
 
 def _config(repository: Repository) -> str:

@@ -7,14 +7,17 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from improve.files import make_writable, remove, within
 from improve.text import listing
 from improve.workspace.git import Git, GitError, marking, nul_joined
-from improve.workspace.ground import Ground
+from improve.workspace.ground import Found, Ground
 from improve.workspace.leftovers import drop_bytecode, is_litter
 from improve.workspace.repository import SUBMODULE, Repository
+
+_FEW = 100  # paths; with more than this, a whole status is as quick as dealing with each
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Scan:
     new: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # with nested repositories, pipes and all else git cannot record
     refusal: str | None = None  # why these changes must not be kept
+    has_empty_folder: bool = False
 
     @property
     def tracked(self) -> list[str]:
@@ -48,15 +52,15 @@ class Tree:
         self.git("read-tree", "--reset", "-u", commit)
         self.commit = commit
 
-    def repair(self, files_too: bool = True) -> list[str]:
-        """Make the tree safe to work in after a command. Returns what git cannot see. The first call only looks."""
+    def repair(self, files_too: bool = True) -> Found:
+        """Make the tree safe to work in after a command, and say what is in it. The first call only looks."""
         self._ground.secure_root()
-        surveyed, unseen = self._ground.surveyed, self._ground.walk(self.foreign, files_too)
+        surveyed, found = self._ground.surveyed, self._ground.walk(self.foreign, files_too)
         if surveyed:
             self._restore_shelters()
         if self.commit and not self.index.is_file():
             self.adopt(self.commit)
-        return unseen
+        return found
 
     def _restore_shelters(self) -> None:
         """A folder that holds foreign paths must stay a folder, or they would be lost, or looked for elsewhere."""
@@ -78,9 +82,35 @@ class Tree:
         entries = self.git.fields("ls-files", "-z", "--stage", "--", path)
         return any(entry.startswith(SUBMODULE) and entry.partition("\t")[2] == path for entry in entries)
 
-    def scan(self, files_too: bool = True) -> Scan:
-        """Without `files_too`, only folders have their permissions checked, which is quicker."""
-        unseen, found = self.repair(files_too), Scan()
+    def scan(self, files_too: bool = True, exact: bool = True) -> Scan:
+        """Without `files_too`, the permissions of the checkout's files go unchecked, which is quicker.
+
+        Unless it is `exact`, a file that was only touched may count as changed.
+        """
+        there = self.repair(files_too)
+        found = self._glance(there) if self.root != self.repository.root else None
+        if found is None or (exact and found.tracked):
+            found = self._status(there.unseen)
+        found.refusal, found.has_empty_folder, self._displaced = self._refusal(found), there.has_empty_folder, []
+        return found
+
+    def _glance(self, there: Found) -> Scan | None:
+        """A scan that spares git the reading of every folder. None if it takes a status to tell."""
+        fields = self.git.fields("diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=none")
+        touched = {path: state for state, path in zip(fields[::2], fields[1::2], strict=True)}
+        self._ground.mend(touched)
+        new = sorted(filterfalse(self.repository.files(self.commit).__contains__, there.files))
+        if there.unseen or self._displaced or len(touched) + len(new) > _FEW:
+            return None
+        if new and self.git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", *new) != new:
+            return None
+        found = Scan(new=new)
+        for path in filterfalse(self.is_foreign, touched):
+            (found.deleted if touched[path] == "D" else found.changed).append(path)
+        return found
+
+    def _status(self, unseen: list[str]) -> Scan:
+        found = Scan()
         status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
         for entry in self.git.fields(*status, "--ignore-submodules=none"):
             # The first column compares with the user's HEAD, which is none of our business.
@@ -93,7 +123,6 @@ class Tree:
                 {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
         known = {*found.ignored, *found.changed}
         found.ignored += [path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])]
-        found.refusal, self._displaced = self._refusal(found), []
         return found
 
     def _refusal(self, scan: Scan) -> str | None:
@@ -115,8 +144,9 @@ class Tree:
     def snapshot(self, scan: Scan, message: str, keep: Callable[[str], bool]) -> str:
         """Commit the scanned changes that `keep` accepts, on top of the current commit, and undo the rest."""
         new = [path for path in scan.new if keep(path) and not is_litter(path)]
-        self.delete([*scan.ignored, *set(scan.new) - set(new)])
-        self._prune_empty_folders()
+        self.delete(unwanted := [*scan.ignored, *set(scan.new) - set(new)])
+        if unwanted or scan.has_empty_folder:
+            self._prune_empty_folders()
         deleted, changed = list(filter(keep, scan.deleted)), list(filter(keep, scan.changed))
         parent = self.commit
         if deleted:  # first, because a folder may have become a file or a link
@@ -126,6 +156,7 @@ class Tree:
         recorded: set[str] = set()
         if deleted or changed or new:
             tree = self.git("write-tree")
+            self.repository.trees.note(tree, tree)
             if recorded := {change.path for change in self.repository.changes(parent, tree)}:
                 self.commit = self.repository.commit(tree, parent, message)
         # Besides what was refused, this restores edits that git does not see, such as line endings.

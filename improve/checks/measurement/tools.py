@@ -1,7 +1,7 @@
 """The table of measuring tools: the `settings` of each preset, and tools.yaml for those that have no preset."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import regex
@@ -45,8 +45,12 @@ def table() -> dict[str, Tool]:
 
 
 def tools_in(commands: Iterable[list[str]], presets: Iterable[str | None]) -> list[Tool]:
-    distinct = [list(words) for words in {tuple(words) for words in commands}]
-    names = [name for name, tool in table().items() if any(map(tool.runs_in, distinct))]
+    names = list(_named_in(frozenset(map(tuple, commands))))
     names += [name for name in presets if name]
     names += [used for name in names for used in table()[name].uses]
     return [table()[name] for name in dict.fromkeys(names)]
+
+
+@lru_cache(maxsize=8)  # every attempt of a run asks about the same commands
+def _named_in(commands: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(name for name, tool in table().items() if any(tool.runs_in(list(words)) for words in commands))

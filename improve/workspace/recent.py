@@ -1,0 +1,33 @@
+"""Answers that never change, such as a commit's tree, remembered so that git is asked once."""
+
+import threading
+from typing import Generic, TypeVar
+
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+
+
+class Recent(Generic[_K, _V]):
+    """Holds the latest few entries. Threads may share it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.Lock()
+        self._entries: dict[_K, _V] = {}
+
+    def get(self, key: _K) -> _V | None:
+        with self._lock:
+            if key in self._entries:
+                self._entries[key] = self._entries.pop(key)
+            return self._entries.get(key)
+
+    def put(self, key: _K, value: _V) -> _V:
+        with self._lock:
+            self._entries[key] = value
+            if len(self._entries) > self._size:
+                del self._entries[next(iter(self._entries))]
+        return value
+
+    def items(self) -> list[tuple[_K, _V]]:
+        """The latest first."""
+        with self._lock:
+            return list(reversed(self._entries.items()))
