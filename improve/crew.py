@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from improve.evaluate import Evaluation, Evidence
 from improve.evaluate.sampler import is_timed
+from improve.process import OutOfTime
 from improve.record.events import Proposed
 from improve.record.history import History
 from improve.rounds import Turn
@@ -34,19 +37,29 @@ class Crew:
         if len(turns) == 1:
             self.first.propose(turns[0], best.reading)
             return {}
-        quiet = is_timed(history.recipe.goal.metric, best.reading) or bool(best.holdout and best.holdout.noise)
+        timed = any(is_timed(metric, best.reading) for metric in history.recipe.needed)
+        quiet = timed or bool(best.holdout and best.holdout.noise)
+        evaluated: dict[int, Evaluation] = {}
 
-        def one(turn: Turn) -> Callable[[], dict[int, Evaluation]]:
-            def work() -> dict[int, Evaluation]:
+        def lane(turn: Turn) -> bool:
+            with suppress(OutOfTime):  # what the other lanes have finished is still decided
                 attempt = (station := self._station(turn.slot)).propose(turn, best.reading)
-                return _assessed(station, attempt, best) if attempt and not quiet else {}
+                if attempt and not quiet:
+                    evaluated[attempt.iteration] = _assessed(station, attempt, best)
+                return True
+            return False
 
-            return work
+        if not any(side_by_side([partial(lane, turn) for turn in turns])):
+            raise OutOfTime
+        return self.compare(history, best) if quiet else evaluated
 
-        found = side_by_side([one(turn) for turn in turns])
-        if quiet:  # only now that no worker competes for the machine
-            found = [_assessed(self.first, attempt, best) for attempt in list(history.waiting.values())]
-        return {number: evaluation for each in found for number, evaluation in each.items()}
+    def compare(self, history: History, best: Evidence) -> dict[int, Evaluation]:
+        """Evaluates rival attempts that are waiting, one at a time and for as long as there is time."""
+        rivals, evaluated = [it for it in history.waiting.values() if it.start == history.tip], {}
+        with suppress(OutOfTime):
+            for attempt in rivals if rivals[1:] else []:
+                evaluated[attempt.iteration] = _assessed(self.first, attempt, best)
+        return evaluated
 
     def _station(self, slot: int) -> Station:
         if slot and slot not in self._others:
@@ -54,6 +67,6 @@ class Crew:
         return self._others.get(slot, self.first)
 
 
-def _assessed(station: Station, attempt: Proposed, best: Evidence) -> dict[int, Evaluation]:
+def _assessed(station: Station, attempt: Proposed, best: Evidence) -> Evaluation:
     tidy_after(station, evaluation := station.assess(attempt, best), attempt.start)
-    return {attempt.iteration: replace(evaluation, against=evaluation.against or best.reading)}
+    return replace(evaluation, against=evaluation.against or best.reading)

@@ -27,6 +27,7 @@ Stop = Literal[
     "error",
 ]
 DEFAULT_ITERATIONS = 5
+MACHINE_LOST = "its machine was lost: "
 
 
 @dataclass(frozen=True)
@@ -156,12 +157,12 @@ def verdict_for(outcome: Outcome, *, changed: bool = True, held: int = 0, tolera
 
 
 def reverts_in_a_row(attempts: Sequence[Attempt], limit: int) -> list[Attempt]:
-    """The latest first. One that was overtaken began before the last keep, so it says nothing of what came after."""
+    """The latest first. One that began before the last keep, or lost its machine, says nothing of the worker now."""
     streak: list[Attempt] = []
     for attempt in reversed(attempts):
         if attempt.verdict == "keep" or len(streak) == limit:
             break
-        if attempt.verdict == "revert" and not attempt.overtaken:
+        if attempt.verdict == "revert" and not attempt.overtaken and not attempt.reason.startswith(MACHINE_LOST):
             streak.append(attempt)
     return streak
 
@@ -227,7 +228,7 @@ def _limit(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> Ending | N
     if (left := attempts_left(recipe, progress.attempts, worker)) is not None and left <= 0:
         limit = DEFAULT_ITERATIONS if recipe.max_iterations is None else recipe.max_iterations
         return Ending("max_iterations", f"The limit of {count(limit, 'attempt')} was reached.")
-    if recipe.max_cost is not None and round(progress.spent, 9) >= recipe.max_cost:
+    if recipe.max_cost is not None and round(recipe.max_cost - progress.spent, 9) <= 0:
         return Ending("max_cost", f"The budget of ${recipe.max_cost:.2f} is spent.")
     if recipe.max_time is not None and progress.elapsed >= recipe.max_time:
         return out_of_time(recipe.max_time)

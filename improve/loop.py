@@ -28,8 +28,9 @@ class Loop:
             began = time.monotonic()
             self.ledger.open(self.crew.first.baseline(history.head), time.monotonic() - began)
         while True:
-            evaluated: dict[int, Evaluation] = {}
-            if not history.waiting:  # any that are were paid for before the run was cut short
+            if history.waiting:  # they were paid for before the run was cut short
+                evaluated = self.crew.compare(history, self.ledger.best)
+            else:
                 step = next_step(history.recipe, history.progress(self.journal.elapsed))
                 if isinstance(step, Ending):
                     return self._confirm(step) if step.stop == "goal" and history.keeps else step
@@ -46,7 +47,7 @@ class Loop:
         if overtaken:
             if (commit := self.ledger.repository.replay(attempt.commit, history.head)) is None:
                 why = "it conflicts with a change that was kept meanwhile, and may be worth making again"
-                return attempt, Evaluation(Decision("unchanged", why), Evidence(attempt.commit))
+                return replace(attempt, tree=None), Evaluation(Decision("unchanged", why), Evidence(attempt.commit))
             attempt = replace(
                 attempt, commit=commit, tree=None, seconds=attempt.seconds + (known.seconds if known else 0)
             )

@@ -29,7 +29,8 @@ def turns(history: History, rung: int, jobs: int) -> list[Turn]:
     recipe, first = history.recipe, len(history.iterations)
     left = None if recipe.max_cost is None else round(recipe.max_cost - history.spent, 9)
     width = 1 if jobs == 1 else max(1, min(jobs, *_bounds(history, rung, left, jobs)))
-    return [Turn(first + slot, rung, left and round(left / width, 9), slot, width) for slot in range(width)]
+    share = left and max(round(left / width, 9), 1e-9)  # with nothing, no call is made and the loop would spin
+    return [Turn(first + slot, rung, share, slot, width) for slot in range(width)]
 
 
 def _bounds(history: History, rung: int, left: float | None, jobs: int) -> list[int]:
@@ -48,8 +49,9 @@ def _bounds(history: History, rung: int, left: float | None, jobs: int) -> list[
 
 
 def best_first(history: History, evaluated: Mapping[int, Evaluation]) -> list[Proposed]:
-    """The waiting attempts. Only the winners trade places, so that few attempts are renumbered."""
-    goal, waiting = history.recipe.goal, [history.waiting[number] for number in sorted(history.waiting)]
+    """The waiting attempts, evaluated ones first. Only the winners trade places, so that few are renumbered."""
+    goal = history.recipe.goal
+    waiting = sorted(history.waiting.values(), key=lambda it: (it.iteration not in evaluated, it.iteration))
     gains = {
         number: goal.gain(it.against.metrics[goal.metric], it.evidence.reading.metrics[goal.metric])
         for number, it in evaluated.items()

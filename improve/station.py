@@ -14,8 +14,9 @@ from improve.evaluate.task import evaluator_for
 from improve.judge import Judge
 from improve.judge.choice import refuse_without_a_judge
 from improve.measure.reading import Reading
+from improve.process import OutOfTime
 from improve.propose import Proposer
-from improve.record.events import Proposed
+from improve.record.events import Proposed, Saved
 from improve.record.history import History
 from improve.record.journal import Journal
 from improve.rounds import Turn
@@ -76,7 +77,12 @@ class LocalStation:
         if not self._workers:
             guest.hand_over(briefer, turn, best, self._with_guest)
             return None
-        return Proposer(self._workers[turn.rung], briefer, turn).propose(best)
+        try:
+            return Proposer(self._workers[turn.rung], briefer, turn).propose(best)
+        except OutOfTime:  # the workspace may yet be needed for the verdicts on the rest of the round
+            if turn.of > 1 and (saved := self.workspace.abandon_edit(f"{self.journal.history.refs}/unfinished")):
+                self.journal.append(Saved(turn.number, saved, "the run ended during it"))
+            raise
 
     def assess(self, attempt: Proposed, best: Evidence) -> Evaluation:
         if decision := foregone(attempt, self.journal.history):

@@ -1,15 +1,21 @@
 """--jobs. The metric is the number of lines in the files under parts/."""
 
 import signal
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from improve import rounds
+from improve.decide import Progress, next_step
+from improve.options import Options
+from improve.process import OutOfTime
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Spent, Started
 from improve.record.history import History
+from improve.tasks.runner import TaskRunner
+from improve.workers.command import CommandWorker
 from tests.support.project import SCORE, is_alive, steps, wait_for
 from tests.support.tasks import answer, prompt, statuses, task, write_plan
 
@@ -150,3 +156,41 @@ def test_independent_tasks_run_at_once_and_one_that_no_longer_fits_is_done_again
     assert project.git("log", "--reverse", "--format=%s", "main..plan").split("\n") == [
         f"{n}: Make {n}" for n in "ABCDE"
     ]
+
+
+def test_a_winner_is_kept_when_time_runs_out_for_the_rest_of_its_round(parts, monkeypatch):
+    edit = CommandWorker.edit
+
+    def late(self, job):
+        work = edit(self, job)
+        if job.site.env["IMPROVE_ITERATION"] == "1":
+            raise OutOfTime
+        return work
+
+    monkeypatch.setattr(CommandWorker, "edit", late)
+    done = parts.run(OWN, "--jobs", 2, measure=LINES, goal="score >= 11")
+    assert (done.column("launched"), parts.changed_files(done)) == ([2], ["parts/2"])
+    assert "the run ended during it" in parts.improve("show", 1).stdout
+
+
+def test_after_a_resume_the_largest_gain_still_goes_first(parts):
+    def broken(*_):
+        raise OSError("The disk is full")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rounds, "best_first", broken)
+        parts.run("seq $IMPROVE_ITERATION > parts/shared", "--jobs", 2, measure=LINES, max_iterations=2)
+    done = parts.improve("resume", "--json")
+    assert (done.column("launched"), done.column("verdict")) == ([2, 1], ["keep", "revert"])
+
+
+def test_a_share_that_is_spent_but_for_rounding_ends_the_run():
+    recipe = Recipe.model_validate(SCORE | {"worker": "claude", "max_cost": 1 / 3})
+    assert next_step(recipe, Progress(0, [], {}, spent=0.333333333)).stop == "max_cost"
+
+
+@pytest.mark.parametrize(("costs", "width"), [([], 1), ([0], 4), ([0.1], 4), ([0.3], 2), ([0.7], 1)])
+def test_no_more_tasks_start_than_the_budget_can_finish(costs, width):
+    histories = [(Mock(run=n), Mock(spent=cost)) for n, cost in enumerate(costs)]
+    record = Mock(elapsed=0, entries=[], histories=lambda _: histories)
+    assert TaskRunner(Mock(), record, Options(jobs=4, max_cost=1), [], None).width() == width

@@ -27,6 +27,7 @@ CONNECT_TIMEOUT = 10
 PATIENCE = 60  # seconds without any machine
 _FAREWELL = 2
 _POLL = 0.25
+_load, _lock = Counter[str](), threading.Lock()  # calls by machine, of all the runs that a plan has under way
 
 
 class Lost(Exception):
@@ -49,9 +50,18 @@ def _within(seconds: float, call: Callable[[], Any]) -> Any:
     return answer.result()
 
 
+def _claim(threads: dict[str, int], preferred: str | None) -> str | None:
+    """The preferred machine if it has a free thread, and else the least busy that has."""
+    with _lock:
+        free = [name for name in threads if _load[name] < threads[name]]
+        if chosen := min(free, key=lambda name: (name != preferred, _load[name] / threads[name]), default=None):
+            _load[chosen] += 1
+        return chosen
+
+
 class Connection:
     def __init__(self, address: str) -> None:
-        self.address, self._load, self._lock = address, Counter[str](), threading.Lock()
+        self.address, self._vetted = address, set[str]()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters of that, we say
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
@@ -70,21 +80,32 @@ class Connection:
 
     @contextmanager
     def machine(self, preferred: str | None, sleep: Callable[[float], None]) -> Iterator[str]:
-        """The preferred one if it has a free thread, and else the least busy."""
+        """Waits for a free thread, since a call in a machine's queue has no deadline and is lost with it."""
         give_up = time.monotonic() + PATIENCE
-        while not (threads := self._threads()):
-            if time.monotonic() > give_up:
+        while not (chosen := _claim(threads := self._threads(), preferred)):
+            if threads:
+                give_up = time.monotonic() + PATIENCE
+            elif time.monotonic() > give_up:
                 raise ImproveError(f"The cluster at {self.address} has no workers. Start one with `dask worker`.")
             sleep(_POLL)
-        with self._lock:
-            is_free = preferred in threads and self._load[preferred] < threads[preferred]
-            chosen = preferred if is_free and preferred else min(threads, key=lambda it: self._load[it] / threads[it])
-            self._load[chosen] += 1
         try:
             yield chosen
         finally:
-            with self._lock:
-                self._load[chosen] -= 1
+            with _lock:
+                _load[chosen] -= 1
+
+    def vet(self, where: str) -> None:
+        """Not as a task, because a Dask worker that cannot import one shuts down."""
+        if where in self._vetted:
+            return
+        with self._talking():
+            try:
+                theirs = _within(PATIENCE, lambda: self._client.run(machine.installed, workers=[where]))[where]
+            except (OSError, KeyError):
+                raise Lost from None
+        if theirs != (ours := machine.installed()):
+            raise ImproveError(f"The machine {where} has improve {theirs}, and this is {ours}. Make them the same.")
+        self._vetted.add(where)
 
     def submit(self, where: str, function: Callable[[Any], Any], argument: Any, key: str | None = None) -> Any:
         with self._talking():
@@ -123,12 +144,12 @@ class Connection:
     def _talking(self) -> Iterator[None]:
         try:
             yield
-        except (ImportError, RuntimeError) as error:
+        except (OSError, CancelledError) as error:
+            why = (isinstance(error, OSError) and one_line(str(error), 200)) or "the connection is lost"
+            raise ImproveError(f"The cluster at {self.address} failed ({why}). Mend it, and resume.") from None
+        except Exception as error:  # Dask passes a remote one on as a plain Exception
             if not re.search("No module named|deserializ", f"{error}{error.__cause__}", re.IGNORECASE):
                 raise
             raise ImproveError(
                 "Install this version of improve beside Dask, on the scheduler and each worker."
             ) from None
-        except (OSError, CancelledError) as error:
-            why = one_line(str(error), 200) or "the connection is lost"
-            raise ImproveError(f"The cluster at {self.address} failed ({why}). Mend it, and resume.") from None

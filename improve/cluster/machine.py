@@ -13,9 +13,8 @@ from pathlib import Path
 
 from distributed import get_worker
 
-from improve import secrets
 from improve.cluster import bundles
-from improve.cluster.messages import Call, Project, Reply
+from improve.cluster.messages import Call, Project, Reply, masked
 from improve.errors import ImproveError, describe
 from improve.evaluate import Evaluation
 from improve.process import OutOfTime, Shell
@@ -47,10 +46,14 @@ _idle: dict[str, _Place] = {}  # by station. One that is in use is in no list
 _stops: dict[str, threading.Event] = {}  # by call
 
 
-def cached(project: Project) -> tuple[str, list[str]]:
-    """This improve's version, and the latest commits that the machine has of the project."""
+def installed() -> str:
+    return version("improve-loop")
+
+
+def cached(project: Project) -> list[str]:
+    """The latest commits that the machine has of the project."""
     options = ("--sort=-committerdate", f"--count={_MOST_TIPS}", "--format=%(objectname)")
-    return version("improve-loop"), _repository(project).git("for-each-ref", *options, _CACHED).split()
+    return _repository(project).git("for-each-ref", *options, _CACHED).split()
 
 
 def stop(call: str) -> None:
@@ -70,11 +73,12 @@ def serve(call: Call) -> Reply:
         journal = _copy_of_journal(call, Path(scratch), reply)
         try:
             bundles.unpack(repository, call.bundle)
-            repository.set_refs({f"{_CACHED}/{commit}": commit for commit in call.commits})
+            with _alone(repository.root):
+                repository.set_refs({f"{_CACHED}/{commit}": commit for commit in call.commits})
             with _workspace(call, repository, journal, stopped) as workspace:
                 reply.result, reply.byproducts = _carry_out(call, journal, workspace), workspace.byproducts
         except (ImproveError, OSError) as error:
-            reply.error = secrets.redact(describe(error))
+            reply.error = describe(error)
         except OutOfTime:
             reply.out_of_time = True
         except Interrupted:
@@ -84,14 +88,21 @@ def serve(call: Call) -> Reply:
     made = [event.commit for event in reply.events if isinstance(event, Proposed | Saved)]
     made += [reply.result.evidence.commit] if isinstance(reply.result, Evaluation) else []
     reply.bundle = bundles.pack(repository, made, call.commits)
+    reply.result, reply.events, reply.error = masked((reply.result, reply.events, reply.error))
     return reply
+
+
+@contextmanager
+def _alone(root: Path) -> Iterator[None]:
+    with open(root.parent / "lock", "w") as lock:  # workers on one machine share the cache
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _repository(project: Project) -> Repository:
     root = homes.cache_folder() / "cluster" / project.id / project.name
     (folder := root / project.prefix).mkdir(parents=True, exist_ok=True)
-    with open(root.parent / "lock", "w") as lock:  # workers on one machine share the cache
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _alone(root):
         if not (root / ".git/HEAD").exists():
             Git(root)("init", "-q", f"--object-format={project.object_format}")
         shallow = root / ".git/shallow"
@@ -103,12 +114,13 @@ def _repository(project: Project) -> Repository:
 
 @contextmanager
 def _watched(call: Call) -> Iterator[threading.Event]:
-    """Dask cannot end a task whose runner has gone. It marks it as cancelled, and the task must look."""
-    stopped, tasks = _stops.setdefault(call.id, threading.Event()), get_worker().state.tasks
+    """Dask cannot end a task whose runner or scheduler has gone, so the task must look for itself."""
+    stopped, worker = _stops.setdefault(call.id, threading.Event()), get_worker()
 
     def watch() -> None:
         while not stopped.wait(0.25):
-            if (task := tasks.get(call.id)) is None or task.state == "cancelled":
+            task = worker.state.tasks.get(call.id)
+            if task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed", "failed"):
                 stopped.set()
 
     threading.Thread(target=watch, daemon=True).start()

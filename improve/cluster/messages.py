@@ -1,9 +1,21 @@
 """What the runner and a machine send each other. Both run the same version, so none of this is a stored format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
+from improve import secrets
 from improve.record.events import Event
+
+
+def masked(value: Any) -> Any:
+    """Without this side's keys, which the other side does not know and so could not keep out of its files."""
+    if isinstance(value, str):
+        return secrets.redact(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{it.name: masked(getattr(value, it.name)) for it in fields(value) if it.init})
+    if type(value) is dict:
+        return {key: masked(item) for key, item in value.items()}
+    return type(value)(map(masked, value)) if type(value) in (list, tuple) else value
 
 
 @dataclass(frozen=True)

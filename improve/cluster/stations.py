@@ -5,14 +5,13 @@ import platform
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 
 from improve.cluster import bundles, machine
 from improve.cluster.connection import Connection, Lost
-from improve.cluster.messages import Call, Project, Reply
+from improve.cluster.messages import Call, Project, Reply, masked
+from improve.decide import MACHINE_LOST
 from improve.errors import ImproveError
 from improve.evaluate import Evaluation, Evidence
 from improve.files import write_whole
@@ -73,11 +72,14 @@ class RemoteStation:
         journal, history = self._journal, self._journal.history
         name = history.recipe.worker[turn.rung].name
         journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
-        journal.append(Calling(turn.rung, name, "", attempt=turn.number))
+        if history.started.offer and not history.attempts:  # no worker is called
+            offered: Proposed = self._retried("propose", [history.started.offer], turn, best)
+            return offered
         try:
-            proposed: Proposed | None = self._call("propose", [], (turn, best))
+            calling = Calling(turn.rung, name, "", attempt=turn.number)
+            proposed: Proposed | None = self._retried("propose", [], turn, best, calling=calling)
         except Lost:
-            why, tip = f"the machine {self._machine} was lost", history.tip
+            why, tip = MACHINE_LOST + self._machine, history.tip
             proposed = Proposed(turn.number, turn.rung, name, "(lost)", tip, tip, 0, failure=why, parallel=turn.of > 1)
             journal.append(proposed)
         finally:
@@ -108,22 +110,28 @@ class RemoteStation:
     def check_undisturbed(self) -> None:
         pass
 
-    def _retried(self, method: str, commits: list[str], *arguments: object) -> Any:
-        self._journal.step("Measuring on the cluster" if arguments else "Preparing a workspace on the cluster")
+    def _retried(self, method: str, commits: list[str], *arguments: object, calling: Calling | None = None) -> Any:
+        """A worker's call is recorded as `calling` when it is sent, and from then on is not repeated."""
+        if not calling:
+            self._journal.step("Measuring on the cluster" if arguments else "Preparing a workspace on the cluster")
         for _ in range(_TRIES):
-            with suppress(Lost):
-                return self._call(method, commits, arguments)
+            try:
+                return self._call(method, commits, masked(arguments), calling)
+            except Lost:
+                if calling and calling.attempt in self._journal.history.calling:
+                    raise
             self._journal.say(f"The machine {self._machine} was lost, so another takes over.")
-        raise ImproveError(f"{_TRIES} machines in a row were lost while measuring. Look at their memory, and resume.")
+        raise ImproveError(f"{_TRIES} machines in a row were lost. Look at their memory, and resume.")
 
-    def _call(self, method: str, commits: list[str], arguments: tuple[object, ...]) -> Any:
+    def _call(self, method: str, commits: list[str], arguments: tuple[object, ...], calling: Calling | None) -> Any:
         connection, left = self._connection, self._seconds_left()
         with connection.machine(self._machine, Shell(left and time.monotonic() + left).sleep) as where:
             self._machine = where
-            theirs, known = connection.result(connection.submit(where, machine.cached, self._cluster.project), where)
-            if theirs != (ours := version("improve-loop")):
-                raise ImproveError(f"The machine {where} has improve {theirs}, and this is {ours}. Make them the same.")
+            connection.vet(where)
+            known = connection.result(connection.submit(where, machine.cached, self._cluster.project), where)
             call = self._message(method, commits, arguments, known)
+            if calling:
+                self._journal.append(calling)
             future = connection.submit(where, machine.serve, call, call.id)
             try:
                 reply: Reply = connection.result(future, where)
@@ -131,6 +139,8 @@ class RemoteStation:
                 self._take(connection.stop(future, where) or Reply())
                 raise
         self._take(reply)
+        if calling and calling.attempt in self._journal.history.calling:  # it never came to the worker
+            self._journal.append(Spent(calling.worker, 0, attempt=calling.attempt))
         if reply.error:
             raise ImproveError(f"{reply.error}\nThis was on the machine {where}.")
         if reply.out_of_time:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from improve import runs
@@ -77,6 +78,14 @@ class TaskRunner(Listener):
         for key, left in self._left(keys).items():
             if left <= 0:
                 raise Halt(self._limit(key))
+
+    def width(self) -> int:
+        """How many tasks may run at once. Shares that are too small for a task would buy only unfinished work."""
+        jobs, left = self.options.jobs or 1, self._left(["max_cost"]).get("max_cost")
+        if left is None or self.options.worker_command:
+            return jobs
+        costs = [cost for cost in self._spent.values() if cost]
+        return max(1, min(jobs, int(left / fmean(costs)))) if costs else jobs if self._spent else 1
 
     def attempt(self, task: PlannedTask, plan: Plan, base: str, sharers: int = 1) -> Attempted:
         """`sharers` counts the tasks that divide what is left of the budget."""

@@ -68,7 +68,7 @@ class Work:
         """A metric run has the machine to itself, and uses the jobs for its own attempts."""
         if ready[0].recipe or self.runner.review:
             return ready[:1]
-        return [task for task in ready if not task.recipe][: self.runner.options.jobs or 1]
+        return [task for task in ready if not task.recipe][: self.runner.width()]
 
     def _round(self, tasks: list[PlannedTask], plan: Plan) -> None:
         base, halts = self._tip(), []

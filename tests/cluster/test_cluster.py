@@ -7,10 +7,15 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from tests.support.project import Project, is_alive, wait_for
+from improve.cluster.messages import masked
+from improve.measure.reading import Reading
+from improve.record.events import Proposed
+from tests.support.project import Project, hang, is_alive, wait_for
+from tests.support.tasks import statuses, task, write_plan
 
 LINES = {"command": "cat parts/* | wc -l", "patterns": {"score": r"(\d+)"}, "noise": "none"}
 
@@ -73,7 +78,7 @@ def test_a_lost_machine_costs_one_attempt_and_a_stopped_runner_leaves_nothing_ru
         esac"""
     for name in ("one", "two"):
         (project.outside / name).write_text(str(cluster.processes[name].pid))
-    recipe = project.recipe(worker, measure=LINES, goal="score >= 5", max_iterations=5)
+    recipe = project.recipe(worker, measure=LINES, goal="score >= 5", max_iterations=5, stall=1)
 
     for signum in (signal.SIGINT, signal.SIGKILL):
         hung.unlink(missing_ok=True)
@@ -93,6 +98,12 @@ def test_a_lost_machine_costs_one_attempt_and_a_stopped_runner_leaves_nothing_ru
     assert "bundle" not in project.git("for-each-ref") and project.git("fsck", "--no-dangling") == ""
     assert project.improve("verify").code == 0
 
+    hung.unlink()
+    with project.hanging("run", project.recipe(hang(project), measure=LINES), "--cluster", cluster.address) as both:
+        cluster.processes["scheduler"].kill()
+        assert both[0].wait() == 1
+    wait_for(lambda: not is_alive(both[1]), 20)
+
 
 def test_an_address_where_nothing_listens_is_refused(project, monkeypatch):
     monkeypatch.setattr("improve.cluster.connection.CONNECT_TIMEOUT", 0.2)
@@ -100,3 +111,29 @@ def test_an_address_where_nothing_listens_is_refused(project, monkeypatch):
         refused = project.run("true", "--cluster", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     assert refused.code == 1 and "No Dask scheduler answers" in refused.stderr
     assert "unknown address scheme" in project.run("true", "--cluster", "http://127.0.0.1:1").stderr
+
+
+def test_a_machine_without_improve_is_refused_before_it_gets_a_task(project, monkeypatch):
+    client = Mock(status="running", nthreads=lambda: {"bare": 1})
+    client.run.side_effect = Exception("ModuleNotFoundError: No module named 'improve'")
+    monkeypatch.setattr("improve.cluster.connection.Client", lambda *_, **__: client)
+    refused = project.run("true", "--cluster", "tcp://127.0.0.1:1")
+    assert "Install this version of improve" in refused.stderr and not client.submit.called
+
+
+def test_keys_are_masked_at_any_depth(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key := "the-key-of-one")
+    attempt = Proposed(1, 0, "command", "", "a", "b", 0, failure=f"bad {key}", notes=[key])
+    sent = masked(([attempt], {"check": Reading(output=key)}))
+    assert key not in repr(sent) and sent[0][0].failure == "bad [ANTHROPIC_API_KEY]"
+
+
+def test_the_tasks_of_a_plan_spread_over_the_machines_and_a_replay_calls_no_worker(project, cluster):
+    write_plan(project, task("A"), task("B"))
+    (begun := project.outside / "begun").mkdir()
+    worker = f"touch $IMPROVE_TASK {begun}/$MACHINE; until test $(ls {begun} | wc -l) = 2; do sleep 0.02; done"
+    flags = ("--jobs", 2, "--cluster", cluster.address, "--max-time", 60)
+    done = project.improve("work", "--worker-command", worker, *flags)
+    assert (done.code, statuses(project)) == (0, {"A": "done", "B": "done"}), done.stderr
+    journals = "".join(path.read_text() for path in project.root.glob(".improve/runs/*/journal.jsonl"))
+    assert journals.count('"event": "spent"') == 2
