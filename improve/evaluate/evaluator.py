@@ -19,7 +19,6 @@ from improve.judge.question import Case
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
 from improve.text import quantity
-from improve.workers.fixers.batch import rules_of
 from improve.workspace.base import Workspace
 
 Fresh = Callable[[str], AbstractContextManager[Workspace]]  # a new separate workspace at a commit
@@ -67,7 +66,7 @@ class Evaluator:
             hint = self.workspace.left_out(f"{no.command}\n{no.output[-4000:]}")
             raise command_failed(no.reason, no.command, no.output, hint, no.note) from None
 
-    def assess(self, commit: str, best: Evidence) -> Evaluation:
+    def assess(self, commit: str, best: Evidence, divisible: bool = True) -> Evaluation:
         """Evaluate an attempt and, if it fails a guard, look for a part of it that does not."""
         whole = self.evaluate(commit, best)
         if not whole.failed_a_guard:
@@ -80,16 +79,11 @@ class Evaluator:
             return self.evaluate(part, best)
 
         # With a noisy metric, each further trial would be one more chance for luck.
-        if self.recipe.salvage and not best.reading.noise and not self._is_batch():
+        if self.recipe.salvage and not best.reading.noise and divisible:
             kept = salvage.salvage(diff, best, whole, failing, attempt)
             self.workspace.revert(best.commit)
             whole = kept or whole
         return replace(whole, suspects=failing.suspects)
-
-    def _is_batch(self) -> bool:
-        """Its fixer halves it by rule. Halving it by file as well would drop good fixes along with the bad."""
-        attempt = self._judge and self._judge.attempt
-        return bool(attempt and self.recipe.worker[attempt.rung].batch and rules_of(attempt.target)[1:])
 
     def evaluate(self, commit: str, best: Evidence, every_step: bool = False) -> Evaluation:
         """With `every_step`, a change that gains nothing must pass the guards too."""

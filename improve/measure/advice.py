@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import regex
 
-from improve.measure.numbers import TOKEN, parse_number
+from improve.formats.numbers import TOKEN, parse_number
 from improve.measure.reading import Reading
 from improve.measure.second_opinion import counterpart, presets_for
 from improve.recipe.presets import preset

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from improve import secrets
+from improve.formats.reports import BadReport, read_report
 from improve.measure.patterns import Names, Search, SlowPattern, Tally, Transcript, windows
 from improve.measure.reading import Reading
-from improve.measure.reports import BadReport, read_report
 from improve.process import Exit, read_tail
 from improve.recipe.measure import Measure
 from improve.text import count, last_line, metrics_line, number, one_line

@@ -10,7 +10,7 @@ from pathlib import Path
 import regex
 
 from improve import secrets
-from improve.measure.numbers import NotANumber, number_at
+from improve.formats.numbers import NotANumber, number_at
 from improve.recipe.measure import Capture
 from improve.text import as_displayed, clip, one_line, printable
 

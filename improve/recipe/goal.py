@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from improve.measure.numbers import parse_number
+from improve.formats.numbers import parse_number
 from improve.text import difference, number
 
 METRIC_NAME = r"[^\W\d][\w.-]*"

@@ -6,7 +6,7 @@ import regex
 from pydantic import Field, field_validator, model_validator
 
 from improve.errors import suggest
-from improve.measure.reports import FORMATS
+from improve.formats.reports import FORMATS
 from improve.recipe.fields import (
     Command,
     Count,

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from improve.formats.numbers import NotANumber, number_at, parse_number
 from improve.measure import advice
-from improve.measure.numbers import NotANumber, number_at, parse_number
 from improve.measure.output import read_output
 from improve.process import Exit
 from improve.recipe.measure import Measure

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from improve.measure.reports import FORMATS, BadReport, read_report
+from improve.formats.reports import FORMATS, BadReport, read_report
 from tests.measure.test_presets import CAPTURED, CASES
 from tests.support.project import steps
 

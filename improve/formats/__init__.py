@@ -1,0 +1,1 @@
+"""Numbers and report files, as tools write them."""
