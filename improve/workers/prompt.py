@@ -17,7 +17,7 @@ _INSTRUCTIONS = 8_000
 _OUTPUT = 8_000
 _FAILURE = 4_000
 _COMMAND = 500
-_RECENT_ATTEMPTS = 15
+_RECENT_ATTEMPTS = 10
 _TINY_GAIN = 0.02
 _FINDING = re.compile(r"(?:\./)?([^\s:]+):\d+[:\s]")
 

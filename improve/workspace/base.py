@@ -14,7 +14,8 @@ from improve.workspace import environment
 from improve.workspace.git import GitError
 from improve.workspace.leftovers import is_litter
 from improve.workspace.repository import SUBMODULE, Repository
-from improve.workspace.tree import Scan, Tree
+from improve.workspace.scan import Scan
+from improve.workspace.tree import Tree
 
 Say = Callable[[str], None]
 

@@ -6,13 +6,19 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from improve.errors import ImproveError
 from improve.files import raise_if_full
 from improve.process.supervisor import MARK
 from improve.text import one_line
+from improve.workspace.pipes import exchange
+
+if TYPE_CHECKING:
+    from git import Git as Wrapper
 
 # What `git rev-parse --local-env-vars` lists, less the ones that carry the user's configuration.
 LOCATING = (
@@ -58,7 +64,7 @@ class Git:
             raise ImproveError("git is not installed, or not on PATH. Install it and try again.")
         import git
 
-        self.cwd, self._timeout = cwd, timeout
+        self.cwd, self.timeout = cwd, timeout
         self.env = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})}
         self._wrapper = git.Git(cwd)
 
@@ -67,34 +73,31 @@ class Git:
 
     def streams(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> tuple[bytes, bytes]:
         """Standard output, and standard error, which is where a remote answers."""
-        # GitPython can add variables but not remove them.
-        unset = [word for name in LOCATING if name in os.environ and name not in self.env for word in ("-u", name)]
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        handle = self._wrapper.execute(
-            [*(["env", *unset] if unset else []), "git", *settings, *args],
-            as_process=True,
-            istream=subprocess.PIPE,
-            env=self.env,
-            start_new_session=True,  # Ctrl+C is for the runner to act on
-        )
-        process = handle.proc
-        assert process is not None
-        try:
-            stdout, stderr = process.communicate(stdin, timeout=self._timeout)
-        except BaseException as error:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGTERM)  # git removes its lock files, and its filters end too
-            process.wait()
-            if isinstance(error, subprocess.TimeoutExpired):
-                raise GitError(args[0], f"it ran for over {self._timeout}s") from None
-            raise
+        handle = self.start(*args)
+        with _ended_on_failure(handle, args[0]) as process:
+            stdout, stderr = exchange(process, stdin, self.timeout)
+            process.wait()  # git closes its standard error only by exiting
         if process.returncode not in ok:
             if b"No space left" in stderr:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             for folder in (self.cwd, Path(self.env.get("GIT_DIR", self.cwd))):
                 raise_if_full(folder)
             raise GitError(args[0], stderr.decode(errors="replace"))
-        return bytes(stdout), bytes(stderr)
+        return stdout, stderr
+
+    def start(self, *args: str) -> "Wrapper.AutoInterrupt":
+        """The process is ended when its handle is dropped."""
+        # GitPython can add variables but not remove them.
+        unset = [word for name in LOCATING if name in os.environ and name not in self.env for word in ("-u", name)]
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        handle: Wrapper.AutoInterrupt = self._wrapper.execute(
+            [*(["env", *unset] if unset else []), "git", *settings, *args],
+            as_process=True,
+            istream=subprocess.PIPE,
+            env=self.env,
+            start_new_session=True,  # Ctrl+C is for the runner to act on
+        )
+        return handle
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).removesuffix("\n")
@@ -102,6 +105,48 @@ class Git:
     def fields(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+class Standing:
+    """A git command that only reads, and stays to answer one request after another. Threads may share it.
+
+    It starts on first use, and ends when this object goes or, since its input then closes, when we are killed.
+    """
+
+    def __init__(self, git: Git, *args: str, echo: str = "") -> None:
+        """The command must answer a line that names no object with that line, followed by `echo`."""
+        self._git, self._args, self._lock = git, args, threading.Lock()
+        self._last_line = f"end-{os.urandom(16).hex()}"
+        self._ending = f"{self._last_line}{echo}\n".encode()
+        self._handle: Wrapper.AutoInterrupt | None = None
+
+    def ask(self, lines: Iterable[str]) -> bytes:
+        request = "\n".join([*lines, self._last_line, ""]).encode()
+        with self._lock:
+            handle, self._handle = self._handle, None  # one that is cut off in mid-answer is not used again
+            if handle is None or handle.poll() is not None:
+                handle = self._git.start(*self._args)
+            with _ended_on_failure(handle, self._args[0]) as process:
+                answer, errors = exchange(process, request, self._git.timeout, self._ending)
+                if not answer.endswith(self._ending):
+                    raise GitError(self._args[0], errors.decode(errors="replace"))
+            self._handle = handle
+        return answer.removesuffix(self._ending)
+
+
+@contextlib.contextmanager
+def _ended_on_failure(handle: "Wrapper.AutoInterrupt", command: str) -> Iterator["subprocess.Popen[bytes]"]:
+    process = handle.proc
+    assert process is not None
+    try:
+        yield process
+    except BaseException as error:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)  # git removes its lock files, and its filters end too
+        process.wait()
+        if isinstance(error, subprocess.TimeoutExpired):
+            raise GitError(command, f"it ran for over {error.timeout}s") from None
+        raise
 
 
 def marking(mark: str) -> dict[str, str]:

@@ -36,13 +36,14 @@ class _Listing:
     files: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
-    foreign: list[str] = field(default_factory=list)
+    has_foreign: bool = False
 
 
 class Ground:
     def __init__(self, root: Path, home: Path | None, is_submodule: Callable[[str], bool]) -> None:
         """`home` is the folder of ours that holds `root`. The user's checkout has none."""
         self._root, self._home, self._is_submodule = root, home, is_submodule
+        self._ours = [place for place in (root, *root.parents) if home and place.is_relative_to(home)]
         self._modes: dict[str, int] = {}  # as the first walk found them
         self._listings: dict[str, _Listing] = {}
         self._foreign: set[str] = set()  # at the last walk
@@ -53,10 +54,9 @@ class Ground:
 
     def secure_root(self) -> None:
         """Make the root a real folder again. No path below it can be trusted before this."""
-        ours = [place for place in (self._root, *self._root.parents) if self._home and place.is_relative_to(self._home)]
-        if (anchor := ours[-1].parent if ours else self._root).resolve() != anchor:
+        if (anchor := self._ours[-1].parent if self._ours else self._root).resolve() != anchor:
             raise ImproveError(f"{anchor} became a link during the run, so it is left alone. Put it back, and resume.")
-        for place in reversed(ours):
+        for place in reversed(self._ours):
             if place.is_symlink() or not place.is_dir():
                 remove(place)
                 place.mkdir(mode=0o700)
@@ -78,7 +78,7 @@ class Ground:
             pending += listing.folders
             found.files += listing.files
             found.unseen += listing.unseen
-            if not (listing.files or listing.folders or listing.unseen or listing.foreign or folder in foreign):
+            if not (listing.files or listing.folders or listing.unseen or listing.has_foreign or folder in foreign):
                 found.has_empty_folder = True
         self._listings = listings
         return found
@@ -98,8 +98,11 @@ class Ground:
         """By the file system's own clock. Zero where a folder's time cannot be relied on to show a new entry."""
         if self._home is None:  # the user's index may tell git to pass over a file
             return 0
-        os.utime(self._home, ns=(0, 0))
-        descriptor, probe = tempfile.mkstemp(dir=self._home)
+        try:
+            os.utime(self._home, ns=(0, 0))
+            descriptor, probe = tempfile.mkstemp(dir=self._home)
+        except OSError:
+            return 0
         os.close(descriptor)
         os.unlink(probe)
         return self._home.stat().st_mtime_ns
@@ -125,7 +128,7 @@ class Ground:
             return listing, math.inf
         for entry in entries:
             if (path := folder + entry.name) in self._foreign or path == ".git":
-                listing.foreign.append(path)
+                listing.has_foreign = True
             elif entry.name == ".git":
                 listing.unseen.append(path)
             elif entry.is_dir(follow_symlinks=False):

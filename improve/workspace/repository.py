@@ -89,17 +89,7 @@ class Repository:
         return self.trees.changes(old, new)
 
     def blobs(self, names: list[str]) -> list[bytes]:
-        output, contents, position = (
-            self.git.raw("cat-file", "--batch", stdin="\n".join([*names, ""]).encode()),
-            [],
-            0,
-        )
-        for _ in names:
-            start = output.index(b"\n", position) + 1
-            size = int(output[position:start].split()[2])
-            contents.append(output[start : start + size])
-            position = start + size + 1
-        return contents
+        return self.trees.blobs(names)
 
     def patch(self, old: str, new: str) -> bytes:
         return self.git.raw("diff-tree", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new)

@@ -6,7 +6,6 @@ Nothing here trusts the folder's own `.git`, HEAD or index, all of which a worke
 import contextlib
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
@@ -15,23 +14,8 @@ from improve.text import listing
 from improve.workspace.git import Git, GitError, marking, nul_joined
 from improve.workspace.ground import Found, Ground
 from improve.workspace.leftovers import drop_bytecode, is_litter
-from improve.workspace.repository import SUBMODULE, Repository
-
-_FEW = 100  # paths; with more than this, a whole status is as quick as dealing with each
-
-
-@dataclass
-class Scan:
-    changed: list[str] = field(default_factory=list)
-    deleted: list[str] = field(default_factory=list)
-    new: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)  # with nested repositories, pipes and all else git cannot record
-    refusal: str | None = None  # why these changes must not be kept
-    has_empty_folder: bool = False
-
-    @property
-    def tracked(self) -> list[str]:
-        return self.changed + self.deleted
+from improve.workspace.repository import ABSENT, SUBMODULE, Change, Repository
+from improve.workspace.scan import Scan, glance, status, touched_files
 
 
 class Tree:
@@ -47,6 +31,8 @@ class Tree:
         self._discard = discard
         self._ground = Ground(root, None if root == repository.root else index.parent, self._is_submodule)
         self._displaced: list[str] = []
+        self._earlier_index = index.with_name(f"{index.name}.earlier")
+        self._way_back: tuple[str, str] | None = None  # the last snapshot, and the commit in the earlier index
 
     def populate(self, commit: str) -> None:
         self.git("read-tree", "--reset", "-u", commit)
@@ -90,40 +76,16 @@ class Tree:
         there = self.repair(files_too)
         found = self._glance(there) if self.root != self.repository.root else None
         if found is None or (exact and found.tracked):
-            found = self._status(there.unseen)
+            found = status(self.git, there.unseen, self.is_foreign)
         found.refusal, found.has_empty_folder, self._displaced = self._refusal(found), there.has_empty_folder, []
         return found
 
     def _glance(self, there: Found) -> Scan | None:
-        """A scan that spares git the reading of every folder. None if it takes a status to tell."""
-        fields = self.git.fields("diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=none")
-        touched = {path: state for state, path in zip(fields[::2], fields[1::2], strict=True)}
-        self._ground.mend(touched)
-        new = sorted(filterfalse(self.repository.files(self.commit).__contains__, there.files))
-        if there.unseen or self._displaced or len(touched) + len(new) > _FEW:
+        self._ground.mend(touched := touched_files(self.git))
+        if there.unseen or self._displaced:
             return None
-        if new and self.git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", *new) != new:
-            return None
-        found = Scan(new=new)
-        for path in filterfalse(self.is_foreign, touched):
-            (found.deleted if touched[path] == "D" else found.changed).append(path)
-        return found
-
-    def _status(self, unseen: list[str]) -> Scan:
-        found = Scan()
-        status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
-        for entry in self.git.fields(*status, "--ignore-submodules=none"):
-            # The first column compares with the user's HEAD, which is none of our business.
-            state, path = entry[1], entry[3:].rstrip("/")
-            if state == " " or self.is_foreign(path):
-                continue
-            if state == "!" or entry.endswith("/"):
-                found.ignored.append(path)
-            else:
-                {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
-        known = {*found.ignored, *found.changed}
-        found.ignored += [path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])]
-        return found
+        untracked = list(filterfalse(self.repository.files(self.commit).__contains__, there.files))
+        return glance(self.git, touched, untracked, self.is_foreign)
 
     def _refusal(self, scan: Scan) -> str | None:
         if self._displaced:
@@ -148,7 +110,7 @@ class Tree:
         if unwanted or scan.has_empty_folder:
             self._prune_empty_folders()
         deleted, changed = list(filter(keep, scan.deleted)), list(filter(keep, scan.changed))
-        parent = self.commit
+        parent, index_is_kept = self.commit, self._keep_index()
         if deleted:  # first, because a folder may have become a file or a link
             self.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(deleted))
         if changed or new:
@@ -159,10 +121,23 @@ class Tree:
             self.repository.trees.note(tree, tree)
             if recorded := {change.path for change in self.repository.changes(parent, tree)}:
                 self.commit = self.repository.commit(tree, parent, message)
+        self._way_back = (self.commit, parent) if index_is_kept else None
         # Besides what was refused, this restores edits that git does not see, such as line endings.
         self._restore([path for path in scan.tracked if path not in recorded])
         self._drop_bytecode(recorded)
         return self.commit
+
+    def _keep_index(self) -> bool:
+        """Git replaces an index and never edits it, so a second name for the file is as good as a copy."""
+        self._way_back = None
+        if self.root == self.repository.root:
+            return False
+        try:
+            remove(self._earlier_index)
+            os.link(self.index, self._earlier_index)
+        except OSError:  # not every file system has hard links
+            return False
+        return True
 
     def tidy(self) -> Scan:
         """Undo what a command did to the tree, and say what that was. Ignored files stay, for speed."""
@@ -178,11 +153,20 @@ class Tree:
             return
         if changes := self.repository.changes(self.commit, commit):
             try:
-                self.git("read-tree", "-m", "-u", self.commit, commit)
+                if self._way_back == (self.commit, commit) and self._earlier_index.is_file():
+                    self._go_back(changes)
+                else:
+                    self.git("read-tree", "-m", "-u", self.commit, commit)
             except GitError:
                 self.reset(commit)
             self._drop_bytecode(change.path for change in changes)
-        self.commit = commit
+        self.commit, self._way_back = commit, None
+
+    def _go_back(self, changes: list[Change]) -> None:
+        """Undo the last snapshot. `read-tree` would go through every path, where this touches only its own."""
+        os.replace(self._earlier_index, self.index)
+        self.delete(change.path for change in changes if change.new_mode == ABSENT)
+        self._restore([change.path for change in changes if change.new_mode != ABSENT])
 
     def adopt(self, commit: str) -> None:
         """Make the index hold a commit, and leave the files as they are."""

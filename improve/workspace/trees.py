@@ -1,9 +1,10 @@
 """What commits hold, and how they differ. An object's name fixes its content, so the answers are remembered."""
 
+import os
 import re
 from dataclasses import dataclass
 
-from improve.workspace.git import Git
+from improve.workspace.git import Git, GitError, Standing
 from improve.workspace.recent import Recent
 
 SUBMODULE, SYMLINK, ABSENT = "160000", "120000", "000000"
@@ -26,6 +27,8 @@ class Change:
 class Trees:
     def __init__(self, git: Git) -> None:
         self._git = git
+        self._differ = Standing(git, "diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none")
+        self._reader = Standing(git, "cat-file", "--batch", echo=" missing")
         self._trees = Recent[str, str](64)
         self._changes = Recent[tuple[str, str], list[Change]](16)
         self._files = Recent[str, Files](3)  # the best commit, an attempt, and the next one
@@ -43,10 +46,15 @@ class Trees:
     def changes(self, old: str, new: str) -> list[Change]:
         old, new = self.of(old), self.of(new)
         if (known := self._known_changes(old, new)) is None:
-            fields = self._git.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-            pairs = zip(fields[::2], fields[1::2], strict=True)
-            known = self._changes.put((old, new), [Change(path, *details[1:].split()[:4]) for details, path in pairs])
+            known = self._changes.put((old, new), self._compare(old, new))
         return list(known)
+
+    def _compare(self, old: str, new: str) -> list[Change]:
+        heading, _, answer = os.fsdecode(self._differ.ask([f"{old} {new}"])).partition("\n")
+        if heading != f"{old} {new}":
+            raise GitError("diff-tree", f"{old} or {new} is missing")
+        fields = answer.split("\0")[:-1]
+        return [Change(path, *details[1:].split()[:4]) for details, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def _known_changes(self, old: str, new: str) -> list[Change] | None:
         if old == new:
@@ -54,6 +62,15 @@ class Trees:
         if (back := self._changes.get((new, old))) is not None:
             return [change.undone() for change in back]
         return self._changes.get((old, new))
+
+    def blobs(self, names: list[str]) -> list[bytes]:
+        output, contents, position = self._reader.ask(names), [], 0
+        for _ in names:
+            start = output.index(b"\n", position) + 1
+            size = int(output[position:start].split()[2])
+            contents.append(output[start : start + size])
+            position = start + size + 1
+        return contents
 
     def files(self, commit: str) -> Files:
         tree = self.of(commit)
