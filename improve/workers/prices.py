@@ -1,15 +1,47 @@
 """What tokens cost. An unknown price is None, never zero."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import yaml
 
 from improve.recipe.schema import Prices
+from improve.workers.base import Bill
 
 _PROVIDER = re.compile(r"^(.*/)?((\w+\.)?(anthropic|openai)\.)?")  # openrouter/openai/NAME, us.anthropic.NAME
 _RELEASE = re.compile(r"([-@]20\d\d-?\d\d-?\d\d)?(-v\d+:\d+)?$")  # NAME-20251001, NAME-2026-04-23, NAME-v1:0
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int = 0  # without the cached ones
+    output: int = 0  # with reasoning
+    cache_read: int = 0
+    cache_write: int = 0
+    model: str | None = None  # where an agent program names it
+
+
+def bill_for(tokens: Sequence[Tokens], model: str | None, override: Prices | None) -> Bill:
+    """`model` is that of the tokens which name none."""
+    costs = [
+        cost_of(
+            it.model or model,
+            override,
+            input=it.input,
+            output=it.output,
+            cache_read=it.cache_read,
+            cache_write=it.cache_write,
+        )
+        for it in tokens
+    ]
+    return Bill(
+        cost_usd=None if None in costs else sum(filter(None, costs)),
+        input_tokens=sum(it.input + it.cache_read + it.cache_write for it in tokens),
+        output_tokens=sum(it.output for it in tokens),
+    )
 
 
 def cost_of(

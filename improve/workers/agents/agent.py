@@ -11,10 +11,10 @@ from improve.process import Exit, Site, read_tail
 from improve.process.site import STDOUT
 from improve.recipe.schema import WorkerSpec
 from improve.text import last_line, one_line
-from improve.workers.agents.program import UNREACHABLE, Call, Program, Report, Tokens
+from improve.workers.agents.program import UNREACHABLE, Call, Program, Report
 from improve.workers.base import Bill, Busy, Job, NoAnswer, NotInstalled, Question, Unavailable, Work
 from improve.workers.instructions import project_instructions
-from improve.workers.prices import cost_of, has_price
+from improve.workers.prices import bill_for, has_price
 
 _OUTPUT_LIMIT = 20_000_000
 _BAD_FLAG = re.compile(
@@ -54,13 +54,8 @@ class Agent:
         report = self._report(scratch)
         if (tokens := report.tokens) is None:
             return Bill(report.cost)
-        costs = [self._cost(used) for used in tokens]
-        ours = None if None in costs else sum(filter(None, costs))
-        return Bill(
-            cost_usd=ours if self.spec.prices or report.cost is None else report.cost,
-            input_tokens=sum(used.input + used.cache_read + used.cache_write for used in tokens),
-            output_tokens=sum(used.output for used in tokens),
-        )
+        ours = bill_for(tokens, self.spec.model, self.spec.prices)
+        return ours if self.spec.prices or report.cost is None else replace(ours, cost_usd=report.cost)
 
     def interpret(self, report: Report, ended: Exit, stderr: str) -> Work:
         text = report.error or report.text or last_line(stderr)
@@ -112,10 +107,6 @@ class Agent:
 
     def _report(self, scratch: Path) -> Report:
         return self.program.read(read_tail(scratch / STDOUT, _OUTPUT_LIMIT), read_tail(scratch / "stderr"))
-
-    def _cost(self, used: Tokens) -> float | None:
-        cached = {"cache_read": used.cache_read, "cache_write": used.cache_write}
-        return cost_of(used.model or self.spec.model, self.spec.prices, input=used.input, output=used.output, **cached)
 
     def _raise_if_no_attempt(self, error: str, status: int | None) -> None:
         title, said = self.program.title, one_line(error, 200)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from improve.text import last_line
 from improve.workers.agents import aider_files
-from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, Tokens
+from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, status_by_words
 from improve.workers.base import Unavailable
+from improve.workers.prices import Tokens
 
 _LOG_IN = "Set the API key of the model's provider, such as OPENAI_API_KEY or ANTHROPIC_API_KEY"
 _OFF = (
@@ -85,8 +86,9 @@ def _read(stdout: str, stderr: str) -> Report:
     rest = stdout[usages[-1].end() :] if usages else stdout
     if failures := list(_FAILURE.finditer(rest)):
         error = failures[-1][0]
-        by_words = (status for words, status in _STATUS_BY_WORDS.items() if re.search(words, error))
-        return Report(error=error, status=next(by_words, _STATUS.get(failures[-1][1])), tokens=tokens, cost=cost)
+        by_words = status_by_words(_STATUS_BY_WORDS, error)
+        status = _STATUS.get(failures[-1][1]) if by_words is None else by_words
+        return Report(error=error, status=status, tokens=tokens, cost=cost)
     if gave_up := _GAVE_UP.search(rest):
         return Report(error=gave_up[0], tokens=tokens or None, cost=cost, note=rest)
     if not usages:

@@ -11,11 +11,11 @@ from improve.workers.agents.program import (
     Launch,
     Program,
     Report,
-    Tokens,
     amount,
     dig,
     json_lines,
 )
+from improve.workers.prices import Tokens
 
 _DEFAULT_TURNS = 50
 # Its own default is eleven requests over three minutes, for a wrong key too. The loop does the waiting.

@@ -5,7 +5,18 @@ import re
 from typing import Any
 
 from improve import secrets
-from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, Tokens, amount, dig, json_lines
+from improve.workers.agents.program import (
+    UNREACHABLE,
+    Call,
+    Launch,
+    Program,
+    Report,
+    amount,
+    dig,
+    json_lines,
+    status_by_words,
+)
+from improve.workers.prices import Tokens
 
 _RETRIES = 2  # the loop does the waiting
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -80,7 +91,7 @@ def _read(stdout: str, stderr: str) -> Report:
 def _status(error: str) -> int | None:
     if found := re.search(r"\bstatus:? (\d{3})\b", error):
         return int(found[1])
-    return next((status for words, status in _STATUS_BY_WORDS.items() if re.search(words, error, re.I)), None)
+    return status_by_words(_STATUS_BY_WORDS, error, re.IGNORECASE)
 
 
 PROGRAM = Program(

@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, Tokens, amount, dig
+from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, amount, dig
+from improve.workers.prices import Tokens
 
 _READING = ["read_file", "list_directory", "glob", "grep_search"]
 _WRITING = ["write_file", "replace"]

@@ -1,7 +1,6 @@
 """opencode, with tools for the workspace's files and no others. By default it would run any command unasked."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,13 @@ from improve.workers.agents.program import (
     Launch,
     Program,
     Report,
-    Tokens,
     amount,
     dig,
     json_lines,
+    status_by_words,
 )
 from improve.workers.base import Unavailable
+from improve.workers.prices import Tokens
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _STATUS_BY_WORDS = {
@@ -66,7 +66,7 @@ def _read(stdout: str, stderr: str) -> Report:
         name, data = dig(failures[0], "name"), dig(failures[0], "data")
         error = str(dig(data, "message") or name)
         said = f"{name} {error} {dig(data, 'responseBody')}"
-        by_words = next((status for words, status in _STATUS_BY_WORDS.items() if re.search(words, said)), None)
+        by_words = status_by_words(_STATUS_BY_WORDS, said)
         status = 402 if "insufficient_quota" in said else amount(data, "statusCode") or by_words
         return Report(error=error, status=status, tokens=tokens, cost=cost)
     return Report(text=replies[-1] if replies else "" if steps else None, tokens=tokens, cost=cost)

@@ -1,6 +1,7 @@
 """All that tells one agent program from another: some facts, how it is started, and how its output is read."""
 
 import json
+import re
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 from improve.process import Site
 from improve.recipe.schema import WorkerSpec
 from improve.workers.base import Job
+from improve.workers.prices import Tokens
 
 ENV_FILES = (".env", ".env.*")
 UNREACHABLE = 0  # in place of an HTTP status
@@ -48,15 +50,6 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Tokens:
-    input: int = 0  # without the cached ones
-    output: int = 0  # with reasoning
-    cache_read: int = 0
-    cache_write: int = 0
-    model: str | None = None  # where the program names it
-
-
-@dataclass(frozen=True)
 class Report:
     """What a program's output says."""
 
@@ -92,6 +85,11 @@ def json_lines(stdout: str) -> list[dict[str, Any]]:
             continue
         objects += [item for item in (found if isinstance(found, list) else [found]) if isinstance(item, dict)]
     return objects
+
+
+def status_by_words(signs: Mapping[str, int], error: str, flags: int = 0) -> int | None:
+    """For a program that gives no HTTP status. The first pattern that matches decides."""
+    return next((status for words, status in signs.items() if re.search(words, error, flags)), None)
 
 
 def dig(data: Any, *keys: str) -> Any:

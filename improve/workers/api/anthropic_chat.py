@@ -6,7 +6,8 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup, Usage
+from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup
+from improve.workers.prices import Tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _CUTS: dict[str | None, Any] = {
@@ -71,12 +72,12 @@ def _reply(message: Message) -> Reply:
             arguments = given if isinstance(given := block.get("input"), dict) else None
             calls.append(Call(str(block["id"]), str(block["name"]), arguments))
             block["input"] = arguments or {}  # anything else would get the next request refused
-    usage = None
+    tokens = None
     if (used := message.usage) and used.input_tokens is not None and used.output_tokens is not None:
         cached = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
-        usage = Usage(used.input_tokens, used.output_tokens, *cached)
+        tokens = Tokens(used.input_tokens, used.output_tokens, *cached)
     text = "\n".join(block.text for block in message.content if block.type == "text")
-    return Reply(text, calls, _CUTS.get(message.stop_reason), usage, {"role": "assistant", "content": blocks})
+    return Reply(text, calls, _CUTS.get(message.stop_reason), tokens, {"role": "assistant", "content": blocks})
 
 
 connect = AnthropicChat

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from improve.workers.prices import Tokens
+
 MAX_OUTPUT = 16_000  # tokens in one reply: enough for a long file, and it bounds what passing a budget can cost
 
 
@@ -28,14 +30,6 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Usage:
-    input: int  # without the cached ones
-    output: int
-    cache_read: int
-    cache_write: int
-
-
-@dataclass(frozen=True)
 class Call:
     id: str
     tool: str
@@ -55,7 +49,7 @@ class Reply:
     text: str
     calls: list[Call]
     cut: Literal["length", "context", "refusal"] | None
-    usage: Usage | None
+    tokens: Tokens | None
     message: dict[str, Any]  # as it is sent back, with what the vendor wants to see again, such as signed reasoning
 
 

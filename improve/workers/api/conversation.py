@@ -77,7 +77,7 @@ class Conversation:
                 "Check --model and base_url; the model must be able to call tools."
             ) from None
         with interrupts.deferred():
-            self.meter.add(reply.usage)
+            self.meter.add(reply.tokens)
         self._turns += 1
         self.transcript += [reply.text] if reply.text else []
         if reply.cut == "context":

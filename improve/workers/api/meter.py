@@ -5,34 +5,28 @@ over from the previous call if the runner were killed just before this one began
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from improve.files import write_whole
 from improve.process.site import STDOUT
 from improve.recipe.schema import Prices
-from improve.workers.api.chat import Usage
 from improve.workers.base import Bill
-from improve.workers.prices import cost_of
+from improve.workers.prices import Tokens, bill_for
 
 
 class Meter:
     def __init__(self, scratch: Path, model: str, prices: Prices | None) -> None:
         self._file, self._model, self._prices = scratch / STDOUT, model, prices
-        self._usages: list[Usage] = []
+        self._tokens: list[Tokens] = []
         self.blind = False  # a reply came without token counts
         self._write(Bill(0, 0, 0))
 
-    def add(self, usage: Usage | None) -> None:
-        self._usages += [usage] if usage else []
-        self.blind |= usage is None
-        costs = [cost_of(self._model, self._prices, **asdict(usage)) for usage in self._usages]
-        bill = Bill(
-            None if None in costs else round(sum(filter(None, costs)), 9),
-            sum(usage.input + usage.cache_read + usage.cache_write for usage in self._usages),
-            sum(usage.output for usage in self._usages),
-        )
-        self._write(Bill() if self.blind else bill)
+    def add(self, tokens: Tokens | None) -> None:
+        self._tokens += [tokens] if tokens else []
+        self.blind |= tokens is None
+        bill = bill_for(self._tokens, self._model, self._prices)
+        self._write(Bill() if self.blind else replace(bill, cost_usd=bill.cost_usd and round(bill.cost_usd, 9)))
 
     def _write(self, bill: Bill) -> None:
         self.bill = bill

@@ -8,7 +8,8 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup, Usage
+from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup
+from improve.workers.prices import Tokens
 
 _CUTS: dict[str, Any] = {"length": "length", "content_filter": "refusal"}
 
@@ -72,7 +73,7 @@ def _reply(completion: ChatCompletion, position: int) -> Reply:
         calls.append(Call(call["id"], str(function.get("name")), arguments))
     cut = _CUTS.get("content_filter" if refusal else choice.finish_reason)
     text = str(refusal or message.get("content") or "")
-    return Reply(text, calls, cut, _usage(completion), {"content": None, **message, "role": "assistant"})
+    return Reply(text, calls, cut, _tokens(completion), {"content": None, **message, "role": "assistant"})
 
 
 def _object(arguments: object) -> dict[str, Any] | None:
@@ -83,12 +84,12 @@ def _object(arguments: object) -> dict[str, Any] | None:
     return found if isinstance(found, dict) else None
 
 
-def _usage(completion: ChatCompletion) -> Usage | None:
+def _tokens(completion: ChatCompletion) -> Tokens | None:
     if not (used := completion.usage) or used.prompt_tokens is None or used.completion_tokens is None:
         return None
     details = used.prompt_tokens_details
     read, written = (getattr(details, name, None) or 0 for name in ("cached_tokens", "cache_write_tokens"))
-    return Usage(max(0, used.prompt_tokens - read - written), used.completion_tokens, read, written)
+    return Tokens(max(0, used.prompt_tokens - read - written), used.completion_tokens, read, written)
 
 
 connect = OpenAIChat
