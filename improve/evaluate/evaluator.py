@@ -97,6 +97,10 @@ class Evaluator:
         evaluation = self._measure(commit, best)
         if evaluation.decision.outcome not in (("improved", "unchanged") if every_step else ("improved",)):
             return evaluation
+        return self._scrutinize(evaluation, diff, best, found.flags)
+
+    def _scrutinize(self, evaluation: Evaluation, diff: Diff, best: Evidence, flags: list[str]) -> Evaluation:
+        """The steps that only a gain is worth: guards, mutants, the holdout and the judge."""
         evidence = evaluation.evidence
         outputs = {self.recipe.measure.command: evaluation.output} if evaluation.output else {}
         try:
@@ -113,11 +117,10 @@ class Evaluator:
         except Refusal as no:
             evidence = replace(evidence, notes=[*evidence.notes, *filter(None, [no.note])])
             return replace(evaluation, decision=Decision("rejected", no.reason), evidence=evidence, output=no.output)
-        more = [f"and {len(found.flags) - _MOST_FLAGS} more like these"] if found.flags[_MOST_FLAGS:] else []
-        evidence = replace(evidence, notes=evidence.notes + found.flags[:_MOST_FLAGS] + more)
-        return self._judged(
-            replace(evaluation, evidence=evidence), Case(self.recipe.criteria, best.commit, commit, outputs)
-        )
+        more = [f"and {len(flags) - _MOST_FLAGS} more like these"] if flags[_MOST_FLAGS:] else []
+        evidence = replace(evidence, notes=evidence.notes + flags[:_MOST_FLAGS] + more)
+        case = Case(self.recipe.criteria, best.commit, evidence.commit, outputs)
+        return self._judged(replace(evaluation, evidence=evidence), case)
 
     def _judged(self, evaluation: Evaluation, case: Case) -> Evaluation:
         """Last, because it costs money, and so that it can overrule nothing."""
@@ -144,7 +147,9 @@ class Evaluator:
             if holdout.error:
                 return Evidence(commit, Reading(error=f"the holdout: {holdout.error}"))
             evidence = replace(evidence, holdout=replace(holdout, noise=best.holdout.noise))
-        return evidence if reading.error else run_guards(self.recipe, self.workspace, evidence, best, self.step, False)
+        if reading.error:
+            return evidence
+        return run_guards(self.recipe, self.workspace, evidence, best, self.step, enforce=False)
 
     def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
         """Measure best where no attempt has been. With the reading comes the reason that it does not hold."""
@@ -166,11 +171,14 @@ class Evaluator:
             return reading, objection.reason
         if not goal.met(value := reading.metrics[goal.metric]):
             return reading, f"{goal.metric} was {quantity(goal.metric, value)}"
+        return reading, self._failed_guard(workspace, best)
+
+    def _failed_guard(self, workspace: Workspace, best: Evidence) -> str | None:
         try:
             run_guards(self.recipe, workspace, Evidence(best.commit), best, self.step)
         except Refusal as no:
-            return reading, no.reason
-        return reading, None
+            return no.reason
+        return None
 
     def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
         """False for a project that is tied to its path, of which not even the base can be measured elsewhere."""

@@ -40,8 +40,11 @@ def plant(
                 if caught + len(missed) >= (PLANTED if caught else PLANTED_BEFORE_REFUSING):
                     break
                 step(f"Planting a bug at {bug.path}:{bug.line}")
-                if (noticed := trial.notices(bug)) is not None:
-                    caught, missed = caught + noticed, missed if noticed else [*missed, bug]
+                noticed = trial.notices(bug)
+                if noticed:
+                    caught += 1
+                elif noticed is not None:
+                    missed.append(bug)
     if not caught and not missed:
         return replace(evidence, notes=[*evidence.notes, "mutants: the newly covered lines offer no place for a bug"])
     if not caught:
@@ -91,10 +94,8 @@ class _Trial:
         for chosen in (tests, list(whole.passed)):
             (listing := site.scratch / "tests.json").write_text(json.dumps(chosen or list(whole.passed)))
             options = f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"
-            self.site, began = (
-                site.adding({"IMPROVE_ONLY_TESTS": str(listing), "PYTEST_ADDOPTS": options}),
-                time.monotonic(),
-            )
+            self.site = site.adding({"IMPROVE_ONLY_TESTS": str(listing), "PYTEST_ADDOPTS": options})
+            began = time.monotonic()
             self.control = take_reading(self.measure, self.site, ["fail"], whole.baseline_code)
             if not self.control.error and not self.control.metrics["fail"] and self.control.passed:
                 break

@@ -72,13 +72,8 @@ def salvage(
     `attempt` evaluates a commit in the usual way, at most `MOST_TRIALS` times.
     """
     repository, goal = diff.repository, diff.recipe.goal
-    entries: Entries = {change.path: (change.new_mode, change.new_blob) for change in diff.changes}
-    for path, content in failing.files.items():
-        if content is None:
-            del entries[path]
-        else:
-            entries[path] = entries[path][0], repository.store(content)
-    paths, values = sorted(entries), [best.reading.metrics[goal.metric]]
+    entries = _without_failing_tests(diff, failing)
+    paths, reached = sorted(entries), best.reading.metrics[goal.metric]
     # Deleted and new files may be two sides of a move, and half a move loses a file.
     moves = any(change.new_mode == ABSENT for change in diff.changes)
     inseparable = {c.path for c in diff.changes if moves and ABSENT in (c.old_mode, c.new_mode)}
@@ -91,13 +86,12 @@ def salvage(
         if not queue or not (part := queue.pop(0)):
             break
         trial = attempt(repository.compose(best.commit, {path: entries[path] for path in taken + part}, "Part\n"))
+        value = trial.evidence.reading.metrics.get(goal.metric)
         if trial.decision.outcome in ("rejected", "broken"):
             smaller = [separable] if inseparable.intersection(part) else _halves(part)
             queue = sorted(queue + smaller, key=len, reverse=True)
-        elif (value := trial.evidence.reading.metrics.get(goal.metric)) is not None and goal.gain(
-            values[-1], value
-        ) > 0:
-            taken, values = taken + part, [*values, value]  # below min_delta, it may yet count with the next
+        elif value is not None and goal.gain(reached, value) > 0:
+            taken, reached = taken + part, value  # below min_delta, it may yet count with the next
             if trial.decision.outcome == "improved":
                 kept, kept_paths = trial, taken
     if kept is None:
@@ -105,6 +99,16 @@ def salvage(
     dropped = [suspect.test for suspect in failing.suspects] + [path for path in paths if path not in kept_paths]
     reason = f"{kept.decision.reason}, without {listing(dropped)}; as a whole, {whole.decision.reason}"
     return replace(kept, decision=Decision("improved", reason), salvaged=True)
+
+
+def _without_failing_tests(diff: Diff, failing: FailingTests) -> Entries:
+    entries: Entries = {change.path: (change.new_mode, change.new_blob) for change in diff.changes}
+    for path, content in failing.files.items():
+        if content is None:
+            del entries[path]
+        else:
+            entries[path] = entries[path][0], diff.repository.store(content)
+    return entries
 
 
 def _halves(paths: list[str]) -> list[list[str]]:

@@ -7,8 +7,7 @@ from improve.checks.diff import Version
 from improve.decide import Decision, Outcome
 from improve.errors import command_failed
 from improve.evaluate.evaluator import Evaluator
-from improve.evaluate.evidence import Evaluation, Evidence, Refusal
-from improve.evaluate.guards import run_guards
+from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.reading import Reading
 from improve.process import read_tail
 from improve.recipe.schema import Recipe
@@ -64,11 +63,8 @@ class TaskEvaluator(Evaluator):
         return Evaluation(Decision("improved", "the checks pass"), Evidence(commit, _DONE))
 
     def _hold_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
-        try:
-            run_guards(self.recipe, workspace, Evidence(best.commit), best, self.step)
-        except Refusal as no:
-            return _NOT_DONE, no.reason
-        return _DONE, None
+        why = self._failed_guard(workspace, best)
+        return _NOT_DONE if why else _DONE, why
 
     def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
         return not self.workspace.in_place  # the base cannot tell, since the checks may fail there
