@@ -229,10 +229,14 @@ def _limit(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> Ending | N
         limit = DEFAULT_ITERATIONS if recipe.max_iterations is None else recipe.max_iterations
         return Ending("max_iterations", f"The limit of {count(limit, 'attempt')} was reached.")
     if recipe.max_cost is not None and round(recipe.max_cost - progress.spent, 9) <= 0:
-        return Ending("max_cost", f"The budget of ${recipe.max_cost:.2f} is spent.")
+        return out_of_money(recipe.max_cost)
     if recipe.max_time is not None and progress.elapsed >= recipe.max_time:
         return out_of_time(recipe.max_time)
     return None
+
+
+def out_of_money(max_cost: float) -> Ending:
+    return Ending("max_cost", f"The budget of ${max_cost:.2f} is spent.")
 
 
 def out_of_time(max_time: float) -> Ending:

@@ -63,9 +63,7 @@ class Options:
             return self
         if self.in_place:
             raise UsageError("--from cannot go with --in-place, which starts from the checkout.")
-        if (commit := Repository(cwd).resolve(revision)) is None:
-            raise UsageError(f"--from: this repository has no '{revision}'. Check the name, or fetch it.")
-        return replace(self, base=commit)
+        return replace(self, base=commit_named(Repository(cwd), "--from", revision))
 
     @property
     def limits(self) -> dict[str, Any]:
@@ -87,6 +85,12 @@ class Options:
 
     def narrowed(self, recipe: Recipe) -> list[str]:
         return revised(recipe, {"scope": as_list(self.scope)}).scope
+
+
+def commit_named(repository: Repository, what: str, revision: str) -> str:
+    if (commit := repository.resolve(revision)) is None:
+        raise UsageError(f"{what}: this repository has no '{revision}'. Check the name, or fetch it.")
+    return commit
 
 
 def _chosen(

@@ -16,6 +16,7 @@ from improve.loop import Reviewer
 from improve.memory import runs as memory
 from improve.memory.store import StoreError
 from improve.options import Options, PathLike
+from improve.outputs import check_outputs, own_files
 from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
 from improve.recipe.load import Loaded, revised
@@ -23,7 +24,7 @@ from improve.record import tsv
 from improve.record.events import Event, Resumed, Spent, Started
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener, find_run
-from improve.session import Session, own_files
+from improve.session import Session
 from improve.text import slug
 from improve.workers import worker_for
 from improve.workers.base import Bill
@@ -54,24 +55,9 @@ def start(
     options.vet_placement(loaded.recipe, options.in_place)
     secrets.declare(loaded.recipe.env)
     repository = Repository(cwd)
-    lessons, keys, trouble = _lessons(repository, loaded)
-    started = Started(
-        run=new_id(loaded.recipe.name, repository),
-        recipe=loaded.recipe.as_data() | (guest.RECIPE_KEYS if with_guest else {}),
-        base=options.base or repository.head(),
-        base_branch=repository.branch(),
-        log=os.fspath(options.log or tsv.DEFAULT_NAME),
-        narrowed=narrowed,
-        recipe_files=[path for file in loaded.files if (path := within(file, repository.root))],
-        in_place=options.in_place,
-        time=time.time(),
-        recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
-        jobs=options.jobs or 1,
-        cluster=options.cluster or None,
-        lessons=lessons,
-        lesson_keys=keys,
-        **asdict(part or Part()),
-    )
+    started, trouble = _with_lessons(_opening(repository, loaded, options, narrowed, part), repository, loaded)
+    if with_guest:
+        started = replace(started, recipe=started.recipe | guest.RECIPE_KEYS)
     check_outputs(cwd, started.log, options, loaded.files)
     with interrupts.raising(), ExitStack() as stack:
         locks = [stack.enter_context(_checkout_lock(repository))] if options.in_place else []
@@ -84,9 +70,10 @@ def start(
         journal.append(started)
         if with_guest:
             guest.note_untracked(repository, journal, own)
-        serial = started.jobs > 1 and loaded.recipe.tolerate and "Under `tolerate`, attempts run one at a time."
-        for note in filter(None, [loaded.note, trouble, serial or None]):
+        for note in filter(None, [loaded.note, trouble]):
             journal.say(note)
+        if started.jobs > 1 and loaded.recipe.tolerate:
+            journal.say("Under `tolerate`, attempts run one at a time.")
         return _learning(repository, session.run())
 
 
@@ -129,11 +116,33 @@ def resume(
         return _learning(repository, session.run())
 
 
-def _lessons(repository: Repository, loaded: Loaded) -> tuple[str, list[str], str | None]:
+def _opening(
+    repository: Repository, loaded: Loaded, options: Options, narrowed: list[str], part: Part | None
+) -> Started:
+    return Started(
+        run=new_id(loaded.recipe.name, repository),
+        recipe=loaded.recipe.as_data(),
+        base=options.base or repository.head(),
+        base_branch=repository.branch(),
+        log=os.fspath(options.log or tsv.DEFAULT_NAME),
+        narrowed=narrowed,
+        recipe_files=[path for file in loaded.files if (path := within(file, repository.root))],
+        in_place=options.in_place,
+        time=time.time(),
+        recalled=recall.failures(repository.folder, loaded.recipe, _stem(loaded.recipe.name)),
+        jobs=options.jobs or 1,
+        cluster=options.cluster or None,
+        **asdict(part or Part()),
+    )
+
+
+def _with_lessons(started: Started, repository: Repository, loaded: Loaded) -> tuple[Started, str | None]:
+    """With it comes the reason that there are none, if the store cannot be read."""
     try:
-        return *memory.relevant(repository.folder, loaded.recipe), None
+        lessons, keys = memory.relevant(repository.folder, loaded.recipe)
     except StoreError as error:
-        return "", [], f"This run goes without lessons. {error}"
+        return started, f"This run goes without lessons. {error}"
+    return replace(started, lessons=lessons, lesson_keys=keys), None
 
 
 def _learning(repository: Repository, history: History) -> History:
@@ -185,18 +194,6 @@ def new_id(name: str, repository: Repository) -> str:
         taken = repository.git("for-each-ref", f"refs/improve/{run}", f"refs/heads/improve/{run}")
         if not taken and not (repository.folder / STATE / "runs" / run).exists():
             return run
-
-
-def check_outputs(cwd: Path, log: str, options: Options, recipe_files: Sequence[Path] = ()) -> None:
-    for flag, name in (("--log", log), ("--report", options.report)):
-        if name:
-            path = cwd / name
-            nearest = next(place for place in (path, *path.parents) if place.exists())
-            if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
-                raise ImproveError(f"{path} cannot be written. Name another file with {flag}.")
-    if options.report and (cwd / options.report).resolve() in {(cwd / log).resolve(), *recipe_files}:
-        raise UsageError(f"--report would overwrite {options.report}, which the run needs. Name another file.")
-    tsv.check(cwd / log)
 
 
 @contextmanager

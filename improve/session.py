@@ -9,27 +9,23 @@ from improve import guest
 from improve.crew import Crew
 from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
-from improve.files import remove, within, write_whole
+from improve.files import remove, write_whole
 from improve.ledger import Ledger
 from improve.loop import Loop, Reviewer
-from improve.options import Options, PathLike
+from improve.options import Options
+from improve.outputs import own_files, write_report
 from improve.process import OutOfTime, interrupts
 from improve.process.interrupts import Interrupted
 from improve.record import markdown, tsv
 from improve.record.events import Ended
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, Listener
+from improve.record.journal import Journal, Listener
 from improve.stations import Stations
 from improve.summary import summarize
 from improve.workspace.repository import Repository
 
 if TYPE_CHECKING:
     from improve.cluster.stations import ClusterStations
-
-
-def own_files(repository: Repository, log: str | None, *others: PathLike | None) -> list[str]:
-    names = [name for name in (STATE, tsv.DEFAULT_NAME, log, *others) if name]
-    return [path for name in names if (path := within(repository.folder / name, repository.root))]
 
 
 class Session:
@@ -142,8 +138,7 @@ class Session:
         report = markdown.report(self.history)
         write_whole(self.journal.folder / "report.md", report)
         if self.options.report:
-            (path := self.repository.folder / self.options.report).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(report, encoding="utf-8")
+            write_report(self.repository.folder / self.options.report, report)
 
     def _forget(self) -> None:
         """A run that never had a baseline leaves no trace, unless it has set files of the user's aside."""

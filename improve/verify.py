@@ -11,16 +11,16 @@ from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
-from improve.errors import ImproveError, UsageError
+from improve.errors import ImproveError
 from improve.evaluate import Evidence
 from improve.evaluate.task import evaluator_for
 from improve.files import within
-from improve.options import Options
+from improve.options import Options, commit_named
+from improve.outputs import own_files
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.journal import Journal, find_run
 from improve.record.result import run_of
-from improve.session import own_files
 from improve.text import quantity
 from improve.workspace.repository import Repository
 from improve.workspace.separate import fresh_workspace
@@ -53,7 +53,7 @@ def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
     record, recipe, started = run_of(history), history.recipe, history.started
     scope = scope_of(repository.prefix, recipe, started)
     claimed = "goal" if record.result == "ACHIEVED" else "progress" if history.keeps else "nothing"
-    base, head = (_commit(repository, "The run's commit", sha) for sha in (record.base, record.head))
+    base, head = (commit_named(repository, "The run's commit", sha) for sha in (record.base, record.head))
     values = record.baseline[recipe.goal.metric], record.best[recipe.goal.metric]
     return Claim(repository, recipe, scope, base, head, require or claimed, values)
 
@@ -62,23 +62,17 @@ def claim_of_branch(cwd: Path, reference: str, options: Options, base: str, head
     loaded, repository = options.load(reference, cwd), Repository(cwd)
     recipe, files = loaded.recipe, [path for file in loaded.files if (path := within(file, repository.root))]
     scope = Scope(repository.prefix, recipe.scope, options.narrowed(recipe), recipe.protect, files)
-    base, head = _commit(repository, "--base", base), _commit(repository, "--head", head)
+    base, head = commit_named(repository, "--base", base), commit_named(repository, "--head", head)
     # As a pull request shows it: what has happened on the base since is not the branch's doing.
     if not (fork := repository.git("merge-base", base, head, ok=(0, 1))):
         raise ImproveError("--base and --head share no history here. In a shallow clone, run `git fetch --unshallow`.")
     return Claim(repository, recipe, scope, fork, head, require or "progress")
 
 
-def _commit(repository: Repository, what: str, revision: str) -> str:
-    if (commit := repository.resolve(revision)) is None:
-        raise UsageError(f"{what}: this repository has no '{revision}'. Check the name, or fetch it.")
-    return commit
-
-
 def verify(claim: Claim, step: Callable[[str], None]) -> Audit:
     recipe, repository = claim.recipe, claim.repository
     secrets.declare(recipe.env)
-    fresh = partial(fresh_workspace, repository, recipe, "verify-0-0", own_files(repository, None, None))
+    fresh = partial(fresh_workspace, repository, recipe, "verify-0-0", own_files(repository))
     evaluator = evaluator_for(recipe)
     with interrupts.raising():
         step("Preparing the workspace")

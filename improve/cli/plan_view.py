@@ -12,21 +12,21 @@ from improve.record import html, markdown, screen
 from improve.record.history import History
 from improve.record.terminal import COLOURS, Terminal
 from improve.tasks.record import PlanRecord
-from improve.tasks.report import Outcome, overview
+from improve.tasks.report import PlanResult, overview
 from improve.tasks.schema import PlannedTask, Status
 from improve.tasks.work import Watcher
 from improve.text import one_line, printable
 
 
-def print_plan(outcome: Outcome, form: str | None, watched: bool = False) -> None:
+def print_plan(worked: PlanResult, form: str | None, watched: bool = False) -> None:
     if form == "json":
-        print_json(outcome.as_dict())
+        print_json(worked.as_dict())
     elif form == "html":
-        click.echo(html.summary_page(overview(outcome)), nl=False)
+        click.echo(html.summary_page(overview(worked)), nl=False)
     elif form == "md" or not sys.stdout.isatty():
-        click.echo(markdown.summary_report(overview(outcome)), nl=False)
+        click.echo(markdown.summary_report(overview(worked)), nl=False)
     else:
-        screen.print_summary(overview(outcome), watched)
+        screen.print_summary(overview(worked), watched)
 
 
 class PlanTerminal(Terminal, Watcher):
@@ -58,17 +58,17 @@ class PlanTerminal(Terminal, Watcher):
         else:
             self.print((f"{task.id} ", "bold"), (one_line(note, 600), "green" if status == "done" else "red"))
 
-    def conclude_plan(self, outcome: Outcome, require: str, as_json: bool) -> NoReturn:
-        record = outcome.record
+    def conclude_plan(self, worked: PlanResult, require: str, as_json: bool) -> NoReturn:
+        record = worked.record
         self.pause()
         with contextlib.suppress(OSError):  # the reader has gone; the report is saved
-            print_plan(outcome, "json" if as_json else None, watched=sys.stderr.isatty())
-        append_step_summary(lambda: markdown.summary_report(overview(outcome)), self)
-        result = (outcome.result, f"bold {COLOURS[outcome.result]}")
-        self.print("\n", result, f"  {outcome.headline}. {printable(record.reason)}")
+            print_plan(worked, "json" if as_json else None, watched=sys.stderr.isatty())
+        append_step_summary(lambda: markdown.summary_report(overview(worked)), self)
+        result = (worked.result, f"bold {COLOURS[worked.result]}")
+        self.print("\n", result, f"  {worked.headline}. {printable(record.reason)}")
         self.offer_resume(record.run, record.stop or "")
         if record.stop == "exhausted":
             self.print(f"To try again, edit {record.file} if need be, and add ", ("--retry", "bold"), ".")
-        if outcome.merge_command:
-            self.print("The work is a commit for each task. To take it:\n", (f"  {outcome.merge_command}", "bold"))
-        raise click.exceptions.Exit(exit_code(outcome.result, record.stop, record.signal, outcome.progressed, require))
+        if worked.merge_command:
+            self.print("The work is a commit for each task. To take it:\n", (f"  {worked.merge_command}", "bold"))
+        raise click.exceptions.Exit(exit_code(worked.result, record.stop, record.signal, worked.progressed, require))

@@ -27,10 +27,10 @@ def report(run: str | None, form: str | None) -> None:
     from improve.record import html, markdown
     from improve.record.journal import Journal, find_run
     from improve.tasks import record
-    from improve.tasks.report import Outcome
+    from improve.tasks.report import PlanResult
 
     if plan := record.find(Path.cwd(), run):
-        print_plan(Outcome(plan[1], plan[1].histories(plan[0])), form)
+        print_plan(PlanResult(plan[1], plan[1].histories(plan[0])), form)
         return
     folder = find_run(Path.cwd(), run)
     history = Journal.read(folder).history

@@ -36,10 +36,10 @@ def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: boo
 
     with PlanTerminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        outcome = start.work(tasks, Options(**flags), Path.cwd(), [terminal], review, retry)
-        if outcome.record.stop != "interrupted":
+        worked = start.work(tasks, Options(**flags), Path.cwd(), [terminal], review, retry)
+        if worked.record.stop != "interrupted":
             _learn_and_propose(terminal)
-        terminal.conclude_plan(outcome, require, as_json)
+        terminal.conclude_plan(worked, require, as_json)
 
 
 def _learn_and_propose(terminal: "Terminal") -> None:

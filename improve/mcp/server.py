@@ -15,7 +15,7 @@ from improve.errors import ImproveError, describe
 from improve.init import detect
 from improve.mcp.calls import Call, call
 from improve.recipe.load import load
-from improve.recipe.presets import bundled_recipes
+from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.record import markdown, tsv
 from improve.record.history import History
 from improve.record.journal import Journal, find_run
@@ -74,8 +74,7 @@ def _history(folder: str, run: str | None) -> History:
 async def recipes(folder: Folder = ".") -> Answer:
     """List the project's own recipes and the bundled ones that suit it, each with its metric, goal and scope."""
     place, found = _folder(folder), dict[str, Any]()
-    own = [f"recipes/{path.name}" for path in sorted((place / "recipes").glob("*.y*ml"))]
-    for name in [*own, *(detect.suitable(place).values() or bundled_recipes())]:
+    for name in [*own_recipes(place), *(detect.suitable(place).values() or bundled_recipes())]:
         try:
             recipe = load(name, place).recipe
             found[name] = {"description": recipe.description, "goal": str(recipe.goal), "scope": recipe.scope}

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from improve.errors import UsageError, suggest
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
-from improve.recipe.presets import bundled_recipes
+from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.recipe.schema import Recipe
 
 _ACCUMULATING = ("guards", "protect")
@@ -77,8 +77,7 @@ def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
         raise UsageError(f"{reference} is a folder. Name a recipe file, or one of `improve recipes`.")
     if Path(reference) == Path("recipes", f"{path.stem}.yaml") and path.stem in bundled:
         return bundled[path.stem], f"There is no {reference} here, so the bundled {path.stem} recipe is used."
-    nearby = [f"recipes/{file.name}" for file in (cwd / "recipes").glob("*.y*ml")]
-    raise UsageError(f"There is no recipe '{reference}'. {suggest(reference, [*bundled, *nearby])}")
+    raise UsageError(f"There is no recipe '{reference}'. {suggest(reference, [*bundled, *own_recipes(cwd)])}")
 
 
 def _chain(document: Document) -> list[Document]:

@@ -24,6 +24,11 @@ def bundled_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"), key=lambda path: path.stem)}
 
 
+def own_recipes(folder: Path) -> list[str]:
+    """The project's, as they are named from `folder`."""
+    return [f"recipes/{path.name}" for path in sorted((folder / "recipes").glob("*.y*ml"))]
+
+
 def preset_names() -> list[str]:
     return sorted(path.stem for path in (BUNDLED / "presets").glob("*.yaml"))
 

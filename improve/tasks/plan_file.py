@@ -19,10 +19,16 @@ from improve.tasks.schema import VERSION, Plan, PlannedTask, Status
 from improve.text import one_line
 from improve.workers.replies import DuplicateKey, unique_keys
 
-DEFAULT_NAME = "tasks.json"
 OURS = "improve: "  # starts each line of a task's notes that we wrote, and will replace
 _MEGABYTES = 5
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|,(?=\s*[\]}])')
+_PLAIN_WORDS = {
+    "string_type": "expected text in double quotes",
+    "model_type": "expected an object in braces",
+    "list_type": "expected a list in square brackets",
+    "too_short": "there are no tasks",
+    "string_pattern_mismatch": "use up to 60 letters, digits, dots and hyphens, as in T001",
+}
 _HINTS = {
     "/": "JSON has no comments. Put the remark in the task's notes.",
     "#": "JSON has no comments. Put the remark in the task's notes.",
@@ -50,25 +56,13 @@ def parse(text: str, name: str) -> Plan:
         if len(where) > 1 and isinstance(index := where[1], int):
             task = data["tasks"][index]
             named = task.get("id") if isinstance(task, dict) else None
-            place, label, where = (
-                _place(text, name, named),
-                f"task {one_line(str(named or index + 1), 60)}: ",
-                where[2:],
-            )
+            place, where = _place(text, name, named), where[2:]
+            label = f"task {one_line(str(named or index + 1), 60)}: "
         keys = "".join(f"{part}: " for part in where if isinstance(part, str))
         raise UsageError(f"{place}: {label}{keys}{in_plain_words(first, _PLAIN_WORDS)}") from None
     if flaw := order.flaw(plan):
         raise UsageError(f"{_place(text, name, flaw[0])}: {flaw[1]}")
     return plan
-
-
-_PLAIN_WORDS = {
-    "string_type": "expected text in double quotes",
-    "model_type": "expected an object in braces",
-    "list_type": "expected a list in square brackets",
-    "too_short": "there are no tasks",
-    "string_pattern_mismatch": "use up to 60 letters, digits, dots and hyphens, as in T001",
-}
 
 
 def _data(text: str, name: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,11 @@ from improve.errors import ImproveError, UsageError
 from improve.files import write_whole
 from improve.init import detect
 from improve.options import Options
+from improve.outputs import own_files
 from improve.process import OutOfTime, Shell, interrupts
-from improve.recipe.schema import Recipe
-from improve.record.events import Calling, Note, Spent
+from improve.recipe.presets import own_recipes
 from improve.record.history import Usage
 from improve.record.journal import Listener, state_folder
-from improve.session import own_files
 from improve.tasks import branch, plan_file, recipes, skill_files
 from improve.tasks.schema import VERSION, Plan
 from improve.text import one_line
@@ -24,7 +23,6 @@ from improve.workers import worker_for
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workers.replies import objects_with
-from improve.workspace.base import Workspace
 from improve.workspace.repository import Repository
 from improve.workspace.separate import fresh_workspace
 
@@ -60,31 +58,24 @@ class Planned:
     notes: list[str]
 
 
-@dataclass
-class _Meter:
-    usage: Usage = field(default_factory=Usage)
-    notes: list[str] = field(default_factory=list)
-
-    def record(self, event: Calling | Spent | Note) -> None:
-        self.usage = self.usage.plus(event) if isinstance(event, Spent) else self.usage
-
-
 def plan(goal: str, path: Path, force: bool, options: Options, listener: Listener) -> Planned:
     """`options` name the planner as they would a worker."""
     _refuse_target(path, force)
-    repository, meter = Repository(Path.cwd()), _Meter()
+    repository, notes = Repository(Path.cwd()), list[str]()
     recipe = recipes.single(goal, [], [], {}, options)
     deadline = recipe.max_time and time.monotonic() + recipe.max_time
-    own = own_files(repository, None, path)
+    own = own_files(repository, path)
     listener.step("Preparing the workspace")
     try:
         with (
             interrupts.raising(),
             fresh_workspace(
-                repository, recipe, "plan-0-0", own, repository.head(), lambda: Shell(deadline), meter.notes.append
+                repository, recipe, "plan-0-0", own, repository.head(), lambda: Shell(deadline), notes.append
             ) as space,
         ):
-            tasks = _ask(_brief(goal, repository), recipe, space, meter, listener)
+            brief, site = _brief(goal, repository), space.begin_edit(space.tree.commit)
+            caller = Caller(worker_for(recipe.worker[0], site.env), "planner", 0, lambda _: None, listener.step)
+            tasks = _ask(caller, Question(site, space.tree.root, brief, _SCHEMA), recipe.max_cost, space.repository)
     except NoAttempt as why:
         raise ImproveError(f"The planner was the cause. {why}") from None
     except OutOfTime:
@@ -95,7 +86,7 @@ def plan(goal: str, path: Path, force: bool, options: Options, listener: Listene
         write_whole(spare := state_folder(repository.folder) / path.name, text)
         raise ImproveError(f"{path} appeared while the planner worked, so it is left alone. The plan is in {spare}.")
     write_whole(path.resolve(), text)
-    return Planned(plan_file.read(path), meter.usage, meter.notes)
+    return Planned(plan_file.read(path), caller.usage, notes)
 
 
 def _refuse_target(path: Path, force: bool) -> None:
@@ -107,25 +98,26 @@ def _refuse_target(path: Path, force: bool) -> None:
 
 
 def _brief(goal: str, repository: Repository) -> str:
-    own = [f"recipes/{path.name}" for path in sorted((repository.folder / "recipes").glob("*.y*ml"))]
-    suitable = ", ".join([*own, *detect.suitable(repository.folder).values()]) or "none fits this project"
+    suitable = (
+        ", ".join([*own_recipes(repository.folder), *detect.suitable(repository.folder).values()])
+        or "none fits this project"
+    )
     return _BRIEF.format(goal=goal, skills=", ".join(skill_files.available(repository)), recipes=suitable)
 
 
-def _ask(brief: str, recipe: Recipe, space: Workspace, meter: _Meter, listener: Listener) -> list[dict[str, Any]]:
-    site, problem, reply = space.begin_edit(space.tree.commit), "", ""
-    caller = Caller(worker_for(recipe.worker[0], site.env), "planner", 0, meter.record, listener.step)
+def _ask(caller: Caller, question: Question, max_cost: float | None, repository: Repository) -> list[dict[str, Any]]:
+    problem = reply = ""
     for _ in range(2):
-        budget = recipe.max_cost and recipe.max_cost - (meter.usage.cost_usd or 0)
+        budget = max_cost and round(max_cost - caller.spent, 9)
         if budget is not None and budget <= 0:
             break
         again = f"\nAn earlier answer could not be used: {problem} It was:\n{reply[-60_000:]}\n" if problem else ""
         try:
-            reply = caller.ask(Question(site, space.tree.root, brief + again, _SCHEMA, budget))
-            return _tasks(reply, space.repository)
+            reply = caller.ask(replace(question, text=question.text + again, budget=budget))
+            return _tasks(reply, repository)
         except (NoAnswer, UsageError, ValueError) as why:
             problem = str(why).rstrip(".") + "."
-    write_whole(saved := state_folder(space.repository.folder) / "planner-answer.txt", secrets.redact(reply))
+    write_whole(saved := state_folder(repository.folder) / "planner-answer.txt", secrets.redact(reply))
     raise ImproveError(f"The planner gave no usable plan: {problem} Its last answer is in {saved}.")
 
 
@@ -134,10 +126,8 @@ def _tasks(reply: str, repository: Repository) -> list[dict[str, Any]]:
         raise ValueError(f"it holds no JSON object with tasks ({one_line(reply, 200) or 'it is empty'})")
     # Only a person marks work as done.
     fresh = {"status": "pending", "notes": ""}
-    listed = answers[-1]["tasks"]
-    tasks = (
-        [task | fresh if isinstance(task, dict) else task for task in listed] if isinstance(listed, list) else listed
-    )
+    if isinstance(tasks := answers[-1]["tasks"], list):
+        tasks = [task | fresh if isinstance(task, dict) else task for task in tasks]
     for task in plan_file.parse(plan_file.render({"tasks": tasks}), "the answer").tasks:
         skill_files.texts(task.skills, repository)  # `improve work` would refuse one that the planner made up
         if task.recipe:

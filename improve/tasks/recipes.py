@@ -31,7 +31,7 @@ def task_recipe(
 
 
 def single(
-    text: str, criteria: Sequence[str], checks: Sequence[str], skills: dict[str, str], options: Options, **keys: Any
+    text: str, criteria: Sequence[str], checks: Sequence[str], skills: dict[str, str], options: Options
 ) -> Recipe:
     for flag, values in (("TEXT", [text]), ("--criterion", criteria), ("--check", checks)):
         if not all(one_line(value) for value in values):
@@ -40,7 +40,7 @@ def single(
             raise UsageError(f"{flag} may have {MOST_TEXT:,} characters. Put the rest in a file, and refer to that.")
     title = one_line(text)
     task = Task(title=title, description="" if title == text.strip() else text, skills=skills)
-    return task_recipe("task", task, criteria or [text], checks, options, **keys)
+    return task_recipe("task", task, criteria or [text], checks, options)
 
 
 def judged_recipe(

@@ -1,7 +1,7 @@
 """The record of one `improve work`: which runs it made. All else about them is in their own journals."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,11 @@ class PlanRecord:
         found = [(entry, Journal.read(place).history) for entry, place in places if Journal.is_at(place)]
         return [(entry, history) for entry, history in found if history.iterations]
 
+    def unsettled(self, folder: Path, task: str | None = None) -> list[tuple[Entry, History]]:
+        """The runs that may yet go on: of one task, or of all."""
+        entries = [entry for entry in self.entries if not entry.settled and task in (None, entry.task)]
+        return replace(self, entries=entries).histories(folder)
+
 
 def records(folder: Path) -> list[PlanRecord]:
     """Oldest first."""
@@ -93,6 +98,6 @@ def find(where: Path, run: str | None, through_tasks: bool = False) -> tuple[Pat
     folder = known[0].parents[2] if known else where
     if run is None or through_tasks:
         chosen = [place for place in known if run in (None, place.name)]
-        run = (chosen and Journal.read(chosen[-1]).history.started.plan) or (None if chosen else run)
+        run = Journal.read(chosen[-1]).history.started.plan if chosen else run
     path = folder / STATE / "plans" / (run or "") / _FILE
     return (folder, _read(path)) if run and "/" not in run and path.is_file() else None

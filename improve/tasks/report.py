@@ -19,7 +19,7 @@ from improve.text import count, duration
 
 
 @dataclass
-class Outcome:
+class PlanResult:
     record: PlanRecord
     runs: list[tuple[Entry, History]]
 
@@ -93,23 +93,23 @@ class Outcome:
         return list(dict.fromkeys([*self.record.notes, *(note for _, history in self.runs for note in history.notes)]))
 
 
-def overview(outcome: Outcome) -> Overview:
-    record, command = outcome.record, outcome.merge_command
+def overview(worked: PlanResult) -> Overview:
+    record, command = worked.record, worked.merge_command
     taking = ("The work is a commit for each task. To take it:", Code(command or ""))
     return Overview(
         run=record.run,
         goal=record.goal,
-        result=outcome.result,
-        headline=outcome.headline,
+        result=worked.result,
+        headline=worked.headline,
         reason=record.reason,
         whereabouts=taking if command else "Nothing was kept.",
-        shown=_shown(outcome),
-        folded=_folded(outcome),
+        shown=_shown(worked),
+        folded=_folded(worked),
         log=str(record.options.get("log", DEFAULT_NAME)),
     )
 
 
-def _shown(outcome: Outcome) -> list[Section]:
+def _shown(worked: PlanResult) -> list[Section]:
     rows = [
         (
             task.id,
@@ -117,12 +117,12 @@ def _shown(outcome: Outcome) -> list[Section]:
             task.status,
             "".join(line.removeprefix(OURS) for line in task.notes.split("\n") if line.startswith(OURS)),
         )
-        for task in outcome.record.tasks
+        for task in worked.record.tasks
     ]
-    landed = {entry.task for entry, _ in outcome.runs if entry.commit}
+    landed = {entry.task for entry, _ in worked.runs if entry.commit}
     points = [
         f"{e.task}: {point}"
-        for e, history in outcome.runs
+        for e, history in worked.runs
         if e.task in landed
         for point in attention.first_screen(history)
     ]
@@ -130,27 +130,26 @@ def _shown(outcome: Outcome) -> list[Section]:
     return [tasks, Section("Worth a look", "", [Bullets(points)])] if points else [tasks]
 
 
-def _folded(outcome: Outcome) -> list[Section]:
-    attempts = [(entry.task, history, it) for entry, history in outcome.runs for it in history.attempts]
+def _folded(worked: PlanResult) -> list[Section]:
+    attempts = [(entry.task, history, it) for entry, history in worked.runs for it in history.attempts]
     rows = [
         (f"{task} {it.iteration}", it.action, value_of(history, it), it.verdict, it.reason)
         for task, history, it in attempts
     ]
-    runs = [(f"{entry.task}:", Code(f"improve report {entry.run}")) for entry, _ in outcome.runs]
+    runs = [(f"{entry.task}:", Code(f"improve report {entry.run}")) for entry, _ in worked.runs]
     sections = [
         Section(
             "Iterations", count(len(rows), "attempt"), [Table(("#", "Action", "Result", "Verdict", "Reason"), rows)]
         ),
         Section("Each task's report", count(len(runs), "run"), [Bullets(runs)]),
-        Section("Notes", count(len(outcome.notes), "note"), [Bullets(outcome.notes)]),
+        Section("Notes", count(len(worked.notes), "note"), [Bullets(worked.notes)]),
     ]
-    return [section for section, shown in zip(sections, (rows, runs, outcome.notes), strict=True) if shown] + [
-        _spending(outcome)
-    ]
+    filled = [section for section, items in zip(sections, (rows, runs, worked.notes), strict=True) if items]
+    return [*filled, _spending(worked)]
 
 
-def _spending(outcome: Outcome) -> Section:
-    roles = ", ".join(f"{role} {dollars(cost)}" for role, cost in cost_by_role(outcome.usage).items())
-    lines: list[Phrase] = [usage_line(name, usage) for name, usage in outcome.usage.items()]
-    lines.append(("The work", Code(outcome.record.run), f"took {duration(outcome.record.elapsed)}."))
+def _spending(worked: PlanResult) -> Section:
+    roles = ", ".join(f"{role} {dollars(cost)}" for role, cost in cost_by_role(worked.usage).items())
+    lines: list[Phrase] = [usage_line(name, usage) for name, usage in worked.usage.items()]
+    lines.append(("The work", Code(worked.record.run), f"took {duration(worked.record.elapsed)}."))
     return Section("Cost", roles or "nothing", [Bullets(lines)])

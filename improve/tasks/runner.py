@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 from improve import runs
-from improve.decide import Ending, out_of_time
+from improve.decide import Ending, out_of_money, out_of_time
 from improve.errors import ImproveError
 from improve.loop import Reviewer
 from improve.options import Options
@@ -85,7 +85,9 @@ class TaskRunner(Listener):
         if left is None or self.options.worker_command:
             return jobs
         costs = [cost for cost in self._spent.values() if cost]
-        return max(1, min(jobs, int(left / fmean(costs)))) if costs else jobs if self._spent else 1
+        if not costs:
+            return jobs if self._spent else 1  # until one run has shown its price, only one is risked
+        return max(1, min(jobs, int(left / fmean(costs))))
 
     def attempt(self, task: PlannedTask, plan: Plan, base: str, sharers: int = 1) -> Attempted:
         """`sharers` counts the tasks that divide what is left of the budget."""
@@ -129,49 +131,56 @@ class TaskRunner(Listener):
 
     def _limit(self, key: str) -> Ending:
         limit = self.options.limits[key]
-        return out_of_time(limit) if key == "max_time" else Ending("max_cost", f"The budget of ${limit:.2f} is spent.")
+        return out_of_time(limit) if key == "max_time" else out_of_money(limit)
 
-    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None, sharers: int = 1) -> History:
-        folder, listeners = self.repository.folder, [self, *self.listeners]
-        earlier = self._unsettled(task, loaded.recipe, base, offer)
-        if earlier and earlier.is_over:
-            return earlier
-        self.hold_limits(keys := _BUDGETS[1:] if offer else _BUDGETS)  # work that is paid for is always judged
+    def _allowance(self, keys: Sequence[str], recipe: Recipe, earlier: History | None, sharers: int) -> dict[str, Any]:
+        """A run's share of each of the plan's budgets, where its recipe has no tighter limit of its own."""
         had = {"max_cost": earlier.spent, "max_time": earlier.elapsed} if earlier else {}
         shares = {"max_cost": sharers, "max_time": 1}
         allowed = {key: left / shares[key] + had.get(key, 0) for key, left in self._left(keys).items()}
-        binding = {key: most for key, most in allowed.items() if most <= (getattr(loaded.recipe, key) or most)}
-        limits: dict[str, Any] = binding | {"max_iterations": 1 if offer else loaded.recipe.max_iterations}
-        limits |= {"jobs": self.options.jobs if not isinstance(loaded.recipe, TaskRecipe) else None}
+        return {key: most for key, most in allowed.items() if most <= (getattr(recipe, key) or most)}
+
+    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None, sharers: int = 1) -> History:
+        folder, listeners, recipe = self.repository.folder, [self, *self.listeners], loaded.recipe
+        earlier = self._unsettled(task, recipe, base, offer)
+        if earlier and earlier.is_over:
+            return earlier
+        budgets = ("max_time",) if offer else _BUDGETS  # work that is paid for is always judged
+        self.hold_limits(budgets)
+        binding = self._allowance(budgets, recipe, earlier, sharers)
         options = Options(
-            log=self.options.log, base=base, plan_file=self.record.file, cluster=self.options.cluster or "", **limits
+            log=self.options.log,
+            base=base,
+            plan_file=self.record.file,
+            cluster=self.options.cluster or "",
+            jobs=None if isinstance(recipe, TaskRecipe) else self.options.jobs,
+            max_iterations=1 if offer else recipe.max_iterations,
+            **binding,
         )
         try:
             if earlier:
                 history = runs.resume(earlier.run, options, folder, listeners, self.review)
             else:
                 part = runs.Part(self.record.run, task.id, offer)
-                loaded = Loaded(
-                    options.applied_to(loaded.recipe), [*loaded.files, (folder / self.record.file).resolve()]
-                )
+                loaded = Loaded(options.applied_to(recipe), [*loaded.files, (folder / self.record.file).resolve()])
                 history = runs.start(loaded, options, folder, listeners, self.review, part=part)
         except ImproveError:
             self.hold_limits()
             raise
+        self._halt_if_no_task_can_go_on(history, binding)
+        return history
+
+    def _halt_if_no_task_can_go_on(self, history: History, binding: Collection[str]) -> None:
         ended = history.ended
         assert ended
         if ended.stop in binding:
             raise Halt(self._limit(ended.stop))
         if ended.stop == "interrupted" or (ended.stop == "error" and not _worker_kept_failing(history)):
             raise Halt(Ending(ended.stop, ended.reason), ended.signal)
-        return history
 
     def _unsettled(self, task: PlannedTask, recipe: Recipe, base: str, offer: str | None) -> History | None:
         """The run of this very task that an earlier `work` left behind."""
-        open_ones = replace(
-            self.record, entries=[e for e in self.record.entries if e.task == task.id and not e.settled]
-        )
-        for _, history in reversed(open_ones.histories(self.repository.folder)):
+        for _, history in reversed(self.record.unsettled(self.repository.folder, task.id)):
             same = history.recipe.as_data() | _LIMITS == recipe.as_data() | _LIMITS
             began = history.started.base  # a task's change can be replayed from an older one
             fits = began == base or (not task.recipe and self.repository.is_ancestor(began, base))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from improve import runs
 from improve.errors import ImproveError, UsageError
@@ -12,6 +13,7 @@ from improve.files import write_whole
 from improve.judge.choice import refuse_without_a_judge
 from improve.loop import Reviewer
 from improve.options import Options
+from improve.outputs import check_outputs, write_report
 from improve.process import interrupts
 from improve.recipe.task import Task
 from improve.record.journal import state_folder
@@ -25,8 +27,8 @@ from improve.tasks.work import Watcher, Work
 from improve.text import slug
 from improve.workspace.repository import Repository
 
-_STORED = ("worker", "worker_command", "model", "judge", "judge_command", "judge_model")
-_STORED_ALSO = ("max_iterations", "max_cost", "max_time", "log", "jobs", "cluster")
+_FIXED_AT_THE_START = ("worker", "worker_command", "model", "judge", "judge_command", "judge_model")
+_RESUME_MAY_CHANGE = ("max_iterations", "max_cost", "max_time", "log", "jobs", "cluster")
 
 
 def work(
@@ -37,10 +39,10 @@ def work(
     review: Reviewer | None = None,
     retry: bool = False,
     resumed: PlanRecord | None = None,
-) -> report.Outcome:
+) -> report.PlanResult:
     repository, path = Repository(cwd), cwd / file
     plan, options = plan_file.read(path), _with_numbers(options)
-    runs.check_outputs(cwd, os.fspath(options.log or DEFAULT_NAME), options, [path.resolve()])
+    check_outputs(cwd, os.fspath(options.log or DEFAULT_NAME), options, [path.resolve()])
     _vet(plan, repository, options, retry, path)
     name = plan.branch or branch.free_name(repository, plan.goal or path.stem)
     branch.refuse_unusable(repository, name)
@@ -53,26 +55,30 @@ def work(
             plan_file.set_statuses(path, {t.id: ("pending", "") for t in plan.tasks if t.status == "blocked"})
         plan = plan_file.read(path)  # as it is now that no other `work` can write it
         record = _record_for(plan, name, os.fspath(file), repository, resumed)
-        record.options = {key: value for key in _STORED + _STORED_ALSO if (value := getattr(options, key)) is not None}
+        record.options = _given(options, _FIXED_AT_THE_START + _RESUME_MAY_CHANGE)
         record.notes = list(dict.fromkeys([*record.notes, *plan_file.likely_typos(path)]))
         for watcher in watchers:
             watcher.begin(record)
         Work(TaskRunner(repository, record, options, watchers, review), watchers).run()
-        outcome = report.Outcome(record, record.histories(repository.folder))
-        write_whole(record.place(repository.folder) / "report.md", text := summary_report(report.overview(outcome)))
+        worked = report.PlanResult(record, record.histories(repository.folder))
+        write_whole(record.place(repository.folder) / "report.md", text := summary_report(report.overview(worked)))
         if options.report:
-            write_whole(cwd / options.report, text)
-    return outcome
+            write_report(cwd / options.report, text)
+    return worked
 
 
 def resume(
     record: PlanRecord, given: Options, folder: Path, watchers: Sequence[Watcher], review: Reviewer | None
-) -> report.Outcome:
+) -> report.PlanResult:
     if given.discard:
         raise UsageError("--discard is for runs that were started with --in-place. A plan's have their own workspace.")
-    stored = record.options | {key: value for key in _STORED_ALSO if (value := getattr(given, key)) is not None}
+    stored = record.options | _given(given, _RESUME_MAY_CHANGE)
     stored |= {"log": os.fspath(given.log)} if given.log else {}
     return work(Path(record.file), Options(**stored, report=given.report), folder, watchers, review, resumed=record)
+
+
+def _given(options: Options, keys: Sequence[str]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := getattr(options, key)) is not None}
 
 
 def _with_numbers(options: Options) -> Options:
@@ -103,8 +109,7 @@ def _record_for(plan: Plan, name: str, file: str, repository: Repository, resume
     """Work that was cut short goes on. After any other ending there is a new record, with new budgets."""
     known = [record for record in ([resumed] if resumed else records(repository.folder)) if record.branch == name]
     earlier = known[-1] if known else None
-    left = replace(earlier, entries=[entry for entry in earlier.entries if not entry.settled]) if earlier else None
-    histories = left.histories(repository.folder) if left else []
+    histories = earlier.unsettled(repository.folder) if earlier else []
     pending = {task.id for task in plan.tasks if task.status == "pending"}
     midway = any(entry.task in pending and (history.attempts or history.pending) for entry, history in histories)
     notes = branch.catch_up(repository, name, may_move=not midway) if pending else []

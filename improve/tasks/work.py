@@ -35,7 +35,7 @@ class Work:
         self.repository, self.record = runner.repository, runner.record
         self.path = self.repository.folder / self.record.file
 
-    def run(self) -> PlanRecord:
+    def run(self) -> None:
         record = self.record
         record.stop, record.signal = None, None
         try:
@@ -54,7 +54,6 @@ class Work:
         with suppress(ImproveError):  # the file is broken, which the ending says
             self._take_stock(plan_file.read(self.path))
         self.runner.save()
-        return record
 
     def _loop(self) -> Ending:
         while ready := order.ready(plan := self._read()):

@@ -179,3 +179,12 @@ def test_a_planner_may_not_invent_a_skill_or_recipe(project, invented):
     planner = judge(project, json.dumps({"tasks": [task("A", **invented)]}), json.dumps({"tasks": [task("A")]}))
     assert project.improve("plan", "Go", "--planner-command", planner, "--output", "score/plan.json").code == 2
     assert project.improve("plan", "Go", "--planner-command", planner).code == 0 and "'nope'" in asked(project)[1]
+
+
+def test_the_report_is_written_through_a_link(project):
+    write_plan(project, task("first"))
+    link, target = project.outside / "link.md", project.outside / "target.md"
+    target.write_text("old")
+    link.symlink_to(target)
+    assert work(project, MAKE, "--report", str(link)).code == 0
+    assert link.is_symlink() and "1 of 1 task done" in target.read_text()
