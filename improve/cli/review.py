@@ -30,9 +30,12 @@ def reviewer(terminal: Terminal) -> Reviewer:
             answer = sys.stdin.readline()
             if not sys.stdin.isatty():
                 click.echo(err=True)
-            if not answer or answer.strip().lower() in ("q", "quit"):
+            word = answer.strip().lower()
+            if not answer or word in ("q", "quit"):
                 raise Interrupted(signal.SIGINT)  # the attempt waits for a resume
-            if (choice := _ANSWERS.get(answer.strip().lower()) if answer.strip() else verdict) is not None:
-                return choice
+            if not word:
+                return verdict
+            if word in _ANSWERS:
+                return _ANSWERS[word]
 
     return review

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from improve.errors import ImproveError
 from improve.forge.base import PullRequest
-from improve.forge.github import LIMIT
 from improve.forge.receipt import Receipt, Share
 from improve.record import markdown
 from improve.record.escape import code_span, for_commit, for_markdown
@@ -71,7 +70,7 @@ def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int
         return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
 
     overview = _overview(story)
-    room = LIMIT - len(whole(overview).encode()) - 2
+    room = markdown.GITHUB_LIMIT - len(whole(overview).encode()) - 2
     while room >= _LEAST_REPORT:
         text = whole(overview, report := markdown.report(story.history, limit=room))
         if excess(text) <= 0:

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 from improve.errors import ImproveError
 from improve.forge.base import Branch, Proposal, PullRequest, Push
 from improve.forge.remote import Remote, without_credentials
+from improve.record.markdown import GITHUB_LIMIT
 from improve.text import last_line, one_line
 from improve.workspace.git import LOCATING
 
-LIMIT = 65_536
 _TIMEOUT = 120
 _FIELDS = "state,baseRefName,headRefOid,isCrossRepository,url,title,body"
 _ADDRESS = re.compile(
@@ -69,7 +69,7 @@ class GitHub:
             raise ImproveError(f"gh gave no list of pull requests, but '{one_line(answer)}'. Upgrade it.") from None
 
     def excess(self, body: str) -> int:
-        return len(body) - LIMIT
+        return len(body) - GITHUB_LIMIT
 
     def is_stale(self, existing: PullRequest, proposal: Proposal) -> bool:
         return (existing.title, existing.body) != (proposal.title, proposal.body)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from improve.recipe.schema import Recipe
 from improve.recipe.task import TaskRecipe
+from improve.text import slug
 
 PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a branch named `improve`
 
@@ -37,5 +38,4 @@ def _in_order(patterns: Sequence[str]) -> list[str]:
 
 
 def _slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return re.sub(r"[^a-z0-9_]+", "-", plain)[:40].strip("-")
+    return slug(unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode())

@@ -50,8 +50,8 @@ def publish(cwd: Path, run: str | None, request: Request) -> Published:
     folder = find_run(cwd, run)
     history, repository = Journal.read(folder).history, Repository(folder.parents[2])
     if history.started.plan:
-        body = f".improve/plans/{history.started.plan}/report.md"
-        raise UsageError(f"This run is one task of a plan. Push the plan's branch yourself; its report is {body}.")
+        report = f".improve/plans/{history.started.plan}/report.md"
+        raise UsageError(f"This run is one task of a plan. Push the plan's branch yourself; its report is {report}.")
     nothing = Published(history.run, request.dry_run, "nothing", f"{history.run} kept nothing, so nothing is pushed.")
     if not history.keeps:
         return nothing

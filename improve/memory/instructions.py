@@ -83,7 +83,8 @@ class Instructions:
     def replacing(self, index: int, rule: str) -> str:
         assert self.lines
         old, after = self.lines[index], self.lines[index + 1 :][:1]
-        new = f"{_marker(old)}{sentence(rule)}{old[len(old.rstrip(chr(13) + chr(10))) :]}"
+        ending = old[len(old.rstrip("\r\n")) :]
+        new = f"{_marker(old)}{sentence(rule)}{ending}"
         rows = [f"-{old}", f"+{new}", *(f" {line}" for line in after)]
         span = f"{index + 1},{len(rows) - 1}"
         return f"{self._header}@@ -{span} +{span} @@\n" + "".join(

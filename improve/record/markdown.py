@@ -68,13 +68,13 @@ def _joined(pieces: Iterable[str]) -> str:
     return "\n\n".join(filter(None, pieces)) + "\n"
 
 
-def summary_report(summary: Overview, limit: int = GITHUB_LIMIT) -> str:
+def summary_report(summary: Overview) -> str:
     opening = _heading(summary.goal, summary.result, summary.headline, summary.reason, summary.whereabouts)
     for most in (2**power for power in range(9, -1, -1)):
         shown = [f"### {part.title}\n" + "\n\n".join(map(_block, part.shortened(most))) for part in summary.shown]
         folds = [_section(part, most) for part in summary.folded]
         text = _joined([*opening, *shown, *folds, f"### Log\nRecorded in {for_markdown(summary.log)}"])
-        if len(text.encode()) <= limit:
+        if len(text.encode()) <= GITHUB_LIMIT:
             break
     return text
 

@@ -23,7 +23,7 @@ from improve.record.content.blocks import (
 )
 from improve.record.escape import for_log
 from improve.record.history import History
-from improve.record.result import run_of
+from improve.record.result import Run, run_of
 from improve.record.terminal import COLOURS
 from improve.record.wording import headline, value_name, value_of
 from improve.text import one_line, printable
@@ -35,10 +35,7 @@ _MORE = "For every row and diff: improve report {} --format html > report.html"
 
 def print_report(history: History) -> None:
     console, run = Console(highlight=False), run_of(history)
-    console.print(Text.assemble((run.run, "bold"), "  goal: ", _text(run.goal), "\n"))
-    result = (run.result, f"bold {COLOURS[run.result]}")
-    console.print(Text.assemble(result, f"  {headline(history)}. ", _text(run.reason)))
-    console.print(_text(work.whereabouts(history)), soft_wrap=True)
+    _print_heading(console, run, headline(history), work.whereabouts(history))
     _print(console, [*_worth_a_look(history), _iterations(history), *content.details(history)], _MOST_ROWS)
     console.print(Text(f"\n{_MORE.format(history.run)}", "dim"), soft_wrap=True)
 
@@ -53,11 +50,15 @@ def print_digest(history: History) -> None:
 def print_summary(summary: Overview, watched: bool) -> None:
     console = Console(highlight=False)
     if not watched:
-        console.print(Text.assemble((summary.run, "bold"), "  goal: ", _text(summary.goal), "\n"))
-        result = (summary.result, f"bold {COLOURS[summary.result]}")
-        console.print(Text.assemble(result, f"  {summary.headline}. ", _text(summary.reason)))
-        console.print(_text(summary.whereabouts), soft_wrap=True)
+        _print_heading(console, summary, summary.headline, summary.whereabouts)
     _print(console, [*summary.shown, *summary.folded[-1 if watched else 0 :]], _MOST_TASKS)
+
+
+def _print_heading(console: Console, about: Run | Overview, gist: str, whereabouts: Phrase) -> None:
+    console.print(Text.assemble((about.run, "bold"), "  goal: ", _text(about.goal), "\n"))
+    result = (about.result, f"bold {COLOURS[about.result]}")
+    console.print(Text.assemble(result, f"  {gist}. ", _text(about.reason)))
+    console.print(_text(whereabouts), soft_wrap=True)
 
 
 def _worth_a_look(history: History) -> list[Section]:

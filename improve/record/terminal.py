@@ -16,7 +16,7 @@ from improve.record.events import Event, Iteration, Note, Resumed, Retired, Star
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
-from improve.record.wording import headline, merge_command, value_of
+from improve.record.wording import headline, merge_command, signed, value_of
 from improve.text import count, duration, one_line, quantity
 
 _T = TypeVar("_T", bound="Terminal")
@@ -105,14 +105,13 @@ class Terminal(Listener):
         return ""
 
     def iteration(self, it: Iteration, history: History) -> None:
-        metric, value = history.recipe.goal.metric, history.value(it)
-        shown = "-" if value is None else quantity(metric, value)
-        delta = f" ({'+' if it.delta > 0 else ''}{quantity('', it.delta)})" if it.delta else ""
+        metric, shown = history.recipe.goal.metric, value_of(history, it)
+        delta = f" ({signed(it.delta)})" if it.delta else ""
         others = " ".join(f"{name}={quantity('', v)}" for name, v in (it.metrics or {}).items() if name != metric)
         self.print(
             f"{self.label(history)}{it.iteration:>3} ",
             (f"{it.verdict:<9}", COLOURS[it.verdict]),
-            value_of(history, it).ljust(7) if history.task else f"{metric} {shown}{delta}".ljust(len(metric) + 14),
+            shown.ljust(7) if history.task else f"{metric} {shown}{delta}".ljust(len(metric) + 14),
             f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
         )
         if it.verdict in ("revert", "hold") or it.overruled or it.salvaged:

@@ -4,12 +4,13 @@ import pytest
 
 from improve.forge import body, gitlab
 from improve.forge.base import PullRequest
-from improve.forge.github import LIMIT, repository_of
+from improve.forge.github import repository_of
 from improve.forge.names import stable_branch
 from improve.forge.receipt import Receipt, share_of
 from improve.recipe.schema import Recipe
 from improve.record.events import Ended, Iteration, Started, Suspect
 from improve.record.history import History
+from improve.record.markdown import GITHUB_LIMIT
 from tests.support.project import SCORE
 
 
@@ -53,13 +54,13 @@ def story(attempts, nights=1, folder=""):
 
 
 def on_github(text):
-    return len(text) - LIMIT
+    return len(text) - GITHUB_LIMIT
 
 
 @pytest.mark.parametrize("theirs", [0, 40_000, 64_000])
 def test_a_long_history_fits_beside_a_persons_text(theirs):
     text = body.body(story(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github)
-    assert len(text) <= LIMIT and text.startswith("x" * theirs)
+    assert len(text) <= GITHUB_LIMIT and text.startswith("x" * theirs)
     assert ("170 runs left out" in text and "from earlier runs" in text) == (theirs < 64_000)
 
 
