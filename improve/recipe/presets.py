@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import regex
+import yaml
 
 from improve.errors import suggest
-from improve.recipe.document import read_document
 from improve.recipe.fields import Mistake
 from improve.recipe.measure import Measure
 
@@ -35,7 +35,9 @@ def preset_names() -> list[str]:
 
 @cache
 def preset_data(name: str) -> dict[str, Any]:
-    return read_document(BUNDLED / "presets" / f"{name}.yaml").data
+    """Every run reads them all, so not with the forgiving parser for people's recipes, which is many times slower."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which makes only text, lists and mappings
+    return dict(yaml.load((BUNDLED / "presets" / f"{name}.yaml").read_bytes(), loader))
 
 
 def with_preset(measure: Any) -> Any:
