@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from improve import rounds
 from improve.crew import Crew
-from improve.decide import Decision, Ending, Verdict, next_step, verdict_for
+from improve.decide import Decision, Verdict, verdict_for
 from improve.evaluate import Evaluation, Evidence
 from improve.ledger import Ledger
 from improve.record.events import Proposed
 from improve.record.journal import Journal
+from improve.stopping import Ending, next_step
 
 Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
 

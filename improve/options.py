@@ -11,7 +11,8 @@ from improve.errors import UsageError
 from improve.judge.choice import judges_of
 from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, revised
-from improve.recipe.schema import WORKER_OPTIONS, Recipe
+from improve.recipe.schema import Recipe
+from improve.recipe.worker import WORKER_OPTIONS
 from improve.workspace.repository import Repository
 
 MOST_JOBS = 64

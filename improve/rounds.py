@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from improve.decide import attempts_left, reverts_in_a_row
 from improve.evaluate.evidence import Evaluation
 from improve.record.events import Proposed, folder_of
 from improve.record.history import History
+from improve.stopping import attempts_left, reverts_in_a_row
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from improve import guest
 from improve.crew import Crew
-from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
 from improve.files import remove, write_whole
 from improve.ledger import Ledger
@@ -21,6 +20,7 @@ from improve.record.events import Ended
 from improve.record.history import History
 from improve.record.journal import Journal, Listener
 from improve.stations import Stations
+from improve.stopping import Ending, next_step, out_of_time
 from improve.summary import summarize
 from improve.workspace.repository import Repository
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from improve.decide import Ending, Progress, decide, next_step, result_of, stalled, verdict_for, worse_tests
+from improve.decide import decide, verdict_for, worse_tests
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
+from improve.stopping import Ending, Progress, next_step, result_of, stalled
 
 
 def recipe(goal, **keys):

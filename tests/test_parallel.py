@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from improve import rounds
-from improve.decide import Progress, next_step
 from improve.options import Options
 from improve.process import OutOfTime
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Spent, Started
 from improve.record.history import History
+from improve.stopping import Progress, next_step
 from improve.tasks.runner import TaskRunner
 from improve.workers.command import CommandWorker
 from tests.support.project import SCORE, is_alive, steps, wait_for

@@ -131,7 +131,7 @@ def _run_and_iteration(ctx: click.Context, typed: str) -> list[CompletionItem]:
 
 
 def _workers(ctx: click.Context, typed: str) -> list[CompletionItem]:
-    from improve.recipe.schema import WORKER_OPTIONS
+    from improve.recipe.worker import WORKER_OPTIONS
 
     return _matching(WORKER_OPTIONS, typed, "worker")
 

@@ -11,7 +11,6 @@ from typing import Any
 from improve.cluster import bundles, machine
 from improve.cluster.connection import Connection, Lost
 from improve.cluster.messages import Call, Project, Reply, masked
-from improve.decide import MACHINE_LOST
 from improve.errors import ImproveError
 from improve.evaluate import Evaluation, Evidence
 from improve.files import write_whole
@@ -21,6 +20,7 @@ from improve.record.events import Calling, Proposed, Saved, Spent
 from improve.record.journal import Journal
 from improve.rounds import Turn
 from improve.station import Station, foregone
+from improve.stopping import MACHINE_LOST
 from improve.workspace.repository import Repository
 
 _TRIES = 3  # of a call that costs no worker's time, so that one that kills its machine cannot take them all

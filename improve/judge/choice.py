@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 
 from improve.errors import ImproveError
-from improve.recipe.schema import Recipe, WorkerSpec
+from improve.recipe.schema import Recipe
+from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
 from improve.workers.auto import NoAgent, first_available
 from improve.workers.base import Worker

@@ -3,7 +3,8 @@
 from typing import Any
 
 from improve.recipe.presets import preset_names
-from improve.recipe.schema import WORKER_OPTIONS, Recipe
+from improve.recipe.schema import Recipe
+from improve.recipe.worker import WORKER_OPTIONS
 
 
 def json_schema() -> dict[str, Any]:

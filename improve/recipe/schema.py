@@ -30,6 +30,7 @@ from improve.recipe.fields import (
 from improve.recipe.goal import MetricGuard, MinDelta
 from improve.recipe.measure import Measure
 from improve.recipe.presets import with_preset
+from improve.recipe.worker import WorkerSpec
 
 MeasureField = Annotated[Measure, BeforeValidator(with_preset)]
 _MetricGuardField = Annotated[
@@ -38,25 +39,7 @@ _MetricGuardField = Annotated[
     PlainSerializer(str),
     WithJsonSchema({"type": "string"}),
 ]
-AGENTS = ("claude", "codex", "gemini", "opencode", "aider")  # in the order that `auto` tries them
-APIS = ("anthropic", "openai")
-# The options that each worker takes, beyond `timeout` and `attempts`.
-WORKER_OPTIONS: dict[str, set[str]] = {
-    "auto": {"model"},
-    "claude": {"model", "base_url", "args", "max_turns"},
-    "codex": {"model", "base_url", "args", "prices"},
-    "gemini": {"model", "base_url", "args", "prices"},
-    "opencode": {"model", "args", "prices"},
-    "aider": {"model", "base_url", "args", "prices"},
-    "anthropic": {"model", "base_url", "max_turns", "prices"},
-    "openai": {"model", "base_url", "max_turns", "prices"},
-    "ruff": {"unsafe", "batch"},
-    "biome": {"unsafe", "batch"},
-    "eslint": {"batch"},
-    "doctest": set(),
-}
 Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
-FIXERS = ("ruff", "biome", "eslint", "doctest")
 
 
 class Guard(Section):
@@ -94,55 +77,6 @@ class Guard(Section):
 
     def __str__(self) -> str:
         return self.command or self.judge or str(self.metric)
-
-
-class Prices(Section):
-    """US dollars per million tokens."""
-
-    input: Number = Field(ge=0, description="For tokens sent.")
-    output: Number = Field(ge=0, description="For tokens received.")
-    cache_read: Number | None = Field(None, ge=0, description="For tokens read from the cache. Default: as input.")
-    cache_write: Number | None = Field(None, ge=0, description="For tokens written to it. Default: as input.")
-
-
-class WorkerSpec(Section):
-    use: str | None = Field(None, description="A built-in worker.", json_schema_extra={"enum": list(WORKER_OPTIONS)})
-    command: Command | None = Field(None, description="A shell command, instead of `use`. The prompt is on stdin.")
-    timeout: Duration = Field(1800, description="The time limit of one call.")
-    attempts: Count | None = Field(None, ge=1, description="The most calls of this worker.")
-    model: str | None = Field(None, description="The model, as the agent or the service names it.")
-    base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
-    max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
-    args: Many[str] | None = Field(None, description="More arguments for the agent program.")
-    prices: Prices | None = Field(None, description="The model's prices, where ours are missing or out of date.")
-    unsafe: bool | None = Field(None, description="Let a fixer apply fixes that may change behaviour.")
-    batch: bool | None = Field(None, description="Let a fixer try all rules in one attempt, and halve after a revert.")
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {"use": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _consistent(self) -> "WorkerSpec":
-        if (self.use is None) == (self.command is None):
-            raise ValueError("a worker has either 'use: NAME' or 'command: SHELL'")
-        if self.use is not None and self.use not in WORKER_OPTIONS:
-            raise ValueError(
-                f"unknown worker '{self.use}'. {suggest(self.use, WORKER_OPTIONS)} "
-                "Any other program can be a worker through 'command:' or --worker-command"
-            )
-        for option in sorted(set().union(*WORKER_OPTIONS.values()) - WORKER_OPTIONS.get(self.name, set())):
-            if getattr(self, option) is not None:
-                raise Mistake(f"the {self.name} worker has no such option", option)
-        return self
-
-    @property
-    def name(self) -> str:
-        return self.use or "command"
-
-    @property
-    def is_fixer(self) -> bool:
-        return self.use in FIXERS
 
 
 class Recipe(Section):

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-from improve.decide import Outcome, Stop, Verdict
+from improve.decide import Outcome, Verdict
+from improve.stopping import Stop
 
 VERSION = 2
 Role = Literal["worker", "judge", "planner"]

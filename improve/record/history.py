@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
 from improve.recipe.task import Task, TaskRecipe, stored_recipe
 from improve.record.events import (
@@ -22,6 +21,7 @@ from improve.record.events import (
     Spent,
     Started,
 )
+from improve.stopping import Ending, Progress
 
 
 @dataclass(frozen=True)

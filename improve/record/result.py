@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
 from improve.record.events import Ended, Iteration
 from improve.record.history import History, Usage, cost_by_role
+from improve.stopping import Result, Stop, result_of
 from improve.text import plain
 
 JSON_VERSION = 1

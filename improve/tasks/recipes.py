@@ -7,8 +7,9 @@ from typing import Any
 from improve.errors import UsageError
 from improve.options import Options
 from improve.recipe.load import Loaded, validate
-from improve.recipe.schema import FIXERS, Recipe
+from improve.recipe.schema import Recipe
 from improve.recipe.task import DEFAULT_ITERATIONS, FIXED_KEYS, Task, TaskRecipe
+from improve.recipe.worker import FIXERS
 from improve.tasks import skill_files
 from improve.tasks.plan_file import OURS
 from improve.tasks.schema import Plan, PlannedTask

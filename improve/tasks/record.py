@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from improve import secrets
-from improve.decide import Stop
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, runs, state_folder
+from improve.record.journal import STATE, Journal, runs, started_in, state_folder
+from improve.stopping import Stop
 from improve.tasks.schema import Status
 
 VERSION = 1
@@ -95,7 +95,7 @@ def _read(path: Path) -> PlanRecord:
 def find(where: Path, run: str | None, through_tasks: bool = False) -> tuple[Path, PlanRecord] | None:
     """The work with this id or, for none, the work that made the latest run. A task's run may stand for its work."""
     known = runs(where)
-    folder = known[0].parents[2] if known else where
+    folder = started_in(known[0]) if known else where
     if run is None or through_tasks:
         chosen = [place for place in known if run in (None, place.name)]
         run = Journal.read(chosen[-1]).history.started.plan if chosen else run

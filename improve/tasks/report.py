@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from improve.decide import Result
 from improve.recipe.task import METRIC
 from improve.record.content import attention
 from improve.record.content.blocks import Bullets, Code, Overview, Phrase, Section, Table
@@ -13,6 +12,7 @@ from improve.record.history import History, Usage, cost_by_role, total
 from improve.record.result import Run, run_of
 from improve.record.tsv import DEFAULT_NAME
 from improve.record.wording import dollars, usage_line, value_of
+from improve.stopping import Result
 from improve.tasks.plan_file import OURS
 from improve.tasks.record import Entry, PlanRecord
 from improve.text import count, duration

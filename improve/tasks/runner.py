@@ -8,7 +8,6 @@ from statistics import fmean
 from typing import Any
 
 from improve import runs
-from improve.decide import Ending, out_of_money, out_of_time
 from improve.errors import ImproveError
 from improve.loop import Reviewer
 from improve.options import Options
@@ -21,6 +20,7 @@ from improve.record.events import Event, Iteration, Started
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.wording import headline
+from improve.stopping import Ending, out_of_money, out_of_time
 from improve.tasks import branch, recipes
 from improve.tasks.record import Entry, PlanRecord
 from improve.tasks.schema import Plan, PlannedTask

@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 from improve.crew import side_by_side
-from improve.decide import Ending
 from improve.errors import ImproveError, describe
 from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.record.journal import Listener
+from improve.stopping import Ending
 from improve.tasks import branch, order, plan_file
 from improve.tasks.record import PlanRecord, Standing
 from improve.tasks.runner import Attempted, Halt, TaskRunner

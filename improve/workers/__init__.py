@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib import import_module
 
-from improve.recipe.schema import AGENTS, APIS, FIXERS, WorkerSpec
+from improve.recipe.worker import AGENTS, APIS, FIXERS, WorkerSpec
 from improve.workers.auto import NoAgent, first_available
 from improve.workers.base import Worker
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from improve.recipe.schema import AGENTS
+from improve.recipe.worker import AGENTS
 from improve.workers.base import Bill, Job, NotInstalled, Question, Work
 
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}

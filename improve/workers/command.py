@@ -4,7 +4,7 @@ from pathlib import Path
 
 from improve.files import write_whole
 from improve.process import Site, read_tail
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.text import last_line, one_line
 from improve.workers.base import Bill, Busy, Job, NoAnswer, Question, Unavailable, Work
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from improve.recipe.schema import Prices
+from improve.recipe.worker import Prices
 from improve.workers.base import Bill
 
 _PROVIDER = re.compile(r"^(.*/)?((\w+\.)?(anthropic|openai)\.)?")  # openrouter/openai/NAME, us.anthropic.NAME

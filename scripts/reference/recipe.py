@@ -10,7 +10,8 @@ from improve.recipe import fields
 from improve.recipe.json_schema import json_schema
 from improve.recipe.load import load
 from improve.recipe.presets import BUNDLED, bundled_recipes, preset, preset_data, preset_names
-from improve.recipe.schema import WORKER_OPTIONS, Recipe
+from improve.recipe.schema import Recipe
+from improve.recipe.worker import WORKER_OPTIONS
 from improve.text import duration
 from scripts.reference.markdown import codes, document, link, prose, table
 

@@ -60,7 +60,7 @@ _EXEC = "import os, sys; os.execvp(sys.argv[1], sys.argv[1:])"
 _ASK = """
 import dataclasses, json, os, pathlib, sys, tempfile, yaml
 from improve.process import Shell, Site
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
 from improve.workers.base import Question
 worker = worker_for(WorkerSpec(**yaml.safe_load(open(sys.argv[1]))["worker"]), os.environ)

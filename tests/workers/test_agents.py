@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from improve.process import Exit
-from improve.recipe.schema import AGENTS, WorkerSpec
+from improve.recipe.worker import AGENTS, WorkerSpec
 from improve.workers.agents import create
 from improve.workers.base import Bill, Busy, Unavailable
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from improve.process import Shell, Site
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers.api import create, requests
 from improve.workers.base import Answerer, Bill, NoAnswer, Question, Unavailable
 from tests.support.model import HANG, Call, Error, Model, Reply, Usage

@@ -4,7 +4,7 @@ import random
 import pytest
 from pydantic import ValidationError
 
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
 from improve.workers.fixers.batch import next_batch, target_of
 

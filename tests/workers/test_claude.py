@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from improve.process import Exit
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers.agents import create
 from improve.workers.agents.claude import parse_result
 from improve.workers.base import Busy, Unavailable

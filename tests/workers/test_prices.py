@@ -1,6 +1,6 @@
 import pytest
 
-from improve.recipe.schema import Prices
+from improve.recipe.worker import Prices
 from improve.workers.prices import cost_of, has_price
 
 TOKENS = {"input": 1_000_000, "output": 100_000, "cache_read": 2_000_000, "cache_write": 400_000}

@@ -1,6 +1,6 @@
 """Coding agents, run as programs."""
 
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers.agents import aider, claude, codex, gemini, opencode
 from improve.workers.agents.agent import Agent
 

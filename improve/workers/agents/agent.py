@@ -9,7 +9,7 @@ from pathlib import Path
 from improve import secrets
 from improve.process import Exit, Site, read_tail
 from improve.process.site import STDOUT
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.text import last_line, one_line
 from improve.workers.agents.program import UNREACHABLE, Call, Program, Report
 from improve.workers.base import Bill, Busy, Job, NoAnswer, NotInstalled, Question, Unavailable, Work

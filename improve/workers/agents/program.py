@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from improve.process import Site
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers.base import Job
 from improve.workers.prices import Tokens
 

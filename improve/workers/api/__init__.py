@@ -9,7 +9,7 @@ from pathlib import Path
 
 from improve import secrets
 from improve.process import Site
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.text import duration, last_line, printable
 from improve.workers.api.chat import Chat, Setup, Vendor
 from improve.workers.api.conversation import Conversation, StoppedEarly

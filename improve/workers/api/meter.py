@@ -10,7 +10,7 @@ from pathlib import Path
 
 from improve.files import write_whole
 from improve.process.site import STDOUT
-from improve.recipe.schema import Prices
+from improve.recipe.worker import Prices
 from improve.workers.base import Bill
 from improve.workers.prices import Tokens, bill_for
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.workers.base import Worker
 from improve.workers.fixers.biome import Biome
 from improve.workers.fixers.doctest import Doctest

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from improve.files import within
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.text import count, listing
 from improve.workers.base import Bill, Exhausted, Job, Work
 from improve.workers.fixers.examples import Documented, documented

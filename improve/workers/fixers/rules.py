@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from improve.files import within
-from improve.recipe.schema import WorkerSpec
+from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
 from improve.text import count, listing
 from improve.workers.base import Bill, Exhausted, Job, Work
