@@ -4,15 +4,11 @@ The attempt's ref and files are written first, then the journal's row, which is 
 follows the row can be redone from it.
 """
 
-import json
 import shutil
-from dataclasses import asdict, replace
-
-from pydantic import TypeAdapter
+from dataclasses import replace
 
 from improve import secrets
 from improve.decide import Verdict
-from improve.errors import ImproveError
 from improve.evaluate import Evaluation, Evidence
 from improve.files import remove
 from improve.measure.noise import interval
@@ -26,8 +22,6 @@ from improve.station import Station
 from improve.text import difference, one_line, quantity
 from improve.workspace.repository import Repository
 
-_EVIDENCE = "evidence.json"
-
 
 class Ledger:
     def __init__(self, journal: Journal, repository: Repository, station: Station) -> None:
@@ -37,14 +31,7 @@ class Ledger:
     @property
     def best(self) -> Evidence:
         if self._best is None:
-            number = self.journal.history.best.iteration
-            try:
-                self._best = TypeAdapter(Evidence).validate_python(
-                    json.loads(self.journal.attachment(number, _EVIDENCE))
-                )
-            except ValueError:
-                path = self.journal.folder / str(number) / _EVIDENCE
-                raise ImproveError(f"{path} is missing or damaged. Restore it, or start a new run.") from None
+            self._best = Evidence.read(self.journal, self.journal.history.best.iteration)
         return self._best
 
     def open(self, baseline: Evidence, seconds: float) -> None:
@@ -172,7 +159,7 @@ class Ledger:
 
     def _save(self, number: int, evidence: Evidence, output: str) -> None:
         self.journal.attach(number, "output.txt", output)
-        self.journal.attach(number, _EVIDENCE, json.dumps(asdict(evidence)))
+        evidence.save(self.journal, number)
 
 
 def _task_message(history: History, title: str, row: Iteration) -> str:

@@ -6,7 +6,7 @@ from improve.errors import ImproveError
 from improve.recipe.schema import Recipe
 from improve.recipe.task import TaskRecipe
 from improve.record.history import History
-from improve.record.journal import Journal, runs
+from improve.record.journal import Journal, runs, started_in
 from improve.text import one_line
 
 _RUNS = 3
@@ -38,7 +38,7 @@ def _same_work(folder: Path, recipe: Recipe, stem: str) -> list[History]:
             history = Journal.read(place).history
         except (ImproveError, OSError):
             continue  # a damaged journal is no reason to refuse a new run
-        if place.parents[2] == folder and history.attempts and _identity(history.recipe) == _identity(recipe):
+        if started_in(place) == folder and history.attempts and _identity(history.recipe) == _identity(recipe):
             found.append(history)
         if len(found) == _RUNS:
             break

@@ -23,7 +23,7 @@ from improve.recipe.load import Loaded, revised
 from improve.record import tsv
 from improve.record.events import Event, Resumed, Spent, Started
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, Listener, find_run
+from improve.record.journal import STATE, Journal, Listener, find_run, started_in
 from improve.session import Session
 from improve.text import slug
 from improve.workers import worker_for
@@ -87,7 +87,7 @@ def resume(
 ) -> History:
     """With an `action`, a guest asks for a decision on what it has changed in the checkout."""
     folder = find_run(cwd, run)
-    repository = Repository(folder.parents[2])
+    repository = Repository(started_in(folder))
     options = options.moved(cwd, repository.folder)
     with interrupts.raising(), ExitStack() as stack:
         # A killed runner's supervisor holds the lock until it has ended the worker.

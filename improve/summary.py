@@ -6,8 +6,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from pydantic import TypeAdapter
-
 from improve import secrets
 from improve.errors import ImproveError
 from improve.evaluate import Evidence
@@ -88,10 +86,7 @@ def _portable_recipe(repository: Repository, journal: Journal) -> str | None:
 
 def _with_gaps(summary: Summary, journal: Journal) -> Summary:
     history, metric = journal.history, journal.history.recipe.goal.metric
-    first, best = (
-        TypeAdapter(Evidence).validate_python(json.loads(journal.attachment(number, "evidence.json")))
-        for number in (0, history.best.iteration)
-    )
+    first, best = Evidence.read(journal, 0), Evidence.read(journal, history.best.iteration)
     failing = {name for reading in (best.reading, *best.tests.values()) for name in reading.failed}
     summary = replace(summary, failing=[_stored(name) for name in sorted(failing)])
     before, after = (

@@ -19,7 +19,7 @@ from improve.options import Options, commit_named
 from improve.outputs import own_files
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal, find_run, started_in
 from improve.record.result import run_of
 from improve.text import quantity
 from improve.workspace.repository import Repository
@@ -49,7 +49,7 @@ class Audit:
 
 def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
     folder = find_run(cwd, run)
-    history, repository = Journal.read(folder).history, Repository(folder.parents[2])
+    history, repository = Journal.read(folder).history, Repository(started_in(folder))
     record, recipe, started = run_of(history), history.recipe, history.started
     scope = scope_of(repository.prefix, recipe, started)
     claimed = "goal" if record.result == "ACHIEVED" else "progress" if history.keeps else "nothing"

@@ -25,7 +25,7 @@ def report(run: str | None, form: str | None) -> None:
     """
     from improve.cli.plan_view import print_plan
     from improve.record import html, markdown
-    from improve.record.journal import Journal, find_run
+    from improve.record.journal import Journal, find_run, started_in
     from improve.tasks import record
     from improve.tasks.report import PlanResult
 
@@ -35,7 +35,7 @@ def report(run: str | None, form: str | None) -> None:
     folder = find_run(Path.cwd(), run)
     history = Journal.read(folder).history
     if form == "html":
-        click.echo(html.page(history, lambda commit: _patch(folder.parents[2], commit)), nl=False)
+        click.echo(html.page(history, lambda commit: _patch(started_in(folder), commit)), nl=False)
     elif form == "md":
         click.echo(markdown.report(history), nl=False)
     else:

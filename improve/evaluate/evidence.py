@@ -1,10 +1,17 @@
 """What evaluating a commit yields."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
+
+from pydantic import TypeAdapter
 
 from improve.decide import Decision, Verdict
+from improve.errors import ImproveError
 from improve.measure.reading import Reading
 from improve.record.events import Judgment, Suspect
+from improve.record.journal import Journal
+
+_FILE = "evidence.json"
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,17 @@ class Evidence:
     holdout: Reading | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
     notes: list[str] = field(default_factory=list)
+
+    def save(self, journal: Journal, iteration: int) -> None:
+        journal.attach(iteration, _FILE, json.dumps(asdict(self)))
+
+    @classmethod
+    def read(cls, journal: Journal, iteration: int) -> "Evidence":
+        try:
+            return TypeAdapter(cls).validate_python(json.loads(journal.attachment(iteration, _FILE)))
+        except ValueError:
+            path = journal.folder / str(iteration) / _FILE
+            raise ImproveError(f"{path} is missing or damaged. Restore it, or start a new run.") from None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from improve.forge.receipt import Receipt
 from improve.forge.remote import Remote
 from improve.forge.survey import Survey, survey
 from improve.record.history import History
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal, find_run, started_in
 from improve.workspace.repository import Repository
 
 _MOST_DRIFT = 0.1  # of the claimed change; a noisy metric never measures quite the same twice
@@ -48,7 +48,7 @@ class Published:
 
 def publish(cwd: Path, run: str | None, request: Request) -> Published:
     folder = find_run(cwd, run)
-    history, repository = Journal.read(folder).history, Repository(folder.parents[2])
+    history, repository = Journal.read(folder).history, Repository(started_in(folder))
     if history.started.plan:
         report = f".improve/plans/{history.started.plan}/report.md"
         raise UsageError(f"This run is one task of a plan. Push the plan's branch yourself; its report is {report}.")

@@ -83,7 +83,7 @@ class Journal:
 
     def make_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        state_folder(self.folder.parents[2])
+        state_folder(started_in(self.folder))
 
     def append(self, event: Event) -> None:
         elapsed = round(self.elapsed, 3)
@@ -140,6 +140,11 @@ class Journal:
             return (self.folder / str(iteration) / name).read_text(encoding="utf-8", errors="replace")
         except FileNotFoundError:
             return ""
+
+
+def started_in(folder: Path) -> Path:
+    """Where the run whose journal is in `folder` was started."""
+    return folder.parents[2]
 
 
 def state_folder(where: Path) -> Path:
