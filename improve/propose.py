@@ -120,6 +120,7 @@ class Proposer:
         # `auto` promises no agent. After another worker has had its turn, finding none is no error.
         others_ran = history.attempts or any(ending.stop == "exhausted" for ending in history.retired.values())
         optional = isinstance(why, NotInstalled) and history.recipe.worker[rung].use == "auto" and rung and others_ran
+        optional = optional and not any(ending.stop == "error" for ending in history.retired.values())
         if isinstance(why, Exhausted) or optional:
             self.journal.append(Retired(rung, "exhausted", "The rest needs an agent. " * bool(optional) + reason))
         else:

@@ -43,21 +43,23 @@ def source(pip_env, tmp_path):
     return copy.root
 
 
+def files_of(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def wheel(source, pip_env):
     call(sys.executable, "-m", "build", cwd=source, env=pip_env)  # by way of the source archive, as for a release
     [built] = source.glob("dist/*.whl")
     return built
 
 
-def git_url(source, _):
-    return f"git+{source.as_uri()}"
-
-
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_installed_command_has_its_recipes_and_its_demo(package, source, pip_env, empty):
+def test_the_installed_command_has_its_recipes_and_its_demo(source, pip_env, empty):
     venv = empty.outside / "venv"
-    call(sys.executable, "-m", "venv", venv)
-    call(venv / "bin/pip", "install", "--no-compile", package(source, pip_env), env=pip_env)
+    call(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-compile"]
+    call(*pip, wheel(source, pip_env), env=pip_env)
+    call(*pip, "--no-deps", "--target", from_git := empty.outside / "from-git", f"git+{source.as_uri()}", env=pip_env)
+    assert files_of(from_git / "improve") == files_of(next(venv.glob("lib/*/site-packages/improve")))
     shutil.rmtree(source)
     improve = venv / "bin/improve"
 

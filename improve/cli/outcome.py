@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
@@ -95,12 +95,21 @@ def print_record(history: "History", as_json: bool, watched: bool = False) -> No
         screen.print_report(history)
 
 
+@contextlib.contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """The report is saved. What is left of it in the buffer must go too, or Python complains on its way out."""
+    try:
+        yield
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 def conclude(history: "History", terminal: "Terminal", require: str = "goal", as_json: bool = False) -> NoReturn:
     from improve.record import markdown
     from improve.record.result import run_of
 
     terminal.pause()
-    with contextlib.suppress(OSError):  # the reader has gone; the report is saved
+    with reader_may_leave():
         print_record(history, as_json, watched=sys.stderr.isatty())
     append_step_summary(lambda: markdown.report(history), terminal)
     terminal.conclude(history)

@@ -1,13 +1,12 @@
 """A plan's progress and report at the command line."""
 
-import contextlib
 import sys
 from typing import NoReturn
 
 import click
 
 from improve.cli.failures import print_json
-from improve.cli.outcome import append_step_summary, exit_code
+from improve.cli.outcome import append_step_summary, exit_code, reader_may_leave
 from improve.record import html, markdown, screen
 from improve.record.history import History
 from improve.record.terminal import COLOURS, Terminal
@@ -61,7 +60,7 @@ class PlanTerminal(Terminal, Watcher):
     def conclude_plan(self, worked: PlanResult, require: str, as_json: bool) -> NoReturn:
         record = worked.record
         self.pause()
-        with contextlib.suppress(OSError):  # the reader has gone; the report is saved
+        with reader_may_leave():
             print_plan(worked, "json" if as_json else None, watched=sys.stderr.isatty())
         append_step_summary(lambda: markdown.summary_report(overview(worked)), self)
         result = (worked.result, f"bold {COLOURS[worked.result]}")

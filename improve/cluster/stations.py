@@ -60,7 +60,8 @@ class RemoteStation:
         self._id, self._machine = uuid.uuid4().hex, ""
 
     def vet(self) -> None:
-        if self._cluster.repository.uncommitted().modified:
+        found = self._cluster.repository.uncommitted()
+        if {*found.modified, *found.untracked} - {*self._cluster.own}:
             self._journal.say("Uncommitted work is left out of this run, as are all files that git ignores.")
         self._retried("vet", [])
 

@@ -12,7 +12,7 @@ from improve.measure.reading import Reading
 from improve.process import read_tail
 from improve.recipe.schema import Recipe
 from improve.recipe.task import METRIC, TaskRecipe
-from improve.text import clip, listing
+from improve.text import clip, last_line, listing, one_line
 from improve.workspace.base import Workspace
 
 _DONE, _NOT_DONE = Reading.of({METRIC: 1}), Reading.of({METRIC: 0})
@@ -23,7 +23,7 @@ class TaskEvaluator(Evaluator):
 
     def baseline(self, commit: str) -> Evidence:
         """The checks may fail here. Their output shows the worker what is wanted."""
-        outputs, passing = [], 0
+        outputs, failing = [], []
         for command in self.recipe.commands:
             self.step("Running the checks before any change")
             with self.workspace.measuring(commit) as (site, aftermath):
@@ -32,12 +32,15 @@ class TaskEvaluator(Evaluator):
             if aftermath.stray:
                 raise command_failed(f"A check is void: {aftermath.stray}", command, output)
             outputs.append(f"$ {clip(command, 500)}\n{clip(output, 4000)}\n[It {ended}.]")
-            passing += not ended.code and not ended.abnormal
-        return Evidence(commit, replace(_NOT_DONE, output="\n\n".join(outputs)), notes=self._warnings(commit, passing))
+            if ended.code or ended.abnormal:
+                failing.append(
+                    f"Before any change, '{one_line(command, 80)}' {ended}: {one_line(last_line(output), 160)}"
+                )
+        return Evidence(commit, replace(_NOT_DONE, output="\n\n".join(outputs)), notes=self._warnings(commit, failing))
 
-    def _warnings(self, commit: str, passing: int) -> list[str]:
-        recipe, notes = self.recipe, []
-        if passing == len(recipe.commands) and not recipe.criteria:
+    def _warnings(self, commit: str, failing: list[str]) -> list[str]:
+        recipe, notes = self.recipe, [note.rstrip(": ") for note in failing]
+        if not failing and not recipe.criteria:
             notes.append("The checks pass already and there is no criterion, so any harmless change will pass.")
         locked = measurement.locked_scripts(recipe, Version(self.workspace.repository, commit), self.scope)
         if locked and "measurement" not in recipe.allow:

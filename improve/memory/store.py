@@ -122,8 +122,9 @@ class Store:
             text, quote = _line(it.text), _line(it.quote)
             if not 0 < len(text) <= LONGEST_RULE or holds_a_secret(f"{it.key} {text}"):
                 continue
-            mark = f"{it.id} {crc32(it.key.encode()):x}"  # outlives `forget`, so it holds none of the rule's words
-            if not self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (mark,)).rowcount:
+            # These outlive `forget`, so they hold none of the rule's words.
+            marks = [(f"{name} {crc32(it.key.encode()):x}",) for name in set(it.id.split("|"))]
+            if self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount < len(marks):
                 continue
             row = (it.key, it.kind, text, it.topic, it.about)
             self.rows("INSERT OR IGNORE INTO lessons (key, kind, text, topic, about) VALUES (?, ?, ?, ?, ?)", *row)

@@ -116,3 +116,14 @@ def test_no_command_prints_a_workflow_command_from_outside(project):
         printed = outcome.stdout + outcome.stderr
         assert "[error]" in printed and "##[" not in printed
         assert not any(line.lstrip().startswith("::") for line in printed.split("\n"))
+
+
+def test_a_missing_agent_does_not_hide_a_worker_that_could_not_run(project):
+    run = project.run([{"command": "echo 11 > score", "attempts": 1}, {"command": "no-such-tool"}, "auto"])
+    assert (run.code, run.json["stop"]) == (1, "error")
+
+
+def test_a_reader_that_has_left_changes_no_exit_code(project):
+    with project.spawn("run", project.recipe("echo 20 > score")) as process:
+        process.stdout.close()
+        assert "BrokenPipe" not in process.stderr.read() and process.wait() == 0

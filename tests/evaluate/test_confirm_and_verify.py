@@ -11,7 +11,9 @@ def reads(command):
 
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
 def test_a_goal_that_rests_on_something_no_commit_holds_is_unconfirmed(project, flags):
-    doctored = reads("mkdir -p out.local/.cache; cat out.local/.cache/score 2>&- || cat score")
+    doctored = reads(
+        "mkdir -p out.local/.cache; touch out.local/.cache/made; cat out.local/.cache/score 2>&- || cat score"
+    )
     run = project.run("echo 99 > out.local/.cache/score; date > notes.txt", *flags, **doctored)
     assert (run.code, run.json["result"], run.json["stop"]) == (3, "PARTIAL", "unconfirmed")
     assert "score was 10" in run.json["reason"]

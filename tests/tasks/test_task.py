@@ -139,3 +139,8 @@ def test_a_judge_that_looks_around_finds_none_of_the_workers_words(project, flag
     assert run_task(project, worker, look + judge(project, answer("partial"), answer("pass")), *flags).code == 0
     seen = (project.outside / "seen").read_text()
     assert "b:second" in seen and "SECRET" not in seen
+
+
+def test_a_check_that_fails_beforehand_is_pointed_out_at_once(project):
+    done = run_task(project, "true", "true", "--check", "echo No module named shop; exit 2", "--max-iterations", 0)
+    assert "exited with 2: No module named shop" in done.stderr

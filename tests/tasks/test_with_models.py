@@ -1,7 +1,6 @@
 """A whole plan through the real Claude Code and the real SDK, with a kill in the middle."""
 
 import json
-import os
 import re
 import signal
 from collections import Counter
@@ -14,13 +13,19 @@ from tests.support.tasks import answer, statuses
 
 
 class Sdk:
-    def __init__(self, project):
-        self.project = project
+    """In this process, to import the SDK only once, except for the first `work`, which may be killed."""
+
+    def __init__(self, project, is_killed=False):
+        self.project, self.is_killed = project, is_killed
 
     def improve(self, script, *args):
-        with Model(script) as model:
-            env = os.environ | {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.url}
-            with self.project.spawn(*args, env=env) as self.process:
+        with Model(script) as model, pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ANTHROPIC_API_KEY", KEY)
+            patch.setenv("ANTHROPIC_BASE_URL", model.url)
+            if not (self.is_killed and args[0] == "work"):
+                return Conversation(**vars(self.project.improve(*args)), requests=model.requests)
+            self.is_killed = False
+            with self.project.spawn(*args) as self.process:
                 stdout, stderr = self.process.communicate(timeout=300)
         return Conversation(self.process.returncode, stdout, stderr, model.requests)
 
@@ -31,7 +36,7 @@ def is_judges(request):
 
 @pytest.mark.parametrize("name", ["anthropic", pytest.param("claude", marks=pytest.mark.agent)])
 def test_a_five_task_plan(name, project, isolated, tmp_path_factory):
-    program = ClaudeCode(isolated, tmp_path_factory.mktemp("bin")) if name == "claude" else Sdk(project)
+    program = ClaudeCode(isolated, tmp_path_factory.mktemp("bin")) if name == "claude" else Sdk(project, is_killed=True)
 
     def criterion(number):
         return {

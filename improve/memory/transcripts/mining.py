@@ -62,7 +62,10 @@ def source_of(row: Row, transcript: Transcript, position: int, event: str = "") 
     path = parent_of(transcript.path) or transcript.path
     conversation = rows.storable(row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl"))
     return {
-        "id": rows.storable(event or row.get("uuid") or f"{conversation} {position}"),
+        # Both, because a fork keeps a row's uuid and gives its prompt a new id.
+        "id": "|".join(
+            rows.storable(name) for name in (event, row.get("uuid") or f"{conversation} {position}") if name
+        ),
         "conversation": conversation,
         "time": rows.time_of(row) or transcript.modified / 1e9,
     }
