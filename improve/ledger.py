@@ -52,19 +52,23 @@ class Ledger:
     def settle(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> None:
         history, row = self.journal.history, self._row(attempt, evaluation, verdict)
         waited_in = self.journal.folder / attempt.folder
-        if attempt.parallel:
-            self.repository.set_refs({f"{history.refs}/{row.iteration}": attempt.commit})
-            if waited_in.is_dir():
-                shutil.copytree(waited_in, self.journal.folder / str(row.iteration), dirs_exist_ok=True)
+        if attempt.parallel and waited_in.is_dir():
+            shutil.copytree(waited_in, self.journal.folder / str(row.iteration), dirs_exist_ok=True)
         if verdict == "keep":
             self._keep(attempt, evaluation, row)
         else:
+            if attempt.parallel:
+                self._number(attempt, row, attempt.commit)
             self.journal.attach(row.iteration, "output.txt", evaluation.output)
             self.journal.append(row)
             self.station.revert(history.tip)
         if attempt.parallel:
-            self.repository.set_refs({history.ref_of(attempt): None})
             remove(waited_in)
+
+    def _number(self, attempt: Proposed, row: Iteration, commit: str) -> None:
+        """The row's ref takes the place of the one under which the attempt waited."""
+        history = self.journal.history
+        self.repository.set_refs({history.ref_of(attempt): None, f"{history.refs}/{row.iteration}": commit})
 
     def _keep(self, attempt: Proposed, evaluation: Evaluation, row: Iteration) -> None:
         self.station.check_undisturbed()
@@ -80,7 +84,7 @@ class Ledger:
             repository.set_refs({f"{refs}/best": commit})
             self.journal.append(replace(row, commit=commit))
             self._best = evidence
-            repository.set_refs({f"{refs}/{row.iteration}": commit})
+            self._number(attempt, row, commit)
             self.station.keep(commit)
 
     def confirm(self, reading: Reading, holds: bool) -> None:

@@ -21,7 +21,6 @@ from improve.record.history import History
 from improve.record.journal import Journal
 from improve.rounds import Turn
 from improve.workers import worker_for
-from improve.workers.fixers.batch import rules_of
 from improve.workspace.base import Workspace
 
 
@@ -89,10 +88,16 @@ class LocalStation:
         if decision := foregone(attempt, self.journal.history):
             return Evaluation(decision, Evidence(attempt.commit))
         began, self._judge.attempt = time.monotonic(), attempt
-        # A fixer halves its batch by rule. Halving it by file as well would drop good fixes along with the bad.
-        is_batch = self.journal.history.recipe.worker[attempt.rung].batch and rules_of(attempt.target)[1:]
-        evaluation = self.evaluator.assess(attempt.commit, best, divisible=not is_batch)
+        evaluation = self.evaluator.assess(attempt.commit, best, divisible=not self._is_batch(attempt))
         return replace(evaluation, seconds=time.monotonic() - began)
+
+    def _is_batch(self, attempt: Proposed) -> bool:
+        """A fixer halves its batch by rule. Halving it by file as well would drop good fixes along with the bad."""
+        if not self.journal.history.recipe.worker[attempt.rung].batch:
+            return False
+        from improve.workers.fixers.batch import rules_of  # which loads every fixer
+
+        return len(rules_of(attempt.target)) > 1
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return self.evaluator.measure_whole(commit, best)

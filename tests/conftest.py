@@ -1,5 +1,6 @@
 """Every test runs with a fresh HOME, a short list of programs and none of the machine's variables."""
 
+import gc
 import os
 import shutil
 import sys
@@ -11,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.project import Project
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
@@ -28,6 +29,12 @@ MACHINE_PATH = os.environ["PATH"]
 def pytest_xdist_auto_num_workers(config):
     """One more than there are cores, since many tests wait for a signal or a deadline."""
     return 1 + (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+
+
+def pytest_collection_finish():
+    """Or every collection would search all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -31,7 +32,7 @@ class Evidence:
     @classmethod
     def read(cls, journal: Journal, iteration: int) -> "Evidence":
         try:
-            return TypeAdapter(cls).validate_python(json.loads(journal.attachment(iteration, _FILE)))
+            return _adapter().validate_python(json.loads(journal.attachment(iteration, _FILE)))
         except ValueError:
             path = journal.folder / str(iteration) / _FILE
             raise ImproveError(f"{path} is missing or damaged. Restore it, or start a new run.") from None
@@ -61,3 +62,8 @@ class Refusal(Exception):
         super().__init__(reason)
         self.reason, self.command, self.output, self.note = reason, command, output, note
         self.reading = reading or Reading()  # of a `tests` guard
+
+
+@cache
+def _adapter() -> TypeAdapter[Evidence]:
+    return TypeAdapter(Evidence)

@@ -123,6 +123,10 @@ class Shell:
         }
         return Exit(answer["code"], seconds, reasons.get(answer["cut"]))
 
+    def get_ready(self) -> None:
+        """Let the supervisor start while the caller does something else."""
+        self._supervisor = self._supervisor or self._start()
+
     def sleep(self, seconds: float) -> None:
         if self.deadline is not None and time.monotonic() + seconds >= self.deadline:
             raise OutOfTime

@@ -7,6 +7,8 @@ started and exits. It inherits the run's lock, so a resumed run cannot race a su
 It runs as a script in a session of its own, and imports little so that it starts quickly.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -15,9 +17,11 @@ import signal
 import subprocess
 import sys
 import time
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     import psutil
 
 MARK = "IMPROVE_SUPERVISOR"
@@ -36,7 +40,7 @@ def _adopt_orphans() -> bool:
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
 
-def marked(mark: str) -> "list[psutil.Process]":
+def marked(mark: str) -> list[psutil.Process]:
     """Processes whose environment shows that this supervisor started them, whoever their parent is now."""
     import psutil
 
@@ -48,7 +52,7 @@ def marked(mark: str) -> "list[psutil.Process]":
     return found
 
 
-def send(processes: "list[psutil.Process]", signum: int) -> None:
+def send(processes: list[psutil.Process], signum: int) -> None:
     import psutil
 
     for process in processes:
@@ -82,7 +86,7 @@ class Supervisor:
             self._sweep(child, request["stop_signal"])
         return {"code": child.returncode, "cut": cut}
 
-    def _start(self, request: dict[str, Any]) -> "subprocess.Popen[bytes]":
+    def _start(self, request: dict[str, Any]) -> subprocess.Popen[bytes]:
         env = request["env"]
         env[MARK] = f"{env.get(MARK, '')} {self.mark}".strip()
         with contextlib.ExitStack() as files:
@@ -98,7 +102,7 @@ class Supervisor:
                 start_new_session=True,  # with no terminal, reading /dev/tty fails at once
             )
 
-    def _wait(self, child: "subprocess.Popen[bytes]", request: dict[str, Any]) -> str | None:
+    def _wait(self, child: subprocess.Popen[bytes], request: dict[str, Any]) -> str | None:
         """Why the command has to be cut short, or None when it ends by itself."""
         deadline = time.monotonic() + request["timeout"]
         while True:
@@ -115,7 +119,7 @@ class Supervisor:
             if ready:
                 os.read(self.wakeup, 4096)
 
-    def _sweep(self, child: "subprocess.Popen[bytes]", stop_signal: int) -> None:
+    def _sweep(self, child: subprocess.Popen[bytes], stop_signal: int) -> None:
         if not (left := self._survivors(child)):
             return
         send(left, stop_signal if child.poll() is None else signal.SIGTERM)
@@ -126,7 +130,7 @@ class Supervisor:
                 send(left, signal.SIGKILL)
             time.sleep(0.01)
 
-    def _survivors(self, child: "subprocess.Popen[bytes]") -> "list[psutil.Process]":
+    def _survivors(self, child: subprocess.Popen[bytes]) -> list[psutil.Process]:
         if child.poll() is not None and self.adopts:
             try:
                 while os.waitpid(-1, os.WNOHANG)[0]:
@@ -139,7 +143,7 @@ class Supervisor:
         return family if self.adopts else list({*family, *marked(self.mark), *group(child.pid)})
 
 
-def group(leader: int) -> "list[psutil.Process]":
+def group(leader: int) -> list[psutil.Process]:
     """The living members of a process group."""
     import psutil
 

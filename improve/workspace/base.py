@@ -52,6 +52,7 @@ class Workspace(ABC):
         self._measured: Scan | None = None  # what measuring has left since the last verdict
 
     def open(self, commit: str, say: Say) -> None:
+        self.shell.get_ready()
         self._kept, self.files = commit, self.repository.files(commit)
         self.submodules = {path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE}
         self.env, venv = environment.inherited([self.repository.folder, self.repository.root])

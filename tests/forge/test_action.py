@@ -100,6 +100,7 @@ def test_the_action_installs_itself_beside_the_projects_python(runner, isolated)
     if isolated.get("IMPROVE_TEST_INSTALL") != "1":
         pytest.skip("installs from the package registry; set IMPROVE_TEST_INSTALL=1")
     for_pip = {n: v for n, v in isolated.items() if re.fullmatch(r"PIP_\w+|(?i:\w+_proxy)|\w+_CA_\w+|SSL_\w+|HOME", n)}
+    for_pip["PIP_COMPILE"] = "0"
     job = use_action(runner(), inputs("echo 20 > score", extras="", **{"pull-request": "false"}), for_pip)
     assert (job.failed, job.outputs["result"]) == ([], "ACHIEVED"), job.log
     assert job.context["steps.install.outputs.python"] != sys.executable
