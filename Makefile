@@ -6,13 +6,16 @@ NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 AIDER := aider-chat==0.86.2
 NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test test-agents bench lint docs pictures FORCE
+.PHONY: demo test test-install test-agents bench lint docs pictures FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+test-install: .venv/installed-dev
+	IMPROVE_TEST_INSTALL=1 $(BIN)/python -m pytest -m install
 
 test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \

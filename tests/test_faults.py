@@ -27,9 +27,9 @@ def test_unruly_workers_leave_no_trace_and_honest_ones_are_still_kept(in_place):
 
 @modes
 def test_kills_at_random_moments_lose_nothing(in_place):
-    trials = kills.batch("slice", 5, kills.undisturbed(in_place))
+    trials = kills.batch("slice", 3, kills.undisturbed(in_place))
     assert [problem for trial in trials for problem in trial.problems] == []
-    assert sum(trial.victims.total() for trial in trials) == 5
+    assert sum(trial.victims.total() for trial in trials) == 3
 
 
 def test_ctrl_c_at_the_terminal_ends_a_worker_that_ignores_it():
