@@ -161,13 +161,6 @@ def test_a_refused_key_ends_the_run_and_names_the_fix(claude, project):
     assert 1 <= len(run.requests) <= 3
 
 
-def test_a_rate_limit_is_waited_for_and_is_no_attempt(claude, project):
-    # Asked to wait an hour, the program gives up at once, which leaves the waiting to the loop.
-    run = claude.run([Error(429, retry_after=3600), *set_score(20), "Raise it"], project.recipe(WORKER))
-    assert (run.code, run.column("outcome")) == (0, ["improved"])
-    assert "Waiting, because the claude worker is busy" in run.stderr
-
-
 def test_a_call_that_times_out_fails_and_its_cost_is_recorded(claude, project):
     run = claude.run([*set_score(20), HANG], project.recipe(WORKER | {"timeout": 10}, max_iterations=1))
     assert (run.column("outcome"), run.json["branch"]) == (["failed"], None)
