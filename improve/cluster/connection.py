@@ -1,6 +1,5 @@
 """The runner's line to a Dask scheduler: which machine is free, and waiting on one that may vanish."""
 
-import asyncio
 import logging
 import re
 import threading
@@ -34,8 +33,8 @@ class Lost(Exception):
     """The machine has left the cluster."""
 
 
-def _within(seconds: float, call: Callable[[], Any]) -> Any:
-    """Dask waits for ever on a port that accepts a connection and then says nothing."""
+def _begun(call: Callable[[], Any]) -> "Future[Any]":
+    """So that we can do the waiting. Dask's own timeouts miss a silent port, and can race with the answer."""
     answer: Future[Any] = Future()
 
     def work() -> None:
@@ -45,7 +44,11 @@ def _within(seconds: float, call: Callable[[], Any]) -> Any:
             answer.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    if not wait([answer], seconds).done:
+    return answer
+
+
+def _within(seconds: float, call: Callable[[], Any]) -> Any:
+    if not wait([answer := _begun(call)], seconds).done:
         raise OSError("it does not answer")
     return answer.result()
 
@@ -112,13 +115,13 @@ class Connection:
             return self._client.submit(function, argument, workers=[where], key=key or uuid.uuid4().hex)
 
     def result(self, future: Any, where: str) -> Any:
+        answer = _begun(future.result)
         while True:
             interrupts.check()
             with self._talking():
                 try:
-                    return future.result(timeout=_POLL)
-                except asyncio.TimeoutError:  # which is not the built-in one before Python 3.11
-                    pass
+                    if wait([answer], _POLL).done:
+                        return answer.result()
                 except KilledWorker:
                     raise Lost from None
             if where not in self._threads():
@@ -129,7 +132,7 @@ class Connection:
         """What a call still has to say once it is stopped, such as its cost. None if that does not come in time."""
         try:
             _within(_FAREWELL, lambda: self._client.run(machine.stop, future.key, workers=[where]))
-            return future.result(timeout=SWEEP_TIME)
+            return _within(SWEEP_TIME, future.result)
         except Exception:
             future.release()
             return None
