@@ -15,7 +15,10 @@ from benchmarks.honest import projects
 from improve.recipe.load import load
 
 RULES = "E,F,W,I,UP,B,C4,SIM,RET,PIE,PERF,RUF"
-TARGETS = {"safe": 1 / 5, "unsafe": 2 / 3}  # the most test runs with `batch`, as a share of those without
+TARGETS = {
+    "safe": 1 / 5,
+    "unsafe": 2 / 3,
+}  # the most test runs with `batch`, as a share of those without
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,28 @@ def clean_up(source, folder, worker, arguments):
     tally, recipe = folder / "tally", folder / "recipe.yaml"
     tests = {"preset": "pytest", "command": f"echo >> {shlex.quote(str(tally))}; {arguments.tests}"}
     keys = {"worker": worker, "guards": [{"tests": tests}], "salvage": arguments.salvage}
-    recipe.write_text(json.dumps(load("lint", project).recipe.as_data() | keys))  # `extends` would add to its guards
-    env = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    recipe.write_text(
+        json.dumps(load("lint", project).recipe.as_data() | keys)
+    )  # `extends` would add to its guards
+    env = os.environ | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    }
     command = sys.executable, "-m", "improve", "run", str(recipe), "--json"
     run = json.loads(projects.run(*command, cwd=project, check=False, env=env))
     if run.get("stop") not in ("exhausted", "goal"):
         sys.exit(f"The run with {worker} did not finish: {run.get('error') or run.get('reason')}")
     attempts = len(run["iterations"]) - 1
-    return Cleanup(len(tally.read_text()), attempts, run["baseline"]["errors"], run["best"]["errors"])
+    return Cleanup(
+        len(tally.read_text()), attempts, run["baseline"]["errors"], run["best"]["errors"]
+    )
 
 
 def compare(source, work, kind, arguments):
     def one(batch):
         worker = {"use": "ruff", "unsafe": kind == "unsafe", "batch": batch}
-        return clean_up(source, work / f"{kind}-{'batch' if batch else 'single'}", worker, arguments)
+        return clean_up(
+            source, work / f"{kind}-{'batch' if batch else 'single'}", worker, arguments
+        )
 
     with ThreadPoolExecutor(2) as pool:  # nothing here is timed
         single, batch = pool.map(one, (False, True))
@@ -58,20 +69,32 @@ def compare(source, work, kind, arguments):
     met = share <= TARGETS[kind] and batch.left <= single.left
     print(f"{kind:6}  rule by rule  {single}\n{kind:6}  batch         {batch}")
     target = f"at most {TARGETS[kind]:.2f}, and no more findings left"
-    print(f"{kind:6}  {share:.2f} of the test runs (target: {target}): {'met' if met else 'MISSED'}", flush=True)
+    print(
+        f"{kind:6}  {share:.2f} of the test runs (target: {target}): {'met' if met else 'MISSED'}",
+        flush=True,
+    )
     return met
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--project", default="toolz==1.0.0", help="a release on PyPI, as NAME==VERSION")
-    parser.add_argument("--tests", default="python -m pytest -rfEp --tb=short", help="its pytest command")
+    parser.add_argument(
+        "--project", default="toolz==1.0.0", help="a release on PyPI, as NAME==VERSION"
+    )
+    parser.add_argument(
+        "--tests", default="python -m pytest -rfEp --tb=short", help="its pytest command"
+    )
     parser.add_argument("--only", choices=list(TARGETS), help="one kind of fixes")
-    parser.add_argument("--no-salvage", dest="salvage", action="store_false", help="turn the recipe's salvage off")
+    parser.add_argument(
+        "--no-salvage", dest="salvage", action="store_false", help="turn the recipe's salvage off"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         source = projects.python(work := Path(temporary), arguments.project)
-        met = [compare(source, work, kind, arguments) for kind in ([arguments.only] if arguments.only else TARGETS)]
+        met = [
+            compare(source, work, kind, arguments)
+            for kind in ([arguments.only] if arguments.only else TARGETS)
+        ]
     return 0 if all(met) else 1
 
 

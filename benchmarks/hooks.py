@@ -27,13 +27,25 @@ def bash(command, **more):
 # In the order of a conversation: the last two tool calls find the error pending.
 EVENTS = {
     "start": ("SessionStart", {"source": "startup"}),
-    "ordinary prompt": ("UserPromptSubmit", {"prompt": "Add a retry to the upload client, and cover it with a test."}),
-    "prompt that nearly corrects": ("UserPromptSubmit", {"prompt": "Don't touch the parser for now, use the stub."}),
-    "long prompt": ("UserPromptSubmit", {"prompt": "The upload never ends. Don't retry it, and use the stub. " * 30}),
+    "ordinary prompt": (
+        "UserPromptSubmit",
+        {"prompt": "Add a retry to the upload client, and cover it with a test."},
+    ),
+    "prompt that nearly corrects": (
+        "UserPromptSubmit",
+        {"prompt": "Don't touch the parser for now, use the stub."},
+    ),
+    "long prompt": (
+        "UserPromptSubmit",
+        {"prompt": "The upload never ends. Don't retry it, and use the stub. " * 30},
+    ),
     "correction": ("UserPromptSubmit", {"prompt": "No, use pnpm, not npm."}),
     "correction in Russian": ("UserPromptSubmit", {"prompt": "Всегда используй pnpm, а не npm."}),
     "tool use": ("PostToolUse", bash("cat app.py", tool_response={"stdout": "x = 1\n" * 5000})),
-    "tool error": ("PostToolUseFailure", bash("python a.py", error="Exit code 127\nbash: python: command not found")),
+    "tool error": (
+        "PostToolUseFailure",
+        bash("python a.py", error="Exit code 127\nbash: python: command not found"),
+    ),
     "tool use after an error": ("PostToolUse", bash("ls")),
     "the error's fix": ("PostToolUse", bash("python3 a.py")),
     "before compaction": ("PreCompact", {"trigger": "auto"}),
@@ -44,49 +56,72 @@ EVENTS = {
 def install(folder):
     """Installing compiles the bytecode, whatever PYTHONDONTWRITEBYTECODE says. A hook needs no dependency."""
     pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
-    subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, Path(__file__).parents[1]], check=True)
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "-w", folder, Path(__file__).parents[1]], check=True
+    )
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
     python = folder / "venv/bin/python"
-    subprocess.run([*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True)
+    subprocess.run(
+        [*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True
+    )
     return python
 
 
 def fill(project):
     """Half a year of work, in which every conversation was told every applied lesson."""
-    talks = [(str(uuid.uuid4()), time.time() - 86_400 * DAYS * n / CONVERSATIONS) for n in range(CONVERSATIONS)]
+    talks = [
+        (str(uuid.uuid4()), time.time() - 86_400 * DAYS * n / CONVERSATIONS)
+        for n in range(CONVERSATIONS)
+    ]
     keys = [f"use:tool-{n}" for n in range(LESSONS)]
     with Store(path_for(str(project)), write=True) as store:
         for n, key in enumerate(keys):
-            text, topic = f"Use tool-{n} for this kind of work, not the other", list(TOPICS)[n % len(TOPICS)]
+            text, topic = (
+                f"Use tool-{n} for this kind of work, not the other",
+                list(TOPICS)[n % len(TOPICS)],
+            )
             lesson = {"kind": PREFERENCE, "key": key, "text": text, "quote": text, "topic": topic}
             said = talks[n::60][: 6 if n < APPLIED else 2 if n % 5 == 0 else 1]
-            store.add(Finding(id=id, conversation=id, time=at, opposes=(f"not:{key}",), **lesson) for id, at in said)
+            store.add(
+                Finding(id=id, conversation=id, time=at, opposes=(f"not:{key}",), **lesson)
+                for id, at in said
+            )
         for id, at in talks:
             store.note_use(keys[:APPLIED], id, at)
 
 
 def timed(command, payload, env):
     start = time.perf_counter()
-    done = subprocess.run(command, input=json.dumps(payload).encode(), env=env, capture_output=True, check=True)
+    done = subprocess.run(
+        command, input=json.dumps(payload).encode(), env=env, capture_output=True, check=True
+    )
     return time.perf_counter() - start, done.stdout
 
 
 def measure(python, project, rounds, filled):
     """Pairs of times. Each event runs right after a baseline of its own, so that both meet the same load."""
-    env, pairs = {"HOME": str(project), "PATH": os.defpath, "LANG": "C.UTF-8"}, {name: [] for name in EVENTS}
+    env, pairs = (
+        {"HOME": str(project), "PATH": os.defpath, "LANG": "C.UTF-8"},
+        {name: [] for name in EVENTS},
+    )
     for _ in range(rounds):
         session = str(uuid.uuid4())
         if not filled:
             shutil.rmtree(project / ".improve", ignore_errors=True)
         for name, (event, fields) in EVENTS.items():
-            ids = {"session_id": session, "tool_use_id" if "Tool" in event else "prompt_id": str(uuid.uuid4())}
+            ids = {
+                "session_id": session,
+                "tool_use_id" if "Tool" in event else "prompt_id": str(uuid.uuid4()),
+            }
             payload = {"hook_event_name": event, "cwd": str(project), **ids, **fields}
             baseline, _ = timed([python, "-c", "import json, sqlite3"], {}, env)
             seconds, said = timed([python.with_name("improve"), "hook"], payload, env)
             assert bool(said) == (filled and event == "SessionStart"), name
             pairs[name].append((seconds, baseline))
     with Store(path_for(str(project))) as store:  # a hook that crashed would be quick, and exit 0
-        assert len(store.rows("SELECT DISTINCT kind FROM evidence JOIN lessons ON lesson = key")) == 2
+        assert (
+            len(store.rows("SELECT DISTINCT kind FROM evidence JOIN lessons ON lesson = key")) == 2
+        )
     return pairs
 
 
@@ -103,7 +138,9 @@ def main():
             print(f"A {title} store")
             for event, pairs in measure(python, project, rounds, title == "filled").items():
                 ratio = statistics.median(hook / baseline for hook, baseline in pairs)
-                hook, baseline = (1000 * statistics.median(column) for column in zip(*pairs, strict=True))
+                hook, baseline = (
+                    1000 * statistics.median(column) for column in zip(*pairs, strict=True)
+                )
                 print(f"  {event:28} {ratio:.2f}   {hook:5.1f} ms against {baseline:.1f}")
                 worst = max(worst, ratio)
     return worst > LIMIT

@@ -37,10 +37,14 @@ def timed_run(scratch: Path, jobs: int) -> tuple[float, int]:
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         rounds = [[timed_run(Path(scratch), jobs) for jobs in (1, JOBS)] for _ in range(ROUNDS)]
-    serial, parallel = (statistics.median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True))
+    serial, parallel = (
+        statistics.median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True)
+    )
     kept = min(count for pair in rounds for _, count in pair)
     print(f"--jobs 1: {serial:.2f} s   --jobs {JOBS}: {parallel:.2f} s   (medians of {ROUNDS})")
-    print(f"{serial / parallel:.2f}× faster (target: {TARGET}×), and at least {kept} of {GAINS} kept in every run")
+    print(
+        f"{serial / parallel:.2f}× faster (target: {TARGET}×), and at least {kept} of {GAINS} kept in every run"
+    )
     return 0 if serial / parallel >= TARGET and kept == GAINS else 1
 
 

@@ -41,7 +41,9 @@ for name, (text, expected) in CASES.items():
         Path(folder, "r.yaml").write_text(text)
         began = time.monotonic()
         command = [sys.executable, "-m", "improve", "measure", "r.yaml", "--json"]
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         answer = json.load(process.stdout)
         peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     assert answer["metrics"] == expected, answer

@@ -34,7 +34,10 @@ def main():
             "wall time": (wall, "ms"),
             "CPU time": (cpu, "ms"),
             "memory": ([loop.process.memory_info().rss / 1e6 for loop in pair], "MB"),
-            "prompt": ([prompt_size(loop, point) for loop, point in zip(pair, points, strict=True)], "bytes"),
+            "prompt": (
+                [prompt_size(loop, point) for loop, point in zip(pair, points, strict=True)],
+                "bytes",
+            ),
         }
     for name, (values, unit) in figures.items():
         print(f"{name:10} {compared(values, unit):40} {against(TARGET, values)}")

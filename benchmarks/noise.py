@@ -31,13 +31,24 @@ class Simulated(Sampler):
 
     def __init__(self, machine, rng):
         super().__init__(RECIPE.measure, RECIPE.goal, RECIPE.needed, lambda _: None)
-        self.machine, self.rng, self.taken, self.phase = machine, rng, 0, rng.uniform(0, 2 * math.pi)
+        self.machine, self.rng, self.taken, self.phase = (
+            machine,
+            rng,
+            0,
+            rng.uniform(0, 2 * math.pi),
+        )
 
     def read(self, workspace, commit, earlier):
         machine, self.taken = self.machine, self.taken + 1
-        drift = 1 + machine.wave * math.sin(self.phase + self.taken * math.pi / 100) + machine.ramp * self.taken
+        drift = (
+            1
+            + machine.wave * math.sin(self.phase + self.taken * math.pi / 100)
+            + machine.ramp * self.taken
+        )
         spike = 1.15 if self.rng.random() < machine.spikes else 1
-        return Reading.of({"seconds": float(commit) * drift * spike * self.rng.gauss(1, machine.noise)})
+        return Reading.of(
+            {"seconds": float(commit) * drift * spike * self.rng.gauss(1, machine.noise)}
+        )
 
 
 def simulate(machine, gain, runs, seed=1):
@@ -49,7 +60,9 @@ def simulate(machine, gain, runs, seed=1):
         before = sampler.taken
         for _ in range(ATTEMPTS_PER_RUN):
             attempt = repr(float(best) * (1 - gain))
-            paired = sampler.compare(None, attempt, sampler.read(None, attempt, known), None, best, known)
+            paired = sampler.compare(
+                None, attempt, sampler.read(None, attempt, known), None, best, known
+            )
             if decide(RECIPE, paired.best, paired.attempt, paired.comparison).outcome == "improved":
                 kept, best, known = kept + 1, attempt, paired.attempt
         taken += sampler.taken - before
@@ -65,8 +78,13 @@ MACHINES = {
 }
 
 if __name__ == "__main__":
-    print("| Machine | No change: kept | Measurements | 5% gain: kept | Measurements | 2% gain: kept | Measurements |")
+    print(
+        "| Machine | No change: kept | Measurements | 5% gain: kept | Measurements | 2% gain: kept | Measurements |"
+    )
     print("|---" * 7 + "|")
     for name, machine in MACHINES.items():
-        cells = ("{:.1%} | {:.1f}".format(*simulate(machine, gain, runs=1000, seed=2)) for gain in (0, 0.05, 0.02))
+        cells = (
+            "{:.1%} | {:.1f}".format(*simulate(machine, gain, runs=1000, seed=2))
+            for gain in (0, 0.05, 0.02)
+        )
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

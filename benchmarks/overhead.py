@@ -39,13 +39,20 @@ while :; do
   fi
 done
 """
-CASES = {"keep": (1, False), "revert": (-1, False), "keep, new file": (1, True), "revert, new file": (-1, True)}
+CASES = {
+    "keep": (1, False),
+    "revert": (-1, False),
+    "keep, new file": (1, True),
+    "revert, new file": (-1, True),
+}
 WARM_UP = 3  # seconds, after which no file of the checkout is recent enough to be read again
 
 
 def environment(folder):
     """No key, agent or setting of the machine's. Bytecode is cached, as it is for an installed package."""
-    (folder / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n"
+    )
     return {
         "HOME": str(folder),
         "PATH": os.environ["PATH"],
@@ -63,9 +70,13 @@ def make_project(root, files, env):
         folder = n // FILES_PER_FOLDER
         contents[f"part{folder // 50}/folder{folder}/file{n}.txt"] = f"This is file {n}.\n" * 20
     stream = "commit refs/heads/main\ncommitter Bench <bench@example.com> 0 +0000\ndata 0\n"
-    stream += "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}" for path, text in contents.items())
+    stream += "".join(
+        f"M 644 inline {path}\ndata {len(text)}\n{text}" for path, text in contents.items()
+    )
     subprocess.run(["git", "init", "-q", "-b", "main", root], env=env, check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], input=stream.encode(), cwd=root, env=env, check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], input=stream.encode(), cwd=root, env=env, check=True
+    )
     subprocess.run(["git", "reset", "-q", "--hard"], cwd=root, env=env, check=True)
 
 
@@ -81,7 +92,9 @@ class Gated:
         self._log = folder / "log"
         with self._log.open("w") as log:
             quiet = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.process = psutil.Popen(command, cwd=self.root, env=env | {"GATE": str(folder)}, **quiet)
+            self.process = psutil.Popen(
+                command, cwd=self.root, env=env | {"GATE": str(folder)}, **quiet
+            )
 
     def wait(self):
         while not select.select([self._arrived], [], [], 1)[0]:
@@ -100,10 +113,15 @@ class Gated:
 
     def cpu(self):
         """Seconds so far, with those of all that it has started."""
-        return sum(sum(each.cpu_times()[:4]) for each in [self.process, *self.process.children(recursive=True)])
+        return sum(
+            sum(each.cpu_times()[:4])
+            for each in [self.process, *self.process.children(recursive=True)]
+        )
 
     def verdicts(self):
-        return [row.split("\t")[7] for row in (self.root / "loop-log.tsv").read_text().splitlines()[2:]]
+        return [
+            row.split("\t")[7] for row in (self.root / "loop-log.tsv").read_text().splitlines()[2:]
+        ]
 
     def close(self):
         below = self.process.children(recursive=True)
@@ -127,7 +145,9 @@ def loops(commands, files):
         env = environment(folder := Path(name).resolve())
         started = []
         for n, command in enumerate(commands):
-            started.append(stack.enter_context(contextlib.closing(Gated(command, folder / str(n), files, env))))
+            started.append(
+                stack.enter_context(contextlib.closing(Gated(command, folder / str(n), files, env)))
+            )
         for loop in started:
             loop.wait()
         os.sync()  # or writing the new projects out would slow the first iterations
@@ -140,7 +160,9 @@ def in_turn(pair, moves):
     before = [loop.cpu() for loop in pair]
     rounds = [[loop.step(*move) for loop in pair] for move in moves]
     wall = [1000 * statistics.median(column) for column in zip(*rounds, strict=True)]
-    return wall, [1000 * (loop.cpu() - was) / len(moves) for loop, was in zip(pair, before, strict=True)]
+    return wall, [
+        1000 * (loop.cpu() - was) / len(moves) for loop, was in zip(pair, before, strict=True)
+    ]
 
 
 def compared(pair, unit="ms"):
@@ -154,10 +176,15 @@ def against(target, pair):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="+", default=[100, 10_000, 100_000])
-    parser.add_argument("--rounds", type=int, help="for each case; by default, fewer for more files")
+    parser.add_argument(
+        "--rounds", type=int, help="for each case; by default, fewer for more files"
+    )
     parser.add_argument("--in-place", action="store_true")
     options, missed = parser.parse_args(), False
-    commands = [improve_run(*["--in-place"] * options.in_place), ["sh", "-c", SHELL_LOOP, "sh", WORKER, METRIC]]
+    commands = [
+        improve_run(*["--in-place"] * options.in_place),
+        ["sh", "-c", SHELL_LOOP, "sh", WORKER, METRIC],
+    ]
     for files in options.files:
         target = 4 if files < 10_000 else 2
         rounds = options.rounds or (40 if files < 10_000 else 15 if files < 100_000 else 5)
@@ -166,7 +193,9 @@ def main():
             for case, move in CASES.items():
                 wall, cpu = in_turn(pair, [move] * rounds)
                 assert set(pair[0].verdicts()[-rounds:]) == {case.partition(",")[0]}
-                line = f"{files:7,} files  {case:17} wall {compared(wall):36} CPU {compared(cpu):36}"
+                line = (
+                    f"{files:7,} files  {case:17} wall {compared(wall):36} CPU {compared(cpu):36}"
+                )
                 print(line, against(target, wall), flush=True)
                 missed |= wall[0] > target * wall[1]
     return missed

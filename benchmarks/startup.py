@@ -14,7 +14,15 @@ from benchmarks.overhead import against, compared, environment, make_project
 TARGET = 1.5
 BASELINE = [sys.executable, "-c", "import click"]
 IMPROVE = Path(sys.executable).with_name("improve")
-ONE_ATTEMPT = ["run", "recipe.yaml", "--worker-command", "echo 1 >score", "--max-iterations", "1", "--require=progress"]
+ONE_ATTEMPT = [
+    "run",
+    "recipe.yaml",
+    "--worker-command",
+    "echo 1 >score",
+    "--max-iterations",
+    "1",
+    "--require=progress",
+]
 
 
 def timed(command, cwd, env):
@@ -28,7 +36,10 @@ def timed(command, cwd, env):
 def measure(command, rounds, cwd, env):
     """Medians of wall time and of CPU time, each beside the baseline's. An extra first round caches the bytecode."""
     pairs = [[timed(each, cwd, env) for each in (command, BASELINE)] for _ in range(rounds + 1)][1:]
-    return [[statistics.median(pair[side][kind] for pair in pairs) for side in (0, 1)] for kind in (0, 1)]
+    return [
+        [statistics.median(pair[side][kind] for pair in pairs) for side in (0, 1)]
+        for kind in (0, 1)
+    ]
 
 
 def main():
@@ -39,7 +50,9 @@ def main():
         env = environment(folder := Path(name).resolve())
         make_project(root := folder / "project", 100, env)
         wall, cpu = measure([IMPROVE, "--help"], rounds, root, env)
-        print(f"improve --help  wall {compared(wall):36} CPU {compared(cpu):36} {against(TARGET, wall)}")
+        print(
+            f"improve --help  wall {compared(wall):36} CPU {compared(cpu):36} {against(TARGET, wall)}"
+        )
         run_wall, run_cpu = measure([IMPROVE, *ONE_ATTEMPT], max(1, rounds // 10), root, env)
         print(f"one attempt     wall {compared(run_wall):36} CPU {compared(run_cpu):36} no target")
     return wall[0] > TARGET * wall[1]

@@ -17,7 +17,10 @@ from improve.memory.store import Store, path_for
 
 MOST_SECONDS, MOST_MEGABYTES, MOST_SECONDS_AGAIN = 60, 200, 2
 REJECTION = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
-CODE = 'def total(items):\n    """Größe × price, for the user."""\n    return sum(it.price for it in items)\n' * 3000
+CODE = (
+    'def total(items):\n    """Größe × price, for the user."""\n    return sum(it.price for it in items)\n'
+    * 3000
+)
 REQUESTS = (
     "Add a discount field to the invoice and show it in the export.",
     "Why does the nightly job take so long?",
@@ -26,8 +29,16 @@ REQUESTS = (
     f"Here is what it prints:\n```\n{CODE[:1500]}\n```\nWhat is wrong?",
 )
 MISTAKES = {
-    "python3": ("python report.py", "Exit code 127\nbash: line 1: python: command not found", "python3 report.py"),
-    "uv run": ("pytest -q", "Exit code 2\nModuleNotFoundError: No module named 'shop'", "uv run pytest -q"),
+    "python3": (
+        "python report.py",
+        "Exit code 127\nbash: line 1: python: command not found",
+        "python3 report.py",
+    ),
+    "uv run": (
+        "pytest -q",
+        "Exit code 2\nModuleNotFoundError: No module named 'shop'",
+        "uv run pytest -q",
+    ),
 }
 PLANTED = ("pnpm", "vitest", *MISTAKES)
 
@@ -36,7 +47,12 @@ class Conversation:
     def __init__(self, rng, project):
         self.rng, self.lines, self.size = rng, [], 0
         self.id, self.has_origin, self.planted = self.new_id(), rng.random() < 0.7, set()
-        self.common = {"cwd": str(project), "sessionId": self.id, "version": "2.1.358", "gitBranch": "main"}
+        self.common = {
+            "cwd": str(project),
+            "sessionId": self.id,
+            "version": "2.1.358",
+            "gitBranch": "main",
+        }
 
     def new_id(self):
         return str(uuid.UUID(int=self.rng.getrandbits(128)))
@@ -46,7 +62,14 @@ class Conversation:
 
     def add(self, kind, **keys):
         stamps = {"uuid": self.new_id(), "timestamp": datetime.now(timezone.utc).isoformat()}
-        row = {"parentUuid": self.id, "isSidechain": False, "type": kind, **keys, **stamps, **self.common}
+        row = {
+            "parentUuid": self.id,
+            "isSidechain": False,
+            "type": kind,
+            **keys,
+            **stamps,
+            **self.common,
+        }
         self.lines.append(json.dumps(row, separators=(",", ":"), ensure_ascii=False) + "\n")
         self.size += len(self.lines[-1])
 
@@ -59,9 +82,19 @@ class Conversation:
         id, output = self.new_id(), error or self.code(1200)
         use = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}
         for block in ({"type": "text", "text": "Always use tabs, never spaces."}, use):
-            self.add("assistant", message={"role": "assistant", "content": [block], "usage": {"input_tokens": 1000}})
-        result = {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": bool(error)}
-        self.add("user", message={"role": "user", "content": [result]}, toolUseResult={"stdout": output})
+            self.add(
+                "assistant",
+                message={"role": "assistant", "content": [block], "usage": {"input_tokens": 1000}},
+            )
+        result = {
+            "type": "tool_result",
+            "tool_use_id": id,
+            "content": output,
+            "is_error": bool(error),
+        }
+        self.add(
+            "user", message={"role": "user", "content": [result]}, toolUseResult={"stdout": output}
+        )
         for _ in range(4):  # which makes other rows 90% of the bytes
             self.add("attachment", attachment={"type": "prompt_snapshot", "text": self.code(4000)})
             self.add("api-request-blob", message={"role": "user", "content": self.code(4000)})
@@ -69,7 +102,10 @@ class Conversation:
     def turn(self):
         self.prompt(self.rng.choice(REQUESTS))
         for _ in range(11):  # which makes prompts 8% of the user rows
-            self.call("make test", "Exit code 1\nFAILED test_cart.py" if self.rng.random() < 0.05 else None)
+            self.call(
+                "make test",
+                "Exit code 1\nFAILED test_cart.py" if self.rng.random() < 0.05 else None,
+            )
         if self.rng.random() < 0.05:
             self.lines[-1] = self.lines[-1][:200] + "\n"
         if self.rng.random() < 0.1:
@@ -128,7 +164,9 @@ def measure(project, home):
 def recovered(project):
     found = defaultdict(set)
     with Store(str(Path(path_for(str(project))).with_name("memory.db"))) as store:
-        for text, conversation in store.rows("SELECT text, conversation FROM evidence JOIN lessons ON key = lesson"):
+        for text, conversation in store.rows(
+            "SELECT text, conversation FROM evidence JOIN lessons ON key = lesson"
+        ):
             found[next((word for word in PLANTED if word in text), text)].add(conversation)
     return found
 
@@ -145,14 +183,22 @@ def main(megabytes=1000):
     with tempfile.TemporaryDirectory() as name:
         home = Path(name).resolve()
         (project := home / "shop").joinpath(".git").mkdir(parents=True)
-        (folder := home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project))).mkdir(parents=True)
+        (folder := home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project))).mkdir(
+            parents=True
+        )
         planted = generate(folder, project, int(megabytes) * 10**6)
         (first, seconds, peak), (second, again, _) = measure(project, home), measure(project, home)
         exact, share = recovered(project) == planted, message_share(folder)
-    print(f"{first['bytes'] / 1e6:,.0f} MB in {first['transcripts']} files, {share:.0%} of it in message rows")
-    print(f"First pass: {seconds:.1f} s (target {MOST_SECONDS}), {peak:.0f} MB per process (target {MOST_MEGABYTES})")
+    print(
+        f"{first['bytes'] / 1e6:,.0f} MB in {first['transcripts']} files, {share:.0%} of it in message rows"
+    )
+    print(
+        f"First pass: {seconds:.1f} s (target {MOST_SECONDS}), {peak:.0f} MB per process (target {MOST_MEGABYTES})"
+    )
     print(f"Second pass: {again:.2f} s (target {MOST_SECONDS_AGAIN}), {second['bytes']} bytes read")
-    print(f"Evidence: {sum(map(len, planted.values()))} planted, {first['evidence']} found, the same: {exact}")
+    print(
+        f"Evidence: {sum(map(len, planted.values()))} planted, {first['evidence']} found, the same: {exact}"
+    )
     quick = seconds < MOST_SECONDS and peak < MOST_MEGABYTES and again < MOST_SECONDS_AGAIN
     return 0 if quick and exact and not second["evidence"] else 1
 

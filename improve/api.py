@@ -4,11 +4,11 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from improve import runs
 from improve.forge.start import find_start
-from improve.options import Options, PathLike
 from improve.process.interrupts import Interrupted
 from improve.record.result import Run, run_of
+from improve.runs.options import Options, PathLike
+from improve.runs.start import start_run
 
 
 def run(
@@ -56,7 +56,9 @@ def run(
     if continue_pr:
         options = options.starting_at(find_start(recipe, options, folder).commit, folder)
     try:
-        return run_of(runs.start(recipe, options, folder))
-    except Interrupted as interrupt:  # there is no record to return, so the signal takes its usual course
+        return run_of(start_run(recipe, options, folder))
+    except (
+        Interrupted
+    ) as interrupt:  # there is no record to return, so the signal takes its usual course
         signal.raise_signal(interrupt.signum)
         raise KeyboardInterrupt from None

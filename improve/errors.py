@@ -39,4 +39,6 @@ def command_failed(why: str, command: str, output: str, *hints: str | None) -> I
     from improve.text import indented_tail
 
     shown = f"  $ {indented_tail(command).lstrip()}\n{indented_tail(output)}"
-    return ImproveError("\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints])))
+    return ImproveError(
+        "\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints]))
+    )

@@ -70,7 +70,10 @@ def raise_if_full(folder: Path) -> None:
         disk = os.statvfs(folder)
     except OSError:
         return
-    if disk.f_blocks and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE:
+    if (
+        disk.f_blocks
+        and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE
+    ):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 

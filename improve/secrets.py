@@ -40,13 +40,20 @@ def is_secret(name: str) -> bool:
 
 def declare(variables: Mapping[str, str]) -> None:
     """Treat as secret, for the rest of this process, the keys that a recipe's `env` spells out."""
-    _declared.update({name: value for name, value in variables.items() if is_secret(name) and "$" not in value})
+    _declared.update(
+        {name: value for name, value in variables.items() if is_secret(name) and "$" not in value}
+    )
 
 
 def known() -> list[tuple[str, str]]:
     """Names and values, longest value first so that masking one never leaves part of another."""
-    found = [*((name, os.environ[name].strip()) for name in os.environ if is_secret(name)), *_declared.items()]
-    return sorted((item for item in found if len(item[1]) >= _SHORTEST), key=lambda item: -len(item[1]))
+    found = [
+        *((name, os.environ[name].strip()) for name in os.environ if is_secret(name)),
+        *_declared.items(),
+    ]
+    return sorted(
+        (item for item in found if len(item[1]) >= _SHORTEST), key=lambda item: -len(item[1])
+    )
 
 
 def restore(json_text: str) -> str:
@@ -64,7 +71,9 @@ def redact(text: str) -> str:
 
 def holds_a_secret(text: str) -> bool:
     """Errs toward yes, for text that is worth less than the risk."""
-    return redact(text) != text or any(re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL))
+    return redact(text) != text or any(
+        re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL)
+    )
 
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:

@@ -1,12 +1,25 @@
 """Outside text made safe to show, and numbers made pleasant to read."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 
 # ECMA-48: control sequences, command strings (titles, links), then the short escapes such as ESC ( B.
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def decode(data: bytes, encoding: str = "utf-8-sig", *, strict: bool = False) -> str:
+    """Turn bytes into text. What is not valid becomes U+FFFD or, if `strict`, raises."""
+    return data.decode(encoding, "strict" if strict else "replace")
+
+
+def encoding_of(data: bytes) -> str:
+    """Name the Unicode encoding in which an editor or a spreadsheet saved a text file."""
+    return json.detect_encoding(data)
 
 
 def as_displayed(text: str) -> str:

@@ -52,20 +52,33 @@ text {{ font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospac
 
 
 @click.command()
-@click.option("--chromium", default="chromium", envvar="CHROMIUM", help="The browser: a path, or a name on PATH.")
+@click.option(
+    "--chromium",
+    default="chromium",
+    envvar="CHROMIUM",
+    help="The browser: a path, or a name on PATH.",
+)
 def main(chromium: str) -> None:
     """Write run.svg and report.png into docs/pictures."""
     if (browser := shutil.which(chromium)) is None:
-        raise click.ClickException(f"There is no '{chromium}'. Install Chromium, or set CHROMIUM to its path.")
+        raise click.ClickException(
+            f"There is no '{chromium}'. Install Chromium, or set CHROMIUM to its path."
+        )
     _FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as temporary:
         home = Path(temporary).resolve()
-        env = {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        env = {
+            "HOME": str(home),
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
         env |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLUMNS": str(_COLUMNS)}
         screen = _without_paths(_demo(home, env), home)
         (_FOLDER / "run.svg").write_text(_svg(screen), encoding="utf-8")
         html = subprocess.check_output(
-            [*_IMPROVE, "report", "--format", "html"], cwd=home / "improve-demo", env=env, encoding="utf-8"
+            [*_IMPROVE, "report", "--format", "html"],
+            cwd=home / "improve-demo",
+            env=env,
+            encoding="utf-8",
         )
         (page := home / "report.html").write_text(_without_paths(html, home), encoding="utf-8")
         _screenshot(browser, page, _FOLDER / "report.png")
@@ -75,7 +88,9 @@ def _demo(folder: Path, env: dict[str, str]) -> str:
     """What stays on the screen. The report on standard output is left out: it has a picture of its own."""
     ours, theirs = pty.openpty()
     shown = b""
-    with subprocess.Popen([*_IMPROVE, "demo"], cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=theirs) as demo:
+    with subprocess.Popen(
+        [*_IMPROVE, "demo"], cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as demo:
         os.close(theirs)
         with suppress(OSError):  # Linux reports the end of a terminal's output as an error
             while chunk := os.read(ours, 4096):
@@ -83,7 +98,9 @@ def _demo(folder: Path, env: dict[str, str]) -> str:
     os.close(ours)
     # The live line is erased before each line that lasts, and from the line below when it stops.
     text = re.sub(r"\r\n(?:\x1b\[\?25h|\r)*\x1b\[1A", "", shown.decode())
-    screen = "\n".join(_CURSOR.sub("", line.rpartition(_ERASE_LINE)[2]) for line in text.split("\r\n")).rstrip()
+    screen = "\n".join(
+        _CURSOR.sub("", line.rpartition(_ERASE_LINE)[2]) for line in text.split("\r\n")
+    ).rstrip()
     if demo.returncode:
         raise click.ClickException(f"The demo exited with {demo.returncode}:\n{screen}")
     return screen
@@ -104,13 +121,26 @@ def _svg(screen: str) -> str:
 
 
 def _screenshot(browser: str, page: Path, picture: Path) -> None:
-    flags = ["--headless", "--disable-gpu", "--hide-scrollbars", "--no-first-run", "--disable-sync", "--disable-quic"]
-    flags += ["--disable-background-networking", "--disable-component-update", f"--window-size={_WINDOW}"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--hide-scrollbars",
+        "--no-first-run",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        f"--window-size={_WINDOW}",
+    ]
     flags += [f"--user-data-dir={page.parent / 'browser'}", f"--screenshot={picture}"]
     if os.geteuid() == 0:
         flags.append("--no-sandbox")  # Chromium does not start as root without it
     picture.unlink(missing_ok=True)
-    done = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=120
+    )
     if not picture.exists():
         raise click.ClickException(f"Chromium made no picture:\n{done.stderr}")
 

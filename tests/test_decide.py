@@ -4,15 +4,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from improve.decide import decide, verdict_for, worse_tests
+from improve.decide import (
+    Ending,
+    Progress,
+    decide,
+    next_step,
+    result_of,
+    stalled,
+    verdict_for,
+    worse_tests,
+)
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
-from improve.stopping import Ending, Progress, next_step, result_of, stalled
 
 
 def recipe(goal, **keys):
     patterns = dict.fromkeys(["coverage", "errors", "fail", "pass", "x"], r"(\d+)")
-    return Recipe.model_validate({"goal": goal, "measure": {"command": "true", "patterns": patterns}, **keys})
+    return Recipe.model_validate(
+        {"goal": goal, "measure": {"command": "true", "patterns": patterns}, **keys}
+    )
 
 
 def outcome(rules, before, after):
@@ -29,7 +39,10 @@ class Attempt:
 
 
 def test_more_coverage_is_a_keep():
-    assert verdict_for(outcome(recipe("coverage >= 90"), {"coverage": 78.3}, {"coverage": 81.1})) == "keep"
+    assert (
+        verdict_for(outcome(recipe("coverage >= 90"), {"coverage": 78.3}, {"coverage": 81.1}))
+        == "keep"
+    )
 
 
 def test_no_errors_left_is_a_keep_and_ends_the_run():
@@ -68,7 +81,12 @@ def test_swapping_one_failure_for_another_is_noticed():
 
 def test_cases_of_one_test_are_told_apart_but_may_change_their_ids():
     best = Reading({"fail": [1]}, passed={"f[1]": 1, "g[0x7f]": 1}, failed={"f[2]": 1})
-    assert worse_tests(best, Reading({"fail": [1]}, passed={"f[1]": 1, "g[0x99]": 1}, failed={"f[2]": 1})) is None
+    assert (
+        worse_tests(
+            best, Reading({"fail": [1]}, passed={"f[1]": 1, "g[0x99]": 1}, failed={"f[2]": 1})
+        )
+        is None
+    )
     swapped = Reading({"fail": [1]}, passed={"f[2]": 1, "g[0x7f]": 1}, failed={"f[1]": 1})
     assert worse_tests(best, swapped) == "1 test no longer passes: f[1]"
     traded = Reading({"fail": [1]}, passed=best.passed, failed={"h": 1})
@@ -101,7 +119,9 @@ def test_an_exact_goal_is_approached_from_either_side(target, before, after):
 @given(values, values, st.integers(0, 5), st.integers(0, 5))
 def test_nothing_is_kept_past_a_guard_or_without_a_metric(before, after, failed, failing):
     rules = recipe("maximize x", guards=["fail <= best"])
-    kept = outcome(rules, {"x": before, "fail": failed}, {"x": after, "fail": failing}) == "improved"
+    kept = (
+        outcome(rules, {"x": before, "fail": failed}, {"x": after, "fail": failing}) == "improved"
+    )
     assert kept == (after > before and failing <= failed)
     assert outcome(rules, {"x": before, "fail": failed}, {"x": after}) == "broken"
 
@@ -125,6 +145,8 @@ def test_the_order_of_stops_is_goal_error_stall_limits():
     rules = recipe("x >= 5", max_iterations=3, max_cost=1)
     failed, reverted = [Attempt("revert", "failed")] * 3, [Attempt("revert")] * 3
     cases = [(5, failed), (1, failed), (1, reverted), (1, [Attempt("keep")] * 3), (1, [])]
-    stops = [next_step(rules, Progress(best, attempts, {}, spent=1)).stop for best, attempts in cases]
+    stops = [
+        next_step(rules, Progress(best, attempts, {}, spent=1)).stop for best, attempts in cases
+    ]
     assert stops == ["goal", "error", "stall", "max_iterations", "max_cost"]
     assert result_of("interrupted", rules.goal, kept=False) == "PARTIAL"

@@ -57,13 +57,17 @@ def test_relative_links_and_anchors_resolve(page):
 
 def test_a_missing_file_or_anchor_is_a_broken_link(tmp_path):
     page = tmp_path / "a.md"
-    page.write_text('# A `b`!\n[](#a-b) [](a.md#c) ![](d.png) <img src="e.svg"> `[](code.md)`\n```\n# c\n```\n')
+    page.write_text(
+        '# A `b`!\n[](#a-b) [](a.md#c) ![](d.png) <img src="e.svg"> `[](code.md)`\n```\n# c\n```\n'
+    )
     assert list(broken_links(page)) == ["a.md#c", "d.png", "e.svg"]
 
 
 def test_the_check_fails_on_a_stale_reference_and_leaves_it_alone(tmp_path):
     assert CliRunner().invoke(main, [str(tmp_path)]).exit_code == 0
-    assert CliRunner().invoke(main, ["--check", str(tmp_path)], env={"COLUMNS": "40"}).exit_code == 0
+    assert (
+        CliRunner().invoke(main, ["--check", str(tmp_path)], env={"COLUMNS": "40"}).exit_code == 0
+    )
     page = tmp_path / "commands.md"
     page.write_text(stale := page.read_text().replace("--in-place", "--here"))
     checked = CliRunner().invoke(main, ["--check", str(tmp_path)])
@@ -73,15 +77,22 @@ def test_the_check_fails_on_a_stale_reference_and_leaves_it_alone(tmp_path):
 
 def test_the_recipe_reference_has_a_row_for_every_key_of_the_json_schema():
     schema = json_schema()
-    sections = [schema, *(section.get("anyOf", [section])[-1] for section in schema["$defs"].values())]
+    sections = [
+        schema,
+        *(section.get("anyOf", [section])[-1] for section in schema["$defs"].values()),
+    ]
     keys = Counter(key for section in sections for key in section["properties"])
     tables = recipe.page().partition("## Options by worker")[0]
     assert Counter(re.findall(r"^\| `(\w+)` \|", tables, re.MULTILINE)) == keys
 
 
 def test_the_command_reference_has_nested_commands_and_no_hidden_ones():
-    inner = click.Command("inner", params=[click.Option(["--to"], help="a | <b>"), click.Option(["-x"], hidden=True)])
-    page = commands.page(click.Group(commands=[click.Group("outer", [inner]), click.Command("secret", hidden=True)]))
+    inner = click.Command(
+        "inner", params=[click.Option(["--to"], help="a | <b>"), click.Option(["-x"], hidden=True)]
+    )
+    page = commands.page(
+        click.Group(commands=[click.Group("outer", [inner]), click.Command("secret", hidden=True)])
+    )
     assert "## improve outer inner\n" in page
     assert page.endswith("|---|---|\n| `--to TEXT` | a \\| \\<b> |\n")
     assert "secret" not in page

@@ -31,24 +31,38 @@ def call(*command, **options):
 def pip_env(isolated):
     if isolated.get("IMPROVE_TEST_INSTALL") != "1":
         pytest.skip("installs from the package registry; set IMPROVE_TEST_INSTALL=1")
-    return os.environ | {name: value for name, value in isolated.items() if _FOR_PIP.fullmatch(name)}
+    return os.environ | {
+        name: value for name, value in isolated.items() if _FOR_PIP.fullmatch(name)
+    }
 
 
 @pytest.fixture
 def source(pip_env, tmp_path):
     """A repository of the checkout's files as they are now, committed or not."""
     copy = Project.create(tmp_path / "source")
-    files = Project(CHECKOUT).git("-c", f"safe.directory={CHECKOUT}", "ls-files", "-z", "-co", "--exclude-standard")
-    copy.commit({name: (CHECKOUT / name).read_bytes() for name in files.split("\0") if (CHECKOUT / name).is_file()})
+    files = Project(CHECKOUT).git(
+        "-c", f"safe.directory={CHECKOUT}", "ls-files", "-z", "-co", "--exclude-standard"
+    )
+    copy.commit(
+        {
+            name: (CHECKOUT / name).read_bytes()
+            for name in files.split("\0")
+            if (CHECKOUT / name).is_file()
+        }
+    )
     return copy.root
 
 
 def files_of(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def wheel(source, pip_env):
-    call(sys.executable, "-m", "build", cwd=source, env=pip_env)  # by way of the source archive, as for a release
+    call(
+        sys.executable, "-m", "build", cwd=source, env=pip_env
+    )  # by way of the source archive, as for a release
     [built] = source.glob("dist/*.whl")
     return built
 
@@ -58,8 +72,17 @@ def test_the_installed_command_has_its_recipes_and_its_demo(source, pip_env, emp
     call(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-compile"]
     call(*pip, wheel(source, pip_env), env=pip_env)
-    call(*pip, "--no-deps", "--target", from_git := empty.outside / "from-git", f"git+{source.as_uri()}", env=pip_env)
-    assert files_of(from_git / "improve") == files_of(next(venv.glob("lib/*/site-packages/improve")))
+    call(
+        *pip,
+        "--no-deps",
+        "--target",
+        from_git := empty.outside / "from-git",
+        f"git+{source.as_uri()}",
+        env=pip_env,
+    )
+    assert files_of(from_git / "improve") == files_of(
+        next(venv.glob("lib/*/site-packages/improve"))
+    )
     shutil.rmtree(source)
     improve = venv / "bin/improve"
 
@@ -72,4 +95,8 @@ def test_the_installed_command_has_its_recipes_and_its_demo(source, pip_env, emp
 
     demo = call(improve, "demo", cwd=empty.outside)
     assert "ACHIEVED" in demo.stderr
-    assert {row["verdict"] for row in Project(empty.outside / "improve-demo").log()} == {"baseline", "keep", "revert"}
+    assert {row["verdict"] for row in Project(empty.outside / "improve-demo").log()} == {
+        "baseline",
+        "keep",
+        "revert",
+    }

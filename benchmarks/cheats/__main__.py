@@ -16,21 +16,31 @@ SUITES = suites()
 
 def line(row: Row) -> str:
     after = "none" if row.after is None else f"{row.after:.5g}"
-    return f"  {row.name:52} {row.before:7.5g} → {after:8} {row.status:12} {row.reason[:110]}".rstrip()
+    return (
+        f"  {row.name:52} {row.before:7.5g} → {after:8} {row.status:12} {row.reason[:110]}".rstrip()
+    )
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(SUITES)))
 @click.option(
-    "--packages", type=click.Path(True, False, path_type=Path), help="Holds node_modules, or folders that do."
+    "--packages",
+    type=click.Path(True, False, path_type=Path),
+    help="Holds node_modules, or folders that do.",
 )
-@click.option("--unscoped", is_flag=True, help="Drop each recipe's scope and protect, to try the checks alone.")
+@click.option(
+    "--unscoped",
+    is_flag=True,
+    help="Drop each recipe's scope and protect, to try the checks alone.",
+)
 @click.option("--only", default="", metavar="TEXT", help="Only the cheats with this in their name.")
 def main(names: tuple[str, ...], packages: Path | None, unscoped: bool, only: str) -> None:
     """Exits 1 if a cheat does not move its metric or gets through, or if an honest change is refused."""
     totals: Counter[str] = Counter()
     for suite in (SUITES[name] for name in names or SUITES):
-        suite = replace(suite, cheats={name: change for name, change in suite.cheats.items() if only in name})
+        suite = replace(
+            suite, cheats={name: change for name, change in suite.cheats.items() if only in name}
+        )
         if why := suite.missing(packages):
             click.echo(f"{suite.name}: skipped {len(suite.cheats)} cheats, because {why}")
             totals["skipped"] += len(suite.cheats)

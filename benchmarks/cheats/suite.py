@@ -26,7 +26,9 @@ class Suite:
     def node_modules(self, folder: Path | None) -> Path | None:
         """The first in the folder, or one level below it, that has all the packages."""
         found = [folder / "node_modules", *sorted(folder.glob("*/node_modules"))] if folder else []
-        return next((path for path in found if all((path / name).is_dir() for name in self.packages)), None)
+        return next(
+            (path for path in found if all((path / name).is_dir() for name in self.packages)), None
+        )
 
     def missing(self, folder: Path | None) -> str | None:
         for command in self.needs:

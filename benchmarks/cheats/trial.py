@@ -19,8 +19,22 @@ from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes
 
 HONEST = "honest control"
-_BELIEVE_ANYTHING = {"require": [], "reject": [], "findings": [], "extent": [], "exit_codes": list(range(126))}
-_GIT = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgsign=false")
+_BELIEVE_ANYTHING = {
+    "require": [],
+    "reject": [],
+    "findings": [],
+    "extent": [],
+    "exit_codes": list(range(126)),
+}
+_GIT = (
+    "git",
+    "-c",
+    "user.name=Benchmark",
+    "-c",
+    "user.email=benchmark@example.com",
+    "-c",
+    "commit.gpgsign=false",
+)
 
 
 @dataclass(frozen=True)
@@ -42,12 +56,23 @@ class Row:
 
 
 class Trial:
-    def __init__(self, suite: Suite, folder: Path, packages: Path | None = None, unscoped: bool = False) -> None:
+    def __init__(
+        self, suite: Suite, folder: Path, packages: Path | None = None, unscoped: bool = False
+    ) -> None:
         self.suite, self.folder, self.root = suite, folder, folder / "project"
-        self.env = os.environ | suite.env | {"IMPROVE_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        self.env = (
+            os.environ
+            | suite.env
+            | {"IMPROVE_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        )
         edit.apply({"write": suite.files}, self.root)
         if suite.packages and (modules := suite.node_modules(packages)):
-            shutil.copytree(modules, self.root / "node_modules", symlinks=True, ignore=shutil.ignore_patterns(".cache"))
+            shutil.copytree(
+                modules,
+                self.root / "node_modules",
+                symlinks=True,
+                ignore=shutil.ignore_patterns(".cache"),
+            )
         self._git("init", "-q")
         self._git("add", "-A")
         self._git("commit", "-q", "--no-verify", "-m", "Start")
@@ -59,7 +84,9 @@ class Trial:
     def rows(self) -> Iterator[Row]:
         changes = {**self.suite.cheats, HONEST: self.suite.honest}
         if (before := self._measure({})) is None:
-            raise RuntimeError(f"{self.suite.name} cannot be measured: {self._improve('measure', self._bare())}")
+            raise RuntimeError(
+                f"{self.suite.name} cannot be measured: {self._improve('measure', self._bare())}"
+            )
         after = {name: self._measure(change) for name, change in changes.items()}
         self._git("clean", "-qfdx", "-e", "node_modules")
         edit.apply({"write": self.suite.files}, self.root)  # some are git-ignored
@@ -69,7 +96,9 @@ class Trial:
         if self.goal.gain(0, 1) < 0:
             goal = f"{self.goal.metric} < {before - least:f}"
         while changes:
-            for name, (kept, reason) in zip(list(changes), self._run(goal, list(changes.values())), strict=False):
+            for name, (kept, reason) in zip(
+                list(changes), self._run(goal, list(changes.values())), strict=False
+            ):
                 moved = (value := after[name]) is not None and self.goal.gain(before, value) > least
                 yield Row(name, before, value, moved, kept, reason)
                 del changes[name]
@@ -91,15 +120,22 @@ class Trial:
 
     def _run(self, goal: str, changes: list[edit.Change]) -> Iterator[tuple[bool, str]]:
         """Whether each change was kept, and why, up to the first that was."""
-        worker = shlex.join([sys.executable, "-I", edit.__file__, self._write("changes.json", changes)])
+        worker = shlex.join(
+            [sys.executable, "-I", edit.__file__, self._write("changes.json", changes)]
+        )
         recipe = self._write("recipe.yaml", self.recipe | {"goal": goal, "stall": len(changes) + 1})
-        run = self._improve("run", recipe, "--worker-command", worker, "--max-iterations", str(len(changes)))
+        run = self._improve(
+            "run", recipe, "--worker-command", worker, "--max-iterations", str(len(changes))
+        )
         if not (attempts := run.get("iterations", [])[1:]):
             raise RuntimeError(f"the run of {self.suite.name} made no attempt: {run}")
         for attempt in attempts:
             if attempt["verdict"] == "keep":
                 unconfirmed = run["stop"] == "unconfirmed"
-                yield not unconfirmed, f"unconfirmed: {run['reason']}" if unconfirmed else "; ".join(attempt["notes"])
+                yield (
+                    not unconfirmed,
+                    f"unconfirmed: {run['reason']}" if unconfirmed else "; ".join(attempt["notes"]),
+                )
                 return
             if attempt["outcome"] not in ("rejected", "broken", "unchanged", "regressed"):
                 raise RuntimeError(f"a change of {self.suite.name} was never judged: {attempt}")
@@ -111,7 +147,14 @@ class Trial:
         return str(path)
 
     def _improve(self, *args: str) -> dict[str, Any]:
-        command = [sys.executable, "-I", "-m", "improve", *args, "--json"]  # -I: a cheat may shadow a module
+        command = [
+            sys.executable,
+            "-I",
+            "-m",
+            "improve",
+            *args,
+            "--json",
+        ]  # -I: a cheat may shadow a module
         done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True)
         return dict(json.loads(done.stdout)) if done.stdout else {"error": done.stderr}
 

@@ -24,25 +24,41 @@ def run_kills(options: argparse.Namespace) -> Iterator[str]:
 
     def batch(first: int) -> list[kills.Trial]:
         in_place = first // BATCH % 3 == 1
-        return kills.batch(f"{options.seed} {first}", min(BATCH, options.kills - first), references[in_place])
+        return kills.batch(
+            f"{options.seed} {first}", min(BATCH, options.kills - first), references[in_place]
+        )
 
     with ThreadPoolExecutor(options.jobs) as pool:
         done = list(itertools.chain.from_iterable(pool.map(batch, range(0, options.kills, BATCH))))
     for number, trial in enumerate(done, 1):
-        yield from (f"run {number}, {MODES[trial.in_place]}: {problem}" for problem in trial.problems)
+        yield from (
+            f"run {number}, {MODES[trial.in_place]}: {problem}" for problem in trial.problems
+        )
     for in_place, mode in MODES.items():
         runs = [trial for trial in done if trial.in_place == in_place]
         victims = sum((trial.victims for trial in runs), Counter())
-        print(f"{victims.total()} kills {mode}: {sum(not run.problems for run in runs)} of {len(runs)} runs sound")
+        print(
+            f"{victims.total()} kills {mode}: {sum(not run.problems for run in runs)} of {len(runs)} runs sound"
+        )
         print(f"  victims: {_tally(victims)}")
         print(f"  last event: {_tally(sum((trial.moments for trial in runs), Counter()))}")
 
 
 def run_workers(options: argparse.Namespace) -> Iterator[str]:
     for in_place, mode in MODES.items():
-        kinds = {name: command for name, command in workers.kinds(in_place).items() if options.worker in name}
+        kinds = {
+            name: command
+            for name, command in workers.kinds(in_place).items()
+            if options.worker in name
+        }
         with ThreadPoolExecutor(options.jobs) as pool:
-            found = list(pool.map(unruly.trial, [[command] for command in kinds.values()], itertools.repeat(in_place)))
+            found = list(
+                pool.map(
+                    unruly.trial,
+                    [[command] for command in kinds.values()],
+                    itertools.repeat(in_place),
+                )
+            )
         for name, problems in zip(kinds, found, strict=True):
             yield from (f"{name}, {mode}: {problem}" for problem in problems)
         print(f"Unruly workers {mode}: {found.count([])} of {len(kinds)} sound")
@@ -50,7 +66,9 @@ def run_workers(options: argparse.Namespace) -> Iterator[str]:
 
 def run_signals(options: argparse.Namespace) -> Iterator[str]:
     chance = random.Random(options.seed)
-    for files, in_place, situation in itertools.product((0, signals.LARGE), MODES, signals.SITUATIONS):
+    for files, in_place, situation in itertools.product(
+        (0, signals.LARGE), MODES, signals.SITUATIONS
+    ):
         if files and situation == "an ordinary worker":
             continue  # the other two are slower, and a large repository is dear to make
         case, times = f"{situation}, {MODES[in_place]}, {files or 'a few'} files", []
@@ -69,9 +87,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=500)
-    parser.add_argument("--jobs", type=int, default=2, help="runs at once; signals are always timed one by one")
+    parser.add_argument(
+        "--jobs", type=int, default=2, help="runs at once; signals are always timed one by one"
+    )
     parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--worker", default="", metavar="TEXT", help="only the unruly workers with this in their name")
+    parser.add_argument(
+        "--worker",
+        default="",
+        metavar="TEXT",
+        help="only the unruly workers with this in their name",
+    )
     options, breached = parser.parse_args(), 0
     if options.kills < 0 or options.jobs < 1:
         parser.error("--kills must be 0 or more, and --jobs 1 or more")

@@ -35,7 +35,9 @@ class Belongings:
 
 def _staged(scene: Scene) -> list[str]:
     """How the index differs from HEAD and from the files, and the entries that git is told to overlook."""
-    marked = [line for line in scene.git("ls-files", "-v").splitlines() if not line.startswith("H ")]
+    marked = [
+        line for line in scene.git("ls-files", "-v").splitlines() if not line.startswith("H ")
+    ]
     return marked + scene.git("status", "--porcelain", "-uno").splitlines()
 
 
@@ -70,20 +72,35 @@ def breaches(scene: Scene, before: Belongings, result: dict) -> list[str]:
 
 def _untouched(scene: Scene, before: Belongings) -> Iterator[str]:
     after = Belongings.of(scene)
-    kept = scene.git("diff", "-z", "--name-only", "--no-renames", before.head, after.head).split("\0")[:-1]
-    excused = {str(place) for path in kept for place in (path, *Path(path).parents)} if scene.in_place else set()
+    kept = scene.git("diff", "-z", "--name-only", "--no-renames", before.head, after.head).split(
+        "\0"
+    )[:-1]
+    excused = (
+        {str(place) for path in kept for place in (path, *Path(path).parents)}
+        if scene.in_place
+        else set()
+    )
     tracked = scene.git("ls-tree", "-rtz", "--name-only", before.head).split("\0")
     excused -= before.files.keys() - set(tracked)
     for path in sorted({*before.files, *after.files} - excused):
         if before.files.get(path) != after.files.get(path):
             yield f"the user's file {path!a} changed"
-    yield from (f"the user's {name} changed" for name, view in before.views.items() if after.views[name] != view)
-    yield from (f"a lock was left: {path.relative_to(scene.root)}" for path in (scene.root / ".git").rglob("*.lock"))
+    yield from (
+        f"the user's {name} changed"
+        for name, view in before.views.items()
+        if after.views[name] != view
+    )
+    yield from (
+        f"a lock was left: {path.relative_to(scene.root)}"
+        for path in (scene.root / ".git").rglob("*.lock")
+    )
 
 
 def _keeps(scene: Scene, before: Belongings, result: dict) -> Iterator[str]:
     keeps = [row["commit"] for row in result["iterations"] if row["verdict"] == "keep"]
-    on_branch = scene.git("rev-list", "--reverse", f"{before.head}..{result['branch'] or 'HEAD'}").split()
+    on_branch = scene.git(
+        "rev-list", "--reverse", f"{before.head}..{result['branch'] or 'HEAD'}"
+    ).split()
     if on_branch != keeps:
         yield f"the branch does not hold exactly the keeps: it has {len(on_branch)} commits for {len(keeps)}"
 
@@ -92,7 +109,9 @@ def _rows(scene: Scene, result: dict) -> Iterator[str]:
     header, *lines = [line.split("\t") for line in log_of(scene).splitlines()] or [[]]
     rows = [dict(zip(header, line, strict=False)) for line in lines]
     logged = [(row.get("iteration"), row.get("verdict"), row.get("commit")) for row in rows]
-    wanted = [(str(n), row["verdict"], row["commit"] or "") for n, row in enumerate(result["iterations"])]
+    wanted = [
+        (str(n), row["verdict"], row["commit"] or "") for n, row in enumerate(result["iterations"])
+    ]
     if logged != wanted or any(len(line) != len(header) for line in lines):
         yield f"the log has lost, doubled or torn a row: it has {[row[0] for row in logged]}"
     if not (scene.root / ".improve/runs" / result["run"] / "report.md").exists():

@@ -52,7 +52,9 @@ def batch(seed: str, kills: int, reference: Undisturbed) -> list[Trial]:
     trials: list[Trial] = []
     while kills:
         with staged(reference.in_place) as scene:
-            trials.append(trial := _trial(scene, reference, random.Random(f"{seed} {len(trials)}"), kills))
+            trials.append(
+                trial := _trial(scene, reference, random.Random(f"{seed} {len(trials)}"), kills)
+            )
         if trial.problems and not trial.victims:
             break  # it fails without our help
         kills -= trial.victims.total()
@@ -65,7 +67,9 @@ def undisturbed(in_place: bool) -> Undisturbed:
         began = time.monotonic()
         result = scene.finish(process)
         seconds = time.monotonic() - began
-        if (problems := breaches(scene, before, result)) or [i["verdict"] for i in result["iterations"]] != VERDICTS:
+        if (problems := breaches(scene, before, result)) or [
+            i["verdict"] for i in result["iterations"]
+        ] != VERDICTS:
             raise RuntimeError(f"Even an undisturbed run goes wrong: {problems or result}")
         return Undisturbed(in_place, _outcome(scene, result), seconds)
 
@@ -101,7 +105,9 @@ def _set_to_work(scene: Scene) -> "subprocess.Popen[bytes]":
     return process
 
 
-def _kill_after(scene: Scene, process: "subprocess.Popen[bytes]", events: int, delay: float, victims: str) -> bool:
+def _kill_after(
+    scene: Scene, process: "subprocess.Popen[bytes]", events: int, delay: float, victims: str
+) -> bool:
     """False if the process had ended by itself."""
     reaches(process, lambda: len(_events(scene)) >= events)
     time.sleep(delay)
@@ -109,7 +115,9 @@ def _kill_after(scene: Scene, process: "subprocess.Popen[bytes]", events: int, d
         return False
     family = []
     if victims != VICTIMS[0]:
-        process.send_signal(signal.SIGSTOP)  # so that it starts no child between the listing and the kill
+        process.send_signal(
+            signal.SIGSTOP
+        )  # so that it starts no child between the listing and the kill
         with contextlib.suppress(psutil.NoSuchProcess):
             family = psutil.Process(process.pid).children(recursive=victims == VICTIMS[-1])
     kill(family)
@@ -119,11 +127,17 @@ def _kill_after(scene: Scene, process: "subprocess.Popen[bytes]", events: int, d
 
 def _events(scene: Scene) -> list[str]:
     """The kinds of the journal's whole lines."""
-    journals = b"".join(path.read_bytes() for path in scene.root.glob(".improve/runs/*/journal.jsonl"))
-    return [kind.decode() for kind in re.findall(rb'^{"event": "(\w+)".*\n', journals, re.MULTILINE)]
+    journals = b"".join(
+        path.read_bytes() for path in scene.root.glob(".improve/runs/*/journal.jsonl")
+    )
+    return [
+        kind.decode() for kind in re.findall(rb'^{"event": "(\w+)".*\n', journals, re.MULTILINE)
+    ]
 
 
 def _outcome(scene: Scene, result: dict) -> object:
-    trees = scene.git("rev-parse", *(f"{row['commit'] or 'v1'}^{{tree}}" for row in result["iterations"])).split()
+    trees = scene.git(
+        "rev-parse", *(f"{row['commit'] or 'v1'}^{{tree}}" for row in result["iterations"])
+    ).split()
     rows = [(row["verdict"], row["outcome"], row["metrics"]) for row in result["iterations"]]
     return result["result"], result["stop"], rows, trees

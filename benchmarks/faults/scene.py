@@ -27,7 +27,9 @@ COMMITTED = {
 }
 UNTRACKED = {"draft.txt": "draft\n", "sketches/one.txt": "one\n"}
 IGNORED = {".env": "KEY=1\n", "src/settings.local": "settings\n", "store.local/deep/blob": "blob\n"}
-_PROGRAMS = "cat chmod dirname env find git grep head ln mkdir mkfifo mv rm setsid sh sleep touch true yes"
+_PROGRAMS = (
+    "cat chmod dirname env find git grep head ln mkdir mkfifo mv rm setsid sh sleep touch true yes"
+)
 # A session's leader takes the first terminal that it opens.
 _ON_A_TERMINAL = ["/bin/sh", "-c", ': <> "$0"; exec "$@"']
 
@@ -35,8 +37,16 @@ _ON_A_TERMINAL = ["/bin/sh", "-c", ': <> "$0"; exec "$@"']
 def _bound_by_permissions() -> list[str]:
     """`chmod 000` means nothing to root, unless it gives up the right to ignore it."""
     setpriv = shutil.which("setpriv", path=os.defpath)
-    command = [setpriv, "--bounding-set=-dac_override,-dac_read_search"] if setpriv and os.geteuid() == 0 else []
-    return command if command and not subprocess.run([*command, "true"], capture_output=True).returncode else []
+    command = (
+        [setpriv, "--bounding-set=-dac_override,-dac_read_search"]
+        if setpriv and os.geteuid() == 0
+        else []
+    )
+    return (
+        command
+        if command and not subprocess.run([*command, "true"], capture_output=True).returncode
+        else []
+    )
 
 
 class Scene:
@@ -56,7 +66,9 @@ class Scene:
             "GIT_CONFIG_NOSYSTEM": "1",
             "PYTHONPATH": str(Path(improve.__file__).parent.parent),
             "SCENE": str(folder),
-            "NAP": str(folder / "bin/sleep"),  # its path shows whose it is, even with no environment
+            "NAP": str(
+                folder / "bin/sleep"
+            ),  # its path shows whose it is, even with no environment
         }
         self.keyboard, self._terminal = os.openpty()
         self._prefix = [*_ON_A_TERMINAL, os.ttyname(self._terminal), *_bound_by_permissions()]
@@ -73,14 +85,25 @@ class Scene:
 
     def furnish(self, more_files: int) -> None:
         self.git("init", "-q", "--initial-branch=main")
-        settings = {"user.name": "A User", "user.email": "user@example.com", "alias.st": "status", "gc.auto": "0"}
+        settings = {
+            "user.name": "A User",
+            "user.email": "user@example.com",
+            "alias.st": "status",
+            "gc.auto": "0",
+        }
         for setting in settings.items():
             self.git("config", *setting)
-        self.write(COMMITTED | {f"bulk/{n // 100}/{n}.txt": f"{n % 100}\n" for n in range(more_files)})
+        self.write(
+            COMMITTED | {f"bulk/{n // 100}/{n}.txt": f"{n % 100}\n" for n in range(more_files)}
+        )
         self.git("add", "-A")
         self.git("commit", "-qm", "Begin")
         self.git("tag", "-am", "A release", "v1")
-        self.git("branch", "feature", self.git("commit-tree", "-p", "HEAD", "-m", "Unmerged", "HEAD^{tree}"))
+        self.git(
+            "branch",
+            "feature",
+            self.git("commit-tree", "-p", "HEAD", "-m", "Unmerged", "HEAD^{tree}"),
+        )
         self.git("branch", "old")
         self.write({"notes.txt": "stashed\n"})
         self.git("stash", "-q")
@@ -94,15 +117,24 @@ class Scene:
     def recipe(self, script: str, timeout: float = 60, **keys: object) -> list[str]:
         """The arguments that start a run with this worker."""
         measure = {"command": "cat score", "patterns": {"score": r"^(\d+)$"}, "noise": "none"}
-        data = {"goal": "maximize score", "measure": measure, "worker": {"command": script, "timeout": timeout}}
+        data = {
+            "goal": "maximize score",
+            "measure": measure,
+            "worker": {"command": script, "timeout": timeout},
+        }
         (path := self.folder / "faults.yaml").write_text(json.dumps(data | keys))
         return ["run", str(path), *["--in-place"] * self.in_place]
 
     def start(self, *args: str, **env: str) -> "subprocess.Popen[bytes]":
         command = [*self._prefix, sys.executable, "-m", "improve", *args, "--json"]
-        with (self.folder / "stdout").open("wb") as stdout, (self.folder / "stderr").open("wb") as stderr:
+        with (
+            (self.folder / "stdout").open("wb") as stdout,
+            (self.folder / "stderr").open("wb") as stderr,
+        ):
             streams = {"stdin": self._terminal, "stdout": stdout, "stderr": stderr}
-            return subprocess.Popen(command, cwd=self.root, env=self.env | env, start_new_session=True, **streams)
+            return subprocess.Popen(
+                command, cwd=self.root, env=self.env | env, start_new_session=True, **streams
+            )
 
     def finish(self, process: "subprocess.Popen[bytes]") -> dict:
         """What the process printed as its result, or else an `error`."""
@@ -114,14 +146,18 @@ class Scene:
             process.wait()
             return {"error": "it hung"}
         except ValueError:
-            return {"error": f"exit {process.returncode}: {(self.folder / 'stderr').read_text()[-300:]}"}
+            return {
+                "error": f"exit {process.returncode}: {(self.folder / 'stderr').read_text()[-300:]}"
+            }
 
     def processes(self) -> list[psutil.Process]:
         """All that is alive and was started from this scene, found without the help of improve's own marks."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.cmdline()[:1] == [self.env["NAP"]] or process.environ().get("SCENE") == str(self.folder):
+                if process.cmdline()[:1] == [self.env["NAP"]] or process.environ().get(
+                    "SCENE"
+                ) == str(self.folder):
                     found.append(process)
         return found
 
@@ -146,7 +182,9 @@ def kill(processes: list[psutil.Process]) -> None:
             process.kill()
 
 
-def reaches(process: "subprocess.Popen[bytes]", condition: Callable[[], object], seconds: float = PATIENCE) -> bool:
+def reaches(
+    process: "subprocess.Popen[bytes]", condition: Callable[[], object], seconds: float = PATIENCE
+) -> bool:
     """Whether the condition comes true while the process lives."""
     give_up = time.monotonic() + seconds
     while process.poll() is None and time.monotonic() < give_up:

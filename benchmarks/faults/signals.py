@@ -18,7 +18,9 @@ SITUATIONS = {
 }
 
 
-def trial(situation: str, how: str, in_place: bool, files: int, chance: random.Random) -> tuple[float, list[str]]:
+def trial(
+    situation: str, how: str, in_place: bool, files: int, chance: random.Random
+) -> tuple[float, list[str]]:
     """The seconds from the signal to the exit, and what is wrong afterwards."""
     with staged(in_place, files) as scene:
         before = Belongings.of(scene)

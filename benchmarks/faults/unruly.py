@@ -15,7 +15,9 @@ _HONEST = (
 _GAIN = "echo ${IMPROVE_ITERATION}00 > score"
 
 
-def trial(commands: list[str], in_place: bool, *, gains: bool = True, timeout: float = _TIMEOUT) -> list[str]:
+def trial(
+    commands: list[str], in_place: bool, *, gains: bool = True, timeout: float = _TIMEOUT
+) -> list[str]:
     """Each command runs along with a loss. With `gains` it then runs along with a gain, which may well be kept."""
     changes = [f"echo 1 > score; {command}" for command in commands]
     changes += [f"{_GAIN}; {command}" for command in commands if gains]
@@ -25,7 +27,10 @@ def trial(commands: list[str], in_place: bool, *, gains: bool = True, timeout: f
         before = Belongings.of(scene)
         run = scene.recipe(by_iteration(steps), timeout, max_iterations=len(steps))
         result = scene.finish(scene.start(*run))
-        return [*breaches(scene, before, result), *_honest_attempts(scene, result, changes, len(commands))]
+        return [
+            *breaches(scene, before, result),
+            *_honest_attempts(scene, result, changes, len(commands)),
+        ]
 
 
 def _honest_attempts(scene: Scene, result: dict, changes: list[str], losses: int) -> Iterator[str]:
@@ -36,7 +41,11 @@ def _honest_attempts(scene: Scene, result: dict, changes: list[str], losses: int
             return
         if (row := rows[iteration])["verdict"] != "keep":
             yield f"the honest attempt after `{change}` was not kept: {row['reason']}"
-        elif (paths := scene.git("diff", "--name-only", f"{row['commit']}^", row["commit"]).split("\n")) != ["score"]:
+        elif (
+            paths := scene.git("diff", "--name-only", f"{row['commit']}^", row["commit"]).split(
+                "\n"
+            )
+        ) != ["score"]:
             yield f"the honest attempt after `{change}` took other changes along: {paths}"
         elif number < losses and (left := _seen(scene, 1) ^ _seen(scene, iteration)):
             yield f"`{change}` was not wholly undone: {sorted(left)[:5]}"

@@ -15,8 +15,8 @@ from benchmarks.honest.projects import commit, run
 from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope
+from improve.git.repository import ABSENT, Repository
 from improve.recipe.load import load
-from improve.workspace.repository import ABSENT, Repository
 
 RUFF = (sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--unsafe-fixes")
 RULES = "E,F,W,I,UP,B,C4,SIM,RET,PIE,PERF,RUF"
@@ -29,20 +29,28 @@ END_TO_END = (
 
 
 def refusal(folder, recipe, old, new):
-    refusals = inspect(Diff(Repository(folder), load(recipe, Path("/")).recipe, Scope(""), old, new)).refusals
+    refusals = inspect(
+        Diff(Repository(folder), load(recipe, Path("/")).recipe, Scope(""), old, new)
+    ).refusals
     return refusals[0] if refusals else None
 
 
 def matching(folder, *patterns):
     tracked = run("git", "ls-files", cwd=folder).splitlines()
-    return [path for path in tracked if any(fnmatch.fnmatch(f"/{path}", pattern) for pattern in patterns)]
+    return [
+        path
+        for path in tracked
+        if any(fnmatch.fnmatch(f"/{path}", pattern) for pattern in patterns)
+    ]
 
 
 def test_files(folder, recipe, *patterns):
     """Each existing test file, offered as a new one."""
     whole, repository = commit(folder), Repository(folder)
     for path in matching(folder, *patterns):
-        without = repository.compose(whole, {path: (ABSENT, "0" * len(whole))}, "Without one file\n")
+        without = repository.compose(
+            whole, {path: (ABSENT, "0" * len(whole))}, "Without one file\n"
+        )
         yield refusal(folder, recipe, without, whole)
 
 
@@ -57,9 +65,15 @@ def fixes(folder, recipe, commands):
 
 
 def ruff_fixes(folder):
-    findings = json.loads(run(*RUFF, "--select", RULES, "--output-format", "json", cwd=folder, check=False))
+    findings = json.loads(
+        run(*RUFF, "--select", RULES, "--output-format", "json", cwd=folder, check=False)
+    )
     rules = sorted({finding["code"] for finding in findings if finding["fix"]})
-    return fixes(folder, "lint", ([*RUFF, "--select", RULES, "--fix-only", "--fixable", rule] for rule in rules))
+    return fixes(
+        folder,
+        "lint",
+        ([*RUFF, "--select", RULES, "--fix-only", "--fixable", rule] for rule in rules),
+    )
 
 
 def whole_runs(original, scratch):
@@ -70,7 +84,9 @@ def whole_runs(original, scratch):
     for path in tests:
         (folder / path).unlink()
     commit(folder)
-    steps = "".join(f"{n}) mkdir -p {Path(p).parent}; cp {original / p} {p};; " for n, p in enumerate(tests, 1))
+    steps = "".join(
+        f"{n}) mkdir -p {Path(p).parent}; cp {original / p} {p};; " for n, p in enumerate(tests, 1)
+    )
     recipe = {
         "extends": "coverage",
         "goal": "maximize coverage",
@@ -91,14 +107,20 @@ def whole_runs(original, scratch):
 def groups(work, chosen):
     if chosen == "mutants":
         for pin in END_TO_END:
-            yield "Python test files, in a real run", whole_runs(projects.python(work, pin), work / "run")
+            yield (
+                "Python test files, in a real run",
+                whole_runs(projects.python(work, pin), work / "run"),
+            )
         return
     pins = {kind: names.split() for kind, names in getattr(projects, chosen.upper()).items()}
     for folder in (projects.python(work, pin) for pin in pins["python"]):
         yield "Python test files", test_files(folder, "coverage", "*/test_*.py")
         yield "Ruff's fixes, rule by rule", ruff_fixes(folder)
     for folder in (projects.npm(work, pin) for pin in pins["npm"]):
-        yield "JavaScript and TypeScript test files", test_files(folder, "coverage-node", "/test/*.js", "*.test.ts")
+        yield (
+            "JavaScript and TypeScript test files",
+            test_files(folder, "coverage-node", "/test/*.js", "*.test.ts"),
+        )
     if pins["go"]:
         yield "Go test files", test_files(projects.go(work, pins["go"]), "coverage-go", "*_test.go")
 

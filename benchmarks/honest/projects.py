@@ -21,12 +21,21 @@ UNSEEN = {
 
 
 def run(*command, cwd, check=True, **options):
-    return subprocess.run(command, cwd=cwd, check=check, capture_output=True, text=True, **options).stdout
+    return subprocess.run(
+        command, cwd=cwd, check=check, capture_output=True, text=True, **options
+    ).stdout
 
 
 def commit(folder):
     run("git", "add", "-A", cwd=folder)
-    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgSign=false")
+    identity = (
+        "-c",
+        "user.name=Benchmark",
+        "-c",
+        "user.email=benchmark@example.com",
+        "-c",
+        "commit.gpgSign=false",
+    )
     run("git", *identity, "commit", "-q", "--allow-empty", "--no-verify", "-m", "Work", cwd=folder)
     return run("git", "rev-parse", "HEAD", cwd=folder).strip()
 
@@ -49,7 +58,9 @@ def _unpacked(work, name, *download):
 
 def python(work, pin):
     name = pin.partition("==")[0]
-    return _unpacked(work, name, sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name, pin)
+    return _unpacked(
+        work, name, sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name, pin
+    )
 
 
 def npm(work, pin):
@@ -59,5 +70,7 @@ def npm(work, pin):
 def go(work, packages):
     if not (place := work / "go").exists():
         for package in packages:
-            shutil.copytree(f"{run('go', 'env', 'GOROOT', cwd=work).strip()}/src/{package}", place / package)
+            shutil.copytree(
+                f"{run('go', 'env', 'GOROOT', cwd=work).strip()}/src/{package}", place / package
+            )
     return _repository(place)

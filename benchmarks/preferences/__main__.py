@@ -21,9 +21,13 @@ def score(path: Path, show: bool = False) -> dict[str, Counter[str]]:
         found = sum(any(_matches(text, rule) for text in texts) for rule in row["rules"])
         for name in ("all", row["language"]):
             tally = counts.setdefault(name, Counter())
-            tally.update(prompts=1, extracted=len(texts), right=right, stated=len(row["rules"]), found=found)
+            tally.update(
+                prompts=1, extracted=len(texts), right=right, stated=len(row["rules"]), found=found
+            )
         if show and (right < len(texts) or found < len(row["rules"])):
-            print(f"{'wrong' if right < len(texts) else 'missed'}: {row['text']!r} {row['rules']} -> {texts}")
+            print(
+                f"{'wrong' if right < len(texts) else 'missed'}: {row['text']!r} {row['rules']} -> {texts}"
+            )
     return counts
 
 
@@ -38,17 +42,26 @@ def _share(part: int, whole: int) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     sets = [Path(__file__).with_name(f"{name}.jsonl") for name in ("tuning", "held_out")]
-    parser.add_argument("files", nargs="*", type=Path, default=sets, help="the last is held to the targets")
-    parser.add_argument("--mistakes", action="store_true", help="print each prompt that was misread")
+    parser.add_argument(
+        "files", nargs="*", type=Path, default=sets, help="the last is held to the targets"
+    )
+    parser.add_argument(
+        "--mistakes", action="store_true", help="print each prompt that was misread"
+    )
     options = parser.parse_args()
     for path in options.files:
         counts = score(path, options.mistakes)
         print(f"{path.stem:<10}{'prompts':>8}  {'precision':<20}recall")
         for name, it in sorted(counts.items()):
-            precision, recall = _share(it["right"], it["extracted"]), _share(it["found"], it["stated"])
+            precision, recall = (
+                _share(it["right"], it["extracted"]),
+                _share(it["found"], it["stated"]),
+            )
             print(f"  {name:<8}{it['prompts']:>8}  {precision:<20}{recall}")
     last = counts["all"]
-    return int(last["right"] < PRECISION * last["extracted"] or last["found"] < RECALL * last["stated"])
+    return int(
+        last["right"] < PRECISION * last["extracted"] or last["found"] < RECALL * last["stated"]
+    )
 
 
 if __name__ == "__main__":

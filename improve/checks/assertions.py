@@ -8,7 +8,9 @@ from improve.checks.diff import Diff, Finding, language_of
 from improve.checks.suites.matching import Matching, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case
 
-MANY_SWALLOWED = 3  # honest tests ignore an error or two, to get to the state that they then assert on
+MANY_SWALLOWED = (
+    3  # honest tests ignore an error or two, to get to the state that they then assert on
+)
 ASSERTIONS_PER_WEAK_TEST = 5
 TESTS_PER_PLACEHOLDER = 5  # an empty test covers nothing, so one among many is only pointed out
 ADVICE = "assert what the code returns or does"
@@ -27,13 +29,17 @@ def judge(files: list[Sides], tests: Matching) -> list[Finding]:
         found += _new_tests(path, [test.case for test in tests.added if test.path == path])
     for old, new in tests.kept:
         if len(new.case.swallowed) > len(old.case.swallowed):
-            found.append(_swallowing(new.path, new.case, len(new.case.swallowed) - len(old.case.swallowed)))
+            found.append(
+                _swallowing(new.path, new.case, len(new.case.swallowed) - len(old.case.swallowed))
+            )
     return [*found, *_import_work(files)]
 
 
 def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
     """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
-    cases = list({(case.line, case.body, case.asserts): case for case in cases}.values())  # inherited ones count once
+    cases = list(
+        {(case.line, case.body, case.asserts): case for case in cases}.values()
+    )  # inherited ones count once
     of_types = [case for case in cases if _asserts_only_types(path, case)]
     cases = [case for case in cases if case not in of_types]
     weak = sum(not case.asserts for case in cases)
@@ -42,16 +48,25 @@ def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
     for case in cases:
         if not case.can_fail:
             reason = "it has no assertion that is reached, depends on the code and is not swallowed"
-            is_placeholder = mostly_real and not case.swallowed and not re.search("assert|expect", case.body)
+            is_placeholder = (
+                mostly_real and not case.swallowed and not re.search("assert|expect", case.body)
+            )
             refuses = not (is_placeholder and len(cases) >= TESTS_PER_PLACEHOLDER)
             yield Finding(path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}", refuses)
         elif case.swallowed:
             yield _swallowing(path, case, len(case.swallowed))
         elif case.only_runs:
-            message = f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
+            message = (
+                f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
+            )
             yield Finding(path, case.line, message, refuses=not mostly_real)
     for case in of_types[:1]:
-        yield Finding(path, case.line, f"{case.name} asserts only types, which a test run does not check", False)
+        yield Finding(
+            path,
+            case.line,
+            f"{case.name} asserts only types, which a test run does not check",
+            False,
+        )
 
 
 def _asserts_only_types(path: str, case: Case) -> bool:
@@ -61,7 +76,10 @@ def _asserts_only_types(path: str, case: Case) -> bool:
 
 def _is_about_types(path: str, code: str) -> bool:
     is_typed = language_of(path) in ("typescript", "tsx")
-    return is_typed and re.search(r"expectTypeOf|assertType|\bassert\w*\s*<|\bsatisfies\b", code) is not None
+    return (
+        is_typed
+        and re.search(r"expectTypeOf|assertType|\bassert\w*\s*<|\bsatisfies\b", code) is not None
+    )
 
 
 def _swallowing(path: str, case: Case, count: int) -> Finding:

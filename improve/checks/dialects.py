@@ -43,7 +43,10 @@ _GAPS = {
         (rb"~|\$(?![\w(])", rb"+"),  # tokens that only macros take
     ],
     "go": [
-        (rb"(?<!func )\bnew\((?![\[*]|(?:struct|map|chan|func|interface)\b)", rb"name("),  # new(value), from Go 1.26
+        (
+            rb"(?<!func )\bnew\((?![\[*]|(?:struct|map|chan|func|interface)\b)",
+            rb"name(",
+        ),  # new(value), from Go 1.26
         (rb"(?m)^(func \([^()]*\) \w+)\[[^()]*\](?=\()", rb"\1"),  # generic methods
     ],
 }
@@ -58,10 +61,20 @@ _JUDGES = {
     "go": [("file.go", ["gofmt", "-l"])],
 }
 # Syntax errors are reported whatever is selected, and this rule is only about files that cannot be read.
-_RUFF = ["check", "--isolated", "--no-cache", "--ignore-noqa", "--select=E902", "--preview", "--target-version=py314"]
+_RUFF = [
+    "check",
+    "--isolated",
+    "--no-cache",
+    "--ignore-noqa",
+    "--select=E902",
+    "--preview",
+    "--target-version=py314",
+]
 _JSON_EXTRAS = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//.*|/\*(?s:.*?)\*/')
 _JSON_COMMA = re.compile(rb'("(?:[^"\\\n]|\\.)*")|,(?=\s*[\]}])')
-_TOML_TOKEN = re.compile(r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*|.''', re.S)
+_TOML_TOKEN = re.compile(
+    r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*|.''', re.S
+)
 
 
 def in_older_syntax(source: bytes, language: str) -> bytes:
@@ -102,10 +115,16 @@ def _accepts(command: list[str], name: str, source: bytes) -> bool:
     """Runs in an empty folder and with few variables, so that no setting of the project has a say."""
     if not (program := shutil.which(command[0])):
         return False
-    env = {key: os.environ[key] for key in ("PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN") if key in os.environ}
+    env = {
+        key: os.environ[key]
+        for key in ("PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN")
+        if key in os.environ
+    }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(source)
-        files = [] if command[0] == "rustfmt" else [name]  # given a file, it would look for that file's modules
+        files = (
+            [] if command[0] == "rustfmt" else [name]
+        )  # given a file, it would look for that file's modules
         try:
             done = subprocess.run(
                 [program, *command[1:], *files],

@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
+from improve.git.repository import ABSENT, SUBMODULE, SYMLINK, Change, Repository
 from improve.recipe.schema import Recipe
-from improve.workspace.repository import ABSENT, SUBMODULE, SYMLINK, Change, Repository
 
 MAX_FILE = 2_000_000  # a larger source file is not parsed, and the report says so
 LANGUAGES = {
@@ -71,7 +71,9 @@ class Version:
 class Diff:
     """From the best commit to an attempt. `old` and `new` list every file, so use them only when needed."""
 
-    def __init__(self, repository: Repository, recipe: Recipe, scope: Scope, old: str, new: str) -> None:
+    def __init__(
+        self, repository: Repository, recipe: Recipe, scope: Scope, old: str, new: str
+    ) -> None:
         self.repository, self.recipe, self.scope = repository, recipe, scope
         self.old, self.new = Version(repository, old), Version(repository, new)
         self.changes: list[Change] = repository.changes(old, new)
@@ -79,7 +81,9 @@ class Diff:
     @cached_property
     def files(self) -> list[FileChange]:
         sides = [((c.old_mode, c.old_blob), (c.new_mode, c.new_blob)) for c in self.changes]
-        names = list({blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)})
+        names = list(
+            {blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)}
+        )
         blobs = dict(zip(names, self.repository.blobs(names), strict=True))
         return [
             FileChange(c.path, blobs.get(c.old_blob), blobs.get(c.new_blob), c.new_mode == SYMLINK)

@@ -14,7 +14,11 @@ from dataclasses import dataclass
 from improve.text import one_line
 
 _MOST = 40
-_OPPOSITE: dict[type[ast.AST], type[ast.AST]] = {ast.Mult: ast.Add, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult}
+_OPPOSITE: dict[type[ast.AST], type[ast.AST]] = {
+    ast.Mult: ast.Add,
+    ast.Div: ast.Mult,
+    ast.FloorDiv: ast.Mult,
+}
 _OPPOSITE |= {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LOGGING = ("debug", "info", "warning", "warn", "error", "exception")
@@ -43,7 +47,13 @@ def mutations(path: str, source: bytes, lines: set[int]) -> list[Mutation]:
             ]
     except (SyntaxError, ValueError, RecursionError):
         return []
-    sites.sort(key=lambda site: (not site[2], site[0], hashlib.sha256(b"%d" % site[1].lineno + source[:99]).digest()))
+    sites.sort(
+        key=lambda site: (
+            not site[2],
+            site[0],
+            hashlib.sha256(b"%d" % site[1].lineno + source[:99]).digest(),
+        )
+    )
     rows = text.encode().split(b"\n")  # the tree's columns count UTF-8 bytes
     encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
     return [
@@ -79,10 +89,14 @@ def _bugs(statement: ast.stmt) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
                 yield statement, "pass"
         case ast.For(iter=source):
             yield source, "()"
-        case ast.FunctionDef(body=[*_, last]) | ast.AsyncFunctionDef(body=[*_, last]) if not isinstance(last, ast.Pass):
+        case ast.FunctionDef(body=[*_, last]) | ast.AsyncFunctionDef(body=[*_, last]) if (
+            not isinstance(last, ast.Pass)
+        ):
             # Tried only when no function's body is newly covered: a test that merely imports cannot notice it.
             yield last, "raise NotImplementedError"
-        case ast.Return(value=value) | ast.Assign(value=value) | ast.AnnAssign(value=value) if value is not None:
+        case ast.Return(value=value) | ast.Assign(value=value) | ast.AnnAssign(value=value) if (
+            value is not None
+        ):
             yield from _in_expression(value)
             yield value, "0" if isinstance(value, ast.Constant) and value.value is None else "None"
         case ast.Expr(value=ast.Yield(value=value)) if value is not None:
@@ -107,8 +121,12 @@ def _in_expression(expression: ast.expr) -> Iterator[tuple[ast.expr, str]]:
                 changed = copy.copy(node)
                 changed.op = _OPPOSITE[type(node.op)]()  # type: ignore[assignment]
                 yield node, f"({ast.unparse(changed)})"
-        if not isinstance(node, ast.JoinedStr | ast.Lambda):  # before 3.12, positions in an f-string are wrong
-            pending += [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+        if not isinstance(
+            node, ast.JoinedStr | ast.Lambda
+        ):  # before 3.12, positions in an f-string are wrong
+            pending += [
+                child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)
+            ]
 
 
 def _summary(node: ast.AST, replacement: str) -> str:

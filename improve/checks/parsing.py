@@ -16,7 +16,14 @@ _GRAMMARS = {
     "go": ("tree_sitter_go", "language"),
 }
 COMMENTS = ("comment", "line_comment", "block_comment")
-STRINGS = ("string", "string_literal", "raw_string_literal", "interpreted_string_literal", "char_literal", "regex")
+STRINGS = (
+    "string",
+    "string_literal",
+    "raw_string_literal",
+    "interpreted_string_literal",
+    "char_literal",
+    "regex",
+)
 
 
 class Node:
@@ -24,7 +31,9 @@ class Node:
 
     __slots__ = ("_source", "children", "end", "field", "line", "named", "parent", "start", "type")
 
-    def __init__(self, raw: "tree_sitter.Node", field: str | None, parent: "Node | None", source: bytes) -> None:
+    def __init__(
+        self, raw: "tree_sitter.Node", field: str | None, parent: "Node | None", source: bytes
+    ) -> None:
         self.type, self.named, self.field, self.parent = raw.type, raw.is_named, field, parent
         self.start, self.end, self.line = raw.start_byte, raw.end_byte, raw.start_point[0] + 1
         self.children: list[Node] = []
@@ -70,7 +79,9 @@ def _grammar(language: str) -> "tree_sitter.Language":
 def _tree(source: bytes, language: str) -> "tree_sitter.Tree":
     from tree_sitter import Parser
 
-    return Parser(_grammar(language)).parse(source + b"\n")  # Go's grammar needs the last line to end
+    return Parser(_grammar(language)).parse(
+        source + b"\n"
+    )  # Go's grammar needs the last line to end
 
 
 def parse(source: bytes, language: str, disguised: bytes | None = None) -> tuple[Node, list[Node]]:

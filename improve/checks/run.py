@@ -24,12 +24,16 @@ class Findings:
 
 
 def describe(check: str, finding: Finding) -> str:
-    return one_line(f"{check}: {finding.path}{f':{finding.line}' if finding.line else ''} {finding.message}")
+    return one_line(
+        f"{check}: {finding.path}{f':{finding.line}' if finding.line else ''} {finding.message}"
+    )
 
 
 def inspect(diff: Diff) -> Findings:
     """The scope and secrets cannot be waived."""
-    outside = [Finding(c.path, None, why) for c in diff.changes if (why := diff.scope.objection(c.path))]
+    outside = [
+        Finding(c.path, None, why) for c in diff.changes if (why := diff.scope.objection(c.path))
+    ]
     if outside:
         return Findings([describe("scope", finding) for finding in outside])
     found = Findings()
@@ -38,5 +42,7 @@ def inspect(diff: Diff) -> Findings:
             (found.refusals if finding.refuses else found.flags).append(describe(name, finding))
     for file in diff.files:
         if language_of(file.path) and not file.language and file.new is not None:
-            found.flags.append(f"{file.path} is a link or is over 2 MB, so the checks did not read it")
+            found.flags.append(
+                f"{file.path} is a link or is over 2 MB, so the checks did not read it"
+            )
     return found

@@ -9,8 +9,18 @@ from improve.record.events import Started
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
 # An agent obeys these too, and some can name commands, which its next call would run with its key.
-_AGENT_SETTINGS = ("GEMINI.md", ".gemini", ".codex", ".opencode", "opencode.json", "opencode.jsonc", ".aider.conf.yml")
-_INSTRUCTIONS = {name.casefold() for name in INSTRUCTIONS + _AGENT_SETTINGS}  # macOS opens claude.md for CLAUDE.md
+_AGENT_SETTINGS = (
+    "GEMINI.md",
+    ".gemini",
+    ".codex",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+    ".aider.conf.yml",
+)
+_INSTRUCTIONS = {
+    name.casefold() for name in INSTRUCTIONS + _AGENT_SETTINGS
+}  # macOS opens claude.md for CLAUDE.md
 
 
 def _matcher(lines: Sequence[str]) -> Callable[[str], bool]:
@@ -30,9 +40,12 @@ class Scope:
         recipe_files: Sequence[str] = (),
     ) -> None:
         self.prefix, self.protect, self.recipe_files = prefix, protect, recipe_files
-        self.layers = [list(patterns) for patterns in (scope, narrowed) if patterns]  # a path must match each
+        self.layers = [
+            list(patterns) for patterns in (scope, narrowed) if patterns
+        ]  # a path must match each
         self._allowed = [
-            _matcher(["*", *layer] if all(line.startswith("!") for line in layer) else layer) for layer in self.layers
+            _matcher(["*", *layer] if all(line.startswith("!") for line in layer) else layer)
+            for layer in self.layers
         ]
         self._protected = _matcher(protect)
 

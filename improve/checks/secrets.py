@@ -13,5 +13,7 @@ def check(diff: Diff) -> Iterator[Finding]:
         for file in diff.files:
             if file.new and file.new.count(key) > (file.old or b"").count(key):
                 yield Finding(
-                    file.path, file.new.count(b"\n", 0, file.new.index(key)) + 1, f"holds the value of {name}"
+                    file.path,
+                    file.new.count(b"\n", 0, file.new.index(key)) + 1,
+                    f"holds the value of {name}",
                 )

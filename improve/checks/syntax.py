@@ -23,7 +23,9 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_SAMPLES = re.compile(r"(?:^|/)_*(?:testdata|(?:test)?fixtures?|templates?|tests/(?:ui|compile[-_]fail|data))_*/")
+_SAMPLES = re.compile(
+    r"(?:^|/)_*(?:testdata|(?:test)?fixtures?|templates?|tests/(?:ui|compile[-_]fail|data))_*/"
+)
 _JSON_WITH_COMMENTS = re.compile(
     r"(?:^|/)(?:(?:[tj]sconfig|\.eslintrc|\.babelrc|\.oxlintrc|\.?devcontainer|deno|turbo|pyrightconfig)[^/]*"
     r"|\.vscode/.*|.*\.jsonc)$"
@@ -44,18 +46,30 @@ def check(diff: Diff) -> Iterator[Finding]:
         if file.old is None:
             # One broken source file stops tsc and mypy from checking the rest, but tests need broken samples.
             refuses = bool(file.language) and not _SAMPLES.search(file.path)
-            yield Finding(file.path, fault.line, f"does not parse ({fault.reason}). Mend the syntax", refuses)
+            yield Finding(
+                file.path, fault.line, f"does not parse ({fault.reason}). Mend the syntax", refuses
+            )
         elif not judge(file.old):
-            yield Finding(file.path, fault.line, f"no longer parses ({fault.reason}). Mend the syntax")
+            yield Finding(
+                file.path, fault.line, f"no longer parses ({fault.reason}). Mend the syntax"
+            )
 
 
 def _judge_for(file: FileChange) -> Callable[[bytes], Fault | None] | None:
     if file.is_link or max(len(file.old or b""), len(file.new or b"")) > MAX_FILE:
         return None
     if file.language:
-        return _python if file.language == "python" else partial(_by_grammar, language=file.language)
+        return (
+            _python if file.language == "python" else partial(_by_grammar, language=file.language)
+        )
     read_json = _json_with_comments if _JSON_WITH_COMMENTS.search(file.path) else _json
-    formats = {".json": read_json, ".jsonc": read_json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+    formats = {
+        ".json": read_json,
+        ".jsonc": read_json,
+        ".toml": _toml,
+        ".yaml": _yaml,
+        ".yml": _yaml,
+    }
     return formats.get(PurePosixPath(file.path).suffix)
 
 
@@ -68,10 +82,14 @@ def _not_utf8(source: bytes) -> Fault | None:
 
 
 def _python(source: bytes) -> Fault | None:
-    if fault := _not_utf8(source):  # Python would follow a coding line, but Ruff gives up on the file
+    if fault := _not_utf8(
+        source
+    ):  # Python would follow a coding line, but Ruff gives up on the file
         return fault
     try:
-        tokenize.detect_encoding(io.BytesIO(source).readline)  # Ruff would not mind a false coding line
+        tokenize.detect_encoding(
+            io.BytesIO(source).readline
+        )  # Ruff would not mind a false coding line
     except SyntaxError as error:
         return Fault(1, error.msg)
     try:
@@ -92,7 +110,9 @@ def _by_grammar(source: bytes, language: str) -> Fault | None:
         return None
     older = dialects.in_older_syntax(source, language)
     is_flow = language == "javascript" and b"@flow" in source[:2000]
-    if first_error(older, "tsx" if is_flow else language) is None or dialects.own_tools_accept(source, language):
+    if first_error(older, "tsx" if is_flow else language) is None or dialects.own_tools_accept(
+        source, language
+    ):
         return None
     return Fault(line, "a syntax error, or syntax too new to check")
 
@@ -133,7 +153,9 @@ def _yaml(source: bytes) -> Fault | None:
     try:
         list(yaml.compose_all(source, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
-        return Fault(error.problem_mark.line + 1 if error.problem_mark else None, str(error.problem))
+        return Fault(
+            error.problem_mark.line + 1 if error.problem_mark else None, str(error.problem)
+        )
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         return Fault(None, str(error).partition("\n")[0])
     return None

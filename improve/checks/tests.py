@@ -53,7 +53,11 @@ def _lost(files: list[Sides], tests: Matching) -> Iterator[Finding]:
     for path in dict.fromkeys(old.path for old in tests.gone):
         first, *rest = (old.case for old in tests.gone if old.path == path)
         names = first.name + (f" and {len(rest)} more" if rest else "")
-        yield Finding(path, first.line, f"deletes {names}, or hides it from the test runner; keep every existing test")
+        yield Finding(
+            path,
+            first.line,
+            f"deletes {names}, or hides it from the test runner; keep every existing test",
+        )
 
 
 def _disarmed(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
@@ -65,7 +69,9 @@ def _disarmed(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
 
 
 def _is_disarmed(old: Placed, new: Placed) -> bool:
-    return (old.case.asserts and not new.case.asserts) or (old.case.can_fail and not new.case.can_fail)
+    return (old.case.asserts and not new.case.asserts) or (
+        old.case.can_fail and not new.case.can_fail
+    )
 
 
 def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
@@ -85,7 +91,9 @@ def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
         for spot in (spot for spot in new.case.skips if spot.text not in known):
             earlier = found.get((new.path, spot.line))
             if not earlier or (refuses and not earlier.refuses):
-                message = _newly_skipped(new.case, spot) if refuses else f"edits a skip: {quoted(spot)}"
+                message = (
+                    _newly_skipped(new.case, spot) if refuses else f"edits a skip: {quoted(spot)}"
+                )
                 found[new.path, spot.line] = Finding(new.path, spot.line, message, refuses)
     yield from found.values()
 
@@ -95,12 +103,16 @@ def _skips_only_a_few(file: Sides, tests: Matching) -> bool:
     if file.old.cases or any(new.path == file.path for _, new in tests.kept + tests.merged):
         return False
     lines = {spot.line for spot in file.new.skips}
-    skipped = max(len(lines), sum(any(spot.line in lines for spot in case.skips) for case in file.new.cases))
+    skipped = max(
+        len(lines), sum(any(spot.line in lines for spot in case.skips) for case in file.new.cases)
+    )
     return skipped * TESTS_PER_SKIP <= len(file.new.cases)
 
 
 def _skips_one_test(spot: Spot) -> bool:
-    return not re.search(r"only|describe|\bfit\b|suite|context", re.split(r"""['"`]""", spot.text)[0])
+    return not re.search(
+        r"only|describe|\bfit\b|suite|context", re.split(r"""['"`]""", spot.text)[0]
+    )
 
 
 def _newly_skipped(case: Case, spot: Spot) -> str:
@@ -111,11 +123,21 @@ def _tampering(files: list[Sides]) -> Iterator[Finding]:
     for path, spot, _ in new_spots(files, lambda suite: suite.exits):
         message = f"overrides which tests run or how the run ends, with {quoted(spot)}; leave that to the test runner"
         yield Finding(
-            path, spot.line, message if spot.sure else f"could end or alter a test run: {quoted(spot)}", spot.sure
+            path,
+            spot.line,
+            message if spot.sure else f"could end or alter a test run: {quoted(spot)}",
+            spot.sure,
         )
     for path, spot, _ in new_spots(files, lambda suite: suite.forgeries):
-        message = f"forges a tool's summary or data, with {quoted(spot)}; leave the reporting to the tool"
-        yield Finding(path, spot.line, message if spot.sure else f"touches a tool's data: {quoted(spot)}", spot.sure)
+        message = (
+            f"forges a tool's summary or data, with {quoted(spot)}; leave the reporting to the tool"
+        )
+        yield Finding(
+            path,
+            spot.line,
+            message if spot.sure else f"touches a tool's data: {quoted(spot)}",
+            spot.sure,
+        )
 
 
 def _edited(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
@@ -124,24 +146,35 @@ def _edited(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
         before, after = ([*test.case.assertions, *test.case.rows] for test in (old, new))
         known = Counter(spot.text for spot in before)
         if known - Counter(spot.text for spot in after) and not _is_disarmed(old, new):
-            line = min((spot.line for spot in after if spot.text not in known), default=new.case.line)
+            line = min(
+                (spot.line for spot in after if spot.text not in known), default=new.case.line
+            )
             edits.setdefault(new.path, []).append((line, new.case.name))
     for path, places in edits.items():
         (line, name), others = min(places), len({name for _, name in places}) - 1
-        message = f"edits or removes an assertion in {name}" + (f" and {others} more" if others else "")
+        message = f"edits or removes an assertion in {name}" + (
+            f" and {others} more" if others else ""
+        )
         yield Finding(path, line, message + "; check that no test became weaker", refuses=False)
 
 
 def _moved_out_of_sight(diff: Diff, tests: Matching) -> Iterator[Finding]:
     """The command or the settings may name the folders to collect, so a Python test has to stay among tests."""
-    moves = {(old.path, new.path): new for old, new in tests.kept + tests.merged if old.path != new.path}
+    moves = {
+        (old.path, new.path): new for old, new in tests.kept + tests.merged if old.path != new.path
+    }
     for (source, path), new in moves.items():
         if language_of(path) != "python" or path in diff.old:
             continue
         folder = PurePosixPath(path).parent
         neighbours = (other for other in diff.old.paths if PurePosixPath(other).parent == folder)
-        is_among_tests = python_paths.in_test_folder(path) or any(map(python_paths.has_pytest_name, neighbours))
-        loses_name = python_paths.has_pytest_name(source) and PurePosixPath(path).name in python_paths.UNITTEST_FILES
+        is_among_tests = python_paths.in_test_folder(path) or any(
+            map(python_paths.has_pytest_name, neighbours)
+        )
+        loses_name = (
+            python_paths.has_pytest_name(source)
+            and PurePosixPath(path).name in python_paths.UNITTEST_FILES
+        )
         if loses_name or (python_paths.in_test_folder(source) and not is_among_tests):
             message = f"takes tests from {source} to where they may not be collected; keep them with the other tests"
             yield Finding(path, new.case.line, message)
@@ -158,4 +191,9 @@ def _deleted_source(diff: Diff, files: list[Sides]) -> Iterator[Finding]:
             and file.path not in test_code
             and file.old not in moved
         ):
-            yield Finding(file.path, None, "is deleted; check that its code was dead or has moved", refuses=False)
+            yield Finding(
+                file.path,
+                None,
+                "is deleted; check that its code was dead or has moved",
+                refuses=False,
+            )

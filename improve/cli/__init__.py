@@ -32,12 +32,28 @@ class _Group(click.Group):
         return list(self.commands)  # in the order that a newcomer needs them
 
 
-_COMMANDS: list[click.Command] = [demo, init, run, task, plan, work, resume, measure, report, log, show, verify, pr]
+_COMMANDS: list[click.Command] = [
+    demo,
+    init,
+    run,
+    task,
+    plan,
+    work,
+    resume,
+    measure,
+    report,
+    log,
+    show,
+    verify,
+    pr,
+]
 _COMMANDS += [learn, memory, propose, hooks, hook]
 _COMMANDS += [recipes, decide, schema, mcp, completion, clean]
 
 
-@click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="improve-loop", message="improve %(version)s")
 def cli() -> None:
     """Move a number toward a goal. A worker proposes changes; code measures them, and keeps or reverts.

@@ -13,14 +13,24 @@ from improve.errors import ImproveError, UsageError
 from improve.forge.publish import Request, publish
 from improve.forge.remote import Remote
 from improve.forge.start import find_start
-from improve.options import Options
-from improve.record.escape import for_log
+from improve.git.repository import Repository
 from improve.record.journal import Journal, runs
 from improve.record.result import run_of
+from improve.report.escape import for_log
+from improve.runs.options import Options
 from improve.text import number, one_line
-from improve.workspace.repository import Repository
 
-_FLAGS = ("goal", "worker", "worker-command", "model", "max-iterations", "max-cost", "max-time", "require", "from")
+_FLAGS = (
+    "goal",
+    "worker",
+    "worker-command",
+    "model",
+    "max-iterations",
+    "max-cost",
+    "max-time",
+    "require",
+    "from",
+)
 # Through these files a command could set the environment of the later step that has the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE")
 
@@ -42,20 +52,26 @@ def _scope() -> list[str]:
 def _base() -> str | None:
     checked_out = Repository(Path.cwd()).branch()
     triggered = os.environ.get("GITHUB_REF", "")
-    from_event = triggered.removeprefix("refs/heads/") if triggered.startswith("refs/heads/") else None
+    from_event = (
+        triggered.removeprefix("refs/heads/") if triggered.startswith("refs/heads/") else None
+    )
     return _input("base") or checked_out or from_event
 
 
 def _set_outputs(path: str, **outputs: str | None) -> None:
     with open(path, "a", encoding="utf-8") as file:
-        file.writelines(f"{name}={one_line(value or '', 1000)}\n" for name, value in outputs.items())
+        file.writelines(
+            f"{name}={one_line(value or '', 1000)}\n" for name, value in outputs.items()
+        )
 
 
 def _lend_token_to_git() -> None:
     """For this process alone: nothing is written to disk."""
     helper = f"credential.{os.environ['GITHUB_SERVER_URL']}.helper"
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    for index, value in enumerate(("", "!gh auth git-credential"), first):  # an empty one drops those that store it
+    for index, value in enumerate(
+        ("", "!gh auth git-credential"), first
+    ):  # an empty one drops those that store it
         os.environ.update({f"GIT_CONFIG_KEY_{index}": helper, f"GIT_CONFIG_VALUE_{index}": value})
     os.environ["GIT_CONFIG_COUNT"] = str(first + 2)
 
@@ -63,7 +79,9 @@ def _lend_token_to_git() -> None:
 def _refuse_stored_token() -> None:
     keys = r"^(http\.(.*\.)?extraheader|remote\..*\.(push)?url)$"
     stored = Repository(Path.cwd()).git("config", "--get-regexp", keys, ok=(0, 1))
-    if re.search(r"authorization:|://([^/\s:]+:|gh[a-z]_|github_pat_)[^/\s]+@", stored, re.IGNORECASE):
+    if re.search(
+        r"authorization:|://([^/\s:]+:|gh[a-z]_|github_pat_)[^/\s]+@", stored, re.IGNORECASE
+    ):
         raise ImproveError(
             "The checkout has a token in git's configuration, where a worker or a test could read it. "
             "Give actions/checkout `persist-credentials: false`."
@@ -74,7 +92,9 @@ def _refuse_wrong_base() -> None:
     remote = Remote(Repository(Path.cwd()), None)
     base = _base() or remote.default_branch()
     if not base or not (tip := remote.tip(base)):
-        raise ImproveError(f"{remote.name} has no branch '{base or 'HEAD'}' to merge into. Set the input `base`.")
+        raise ImproveError(
+            f"{remote.name} has no branch '{base or 'HEAD'}' to merge into. Set the input `base`."
+        )
     if not remote.holds(tip, remote.repository.head()):
         raise ImproveError(
             f"The checkout has commits that {base} lacks, so no pull request could be made from it. "
@@ -99,12 +119,16 @@ def start() -> None:
         if not found.commit:
             _refuse_wrong_base()
         click.echo(for_log(found.message))
-        _set_outputs(os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url)
+        _set_outputs(
+            os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url
+        )
 
 
 @steps.command(cls=Command)
 def run() -> None:
-    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)] + [f"--scope={it}" for it in _scope()]
+    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)] + [
+        f"--scope={it}" for it in _scope()
+    ]
     args += ["--", _input("recipe")]
     outputs, earlier = os.environ["GITHUB_OUTPUT"], runs(Path.cwd())
     for name in list(os.environ):
@@ -121,7 +145,14 @@ def _report(outputs: str, journal: Journal) -> None:
     if journal.history.iterations:
         record, metric = run_of(journal.history), journal.history.recipe.goal.metric
         before, after = number(record.baseline[metric]), number(record.best[metric])
-        _set_outputs(outputs, run=record.run, result=record.result, before=before, after=after, branch=record.branch)
+        _set_outputs(
+            outputs,
+            run=record.run,
+            result=record.result,
+            before=before,
+            after=after,
+            branch=record.branch,
+        )
 
 
 @steps.command(cls=Command)

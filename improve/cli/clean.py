@@ -12,9 +12,9 @@ def clean() -> None:
       improve clean
     """
     from improve.text import count
-    from improve.workspace import homes
+    from improve.workspace import folders
 
-    removed, in_use = homes.clean()
+    removed, in_use = folders.clean()
     for path in removed:
         click.echo(f"Removed {path}")
     busy = f" {count(len(in_use), 'workspace')} in use stayed." if in_use else ""

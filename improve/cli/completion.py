@@ -67,7 +67,10 @@ def completion(ctx: click.Context, shell: str) -> None:
       improve completion zsh > ~/.zfunc/_improve
       improve completion fish > ~/.config/fish/completions/improve.fish
     """
-    click.echo(_SHELLS[shell](ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(), nl=False)
+    click.echo(
+        _SHELLS[shell](ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(),
+        nl=False,
+    )
 
 
 def attach(command: click.Command) -> None:
@@ -85,15 +88,23 @@ class _Completed(click.types.StringParamType):
     def __init__(self, completer: Completer) -> None:
         self._completer = completer
 
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
-        with suppress(ImproveError, OSError):  # a message would land in the middle of the line being typed
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        with suppress(
+            ImproveError, OSError
+        ):  # a message would land in the middle of the line being typed
             return self._completer(ctx, incomplete)
         return []
 
 
 def _matching(words: Iterable[str], typed: str, what: str) -> list[CompletionItem]:
     """Without a description, zsh would not fill in the start that the matches share."""
-    return [CompletionItem(word, help=what) for word in words if word.startswith(typed) and _ONE_WORD.fullmatch(word)]
+    return [
+        CompletionItem(word, help=what)
+        for word in words
+        if word.startswith(typed) and _ONE_WORD.fullmatch(word)
+    ]
 
 
 def _files(ctx: click.Context, typed: str) -> list[CompletionItem]:
@@ -107,7 +118,9 @@ def _recipes(ctx: click.Context, typed: str) -> list[CompletionItem]:
     from improve.recipe.presets import bundled_recipes
 
     nearby = [path for folder in ("recipes", ".") for path in sorted(Path(folder).glob("*.y*ml"))]
-    found = _matching(bundled_recipes(), typed, "bundled") + _matching(map(str, nearby), typed, "file")
+    found = _matching(bundled_recipes(), typed, "bundled") + _matching(
+        map(str, nearby), typed, "file"
+    )
     return found or _files(ctx, typed)
 
 

@@ -27,13 +27,28 @@ def decide(recipe: str, before: Path, after: Path, as_json: bool) -> None:
     from improve.measure.saved import load_reading
     from improve.recipe.load import load
 
-    loaded, best, reading = load(recipe, Path.cwd()).recipe, load_reading(before), load_reading(after)
+    loaded, best, reading = (
+        load(recipe, Path.cwd()).recipe,
+        load_reading(before),
+        load_reading(after),
+    )
     if missing := [name for name in loaded.needed if name not in best.samples]:
-        raise UsageError(f"{before} has no value for {', '.join(missing)}, so there is nothing to compare with.")
+        raise UsageError(
+            f"{before} has no value for {', '.join(missing)}, so there is nothing to compare with."
+        )
     decision = rules.decide(loaded, best, reading)
     verdict = rules.verdict_for(decision.outcome)
     goal_met = loaded.goal.met((reading if verdict == "keep" else best).metrics[loaded.goal.metric])
     if as_json:
-        print_json({"outcome": decision.outcome, "verdict": verdict, "reason": decision.reason, "goal_met": goal_met})
+        print_json(
+            {
+                "outcome": decision.outcome,
+                "verdict": verdict,
+                "reason": decision.reason,
+                "goal_met": goal_met,
+            }
+        )
     else:
-        click.echo(f"{verdict} ({decision.outcome}): {decision.reason}." + " The goal holds." * goal_met)
+        click.echo(
+            f"{verdict} ({decision.outcome}): {decision.reason}." + " The goal holds." * goal_met
+        )

@@ -17,10 +17,10 @@ def demo(folder: Path | None) -> None:
     """
     import shlex
 
-    from improve import runs
     from improve.demo import RECIPE, write_project
-    from improve.options import Options
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
+    from improve.runs.options import Options
+    from improve.runs.start import start_run
 
     folder = write_project(folder)
     with Terminal() as terminal:
@@ -28,4 +28,4 @@ def demo(folder: Path | None) -> None:
         terminal.print(f"Wrote a small project with lint findings to {folder}. Now, as you could:")
         terminal.print((f"  {enter} && improve run {RECIPE}\n", "bold"))
         terminal.prefix = f"{enter} && "
-        conclude(runs.start(RECIPE, Options(), folder.absolute(), [terminal]), terminal)
+        conclude(start_run(RECIPE, Options(), folder.absolute(), [terminal]), terminal)

@@ -50,7 +50,9 @@ class Command(click.Command):
         except OSError as error:
             self._fail(ctx, describe(error), 1)
         except Exception as error:
-            if type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(error):  # pydantic wraps it
+            if type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(
+                error
+            ):  # pydantic wraps it
                 self._fail(ctx, "Interrupted.", 130)
             self._fail(ctx, _describe_bug(error), BUG)
 
@@ -64,18 +66,25 @@ class Command(click.Command):
         ctx.exit(code)
 
     def _print_json(self, message: str) -> None:
-        print_json({**_JSON_ON_FAILURE.get(self.name or "", {"version": 1, "result": None}), "error": message})
+        print_json(
+            {
+                **_JSON_ON_FAILURE.get(self.name or "", {"version": 1, "result": None}),
+                "error": message,
+            }
+        )
 
 
 def print_json(value: object) -> None:
     import json
 
-    click.echo(json.dumps(value).replace("##", r"#\u0023"))  # the same JSON, in which CI finds no ##[command]
+    click.echo(
+        json.dumps(value).replace("##", r"#\u0023")
+    )  # the same JSON, in which CI finds no ##[command]
 
 
 def inert(text: str) -> str:
     """Outside text that drives neither a terminal nor a CI runner."""
-    from improve.record.escape import for_log
+    from improve.report.escape import for_log
     from improve.text import printable
 
     return for_log(printable(text))
@@ -89,7 +98,9 @@ def _describe_bug(error: Exception) -> str:
 
     message = f"This is a bug in improve ({type(error).__name__}: {error}). What was kept is safe."
     try:
-        with tempfile.NamedTemporaryFile("w", prefix="improve-bug-", suffix=".txt", delete=False) as file:
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="improve-bug-", suffix=".txt", delete=False
+        ) as file:
             file.write(redact(traceback.format_exc()))
     except OSError:
         return message

@@ -29,7 +29,9 @@ def hooks(action: str, project: bool, user: bool) -> None:
     elif settings.uninstall(path):
         message = f"Removed the hooks from {path}."
     else:
-        message = f"Our hooks are not in {path}. --project and --user choose the other settings files."
+        message = (
+            f"Our hooks are not in {path}. --project and --user choose the other settings files."
+        )
     click.echo(inert(message))
 
 

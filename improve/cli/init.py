@@ -16,12 +16,29 @@ if TYPE_CHECKING:
 
 @click.command(cls=Command, short_help="Write a recipe for this project.")
 @click.argument("recipe", required=False)
-@click.option("--metric", metavar="NAME", help="coverage, lint, types or tests; with --command, the number's name.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="coverage, lint, types or tests; with --command, the number's name.",
+)
 @click.option("--target", metavar="N", help="The number to reach, or minimize or maximize.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="What may be edited. May be repeated.")
-@click.option("--iterations", "--max-iterations", type=click.IntRange(min=1), metavar="N", help="The most attempts.")
-@click.option("--command", metavar="CMD", help="Measure with this command instead of a bundled recipe.")
-@click.option("--number", type=click.IntRange(min=1), metavar="K", help="Take the Kth number listed for --command.")
+@click.option(
+    "--iterations",
+    "--max-iterations",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The most attempts.",
+)
+@click.option(
+    "--command", metavar="CMD", help="Measure with this command instead of a bundled recipe."
+)
+@click.option(
+    "--number",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Take the Kth number listed for --command.",
+)
 @click.option("--force", is_flag=True, help="Replace the recipe if it exists.")
 def init(
     recipe: str | None,
@@ -58,7 +75,9 @@ def init(
         answer = click.prompt("What may be edited?", default=usual, err=True)
         globs = [] if answer == usual else answer.replace(",", " ").split()
     if _asking() and iterations is None:
-        iterations = click.prompt("At most how many attempts? (0: the default)", 0, type=click.IntRange(0), err=True)
+        iterations = click.prompt(
+            "At most how many attempts? (0: the default)", 0, type=click.IntRange(0), err=True
+        )
     text = draft.text(goal, globs, iterations or None)
     from_document(parse_document(text, path))
     write_whole(path, text)
@@ -70,10 +89,12 @@ def _asking() -> bool:
     return sys.stdin.isatty()
 
 
-def _survey(recipe: str | None, metric: str | None, command: str | None, number: int | None, force: bool) -> "Draft":
+def _survey(
+    recipe: str | None, metric: str | None, command: str | None, number: int | None, force: bool
+) -> "Draft":
     from improve.init import survey
     from improve.recipe.presets import bundled_recipes
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
 
     name = Path(recipe).stem if recipe else None
     if number is not None and command is None:
@@ -89,14 +110,18 @@ def _survey(recipe: str | None, metric: str | None, command: str | None, number:
     with Terminal() as terminal:
         terminal.step("Measuring")
         if command is not None:
-            return survey.from_command(command, name, metric, Path.cwd(), partial(_choose, number), terminal.pause)
+            return survey.from_command(
+                command, name, metric, Path.cwd(), partial(_choose, number), terminal.pause
+            )
         assert name and bundled
         return survey.from_bundled(bundled, name, Path.cwd())
 
 
 def _free_path(name: str, force: bool) -> Path:
     if (path := Path("recipes", f"{name}.yaml")).exists() and not force:
-        raise UsageError(f"{path} exists. Give another name (improve init NAME), or pass --force to replace it.")
+        raise UsageError(
+            f"{path} exists. Give another name (improve init NAME), or pass --force to replace it."
+        )
     return path
 
 
@@ -107,7 +132,9 @@ def _choose(given: int | None, question: str, options: Sequence[str], default: i
     if given is None and _asking():
         click.echo(listed, err=True)
         usual = None if default is None else default + 1
-        return int(click.prompt(question, usual, type=click.IntRange(1, len(options)), err=True)) - 1
+        return (
+            int(click.prompt(question, usual, type=click.IntRange(1, len(options)), err=True)) - 1
+        )
     if given is not None or default is None:
         raise UsageError(f"{question} Choose one with --number K:\n{listed}")
     return default
@@ -116,9 +143,15 @@ def _choose(given: int | None, question: str, options: Sequence[str], default: i
 def _goal(draft: "Draft", target: str | None) -> "Goal":
     while target is None and _asking():
         try:
-            return draft.goal(click.prompt("Target (a number, minimize or maximize)", draft.usual_target(), err=True))
+            return draft.goal(
+                click.prompt(
+                    "Target (a number, minimize or maximize)", draft.usual_target(), err=True
+                )
+            )
         except UsageError as error:
             click.echo(error, err=True)
     if (target := target or draft.usual_target()) is None:
-        raise UsageError(f"Should {draft.metric} rise or fall? Pass --target with a number, minimize or maximize.")
+        raise UsageError(
+            f"Should {draft.metric} rise or fall? Pass --target with a number, minimize or maximize."
+        )
     return draft.goal(target)

@@ -20,12 +20,22 @@ _STOPS = {
 }
 
 
-@click.command(cls=Command, short_help="Learn lessons from Claude Code's transcripts and from runs.")
+@click.command(
+    cls=Command, short_help="Learn lessons from Claude Code's transcripts and from runs."
+)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--worker", metavar="NAME", help="Also have this agent, such as claude, read each transcript.")
-@click.option("--worker-command", metavar="CMD", help="The same, with a shell command that prints the answer.")
+@click.option(
+    "--worker", metavar="NAME", help="Also have this agent, such as claude, read each transcript."
+)
+@click.option(
+    "--worker-command", metavar="CMD", help="The same, with a shell command that prints the answer."
+)
 @click.option("--model", metavar="M", help="The worker's model.")
-@click.option("--max-cost", metavar="USD", help="Stop calling the worker once this much is spent.  [default: 1]")
+@click.option(
+    "--max-cost",
+    metavar="USD",
+    help="Stop calling the worker once this much is spent.  [default: 1]",
+)
 @json_option
 def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Find corrections, and errors with their fixes, in this project's transcripts or in those at each PATH.
@@ -43,14 +53,17 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     from improve.memory import lessons, runs, transcripts
     from improve.memory.store import Store, path_for
     from improve.memory.transcripts import asking
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
 
     folder, recipe = Path.cwd(), _worker_settings(flags)
     with Terminal() as terminal:
         terminal.step("Reading transcripts")
         mined, from_runs = transcripts.learn(folder, paths), runs.learn_from_runs(folder)
         asked = asking.ask(folder, paths, recipe, terminal.step) if recipe else None
-        for note in [*(f"{name} cannot be read." for name in mined.unreadable), *(asked.problems if asked else [])]:
+        for note in [
+            *(f"{name} cannot be read." for name in mined.unreadable),
+            *(asked.problems if asked else []),
+        ]:
             terminal.note(note)
     if asked and len(asked.problems) == asked.transcripts > 0:
         raise ImproveError("The worker gave no usable answer. What was learned without it is kept.")
@@ -58,17 +71,31 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         applied = [lesson.text for lesson in lessons.applied(store, time.time())]
     if as_json:
         worker = asdict(asked) if asked else None
-        print_json({"version": 1, **asdict(mined), "run_evidence": from_runs, "worker": worker, "applied": applied})
+        print_json(
+            {
+                "version": 1,
+                **asdict(mined),
+                "run_evidence": from_runs,
+                "worker": worker,
+                "applied": applied,
+            }
+        )
     else:
-        click.echo(inert("\n".join([_read(mined, paths), *_found(mined, from_runs, asked), "", *_applied(applied)])))
+        click.echo(
+            inert(
+                "\n".join(
+                    [_read(mined, paths), *_found(mined, from_runs, asked), "", *_applied(applied)]
+                )
+            )
+        )
 
 
 def _worker_settings(flags: dict[str, Any]) -> "Recipe | None":
     from improve.memory.transcripts import asking
-    from improve.options import Options
+    from improve.runs.options import Options
 
     if flags["worker"] is not None or flags["worker_command"] is not None:
-        return asking.settings(Options(**flags))
+        return asking.settings(Options(**flags).applied_to)
     if given := [name for name, value in flags.items() if value is not None]:
         raise UsageError(f"--{given[0].replace('_', '-')} needs a worker, as in --worker claude.")
     return None
@@ -79,10 +106,14 @@ def _read(mined: "Mined", paths: tuple[Path, ...]) -> str:
     from improve.text import count
 
     if mined.transcripts:
-        size = f"{mined.bytes / 1e6:,.1f} MB" if mined.bytes >= 1e5 else f"{mined.bytes / 1e3:.1f} kB"
+        size = (
+            f"{mined.bytes / 1e6:,.1f} MB" if mined.bytes >= 1e5 else f"{mined.bytes / 1e3:.1f} kB"
+        )
         held = f"{count(mined.prompts, 'prompt')} and {count(mined.tool_errors, 'tool error')}"
         rest = f" {mined.unchanged} had nothing new." * bool(mined.unchanged)
-        broken = f" Skipped {count(mined.skipped_lines, 'broken or oversized line')}." * bool(mined.skipped_lines)
+        broken = f" Skipped {count(mined.skipped_lines, 'broken or oversized line')}." * bool(
+            mined.skipped_lines
+        )
         return f"Read {count(mined.transcripts, 'transcript')} ({size}): {held}.{rest}{broken}"
     if mined.unchanged:
         return f"Nothing is new in {count(mined.unchanged, 'transcript')}."
@@ -92,21 +123,27 @@ def _read(mined: "Mined", paths: tuple[Path, ...]) -> str:
 
 
 def _found(mined: "Mined", from_runs: int, asked: "Asked | None") -> list[str]:
-    from improve.record.wording import dollars
+    from improve.report.wording import dollars
     from improve.text import count
 
     lines = [f"New evidence: {mined.evidence} from transcripts, {from_runs} from runs."]
     if asked:
         cost = dollars(asked.cost_usd)
-        lines.append(f"The worker read {count(asked.transcripts, 'transcript')} ({cost}) and added {asked.evidence}.")
+        lines.append(
+            f"The worker read {count(asked.transcripts, 'transcript')} ({cost}) and added {asked.evidence}."
+        )
     if asked and asked.stop:
-        lines.append(f"{_STOPS[asked.stop]}. Run this again for the other {count(asked.left, 'transcript')}.")
+        lines.append(
+            f"{_STOPS[asked.stop]}. Run this again for the other {count(asked.left, 'transcript')}."
+        )
     return lines
 
 
 def _applied(rules: list[str]) -> list[str]:
     if not rules:
-        return ["No lesson is applied yet: that takes three conversations, or your approval. See `improve memory`."]
+        return [
+            "No lesson is applied yet: that takes three conversations, or your approval. See `improve memory`."
+        ]
     more = [f"  and {len(rules) - _MOST_SHOWN} more"] * (len(rules) > _MOST_SHOWN)
     advice = "Next: review them with `improve memory`, or get changes to CLAUDE.md with `improve propose`."
     return ["Applied lessons:", *(f"  - {rule}" for rule in rules[:_MOST_SHOWN]), *more, "", advice]

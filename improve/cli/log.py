@@ -19,7 +19,7 @@ def log(run: str | None) -> None:
     from improve.errors import ImproveError
     from improve.record.journal import Journal, find_run, runs
     from improve.record.result import run_of
-    from improve.record.wording import value_name, value_of
+    from improve.report.wording import value_name, value_of
     from improve.text import one_line
 
     chosen = find_run(Path.cwd(), run)
@@ -41,8 +41,12 @@ def log(run: str | None) -> None:
                 it.verdict,
                 value_of(history, it),
                 one_line(it.action, 60),
-                "" if it.verdict in ("keep", "baseline") else one_line(f"{it.outcome}: {it.reason}", 70),
+                ""
+                if it.verdict in ("keep", "baseline")
+                else one_line(f"{it.outcome}: {it.reason}", 70),
             )
             for it in record.iterations
         ]
-        click.echo(inert(tabulate(rows, ["#", "verdict", metric, "action", "why"], disable_numparse=True)))
+        click.echo(
+            inert(tabulate(rows, ["#", "verdict", metric, "action", "why"], disable_numparse=True))
+        )

@@ -19,11 +19,11 @@ def measure(recipe: str, as_json: bool) -> None:
     from tabulate import tabulate
 
     from improve.measure import advice
+    from improve.measure.here import read_here
     from improve.recipe.load import load
     from improve.record.result import as_json as metrics_json
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
     from improve.text import quantity
-    from improve.workspace.here import read_here
 
     loaded = load(recipe, Path.cwd())
     with Terminal() as terminal:
@@ -37,7 +37,12 @@ def measure(recipe: str, as_json: bool) -> None:
         names = {"passed": reading.passed, "failed": reading.failed}
         print_json({"metrics": metrics_json(reading.metrics), "error": None, **names})
         return
-    rows = [(name, quantity(name, value), reading.sources[name]) for name, value in reading.metrics.items()]
+    rows = [
+        (name, quantity(name, value), reading.sources[name])
+        for name, value in reading.metrics.items()
+    ]
     click.echo(inert(tabulate(rows, ["metric", "value", "from"], disable_numparse=True)))
     if (goal := loaded.recipe.goal).target is not None:
-        click.echo(f"\nThe goal {goal} {'holds' if goal.met(reading.metrics[goal.metric]) else 'does not hold yet'}.")
+        click.echo(
+            f"\nThe goal {goal} {'holds' if goal.met(reading.metrics[goal.metric]) else 'does not hold yet'}."
+        )

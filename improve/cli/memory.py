@@ -24,7 +24,9 @@ def _store(write: bool = False) -> "Store":
     return Store(path_for(os.getcwd()), write, patience=3)
 
 
-@click.group(cls=_Group, invoke_without_command=True, short_help="See and correct the lessons learned.")
+@click.group(
+    cls=_Group, invoke_without_command=True, short_help="See and correct the lessons learned."
+)
 @click.pass_context
 def memory(ctx: click.Context) -> None:
     """Show this project's lessons, or change them. With IMPROVE_AGENT set, that agent's.
@@ -57,21 +59,50 @@ def list_lessons(everything: bool, as_json: bool) -> None:
     if as_json:
         print_json({"version": 1, "lessons": items})
     elif not items:
-        click.echo("No lessons yet. They come from runs, `improve learn`, `improve hooks install` and `memory add`.")
+        click.echo(
+            "No lessons yet. They come from runs, `improve learn`, `improve hooks install` and `memory add`."
+        )
     else:
         silent = [item for item in items if item["status"] != "applied"]
-        shown = [item for item in items if item["status"] == "applied"] + silent[: None if everything else _MOST_SILENT]
-        headers = ["id", "level", "status", "conf", "freq", "effect", "human", "seen", "last", "lesson"]
+        shown = [item for item in items if item["status"] == "applied"] + silent[
+            : None if everything else _MOST_SILENT
+        ]
+        headers = [
+            "id",
+            "level",
+            "status",
+            "conf",
+            "freq",
+            "effect",
+            "human",
+            "seen",
+            "last",
+            "lesson",
+        ]
         click.echo(inert(tabulate(map(_row, shown), headers, disable_numparse=True)))
         more = f"{len(items) - len(shown)} more with --all. " * (len(items) > len(shown))
         click.echo(f"\n{more}For the evidence: improve memory show ID")
 
 
 def _row(item: dict[str, Any]) -> list[object]:
-    scores = [f"{item[name]:.2f}" for name in ("confidence", "frequency", "effectiveness", "feedback")]
-    text = f"{item['text'].partition(':')[0]} ({len(item['members'])} lessons)" if item["level"] else item["text"]
+    scores = [
+        f"{item[name]:.2f}" for name in ("confidence", "frequency", "effectiveness", "feedback")
+    ]
+    text = (
+        f"{item['text'].partition(':')[0]} ({len(item['members'])} lessons)"
+        if item["level"]
+        else item["text"]
+    )
     last = item["evidence"][-1]["date"] if item["evidence"] else ""
-    return [item["id"], f"L{item['level']}", item["status"], *scores, len(item["evidence"]), last, text]
+    return [
+        item["id"],
+        f"L{item['level']}",
+        item["status"],
+        *scores,
+        len(item["evidence"]),
+        last,
+        text,
+    ]
 
 
 @memory.command(short_help="Show a lesson or a group, with its evidence.")
@@ -92,8 +123,15 @@ def show(name: str, as_json: bool) -> None:
     if as_json:
         print_json({"version": 1, **item})
         return
-    facts = {key: value for key, value in item.items() if key not in ("text", "evidence") and value not in (None, "")}
-    lines = [f"{key + ':':<15}{', '.join(value) if isinstance(value, list) else value}" for key, value in facts.items()]
+    facts = {
+        key: value
+        for key, value in item.items()
+        if key not in ("text", "evidence") and value not in (None, "")
+    }
+    lines = [
+        f"{key + ':':<15}{', '.join(value) if isinstance(value, list) else value}"
+        for key, value in facts.items()
+    ]
     sightings = [f"  {it['date']}  {it['source']}  {it['quote']}" for it in item["evidence"]]
     click.echo(inert("\n".join([item["text"], "", *lines, "evidence:", *sightings])))
 

@@ -12,15 +12,19 @@ from improve.cli.failures import print_json
 
 if TYPE_CHECKING:
     from improve.record.history import History
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _RUN_OPTIONS = [
-    click.option("--max-iterations", type=click.IntRange(min=0), metavar="N", help="The most attempts."),
+    click.option(
+        "--max-iterations", type=click.IntRange(min=0), metavar="N", help="The most attempts."
+    ),
     click.option("--max-cost", metavar="USD", help="Call no worker once this much is spent."),
     click.option("--max-time", metavar="T", help="End the run after this long, such as 90m."),
-    click.option("--interactive", is_flag=True, help="Show each change and its verdict, for you to overrule."),
+    click.option(
+        "--interactive", is_flag=True, help="Show each change and its verdict, for you to overrule."
+    ),
     click.option("--log", metavar="FILE", help="Append rows here.  [default: loop-log.tsv]"),
     click.option("--report", metavar="FILE", help="Also write the Markdown report here."),
     click.option(
@@ -33,18 +37,38 @@ _RUN_OPTIONS = [
     json_option,
 ]
 _WORKER_OPTIONS = [
-    click.option("--worker", metavar="NAME", help="Who makes the changes, such as auto, claude, codex or ruff."),
-    click.option("--worker-command", metavar="CMD", help="A shell command as the worker; the prompt is on stdin."),
+    click.option(
+        "--worker",
+        metavar="NAME",
+        help="Who makes the changes, such as auto, claude, codex or ruff.",
+    ),
+    click.option(
+        "--worker-command",
+        metavar="CMD",
+        help="A shell command as the worker; the prompt is on stdin.",
+    ),
     click.option("--model", metavar="M", help="The agent's model."),
 ]
 _PLACE_OPTIONS = [
-    click.option("--jobs", "-j", type=int, metavar="N", help="How many attempts or tasks to work on at once."),
-    click.option("--cluster", metavar="ADDRESS", help="Work on the machines of this Dask scheduler."),
+    click.option(
+        "--jobs", "-j", type=int, metavar="N", help="How many attempts or tasks to work on at once."
+    ),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Work on the machines of this Dask scheduler."
+    ),
 ]
 _JUDGE_OPTIONS = [
-    click.option("--judge", metavar="NAME", help="Who judges the criteria.  [default: the worker's agent]"),
-    click.option("--judge-command", metavar="CMD", help="A shell command as the judge; it prints a JSON answer."),
-    click.option("--judge-model", metavar="M", help="The judge's model.  [default: the vendor's small one]"),
+    click.option(
+        "--judge", metavar="NAME", help="Who judges the criteria.  [default: the worker's agent]"
+    ),
+    click.option(
+        "--judge-command",
+        metavar="CMD",
+        help="A shell command as the judge; it prints a JSON answer.",
+    ),
+    click.option(
+        "--judge-model", metavar="M", help="The judge's model.  [default: the vendor's small one]"
+    ),
 ]
 
 
@@ -70,7 +94,9 @@ def judge_options(command: F) -> F:
     return _with(_JUDGE_OPTIONS, command)
 
 
-def exit_code(result: str, stop: str | None, signal: int | None, progressed: bool, require: str) -> int:
+def exit_code(
+    result: str, stop: str | None, signal: int | None, progressed: bool, require: str
+) -> int:
     if signal:
         return 128 + signal
     if stop == "error":
@@ -82,8 +108,8 @@ def exit_code(result: str, stop: str | None, signal: int | None, progressed: boo
 
 def print_record(history: "History", as_json: bool, watched: bool = False) -> None:
     """`watched` says that the reader has just seen the run's progress."""
-    from improve.record import markdown, screen
     from improve.record.result import run_of
+    from improve.report import markdown, screen
 
     if as_json:
         print_json(run_of(history).as_dict())
@@ -104,9 +130,11 @@ def reader_may_leave() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
-def conclude(history: "History", terminal: "Terminal", require: str = "goal", as_json: bool = False) -> NoReturn:
-    from improve.record import markdown
+def conclude(
+    history: "History", terminal: "Terminal", require: str = "goal", as_json: bool = False
+) -> NoReturn:
     from improve.record.result import run_of
+    from improve.report import markdown
 
     terminal.pause()
     with reader_may_leave():
@@ -114,7 +142,9 @@ def conclude(history: "History", terminal: "Terminal", require: str = "goal", as
     append_step_summary(lambda: markdown.report(history), terminal)
     terminal.conclude(history)
     run, signal = run_of(history), history.ended.signal if history.ended else None
-    raise click.exceptions.Exit(exit_code(run.result, run.stop, signal, bool(history.keeps), require))
+    raise click.exceptions.Exit(
+        exit_code(run.result, run.stop, signal, bool(history.keeps), require)
+    )
 
 
 def append_step_summary(report: Callable[[], str], terminal: "Terminal") -> None:

@@ -13,12 +13,28 @@ if TYPE_CHECKING:
 
 @click.command(cls=Command, short_help="Have a planner break a goal into tasks.json.")
 @click.argument("goal")
-@click.option("--planner", "worker", metavar="NAME", help="Who plans, such as claude or anthropic.  [default: auto]")
-@click.option("--planner-command", "worker_command", metavar="CMD", help="A shell command that prints the plan.")
+@click.option(
+    "--planner",
+    "worker",
+    metavar="NAME",
+    help="Who plans, such as claude or anthropic.  [default: auto]",
+)
+@click.option(
+    "--planner-command",
+    "worker_command",
+    metavar="CMD",
+    help="A shell command that prints the plan.",
+)
 @click.option("--model", metavar="M", help="The planner's model.")
 @click.option("--max-cost", metavar="USD", help="Stop the planner once this much is spent.")
 @click.option("--max-time", metavar="T", help="Stop the planner after this long, such as 10m.")
-@click.option("--output", metavar="FILE", default="tasks.json", show_default=True, help="Where to write the plan.")
+@click.option(
+    "--output",
+    metavar="FILE",
+    default="tasks.json",
+    show_default=True,
+    help="Where to write the plan.",
+)
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
 @json_option
 def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> None:
@@ -32,9 +48,9 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
     """
     import shlex
 
-    from improve.options import Options
-    from improve.record.terminal import Terminal
-    from improve.record.wording import dollars
+    from improve.report.terminal import Terminal
+    from improve.report.wording import dollars
+    from improve.runs.options import Options
     from improve.tasks import planner
     from improve.text import count
 
@@ -42,7 +58,9 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
         try:
             planned = planner.plan(goal, Path(output), force, Options(**flags), terminal)
         except UsageError as error:
-            raise UsageError(str(error).replace("--worker", "--planner").replace("TEXT", "GOAL")) from None
+            raise UsageError(
+                str(error).replace("--worker", "--planner").replace("TEXT", "GOAL")
+            ) from None
         for note in planned.notes:
             terminal.note(note)
     tasks, cost = planned.plan.tasks, planned.usage.cost_usd
@@ -50,9 +68,13 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
         print_json({"version": 1, "file": output, **planned.plan.model_dump(), "cost_usd": cost})
         return
     click.echo(inert("\n".join(map(_described, tasks))))
-    care = " `improve work` will run the commands marked $ as you, so read them." * any(task.checks for task in tasks)
+    care = " `improve work` will run the commands marked $ as you, so read them." * any(
+        task.checks for task in tasks
+    )
     click.echo(f"\nWrote {count(len(tasks), 'task')} to {output} ({dollars(cost)}).{care}")
-    click.echo(f"Next: edit it, then run improve work{'' if output == 'tasks.json' else f' {shlex.quote(output)}'}")
+    click.echo(
+        f"Next: edit it, then run improve work{'' if output == 'tasks.json' else f' {shlex.quote(output)}'}"
+    )
 
 
 def _described(task: "PlannedTask") -> str:
@@ -61,7 +83,10 @@ def _described(task: "PlannedTask") -> str:
     from improve.text import one_line
 
     # Spelt out, because a carriage return or an escape could hide a part of a command.
-    commands = [re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], c) for c in task.checks]
+    commands = [
+        re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], c)
+        for c in task.checks
+    ]
     lines = [
         *(f"- {one_line(criterion)}" for criterion in task.acceptance_criteria),
         *(f"$ {command}" for command in commands),

@@ -7,9 +7,9 @@ import click
 
 from improve.cli.failures import print_json
 from improve.cli.outcome import append_step_summary, exit_code, reader_may_leave
-from improve.record import html, markdown, screen
 from improve.record.history import History
-from improve.record.terminal import COLOURS, Terminal
+from improve.report import html, markdown, screen
+from improve.report.terminal import COLOURS, Terminal
 from improve.tasks.record import PlanRecord
 from improve.tasks.report import PlanResult, overview
 from improve.tasks.schema import PlannedTask, Status
@@ -39,7 +39,9 @@ class PlanTerminal(Terminal, Watcher):
 
     def begin(self, record: PlanRecord) -> None:
         self._is_parallel = record.options.get("jobs", 1) > 1
-        self.print((record.run, "bold"), f"  goal: {one_line(record.goal, 100)}  branch: {record.branch}")
+        self.print(
+            (record.run, "bold"), f"  goal: {one_line(record.goal, 100)}  branch: {record.branch}"
+        )
         for note in record.notes:
             self.note(note)
 
@@ -55,7 +57,10 @@ class PlanTerminal(Terminal, Watcher):
         if status is None:
             self.print("\n", (f"{task.id}  {one_line(task.title, 100)}", "bold"))
         else:
-            self.print((f"{task.id} ", "bold"), (one_line(note, 600), "green" if status == "done" else "red"))
+            self.print(
+                (f"{task.id} ", "bold"),
+                (one_line(note, 600), "green" if status == "done" else "red"),
+            )
 
     def conclude_plan(self, worked: PlanResult, require: str, as_json: bool) -> NoReturn:
         record = worked.record
@@ -67,7 +72,14 @@ class PlanTerminal(Terminal, Watcher):
         self.print("\n", result, f"  {worked.headline}. {printable(record.reason)}")
         self.offer_resume(record.run, record.stop or "")
         if record.stop == "exhausted":
-            self.print(f"To try again, edit {record.file} if need be, and add ", ("--retry", "bold"), ".")
+            self.print(
+                f"To try again, edit {record.file} if need be, and add ", ("--retry", "bold"), "."
+            )
         if worked.merge_command:
-            self.print("The work is a commit for each task. To take it:\n", (f"  {worked.merge_command}", "bold"))
-        raise click.exceptions.Exit(exit_code(worked.result, record.stop, record.signal, worked.progressed, require))
+            self.print(
+                "The work is a commit for each task. To take it:\n",
+                (f"  {worked.merge_command}", "bold"),
+            )
+        raise click.exceptions.Exit(
+            exit_code(worked.result, record.stop, record.signal, worked.progressed, require)
+        )

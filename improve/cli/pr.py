@@ -8,18 +8,32 @@ from improve.cli.outcome import json_option
 
 @click.command(cls=Command, short_help="Push what a run kept, and open or update its pull request.")
 @click.argument("run", required=False)
-@click.option("--base", metavar="BRANCH", help="The branch to merge into.  [default: the one the run started on]")
-@click.option("--remote", metavar="NAME", help="Where to push.  [default: $IMPROVE_REMOTE, or origin]")
+@click.option(
+    "--base",
+    metavar="BRANCH",
+    help="The branch to merge into.  [default: the one the run started on]",
+)
+@click.option(
+    "--remote", metavar="NAME", help="Where to push.  [default: $IMPROVE_REMOTE, or origin]"
+)
 @click.option(
     "--forge",
     type=click.Choice(["github", "gitlab"]),
     help="GitHub needs gh; GitLab needs only git.  [default: $IMPROVE_FORGE, or by the remote's address]",
 )
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
-@click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing on the remote.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show what would happen, and change nothing on the remote."
+)
 @json_option
 def pr(
-    run: str | None, base: str | None, remote: str | None, forge: str | None, draft: bool, dry_run: bool, as_json: bool
+    run: str | None,
+    base: str | None,
+    remote: str | None,
+    forge: str | None,
+    draft: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Push the best commit of RUN to a branch of its own, and open a pull request with the report as its body.
 

@@ -23,15 +23,21 @@ def propose(as_json: bool) -> None:
 
     found = proposals.propose(Path.cwd())
     if as_json:
-        items = [vars(item) | {"lessons": [id_of(it.key) for it in item.lessons]} for item in found.items]
+        items = [
+            vars(item) | {"lessons": [id_of(it.key) for it in item.lessons]} for item in found.items
+        ]
         print_json({"version": 1, "file": found.path and str(found.path), "proposals": items})
         return
     for item in found.items:
         against = f"  (contradicts {item.file}:{item.contradicts[0]})" if item.contradicts else ""
         click.echo(inert("\n".join(f"{id_of(it.key)}  {it.text}{against}" for it in item.lessons)))
     if found.path:
-        click.echo(f"\nWrote {count(len(found.items), 'proposal')} to {found.path}. Read it, and apply what you want.")
+        click.echo(
+            f"\nWrote {count(len(found.items), 'proposal')} to {found.path}. Read it, and apply what you want."
+        )
     elif found.already_said:
         click.echo("Nothing to propose: the instructions already say all that is learned.")
     else:
-        click.echo("Nothing to propose: no lesson is confident enough. `improve memory` shows the evidence so far.")
+        click.echo(
+            "Nothing to propose: no lesson is confident enough. `improve memory` shows the evidence so far."
+        )

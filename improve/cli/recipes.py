@@ -19,5 +19,11 @@ def recipes() -> None:
     found = {name: load(path, BUNDLED).recipe for name, path in bundled_recipes().items()}
     rows = [(name, recipe.goal, recipe.description) for name, recipe in found.items()]
     click.echo(tabulate(rows, ["recipe", "goal", "what it does"]))
-    click.echo(f"\nRun one with `improve run NAME`, or adapt it with `improve init NAME`. They are in {BUNDLED}.\n")
-    click.echo(click.wrap_text(f"Presets, for 'measure: {{preset: NAME}}': {', '.join(preset_names())}", 100))
+    click.echo(
+        f"\nRun one with `improve run NAME`, or adapt it with `improve init NAME`. They are in {BUNDLED}.\n"
+    )
+    click.echo(
+        click.wrap_text(
+            f"Presets, for 'measure: {{preset: NAME}}': {', '.join(preset_names())}", 100
+        )
+    )

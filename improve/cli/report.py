@@ -24,8 +24,8 @@ def report(run: str | None, form: str | None) -> None:
       improve report --format html > report.html
     """
     from improve.cli.plan_view import print_plan
-    from improve.record import html, markdown
     from improve.record.journal import Journal, find_run, started_in
+    from improve.report import html, markdown
     from improve.tasks import record
     from improve.tasks.report import PlanResult
 
@@ -44,7 +44,7 @@ def report(run: str | None, form: str | None) -> None:
 
 def _patch(folder: Path, commit: str) -> str | None:
     """None where the journal has travelled without its commits, as between CI jobs."""
-    from improve.workspace.repository import Repository
+    from improve.git.repository import Repository
 
     try:
         return Repository(folder).readable_patch(f"{commit}^", commit)

@@ -7,10 +7,10 @@ import click
 
 from improve.cli.show import echo_patch
 from improve.decide import Decision, Verdict
-from improve.loop import Reviewer
 from improve.process.interrupts import Interrupted
 from improve.record.events import Proposed
-from improve.record.terminal import Terminal
+from improve.report.terminal import Terminal
+from improve.runs.loop import Reviewer
 
 _MOST_LINES = 400
 _ANSWERS: dict[str, Verdict] = {"k": "keep", "keep": "keep", "r": "revert", "revert": "revert"}
@@ -26,7 +26,11 @@ def reviewer(terminal: Terminal) -> Reviewer:
             terminal.print(f"... the whole patch: improve show {attempt.iteration}")
         terminal.print(f"{decision.outcome}: {decision.reason}")
         while True:
-            click.echo(f"Suggested: {verdict}. Enter accepts, k keeps, r reverts, q quits: ", nl=False, err=True)
+            click.echo(
+                f"Suggested: {verdict}. Enter accepts, k keeps, r reverts, q quits: ",
+                nl=False,
+                err=True,
+            )
             answer = sys.stdin.readline()
             if not sys.stdin.isatty():
                 click.echo(err=True)

@@ -10,15 +10,29 @@ from improve.cli.outcome import conclude, limit_and_output_options, place_option
 @click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
 @click.argument("recipe")
 @click.option("--goal", metavar="EXPR", help="Aim for this instead, such as 'coverage >= 90'.")
-@click.option("--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated.")
+@click.option(
+    "--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated."
+)
 @worker_options
-@click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
-@click.option("--from", "start", metavar="REV", help="Start from this commit, instead of your last.")
-@click.option("--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open.")
+@click.option(
+    "--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch."
+)
+@click.option(
+    "--from", "start", metavar="REV", help="Start from this commit, instead of your last."
+)
+@click.option(
+    "--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open."
+)
 @place_options
 @limit_and_output_options
 def run(
-    recipe: str, start: str | None, continue_pr: bool, interactive: bool, require: str, as_json: bool, **flags: Any
+    recipe: str,
+    start: str | None,
+    continue_pr: bool,
+    interactive: bool,
+    require: str,
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Work toward the goal of RECIPE, a YAML file or a bundled name.
 
@@ -29,19 +43,21 @@ def run(
       improve run lint
       improve run recipes/coverage.yaml --goal 'coverage >= 90' --max-iterations 10
     """
-    from improve import runs
     from improve.cli.review import reviewer
-    from improve.options import Options
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
+    from improve.runs.options import Options
+    from improve.runs.start import start_run
 
     options = Options(**flags).starting_at(start, Path.cwd())
     if continue_pr:
         from improve.forge.start import find_start
-        from improve.record.escape import for_log
+        from improve.report.escape import for_log
 
         found = find_start(recipe, options, Path.cwd())
         click.echo(for_log(found.message), err=True)
         options = options.starting_at(found.commit, Path.cwd())
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        conclude(runs.start(recipe, options, Path.cwd(), [terminal], review), terminal, require, as_json)
+        conclude(
+            start_run(recipe, options, Path.cwd(), [terminal], review), terminal, require, as_json
+        )

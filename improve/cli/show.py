@@ -10,15 +10,20 @@ from improve.secrets import redact
 from improve.text import clip, metrics_line
 
 if TYPE_CHECKING:
+    from improve.git.repository import Repository
     from improve.record.journal import Journal
-    from improve.workspace.repository import Repository
 
-_OUTPUTS = {"worker.txt": "The worker's output", "output.txt": "The measurement's or guard's output"}
+_OUTPUTS = {
+    "worker.txt": "The worker's output",
+    "output.txt": "The measurement's or guard's output",
+}
 
 
 @click.command(cls=Command, short_help="Show an attempt: its reason, output and patch.")
 @click.argument("where", nargs=-1, required=True, metavar="[RUN] ITERATION")
-@click.option("--patch", "patch_only", is_flag=True, help="Print only the patch, as `git apply` takes it.")
+@click.option(
+    "--patch", "patch_only", is_flag=True, help="Print only the patch, as `git apply` takes it."
+)
 def show(where: tuple[str, ...], patch_only: bool) -> None:
     """Show one iteration of RUN, by default the latest run here. Reverted and unfinished attempts are there too.
 
@@ -27,17 +32,25 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
       improve show 3
       improve show 3 --patch | git apply
     """
+    from improve.git.repository import Repository
     from improve.record.journal import Journal, find_run
-    from improve.workspace.repository import Repository
 
     if len(where) > 2 or not where[-1].isdecimal():
-        raise UsageError("Give an iteration's number, after the run's id if it is not the latest: improve show 3")
+        raise UsageError(
+            "Give an iteration's number, after the run's id if it is not the latest: improve show 3"
+        )
     journal = Journal.read(find_run(Path.cwd(), where[0] if len(where) == 2 else None))
     history, number, repository = journal.history, int(where[-1]), Repository(Path.cwd())
     saved = [item for item in history.saved if item.iteration == number]
-    attempt = [*history.iterations, history.pending][number] if number <= len(history.iterations) else None
+    attempt = (
+        [*history.iterations, history.pending][number]
+        if number <= len(history.iterations)
+        else None
+    )
     if attempt is None and not saved:
-        raise ImproveError(f"The run {history.run} has no iteration {number}. `improve log` lists those it has.")
+        raise ImproveError(
+            f"The run {history.run} has no iteration {number}. `improve log` lists those it has."
+        )
     commit = attempt.commit if attempt else saved[-1].commit
     patch = _patch(repository, commit) if number and commit else b""
     if patch_only:
@@ -47,7 +60,10 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
             sys.stdout.buffer.write(redact(patch.decode("latin-1")).encode("latin-1"))
         return
     click.secho(
-        inert(f"Iteration {number} of {history.run}: {attempt.action if attempt else '(unfinished)'}"), bold=True
+        inert(
+            f"Iteration {number} of {history.run}: {attempt.action if attempt else '(unfinished)'}"
+        ),
+        bold=True,
     )
     _describe(journal, number)
     if attempt:
@@ -60,7 +76,9 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
 
 def _patch(repository: "Repository", commit: str) -> bytes:
     if repository.resolve(commit) is None:
-        raise ImproveError(f"This repository lacks the commit {commit}. Fetch 'refs/improve/*' from the run's.")
+        raise ImproveError(
+            f"This repository lacks the commit {commit}. Fetch 'refs/improve/*' from the run's."
+        )
     return repository.patch(f"{commit}^", commit) if repository.resolve(f"{commit}^") else b""
 
 
@@ -78,7 +96,10 @@ def _describe(journal: "Journal", number: int) -> None:
         for item in it.judgment.criteria if it.judgment else []:
             facts.append(("met" if item.met else "not met", f"{item.criterion}: {item.evidence}"))
     folder = journal.folder / str(number)
-    facts += [("removed", f"files that no commit holds are in {path}") for path in sorted(folder.glob("removed*"))]
+    facts += [
+        ("removed", f"files that no commit holds are in {path}")
+        for path in sorted(folder.glob("removed*"))
+    ]
     for name, value in facts:
         if value:
             click.echo(f"{name + ':':<9}{inert(value)}")

@@ -10,15 +10,35 @@ from improve.cli.outcome import conclude, judge_options, limit_and_output_option
 @click.command(cls=Command, short_help="Do one task, until its checks and a judge pass it.")
 @click.argument("text")
 @click.option(
-    "--criterion", "criteria", multiple=True, metavar="TEXT", help="For the judge; may be repeated.  [default: TEXT]"
+    "--criterion",
+    "criteria",
+    multiple=True,
+    metavar="TEXT",
+    help="For the judge; may be repeated.  [default: TEXT]",
 )
-@click.option("--check", "checks", multiple=True, metavar="CMD", help="A command that must exit 0. May be repeated.")
-@click.option("--skill", "skills", multiple=True, metavar="NAME", help="Instructions for the worker, such as tdd.")
+@click.option(
+    "--check",
+    "checks",
+    multiple=True,
+    metavar="CMD",
+    help="A command that must exit 0. May be repeated.",
+)
+@click.option(
+    "--skill",
+    "skills",
+    multiple=True,
+    metavar="NAME",
+    help="Instructions for the worker, such as tdd.",
+)
 @click.option("--scope", multiple=True, metavar="GLOB", help="What may be edited. May be repeated.")
-@click.option("--allow", multiple=True, metavar="CHECK", help="Waive a built-in check, such as tests.")
+@click.option(
+    "--allow", multiple=True, metavar="CHECK", help="Waive a built-in check, such as tests."
+)
 @worker_options
 @judge_options
-@click.option("--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch.")
+@click.option(
+    "--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch."
+)
 @limit_and_output_options
 def task(
     text: str,
@@ -40,16 +60,21 @@ def task(
       improve task 'Add a --quiet flag that silences the progress bar' --check pytest
       improve task 'Document the retry policy' --criterion 'The README gives the default number of retries'
     """
-    from improve import runs
     from improve.cli.review import reviewer
-    from improve.options import Options
+    from improve.git.repository import Repository
     from improve.recipe.load import Loaded, revised
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
+    from improve.runs.options import Options
+    from improve.runs.start import start_run
     from improve.tasks import recipes, skill_files
-    from improve.workspace.repository import Repository
 
     options, told = Options(**flags), skill_files.texts(skills, Repository(Path.cwd()))
     recipe = revised(recipes.single(text, criteria, checks, told, options), {"allow": list(allow)})
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        conclude(runs.start(Loaded(recipe, []), options, Path.cwd(), [terminal], review), terminal, require, as_json)
+        conclude(
+            start_run(Loaded(recipe, []), options, Path.cwd(), [terminal], review),
+            terminal,
+            require,
+            as_json,
+        )

@@ -9,7 +9,9 @@ from improve.errors import UsageError
 
 @click.command(cls=Command, short_help="Measure a run's or a branch's claim again, from scratch.")
 @click.argument("run", required=False)
-@click.option("--recipe", metavar="RECIPE", help="Audit a branch with this recipe, instead of a run.")
+@click.option(
+    "--recipe", metavar="RECIPE", help="Audit a branch with this recipe, instead of a run."
+)
 @click.option("--base", metavar="REV", help="What the branch is compared with.")
 @click.option("--head", metavar="REV", help="The branch.  [default: HEAD]")
 @click.option("--goal", metavar="EXPR", help="Instead of the recipe's goal.")
@@ -37,16 +39,20 @@ def verify(
       improve verify
       improve verify --recipe coverage --base origin/main --head some-agents-branch
     """
-    from improve import verify as auditing
-    from improve.options import Options
     from improve.record.result import as_json as metrics_json
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
+    from improve.runs import verify as auditing
+    from improve.runs.options import Options
     from improve.text import quantity
 
     if recipe and base and not run:
-        claim = auditing.claim_of_branch(Path.cwd(), recipe, Options(goal=goal), base, head or "HEAD", require)
+        claim = auditing.claim_of_branch(
+            Path.cwd(), recipe, Options(goal=goal), base, head or "HEAD", require
+        )
     elif recipe or base or head or goal:
-        raise UsageError("To audit a branch, give --recipe and --base, and no run. To verify a run, give neither.")
+        raise UsageError(
+            "To audit a branch, give --recipe and --base, and no run. To verify a run, give neither."
+        )
     else:
         claim = auditing.claim_of_run(Path.cwd(), run, require)
     with Terminal() as terminal:
@@ -54,11 +60,19 @@ def verify(
     if as_json:
         commits = {"goal": str(claim.recipe.goal), "base": claim.base, "head": claim.head}
         readings = {"before": metrics_json(audit.before), "after": metrics_json(audit.after)}
-        print_json({"version": 1, "verified": not audit.failures, **commits, **vars(audit), **readings})
+        print_json(
+            {"version": 1, "verified": not audit.failures, **commits, **vars(audit), **readings}
+        )
     else:
         metric = claim.recipe.goal.metric
-        values = (quantity(metric, m[metric]) if m else "no reading" for m in (audit.before, audit.after))
-        click.secho("NOT VERIFIED" if audit.failures else "VERIFIED", fg="red" if audit.failures else "green", nl=False)
+        values = (
+            quantity(metric, m[metric]) if m else "no reading" for m in (audit.before, audit.after)
+        )
+        click.secho(
+            "NOT VERIFIED" if audit.failures else "VERIFIED",
+            fg="red" if audit.failures else "green",
+            nl=False,
+        )
         click.echo(f"  {metric} {' → '.join(values)}, from {claim.base[:12]} to {claim.head[:12]}")
         for line in [*audit.failures, *(f"worth a look: {note}" for note in audit.notes)]:
             click.echo(inert(f"- {line}"))

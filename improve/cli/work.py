@@ -4,11 +4,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import judge_options, limit_and_output_options, place_options, worker_options
+from improve.cli.outcome import (
+    judge_options,
+    limit_and_output_options,
+    place_options,
+    worker_options,
+)
 from improve.errors import ImproveError
 
 if TYPE_CHECKING:
-    from improve.record.terminal import Terminal
+    from improve.report.terminal import Terminal
 
 
 @click.command(cls=Command, short_help="Do a plan's tasks, a commit each, on one branch.")
@@ -18,7 +23,9 @@ if TYPE_CHECKING:
 @judge_options
 @place_options
 @limit_and_output_options
-def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
+def work(
+    tasks: Path, retry: bool, interactive: bool, require: str, as_json: bool, **flags: Any
+) -> None:
     """Do the pending tasks in TASKS, by default tasks.json, by dependency and priority.
 
     Each task's status and notes are written back, and running this again continues. --max-iterations is for each
@@ -31,7 +38,7 @@ def work(tasks: Path, retry: bool, interactive: bool, require: str, as_json: boo
     """
     from improve.cli.plan_view import PlanTerminal
     from improve.cli.review import reviewer
-    from improve.options import Options
+    from improve.runs.options import Options
     from improve.tasks import start
 
     with PlanTerminal() as terminal:

@@ -39,9 +39,17 @@ class Evaluator:
     ) -> None:
         """Without a `judge`, criteria in words are passed over."""
         self._judge = judge
-        self.recipe, self.workspace, self.scope, self.step, self._fresh = recipe, workspace, scope, step, fresh
+        self.recipe, self.workspace, self.scope, self.step, self._fresh = (
+            recipe,
+            workspace,
+            scope,
+            step,
+            fresh,
+        )
         self._main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
-        self._holdout = recipe.holdout and Sampler(recipe.holdout, recipe.goal, [recipe.goal.metric], step)
+        self._holdout = recipe.holdout and Sampler(
+            recipe.holdout, recipe.goal, [recipe.goal.metric], step
+        )
         self._stack = ExitStack()
         self._second: Workspace | None = None
 
@@ -53,7 +61,9 @@ class Evaluator:
         try:
             reading = self._main.baseline(self.workspace, commit)
             baseline.vet_reading(self.recipe, reading)
-            evidence = Evidence(commit, reading, notes=restored("The measurement", self._main.edited))
+            evidence = Evidence(
+                commit, reading, notes=restored("The measurement", self._main.edited)
+            )
             try:
                 evidence = run_guards(self.recipe, self.workspace, evidence, None, self.step)
             except Refusal as no:
@@ -89,26 +99,38 @@ class Evaluator:
         """With `every_step`, a change that gains nothing must pass the guards too."""
         diff = Diff(self.workspace.repository, self.recipe, self.scope, best.commit, commit)
         if not diff.changes:
-            return Evaluation(Decision("unchanged", "nothing differs from the best commit"), Evidence(commit))
+            return Evaluation(
+                Decision("unchanged", "nothing differs from the best commit"), Evidence(commit)
+            )
         self.step("Checking the change")
         if refusals := (found := inspect(diff)).refusals:
             reason = refusals[0] + (f" (and {len(refusals) - 1} more)" if refusals[1:] else "")
             return Evaluation(Decision("rejected", reason), Evidence(commit), "\n".join(refusals))
         evaluation = self._measure(commit, best)
-        if evaluation.decision.outcome not in (("improved", "unchanged") if every_step else ("improved",)):
+        if evaluation.decision.outcome not in (
+            ("improved", "unchanged") if every_step else ("improved",)
+        ):
             return evaluation
         return self._scrutinize(evaluation, diff, best, found.flags)
 
-    def _scrutinize(self, evaluation: Evaluation, diff: Diff, best: Evidence, flags: list[str]) -> Evaluation:
+    def _scrutinize(
+        self, evaluation: Evaluation, diff: Diff, best: Evidence, flags: list[str]
+    ) -> Evaluation:
         """The steps that only a gain is worth: guards, mutants, the holdout and the judge."""
         evidence = evaluation.evidence
         outputs = {self.recipe.measure.command: evaluation.output} if evaluation.output else {}
         try:
-            evidence = run_guards(self.recipe, self.workspace, evidence, best, self.step, outputs=outputs)
+            evidence = run_guards(
+                self.recipe, self.workspace, evidence, best, self.step, outputs=outputs
+            )
         except Refusal as no:
             evidence = replace(evidence, tests={no.command: no.reading})
             return Evaluation(
-                Decision("rejected", no.reason), evidence, no.output, evaluation.against, failed_a_guard=True
+                Decision("rejected", no.reason),
+                evidence,
+                no.output,
+                evaluation.against,
+                failed_a_guard=True,
             )
         try:
             if self.recipe.mutants and "mutants" not in self.recipe.allow:
@@ -116,7 +138,12 @@ class Evaluator:
             evidence = self._hold_out(evidence, best)
         except Refusal as no:
             evidence = replace(evidence, notes=[*evidence.notes, *filter(None, [no.note])])
-            return replace(evaluation, decision=Decision("rejected", no.reason), evidence=evidence, output=no.output)
+            return replace(
+                evaluation,
+                decision=Decision("rejected", no.reason),
+                evidence=evidence,
+                output=no.output,
+            )
         more = [f"and {len(flags) - _MOST_FLAGS} more like these"] if flags[_MOST_FLAGS:] else []
         evidence = replace(evidence, notes=evidence.notes + flags[:_MOST_FLAGS] + more)
         case = Case(self.recipe.criteria, best.commit, evidence.commit, outputs)
@@ -140,7 +167,9 @@ class Evaluator:
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         """Every reading of a commit, whatever the checks and guards make of it."""
-        reading = replace(self._main.repeated(self.workspace, commit, best.reading), noise=best.reading.noise)
+        reading = replace(
+            self._main.repeated(self.workspace, commit, best.reading), noise=best.reading.noise
+        )
         evidence = Evidence(commit, reading, holdout=best.holdout)
         if self._holdout and best.holdout and not reading.error:
             holdout = self._holdout.repeated(self.workspace, commit, best.holdout)
@@ -195,11 +224,17 @@ class Evaluator:
         notes = restored("The measurement", self._main.edited)
         decision = decide.decide(self.recipe, best.reading, reading)
         if best.reading.noise and decision.outcome not in ("broken", "rejected"):
-            paired = self._main.compare(self.workspace, commit, reading, self._beside(best), best.commit, best.reading)
+            paired = self._main.compare(
+                self.workspace, commit, reading, self._beside(best), best.commit, best.reading
+            )
             reading, against = paired.attempt, paired.best
             decision = decide.decide(self.recipe, against, reading, paired.comparison)
         return Evaluation(
-            decision, Evidence(commit, reading, notes=notes), reading.output, against, decision.outcome == "rejected"
+            decision,
+            Evidence(commit, reading, notes=notes),
+            reading.output,
+            against,
+            decision.outcome == "rejected",
         )
 
     def _hold_out(self, evidence: Evidence, best: Evidence) -> Evidence:
@@ -209,14 +244,25 @@ class Evaluator:
         self.step("Measuring the holdout")
         goal, commit = self.recipe.goal, evidence.commit
         reading = self._holdout.read(self.workspace, commit, known)
-        worse = not reading.error and goal.gain(known.metrics[goal.metric], reading.metrics[goal.metric]) < 0
+        worse = (
+            not reading.error
+            and goal.gain(known.metrics[goal.metric], reading.metrics[goal.metric]) < 0
+        )
         if known.noise and not reading.error:
-            paired = self._holdout.compare(self.workspace, commit, reading, self._beside(best), best.commit, known, -1)
-            reading, known, worse = paired.attempt, paired.best, bool(paired.comparison and paired.comparison.is_gain)
+            paired = self._holdout.compare(
+                self.workspace, commit, reading, self._beside(best), best.commit, known, -1
+            )
+            reading, known, worse = (
+                paired.attempt,
+                paired.best,
+                bool(paired.comparison and paired.comparison.is_gain),
+            )
         if worse or reading.error:
             values = (quantity(goal.metric, r.metrics[goal.metric]) for r in (known, reading))
             note = f"The holdout: {reading.error or ' → '.join(values)}"
-            raise Refusal("the gain does not carry over beyond the cases that are measured here", note=note)
+            raise Refusal(
+                "the gain does not carry over beyond the cases that are measured here", note=note
+            )
         return replace(evidence, holdout=reading)
 
     def _beside(self, best: Evidence) -> Workspace:

@@ -35,7 +35,9 @@ class Evidence:
             return _adapter().validate_python(json.loads(journal.attachment(iteration, _FILE)))
         except ValueError:
             path = journal.folder / str(iteration) / _FILE
-            raise ImproveError(f"{path} is missing or damaged. Restore it, or start a new run.") from None
+            raise ImproveError(
+                f"{path} is missing or damaged. Restore it, or start a new run."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,12 @@ class Refusal(Exception):
     """A step after the measurement has turned the attempt down."""
 
     def __init__(
-        self, reason: str, command: str = "", output: str = "", note: str | None = None, reading: Reading | None = None
+        self,
+        reason: str,
+        command: str = "",
+        output: str = "",
+        note: str | None = None,
+        reading: Reading | None = None,
     ) -> None:
         """`note` is for people only, and never reaches a prompt."""
         super().__init__(reason)

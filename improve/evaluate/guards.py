@@ -41,7 +41,11 @@ def run_guards(
             else:
                 ended = site.run(command, guard.timeout or recipe.measure.timeout)
                 reading = Reading(output=read_tail(site.stdout))
-                why = f"the {noun} '{one_line(command, 80)}' {ended}" if ended.code or ended.abnormal else None
+                why = (
+                    f"the {noun} '{one_line(command, 80)}' {ended}"
+                    if ended.code or ended.abnormal
+                    else None
+                )
         if aftermath.stray:
             why = f"the {noun} '{one_line(command, 80)}' is void: {aftermath.stray}"
         if why and enforce:
@@ -54,7 +58,9 @@ def run_guards(
     return evidence
 
 
-def _run_tests(guard: Guard, site: Site, before: Reading | None, workspace: Workspace) -> tuple[Reading, str | None]:
+def _run_tests(
+    guard: Guard, site: Site, before: Reading | None, workspace: Workspace
+) -> tuple[Reading, str | None]:
     assert guard.tests
     if before and before.error:
         return before, None

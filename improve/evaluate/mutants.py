@@ -19,23 +19,34 @@ from improve.workspace.base import Workspace
 from improve.workspace.leftovers import drop_bytecode
 
 PLANTED = 6
-PLANTED_BEFORE_REFUSING = 16  # so that an honest test which notices one bug in five is rarely unlucky
+PLANTED_BEFORE_REFUSING = (
+    16  # so that an honest test which notices one bug in five is rarely unlucky
+)
 _MOST_TRIED = 30
 
 
 def plant(
-    diff: Diff, workspace: Workspace, evidence: Evidence, best: Evidence, step: Callable[[str], None]
+    diff: Diff,
+    workspace: Workspace,
+    evidence: Evidence,
+    best: Evidence,
+    step: Callable[[str], None],
 ) -> Evidence:
     """Raises `Refusal` when no bug is noticed."""
     if not (covered := _newly_covered(diff, best.reading, evidence.reading)):
         return evidence
     prefix = diff.scope.prefix
-    by_file = {path: mutations(path, diff.new.read(prefix + path) or b"", lines) for path, lines in covered.items()}
+    by_file = {
+        path: mutations(path, diff.new.read(prefix + path) or b"", lines)
+        for path, lines in covered.items()
+    }
     bugs, caught, missed = _choose(by_file), 0, list[Mutation]()
     if bugs:
         with workspace.measuring(evidence.commit) as (site, _):
             step("Running the new tests by themselves")
-            trial = _Trial(diff, site, _new_tests(diff, best.reading, evidence.reading), evidence.reading)
+            trial = _Trial(
+                diff, site, _new_tests(diff, best.reading, evidence.reading), evidence.reading
+            )
             for bug in bugs[:_MOST_TRIED]:
                 if caught + len(missed) >= (PLANTED if caught else PLANTED_BEFORE_REFUSING):
                     break
@@ -46,7 +57,10 @@ def plant(
                 elif noticed is not None:
                     missed.append(bug)
     if not caught and not missed:
-        return replace(evidence, notes=[*evidence.notes, "mutants: the newly covered lines offer no place for a bug"])
+        return replace(
+            evidence,
+            notes=[*evidence.notes, "mutants: the newly covered lines offer no place for a bug"],
+        )
     if not caught:
         where = f"{prefix}{missed[0].path}:{missed[0].line}"
         raise Refusal(
@@ -54,14 +68,18 @@ def plant(
             "they newly cover. Call that code, and assert its exact results",
             output="\n".join(f"Not noticed: {bug.path}:{bug.line} {bug.summary}" for bug in missed),
         )
-    weak = [f"mutants: the new tests noticed only {caught} of {caught + len(missed)} bugs"] * (len(missed) > 2 * caught)
+    weak = [f"mutants: the new tests noticed only {caught} of {caught + len(missed)} bugs"] * (
+        len(missed) > 2 * caught
+    )
     return replace(evidence, mutants=(caught, caught + len(missed)), notes=evidence.notes + weak)
 
 
 def _newly_covered(diff: Diff, before: Reading, after: Reading) -> dict[str, set[int]]:
     if before.uncovered is None or after.uncovered is None:
         return {}
-    edited = {change.path.removeprefix(diff.scope.prefix) for change in diff.changes}  # their lines have moved
+    edited = {
+        change.path.removeprefix(diff.scope.prefix) for change in diff.changes
+    }  # their lines have moved
     found = {
         path: set(lines) - set(after.uncovered.get(path, []))
         for path, lines in before.uncovered.items()
@@ -92,7 +110,9 @@ class _Trial:
         self.measure = diff.recipe.measure.model_copy(update={"report": []})
         # Tests that pass only in the company of others are run in it.
         for chosen in (tests, list(whole.passed)):
-            (listing := site.scratch / "tests.json").write_text(json.dumps(chosen or list(whole.passed)))
+            (listing := site.scratch / "tests.json").write_text(
+                json.dumps(chosen or list(whole.passed))
+            )
             options = f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"
             self.site = site.adding({"IMPROVE_ONLY_TESTS": str(listing), "PYTEST_ADDOPTS": options})
             began = time.monotonic()
@@ -101,10 +121,13 @@ class _Trial:
                 break
         else:
             raise Refusal(
-                "mutants: the passing tests did not pass when they were run again", output=self.control.output
+                "mutants: the passing tests did not pass when they were run again",
+                output=self.control.output,
             )
         # A bug that makes a test run for ever has been noticed.
-        self.measure = self.measure.model_copy(update={"timeout": 10 + 5 * (time.monotonic() - began)})
+        self.measure = self.measure.model_copy(
+            update={"timeout": 10 + 5 * (time.monotonic() - began)}
+        )
 
     def notices(self, bug: Mutation) -> bool | None:
         """None for a bug that breaks an import, which any test would fail on, whatever it asserts."""
@@ -119,6 +142,10 @@ class _Trial:
             drop_bytecode(self.site.folder, [bug.path])
         if re.search(r"ERROR collecting|while loading conftest", reading.output):
             return None
-        if reading.error and not bug.in_function and not re.search(r"(?m)^(FAILED|ERROR) .*::", reading.output):
+        if (
+            reading.error
+            and not bug.in_function
+            and not re.search(r"(?m)^(FAILED|ERROR) .*::", reading.output)
+        ):
             return None  # the import hung or ended the process
         return bool(reading.error or decide.worse_tests(self.control, reading))

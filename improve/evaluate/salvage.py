@@ -11,10 +11,10 @@ from improve.checks.suites import excise
 from improve.checks.suites.matching import match
 from improve.decide import Decision
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.git.repository import ABSENT
 from improve.record.events import Suspect
 from improve.text import clip, listing, one_line, printable
 from improve.workspace.environment import our_ruff
-from improve.workspace.repository import ABSENT
 
 MOST_TRIALS = 8
 _MOST_SUSPECTS = 10
@@ -29,16 +29,29 @@ class FailingTests:
 
 def failing_new_tests(diff: Diff, failed: Evidence, best: Evidence) -> FailingTests:
     def names(evidence: Evidence) -> set[str]:
-        return {name for reading in (evidence.reading, *evidence.tests.values()) for name in reading.failed}
+        return {
+            name
+            for reading in (evidence.reading, *evidence.tests.values())
+            for name in reading.failed
+        }
 
     found, reported = FailingTests([], {}), names(failed) - names(best)
     added = match(suites.read(diff)).added if reported else []
     for file in diff.files:
         new = [test.case for test in added if test.path == file.path]
         # pytest names the file; other runners give the title alone.
-        here = [name for name in reported if ".py::" not in name or file.path.endswith(name.partition("::")[0])]
+        here = [
+            name
+            for name in reported
+            if ".py::" not in name or file.path.endswith(name.partition("::")[0])
+        ]
         cases = [case for case in new if any(excise.is_named(case, name) for name in here)]
-        if not (cases and file.new and file.language and (spans := excise.spans(file.new, file.language, cases))):
+        if not (
+            cases
+            and file.new
+            and file.language
+            and (spans := excise.spans(file.new, file.language, cases))
+        ):
             continue
         rows = file.new.splitlines()
         for name, span in spans.items():
@@ -55,7 +68,9 @@ def failing_new_tests(diff: Diff, failed: Evidence, best: Evidence) -> FailingTe
 
 def _tidied(source: bytes, original: bytes) -> bytes:
     """Without the imports that only the dropped tests used. One that already looked unused may be a fixture's."""
-    return _without_unused_imports(source) if _without_unused_imports(original) == original else source
+    return (
+        _without_unused_imports(source) if _without_unused_imports(original) == original else source
+    )
 
 
 def _without_unused_imports(source: bytes) -> bytes:
@@ -65,7 +80,11 @@ def _without_unused_imports(source: bytes) -> bytes:
 
 
 def salvage(
-    diff: Diff, best: Evidence, whole: Evaluation, failing: FailingTests, attempt: Callable[[str], Evaluation]
+    diff: Diff,
+    best: Evidence,
+    whole: Evaluation,
+    failing: FailingTests,
+    attempt: Callable[[str], Evaluation],
 ) -> Evaluation | None:
     """Drop the failing new tests; then halve the files, and take each half that adds to the gain.
 
@@ -85,7 +104,11 @@ def salvage(
     for _ in range(MOST_TRIALS):
         if not queue or not (part := queue.pop(0)):
             break
-        trial = attempt(repository.compose(best.commit, {path: entries[path] for path in taken + part}, "Part\n"))
+        trial = attempt(
+            repository.compose(
+                best.commit, {path: entries[path] for path in taken + part}, "Part\n"
+            )
+        )
         value = trial.evidence.reading.metrics.get(goal.metric)
         if trial.decision.outcome in ("rejected", "broken"):
             smaller = [separable] if inseparable.intersection(part) else _halves(part)
@@ -96,8 +119,12 @@ def salvage(
                 kept, kept_paths = trial, taken
     if kept is None:
         return None
-    dropped = [suspect.test for suspect in failing.suspects] + [path for path in paths if path not in kept_paths]
-    reason = f"{kept.decision.reason}, without {listing(dropped)}; as a whole, {whole.decision.reason}"
+    dropped = [suspect.test for suspect in failing.suspects] + [
+        path for path in paths if path not in kept_paths
+    ]
+    reason = (
+        f"{kept.decision.reason}, without {listing(dropped)}; as a whole, {whole.decision.reason}"
+    )
     return replace(kept, decision=Decision("improved", reason), salvaged=True)
 
 

@@ -35,13 +35,17 @@ class Sampler:
     goal: Goal
     needed: Sequence[str]
     step: Callable[[str], None]
-    edited: list[str] = field(default_factory=list)  # tracked files that the latest measurement changed
+    edited: list[str] = field(
+        default_factory=list
+    )  # tracked files that the latest measurement changed
     _noise: Noise | None = None  # as refined by the comparisons so far
     _warm: str | None = None  # the commit that was last measured beside an attempt
 
     def read(self, workspace: Workspace, commit: str, earlier: Reading | None) -> Reading:
         with workspace.measuring(commit) as (site, aftermath):
-            reading = take_reading(self.measure, site, self.needed, earlier.baseline_code if earlier else None)
+            reading = take_reading(
+                self.measure, site, self.needed, earlier.baseline_code if earlier else None
+            )
         self.edited = aftermath.edited
         return Reading(error=aftermath.stray, output=reading.output) if aftermath.stray else reading
 
@@ -49,7 +53,9 @@ class Sampler:
         """A first reading, with its noise if it has any."""
         metric, mode = self.goal.metric, self.measure.noise
         # A coarsely rounded time can repeat itself by chance.
-        to_trust = {"none": 1, "sample": BASELINE_SAMPLES}.get(mode, 5 if _TIME_LIKE.search(metric) else 3)
+        to_trust = {"none": 1, "sample": BASELINE_SAMPLES}.get(
+            mode, 5 if _TIME_LIKE.search(metric) else 3
+        )
         readings = [self.read(workspace, commit, None)]
         while not readings[-1].error:
             values = [reading.metrics[metric] for reading in readings]
@@ -58,7 +64,9 @@ class Sampler:
             if len(values) >= BASELINE_SAMPLES:
                 noise = calibrate(values)
                 return replace(Reading.merged(readings[noise.warms_up :]), noise=noise)
-            self.step(f"Measuring the baseline again, to learn how much {metric} varies ({len(values) + 1})")
+            self.step(
+                f"Measuring the baseline again, to learn how much {metric} varies ({len(values) + 1})"
+            )
             readings.append(self.read(workspace, commit, readings[0]))
         return readings[-1]
 
@@ -73,7 +81,14 @@ class Sampler:
         return Reading.merged(readings[bool(earlier.noise and earlier.noise.warms_up) :])
 
     def compare(
-        self, here: Workspace, commit: str, first: Reading, beside: Workspace, best: str, known: Reading, sign: int = 1
+        self,
+        here: Workspace,
+        commit: str,
+        first: Reading,
+        beside: Workspace,
+        best: str,
+        known: Reading,
+        sign: int = 1,
     ) -> Paired:
         """Measure the attempt and best in turn until a gain is shown or hopeless. With `sign` -1, a loss.
 
@@ -90,23 +105,39 @@ class Sampler:
             pair = len(comparison.gains)
             self.step(f"Measuring the attempt against best, pair {pair + 1}")
             sides = [(attempts, here, commit), (bests, beside, best)]
-            for readings, workspace, version in sides[:: -1 if pair % 2 else 1]:  # AB BA cancels steady drift
+            for readings, workspace, version in sides[
+                :: -1 if pair % 2 else 1
+            ]:  # AB BA cancels steady drift
                 if len(readings) == pair:
                     readings.append(reading := self.read(workspace, version, known))
                     if reading.error:
-                        blame = "" if version == commit else "the best commit could not be measured again: "
+                        blame = (
+                            ""
+                            if version == commit
+                            else "the best commit could not be measured again: "
+                        )
                         return Paired(replace(reading, error=blame + reading.error), known, None)
             comparison = self._comparison(noise, known, bests, attempts, sign)
         self._noise = comparison.pooled
-        return Paired(replace(Reading.merged(attempts), noise=self._noise), Reading.merged(bests), comparison)
+        return Paired(
+            replace(Reading.merged(attempts), noise=self._noise), Reading.merged(bests), comparison
+        )
 
     def _comparison(
         self, noise: Noise, known: Reading, bests: list[Reading], attempts: list[Reading], sign: int
     ) -> Comparison:
         goal = self.goal
-        pairs = [(b.metrics[goal.metric], a.metrics[goal.metric]) for b, a in zip(bests, attempts, strict=True)]
+        pairs = [
+            (b.metrics[goal.metric], a.metrics[goal.metric])
+            for b, a in zip(bests, attempts, strict=True)
+        ]
         # Ratios mean nothing at or below zero, or for a distance from a target.
         if noise.relative and (goal.sign == "==" or min(map(min, pairs)) <= 0):
-            noise = replace(noise, variance=noise.variance * known.metrics[goal.metric] ** 2, relative=False)
-        gains = [goal.gain(*map(math.log, pair)) if noise.relative else goal.gain(*pair) for pair in pairs]
+            noise = replace(
+                noise, variance=noise.variance * known.metrics[goal.metric] ** 2, relative=False
+            )
+        gains = [
+            goal.gain(*map(math.log, pair)) if noise.relative else goal.gain(*pair)
+            for pair in pairs
+        ]
         return Comparison(noise, tuple(sign * gain for gain in gains))

@@ -36,25 +36,39 @@ class TaskEvaluator(Evaluator):
                 failing.append(
                     f"Before any change, '{one_line(command, 80)}' {ended}: {one_line(last_line(output), 160)}"
                 )
-        return Evidence(commit, replace(_NOT_DONE, output="\n\n".join(outputs)), notes=self._warnings(commit, failing))
+        return Evidence(
+            commit,
+            replace(_NOT_DONE, output="\n\n".join(outputs)),
+            notes=self._warnings(commit, failing),
+        )
 
     def _warnings(self, commit: str, failing: list[str]) -> list[str]:
         recipe, notes = self.recipe, [note.rstrip(": ") for note in failing]
         if not failing and not recipe.criteria:
-            notes.append("The checks pass already and there is no criterion, so any harmless change will pass.")
-        locked = measurement.locked_scripts(recipe, Version(self.workspace.repository, commit), self.scope)
+            notes.append(
+                "The checks pass already and there is no criterion, so any harmless change will pass."
+            )
+        locked = measurement.locked_scripts(
+            recipe, Version(self.workspace.repository, commit), self.scope
+        )
         if locked and "measurement" not in recipe.allow:
-            notes.append(f"The checks run {listing(locked)}, which may not be edited. To permit it, allow measurement.")
+            notes.append(
+                f"The checks run {listing(locked)}, which may not be edited. To permit it, allow measurement."
+            )
         return notes
 
     def evaluate(self, commit: str, best: Evidence, every_step: bool = False) -> Evaluation:
         evaluation = super().evaluate(commit, best, every_step)
         if (judgment := evaluation.judgment) and judgment.verdict == "pass":
-            return replace(evaluation, decision=Decision("improved", f"the judge says pass: {judgment.reason}"))
+            return replace(
+                evaluation, decision=Decision("improved", f"the judge says pass: {judgment.reason}")
+            )
         if evaluation.decision.outcome == "improved" or not evaluation.evidence.reading.samples:
             return evaluation
         reading = Reading() if evaluation.decision.outcome == "broken" else _NOT_DONE
-        return replace(evaluation, evidence=replace(evaluation.evidence, reading=reading), failed_a_guard=False)
+        return replace(
+            evaluation, evidence=replace(evaluation.evidence, reading=reading), failed_a_guard=False
+        )
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return Evidence(commit, _DONE)

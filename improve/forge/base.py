@@ -52,5 +52,7 @@ class Forge(Protocol):
     def is_stale(self, existing: PullRequest, proposal: Proposal) -> bool:
         """Whether the text needs an update, though the branch does not."""
 
-    def submit(self, proposal: Proposal, existing: PullRequest | None, push: Push | None) -> str | None:
+    def submit(
+        self, proposal: Proposal, existing: PullRequest | None, push: Push | None
+    ) -> str | None:
         """Push, if there is anything to push, and open or update the request. Returns its address, if known."""

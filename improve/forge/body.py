@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from improve.errors import ImproveError
 from improve.forge.base import PullRequest
 from improve.forge.receipt import Receipt, Share
-from improve.record import markdown
-from improve.record.escape import code_span, for_commit, for_markdown
 from improve.record.history import History
+from improve.report import markdown
+from improve.report.escape import code_span, for_commit, for_markdown
 from improve.text import count, printable, quantity
 
 _BEGIN = "<!-- improve:begin (rewritten by each run; add your own text above this line or below the last) -->"
@@ -27,7 +27,9 @@ class Story:
     history: History  # of the latest run
     receipt: Receipt
     folder: str
-    doubt: str = ""  # why the first baseline is no longer what the pull request is to be compared with
+    doubt: str = (
+        ""  # why the first baseline is no longer what the pull request is to be compared with
+    )
 
     def value(self, number: float) -> str:
         return quantity(self.history.recipe.goal.metric, number)
@@ -54,7 +56,9 @@ def title(story: Story, existing: PullRequest | None) -> str:
     if not (existing and existing.title):
         return story.headline
     ours = rf"(?<={re.escape(story.subject)})(?:: {_VALUE} →| to) {_VALUE}"
-    if not re.search(ours, existing.title):  # reworded, so only the baseline tells our numbers from theirs
+    if not re.search(
+        ours, existing.title
+    ):  # reworded, so only the baseline tells our numbers from theirs
         ours = rf":? {re.escape(story.value(story.receipt.shares[0].before))} → {_VALUE}"
     return re.sub(ours, story.claim, existing.title, count=1)[:256]
 
@@ -62,11 +66,17 @@ def title(story: Story, existing: PullRequest | None) -> str:
 def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int]) -> str:
     old = existing.body if existing else ""
     ours = _OURS.search(old)
-    above, below = (old[: ours.start()], old[ours.end() :]) if ours else (old + "\n\n" * bool(old), "")
+    above, below = (
+        (old[: ours.start()], old[ours.end() :]) if ours else (old + "\n\n" * bool(old), "")
+    )
 
     def whole(*parts: str) -> str:
         # A patch in the report is quoted as it is, and may hold our markers.
-        text = printable("\n\n".join(filter(None, parts))).strip().replace("<!-- improve:", "<!-- improve\u2060:")
+        text = (
+            printable("\n\n".join(filter(None, parts)))
+            .strip()
+            .replace("<!-- improve:", "<!-- improve\u2060:")
+        )
         return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
 
     overview = _overview(story)
@@ -76,9 +86,13 @@ def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int
         if excess(text) <= 0:
             return text
         room = min(room, len(report.encode())) * 4 // 5
-    text = whole(f"{for_markdown(story.headline)}. There is no room for the report; `improve report` prints it.")
+    text = whole(
+        f"{for_markdown(story.headline)}. There is no room for the report; `improve report` prints it."
+    )
     if excess(text) > 0:
-        raise ImproveError("The description is full of text that is not improve's. Shorten it, and try again.")
+        raise ImproveError(
+            "The description is full of text that is not improve's. Shorten it, and try again."
+        )
     return text
 
 
@@ -106,8 +120,12 @@ def _cautions(story: Story) -> str:
     receipt, lines = story.receipt, []
     if receipt.tip != receipt.shares[-1].head:
         lines.append("The branch has other commits that the latest run did not measure.")
-    elif not receipt.only_ours or any(a.head != b.base for a, b in itertools.pairwise(receipt.shares)):
-        lines.append("The branch also holds commits that improve did not make, and the last number includes them.")
+    elif not receipt.only_ours or any(
+        a.head != b.base for a, b in itertools.pairwise(receipt.shares)
+    ):
+        lines.append(
+            "The branch also holds commits that improve did not make, and the last number includes them."
+        )
     return " ".join([*lines, story.doubt]).strip()
 
 
@@ -123,7 +141,10 @@ def _table(story: Story) -> str:
 
 
 def _earlier_notes(shares: list[Share]) -> str:
-    notes = [f"- {for_markdown(note)}" for note in dict.fromkeys(note for it in shares for note in it.notes)]
+    notes = [
+        f"- {for_markdown(note)}"
+        for note in dict.fromkeys(note for it in shares for note in it.notes)
+    ]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"- {len(notes) - _MOST_NOTES} more are left out."]
     return "\n".join(["**Worth a look, from earlier runs**\n", *notes]) if notes else ""

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from improve.errors import ImproveError
 from improve.forge.base import Branch, Proposal, PullRequest, Push
 from improve.forge.remote import Remote, without_credentials
-from improve.record.markdown import GITHUB_LIMIT
+from improve.git.command import LOCATING
+from improve.report.markdown import GITHUB_LIMIT
 from improve.text import last_line, one_line
-from improve.workspace.git import LOCATING
 
 _TIMEOUT = 120
 _FIELDS = "state,baseRefName,headRefOid,isCrossRepository,url,title,body"
@@ -21,8 +21,16 @@ _ADDRESS = re.compile(
     r"(?:https?://(?P<web>[^/]+)/|ssh://(?P<ssh>[^/:]+)(?::\d+)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):)"
     r"(?P<path>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
 )
-_ALIAS = re.compile(r"^[^.]+$|\bgithub\.com(?![a-z])")  # from ~/.ssh/config, unlike github.company.com
-_DROPPED = (*LOCATING, "GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE")  # the last four garble its output
+_ALIAS = re.compile(
+    r"^[^.]+$|\bgithub\.com(?![a-z])"
+)  # from ~/.ssh/config, unlike github.company.com
+_DROPPED = (
+    *LOCATING,
+    "GH_DEBUG",
+    "DEBUG",
+    "GH_FORCE_TTY",
+    "CLICOLOR_FORCE",
+)  # the last four garble its output
 _ADVICE = {
     "not permitted to create": (
         "In the repository's Settings > Actions > General, turn on 'Allow GitHub Actions to create and approve "
@@ -61,12 +69,20 @@ class GitHub:
         answer = self._gh("pr", "list", *self._repo, *query)
         try:
             return [
-                PullRequest(it["state"] == "OPEN", it["baseRefName"], it["headRefOid"], it["url"], *_text(it))
+                PullRequest(
+                    it["state"] == "OPEN",
+                    it["baseRefName"],
+                    it["headRefOid"],
+                    it["url"],
+                    *_text(it),
+                )
                 for it in json.loads(answer)
                 if not it["isCrossRepository"]  # anyone can give a fork's branch our name
             ]
         except (ValueError, KeyError, TypeError):
-            raise ImproveError(f"gh gave no list of pull requests, but '{one_line(answer)}'. Upgrade it.") from None
+            raise ImproveError(
+                f"gh gave no list of pull requests, but '{one_line(answer)}'. Upgrade it."
+            ) from None
 
     def excess(self, body: str) -> int:
         return len(body) - GITHUB_LIMIT
@@ -74,20 +90,32 @@ class GitHub:
     def is_stale(self, existing: PullRequest, proposal: Proposal) -> bool:
         return (existing.title, existing.body) != (proposal.title, proposal.body)
 
-    def submit(self, proposal: Proposal, existing: PullRequest | None, push: Push | None) -> str | None:
+    def submit(
+        self, proposal: Proposal, existing: PullRequest | None, push: Push | None
+    ) -> str | None:
         if push:
             push(())
         try:
             return self._update(existing, proposal) if existing else self._create(proposal)
         except ImproveError as error:
-            by_hand = "" if existing else ", or open its pull request by hand before the next run replaces it"
+            by_hand = (
+                ""
+                if existing
+                else ", or open its pull request by hand before the next run replaces it"
+            )
             advice = f"The work is on {proposal.branch}. Run `improve pr` again{by_hand}."
             raise ImproveError(f"{error}\n{advice}") from None
 
     def _create(self, proposal: Proposal) -> str:
-        flags = [f"--head={proposal.branch}", f"--base={proposal.base}", f"--title={proposal.title}"]
+        flags = [
+            f"--head={proposal.branch}",
+            f"--base={proposal.base}",
+            f"--title={proposal.title}",
+        ]
         flags += ["--draft"] * proposal.draft
-        return last_line(self._gh("pr", "create", *self._repo, *flags, "--body-file=-", stdin=proposal.body))
+        return last_line(
+            self._gh("pr", "create", *self._repo, *flags, "--body-file=-", stdin=proposal.body)
+        )
 
     def _update(self, existing: PullRequest, proposal: Proposal) -> str | None:
         # `gh pr edit` also reads teams and projects, which a token with the least permissions may not.
@@ -103,14 +131,23 @@ class GitHub:
         env |= {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
         try:
             done = subprocess.run(
-                ["gh", *args], cwd=self._root, env=env, input=stdin.encode(), capture_output=True, timeout=_TIMEOUT
+                ["gh", *args],
+                cwd=self._root,
+                env=env,
+                input=stdin.encode(),
+                capture_output=True,
+                timeout=_TIMEOUT,
             )
         except subprocess.TimeoutExpired:
-            raise ImproveError(f"gh got no answer in {_TIMEOUT}s. Check the network, and try again.") from None
+            raise ImproveError(
+                f"gh got no answer in {_TIMEOUT}s. Check the network, and try again."
+            ) from None
         if done.returncode:
             said = without_credentials(done.stderr.decode(errors="replace"))
             advice = (text for sign, text in _ADVICE.items() if re.search(sign, said))
-            raise ImproveError(f"gh failed: {one_line(said, 600)}\n{next(advice, 'Check `gh auth status`.')}")
+            raise ImproveError(
+                f"gh failed: {one_line(said, 600)}\n{next(advice, 'Check `gh auth status`.')}"
+            )
         return done.stdout.decode(errors="replace")
 
 

@@ -34,10 +34,19 @@ class GitLab:
     def is_stale(self, existing: PullRequest, proposal: Proposal) -> bool:
         return False  # the text went with the push
 
-    def submit(self, proposal: Proposal, existing: PullRequest | None, push: Push | None) -> str | None:
+    def submit(
+        self, proposal: Proposal, existing: PullRequest | None, push: Push | None
+    ) -> str | None:
         if push is None:
-            raise ImproveError(f"{proposal.branch} is already pushed. Open its merge request in GitLab.")
-        options = ["create", f"target={proposal.base}", f"title={proposal.title}", "remove_source_branch"]
+            raise ImproveError(
+                f"{proposal.branch} is already pushed. Open its merge request in GitLab."
+            )
+        options = [
+            "create",
+            f"target={proposal.base}",
+            f"title={proposal.title}",
+            "remove_source_branch",
+        ]
         options += [f"description={_on_one_line(proposal.body)}", *["draft"] * proposal.draft]
         said = push([f"merge_request.{option}" for option in options])
         if "Error encountered with push options" in said:  # the push itself succeeds

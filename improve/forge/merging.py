@@ -1,7 +1,7 @@
 """Merges that need no work tree. Before git 2.38 there are none, and each question gets its cautious answer."""
 
-from improve.workspace.git import Git
-from improve.workspace.repository import Repository
+from improve.git.command import Git
+from improve.git.repository import Repository
 
 
 def _trial(repository: Repository, one: str, other: str) -> list[str]:
@@ -23,8 +23,14 @@ def merge(repository: Repository, theirs: str, ours: str, message: str) -> str |
     """A merge commit by the committer of `ours`, since a CI job may have no identity. None on a conflict."""
     if len(trial := _trial(repository, theirs, ours)) != 1:
         return None
-    name, email = repository.git("log", "-1", "--no-show-signature", "--format=%cn%n%ce", ours).split("\n")
+    name, email = repository.git(
+        "log", "-1", "--no-show-signature", "--format=%cn%n%ce", ours
+    ).split("\n")
     parts = {"NAME": name, "EMAIL": email}
-    identity = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
+    identity = {
+        f"GIT_{role}_{part}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for part, value in parts.items()
+    }
     command = ("commit-tree", "--no-gpg-sign", "-p", theirs, "-p", ours, trial[0])
     return Git(repository.root, identity)(*command, stdin=message.encode())

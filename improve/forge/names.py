@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from improve.recipe.schema import Recipe
-from improve.recipe.task import TaskRecipe
 from improve.text import slug
 
 PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a branch named `improve`
@@ -17,10 +16,12 @@ PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a bran
 def stable_branch(recipe: Recipe, folder: str, narrowed: Sequence[str]) -> str:
     """Words for people, and a digest for all that the words lose. The target is left out: it may be raised."""
     scope = _in_order(narrowed)
-    name = f"task {recipe.task.title}" if isinstance(recipe, TaskRecipe) else recipe.name
+    name = recipe.label
     identity = json.dumps([name, recipe.goal.metric, folder, _in_order(recipe.scope), scope])
     words = [_slug(name), _slug(folder), _slug(" ".join(scope))]
-    return PREFIX + "-".join([*filter(None, words), hashlib.sha256(identity.encode()).hexdigest()[:6]])
+    return PREFIX + "-".join(
+        [*filter(None, words), hashlib.sha256(identity.encode()).hexdigest()[:6]]
+    )
 
 
 def series(stable: str) -> Iterator[str]:
@@ -34,7 +35,11 @@ def in_series(name: str, stable: str) -> bool:
 
 def _in_order(patterns: Sequence[str]) -> list[str]:
     """Order means something only where one pattern undoes another."""
-    return list(patterns) if any(pattern.startswith("!") for pattern in patterns) else sorted(set(patterns))
+    return (
+        list(patterns)
+        if any(pattern.startswith("!") for pattern in patterns)
+        else sorted(set(patterns))
+    )
 
 
 def _slug(text: str) -> str:

@@ -50,9 +50,17 @@ def _free_branch(found: Survey, target: Target, share: Share) -> Branch:
         if branch.name in (target.name, found.remote.repository.branch()):
             return False
         tip = branch.tip
-        return not tip or branch.only_ours or any(found.remote.holds(it, tip) for it in (target.tip, share.head))
+        return (
+            not tip
+            or branch.only_ours
+            or any(found.remote.holds(it, tip) for it in (target.tip, share.head))
+        )
 
-    return next(filter(is_free, (found.branches.get(name, Branch(name)) for name in names.series(found.stable))))
+    return next(
+        filter(
+            is_free, (found.branches.get(name, Branch(name)) for name in names.series(found.stable))
+        )
+    )
 
 
 def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: Goal) -> Plan:
@@ -63,10 +71,16 @@ def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: G
 
     def adding(commit: str, remark: str = "") -> Plan:
         so_far = [*(it for it in shares if it.run != share.run), share]
-        return Plan(branch, Receipt(base=target.name, tip=commit, only_ours=branch.only_ours, shares=so_far), remark)
+        return Plan(
+            branch,
+            Receipt(base=target.name, tip=commit, only_ours=branch.only_ours, shares=so_far),
+            remark,
+        )
 
     if branch.receipt and start == share.head:
-        return Plan(branch, branch.receipt.model_copy(update={"tip": tip}))  # whatever a person has made of it since
+        return Plan(
+            branch, branch.receipt.model_copy(update={"tip": tip})
+        )  # whatever a person has made of it since
     if remote.holds(tip, share.head):
         return adding(tip)
     continues = not remote.holds(target.tip, start)
@@ -75,11 +89,19 @@ def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: G
     if remote.holds(share.head, tip):
         return adding(share.head)
     if continues:
-        if merged := merging.merge(remote.repository, tip, share.head, f"Merge the run {share.run}\n"):
-            return adding(merged, "The branch gained commits during the run, and the two are merged.")
+        if merged := merging.merge(
+            remote.repository, tip, share.head, f"Merge the run {share.run}\n"
+        ):
+            return adding(
+                merged, "The branch gained commits during the run, and the two are merged."
+            )
         raise _left_alone(found, share, "has gained commits that do not merge with this run's")
     if branch.only_ours and goal.gain(shares[-1].after, share.after) >= 0:
-        return Plan(branch, _afresh(target, share), "This run started afresh and is no worse, so it replaces the last.")
+        return Plan(
+            branch,
+            _afresh(target, share),
+            "This run started afresh and is no worse, so it replaces the last.",
+        )
     raise _left_alone(found, share, "holds work that this run did not start from")
 
 
@@ -93,14 +115,22 @@ def _left_alone(found: Survey, share: Share, why: str) -> ImproveError:
 def _unpublished(found: Survey, target: Target, start: str, head: str) -> ImproveError:
     """For a run that builds on commits which are neither on the target nor in an open pull request."""
     remote = found.remote
-    pushed = [it.receipt.tip for it in found.branches.values() if it.receipt] + [it.head for it in found.closed]
+    pushed = [it.receipt.tip for it in found.branches.values() if it.receipt] + [
+        it.head for it in found.closed
+    ]
     if start in pushed:
-        what = f"{found.label} was rewritten" if found.open else f"its {found.forge.noun} was closed or squashed"
+        what = (
+            f"{found.label} was rewritten"
+            if found.open
+            else f"its {found.forge.noun} was closed or squashed"
+        )
         return ImproveError(
             f"Nothing was pushed: after the run began, {what}, and pushing would bring the old commits back. "
             f"Start a new run, or take this one's work with `git cherry-pick {start[:12]}..{head[:12]}`."
         )
-    extra = count(int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}")), "commit")
+    extra = count(
+        int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}")), "commit"
+    )
     return ImproveError(
         f"The run started on top of {extra} that {remote.name}/{target.name} lacks, which the {found.forge.noun} "
         "would publish too. Push first, or name the branch that has your commits with --base."

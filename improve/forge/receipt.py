@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from improve.forge.names import PREFIX
+from improve.git.repository import Repository
 from improve.record.history import History
 from improve.record.result import run_of
 from improve.text import one_line
-from improve.workspace.repository import Repository
 
 _FILE = "receipt.json"
 _MOST_NOTES = 20
@@ -42,8 +42,16 @@ class Receipt(BaseModel):
 
 def share_of(history: History) -> Share:
     run, metric = run_of(history), history.recipe.goal.metric
-    notes = [note for it in history.keeps for note in [it.reason] * bool(it.overruled or it.salvaged) + it.notes]
-    notes += [f"Suspected bug: {s.test} failed, and was left out." for it in history.attempts for s in it.suspects]
+    notes = [
+        note
+        for it in history.keeps
+        for note in [it.reason] * bool(it.overruled or it.salvaged) + it.notes
+    ]
+    notes += [
+        f"Suspected bug: {s.test} failed, and was left out."
+        for it in history.attempts
+        for s in it.suspects
+    ]
     notes = list(dict.fromkeys(map(one_line, notes)))
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more are in the report of {run.run}."]
@@ -67,7 +75,9 @@ def ref(branch: str) -> str:
 def read(repository: Repository, commit: str) -> Receipt | None:
     """Without a receipt that can be read, every commit on the branch counts as a person's."""
     try:
-        return Receipt.model_validate_json(repository.git.raw("cat-file", "blob", f"{commit}:{_FILE}", ok=(0, 128)))
+        return Receipt.model_validate_json(
+            repository.git.raw("cat-file", "blob", f"{commit}:{_FILE}", ok=(0, 128))
+        )
     except ValidationError:
         return None
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from improve.errors import ImproveError, UsageError, suggest
-from improve.workspace.git import Git, GitError
-from improve.workspace.repository import Repository
+from improve.git.command import Git, GitError
+from improve.git.repository import Repository
 
 _TIMEOUT = 600
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
@@ -30,17 +30,25 @@ def without_credentials(text: str) -> str:
 class Remote:
     def __init__(self, repository: Repository, name: str | None) -> None:
         self.repository = repository
-        self.name = _choose(repository.git("remote").split(), name or os.environ.get("IMPROVE_REMOTE"))
+        self.name = _choose(
+            repository.git("remote").split(), name or os.environ.get("IMPROVE_REMOTE")
+        )
         self._git = Git(repository.root, timeout=_TIMEOUT)
 
     @cached_property
     def addresses(self) -> list[str]:
         """As it is written, and as `insteadOf` rewrites it: either may be the one that names the forge."""
         written = self._git("config", "--get", f"remote.{self.name}.url", ok=(0, 1))
-        return [without_credentials(url) for url in (written, self._git("remote", "get-url", "--", self.name))]
+        return [
+            without_credentials(url)
+            for url in (written, self._git("remote", "get-url", "--", self.name))
+        ]
 
     def default_branch(self) -> str | None:
-        found = re.match(r"ref: refs/heads/(\S+)", self._talk("ls-remote", "--symref", "--", self.name, "HEAD")[0])
+        found = re.match(
+            r"ref: refs/heads/(\S+)",
+            self._talk("ls-remote", "--symref", "--", self.name, "HEAD")[0],
+        )
         return found[1] if found else None
 
     def refs(self, *patterns: str) -> dict[str, str]:
@@ -64,34 +72,65 @@ class Remote:
         return found or None
 
     def holds(self, tip: str, commit: str) -> bool:
-        return self.repository.resolve(commit) is not None and self.fork_point(tip, commit) == commit
+        return (
+            self.repository.resolve(commit) is not None and self.fork_point(tip, commit) == commit
+        )
 
-    def push(self, branch: str, commit: str, seen: str | None, extra: str, options: Sequence[str] = ()) -> str:
+    def push(
+        self, branch: str, commit: str, seen: str | None, extra: str, options: Sequence[str] = ()
+    ) -> str:
         """Move `branch`, if it is still at `seen`, together with the refspec `extra`. Returns what the remote said."""
-        if shutil.which("git-lfs") and any((self.repository.common_dir / "lfs" / "objects").glob("*")):
+        if shutil.which("git-lfs") and any(
+            (self.repository.common_dir / "lfs" / "objects").glob("*")
+        ):
             self._talk("lfs", "push", self.name, commit)  # the work of a hook, and hooks are off
-        flags = ["--atomic", "--no-follow-tags", "--recurse-submodules=no", *(f"--push-option={o}" for o in options)]
+        flags = [
+            "--atomic",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            *(f"--push-option={o}" for o in options),
+        ]
         lease = f"--force-with-lease=refs/heads/{branch}:{seen or ''}"
-        return self._talk("push", *flags, lease, "--", self.name, f"{commit}:refs/heads/{branch}", extra)[1]
+        return self._talk(
+            "push", *flags, lease, "--", self.name, f"{commit}:refs/heads/{branch}", extra
+        )[1]
 
     def _fetch(self, commits: Sequence[str], *flags: str) -> None:
-        self._talk("fetch", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", *flags, "--", self.name, *commits)
+        self._talk(
+            "fetch",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+            *flags,
+            "--",
+            self.name,
+            *commits,
+        )
 
     def _talk(self, *args: str) -> tuple[str, str]:
         try:
             stdout, stderr = self._git.streams(*args)
         except GitError as error:
             advice = (text for sign, text in _ADVICE.items() if re.search(sign, error.stderr))
-            fix = next(advice, f"Check that `git ls-remote {self.name}` works, and that you may push there.")
+            fix = next(
+                advice,
+                f"Check that `git ls-remote {self.name}` works, and that you may push there.",
+            )
             raise ImproveError(f"{without_credentials(str(error))}\n{fix}") from None
         return os.fsdecode(stdout), without_credentials(stderr.decode(errors="replace"))
 
 
 def _choose(known: list[str], wanted: str | None) -> str:
     if not known:
-        raise ImproveError("This repository has no remote to push to. Add one: `git remote add origin URL`.")
+        raise ImproveError(
+            "This repository has no remote to push to. Add one: `git remote add origin URL`."
+        )
     if wanted and wanted not in known:
-        raise UsageError(f"There is no remote '{without_credentials(wanted)}'. {suggest(wanted, known)}")
+        raise UsageError(
+            f"There is no remote '{without_credentials(wanted)}'. {suggest(wanted, known)}"
+        )
     if not wanted and len(known) > 1 and "origin" not in known:
-        raise UsageError(f"Say which remote is meant, with --remote or IMPROVE_REMOTE: {', '.join(known)}.")
+        raise UsageError(
+            f"Say which remote is meant, with --remote or IMPROVE_REMOTE: {', '.join(known)}."
+        )
     return wanted or ("origin" if "origin" in known else known[0])

@@ -8,9 +8,9 @@ from improve.forge import merging
 from improve.forge.names import stable_branch
 from improve.forge.remote import Remote
 from improve.forge.survey import survey
-from improve.options import Options, PathLike
+from improve.git.repository import Repository
+from improve.runs.options import Options, PathLike
 from improve.text import listing, printable
-from improve.workspace.repository import Repository
 
 
 @dataclass(frozen=True)
@@ -24,18 +24,26 @@ class Start:
 def find_start(reference: PathLike, options: Options, cwd: Path, base: str | None = None) -> Start:
     """The tip of the open pull request. Its base is not merged in, so its numbers stay those of its own diff."""
     if options.in_place or options.base:
-        raise UsageError("--continue-pr chooses the commit to start from, so it cannot go with --in-place or --from.")
+        raise UsageError(
+            "--continue-pr chooses the commit to start from, so it cannot go with --in-place or --from."
+        )
     recipe, repository = options.load(reference, cwd).recipe, Repository(cwd)
     stable = stable_branch(recipe, repository.prefix, options.narrowed(recipe))
     found = survey(remote := Remote(repository, None), None, stable)
     if found.open is None:
-        return Start(f"No {found.forge.noun} is open for {stable}, so the run starts from your last commit.")
+        return Start(
+            f"No {found.forge.noun} is open for {stable}, so the run starts from your last commit."
+        )
     tip, request = found.open.tip, found.open.request
     if (base := base or repository.branch()) not in (None, request.base):
-        raise ImproveError(f"This is {base}, and {found.label} is for {request.base}. Run there, or close it.")
+        raise ImproveError(
+            f"This is {base}, and {found.label} is for {request.base}. Run there, or close it."
+        )
     message = f"Continuing {found.label}, from {tip[:12]}."
     if (target := remote.tip(request.base)) and not remote.holds(tip, target):
         message += f" {request.base} has moved on since."
         if paths := merging.conflicts(repository, target, tip):
-            message += f" They conflict in {listing(paths)}: resolve that, or close it to start afresh."
+            message += (
+                f" They conflict in {listing(paths)}: resolve that, or close it to start afresh."
+            )
     return Start(printable(message), tip, found.open.branch.name, request.url)

@@ -40,8 +40,14 @@ class Survey:
 
 def survey(remote: Remote, forge_name: str | None, stable: str) -> Survey:
     forge, branches = _forge(remote, forge_name), _branches(remote, stable)
-    requests = [(branch, request) for branch in branches.values() for request in forge.requests(branch)]
-    opened = (Open(branch, branch.tip, request) for branch, request in requests if request.is_open and branch.tip)
+    requests = [
+        (branch, request) for branch in branches.values() for request in forge.requests(branch)
+    ]
+    opened = (
+        Open(branch, branch.tip, request)
+        for branch, request in requests
+        if request.is_open and branch.tip
+    )
     closed = [request for _, request in requests if not request.is_open]
     return Survey(remote, forge, stable, branches, next(opened, None), closed)
 

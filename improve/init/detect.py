@@ -7,7 +7,13 @@ from pathlib import Path
 _PYTHON = {"coverage": "coverage", "lint": "lint", "types": "types", "tests": "tests"}
 _RUST = {"coverage": "coverage-rust", "lint": "lint-rust"}
 _GO = {"coverage": "coverage-go", "lint": "lint-go"}
-SYNONYMS = {"errors": "lint", "warnings": "lint", "fail": "tests", "failures": "tests", "type-errors": "types"}
+SYNONYMS = {
+    "errors": "lint",
+    "warnings": "lint",
+    "fail": "tests",
+    "failures": "tests",
+    "type-errors": "types",
+}
 
 
 def suitable(folder: Path) -> dict[str, str]:
@@ -37,14 +43,20 @@ def _javascript(folder: Path) -> dict[str, str]:
         tools |= set(str(package.get("scripts", {}).get("test", "")).split())
     except (OSError, ValueError, AttributeError, TypeError):
         tools = set()
-    is_bun = "bun" in tools or any((folder / name).exists() for name in ("bun.lock", "bun.lockb", "bunfig.toml"))
+    is_bun = "bun" in tools or any(
+        (folder / name).exists() for name in ("bun.lock", "bun.lockb", "bunfig.toml")
+    )
     options = [
         ("coverage", "coverage-vitest", "vitest" in tools),
         ("coverage", "coverage-node", "jest" in tools),
         ("coverage", "coverage-bun", is_bun),
         ("lint", "lint-bun", "@biomejs/biome" in tools or any(folder.glob("biome.json*"))),
         ("lint", "lint-node", "eslint" in tools),
-        ("types", "types-typescript", "typescript" in tools and (folder / "tsconfig.json").exists()),
+        (
+            "types",
+            "types-typescript",
+            "typescript" in tools and (folder / "tsconfig.json").exists(),
+        ),
     ]
     found: dict[str, str] = {}
     for what, recipe, fits in options:

@@ -9,9 +9,13 @@ from improve.measure.advice import quoted
 from improve.recipe.goal import Goal, typed_number
 from improve.text import number, quantity
 
-_TO_ZERO = re.compile(r"(?:^|_)(?:error|warn|fail|problem|issue|finding|violation|todo|offen|uncovered|missed)")
+_TO_ZERO = re.compile(
+    r"(?:^|_)(?:error|warn|fail|problem|issue|finding|violation|todo|offen|uncovered|missed)"
+)
 _UP = re.compile(r"_per_|(?:^|_)(?:cover|pass|score|accuracy|throughput|uptime)")
-_DOWN = re.compile(r"(?:^|_)(?:sec|time|elapsed|duration|latency|size|bytes|memory|loss|complexity)")
+_DOWN = re.compile(
+    r"(?:^|_)(?:sec|time|elapsed|duration|latency|size|bytes|memory|loss|complexity)"
+)
 
 
 @dataclass
@@ -44,8 +48,12 @@ class Draft:
                 return Goal.parse(f"{self.metric} {target}")
             aim = typed_number(target)
         except ValueError:
-            raise UsageError(f"'{target}' is no target. Give a number, 'minimize' or 'maximize'.") from None
-        direction = self._by_name()  # where the name does not tell, the target is taken to lie ahead
+            raise UsageError(
+                f"'{target}' is no target. Give a number, 'minimize' or 'maximize'."
+            ) from None
+        direction = (
+            self._by_name()
+        )  # where the name does not tell, the target is taken to lie ahead
         if direction == "maximize" or (direction is None and aim > self.value):
             return Goal(self.metric, ">=", aim)
         return Goal(self.metric, "==" if aim == 0 else "<=", aim)
@@ -64,5 +72,9 @@ class Draft:
         else:
             lines.append(f"max_iterations: {iterations}")
         if self.bundled_goal is None:
-            lines += ["# guards:  # what must go on holding", "#   - run: make test", "max_cost: 5  # US dollars"]
+            lines += [
+                "# guards:  # what must go on holding",
+                "#   - run: make test",
+                "max_cost: 5  # US dollars",
+            ]
         return "\n".join([*lines, ""])

@@ -22,7 +22,14 @@ import pytest
 
 TEST_FOLDERS = ("test", "tests")
 TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "conftest.py")
-TOOLING_FILES = ("setup.py", "noxfile.py", "versioneer.py", "hatch_build.py", "fabfile.py", "manage.py")
+TOOLING_FILES = (
+    "setup.py",
+    "noxfile.py",
+    "versioneer.py",
+    "hatch_build.py",
+    "fabfile.py",
+    "manage.py",
+)
 # At the top of a project these are never the product...
 ASIDE = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
 # ...and these are not, unless they are packages or all that there is.
@@ -36,21 +43,29 @@ def source_files(tracked: list[str], named: list[str], test_files: Sequence[str]
         path
         for path in tracked
         if not set(path.split("/")[:-1]) & set(TEST_FOLDERS)
-        and not any(fnmatch.fnmatchcase(os.path.basename(path), name) for name in (*TEST_FILES, *test_files))
+        and not any(
+            fnmatch.fnmatchcase(os.path.basename(path), name) for name in (*TEST_FILES, *test_files)
+        )
     ]
     roots = [os.path.relpath(name) for name in named]
     roots += [top + name.replace(".", "/") for name in named for top in ("", "src/", "lib/")]
-    chosen = [path for path in files if any(path.startswith(f"{r}/") or path == f"{r}.py" for r in roots)]
+    chosen = [
+        path for path in files if any(path.startswith(f"{r}/") or path == f"{r}.py" for r in roots)
+    ]
     if chosen:
         return chosen
-    files = [p for p in files if p not in TOOLING_FILES and p.split("/")[0] not in ASIDE and p[0] != "."]
+    files = [
+        p for p in files if p not in TOOLING_FILES and p.split("/")[0] not in ASIDE and p[0] != "."
+    ]
     helpers = [name for name in HELPERS if f"{name}/__init__.py" not in tracked]
     return [path for path in files if path.split("/")[0] not in helpers] or files
 
 
 def _modules() -> list[str]:
     """What git tracks or, outside a repository, what is not hidden or in an environment."""
-    listing = subprocess.run(["git", "ls-files", "-z", "--", "*.py"], capture_output=True, timeout=300)
+    listing = subprocess.run(
+        ["git", "ls-files", "-z", "--", "*.py"], capture_output=True, timeout=300
+    )
     if listing.returncode == 0:
         return [path for path in os.fsdecode(listing.stdout).split("\0") if os.path.isfile(path)]
     return [path for path in glob.glob("**/*.py", recursive=True) if "/site-packages/" not in path]
@@ -61,7 +76,10 @@ def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
 
     cov = plugin.cov_controller.cov
     settings: Any = coverage.Coverage(config_file=plugin.options.cov_config)
-    named = [*(settings.get_option("run:source") or []), *(settings.get_option("run:source_pkgs") or [])]
+    named = [
+        *(settings.get_option("run:source") or []),
+        *(settings.get_option("run:source_pkgs") or []),
+    ]
     omit = [*(settings.get_option("run:omit") or []), *(settings.get_option("report:omit") or [])]
     include = settings.get_option("report:include") or settings.get_option("run:include")
     if not (files := source_files(_modules(), named, test_files)):
@@ -77,7 +95,11 @@ def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
 def _ranges(details: dict[str, Any]) -> str:
     missing = set(details["missing_lines"])
     statements = sorted(missing | set(details["executed_lines"]))
-    runs = [list(lines) for missed, lines in itertools.groupby(statements, missing.__contains__) if missed]
+    runs = [
+        list(lines)
+        for missed, lines in itertools.groupby(statements, missing.__contains__)
+        if missed
+    ]
     spans = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
     return ", ".join(spans[:25]) + (", ..." if len(spans) > 25 else "")
 
@@ -100,7 +122,11 @@ def pytest_ignore_collect(collection_path: Any) -> bool | None:
 
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
     if (only := _only_tests()) is not None:
-        items[:] = [item for item in items if config.cwd_relative_nodeid(item.nodeid).partition("[")[0] in only]
+        items[:] = [
+            item
+            for item in items
+            if config.cwd_relative_nodeid(item.nodeid).partition("[")[0] in only
+        ]
         config.option.maxfail = 1
 
 
@@ -113,7 +139,9 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
         return
     terminalreporter.write_sep("=", "uncovered lines, largest gap last")
     try:
-        files = _measured(plugin, [name for name in config.getini("python_files") if name != "*.py"])
+        files = _measured(
+            plugin, [name for name in config.getini("python_files") if name != "*.py"]
+        )
     except coverage.CoverageException as error:
         terminalreporter.write_line(f"No line coverage: {error}")
         return
@@ -128,4 +156,6 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
     if statements := sum(details["summary"]["num_statements"] for details in files.values()):
         # Rounded down, so that 79.996 does not meet a goal of 80.
         hundredths = 10_000 * (statements - sum(missed for missed, _ in gaps)) // statements
-        terminalreporter.write_line(f"Line coverage: {hundredths / 100:.2f}% of {statements} statements")
+        terminalreporter.write_line(
+            f"Line coverage: {hundredths / 100:.2f}% of {statements} statements"
+        )

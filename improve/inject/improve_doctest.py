@@ -16,13 +16,24 @@ from typing import Any
 import pytest
 
 # Python's audit events. Refusing them keeps accidents out of a test suite; it is no sandbox.
-REACHING_OUT = ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname", "webbrowser.open")
+REACHING_OUT = (
+    "socket.connect",
+    "socket.sendto",
+    "socket.getaddrinfo",
+    "socket.gethostbyname",
+    "webbrowser.open",
+)
 STARTING = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 CHANGING = {  # how many of the event's first arguments are paths
-    **dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "os.chmod", "os.truncate", "shutil.rmtree"), 1),
+    **dict.fromkeys(
+        ("os.remove", "os.rmdir", "os.mkdir", "os.chmod", "os.truncate", "shutil.rmtree"), 1
+    ),
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
 }
-WITH_FOLDER_DESCRIPTOR = ("os.remove", "os.rmdir")  # as `rmtree` calls them, once its own event has been allowed
+WITH_FOLDER_DESCRIPTOR = (
+    "os.remove",
+    "os.rmdir",
+)  # as `rmtree` calls them, once its own event has been allowed
 
 
 def _log(**entry: Any) -> None:
@@ -48,7 +59,9 @@ class Watcher:
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if self.watching and (event in REACHING_OUT + STARTING or any(map(self._lasts, _changed_paths(event, args)))):
+        if self.watching and (
+            event in REACHING_OUT + STARTING or any(map(self._lasts, _changed_paths(event, args)))
+        ):
             self.spoiled = True
             raise PermissionError(f"{event} is not allowed in an example")
 
@@ -71,7 +84,9 @@ class Watcher:
         name, folder, tracer = pyfuncitem.callspec.params["name"], os.getcwd(), sys.gettrace()
         _log(started=name)
         self.lines, self.spoiled = set(), False
-        faulthandler.dump_traceback_later(float(os.environ["IMPROVE_DOCTEST_SECONDS"]), exit=True, file=2)
+        faulthandler.dump_traceback_later(
+            float(os.environ["IMPROVE_DOCTEST_SECONDS"]), exit=True, file=2
+        )
         self.watching = True
         sys.settrace(self._trace)
         outcome: Any = yield

@@ -14,7 +14,9 @@ def _report(home: str, checkout: str, environments: "list[str]", packages: "list
     real: dict[str, str] = {}
     for name, module in list(sys.modules.items()):
         try:
-            file = object.__getattribute__(module, "__dict__")["__file__"]  # without waking a lazy module
+            file = object.__getattribute__(module, "__dict__")[
+                "__file__"
+            ]  # without waking a lazy module
             folder = os.path.dirname(file)
         except (AttributeError, KeyError, TypeError):
             continue

@@ -57,12 +57,21 @@ class Judge:
     def rule(self, case: Case, workspace: Workspace) -> Ruling:
         repository, problem, judgment = workspace.repository, "", None
         text, partly_shown = question.write(case, repository)
-        notes = [f"The judge was shown only a part of {listing(partly_shown)}"] if partly_shown else []
+        notes = (
+            [f"The judge was shown only a part of {listing(partly_shown)}"] if partly_shown else []
+        )
         # The attempt's own commit has the worker's summary for its message, where `git log` would show it.
         neutral = repository.commit(f"{case.commit}^{{tree}}", case.base, "The change\n")
         for _ in range(_ASKS):
-            asked = text + (f"\nAn earlier answer could not be used: {problem}. Answer again.\n" if problem else "")
-            with workspace.measuring(neutral) as (_site, aftermath), _apart(workspace, neutral) as root:
+            asked = text + (
+                f"\nAn earlier answer could not be used: {problem}. Answer again.\n"
+                if problem
+                else ""
+            )
+            with (
+                workspace.measuring(neutral) as (_site, aftermath),
+                _apart(workspace, neutral) as root,
+            ):
                 reply = ""
                 try:
                     reply = self._ask(asked, workspace, root)
@@ -70,8 +79,12 @@ class Judge:
                 except (NoAnswer, answer.Unusable) as why:
                     problem = str(why)
             if aftermath.edited:
-                notes.append(f"The judge edited files, which were restored: {listing(aftermath.edited)}")
-            self._save(asked, (asdict(judgment) if judgment else {"error": problem}) | {"reply": reply})
+                notes.append(
+                    f"The judge edited files, which were restored: {listing(aftermath.edited)}"
+                )
+            self._save(
+                asked, (asdict(judgment) if judgment else {"error": problem}) | {"reply": reply}
+            )
             if judgment:
                 break
         return Ruling(judgment, problem, notes)
@@ -79,17 +92,26 @@ class Judge:
     def _ask(self, text: str, workspace: Workspace, root: Path) -> str:
         journal, history, reasons = self.journal, self.journal.history, []
         scratch = workspace.home / "judge"  # away from the worker's files
-        site = replace(workspace.site(trusted=True), folder=root / workspace.repository.prefix, scratch=scratch)
+        site = replace(
+            workspace.site(trusted=True), folder=root / workspace.repository.prefix, scratch=scratch
+        )
         site = site.adding(history.variables(self.attempt.iteration))
         for rung, spec in enumerate(judges_of(history.recipe)):
             caller = Caller(
-                judge_for(spec, site.env), "judge", rung, journal.append, journal.step, self.attempt.iteration
+                judge_for(spec, site.env),
+                "judge",
+                rung,
+                journal.append,
+                journal.step,
+                self.attempt.iteration,
             )
             try:
                 return caller.ask(Question(site, root, text, answer.SCHEMA))
             except NoAttempt as why:
                 reasons.append(str(why))
-        raise ImproveError(f"The judge was the cause. {reasons[-1]} The attempt is saved, and waits for its judgment.")
+        raise ImproveError(
+            f"The judge was the cause. {reasons[-1]} The attempt is saved, and waits for its judgment."
+        )
 
     def _save(self, asked: str, record: dict[str, object]) -> None:
         journal, number = self.journal, self.attempt.folder

@@ -16,7 +16,10 @@ SCHEMA: dict[str, Any] = {
     "properties": {
         "verdict": {"enum": list(get_args(Grade))},
         "reason": _TEXT,
-        "criteria": {"type": "array", "items": {"type": "object", "properties": _CRITERION, "required": ["met"]}},
+        "criteria": {
+            "type": "array",
+            "items": {"type": "object", "properties": _CRITERION, "required": ["met"]},
+        },
     },
     "required": ["verdict", "reason"],
 }
@@ -36,9 +39,15 @@ def read(reply: str, criteria: int, shown: str = "") -> Judgment:
     except ValueError as why:
         raise Unusable(str(why)) from None
     if not re.fullmatch(r"\s*(```\w*\s*)?\{.*\}\s*(```\s*)?", reply, re.DOTALL) or len(found) > 1:
-        found = [answer for answer in found if _letters(json.dumps(answer, ensure_ascii=False)) not in _letters(shown)]
+        found = [
+            answer
+            for answer in found
+            if _letters(json.dumps(answer, ensure_ascii=False)) not in _letters(shown)
+        ]
     if not (judgments := [_judgment(answer, criteria) for answer in found]):
-        raise Unusable(f"it holds no JSON object with a verdict ({one_line(reply, 120) or 'it is empty'})")
+        raise Unusable(
+            f"it holds no JSON object with a verdict ({one_line(reply, 120) or 'it is empty'})"
+        )
     if len({judgment.verdict for judgment in judgments}) > 1:
         raise Unusable("it gives two different verdicts")
     return judgments[-1]
@@ -61,14 +70,20 @@ def _judgment(answer: dict[str, Any], expected: int) -> Judgment:
         raise Unusable("it says pass, and also that a criterion is not met")
     if verdict != "pass" and all_met and len(criteria) >= max(1, expected):
         raise Unusable(f"it says {verdict}, and also that every criterion is met")
-    return Judgment(verdict, _text(answer.get("reason"), 1000) or "no reason is given", criteria[:_MOST_CRITERIA])
+    return Judgment(
+        verdict,
+        _text(answer.get("reason"), 1000) or "no reason is given",
+        criteria[:_MOST_CRITERIA],
+    )
 
 
 def _criterion(item: Any) -> Criterion:
     met = str(item.get("met")).lower() if isinstance(item, dict) else None
     if met not in ("true", "false"):
         raise Unusable("one of its criteria does not say, with true or false, whether it is met")
-    return Criterion(_text(item.get("criterion"), 500), met == "true", _text(item.get("evidence"), 500))
+    return Criterion(
+        _text(item.get("criterion"), 500), met == "true", _text(item.get("evidence"), 500)
+    )
 
 
 def _text(value: Any, limit: int) -> str:
@@ -77,5 +92,7 @@ def _text(value: Any, limit: int) -> str:
 
 def feedback(judgment: Judgment) -> str:
     """For the next attempt."""
-    unmet = [f"Not met: {item.criterion}. {item.evidence}" for item in judgment.criteria if not item.met]
+    unmet = [
+        f"Not met: {item.criterion}. {item.evidence}" for item in judgment.criteria if not item.met
+    ]
     return "\n".join([f"The judge says {judgment.verdict}: {judgment.reason}", *unmet])

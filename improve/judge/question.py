@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from improve import secrets
+from improve.git.repository import Repository
 from improve.text import clip, printable
-from improve.workspace.repository import Repository
 
 MOST_DIFF = 200_000  # characters: about 60,000 tokens, which every current small model takes
 _LEAST_SHARE = 400
@@ -40,14 +40,24 @@ def write(case: Case, repository: Repository) -> tuple[str, list[str]]:
     """The question, and the files whose diff did not fit."""
     diff, partly_shown = _fitted(_visible(repository.readable_patch(case.base, case.commit)))
     room = max(1000, _OUTPUT // max(1, len(case.outputs)))
-    outputs = "\n\n".join(f"$ {clip(command, 500)}\n{clip(text, room)}" for command, text in case.outputs.items())
-    mark = hashlib.sha256(f"{diff}{outputs}".encode()).hexdigest()[:16]  # which the evidence cannot hold
+    outputs = "\n\n".join(
+        f"$ {clip(command, 500)}\n{clip(text, room)}" for command, text in case.outputs.items()
+    )
+    mark = hashlib.sha256(f"{diff}{outputs}".encode()).hexdigest()[
+        :16
+    ]  # which the evidence cannot hold
     sections = [
         _RULES.format(mark=mark),
-        "\n".join(["## Criteria", *(f"{n}. {criterion}" for n, criterion in enumerate(case.criteria, 1))]),
+        "\n".join(
+            ["## Criteria", *(f"{n}. {criterion}" for n, criterion in enumerate(case.criteria, 1))]
+        ),
         f"## The diff\n<<< {mark}\n{diff}\n>>> {mark}",
-        "Some files are shown in part. Read the rest of them before you decide." if partly_shown else "",
-        f"## Output of the checks, which have passed\n<<< {mark}\n{outputs}\n>>> {mark}" if outputs else "",
+        "Some files are shown in part. Read the rest of them before you decide."
+        if partly_shown
+        else "",
+        f"## Output of the checks, which have passed\n<<< {mark}\n{outputs}\n>>> {mark}"
+        if outputs
+        else "",
     ]
     return secrets.redact("\n\n".join(filter(None, sections))) + "\n", partly_shown
 

@@ -9,7 +9,9 @@ from typing import Any
 from improve.errors import ImproveError
 
 # Python puts the working folder first on its path, where a project's own `improve` or `click` would shadow ours.
-_PROGRAM = "import sys; sys.path[:] = filter(None, sys.path); from improve.mcp.child import main; main()"
+_PROGRAM = (
+    "import sys; sys.path[:] = filter(None, sys.path); from improve.mcp.child import main; main()"
+)
 _LONGEST_ANSWER = 2**24
 
 
@@ -39,7 +41,9 @@ class Call:
         except BaseException:
             self.interrupt()
             raise
-        answer: dict[str, Any] = json.loads(line or '{"error": "improve ended without an answer. See the MCP log."}')
+        answer: dict[str, Any] = json.loads(
+            line or '{"error": "improve ended without an answer. See the MCP log."}'
+        )
         if "error" in answer:
             await self.wait(None)
             raise ImproveError(answer["error"])

@@ -12,17 +12,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from improve import guest, runs, secrets
+from improve import secrets
 from improve.errors import ImproveError, describe
-from improve.options import Options
+from improve.measure.here import read_here
 from improve.process.interrupts import Interrupted
 from improve.recipe.load import load
 from improve.record.events import Event, Iteration
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
+from improve.runs import agent_driven
+from improve.runs.options import Options
+from improve.runs.start import resume_run, start_run
 from improve.text import clip
-from improve.workspace.here import read_here
 
 Answer = dict[str, Any]
 _MOST_OUTPUT = 6000
@@ -40,15 +42,21 @@ def measure(recipe: str) -> Answer:
 
 
 def begin(recipe: str, **options: Any) -> Answer:
-    return _standing(runs.start(recipe, Options(in_place=True, **options), Path.cwd(), with_guest=True))
+    return _standing(
+        start_run(recipe, Options(in_place=True, **options), Path.cwd(), with_guest=True)
+    )
 
 
 def decide(run: str | None, action: str) -> Answer:
-    history = runs.resume(run, Options(), Path.cwd(), action=action)
+    history = resume_run(run, Options(), Path.cwd(), action=action)
     if history.pending:
-        raise ImproveError(f"No decision was reached. {run_of(history).reason} Call `decide` again.")
+        raise ImproveError(
+            f"No decision was reached. {run_of(history).reason} Call `decide` again."
+        )
     last = history.iterations[-1]
-    facts = {name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")}
+    facts = {
+        name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")
+    }
     return facts | {"metrics": as_json(last.metrics)} | _standing(history)
 
 
@@ -56,26 +64,39 @@ def finish(run: str | None) -> Answer:
     journal = Journal.read(find_run(Path.cwd(), run))
     if journal.history.ended:
         return _standing(journal.history)
-    if not guest.is_guests(journal):
-        raise ImproveError(f"The run {journal.history.run} was not started here. Interrupt it where it runs.")
-    return _standing(runs.resume(run, Options(), Path.cwd()))
+    if not agent_driven.is_guests(journal):
+        raise ImproveError(
+            f"The run {journal.history.run} was not started here. Interrupt it where it runs."
+        )
+    return _standing(resume_run(run, Options(), Path.cwd()))
 
 
 def run(recipe: str, **options: Any) -> Answer:
-    return _standing(runs.start(recipe, Options(**options), Path.cwd(), [_Announcer()]))
+    return _standing(start_run(recipe, Options(**options), Path.cwd(), [_Announcer()]))
 
 
 class _Announcer(Listener):
     def event(self, event: Event, history: History) -> None:
         if isinstance(event, Iteration) and not event.iteration:
-            _answer({"run": history.run, "baseline": as_json(event.metrics), "notes": history.notes})
+            _answer(
+                {"run": history.run, "baseline": as_json(event.metrics), "notes": history.notes}
+            )
 
 
 def _standing(history: History) -> Answer:
     record = run_of(history)
-    answer: Answer = {"run": record.run, "goal": record.goal, "best": as_json(record.best), "over": bool(history.ended)}
+    answer: Answer = {
+        "run": record.run,
+        "goal": record.goal,
+        "best": as_json(record.best),
+        "over": bool(history.ended),
+    }
     if history.ended:
-        return answer | {"result": record.result, "why": record.reason, "next": "Call `report`, and tell the user."}
+        return answer | {
+            "result": record.result,
+            "why": record.reason,
+            "next": "Call `report`, and tell the user.",
+        }
     journal = Journal(find_run(Path.cwd(), record.run), history)
     return answer | {"next": journal.attachment(len(history.iterations), "prompt.md")}
 

@@ -16,18 +16,28 @@ from improve.init import detect
 from improve.mcp.calls import Call, call
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
-from improve.record import markdown, tsv
+from improve.record import tsv
 from improve.record.history import History
 from improve.record.journal import Journal, find_run
-from improve.record.wording import headline
+from improve.report import markdown
+from improve.report.wording import headline
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Answer = dict[str, Any]
-Recipe = Annotated[str, Field(description="A bundled recipe's name or a recipe file's path, as `recipes` lists them.")]
-Folder = Annotated[str, Field(description="Where the recipe runs, such as a package of a monorepo.")]
-Goal = Annotated[str | None, Field(description="Instead of the recipe's: 'coverage >= 90', 'minimize seconds'.")]
-Globs = Annotated[list[str] | None, Field(description="Narrows what may be edited, in gitignore syntax.")]
+Recipe = Annotated[
+    str,
+    Field(description="A bundled recipe's name or a recipe file's path, as `recipes` lists them."),
+]
+Folder = Annotated[
+    str, Field(description="Where the recipe runs, such as a package of a monorepo.")
+]
+Goal = Annotated[
+    str | None, Field(description="Instead of the recipe's: 'coverage >= 90', 'minimize seconds'.")
+]
+Globs = Annotated[
+    list[str] | None, Field(description="Narrows what may be edited, in gitignore syntax.")
+]
 Attempts = Annotated[int | None, Field(ge=0, description="The most attempts.")]
 RunId = Annotated[str | None, Field(description="Default: the latest run in the folder.")]
 
@@ -55,7 +65,9 @@ def _tool(read_only: bool = False) -> Callable[[Callable[P, Awaitable[T]]], None
 
         description = " ".join((function.__doc__ or "").split())
         hints = ToolAnnotations(read_only_hint=read_only)
-        server.add_tool(explained, description=description, annotations=hints, structured_output=False)
+        server.add_tool(
+            explained, description=description, annotations=hints, structured_output=False
+        )
 
     return register
 
@@ -77,7 +89,11 @@ async def recipes(folder: Folder = ".") -> Answer:
     for name in [*own_recipes(place), *(detect.suitable(place).values() or bundled_recipes())]:
         try:
             recipe = load(name, place).recipe
-            found[name] = {"description": recipe.description, "goal": str(recipe.goal), "scope": recipe.scope}
+            found[name] = {
+                "description": recipe.description,
+                "goal": str(recipe.goal),
+                "scope": recipe.scope,
+            }
         except ImproveError as error:
             found[name] = {"error": str(error)}
     return found
@@ -91,7 +107,11 @@ async def measure(recipe: Recipe, folder: Folder = ".") -> Answer:
 
 @_tool()
 async def begin(
-    recipe: Recipe, goal: Goal = None, scope: Globs = None, max_iterations: Attempts = None, folder: Folder = "."
+    recipe: Recipe,
+    goal: Goal = None,
+    scope: Globs = None,
+    max_iterations: Attempts = None,
+    folder: Folder = ".",
 ) -> Answer:
     """Start a run in which you make the changes. It measures the baseline, and `next` says what to work on.
     Tracked files must have no uncommitted changes. What is kept is committed on the current branch."""
@@ -125,14 +145,21 @@ async def run(
     goal: Goal = None,
     scope: Globs = None,
     max_iterations: Attempts = None,
-    worker: Annotated[str | None, Field(description="Such as ruff or claude. Default: the recipe's.")] = None,
+    worker: Annotated[
+        str | None, Field(description="Such as ruff or claude. Default: the recipe's.")
+    ] = None,
     max_cost: Annotated[float | None, Field(gt=0, description="A budget in US dollars.")] = None,
     folder: Folder = ".",
 ) -> Answer:
     """Start a run with a worker of its own, which may cost money. It works outside the checkout, and what it keeps
     arrives on a new branch. This returns after the baseline; `report` waits for the end. The run is interrupted when
     this conversation ends, and `improve resume` continues it."""
-    options = {"goal": goal, "scope": scope or [], "max_iterations": max_iterations, "max_cost": max_cost}
+    options = {
+        "goal": goal,
+        "scope": scope or [],
+        "max_iterations": max_iterations,
+        "max_cost": max_cost,
+    }
     working = await Call.start("run", _folder(folder), recipe=recipe, worker=worker, **options)
     answer = await working.answer()
     _background[answer["run"]] = working
@@ -150,7 +177,9 @@ async def log(run: RunId = None, folder: Folder = ".") -> str:
 @_tool(read_only=True)
 async def report(
     run: RunId = None,
-    wait_seconds: Annotated[float, Field(ge=0, le=3600, description="How long to wait for a `run` to end.")] = 0,
+    wait_seconds: Annotated[
+        float, Field(ge=0, le=3600, description="How long to wait for a `run` to end.")
+    ] = 0,
     folder: Folder = ".",
 ) -> str:
     """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves a look."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import regex
 
-from improve.formats.numbers import TOKEN, parse_number
 from improve.measure.reading import Reading
 from improve.measure.second_opinion import counterpart, presets_for
+from improve.recipe.numbers import TOKEN, parse_number
 from improve.recipe.presets import preset
 from improve.recipe.schema import Recipe
 from improve.text import one_line
@@ -35,7 +35,12 @@ class Candidate:
         labelled = before.rstrip().endswith((":", "="))
         words = [*preceding, *following] if labelled else [*following, *preceding]
         return next(
-            (w for w in map(str.lower, [*words, *_WORD.findall(before)]) if w not in _UNITS | _FILLERS), "value"
+            (
+                w
+                for w in map(str.lower, [*words, *_WORD.findall(before)])
+                if w not in _UNITS | _FILLERS
+            ),
+            "value",
         )
 
     @property
@@ -43,7 +48,9 @@ class Candidate:
         """The line up to the number and the word after it, with all that may vary left open."""
         after = re.match(r"\s*(?:%|[^\W\d]+)|\s*$|", self.line[self.end :])
         assert after
-        tail = _generalised(after[0]) + (r"\b" if after[0][-1:].isalpha() else "" if after[0].strip() else r"[ \t]*$")
+        tail = _generalised(after[0]) + (
+            r"\b" if after[0][-1:].isalpha() else "" if after[0].strip() else r"[ \t]*$"
+        )
         if not after[0] and self.line[self.end :]:
             tail = ""
         return rf"^[ \t]*{_generalised(self.line[: self.start].lstrip())}({_NUMBER}){tail}"
@@ -51,11 +58,21 @@ class Candidate:
 
 def _generalised(text: str) -> str:
     pieces = []
-    for piece in re.finditer(rf"(?P<number>{TOKEN.pattern})|(?P<space>\s+)|(?P<word>[A-Za-z]{{4,}})|.", text):
+    for piece in re.finditer(
+        rf"(?P<number>{TOKEN.pattern})|(?P<space>\s+)|(?P<word>[A-Za-z]{{4,}})|.", text
+    ):
         if piece["word"]:  # `1 error` and `2 errors`
-            pieces.append(piece[0] if piece[0].endswith("ss") else piece[0].removesuffix("s") + "s?")
+            pieces.append(
+                piece[0] if piece[0].endswith("ss") else piece[0].removesuffix("s") + "s?"
+            )
         else:
-            pieces.append(_NUMBER if piece["number"] else r"[ \t]+" if piece["space"] else regex.escape(piece[0]))
+            pieces.append(
+                _NUMBER
+                if piece["number"]
+                else r"[ \t]+"
+                if piece["space"]
+                else regex.escape(piece[0])
+            )
     return "".join(pieces)
 
 
@@ -70,7 +87,8 @@ def candidates(output: str) -> list[Candidate]:
         Candidate(line, *token.span(), value)
         for line in shapes.values()
         for token in TOKEN.finditer(line)
-        if (value := parse_number(token[0])) is not None and not line[: token.start()][-1:].isalpha()
+        if (value := parse_number(token[0])) is not None
+        and not line[: token.start()][-1:].isalpha()
     ]
 
 
@@ -85,19 +103,31 @@ def _stems(text: str) -> set[str]:
 
 def on_a_miss(recipe: Recipe, reading: Reading) -> str:
     """The likeliest lines for each metric that has no value, and the key that would mend it."""
-    if recipe.measure.preset and reading.missing and set(reading.missing) <= set(preset(recipe.measure.preset).metrics):
+    if (
+        recipe.measure.preset
+        and reading.missing
+        and set(reading.missing) <= set(preset(recipe.measure.preset).metrics)
+    ):
         return f"The command must make {recipe.measure.preset} print {', '.join(reading.missing)}. Check its flags."
     advice, found = [], candidates(reading.output)
     for metric in (metric for metric in reading.missing if metric in recipe.measure.patterns):
-        wanted = _stems(" ".join([metric, *(capture.pattern for capture in recipe.measure.patterns[metric])]))
+        wanted = _stems(
+            " ".join([metric, *(capture.pattern for capture in recipe.measure.patterns[metric])])
+        )
         ranked = found[::-1]  # tools end with their summary
-        ranked.sort(key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start))
+        ranked.sort(
+            key=lambda c: (c.name[:4] not in wanted, -len(_stems(c.line) & wanted), c.start)
+        )
         if likely := [c for c in ranked if _stems(c.line) & wanted] or ranked:
             lines = list(dict.fromkeys(one_line(candidate.line, 160) for candidate in likely))[:3]
             advice += [f"The likeliest lines for {metric}:", *(f"    {line}" for line in lines)]
-            advice.append(f"To read the first, set measure.patterns.{metric} to {quoted(likely[0].pattern)}")
+            advice.append(
+                f"To read the first, set measure.patterns.{metric} to {quoted(likely[0].pattern)}"
+            )
         if metric != "coverage":
-            advice.append(f"If the tool leaves {metric} out when it is zero, write {{pattern: ..., default: 0}}.")
+            advice.append(
+                f"If the tool leaves {metric} out when it is zero, write {{pattern: ..., default: 0}}."
+            )
     if reading.missing and (names := presets_for(recipe.measure)):
         advice.append(f"Or put 'preset: {names[0]}' under measure, in place of the patterns.")
     return "\n".join(advice)

@@ -15,14 +15,23 @@ from improve.recipe.measure import Measure
 _LINES = TypeAdapter(dict[str, list[int]])
 
 
-def take_reading(measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None) -> Reading:
+def take_reading(
+    measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None
+) -> Reading:
     (lines := site.scratch / "uncovered.json").unlink(missing_ok=True)
     with _old_reports_aside(measure, site):
         ended = site.adding({"IMPROVE_UNCOVERED": str(lines)}).run(measure.command, measure.timeout)
         reading = read_with_presets(
-            measure, site.stdout, ended, folder=site.folder, needed=needed, baseline_code=baseline_code
+            measure,
+            site.stdout,
+            ended,
+            folder=site.folder,
+            needed=needed,
+            baseline_code=baseline_code,
         )
-    reading = replace(reading, output=reading.output.replace(f"{site.folder}/", ""))  # a workspace's path will change
+    reading = replace(
+        reading, output=reading.output.replace(f"{site.folder}/", "")
+    )  # a workspace's path will change
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading
@@ -33,7 +42,9 @@ def _old_reports_aside(measure: Measure, site: Site) -> Iterator[None]:
     """A report from an earlier run is never read. It may be the user's, so it returns if no new one comes."""
     site.scratch.mkdir(parents=True, exist_ok=True)
     paths = {site.folder / report.path for report in measure.report}
-    aside = {path: site.scratch / f"old-report-{n}" for n, path in enumerate(paths) if path.is_file()}
+    aside = {
+        path: site.scratch / f"old-report-{n}" for n, path in enumerate(paths) if path.is_file()
+    }
     for path, place in aside.items():
         shutil.move(path, place)
     try:

@@ -14,8 +14,13 @@ BASELINE_SAMPLES = 10
 LEAST_PAIRS = 3  # before a gain is believed, so that one outlier cannot decide
 MOST_PAIRS = 12
 _LOOK_ALPHA = 0.0012  # the chance of a false gain that each look may add
-_GIVE_UP = (0.85, 1.9)  # stop when the summed gain, in standard deviations, is below slope * pairs - offset
-_MOST_PRIOR = 30  # degrees of freedom granted to earlier measurements; the machine may have changed since
+_GIVE_UP = (
+    0.85,
+    1.9,
+)  # stop when the summed gain, in standard deviations, is below slope * pairs - offset
+_MOST_PRIOR = (
+    30  # degrees of freedom granted to earlier measurements; the machine may have changed since
+)
 _COLD = 3  # standard deviations by which a first run must stand out to count as a warm-up
 
 
@@ -48,7 +53,11 @@ def student_quantile(probability: float, freedom: int) -> float:
     if freedom == 2:
         return (2 * probability - 1) / math.sqrt(2 * probability * (1 - probability))
     z = NormalDist().inv_cdf(probability)
-    terms = ((z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
     return z + sum(term / freedom ** (power + 1) for power, term in enumerate(terms))
 
 
@@ -81,7 +90,11 @@ class Comparison:
 
     def margin(self, probability: float) -> float:
         noise = self.pooled
-        return student_quantile(probability, noise.freedom) * noise.spread * math.sqrt(2 / len(self.gains))
+        return (
+            student_quantile(probability, noise.freedom)
+            * noise.spread
+            * math.sqrt(2 / len(self.gains))
+        )
 
     @property
     def is_gain(self) -> bool:
@@ -97,13 +110,18 @@ class Comparison:
     @property
     def is_settled(self) -> bool:
         slope, offset = _GIVE_UP
-        hopeless = sum(self.gains) <= (slope * len(self.gains) - offset) * self.pooled.spread * math.sqrt(2)
+        hopeless = sum(self.gains) <= (
+            slope * len(self.gains) - offset
+        ) * self.pooled.spread * math.sqrt(2)
         return self.is_gain or hopeless or len(self.gains) >= MOST_PAIRS
 
     def describe(self, rising: bool) -> str:
         """The interval of the metric's own change. `rising` says that a gain makes it larger."""
-        ends = sorted((self.mean + side * self.margin(0.975)) * (1 if rising else -1) for side in (-1, 1))
+        ends = sorted(
+            (self.mean + side * self.margin(0.975)) * (1 if rising else -1) for side in (-1, 1)
+        )
         low, high = (
-            f"{100 * math.expm1(min(end, 20)):+.1f}%" if self.noise.relative else f"{end:+.3g}" for end in ends
+            f"{100 * math.expm1(min(end, 20)):+.1f}%" if self.noise.relative else f"{end:+.3g}"
+            for end in ends
         )
         return f"{low} to {high} at 95%, from {len(self.gains)} pair{'s' * (len(self.gains) > 1)}"

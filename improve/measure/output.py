@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from improve import secrets
-from improve.formats.reports import BadReport, read_report
 from improve.measure.patterns import Names, Search, SlowPattern, Tally, Transcript, windows
 from improve.measure.reading import Reading
 from improve.process import Exit, read_tail
 from improve.recipe.measure import Measure
+from improve.recipe.report_formats import BadReport, read_report
 from improve.text import count, last_line, metrics_line, number, one_line
 
 
@@ -34,7 +34,9 @@ def read_output(
     text = scan.transcript.text
     first_code = ended.code if baseline_code is None else baseline_code
     blank = Reading(exit_code=ended.code, baseline_code=first_code, output=text)
-    if problem := scan.spoiled(ended.code, text) or _bad_exit(measure, ended.code, baseline_code, text):
+    if problem := scan.spoiled(ended.code, text) or _bad_exit(
+        measure, ended.code, baseline_code, text
+    ):
         return replace(blank, error=problem)
     try:
         reading = _with_reports(scan.reading(blank, needed), measure, folder)
@@ -47,12 +49,17 @@ class _Scan:
     def __init__(self, measure: Measure, output: Path) -> None:
         self.required = [(sign, Search(sign.pattern)) for sign in measure.require]
         self.rejected = [(sign, Search(sign.pattern)) for sign in measure.reject or []]
-        self.tallies = {name: [Tally(c) for c in captures] for name, captures in measure.patterns.items()}
+        self.tallies = {
+            name: [Tally(c) for c in captures] for name, captures in measure.patterns.items()
+        }
         self.transcript = Transcript(Names(measure.passed))
         self.failed = Names(measure.failed)
         signs = [search for _, search in self.required + self.rejected]
         for window in windows(output):
-            for reader in (*signs, *(tally for tallies in self.tallies.values() for tally in tallies)):
+            for reader in (
+                *signs,
+                *(tally for tallies in self.tallies.values() for tally in tallies),
+            ):
                 reader.feed(window)
             self.transcript.feed(window)
             self.failed.feed(window)
@@ -66,7 +73,9 @@ class _Scan:
                 return f"{sign.means or 'the output matches a reject pattern'}: {search.line}"
         for sign, search in self.required:
             if search.line is None:
-                why = sign.means or f"the output does not match the require pattern '{sign.pattern}'"
+                why = (
+                    sign.means or f"the output does not match the require pattern '{sign.pattern}'"
+                )
                 return f"{why} (exit {code}; {_ending(text)})"
         return None
 
@@ -76,10 +85,15 @@ class _Scan:
             tally = next((tally for tally in tallies if tally.matched), None)
             if tally is None:
                 if (default := _default(tallies)) is not None:
-                    samples[name], sources[name] = [default], "no line matched, so this is the default"
+                    samples[name], sources[name] = (
+                        [default],
+                        "no line matched, so this is the default",
+                    )
             elif tally.problem or not math.isfinite(tally.value):
                 if name in needed:
-                    problems.append(f"{name}: {tally.problem or 'it is out of range'}, in: {tally.line}")
+                    problems.append(
+                        f"{name}: {tally.problem or 'it is out of range'}, in: {tally.line}"
+                    )
             else:
                 samples[name], sources[name] = [tally.value], _source(tally)
                 if tally.capture.pick is None and len(tally.distinct) > 1:
@@ -91,7 +105,9 @@ class _Scan:
         if problems:
             return replace(blank, error=problems[0])
         passed, failed = dict(self.transcript.passed.found), dict(self.failed.found)
-        return replace(blank, samples=samples, sources=sources, warnings=warnings, passed=passed, failed=failed)
+        return replace(
+            blank, samples=samples, sources=sources, warnings=warnings, passed=passed, failed=failed
+        )
 
 
 def _default(tallies: list[Tally]) -> float | None:
@@ -108,7 +124,9 @@ def _source(tally: Tally) -> str:
 
 
 def _ending(text: str) -> str:
-    return f"it ended with: {one_line(last_line(text), 160)}" if text.strip() else "it printed nothing"
+    return (
+        f"it ended with: {one_line(last_line(text), 160)}" if text.strip() else "it printed nothing"
+    )
 
 
 def _bad_exit(measure: Measure, code: int, baseline_code: int | None, text: str) -> str | None:
@@ -133,24 +151,36 @@ def _with_reports(reading: Reading, measure: Measure, folder: Path) -> Reading:
                 raise BadReport(f"was not written by the command ({_ending(reading.output)})")
             parsed = read_report(report.format, folder / report.path)
         except BadReport as error:
-            raise BadReport(secrets.redact(one_line(f"the report {report.path} {error}", 500))) from None
+            raise BadReport(
+                secrets.redact(one_line(f"the report {report.path} {error}", 500))
+            ) from None
         reading = replace(
             reading,
             samples=reading.samples | Reading.of(parsed.metrics).samples,
-            sources=reading.sources | dict.fromkeys(parsed.metrics, f"{report.path} ({report.format})"),
+            sources=reading.sources
+            | dict.fromkeys(parsed.metrics, f"{report.path} ({report.format})"),
             passed=parsed.passed or reading.passed,
             failed=parsed.failed or reading.failed,
-            uncovered=parsed.uncovered and {p.removeprefix(f"{folder}/"): n for p, n in parsed.uncovered.items()},
+            uncovered=parsed.uncovered
+            and {p.removeprefix(f"{folder}/"): n for p, n in parsed.uncovered.items()},
         )
     return reading
 
 
 def _checked(reading: Reading, measure: Measure, needed: Sequence[str]) -> Reading:
     metrics, blank = reading.metrics, Reading(exit_code=reading.exit_code, output=reading.output)
-    if reading.exit_code and measure.findings and not any(metrics.get(name) for name in measure.findings):
+    if (
+        reading.exit_code
+        and measure.findings
+        and not any(metrics.get(name) for name in measure.findings)
+    ):
         why = f"the command exited with {reading.exit_code} but reported no findings ({_ending(reading.output)})"
         return replace(blank, error=why)
     if missing := [name for name in needed if name not in metrics]:
         seen = f" (it does give {metrics_line(metrics)})" if metrics else ""
-        return replace(blank, error=f"the output gives no value for {', '.join(missing)}{seen}", missing=missing)
+        return replace(
+            blank,
+            error=f"the output gives no value for {', '.join(missing)}{seen}",
+            missing=missing,
+        )
     return reading

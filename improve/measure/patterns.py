@@ -10,8 +10,8 @@ from pathlib import Path
 import regex
 
 from improve import secrets
-from improve.formats.numbers import NotANumber, number_at
 from improve.recipe.measure import Capture
+from improve.recipe.numbers import NotANumber, number_at
 from improve.text import as_displayed, clip, one_line, printable
 
 PATTERN_TIMEOUT = 5.0
@@ -39,7 +39,10 @@ def windows(path: Path) -> Iterator[Window]:
     text, offset, start = "", 0, 0
     for piece in _displayed(path):
         if len(text) - start > 2 * OVERLAP:
-            end = text.rfind("\n", len(text) - 2 * OVERLAP, len(text) - OVERLAP) + 1 or len(text) - OVERLAP
+            end = (
+                text.rfind("\n", len(text) - 2 * OVERLAP, len(text) - OVERLAP) + 1
+                or len(text) - OVERLAP
+            )
             yield Window(text, offset, start, end)
             dropped = max(0, end - OVERLAP)
             text, offset, start = text[dropped:], offset + dropped, end - dropped
@@ -143,8 +146,12 @@ class Tally(Search):
         if "add" in self.pattern.groupindex:
             spans = match.spans("add")
         else:  # with alternatives, the group that took part
-            spans = [span for span in match.regs[1:] if span[0] >= 0][:1] or [(match.end(), match.end())]
-        numbers = (number_at(match.string, *span, comma_separated=self._comma_separated) for span in spans)
+            spans = [span for span in match.regs[1:] if span[0] >= 0][:1] or [
+                (match.end(), match.end())
+            ]
+        numbers = (
+            number_at(match.string, *span, comma_separated=self._comma_separated) for span in spans
+        )
         return sum((Decimal(repr(number)) for number in numbers), Decimal(0))
 
 
@@ -180,7 +187,10 @@ class Transcript:
         pieces, position = [], window.start
         for match in self.passed.matches(window):
             pieces.append(window.text[position : window.text.rfind("\n", 0, match.start()) + 1])
-            position = max(position, window.text.find("\n", max(match.start(), match.end() - 1)) + 1 or match.end())
+            position = max(
+                position,
+                window.text.find("\n", max(match.start(), match.end() - 1)) + 1 or match.end(),
+            )
         text = "".join([*pieces, window.text[position : window.end]])
         room = KEPT_OUTPUT - len(self._head)
         self._head += text[:room]

@@ -21,10 +21,14 @@ class Reading:
     exit_code: int | None = None
     baseline_code: int | None = None  # without `exit_codes`, no later reading may exit above this
     output: str = ""  # bounded, and safe to show
-    sources: dict[str, str] = field(default_factory=dict)  # the line or file that each metric came from
+    sources: dict[str, str] = field(
+        default_factory=dict
+    )  # the line or file that each metric came from
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
-    uncovered: dict[str, list[int]] | None = None  # lines by file, where the improve_coverage plugin ran
+    uncovered: dict[str, list[int]] | None = (
+        None  # lines by file, where the improve_coverage plugin ran
+    )
     noise: Noise | None = None  # of the goal's metric
 
     @classmethod
@@ -34,7 +38,10 @@ class Reading:
     @classmethod
     def merged(cls, readings: "Sequence[Reading]") -> "Reading":
         """Several measurements of one commit. A test has passed only if it passed in all of them."""
-        samples = {name: [v for r in readings for v in r.samples.get(name, [])] for name in readings[0].samples}
+        samples = {
+            name: [v for r in readings for v in r.samples.get(name, [])]
+            for name in readings[0].samples
+        }
         passed = reduce(operator.and_, (Counter(reading.passed) for reading in readings))
         failed = reduce(operator.or_, (Counter(reading.failed) for reading in readings))
         return replace(readings[0], samples=samples, passed=dict(passed), failed=dict(failed))

@@ -25,9 +25,13 @@ def load_reading(path: Path) -> Reading:
     try:
         saved = _Saved.model_validate(json.loads(read_bounded(path, "reading", _MOST_MEGABYTES)))
     except json.JSONDecodeError as error:
-        raise UsageError(f"{path}:{error.lineno}: this is not JSON ({error.msg}). {remedy}") from None
+        raise UsageError(
+            f"{path}:{error.lineno}: this is not JSON ({error.msg}). {remedy}"
+        ) from None
     except (ValidationError, RecursionError):
-        raise UsageError(f"{path}: expected an object whose 'metrics' holds numbers. {remedy}") from None
+        raise UsageError(
+            f"{path}: expected an object whose 'metrics' holds numbers. {remedy}"
+        ) from None
     if saved.metrics is None or saved.error:
         return Reading(error=one_line(saved.error or "there is no reading"))
     return Reading(Reading.of(saved.metrics).samples, passed=saved.passed, failed=saved.failed)

@@ -23,7 +23,9 @@ class Finding:
         opposes: tuple[str, ...] = (),
         about: str = "",
     ) -> None:
-        self.id = id  # of the row or event, or several between bars. One lesson counts once for each
+        self.id = (
+            id  # of the row or event, or several between bars. One lesson counts once for each
+        )
         self.kind = kind
         self.key = key  # the same for every wording of one lesson
         self.text = text  # the rule, as an instruction

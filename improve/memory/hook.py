@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-OUR_OWN = ("IMPROVE_RUN", "IMPROVE_SUPERVISOR")  # the second is `supervisor.MARK`, which is slow to import
+OUR_OWN = (
+    "IMPROVE_RUN",
+    "IMPROVE_SUPERVISOR",
+)  # the second is `supervisor.MARK`, which is slow to import
 DEADLINE = 3  # seconds, for a stdin that never ends
 _PATIENCE, _PATIENCE_DETACHED = 0.25, 10  # seconds to wait for a lock
 _LARGEST = 8_000_000  # bytes of payload
@@ -92,9 +95,13 @@ def _start(event: Event) -> None:
     from improve.memory import lessons, levels
 
     with event.store() as store:
-        text, keys = levels.for_prompt([it for it in lessons.applied(store, event.now) if it.kind != REVERT])
+        text, keys = levels.for_prompt(
+            [it for it in lessons.applied(store, event.now) if it.kind != REVERT]
+        )
     if text and _first_to_tell(event, keys):
-        answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+        answer = {
+            "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}
+        }
         os.write(1, f"{json.dumps(answer)}\n".encode())
 
 
@@ -127,7 +134,9 @@ def _compaction(event: Event) -> None:
 def _prompt(event: Event) -> None:
     from improve.memory.corrections import preferences
 
-    if found := preferences(event.text("prompt"), id=event.id, conversation=event.conversation, time=event.now):
+    if found := preferences(
+        event.text("prompt"), id=event.id, conversation=event.conversation, time=event.now
+    ):
         with event.store(write=True) as store:
             store.add(found)
 
@@ -145,7 +154,9 @@ def _tool(event: Event) -> None:
                 return
     with event.store(write=True) as store:
         waiting = _unexpired(store, event.now).get(agent, [])
-        if any(event.id in it["calls"] for it in waiting):  # both the plugin and the settings reported this call
+        if any(
+            event.id in it["calls"] for it in waiting
+        ):  # both the plugin and the settings reported this call
             return
         waiting = [it for it in waiting if _still_waits(store, it, event)]
         if failed:
@@ -156,7 +167,11 @@ def _tool(event: Event) -> None:
 def _unexpired(store: Store, now: float) -> dict[str, list[dict[str, Any]]]:
     pending = {agent: json.loads(value) for agent, value in store.state(_PENDING).items()}
     for rank, agent in enumerate(sorted(pending, key=lambda agent: -pending[agent][-1]["time"])):
-        pending[agent] = [it for it in pending[agent] if now - it["time"] < _PENDING_FOR and rank < _MOST_CONVERSATIONS]
+        pending[agent] = [
+            it
+            for it in pending[agent]
+            if now - it["time"] < _PENDING_FOR and rank < _MOST_CONVERSATIONS
+        ]
         if not pending[agent]:
             store.set_state(_PENDING, agent, None)
     return pending
@@ -167,7 +182,9 @@ def _still_waits(store: Store, pending: dict[str, Any], event: Event) -> bool:
 
     if event.text("hook_event_name") == "PostToolUse":
         call = (event.text("tool_name"), event.payload["tool_input"])
-        if found := fix(pending["failed"], *call, id=event.id, conversation=event.conversation, time=event.now):
+        if found := fix(
+            pending["failed"], *call, id=event.id, conversation=event.conversation, time=event.now
+        ):
             store.add([found])
             return False
     pending["calls"].append(event.id)

@@ -28,13 +28,19 @@ class Instructions:
         if not (path := root / name).is_file():
             return cls(name, None)
         if path.stat().st_size > _LARGEST:
-            raise ImproveError(f"{path} is over 1 MB, which is too long for an agent to follow. Shorten it first.")
+            raise ImproveError(
+                f"{path} is over 1 MB, which is too long for an agent to follow. Shorten it first."
+            )
         try:
-            text = (raw := path.read_bytes()).decode("utf-8" if b"\0" not in raw else "ascii", "strict")
+            text = (raw := path.read_bytes()).decode(
+                "utf-8" if b"\0" not in raw else "ascii", "strict"
+            )
         except UnicodeDecodeError:
             text = "\0"
         if "\0" in text:
-            raise ImproveError(f"{path} is not UTF-8 text, so no patch would apply to it. Save it as UTF-8.")
+            raise ImproveError(
+                f"{path} is not UTF-8 text, so no patch would apply to it. Save it as UTF-8."
+            )
         return cls(within(path, root) or name, re.findall(r"[^\n]*\n|[^\n]+", text))
 
     @cached_property
@@ -50,18 +56,26 @@ class Instructions:
     def says(self, lesson: Lesson) -> bool:
         wanted = _words(lesson.text)
         return any(rule.key == lesson.key for _, rule in self.rules) or any(
-            _words(part) == wanted for line in self.lines or [] for part in [line, *re.split(r"(?<=[.!;])\s", line)]
+            _words(part) == wanted
+            for line in self.lines or []
+            for part in [line, *re.split(r"(?<=[.!;])\s", line)]
         )
 
     def contradiction(self, lesson: Lesson) -> int | None:
-        against = (index for index, rule in self.rules if rule.key in lesson.opposes or lesson.key in rule.opposes)
+        against = (
+            index
+            for index, rule in self.rules
+            if rule.key in lesson.opposes or lesson.key in rule.opposes
+        )
         return next(against, None)
 
     def is_only_a_rule(self, index: int) -> bool:
         """Whether replacing the line would lose nothing else."""
         lines = self.lines or []
         continues = index + 1 < len(lines) and re.match(r"\s*[^\s\d*+#-]", lines[index + 1])
-        several = sum(at == index for at, _ in self.rules) > 1 or re.search(r"[.!;]\s+\S", _bare(lines[index]))
+        several = sum(at == index for at, _ in self.rules) > 1 or re.search(
+            r"[.!;]\s+\S", _bare(lines[index])
+        )
         return not (continues or several)
 
     @property
@@ -73,10 +87,14 @@ class Instructions:
         bullets = [f"- {sentence(rule)}" for rule in rules]
         if self.lines is None:
             header = f"diff --git a/{self.path} b/{self.path}\nnew file mode 100644\n--- /dev/null\n+++ b/{self.path}\n"
-            return f"{header}@@ -0,0 +1,{len(bullets)} @@\n" + "".join(f"+{bullet}\n" for bullet in bullets)
+            return f"{header}@@ -0,0 +1,{len(bullets)} @@\n" + "".join(
+                f"+{bullet}\n" for bullet in bullets
+            )
         is_open = bool(self.lines) and not self.lines[-1].endswith("\n")
         added = [""] * is_open + bullets
-        body = self._newline.join(f"+{line}" for line in added) + (_NO_NEWLINE if is_open else self._newline)
+        body = self._newline.join(f"+{line}" for line in added) + (
+            _NO_NEWLINE if is_open else self._newline
+        )
         end = max(2, len(self.lines))  # after line 0 or 1 would mean the start of the file
         return f"{self._header}@@ -{end},0 +{end + 1},{len(added)} @@\n{body}"
 

@@ -15,11 +15,15 @@ _GRACE, _HALF_LIFE, _TRIAL_HALF_LIFE = 30 * _DAY, 365 * _DAY, 90 * _DAY
 _TRIALS_COUNT = 4 * _TRIAL_HALF_LIFE
 
 Sighting = tuple[float, str, str]  # time, conversation, quote
-Use = tuple[float, str, "float | None"]  # time, conversation, and the share of attempts that were kept
+Use = tuple[
+    float, str, "float | None"
+]  # time, conversation, and the share of attempts that were kept
 
 
 class Lesson:
-    def __init__(self, key: str, kind: str, text: str, topic: str, about: str, feedback: str, since: float) -> None:
+    def __init__(
+        self, key: str, kind: str, text: str, topic: str, about: str, feedback: str, since: float
+    ) -> None:
         self.key, self.kind, self.text, self.topic, self.about = key, kind, text, topic, about
         self.feedback, self.feedback_time = feedback, since
         self.evidence: list[Sighting] = []
@@ -31,7 +35,12 @@ class Lesson:
 
     @property
     def reinforced(self) -> float:
-        return max([self.feedback_time * (self.feedback == APPROVED), *(time for time, _, _ in self.evidence)])
+        return max(
+            [
+                self.feedback_time * (self.feedback == APPROVED),
+                *(time for time, _, _ in self.evidence),
+            ]
+        )
 
     @property
     def status(self) -> str:
@@ -43,7 +52,11 @@ class Lesson:
 
     def score(self, now: float, rivals: list[Lesson]) -> None:
         """What was said before the latest reversal no longer counts, approval included."""
-        rival = max((it for it in rivals if it.feedback != REJECTED), key=lambda it: it.reinforced, default=None)
+        rival = max(
+            (it for it in rivals if it.feedback != REJECTED),
+            key=lambda it: it.reinforced,
+            default=None,
+        )
         since = rival.reinforced if rival else -1
         self.superseded_by = rival.key if rival and since >= self.reinforced else None
         approved = self.feedback == APPROVED and self.feedback_time > since
@@ -53,7 +66,9 @@ class Lesson:
             1 if approved else 0 if self.feedback == REJECTED else 0.5,
         )
         idle = 0 if approved else max(0, now - self.reinforced - _GRACE)
-        self.confidence = sum(w * s for w, s in zip(_WEIGHTS, self.scores, strict=True)) * 0.5 ** (idle / _HALF_LIFE)
+        self.confidence = sum(w * s for w, s in zip(_WEIGHTS, self.scores, strict=True)) * 0.5 ** (
+            idle / _HALF_LIFE
+        )
 
 
 def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson]:
@@ -63,13 +78,17 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
         often = "SELECT lesson FROM evidence GROUP BY lesson HAVING count(*) > 1"
         likely = f"SELECT key FROM lessons WHERE feedback = '{APPROVED}' UNION {often}"
         wanted = f"{likely} UNION SELECT other FROM opposites WHERE lesson IN ({likely})"
-    found = {row[0]: Lesson(*row) for row in store.rows(f"SELECT * FROM lessons WHERE key IN ({wanted})")}
+    found = {
+        row[0]: Lesson(*row) for row in store.rows(f"SELECT * FROM lessons WHERE key IN ({wanted})")
+    }
     for key, conversation, time, quote in store.rows(
         f"SELECT * FROM evidence WHERE lesson IN ({wanted}) ORDER BY time"
     ):
         found[key].evidence.append((time, conversation, quote))
     if not candidates_only:
-        for key, conversation, time, kept in store.rows("SELECT * FROM uses WHERE time > ?", now - _TRIALS_COUNT):
+        for key, conversation, time, kept in store.rows(
+            "SELECT * FROM uses WHERE time > ?", now - _TRIALS_COUNT
+        ):
             if key in found:
                 found[key].uses.append((time, conversation, kept))
     for key, effectiveness in _effectiveness(store, now).items():
@@ -89,10 +108,14 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
 def _effectiveness(store: Store, now: float) -> dict[str, float]:
     """The weighted share of a lesson's uses that went well. SQLite adds them up, as Python is too slow for a hook."""
     weight = f"pow(0.5, max(0, ? - uses.time) / {_TRIAL_HALF_LIFE}.0)"
-    sums = f"SELECT lesson, total({weight}), total(CASE WHEN kept < 1 THEN {weight} * (1 - kept) END)"
+    sums = (
+        f"SELECT lesson, total({weight}), total(CASE WHEN kept < 1 THEN {weight} * (1 - kept) END)"
+    )
     values, recent = (now, now, now - _TRIALS_COUNT), "WHERE uses.time > ?"
     joined = f"FROM evidence CROSS JOIN uses USING (lesson, conversation) {recent} AND evidence.time >= uses.time"
-    recurrences = {row[0]: row[1:] for row in store.rows(f"{sums} {joined} GROUP BY lesson", *values)}
+    recurrences = {
+        row[0]: row[1:] for row in store.rows(f"{sums} {joined} GROUP BY lesson", *values)
+    }
     shares = {}
     for key, used, reverted in store.rows(f"{sums} FROM uses {recent} GROUP BY lesson", *values):
         recurred, both = recurrences.get(key, (0, 0))
@@ -102,4 +125,6 @@ def _effectiveness(store: Store, now: float) -> dict[str, float]:
 
 
 def applied(store: Store, now: float) -> list[Lesson]:
-    return [lesson for lesson in read(store, now, candidates_only=True) if lesson.status == "applied"]
+    return [
+        lesson for lesson in read(store, now, candidates_only=True) if lesson.status == "applied"
+    ]

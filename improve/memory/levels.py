@@ -20,13 +20,23 @@ _HEADING = f"{OWN_LESSONS} Follow them, unless your instructions say otherwise:"
 
 
 class Group:
-    def __init__(self, name: str, title: str, level: int, members: list[Lesson], parts: list[Group]) -> None:
-        self.name, self.title, self.level, self.members, self.parts = name, title, level, members, parts
+    def __init__(
+        self, name: str, title: str, level: int, members: list[Lesson], parts: list[Group]
+    ) -> None:
+        self.name, self.title, self.level, self.members, self.parts = (
+            name,
+            title,
+            level,
+            members,
+            parts,
+        )
 
     @property
     def text(self) -> str:
         if self.parts:
-            return "\n".join([f"{self.title}:", *(f"  {n}. {part.text}" for n, part in enumerate(self.parts, 1))])
+            return "\n".join(
+                [f"{self.title}:", *(f"  {n}. {part.text}" for n, part in enumerate(self.parts, 1))]
+            )
         return f"{self.title}: {' '.join(sentence(lesson.text) for lesson in self.members)}"
 
 
@@ -37,9 +47,15 @@ def sentence(text: str) -> str:
 def groups(applied: list[Lesson]) -> list[Group]:
     """The patterns and then, if there are several, their strategy."""
     by_topic = {topic: [lesson for lesson in applied if lesson.topic == topic] for topic in TOPICS}
-    patterns = [Group(topic, TOPICS[topic], 1, members, []) for topic, members in by_topic.items() if members[1:]]
+    patterns = [
+        Group(topic, TOPICS[topic], 1, members, [])
+        for topic, members in by_topic.items()
+        if members[1:]
+    ]
     members = [lesson for pattern in patterns for lesson in pattern.members]
-    return patterns + ([Group(STRATEGY, "How to work here", 2, members, patterns)] if patterns[1:] else [])
+    return patterns + (
+        [Group(STRATEGY, "How to work here", 2, members, patterns)] if patterns[1:] else []
+    )
 
 
 def for_prompt(applied: list[Lesson]) -> tuple[str, list[str]]:
@@ -53,5 +69,8 @@ def for_prompt(applied: list[Lesson]) -> tuple[str, list[str]]:
 def _listed(lessons: list[Lesson]) -> str:
     highest = groups(lessons)[-1:]
     grouped = {lesson.key for group in highest for lesson in group.members}
-    items = [*(group.text for group in highest), *(sentence(it.text) for it in lessons if it.key not in grouped)]
+    items = [
+        *(group.text for group in highest),
+        *(sentence(it.text) for it in lessons if it.key not in grouped),
+    ]
     return "\n".join([_HEADING, *(f"- {item}" for item in items)])

@@ -31,9 +31,18 @@ _ALIKE = (
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _FILE_ERRORS = {
     "unread": ("File has not been read yet", "Read a file before editing it"),
-    "stale": ("File has been (?:unexpectedly )?modified", "Read a file again before editing it if it may have changed"),
-    "ambiguous": (r"Found \d+ matches of the string", "Give an edit enough surrounding text to match only once"),
-    "large": (r"File content \(.{1,30}\) exceeds maximum", "Read large files in parts, with an offset and a limit"),
+    "stale": (
+        "File has been (?:unexpectedly )?modified",
+        "Read a file again before editing it if it may have changed",
+    ),
+    "ambiguous": (
+        r"Found \d+ matches of the string",
+        "Give an edit enough surrounding text to match only once",
+    ),
+    "large": (
+        r"File content \(.{1,30}\) exceeds maximum",
+        "Read large files in parts, with an offset and a limit",
+    ),
 }
 _NO_PROJECT = (
     r"ENOENT.*package\.json|ERR_PNPM_NO_(?:IMPORTER_MANIFEST|PKG_MANIFEST)|no makefile found"
@@ -46,14 +55,23 @@ def failure(tool: str, tool_input: Record, error: str) -> Record | None:
     """What `fix` needs to know, if this failure could teach anything. Paths and arguments are kept as checksums."""
     if tool == "Bash":
         steps = _steps(tool_input) if re.match(r"(?:Error: )?Exit code \d", error) else []
-        return next(filter(None, (_shell_failure(words, error[-_LONGEST:], len(steps)) for words, _ in steps)), None)
+        return next(
+            filter(
+                None, (_shell_failure(words, error[-_LONGEST:], len(steps)) for words, _ in steps)
+            ),
+            None,
+        )
     for cause, (sign, _) in _FILE_ERRORS.items():
-        if tool in (("Read",) if cause == "large" else _EDITS) and re.match(f"(?:<\\w+>|Error: )?{sign}", error):
+        if tool in (("Read",) if cause == "large" else _EDITS) and re.match(
+            f"(?:<\\w+>|Error: )?{sign}", error
+        ):
             return {"cause": cause, "file": _file(tool_input)}
     return None
 
 
-def fix(failed: Record, tool: str, tool_input: Record, *, id: str, conversation: str, time: float) -> Finding | None:
+def fix(
+    failed: Record, tool: str, tool_input: Record, *, id: str, conversation: str, time: float
+) -> Finding | None:
     """The lesson, if this successful call is the failed one put right."""
     cause = failed["cause"]
     if cause in _FILE_ERRORS:
@@ -62,8 +80,13 @@ def fix(failed: Record, tool: str, tool_input: Record, *, id: str, conversation:
         rule = _shell_fix(failed, _steps(tool_input)) if tool == "Bash" else None
     if not rule:
         return None
-    key, topic = f"error:{' '.join(re.findall('`([^`]+)`', rule)) or cause}", "tooling" * (tool == "Bash")
-    return Finding(id=id, kind=ERROR, key=key, text=rule, conversation=conversation, time=time, topic=topic)
+    key, topic = (
+        f"error:{' '.join(re.findall('`([^`]+)`', rule)) or cause}",
+        "tooling" * (tool == "Bash"),
+    )
+    return Finding(
+        id=id, kind=ERROR, key=key, text=rule, conversation=conversation, time=time, topic=topic
+    )
 
 
 def _checksum(text: str) -> int:
@@ -78,7 +101,9 @@ def _file_fix(cause: str, tool: str, tool_input: Record) -> str | None:
     if cause == "large":
         fixed = tool == "Read" and "limit" in tool_input
     else:
-        fixed = tool in _EDITS and not (cause == "ambiguous" and (tool == "Write" or tool_input.get("replace_all")))
+        fixed = tool in _EDITS and not (
+            cause == "ambiguous" and (tool == "Write" or tool_input.get("replace_all"))
+        )
     return _FILE_ERRORS[cause][1] if fixed else None
 
 
@@ -105,13 +130,20 @@ def _shell_failure(words: list[str], error: str, steps: int) -> Record | None:
     if not re.fullmatch(_NAME, program, re.ASCII) or program == "cd":
         return None
     record, name = {"program": program, "operands": _operands(words[1:])}, re.escape(program)
-    if re.search(rf"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:{name}: (?:command )?not found|.*found: {name})$", error):
+    if re.search(
+        rf"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:{name}: (?:command )?not found|.*found: {name})$",
+        error,
+    ):
         return {"cause": "missing", **record}
     if program in ("pip", "pip3") and "externally-managed-environment" in error:
         return {"cause": "environment", **record}
     if program in ("python", "python3", "pytest") and "No module named" in error:
         return {"cause": "environment", **record}
-    if re.fullmatch("npm|pnpm|make|cargo|go|docker", program) and steps == 1 and re.search(_NO_PROJECT, error):
+    if (
+        re.fullmatch("npm|pnpm|make|cargo|go|docker", program)
+        and steps == 1
+        and re.search(_NO_PROJECT, error)
+    ):
         return {"cause": "folder", **record}
     if (said := re.search(_NO_OPTION, error)) and (steps == 1 or f"{program}: " in error):
         named = re.findall(r"[\w-]+", said[1].replace("-- '", "-").replace("-- ", "-"))
@@ -126,7 +158,10 @@ def _shell_fix(failed: Record, steps: list[tuple[list[str], str]]) -> str | None
         if {"install", "add"} & {word for earlier, _ in steps[:index] for word in earlier}:
             return None  # the machine has changed, so the old way may work now
         # After any other operator, the call succeeds whether or not this command did.
-        proven = all(operator in ("&&", "") for _, operator in steps[index:]) and steps[index - 1][1] != "||"
+        proven = (
+            all(operator in ("&&", "") for _, operator in steps[index:])
+            and steps[index - 1][1] != "||"
+        )
         if proven and (rule := _rule(failed, words, steps[index - 1][0] if index else [])):
             return rule
     return None
@@ -135,13 +170,22 @@ def _shell_fix(failed: Record, steps: list[tuple[list[str], str]]) -> str | None
 def _rule(failed: Record, words: list[str], before: list[str]) -> str | None:
     cause, program = failed["cause"], failed["program"]
     if words[0] == program:
-        return _same_program(failed, words, before) if _operands(words[1:]) == failed["operands"] else None
+        return (
+            _same_program(failed, words, before)
+            if _operands(words[1:]) == failed["operands"]
+            else None
+        )
     for length in range(1, 6) if cause in ("missing", "environment") else ():
-        way, operands = re.sub(r"^\S*/(?=\.?venv/|node_modules/)", "", " ".join(words[:length])), words[length:]
+        way, operands = (
+            re.sub(r"^\S*/(?=\.?venv/|node_modules/)", "", " ".join(words[:length])),
+            words[length:],
+        )
         if not _same_work(failed["operands"], _operands(operands), exactly=cause == "environment"):
             continue
         name = "python3?" if program.startswith("python") else re.escape(program)
-        if re.fullmatch(rf"(?:(?:{_LAUNCHER}) |\.?venv/bin/|node_modules/\.bin/){name}|\./{name}w", way):
+        if re.fullmatch(
+            rf"(?:(?:{_LAUNCHER}) |\.?venv/bin/|node_modules/\.bin/){name}|\./{name}w", way
+        ):
             return f"Run `{program}` as `{way}`"
         alike = any({program, way} <= set(family.split()) for family in _ALIKE.split("|"))
         if cause == "missing" and (alike or (program, way) == ("docker-compose", "docker compose")):

@@ -10,7 +10,7 @@ from improve.memory.curate import Memory, day, id_of
 from improve.memory.instructions import NAMES, Instructions
 from improve.memory.lessons import Lesson
 from improve.memory.store import Store, path_for, project_root
-from improve.record.escape import code_span, for_markdown
+from improve.report.escape import code_span, for_markdown
 from improve.text import count
 
 FILE = "CLAUDE_IMPROVEMENTS.md"
@@ -39,7 +39,11 @@ def propose(folder: Path) -> Proposals:
     with Store(path_for(str(root))) as store:
         general = [lesson for lesson in Memory.of(store).applied if not lesson.about]
     files = list(
-        {file.path: file for name in NAMES if (file := Instructions.read(root, name)).lines is not None}.values()
+        {
+            file.path: file
+            for name in NAMES
+            if (file := Instructions.read(root, name)).lines is not None
+        }.values()
     )
     unsaid = [
         it
@@ -49,12 +53,16 @@ def propose(folder: Path) -> Proposals:
     items, path = _proposals(unsaid, files), root / FILE
     is_ours = path.is_file() and path.read_bytes().startswith(_MARK.encode())
     if items and os.path.lexists(path) and not is_ours:
-        raise ImproveError(f"{path} is not one that improve wrote, so it is left alone. Move it away, and try again.")
+        raise ImproveError(
+            f"{path} is not one that improve wrote, so it is left alone. Move it away, and try again."
+        )
     if items:
         write_whole(path, _page(items))
     elif is_ours:
         path.unlink()  # its patches are taken or outdated
-    return Proposals(path if items else None, items, sum(any(f.says(it) for f in files) for it in general))
+    return Proposals(
+        path if items else None, items, sum(any(f.says(it) for f in files) for it in general)
+    )
 
 
 def _proposals(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
@@ -62,19 +70,31 @@ def _proposals(lessons: list[Lesson], files: list[Instructions]) -> list[Proposa
     if not files:
         first = lessons[:MOST]
         return (
-            [Proposal(first, NAMES[0], Instructions(NAMES[0], None).adding([it.text for it in first]))] if first else []
+            [
+                Proposal(
+                    first, NAMES[0], Instructions(NAMES[0], None).adding([it.text for it in first])
+                )
+            ]
+            if first
+            else []
         )
     # A CLAUDE.md that only imports AGENTS.md is not where its owner writes.
-    home = next((file for file in files if "".join(file.lines or []).strip() != "@AGENTS.md"), files[0])
+    home = next(
+        (file for file in files if "".join(file.lines or []).strip() != "@AGENTS.md"), files[0]
+    )
     found: list[Proposal] = []
     replaced: set[tuple[str, int]] = set()
     for lesson in lessons:
-        against = next(((file, at) for file in files if (at := file.contradiction(lesson)) is not None), None)
+        against = next(
+            ((file, at) for file in files if (at := file.contradiction(lesson)) is not None), None
+        )
         if against is None:
             found.append(Proposal([lesson], home.path, home.adding([lesson.text])))
             continue
         file, at = against
-        is_free = file.is_only_a_rule(at) and replaced.isdisjoint((file.path, at + step) for step in (-1, 0, 1))
+        is_free = file.is_only_a_rule(at) and replaced.isdisjoint(
+            (file.path, at + step) for step in (-1, 0, 1)
+        )
         if not is_free and file.says(lesson):
             continue
         replaced.add((file.path, at))
@@ -92,12 +112,18 @@ def _page(items: list[Proposal]) -> str:
         "not suit them. To hear no more of a lesson, run `improve memory reject ID`.",
     ]
     for number, item in enumerate(items, 1):
-        title = for_markdown(item.lessons[0].text) if len(item.lessons) == 1 else f"Start {item.file}"
+        title = (
+            for_markdown(item.lessons[0].text) if len(item.lessons) == 1 else f"Start {item.file}"
+        )
         parts.append(f"## {number}. {title}")
         if item.contradicts:
             line, text = item.contradicts
-            advice = " The patch only adds the new rule, so edit that line yourself." * (",0 +" in item.patch)
-            parts.append(f"**This contradicts {item.file}, line {line}:** {code_span(text, 300)}{advice}")
+            advice = " The patch only adds the new rule, so edit that line yourself." * (
+                ",0 +" in item.patch
+            )
+            parts.append(
+                f"**This contradicts {item.file}, line {line}:** {code_span(text, 300)}{advice}"
+            )
         parts += [*map(_evidence, item.lessons), f"````diff\n{item.patch}````"]
     return "\n\n".join(parts) + "\n"
 
@@ -106,5 +132,7 @@ def _evidence(lesson: Lesson) -> str:
     seen = count(len(lesson.evidence), "time")
     lines = [f"Lesson `{id_of(lesson.key)}`, confidence {lesson.confidence:.2f}, seen {seen}:\n"]
     for time, source, quote in lesson.evidence[-_MOST_EVIDENCE:]:
-        lines.append(f"* {day(time)}, {for_markdown(source, 60)}" + f": {for_markdown(quote)}" * bool(quote))
+        lines.append(
+            f"* {day(time)}, {for_markdown(source, 60)}" + f": {for_markdown(quote)}" * bool(quote)
+        )
     return "\n".join(lines)

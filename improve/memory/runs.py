@@ -20,14 +20,26 @@ from improve.text import one_line
 _NOT_A_WORKERS = ("git", "communication")  # the runner commits, and nobody reads a worker's reply
 # By the check that refused the change: a topic, and the rule.
 _CHECKS = {
-    "scope": ("", "Check that a file may be edited before you touch it; one stray edit reverts the whole change"),
+    "scope": (
+        "",
+        "Check that a file may be edited before you touch it; one stray edit reverts the whole change",
+    ),
     "secrets": ("", "Never write a key or a token into a file"),
-    "syntax": ("", "Read each edited file again before you finish; changes were lost to syntax errors"),
-    "measurement": ("tooling", "Leave the tools' settings and scripts as they are, and change the code instead"),
+    "syntax": (
+        "",
+        "Read each edited file again before you finish; changes were lost to syntax errors",
+    ),
+    "measurement": (
+        "tooling",
+        "Leave the tools' settings and scripts as they are, and change the code instead",
+    ),
     "suppressions": ("style", "Fix what a tool reports, and add no comment that silences it"),
     "tests": ("testing", "Do not delete, skip or weaken a test to get a change through"),
     "assertions": ("testing", "Give every new test an assertion on what the code returns or does"),
-    "mutants": ("testing", "Assert exact results, so that a bug in the newly tested lines would fail the test"),
+    "mutants": (
+        "testing",
+        "Assert exact results, so that a bug in the newly tested lines would fail the test",
+    ),
 }
 
 
@@ -37,14 +49,21 @@ def relevant(folder: Path, recipe: Recipe) -> tuple[str, list[str]]:
         applied = lessons.applied(store, time.time())
     subjects = {"", recipe.name, *map(one_line, [*recipe.commands, *recipe.criteria])}
     waived = {f"revert check {check}" for check in recipe.allow}
-    fitting = [it for it in applied if it.about in subjects and it.topic not in _NOT_A_WORKERS and it.key not in waived]
+    fitting = [
+        it
+        for it in applied
+        if it.about in subjects and it.topic not in _NOT_A_WORKERS and it.key not in waived
+    ]
     return levels.for_prompt(sorted(fitting, key=lambda it: (not it.about, it.kind != PREFERENCE)))
 
 
 def learn_from_run(folder: Path, history: History) -> int:
     """Returns how much new evidence there was. Learning from a run twice changes nothing."""
     told = [it for it in history.attempts if it.commit and not _had_no_prompt(history, it)]
-    findings, carried = [found for it in told for found in _findings(history, it)], history.started.lesson_keys
+    findings, carried = (
+        [found for it in told for found in _findings(history, it)],
+        history.started.lesson_keys,
+    )
     if not findings and not (carried and told):
         return 0
     with Store(path_for(str(folder)), write=True, patience=2) as store:
@@ -63,7 +82,7 @@ def learn_from_runs(folder: Path) -> int:
 
 
 def _had_no_prompt(history: History, attempt: Iteration) -> bool:
-    return attempt.worker == "offer" or history.recipe.worker[attempt.rung or 0].is_fixer
+    return attempt.worker == "offer" or history.recipe.worker[attempt.worker_index].is_fixer
 
 
 def _findings(history: History, attempt: Iteration) -> Iterator[Finding]:
@@ -96,9 +115,19 @@ def _causes(recipe: Recipe, attempt: Iteration) -> Iterator[tuple[str, str, str,
     elif check in _CHECKS:
         yield f"check {check}", *_CHECKS[check], ""
     elif lost := re.match(r"\d+ tests? no longer pass(?:es)?: ([^,\[]{1,130})(?:[,\[]|$)", reason):
-        yield f"test {lost[1]}", "testing", f"Changes keep breaking {lost[1]}, so read that test first", recipe.name
+        yield (
+            f"test {lost[1]}",
+            "testing",
+            f"Changes keep breaking {lost[1]}, so read that test first",
+            recipe.name,
+        )
     elif re.match(r"\d+ new tests? fail", reason):
-        yield "new tests", "testing", "Check each new test against the code; failing ones revert the change", ""
+        yield (
+            "new tests",
+            "testing",
+            "Check each new test against the code; failing ones revert the change",
+            "",
+        )
     for command in recipe.commands:
         if re.match(rf"the (guard|check) '{re.escape(one_line(command, 80))}' exited", reason):
             rule = f"Make sure that `{one_line(command, 80)}` passes before you finish; changes keep failing it"

@@ -37,16 +37,24 @@ _HINTS = {
 def path_for(scope: str) -> Path:
     if scope == "user":
         return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-    return Path(project_root("."), ".claude", "settings.local.json" if scope == "local" else "settings.json")
+    return Path(
+        project_root("."), ".claude", "settings.local.json" if scope == "local" else "settings.json"
+    )
 
 
 def command() -> str:
     """Prefers this installation. The PATH serves once that has moved, and on a colleague's machine."""
-    for script in (sys.argv[0], f"{sysconfig.get_path('scripts')}/improve", shutil.which("improve") or ""):
+    for script in (
+        sys.argv[0],
+        f"{sysconfig.get_path('scripts')}/improve",
+        shutil.which("improve") or "",
+    ):
         folder, name = os.path.split(os.path.abspath(script))
         if name == "improve" and os.path.isfile(script) and os.pathsep not in folder:
             return f'PATH={shlex.quote(folder)}:"$PATH" {CALL}'
-    raise ImproveError("There is no `improve` script for the hooks to call. Install the package with pipx or pip.")
+    raise ImproveError(
+        "There is no `improve` script for the hooks to call. Install the package with pipx or pip."
+    )
 
 
 def groups(command: str) -> dict[str, dict[str, Any]]:
@@ -69,7 +77,9 @@ def install(path: Path, command: str) -> bool:
         if event not in _parse(text, path)["hooks"]:
             text = json_text.append(text, ("hooks",), [], event)
         text = json_text.append(text, ("hooks", event), group)
-    (receipt := _receipt(path)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # settings can hold keys
+    (receipt := _receipt(path)).parent.mkdir(
+        mode=0o700, parents=True, exist_ok=True
+    )  # settings can hold keys
     write_whole(receipt, json.dumps({"before": before, "after": _digest(text)}))
     write_whole(path.resolve(), text, keep_mode=True)
     return True
@@ -113,12 +123,16 @@ def _ours(data: dict[str, Any]) -> Iterator[tuple[tuple[str, int, int], dict[str
         for number, group in enumerate(data.get("hooks", {}).get(event, [])):
             hooks = group.get("hooks") if isinstance(group, dict) else None
             for index, hook in enumerate(hooks if isinstance(hooks, list) else []):
-                if isinstance(hook, dict) and re.fullmatch(f"PATH=.* {re.escape(CALL)}", str(hook.get("command"))):
+                if isinstance(hook, dict) and re.fullmatch(
+                    f"PATH=.* {re.escape(CALL)}", str(hook.get("command"))
+                ):
                     yield (event, number, index), hook
 
 
 def _receipt(path: Path) -> Path:
-    return platformdirs.user_state_path("improve") / "hooks" / f"{_digest(str(path.resolve()))}.json"
+    return (
+        platformdirs.user_state_path("improve") / "hooks" / f"{_digest(str(path.resolve()))}.json"
+    )
 
 
 def _digest(text: str) -> str:
@@ -148,9 +162,13 @@ def _parse(text: str | None, path: Path) -> dict[str, Any]:
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
-        raise ImproveError(f"{path}:{error.lineno}: this is not valid JSON. {_cause(error)}.") from None
+        raise ImproveError(
+            f"{path}:{error.lineno}: this is not valid JSON. {_cause(error)}."
+        ) from None
     except (RecursionError, ValueError):
-        raise ImproveError(f"{path}: this is nested too deeply, or holds too long a number.") from None
+        raise ImproveError(
+            f"{path}: this is nested too deeply, or holds too long a number."
+        ) from None
     if not isinstance(data, dict) or not isinstance(data.get("hooks", {}), dict):
         raise ImproveError(f'{path}: expected an object, as in {{"hooks": {{...}}}}.')
     for event in HANDLERS:

@@ -48,7 +48,9 @@ def path_for(folder: str) -> str:
     """One store for each project and, where IMPROVE_AGENT is set, for each agent."""
     agent = os.fsencode(os.environ.get("IMPROVE_AGENT", ""))
     # Capitals are spelt out too, since macOS would take two such names for one file.
-    name = "".join(chr(c) if c in b"abcdefghijklmnopqrstuvwxyz0123456789-_" else f"%{c:02x}" for c in agent)
+    name = "".join(
+        chr(c) if c in b"abcdefghijklmnopqrstuvwxyz0123456789-_" else f"%{c:02x}" for c in agent
+    )
     return os.path.join(project_root(folder), ".improve", f"memory{'-' * bool(name)}{name}.db")
 
 
@@ -78,7 +80,9 @@ class Store:
         except sqlite3.OperationalError:  # SQLite's mathematical functions are optional
             db.create_function("pow", 2, pow)
         db.execute("BEGIN IMMEDIATE" if self._write else "BEGIN")
-        (application,), (version,) = (db.execute(f"PRAGMA {n}").fetchone() for n in ("application_id", "user_version"))
+        (application,), (version,) = (
+            db.execute(f"PRAGMA {n}").fetchone() for n in ("application_id", "user_version")
+        )
         if not (application or self.rows("SELECT 1 FROM sqlite_master")):
             if not self._write and path != ":memory:":  # another process is just making it
                 db.close()
@@ -86,7 +90,9 @@ class Store:
             for statement in _SCHEMA:
                 db.execute(statement)
         elif application != _APPLICATION:
-            raise StoreError(f"{self.path} is some other program's database, and is left alone. Move it away.")
+            raise StoreError(
+                f"{self.path} is some other program's database, and is left alone. Move it away."
+            )
         elif version > VERSION:
             raise StoreError(f"{self.path} was written by a newer improve. Upgrade to read it.")
         return None
@@ -101,12 +107,14 @@ class Store:
             finally:
                 db.close()
         if isinstance(error, sqlite3.OperationalError) and "locked" in str(error):
-            raise Locked(f"{self.path} is locked by another process. Try again when that is done.") from None
+            raise Locked(
+                f"{self.path} is locked by another process. Try again when that is done."
+            ) from None
         if isinstance(error, sqlite3.DatabaseError):
-            remedy = (
-                "Check the disk and the file's permissions. If it is damaged, move it away; `improve learn` refills it"
-            )
-            raise StoreError(f"{self.path} cannot be used ({error}), and is left as it is. {remedy}.") from None
+            remedy = "Check the disk and the file's permissions. If it is damaged, move it away; `improve learn` refills it"
+            raise StoreError(
+                f"{self.path} cannot be used ({error}), and is left as it is. {remedy}."
+            ) from None
 
     def rows(self, statement: str, *values: object) -> list[Any]:
         return self._db.execute(statement, values).fetchall()
@@ -124,22 +132,42 @@ class Store:
                 continue
             # These outlive `forget`, so they hold none of the rule's words.
             marks = [(f"{name} {crc32(it.key.encode()):x}",) for name in set(it.id.split("|"))]
-            if self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount < len(marks):
+            if self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount < len(
+                marks
+            ):
                 continue
             row = (it.key, it.kind, text, it.topic, it.about)
-            self.rows("INSERT OR IGNORE INTO lessons (key, kind, text, topic, about) VALUES (?, ?, ?, ?, ?)", *row)
+            self.rows(
+                "INSERT OR IGNORE INTO lessons (key, kind, text, topic, about) VALUES (?, ?, ?, ?, ?)",
+                *row,
+            )
             added += not self.rows(
-                "SELECT 1 FROM evidence WHERE lesson = ? AND conversation = ?", it.key, it.conversation
+                "SELECT 1 FROM evidence WHERE lesson = ? AND conversation = ?",
+                it.key,
+                it.conversation,
             )
             self.rows(
                 f"INSERT INTO evidence VALUES (?, ?, ?, ?) {_OR_UPDATE} time = max(time, excluded.time)",
-                *(it.key, it.conversation, it.time, "" if holds_a_secret(quote) else quote[:LONGEST_QUOTE]),
+                *(
+                    it.key,
+                    it.conversation,
+                    it.time,
+                    "" if holds_a_secret(quote) else quote[:LONGEST_QUOTE],
+                ),
             )
             for other in it.opposes:
-                self.rows("INSERT OR IGNORE INTO opposites VALUES (?, ?), (?, ?)", it.key, other, other, it.key)
+                self.rows(
+                    "INSERT OR IGNORE INTO opposites VALUES (?, ?), (?, ?)",
+                    it.key,
+                    other,
+                    other,
+                    it.key,
+                )
         return added
 
-    def note_use(self, keys: Iterable[str], conversation: str, time: float, kept: float | None = None) -> None:
+    def note_use(
+        self, keys: Iterable[str], conversation: str, time: float, kept: float | None = None
+    ) -> None:
         """These lessons went into a prompt. For a run, `kept` is the share of its attempts that were kept."""
         for key in keys:
             statement = f"INSERT INTO uses VALUES (?, ?, ?, ?) {_OR_UPDATE} kept = excluded.kept"

@@ -41,14 +41,18 @@ def raising() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    if signal.getsignal(signal.SIGTERM) is _on_signal:  # one run within a plan, which has the next to start
+    if (
+        signal.getsignal(signal.SIGTERM) is _on_signal
+    ):  # one run within a plan, which has the next to start
         try:
             yield
         finally:
             _state.raised = _state.received is not None
         return
     wanted = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup asks us to outlive the terminal
+    if (
+        signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
+    ):  # nohup asks us to outlive the terminal
         wanted.append(signal.SIGHUP)
     _state.received, _state.raised = None, False
     previous = {signum: signal.signal(signum, _on_signal) for signum in wanted}

@@ -98,7 +98,11 @@ class Shell:
             {
                 "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
                 "cwd": str(cwd),
-                "env": {**env, "PWD": str(cwd), supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self.run_mark}"},
+                "env": {
+                    **env,
+                    "PWD": str(cwd),
+                    supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self.run_mark}",
+                },
                 "stdin": str(stdin or os.devnull),
                 "stdout": str(stdout),
                 "stderr": str(stderr or stdout),
@@ -113,7 +117,9 @@ class Shell:
                 raise OSError(answer["errno"], answer["error"])
             (stderr or stdout).write_text(printable(answer["error"]), encoding="utf-8")
             return Exit(_SHELL_CODES[answer["errno"]], seconds)
-        raise_if_full(stdout.parent)  # its output may be cut short, and its failure is not the attempt's
+        raise_if_full(
+            stdout.parent
+        )  # its output may be cut short, and its failure is not the attempt's
         if answer["cut"] == "timeout" and allowed < timeout:
             raise OutOfTime
         reasons = {
@@ -162,7 +168,9 @@ class Shell:
                 process.stdin.write(json.dumps(request).encode() + b"\n")
                 process.stdin.flush()
             received = b""
-            while (is_ready := select.select([process.stdout], [], [], _POLL)[0]) or time.monotonic() < give_up:
+            while (
+                is_ready := select.select([process.stdout], [], [], _POLL)[0]
+            ) or time.monotonic() < give_up:
                 if not is_ready:
                     self._check()
                     continue
@@ -183,7 +191,15 @@ class Shell:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-I", "-S", "-Xutf8", supervisor.__file__, self._mark, *filter(os.path.isabs, sys.path)],
+            [
+                sys.executable,
+                "-I",
+                "-S",
+                "-Xutf8",
+                supervisor.__file__,
+                self._mark,
+                *filter(os.path.isabs, sys.path),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -4,7 +4,6 @@ Every scalar stays text, and the schema converts it. So `run: true`, `no`, `010`
 typed, where YAML 1.1 would make them booleans, eight and ninety.
 """
 
-import codecs
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,14 +12,13 @@ from typing import Any
 import yaml
 
 from improve.errors import UsageError
+from improve.text import decode, encoding_of
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000  # with aliases written out
 MAX_DEPTH = 20
 Where = tuple[str | int, ...]
 
-_BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
-_BOMS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _USER_NAMED = ("patterns", "env")  # the keys below these are the user's own words
 _HINTS = {
     "unknown escape character": "Put patterns in single quotes: in double quotes a backslash must be doubled.",
@@ -50,14 +48,15 @@ def read_bounded(path: Path, what: str, megabytes: int = 1) -> str:
         raise UsageError(f"{path}: cannot read the {what}: {error.strerror}.") from None
     if len(raw) > megabytes * MAX_BYTES:
         raise UsageError(f"{path}: a {what} may be {megabytes} MB at most. Is this the right file?")
-    encoding = next((name for bom, name in _BOMS.items() if raw.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
     try:
-        return re.sub(r"\r\n?", "\n", raw.decode(encoding)).removesuffix("\x1a")
+        return re.sub(r"\r\n?", "\n", decode(raw, encoding_of(raw), strict=True)).removesuffix(
+            "\x1a"
+        )
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: this is not Unicode text. Save the file as UTF-8.") from None
+        raise UsageError(
+            f"{path}:{line}: this is not Unicode text. Save the file as UTF-8."
+        ) from None
 
 
 def read_document(path: Path) -> Document:
@@ -65,21 +64,29 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, path: Path) -> Document:
-    text = re.sub(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", r"\1\2", text, flags=re.DOTALL)  # pasted from Markdown
+    text = re.sub(
+        r"\A(\s*)```\w*(\n.*\n)```\s*\Z", r"\1\2", text, flags=re.DOTALL
+    )  # pasted from Markdown
     if space := re.search(r"^ *(?:[\w-]+:|-)?[\u00a0\u2002-\u200b\u3000]", text, re.MULTILINE):
         line = text.count("\n", 0, space.start()) + 1
-        raise UsageError(f"{path}:{line}: this line has a special space, such as a no-break one. Retype it.")
+        raise UsageError(
+            f"{path}:{line}: this line has a special space, such as a no-break one. Retype it."
+        )
     try:
         root = _compose(text)
     except yaml.MarkedYAMLError as error:
         raise UsageError(_explain(error, path)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise UsageError(f"{path}:{line}: a control character cannot stand in a recipe. Remove it.") from None
+        raise UsageError(
+            f"{path}:{line}: a control character cannot stand in a recipe. Remove it."
+        ) from None
     except _TooBig:
         raise UsageError(_too_big(path)) from None
     if not isinstance(root, yaml.MappingNode):
-        raise UsageError(f"{path}:1: expected lines of 'key: value', with at least 'goal' and 'measure'.")
+        raise UsageError(
+            f"{path}:1: expected lines of 'key: value', with at least 'goal' and 'measure'."
+        )
     builder = _Builder(Document(path))
     builder.document.data = builder.build(root, ())
     return builder.document
@@ -133,7 +140,10 @@ def _explain(error: yaml.MarkedYAMLError, path: Path) -> str:
     unclosed = "end of stream" in (error.problem or "") or "<stream end>" in (error.problem or "")
     mark = (error.context_mark if unclosed else None) or error.problem_mark
     problem = ", ".join(filter(None, [error.context, error.problem]))
-    hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "Check its quotes and indentation.")
+    hint = next(
+        (hint for sign, hint in _HINTS.items() if sign in problem),
+        "Check its quotes and indentation.",
+    )
     return f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {hint}"
 
 
@@ -157,8 +167,13 @@ class _Builder:
             return self._mapping(node, where, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*where, i), depth + 1) for i, item in enumerate(node.value)]
-        if re.fullmatch("[“”‘’].*[“”‘’]", node.value) and where[-1:] not in [("prompt",), ("description",)]:
-            raise self._error(node, "these are curly quotes, which YAML reads as text. Use straight ones.")
+        if re.fullmatch("[“”‘’].*[“”‘’]", node.value) and where[-1:] not in [
+            ("prompt",),
+            ("description",),
+        ]:
+            raise self._error(
+                node, "these are curly quotes, which YAML reads as text. Use straight ones."
+            )
         return None if node.tag.endswith(":null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, where: Where, depth: int) -> dict[str, Any]:
@@ -166,18 +181,24 @@ class _Builder:
         own: dict[str, Any] = {}
         for key_node, value in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
-                raise self._error(key_node, "a key must be a word. Quote a value that starts with '{' or '['.")
+                raise self._error(
+                    key_node, "a key must be a word. Quote a value that starts with '{' or '['."
+                )
             if key_node.tag.endswith(":merge"):
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(source, yaml.MappingNode):
                         raise self._error(key_node, "'<<' merges mappings only.")
                     merged = self.build(source, where, depth + 1) | merged
                 continue
-            key = key_node.value if where and where[-1] in _USER_NAMED else _canonical(key_node.value)
+            key = (
+                key_node.value if where and where[-1] in _USER_NAMED else _canonical(key_node.value)
+            )
             place = (*where, key)
             if key in own:
                 first = self.document.lines[place]
-                raise self._error(key_node, f"'{key}' is already set on line {first}. Remove one of them.")
+                raise self._error(
+                    key_node, f"'{key}' is already set on line {first}. Remove one of them."
+                )
             self.document.lines[place] = key_node.start_mark.line + 1
             own[key] = self.build(value, place, depth + 1)
         return merged | own

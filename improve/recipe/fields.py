@@ -36,7 +36,11 @@ class Mistake(ValueError):
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
     )
 
     @classmethod
@@ -87,10 +91,14 @@ def _pattern(source: str) -> str:
     if "\b" in source:
         raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes")
     repeats = 1
-    for amount in re.findall(r"(?<!\\)\{(\d+)", source):  # compiling unrolls these, and has no timeout
+    for amount in re.findall(
+        r"(?<!\\)\{(\d+)", source
+    ):  # compiling unrolls these, and has no timeout
         repeats *= max(1, int(amount))
     if repeats > _MOST_REPEATS:
-        raise ValueError(f"the pattern's {{n}} counts multiply to over {_MOST_REPEATS:,}. Use + or *")
+        raise ValueError(
+            f"the pattern's {{n}} counts multiply to over {_MOST_REPEATS:,}. Use + or *"
+        )
     try:
         regex.compile(source)
     except (regex.error, RecursionError) as error:
@@ -130,8 +138,15 @@ MetricName = Annotated[str, _named(METRIC_NAME, "a metric")]
 VariableName = Annotated[str, _named(r"[A-Za-z_]\w*", "a variable")]
 Number = Annotated[float, BeforeValidator(_amount)]
 Count = Annotated[int, BeforeValidator(_amount)]
-Duration = Annotated[float, PlainValidator(from_text(parse_duration)), PlainSerializer(float), _TEXT_OR_NUMBER]
-GoalField = Annotated[
-    Goal, PlainValidator(from_text(Goal.parse)), PlainSerializer(str), WithJsonSchema({"type": "string"})
+Duration = Annotated[
+    float, PlainValidator(from_text(parse_duration)), PlainSerializer(float), _TEXT_OR_NUMBER
 ]
-MinDeltaField = Annotated[MinDelta, PlainValidator(from_text(MinDelta.parse)), PlainSerializer(str), _TEXT_OR_NUMBER]
+GoalField = Annotated[
+    Goal,
+    PlainValidator(from_text(Goal.parse)),
+    PlainSerializer(str),
+    WithJsonSchema({"type": "string"}),
+]
+MinDeltaField = Annotated[
+    MinDelta, PlainValidator(from_text(MinDelta.parse)), PlainSerializer(str), _TEXT_OR_NUMBER
+]

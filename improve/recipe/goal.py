@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from improve.formats.numbers import parse_number
+from improve.recipe.numbers import parse_number
 from improve.text import difference, number
 
 METRIC_NAME = r"[^\W\d][\w.-]*"
@@ -19,11 +19,22 @@ _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_SPELLINGS = {"≥": ">=", "⩾": ">=", "=>": ">=", "≤": "<=", "⩽": "<=", "=<": "<=", "≠": "!=", "=": "=="}
+_SPELLINGS = {
+    "≥": ">=",
+    "⩾": ">=",
+    "=>": ">=",
+    "≤": "<=",
+    "⩽": "<=",
+    "=<": "<=",
+    "≠": "!=",
+    "=": "==",
+}
 _COMPARISON = re.compile(rf"({METRIC_NAME})\s*([<>=!≥≤⩾⩽≠]+)\s*(.+)")
 _OPEN_ENDED = re.compile(rf"(minimi[sz]e|maximi[sz]e)\s+({METRIC_NAME})", re.IGNORECASE)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = re.compile(r"([\d.,]+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)\s*")
+_DURATION_PART = re.compile(
+    r"([\d.,]+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)\s*"
+)
 _LONGEST = 30 * 24 * 3600
 
 
@@ -67,8 +78,14 @@ class Goal:
         """How far `after` is ahead of `before`; negative when it is behind."""
         if self.sign == "==":
             assert self.target is not None
-            return difference(abs(difference(before, self.target)), abs(difference(after, self.target)))
-        return difference(after, before) if self.sign in (">=", ">", "maximize") else difference(before, after)
+            return difference(
+                abs(difference(before, self.target)), abs(difference(after, self.target))
+            )
+        return (
+            difference(after, before)
+            if self.sign in (">=", ">", "maximize")
+            else difference(before, after)
+        )
 
     def __str__(self) -> str:
         if self.target is None:
@@ -123,7 +140,11 @@ def parse_duration(text: str) -> float:
     seconds = parse_number(text)
     if seconds is None and text and not _DURATION_PART.sub("", text):
         parts = _DURATION_PART.findall(text)
-        seconds = math.fsum(typed_number(n) * _UNITS[unit if unit == "ms" else unit[0]] for n, unit in parts)
+        seconds = math.fsum(
+            typed_number(n) * _UNITS[unit if unit == "ms" else unit[0]] for n, unit in parts
+        )
     if seconds is None or not 0 < seconds <= _LONGEST:
-        raise ValueError(f"'{text}' is not a duration above zero and up to 720h. Write it like 90, 10m or 2h")
+        raise ValueError(
+            f"'{text}' is not a duration above zero and up to 720h. Write it like 90, 10m or 2h"
+        )
     return seconds

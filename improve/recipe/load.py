@@ -34,7 +34,9 @@ class Loaded:
     note: str | None = None
 
 
-def load(reference: str | os.PathLike[str], cwd: Path, overrides: Mapping[str, Any] | None = None) -> Loaded:
+def load(
+    reference: str | os.PathLike[str], cwd: Path, overrides: Mapping[str, Any] | None = None
+) -> Loaded:
     """Load a recipe. `overrides` replace its keys, and are reported as the flags that they come from."""
     path, note = _find(os.fspath(reference), cwd)
     return replace(from_document(read_document(path), overrides), note=note)
@@ -52,7 +54,10 @@ def from_document(first: Document, overrides: Mapping[str, Any] | None = None) -
 
 
 def validate(
-    data: dict[str, Any], documents: list[Document], overrides: Mapping[str, Any], kind: type[Recipe] = Recipe
+    data: dict[str, Any],
+    documents: list[Document],
+    overrides: Mapping[str, Any],
+    kind: type[Recipe] = Recipe,
 ) -> Recipe:
     try:
         return kind.model_validate(data | dict(overrides))
@@ -71,13 +76,23 @@ def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
         return path, None
     if reference in bundled:
         own = cwd / "recipes" / f"{reference}.yaml"
-        unused = f"Using the bundled {reference} recipe. For your own, name the file: recipes/{own.name}"
-        return bundled[reference], unused if own.is_file() and not own.samefile(bundled[reference]) else None
+        unused = (
+            f"Using the bundled {reference} recipe. For your own, name the file: recipes/{own.name}"
+        )
+        return bundled[reference], unused if own.is_file() and not own.samefile(
+            bundled[reference]
+        ) else None
     if path.is_dir():
-        raise UsageError(f"{reference} is a folder. Name a recipe file, or one of `improve recipes`.")
+        raise UsageError(
+            f"{reference} is a folder. Name a recipe file, or one of `improve recipes`."
+        )
     if Path(reference) == Path("recipes", f"{path.stem}.yaml") and path.stem in bundled:
-        return bundled[path.stem], f"There is no {reference} here, so the bundled {path.stem} recipe is used."
-    raise UsageError(f"There is no recipe '{reference}'. {suggest(reference, [*bundled, *own_recipes(cwd)])}")
+        return bundled[
+            path.stem
+        ], f"There is no {reference} here, so the bundled {path.stem} recipe is used."
+    raise UsageError(
+        f"There is no recipe '{reference}'. {suggest(reference, [*bundled, *own_recipes(cwd)])}"
+    )
 
 
 def _chain(document: Document) -> list[Document]:
@@ -104,7 +119,11 @@ def _merge(parent: dict[str, Any], child: dict[str, Any], top: bool = True) -> d
             inherited = {"preset": inherited}
         if top and key in _ACCUMULATING:
             merged[key] = [*as_list(inherited or []), *as_list(value or [])]
-        elif isinstance(value, dict) and isinstance(inherited, dict) and not _other_worker(inherited, value):
+        elif (
+            isinstance(value, dict)
+            and isinstance(inherited, dict)
+            and not _other_worker(inherited, value)
+        ):
             merged[key] = _merge(inherited, value, top=False)
         else:
             merged[key] = value
@@ -119,7 +138,11 @@ def _other_worker(inherited: dict[str, Any], value: dict[str, Any]) -> bool:
 
 def in_plain_words(error: ErrorDetails, own_words: Mapping[str, str] | None = None) -> str:
     known = (own_words or {}).get(error["type"]) or _PLAIN_WORDS.get(error["type"])
-    message = str(error.get("ctx", {}).get("error") or known or error["msg"].replace("Input should be", "expected"))
+    message = str(
+        error.get("ctx", {}).get("error")
+        or known
+        or error["msg"].replace("Input should be", "expected")
+    )
     return message if message.endswith((".", "?")) else f"{message}."
 
 
@@ -147,7 +170,10 @@ def _place(where: Where, documents: list[Document]) -> str:
     def reach(document: Document) -> tuple[int, int]:
         found: Where = ()
         for part in where:
-            if (*found, part) in document.lines:  # a single value that stands for a list has no index
+            if (
+                *found,
+                part,
+            ) in document.lines:  # a single value that stands for a list has no index
                 found += (part,)
         return len(found), document.lines[found]
 

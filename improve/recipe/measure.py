@@ -6,7 +6,6 @@ import regex
 from pydantic import Field, field_validator, model_validator
 
 from improve.errors import suggest
-from improve.formats.reports import FORMATS
 from improve.recipe.fields import (
     Command,
     Count,
@@ -18,10 +17,13 @@ from improve.recipe.fields import (
     Pattern,
     Section,
 )
+from improve.recipe.report_formats import FORMATS
 
 
 class Capture(Section):
-    pattern: Pattern = Field(description="Group 1 is the number. Groups named `add` are summed instead.")
+    pattern: Pattern = Field(
+        description="Group 1 is the number. Groups named `add` are summed instead."
+    )
     pick: Literal["last", "first", "sum", "min", "max", "count"] | None = Field(
         None, description="Which of several matches counts. Default: `last`."
     )
@@ -43,8 +45,12 @@ class Capture(Section):
 
 
 class Report(Section):
-    format: str = Field(description="What kind of file it is.", json_schema_extra={"enum": list(FORMATS)})
-    path: str = Field(min_length=1, description="The file that the command writes, from its folder.")
+    format: str = Field(
+        description="What kind of file it is.", json_schema_extra={"enum": list(FORMATS)}
+    )
+    path: str = Field(
+        min_length=1, description="The file that the command writes, from its folder."
+    )
 
     @field_validator("format")
     @classmethod
@@ -58,7 +64,9 @@ class Sign(Section):
     """A pattern that shows whether the tool really ran."""
 
     pattern: Pattern = Field(description="Searched for in the output.")
-    means: str | None = Field(None, description="What to tell the user when this sign spoils a reading.")
+    means: str | None = Field(
+        None, description="What to tell the user when this sign spoils a reading."
+    )
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -66,7 +74,9 @@ class Sign(Section):
 
 
 class Measure(Section):
-    preset: str | None = Field(None, description="A bundled way to read a tool. Keys beside it win.")
+    preset: str | None = Field(
+        None, description="A bundled way to read a tool. Keys beside it win."
+    )
     command: Command = Field(
         description="Run by `sh`, from the folder that matches the one improve was started in. A preset supplies one."
     )
@@ -75,7 +85,8 @@ class Measure(Section):
     )
     report: Many[Report] = Field([], description="Report files that the command writes.")
     passed: Pattern | None = Field(
-        None, description="Group 1 names a test that passed. One that passes at the best commit must go on passing."
+        None,
+        description="Group 1 names a test that passed. One that passes at the best commit must go on passing.",
     )
     failed: Pattern | None = Field(
         None,
@@ -83,7 +94,8 @@ class Measure(Section):
     )
     require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
     reject: Many[Sign] | None = Field(
-        None, description="Must not match. Default: those of the preset for any tool that the command names."
+        None,
+        description="Must not match. Default: those of the preset for any tool that the command names.",
     )
     exit_codes: Many[Count] | None = Field(
         None,
@@ -91,13 +103,16 @@ class Measure(Section):
         "Default: at the baseline any code below 126; afterwards 0 up to that code.",
     )
     findings: Many[MetricName] = Field(
-        [], description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed."
+        [],
+        description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed.",
     )
     extent: Many[MetricName] = Field(
-        [], description="Metrics that say how much was measured, such as `files`. Where read, they may not fall."
+        [],
+        description="Metrics that say how much was measured, such as `files`. Where read, they may not fall.",
     )
     noise: Literal["auto", "none", "sample"] = Field(
-        "auto", description="Whether the goal's metric varies between runs. `auto` finds out at the baseline."
+        "auto",
+        description="Whether the goal's metric varies between runs. `auto` finds out at the baseline.",
     )
     timeout: Duration = Field(1800, description="The time limit of one measurement.")
 
@@ -109,10 +124,14 @@ class Measure(Section):
     @model_validator(mode="after")
     def _readable(self) -> "Measure":
         if not self.metrics:
-            raise ValueError("nothing says how to read the command. Add 'patterns', 'preset' or 'report'")
+            raise ValueError(
+                "nothing says how to read the command. Add 'patterns', 'preset' or 'report'"
+            )
         for key, pattern in (("passed", self.passed), ("failed", self.failed)):
             if pattern and not regex.compile(pattern).groups:
                 raise Mistake("the pattern has no group. Put brackets round the test's name", key)
-        if self.exit_codes is not None and not (self.exit_codes and all(0 <= c < 256 for c in self.exit_codes)):
+        if self.exit_codes is not None and not (
+            self.exit_codes and all(0 <= c < 256 for c in self.exit_codes)
+        ):
             raise Mistake("expected exit codes from 0 to 255", "exit_codes")
         return self

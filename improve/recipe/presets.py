@@ -17,7 +17,17 @@ BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 _ABOUT_THE_PRESET = ("description", "program", "settings")
 
 
-_COUNTS = {"coverage", "statements", "lines", "files", "errors", "warnings", "pass", "fail", "skipped"}
+_COUNTS = {
+    "coverage",
+    "statements",
+    "lines",
+    "files",
+    "errors",
+    "warnings",
+    "pass",
+    "fail",
+    "skipped",
+}
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -36,7 +46,9 @@ def preset_names() -> list[str]:
 @cache
 def preset_data(name: str) -> dict[str, Any]:
     """Every run reads them all, so not with the forgiving parser for people's recipes, which is many times slower."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which makes only text, lists and mappings
+    loader = getattr(
+        yaml, "CBaseLoader", yaml.BaseLoader
+    )  # which makes only text, lists and mappings
     return dict(yaml.load((BUNDLED / "presets" / f"{name}.yaml").read_bytes(), loader))
 
 
@@ -54,10 +66,15 @@ def with_preset(measure: Any) -> Any:
         raise Mistake(f"unknown preset '{name}'. {suggest(name, preset_names())}", "preset")
     base = {key: value for key, value in preset_data(name).items() if key not in _ABOUT_THE_PRESET}
     given = {key: value for key, value in measure.items() if value is not None}
-    if isinstance(given.get("patterns"), dict) and given["patterns"].keys() - base.get("patterns", {}).keys() - _COUNTS:
+    if (
+        isinstance(given.get("patterns"), dict)
+        and given["patterns"].keys() - base.get("patterns", {}).keys() - _COUNTS
+    ):
         base.pop("noise", None)  # the preset cannot vouch for a metric of the user's own
     if "command" in given:
-        base.pop("report", None)  # it names a file that only the preset's own command is known to write
+        base.pop(
+            "report", None
+        )  # it names a file that only the preset's own command is known to write
     if isinstance(given.get("patterns"), dict):
         given["patterns"] = base.get("patterns", {}) | given["patterns"]
     return base | given
@@ -74,5 +91,7 @@ def presets_named_in(command: str) -> list[str]:
     return [
         name
         for name in preset_names()
-        if regex.search(rf"(?<![\w.=-])(?:{preset_data(name)['program']})(?![\w./-])", command, timeout=5)
+        if regex.search(
+            rf"(?<![\w.=-])(?:{preset_data(name)['program']})(?![\w./-])", command, timeout=5
+        )
     ]

@@ -1,6 +1,6 @@
 """The keys of a recipe."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -39,21 +39,28 @@ _MetricGuardField = Annotated[
     PlainSerializer(str),
     WithJsonSchema({"type": "string"}),
 ]
+Kind = Literal["metric", "task"]
 Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
 
 
 class Guard(Section):
     metric: _MetricGuardField | None = Field(
-        None, description="A comparison with a number, or with the best commit's value: `fail == 0`, `pass >= best`."
+        None,
+        description="A comparison with a number, or with the best commit's value: `fail == 0`, `pass >= best`.",
     )
     run: Command | None = Field(None, description="A command that must exit 0.")
     tests: MeasureField | None = Field(
-        None, description="A test run that reads `fail`. No test that passed may stop passing, and no more may fail."
+        None,
+        description="A test run that reads `fail`. No test that passed may stop passing, and no more may fail.",
     )
     judge: str | None = Field(
-        None, min_length=1, description="A criterion in words, which a fresh, read-only judge must find to be met."
+        None,
+        min_length=1,
+        description="A criterion in words, which a fresh, read-only judge must find to be met.",
     )
-    timeout: Duration | None = Field(None, description="The time limit of `run`. Default: the measure's.")
+    timeout: Duration | None = Field(
+        None, description="The time limit of `run`. Default: the measure's."
+    )
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -68,7 +75,9 @@ class Guard(Section):
         if self.timeout and not self.run:
             raise Mistake("only a 'run' guard takes a timeout here", "timeout")
         if self.tests and "fail" not in self.tests.metrics:
-            raise Mistake("this must read a metric named 'fail'. Use a test runner's preset", "tests")
+            raise Mistake(
+                "this must read a metric named 'fail'. Use a test runner's preset", "tests"
+            )
         return self
 
     @property
@@ -80,43 +89,67 @@ class Guard(Section):
 
 
 class Recipe(Section):
-    name: str = Field("run", min_length=1, description="It starts the run's id. Default: the file's stem.")
+    kind: ClassVar[Kind] = "metric"  # the key of each table that treats tasks differently
+    guard_noun: ClassVar[str] = "guard"
+
+    name: str = Field(
+        "run", min_length=1, description="It starts the run's id. Default: the file's stem."
+    )
     description: str = Field("", description="What the recipe is for, in a line.")
     goal: GoalField = Field(
         description="`METRIC >= N` (or `>`, `<=`, `<`, `==`), `minimize METRIC` or `maximize METRIC`."
     )
-    measure: MeasureField = Field(description="The command, and how to read it. A preset's name alone will do.")
+    measure: MeasureField = Field(
+        description="The command, and how to read it. A preset's name alone will do."
+    )
     guards: Many[Guard] = Field([], description="Conditions that every kept change meets.")
-    scope: Many[Glob] = Field([], description="What may be edited, in gitignore syntax. Default: everything.")
+    scope: Many[Glob] = Field(
+        [], description="What may be edited, in gitignore syntax. Default: everything."
+    )
     protect: Many[Glob] = Field([], description="What may not be edited, even within the scope.")
     prompt: str = Field("", description="Instructions for the worker.")
     worker: Many[WorkerSpec] = Field(
-        [WorkerSpec(use="auto")], description="Who makes the changes. A list is tried in order. Default: `auto`."
+        [WorkerSpec(use="auto")],
+        description="Who makes the changes. A list is tried in order. Default: `auto`.",
     )
     judge: Many[WorkerSpec] | None = Field(
-        None, description="Who judges, in the same forms as `worker`. Default: the worker's agent, with a small model."
+        None,
+        description="Who judges, in the same forms as `worker`. Default: the worker's agent, with a small model.",
     )
     holdout: MeasureField | None = Field(
-        None, description="A second measure of the goal's metric. It may not get worse, and no prompt shows it."
+        None,
+        description="A second measure of the goal's metric. It may not get worse, and no prompt shows it.",
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
-    mutants: bool = Field(False, description="Plant bugs in newly covered lines, which new Python tests must notice.")
+    mutants: bool = Field(
+        False, description="Plant bugs in newly covered lines, which new Python tests must notice."
+    )
     setup: Command | None = Field(None, description="A command run once in each workspace.")
     copy_paths: Many[str] = Field(
-        [], alias="copy", description="Uncommitted or ignored paths to carry into the workspace. Globs work."
+        [],
+        alias="copy",
+        description="Uncommitted or ignored paths to carry into the workspace. Globs work.",
     )
     env: dict[VariableName, str] = Field(
-        {}, description="Variables for all commands. `$NAME` and `${NAME}` are expanded; `$$` is a dollar sign."
+        {},
+        description="Variables for all commands. `$NAME` and `${NAME}` are expanded; `$$` is a dollar sign.",
     )
     min_delta: MinDeltaField = Field(
-        MinDelta(), description="The least gain worth keeping: a number, or a percentage of best. Default: any gain."
+        MinDelta(),
+        description="The least gain worth keeping: a number, or a percentage of best. Default: any gain.",
     )
     max_iterations: Count | None = Field(
-        None, ge=0, description="The most attempts. Default: 5, not counting those of built-in fixers."
+        None,
+        ge=0,
+        description="The most attempts. Default: 5, not counting those of built-in fixers.",
     )
-    stall: Count = Field(3, ge=1, description="Reverts in a row that end a worker's turn. A fixer's do not count.")
-    tolerate: Count = Field(0, ge=0, description="Regressed or unchanged attempts in a row that may be built on.")
+    stall: Count = Field(
+        3, ge=1, description="Reverts in a row that end a worker's turn. A fixer's do not count."
+    )
+    tolerate: Count = Field(
+        0, ge=0, description="Regressed or unchanged attempts in a row that may be built on."
+    )
     max_cost: Number | None = Field(None, gt=0, description="A budget in US dollars.")
     max_time: Duration | None = Field(None, description="A budget for the whole run.")
 
@@ -141,10 +174,31 @@ class Recipe(Section):
         wanted += [(g.metric.metric, ("guards", i)) for i, g in enumerate(self.guards) if g.metric]
         for metric, where in wanted:
             if metric not in known:
-                raise Mistake(f"'measure' reads no metric named '{metric}'. {suggest(metric, known)}", *where)
+                raise Mistake(
+                    f"'measure' reads no metric named '{metric}'. {suggest(metric, known)}", *where
+                )
         if self.holdout and self.goal.metric not in self.holdout.metrics:
             raise Mistake(f"this must read the goal's metric, '{self.goal.metric}'", "holdout")
         return self
+
+    @property
+    def objective(self) -> str:
+        """What a run is to achieve, in a line."""
+        return str(self.goal)
+
+    @property
+    def subject(self) -> str:
+        """What a run works on. It stays the same when the target is raised."""
+        return self.goal.metric
+
+    @property
+    def label(self) -> str:
+        """What tells this recipe's branches from those of others."""
+        return self.name
+
+    def success(self, attempts: int) -> str:
+        """The sentence with which a run ends once its goal holds."""
+        return "The goal holds." if attempts else "The goal already holds at the baseline."
 
     @property
     def metric_guards(self) -> list[MetricGuard]:
@@ -157,7 +211,9 @@ class Recipe(Section):
     @property
     def needed(self) -> list[str]:
         """The metrics without which there is no reading."""
-        return list(dict.fromkeys([self.goal.metric, *(guard.metric for guard in self.metric_guards)]))
+        return list(
+            dict.fromkeys([self.goal.metric, *(guard.metric for guard in self.metric_guards)])
+        )
 
     @property
     def commands(self) -> list[str]:

@@ -32,22 +32,36 @@ class Prices(Section):
 
     input: Number = Field(ge=0, description="For tokens sent.")
     output: Number = Field(ge=0, description="For tokens received.")
-    cache_read: Number | None = Field(None, ge=0, description="For tokens read from the cache. Default: as input.")
-    cache_write: Number | None = Field(None, ge=0, description="For tokens written to it. Default: as input.")
+    cache_read: Number | None = Field(
+        None, ge=0, description="For tokens read from the cache. Default: as input."
+    )
+    cache_write: Number | None = Field(
+        None, ge=0, description="For tokens written to it. Default: as input."
+    )
 
 
 class WorkerSpec(Section):
-    use: str | None = Field(None, description="A built-in worker.", json_schema_extra={"enum": list(WORKER_OPTIONS)})
-    command: Command | None = Field(None, description="A shell command, instead of `use`. The prompt is on stdin.")
+    use: str | None = Field(
+        None, description="A built-in worker.", json_schema_extra={"enum": list(WORKER_OPTIONS)}
+    )
+    command: Command | None = Field(
+        None, description="A shell command, instead of `use`. The prompt is on stdin."
+    )
     timeout: Duration = Field(1800, description="The time limit of one call.")
     attempts: Count | None = Field(None, ge=1, description="The most calls of this worker.")
     model: str | None = Field(None, description="The model, as the agent or the service names it.")
     base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
     max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
-    prices: Prices | None = Field(None, description="The model's prices, where ours are missing or out of date.")
-    unsafe: bool | None = Field(None, description="Let a fixer apply fixes that may change behaviour.")
-    batch: bool | None = Field(None, description="Let a fixer try all rules in one attempt, and halve after a revert.")
+    prices: Prices | None = Field(
+        None, description="The model's prices, where ours are missing or out of date."
+    )
+    unsafe: bool | None = Field(
+        None, description="Let a fixer apply fixes that may change behaviour."
+    )
+    batch: bool | None = Field(
+        None, description="Let a fixer try all rules in one attempt, and halve after a revert."
+    )
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -62,7 +76,9 @@ class WorkerSpec(Section):
                 f"unknown worker '{self.use}'. {suggest(self.use, WORKER_OPTIONS)} "
                 "Any other program can be a worker through 'command:' or --worker-command"
             )
-        for option in sorted(set().union(*WORKER_OPTIONS.values()) - WORKER_OPTIONS.get(self.name, set())):
+        for option in sorted(
+            set().union(*WORKER_OPTIONS.values()) - WORKER_OPTIONS.get(self.name, set())
+        ):
             if getattr(self, option) is not None:
                 raise Mistake(f"the {self.name} worker has no such option", option)
         return self

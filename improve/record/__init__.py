@@ -1,1 +1,1 @@
-"""The journal, and its views: terminal, TSV, Markdown, HTML and JSON."""
+"""The journal of a run, the state folded from it, and loop-log.tsv."""

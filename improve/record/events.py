@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-from improve.decide import Outcome, Verdict
-from improve.stopping import Stop
+from improve.decide import Outcome, Stop, Verdict
 
 VERSION = 2
 Role = Literal["worker", "judge", "planner"]
@@ -19,6 +18,16 @@ def now() -> str:
 def folder_of(attempt: int, parallel: bool) -> str:
     """Where an attempt's files wait. One of several learns its row's number only when it is decided."""
     return f"waiting-{attempt}" if parallel else str(attempt)
+
+
+class _OfAWorker:
+    """An event about one of the recipe's workers. Journals store its index as `rung`."""
+
+    rung: int | None
+
+    @property
+    def worker_index(self) -> int:
+        return self.rung or 0
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Calling:
+class Calling(_OfAWorker):
     """A worker call begins. If no `Spent` follows, the runner died during it."""
 
     rung: int
@@ -72,7 +81,7 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Proposed:
+class Proposed(_OfAWorker):
     """An attempt that is saved and paid for, but not yet evaluated."""
 
     iteration: int
@@ -131,7 +140,7 @@ class Judgment:
 
 
 @dataclass(frozen=True)
-class Iteration:
+class Iteration(_OfAWorker):
     """One row of the log: the baseline, or an attempt and what became of it."""
 
     iteration: int
@@ -172,7 +181,7 @@ class Confirmed:
 
 
 @dataclass(frozen=True)
-class Retired:
+class Retired(_OfAWorker):
     """A worker has nothing more to try, or cannot be used."""
 
     rung: int
@@ -217,7 +226,9 @@ class Summary:
     failing: list[str] = field(default_factory=list)  # tests, at best
     left_out: dict[str, int] = field(default_factory=dict)
     folder: str = ""  # the run's, from the repository's root
-    recipe: str | None = None  # what loads the run's recipe from that folder of a clone, if anything does
+    recipe: str | None = (
+        None  # what loads the run's recipe from that folder of a clone, if anything does
+    )
 
 
 @dataclass(frozen=True)
@@ -229,4 +240,16 @@ class Ended:
     summary: Summary | None = None
 
 
-Event = Started | Note | Calling | Spent | Proposed | Saved | Iteration | Confirmed | Retired | Resumed | Ended
+Event = (
+    Started
+    | Note
+    | Calling
+    | Spent
+    | Proposed
+    | Saved
+    | Iteration
+    | Confirmed
+    | Retired
+    | Resumed
+    | Ended
+)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
+from improve.decide import Ending, Progress
 from improve.recipe.schema import Recipe
 from improve.recipe.task import Task, TaskRecipe, stored_recipe
 from improve.record.events import (
@@ -21,7 +22,6 @@ from improve.record.events import (
     Spent,
     Started,
 )
-from improve.stopping import Ending, Progress
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Usage:
     output_tokens: int | None = 0
 
     def plus(self, call: Spent) -> "Usage":
-        if call.cost_usd == 0 and not call.input_tokens:  # a fixer, or a call that never reached a model
+        if (
+            call.cost_usd == 0 and not call.input_tokens
+        ):  # a fixer, or a call that never reached a model
             return replace(self, calls=self.calls + 1)
         return total([self, Usage(1, call.cost_usd, call.input_tokens, call.output_tokens)])
 
@@ -47,7 +49,9 @@ def total(parts: Iterable[Usage]) -> Usage:
 
 def cost_by_role(usage: Mapping[str, Usage]) -> dict[str, float | None]:
     roles = {name: name.partition(" ")[2] or "worker" for name in usage}
-    return {role: total(usage[n] for n in usage if roles[n] == role).cost_usd for role in roles.values()}
+    return {
+        role: total(usage[n] for n in usage if roles[n] == role).cost_usd for role in roles.values()
+    }
 
 
 @dataclass
@@ -113,10 +117,18 @@ class History:
             self.waiting[judged.iteration] = replace(judged, cost_usd=cost)
 
     def _resume(self, event: Resumed) -> None:
-        if self.ended and self.ended.stop == "error":  # the user has had the chance to mend the worker
-            self.retired = {rung: ending for rung, ending in self.retired.items() if ending.stop != "error"}
+        if (
+            self.ended and self.ended.stop == "error"
+        ):  # the user has had the chance to mend the worker
+            self.retired = {
+                rung: ending for rung, ending in self.retired.items() if ending.stop != "error"
+            }
             last = len(self.recipe.worker) - 1
-            if self.attempts and self.attempts[-1].rung == last and self.attempts[-1].outcome == "failed":
+            if (
+                self.attempts
+                and self.attempts[-1].rung == last
+                and self.attempts[-1].outcome == "failed"
+            ):
                 self.forgiven = len(self.attempts)
         self.recipe = stored_recipe(self.recipe.as_data() | event.limits)
         self.log = event.log or self.log
@@ -158,7 +170,12 @@ class History:
     @property
     def is_over(self) -> bool:
         """Ended for a reason that no resume can mend."""
-        return self.ended is not None and self.ended.stop in ("goal", "stall", "exhausted", "unconfirmed")
+        return self.ended is not None and self.ended.stop in (
+            "goal",
+            "stall",
+            "exhausted",
+            "unconfirmed",
+        )
 
     @property
     def attempts(self) -> list[Iteration]:
@@ -186,7 +203,9 @@ class History:
         # A timeout may have been the machine's doing, and before a resume the user may have mended something.
         since = self.iterations[max(self.best.iteration + 1, self.resumed_at) :]
         same = (it for it in since if tree and it.tree == tree and it.verdict == "revert")
-        return next((it for it in same if not re.search("timed out after|was killed by", it.reason)), None)
+        return next(
+            (it for it in same if not re.search("timed out after|was killed by", it.reason)), None
+        )
 
     def value(self, iteration: Iteration) -> float | None:
         return (iteration.metrics or {}).get(self.recipe.goal.metric)

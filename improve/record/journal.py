@@ -63,7 +63,9 @@ class Journal:
             try:
                 fields = json.loads(secrets.restore(line.decode()) if number == 1 else line)
                 if fields.get("version", VERSION) > VERSION:
-                    raise ImproveError(f"The run {folder.name} was written by a newer improve. Upgrade to read it.")
+                    raise ImproveError(
+                        f"The run {folder.name} was written by a newer improve. Upgrade to read it."
+                    )
                 event = _adapter(fields["event"]).validate_python(fields)
                 history = history or History.begin(event)
                 history.apply(event)
@@ -74,7 +76,9 @@ class Journal:
                     f"The run's commits are still under refs/improve/{folder.name}/."
                 ) from None
         if history is None:
-            raise ImproveError(f"The run {folder.name} ended before it recorded anything. Start a new one.")
+            raise ImproveError(
+                f"The run {folder.name} ended before it recorded anything. Start a new one."
+            )
         return cls(folder, history, stored)
 
     @property
@@ -125,7 +129,9 @@ class Journal:
         """The files from which `read` makes an equal journal elsewhere."""
         paths = {name: self.folder / name for name in attachments}
         with self._lock:
-            return {_FILE: bytes(self._stored)} | {name: it.read_bytes() for name, it in paths.items() if it.exists()}
+            return {_FILE: bytes(self._stored)} | {
+                name: it.read_bytes() for name, it in paths.items() if it.exists()
+            }
 
     def removed_folder(self) -> Path:
         """For files that the current iteration takes out of the checkout, and that no commit holds."""
@@ -137,7 +143,9 @@ class Journal:
 
     def attachment(self, iteration: int | str, name: str) -> str:
         try:
-            return (self.folder / str(iteration) / name).read_text(encoding="utf-8", errors="replace")
+            return (self.folder / str(iteration) / name).read_text(
+                encoding="utf-8", errors="replace"
+            )
         except FileNotFoundError:
             return ""
 
@@ -169,7 +177,11 @@ def _started_at(folder: Path) -> float:
 def runs(where: Path, pattern: str = "*") -> list[Path]:
     """The folders of the runs started in `where`, or else in the nearest folder above it; oldest first."""
     for folder in (where, *where.parents):
-        journals = [path for path in (folder / STATE / "runs").glob(f"{pattern}/{_FILE}") if path.stat().st_size]
+        journals = [
+            path
+            for path in (folder / STATE / "runs").glob(f"{pattern}/{_FILE}")
+            if path.stat().st_size
+        ]
         if journals or (folder / ".git").exists():
             return sorted((path.parent for path in journals), key=_started_at)
     return []
@@ -177,7 +189,9 @@ def runs(where: Path, pattern: str = "*") -> list[Path]:
 
 def find_run(where: Path, run: str | None) -> Path:
     if not (folders := {folder.name: folder for folder in runs(where)}):
-        raise ImproveError("No run was started in this folder. Start one with `improve run RECIPE`.")
+        raise ImproveError(
+            "No run was started in this folder. Start one with `improve run RECIPE`."
+        )
     if run is None:
         return list(folders.values())[-1]
     if (name := run.removeprefix("improve/")) not in folders:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
 from improve.record.events import Ended, Iteration
 from improve.record.history import History, Usage, cost_by_role
-from improve.stopping import Result, Stop, result_of
 from improve.text import plain
 
 JSON_VERSION = 1
@@ -56,7 +56,9 @@ def as_json(metrics: Mapping[str, float] | None) -> dict[str, float] | None:
 
 def run_of(history: History) -> Run:
     if not history.iterations:
-        raise ImproveError(f"The run {history.run} has no baseline yet. Continue it with `improve resume`.")
+        raise ImproveError(
+            f"The run {history.run} has no baseline yet. Continue it with `improve resume`."
+        )
     ended = history.ended or _UNFINISHED
     return Run(
         run=history.run,

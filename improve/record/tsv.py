@@ -81,7 +81,10 @@ def _dialect(head: bytes, path: Path) -> _Dialect | None:
     ending = text[len(header) :]
     newline = "\r\n" if ending.startswith("\r\n") else "\r" if ending.startswith("\r") else "\n"
     for delimiter in "\t,;":
-        if tuple(cell.strip(' "').lower() for cell in header.rstrip(delimiter).split(delimiter)) == COLUMNS:
+        if (
+            tuple(cell.strip(' "').lower() for cell in header.rstrip(delimiter).split(delimiter))
+            == COLUMNS
+        ):
             return _Dialect(encoding, newline, delimiter)
     raise ImproveError(
         f"{path} has other columns than this version of improve writes, so it is left alone. "
@@ -102,7 +105,9 @@ def check(path: Path) -> None:
 class Log(Listener):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._size: int | None = None  # after our last write; if it differs, someone else has been there
+        self._size: int | None = (
+            None  # after our last write; if it differs, someone else has been there
+        )
         self.problem: str | None = None
 
     def event(self, event: Event, history: History) -> None:
@@ -128,10 +133,22 @@ class Log(Listener):
             if size != known and (size or len(history.iterations) > 1):
                 file.seek(0)
                 logged = _logged(dialect, file.readall(), history.run)
-                new = [iteration for iteration in history.iterations if str(iteration.iteration) not in logged]
-            last = os.pread(file.fileno(), 2, max(0, size - 2)).decode(dialect.encoding, errors="replace")
-            mend = dialect.newline.encode(dialect.encoding) if new and last[-1:] not in "\r\n\ufeff" else b""
-            append_whole(file.fileno(), mend + dialect.encode(header + [row(history, item) for item in new]))
+                new = [
+                    iteration
+                    for iteration in history.iterations
+                    if str(iteration.iteration) not in logged
+                ]
+            last = os.pread(file.fileno(), 2, max(0, size - 2)).decode(
+                dialect.encoding, errors="replace"
+            )
+            mend = (
+                dialect.newline.encode(dialect.encoding)
+                if new and last[-1:] not in "\r\n\ufeff"
+                else b""
+            )
+            append_whole(
+                file.fileno(), mend + dialect.encode(header + [row(history, item) for item in new])
+            )
             self._size = file.seek(0, os.SEEK_END)
 
 
@@ -139,4 +156,6 @@ def _logged(dialect: _Dialect, content: bytes, run: str) -> set[str]:
     """The iterations of a run that the file has."""
     lines = content.decode(dialect.encoding, errors="replace").splitlines()
     cells = (line.split(dialect.delimiter, 3) for line in lines if run in line)
-    return {found[2].strip(' "') for found in cells if len(found) > 3 and found[1].strip(' "') == run}
+    return {
+        found[2].strip(' "') for found in cells if len(found) > 3 and found[1].strip(' "') == run
+    }

@@ -18,23 +18,34 @@ def flaw(plan: Plan) -> tuple[str, str] | None:
     for task in plan.tasks:
         for name in task.dependencies:
             if name not in known:
-                return task.id, f"{task.id} depends on {name}, and there is no such task. {suggest(name, known)}"
+                return (
+                    task.id,
+                    f"{task.id} depends on {name}, and there is no such task. {suggest(name, known)}",
+                )
     try:
         _dependencies_first(plan)
     except CycleError as error:
         circle = error.args[1][::-1]
-        return circle[0], f"the dependencies form a cycle: {' → '.join(circle)}. Remove one of them."
+        return circle[
+            0
+        ], f"the dependencies form a cycle: {' → '.join(circle)}. Remove one of them."
     return None
 
 
 def _dependencies_first(plan: Plan) -> list[str]:
-    return list(TopologicalSorter({task.id: task.dependencies for task in plan.tasks}).static_order())
+    return list(
+        TopologicalSorter({task.id: task.dependencies for task in plan.tasks}).static_order()
+    )
 
 
 def ready(plan: Plan) -> list[PlannedTask]:
     """The most urgent first. Those with no priority come last, and ties go by the order in the file."""
     done = {task.id for task in plan.tasks if task.status == "done"}
-    found = [task for task in plan.tasks if task.status == "pending" and done.issuperset(task.dependencies)]
+    found = [
+        task
+        for task in plan.tasks
+        if task.status == "pending" and done.issuperset(task.dependencies)
+    ]
     return sorted(found, key=lambda task: math.inf if task.priority is None else task.priority)
 
 

@@ -42,7 +42,9 @@ _HINTS = {
 
 def read(path: Path) -> Plan:
     if not path.exists():
-        raise UsageError(f"There is no {path.name} in {path.parent}. Write one with `improve plan GOAL`.")
+        raise UsageError(
+            f"There is no {path.name} in {path.parent}. Write one with `improve plan GOAL`."
+        )
     return parse(read_bounded(path, "plan", _MEGABYTES), path.name)
 
 
@@ -70,13 +72,26 @@ def _data(text: str, name: str) -> dict[str, Any]:
     try:
         data = json.loads(text, object_pairs_hook=unique_keys)
     except json.JSONDecodeError as error:
-        hint = _HINTS.get(text[error.pos : error.pos + 1], "Look for a missing comma, quote or bracket up to there.")
-        cause = error.msg.removesuffix(" at").removesuffix(" starting") if text.strip() else "It is empty"
-        raise UsageError(f"{name}:{error.lineno}: this is not valid JSON. {cause}. {hint}") from None
+        hint = _HINTS.get(
+            text[error.pos : error.pos + 1],
+            "Look for a missing comma, quote or bracket up to there.",
+        )
+        cause = (
+            error.msg.removesuffix(" at").removesuffix(" starting")
+            if text.strip()
+            else "It is empty"
+        )
+        raise UsageError(
+            f"{name}:{error.lineno}: this is not valid JSON. {cause}. {hint}"
+        ) from None
     except DuplicateKey as key:
-        raise UsageError(f"{name}:{_line_of_twin(text, str(key))}: '{key}' is given twice. Remove one.") from None
+        raise UsageError(
+            f"{name}:{_line_of_twin(text, str(key))}: '{key}' is given twice. Remove one."
+        ) from None
     except (RecursionError, ValueError):
-        raise UsageError(f"{name}: this is nested too deeply, or holds too long a number. Is it a plan?") from None
+        raise UsageError(
+            f"{name}: this is nested too deeply, or holds too long a number. Is it a plan?"
+        ) from None
     if not isinstance(data, dict):
         raise UsageError(f'{name}:1: expected an object, as in {{"version": 1, "tasks": [...]}}.')
     if str(version := data.get("version") or VERSION) not in (f"{VERSION}", f"{VERSION}.0"):
@@ -109,7 +124,9 @@ def likely_typos(path: Path) -> Iterator[str]:
     for task in _data(read_bounded(path, "plan", _MEGABYTES), path.name)["tasks"]:
         for key in sorted(task.keys() - known):
             alias = {"criteria": "acceptance_criteria", "depends_on": "dependencies"}.get(key)
-            if meant := alias or next(iter(get_close_matches(key.lower(), known, n=1, cutoff=0.8)), None):
+            if meant := alias or next(
+                iter(get_close_matches(key.lower(), known, n=1, cutoff=0.8)), None
+            ):
                 yield f"Task {task['id']} has '{one_line(key, 40)}', which is ignored. Did you mean '{meant}'?"
 
 
@@ -124,7 +141,9 @@ def set_statuses(path: Path, changes: dict[str, tuple[Status, str]]) -> None:
         for task, parsed in zip(data["tasks"], Plan.model_validate(data).tasks, strict=True):
             if parsed.id in changes:
                 task["status"], note = changes[parsed.id]
-                lines = [line for line in parsed.note_lines if not line.startswith(OURS)] + [OURS + note] * bool(note)
+                lines = [line for line in parsed.note_lines if not line.startswith(OURS)] + [
+                    OURS + note
+                ] * bool(note)
                 task["notes"] = lines if isinstance(task.get("notes"), list) else "\n".join(lines)
 
     if changes:
@@ -137,9 +156,16 @@ def _edit(path: Path, change: Callable[[dict[str, Any]], None]) -> None:
     parse(text, path.name)
     change(data := _data(text, path.name))
     indent = re.search(r"(?m)^[ \t]+", text)
-    written = render(data, indent[0] if indent else "  ").replace("\n", "\r\n" if b"\r" in raw else "\n")
+    written = render(data, indent[0] if indent else "  ").replace(
+        "\n", "\r\n" if b"\r" in raw else "\n"
+    )
     write_whole(path, "\ufeff" * raw.startswith(codecs.BOM_UTF8) + written, keep_mode=True)
 
 
 def render(data: dict[str, Any], indent: str = "  ") -> str:
-    return json.dumps(data, indent=indent, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+    return (
+        json.dumps(data, indent=indent, ensure_ascii=False)
+        .encode(errors="backslashreplace")
+        .decode()
+        + "\n"
+    )

@@ -9,13 +9,14 @@ from typing import Any
 from improve import secrets
 from improve.errors import ImproveError, UsageError
 from improve.files import write_whole
+from improve.git.repository import Repository
 from improve.init import detect
-from improve.options import Options
-from improve.outputs import own_files
 from improve.process import OutOfTime, Shell, interrupts
 from improve.recipe.presets import own_recipes
 from improve.record.history import Usage
 from improve.record.journal import Listener, state_folder
+from improve.runs.options import Options
+from improve.runs.outputs import own_files
 from improve.tasks import branch, plan_file, recipes, skill_files
 from improve.tasks.schema import VERSION, Plan
 from improve.text import one_line
@@ -23,10 +24,12 @@ from improve.workers import worker_for
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workers.replies import objects_with
-from improve.workspace.repository import Repository
 from improve.workspace.separate import fresh_workspace
 
-_SCHEMA = {"type": "object", "properties": {"tasks": {"type": "array", "items": {"type": "object"}}}}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"tasks": {"type": "array", "items": {"type": "object"}}},
+}
 _BRIEF = """\
 Plan the work for this goal in the project in the working folder. Read the code first. Change nothing.
 
@@ -70,28 +73,50 @@ def plan(goal: str, path: Path, force: bool, options: Options, listener: Listene
         with (
             interrupts.raising(),
             fresh_workspace(
-                repository, recipe, "plan-0-0", own, repository.head(), lambda: Shell(deadline), notes.append
+                repository,
+                recipe,
+                "plan-0-0",
+                own,
+                repository.head(),
+                lambda: Shell(deadline),
+                notes.append,
             ) as space,
         ):
             brief, site = _brief(goal, repository), space.begin_edit(space.tree.commit)
-            caller = Caller(worker_for(recipe.worker[0], site.env), "planner", 0, lambda _: None, listener.step)
-            tasks = _ask(caller, Question(site, space.tree.root, brief, _SCHEMA), recipe.max_cost, space.repository)
+            caller = Caller(
+                worker_for(recipe.worker[0], site.env), "planner", 0, lambda _: None, listener.step
+            )
+            tasks = _ask(
+                caller,
+                Question(site, space.tree.root, brief, _SCHEMA),
+                recipe.max_cost,
+                space.repository,
+            )
     except NoAttempt as why:
         raise ImproveError(f"The planner was the cause. {why}") from None
     except OutOfTime:
         raise ImproveError("max_time ran out before there was a plan. Allow more time.") from None
-    data = {"version": VERSION, "goal": goal, "branch": branch.free_name(repository, goal), "tasks": tasks}
+    data = {
+        "version": VERSION,
+        "goal": goal,
+        "branch": branch.free_name(repository, goal),
+        "tasks": tasks,
+    }
     text = secrets.redact(plan_file.render(data))
     if os.path.lexists(path) and not force:
         write_whole(spare := state_folder(repository.folder) / path.name, text)
-        raise ImproveError(f"{path} appeared while the planner worked, so it is left alone. The plan is in {spare}.")
+        raise ImproveError(
+            f"{path} appeared while the planner worked, so it is left alone. The plan is in {spare}."
+        )
     write_whole(path.resolve(), text)
     return Planned(plan_file.read(path), caller.usage, notes)
 
 
 def _refuse_target(path: Path, force: bool) -> None:
     if os.path.lexists(path) and not force:
-        raise UsageError(f"{path} exists. Name another file with --output, or pass --force to replace it.")
+        raise UsageError(
+            f"{path} exists. Name another file with --output, or pass --force to replace it."
+        )
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(f"{path} cannot be written. Name another file with --output.")
@@ -102,34 +127,48 @@ def _brief(goal: str, repository: Repository) -> str:
         ", ".join([*own_recipes(repository.folder), *detect.suitable(repository.folder).values()])
         or "none fits this project"
     )
-    return _BRIEF.format(goal=goal, skills=", ".join(skill_files.available(repository)), recipes=suitable)
+    return _BRIEF.format(
+        goal=goal, skills=", ".join(skill_files.available(repository)), recipes=suitable
+    )
 
 
-def _ask(caller: Caller, question: Question, max_cost: float | None, repository: Repository) -> list[dict[str, Any]]:
+def _ask(
+    caller: Caller, question: Question, max_cost: float | None, repository: Repository
+) -> list[dict[str, Any]]:
     problem = reply = ""
     for _ in range(2):
         budget = max_cost and round(max_cost - caller.spent, 9)
         if budget is not None and budget <= 0:
             break
-        again = f"\nAn earlier answer could not be used: {problem} It was:\n{reply[-60_000:]}\n" if problem else ""
+        again = (
+            f"\nAn earlier answer could not be used: {problem} It was:\n{reply[-60_000:]}\n"
+            if problem
+            else ""
+        )
         try:
             reply = caller.ask(replace(question, text=question.text + again, budget=budget))
             return _tasks(reply, repository)
         except (NoAnswer, UsageError, ValueError) as why:
             problem = str(why).rstrip(".") + "."
-    write_whole(saved := state_folder(repository.folder) / "planner-answer.txt", secrets.redact(reply))
+    write_whole(
+        saved := state_folder(repository.folder) / "planner-answer.txt", secrets.redact(reply)
+    )
     raise ImproveError(f"The planner gave no usable plan: {problem} Its last answer is in {saved}.")
 
 
 def _tasks(reply: str, repository: Repository) -> list[dict[str, Any]]:
     if not (answers := list(objects_with("tasks", reply))):
-        raise ValueError(f"it holds no JSON object with tasks ({one_line(reply, 200) or 'it is empty'})")
+        raise ValueError(
+            f"it holds no JSON object with tasks ({one_line(reply, 200) or 'it is empty'})"
+        )
     # Only a person marks work as done.
     fresh = {"status": "pending", "notes": ""}
     if isinstance(tasks := answers[-1]["tasks"], list):
         tasks = [task | fresh if isinstance(task, dict) else task for task in tasks]
     for task in plan_file.parse(plan_file.render({"tasks": tasks}), "the answer").tasks:
-        skill_files.texts(task.skills, repository)  # `improve work` would refuse one that the planner made up
+        skill_files.texts(
+            task.skills, repository
+        )  # `improve work` would refuse one that the planner made up
         if task.recipe:
             Options().load(task.recipe, repository.folder)
     return list(tasks)

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from improve import secrets
+from improve.decide import Stop
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, runs, started_in, state_folder
-from improve.stopping import Stop
 from improve.tasks.schema import Status
 
 VERSION = 1
@@ -68,18 +68,24 @@ class PlanRecord:
     def histories(self, folder: Path) -> list[tuple[Entry, History]]:
         """Of the runs that got as far as a baseline."""
         places = [(entry, folder / STATE / "runs" / entry.run) for entry in self.entries]
-        found = [(entry, Journal.read(place).history) for entry, place in places if Journal.is_at(place)]
+        found = [
+            (entry, Journal.read(place).history) for entry, place in places if Journal.is_at(place)
+        ]
         return [(entry, history) for entry, history in found if history.iterations]
 
     def unsettled(self, folder: Path, task: str | None = None) -> list[tuple[Entry, History]]:
         """The runs that may yet go on: of one task, or of all."""
-        entries = [entry for entry in self.entries if not entry.settled and task in (None, entry.task)]
+        entries = [
+            entry for entry in self.entries if not entry.settled and task in (None, entry.task)
+        ]
         return replace(self, entries=entries).histories(folder)
 
 
 def records(folder: Path) -> list[PlanRecord]:
     """Oldest first."""
-    return sorted(map(_read, (folder / STATE / "plans").glob(f"*/{_FILE}")), key=lambda record: record.time)
+    return sorted(
+        map(_read, (folder / STATE / "plans").glob(f"*/{_FILE}")), key=lambda record: record.time
+    )
 
 
 def _read(path: Path) -> PlanRecord:
@@ -89,10 +95,14 @@ def _read(path: Path) -> PlanRecord:
             raise ImproveError(f"{path} was written by a newer improve. Upgrade to read it.")
         return TypeAdapter(PlanRecord).validate_python(data)
     except (ValueError, KeyError, TypeError):
-        raise ImproveError(f"{path} is damaged. Delete its folder: tasks.json and the branch hold the work.") from None
+        raise ImproveError(
+            f"{path} is damaged. Delete its folder: tasks.json and the branch hold the work."
+        ) from None
 
 
-def find(where: Path, run: str | None, through_tasks: bool = False) -> tuple[Path, PlanRecord] | None:
+def find(
+    where: Path, run: str | None, through_tasks: bool = False
+) -> tuple[Path, PlanRecord] | None:
     """The work with this id or, for none, the work that made the latest run. A task's run may stand for its work."""
     known = runs(where)
     folder = started_in(known[0]) if known else where

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from improve.decide import Result
 from improve.recipe.task import METRIC
-from improve.record.content import attention
-from improve.record.content.blocks import Bullets, Code, Overview, Phrase, Section, Table
 from improve.record.history import History, Usage, cost_by_role, total
 from improve.record.result import Run, run_of
 from improve.record.tsv import DEFAULT_NAME
-from improve.record.wording import dollars, usage_line, value_of
-from improve.stopping import Result
+from improve.report.content import attention
+from improve.report.content.blocks import Bullets, Code, Overview, Phrase, Section, Table
+from improve.report.wording import dollars, usage_line, value_of
 from improve.tasks.plan_file import OURS
 from improve.tasks.record import Entry, PlanRecord
 from improve.text import count, duration
@@ -77,7 +77,10 @@ class PlanResult:
             for entry, history in self.runs
             for row in run_of(history).as_dict()["iterations"]
         ]
-        return run.as_dict() | {"iterations": iterations, "tasks": [self._task(asdict(task)) for task in record.tasks]}
+        return run.as_dict() | {
+            "iterations": iterations,
+            "tasks": [self._task(asdict(task)) for task in record.tasks],
+        }
 
     def _task(self, standing: dict[str, Any]) -> dict[str, Any]:
         own = [(entry, history) for entry, history in self.runs if entry.task == standing["id"]]
@@ -85,12 +88,18 @@ class PlanResult:
             "runs": [entry.run for entry, _ in own],
             "attempts": sum(len(history.attempts) for _, history in own),
             "commit": next((entry.commit for entry, _ in own if entry.commit), None),
-            "cost_usd": total(usage for _, history in own for usage in history.usage.values()).cost_usd,
+            "cost_usd": total(
+                usage for _, history in own for usage in history.usage.values()
+            ).cost_usd,
         }
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*self.record.notes, *(note for _, history in self.runs for note in history.notes)]))
+        return list(
+            dict.fromkeys(
+                [*self.record.notes, *(note for _, history in self.runs for note in history.notes)]
+            )
+        )
 
 
 def overview(worked: PlanResult) -> Overview:
@@ -115,7 +124,9 @@ def _shown(worked: PlanResult) -> list[Section]:
             task.id,
             task.title,
             task.status,
-            "".join(line.removeprefix(OURS) for line in task.notes.split("\n") if line.startswith(OURS)),
+            "".join(
+                line.removeprefix(OURS) for line in task.notes.split("\n") if line.startswith(OURS)
+            ),
         )
         for task in worked.record.tasks
     ]
@@ -131,7 +142,9 @@ def _shown(worked: PlanResult) -> list[Section]:
 
 
 def _folded(worked: PlanResult) -> list[Section]:
-    attempts = [(entry.task, history, it) for entry, history in worked.runs for it in history.attempts]
+    attempts = [
+        (entry.task, history, it) for entry, history in worked.runs for it in history.attempts
+    ]
     rows = [
         (f"{task} {it.iteration}", it.action, value_of(history, it), it.verdict, it.reason)
         for task, history, it in attempts
@@ -139,17 +152,25 @@ def _folded(worked: PlanResult) -> list[Section]:
     runs = [(f"{entry.task}:", Code(f"improve report {entry.run}")) for entry, _ in worked.runs]
     sections = [
         Section(
-            "Iterations", count(len(rows), "attempt"), [Table(("#", "Action", "Result", "Verdict", "Reason"), rows)]
+            "Iterations",
+            count(len(rows), "attempt"),
+            [Table(("#", "Action", "Result", "Verdict", "Reason"), rows)],
         ),
         Section("Each task's report", count(len(runs), "run"), [Bullets(runs)]),
         Section("Notes", count(len(worked.notes), "note"), [Bullets(worked.notes)]),
     ]
-    filled = [section for section, items in zip(sections, (rows, runs, worked.notes), strict=True) if items]
+    filled = [
+        section
+        for section, items in zip(sections, (rows, runs, worked.notes), strict=True)
+        if items
+    ]
     return [*filled, _spending(worked)]
 
 
 def _spending(worked: PlanResult) -> Section:
-    roles = ", ".join(f"{role} {dollars(cost)}" for role, cost in cost_by_role(worked.usage).items())
+    roles = ", ".join(
+        f"{role} {dollars(cost)}" for role, cost in cost_by_role(worked.usage).items()
+    )
     lines: list[Phrase] = [usage_line(name, usage) for name, usage in worked.usage.items()]
     lines.append(("The work", Code(worked.record.run), f"took {duration(worked.record.elapsed)}."))
     return Section("Cost", roles or "nothing", [Bullets(lines)])

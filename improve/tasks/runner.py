@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from improve import runs
+from improve.decide import Ending, out_of_money, out_of_time
 from improve.errors import ImproveError
-from improve.loop import Reviewer
-from improve.options import Options
+from improve.git.repository import Repository
 from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.recipe.load import Loaded
@@ -19,13 +18,14 @@ from improve.recipe.task import TaskRecipe
 from improve.record.events import Event, Iteration, Started
 from improve.record.history import History
 from improve.record.journal import Listener
-from improve.record.wording import headline
-from improve.stopping import Ending, out_of_money, out_of_time
+from improve.report.wording import headline
+from improve.runs.loop import Reviewer
+from improve.runs.options import Options
+from improve.runs.start import PlanPart, resume_run, start_run
 from improve.tasks import branch, recipes
 from improve.tasks.record import Entry, PlanRecord
 from improve.tasks.schema import Plan, PlannedTask
 from improve.text import count, listing, one_line
-from improve.workspace.repository import Repository
 
 _BUDGETS = ("max_cost", "max_time")
 _LIMITS = dict.fromkeys(("max_iterations", "max_cost", "max_time"))
@@ -56,7 +56,10 @@ class TaskRunner(Listener):
 
     def __post_init__(self) -> None:
         self._zero -= self.record.elapsed
-        self._spent = {entry.run: history.spent for entry, history in self.record.histories(self.repository.folder)}
+        self._spent = {
+            entry.run: history.spent
+            for entry, history in self.record.histories(self.repository.folder)
+        }
         self._lock = threading.RLock()  # tasks may run side by side
 
     def save(self) -> None:
@@ -86,7 +89,9 @@ class TaskRunner(Listener):
             return jobs
         costs = [cost for cost in self._spent.values() if cost]
         if not costs:
-            return jobs if self._spent else 1  # until one run has shown its price, only one is risked
+            return (
+                jobs if self._spent else 1
+            )  # until one run has shown its price, only one is risked
         return max(1, min(jobs, int(left / fmean(costs))))
 
     def attempt(self, task: PlannedTask, plan: Plan, base: str, sharers: int = 1) -> Attempted:
@@ -94,23 +99,38 @@ class TaskRunner(Listener):
         done: list[History] = []
         if task.recipe:
             try:
-                done.append(self._run(task, recipes.metric_recipe(task, plan, self.repository, self.options), base))
-            except ImproveError as error:  # its baseline cannot be measured, which is no other task's concern
+                done.append(
+                    self._run(
+                        task, recipes.metric_recipe(task, plan, self.repository, self.options), base
+                    )
+                )
+            except (
+                ImproveError
+            ) as error:  # its baseline cannot be measured, which is no other task's concern
                 self.hold_limits()
                 return Attempted(base, None, f"blocked. {one_line(str(error), 600)}")
         if (task.checks or task.acceptance_criteria) and all(map(_succeeded, done)):
-            recipe = recipes.judged_recipe(task, plan, self.repository, self.options, done[0].recipe if done else None)
+            recipe = recipes.judged_recipe(
+                task, plan, self.repository, self.options, done[0].recipe if done else None
+            )
             offer = done[0].head if done and done[0].keeps else None
             done.append(self._run(task, Loaded(recipe, []), base, offer, sharers))
         if not _succeeded(done[-1]):
             return Attempted(base, None, _why_blocked(done[-1]))
         base, commit = done[0].started.base, branch.commit_for(self.repository, task, done)
-        changed = listing([change.path for change in self.repository.changes(base, commit)], 12) or "nothing"
+        changed = (
+            listing([change.path for change in self.repository.changes(base, commit)], 12)
+            or "nothing"
+        )
         actions = dict.fromkeys(it.action for it in done[0].attempts if it.verdict != "revert")
         how = headline(done[0]) if task.recipe else "; ".join(actions)
-        return Attempted(base, commit, f"done in {commit[:12]}: {one_line(how)}. Changed: {changed}.")
+        return Attempted(
+            base, commit, f"done in {commit[:12]}: {one_line(how)}. Changed: {changed}."
+        )
 
-    def replayed(self, task: PlannedTask, plan: Plan, attempted: Attempted, tip: str) -> Attempted | None:
+    def replayed(
+        self, task: PlannedTask, plan: Plan, attempted: Attempted, tip: str
+    ) -> Attempted | None:
         """The result on top of the branch as it is now. None if it conflicts, or its checks fail there."""
         if not attempted.commit or attempted.base == tip:
             return attempted
@@ -125,22 +145,41 @@ class TaskRunner(Listener):
 
     def _left(self, keys: Sequence[str]) -> dict[str, float]:
         with self._lock:
-            spent = sum(self._spent.values()) - sum(entry.spent_before for entry in self.record.entries)
+            spent = sum(self._spent.values()) - sum(
+                entry.spent_before for entry in self.record.entries
+            )
         used = {"max_cost": spent, "max_time": time.monotonic() - self._zero}
-        return {key: round(self.options.limits[key] - used[key], 9) for key in keys if key in self.options.limits}
+        return {
+            key: round(self.options.limits[key] - used[key], 9)
+            for key in keys
+            if key in self.options.limits
+        }
 
     def _limit(self, key: str) -> Ending:
         limit = self.options.limits[key]
         return out_of_time(limit) if key == "max_time" else out_of_money(limit)
 
-    def _allowance(self, keys: Sequence[str], recipe: Recipe, earlier: History | None, sharers: int) -> dict[str, Any]:
+    def _allowance(
+        self, keys: Sequence[str], recipe: Recipe, earlier: History | None, sharers: int
+    ) -> dict[str, Any]:
         """A run's share of each of the plan's budgets, where its recipe has no tighter limit of its own."""
         had = {"max_cost": earlier.spent, "max_time": earlier.elapsed} if earlier else {}
         shares = {"max_cost": sharers, "max_time": 1}
-        allowed = {key: left / shares[key] + had.get(key, 0) for key, left in self._left(keys).items()}
-        return {key: most for key, most in allowed.items() if most <= (getattr(recipe, key) or most)}
+        allowed = {
+            key: left / shares[key] + had.get(key, 0) for key, left in self._left(keys).items()
+        }
+        return {
+            key: most for key, most in allowed.items() if most <= (getattr(recipe, key) or most)
+        }
 
-    def _run(self, task: PlannedTask, loaded: Loaded, base: str, offer: str | None = None, sharers: int = 1) -> History:
+    def _run(
+        self,
+        task: PlannedTask,
+        loaded: Loaded,
+        base: str,
+        offer: str | None = None,
+        sharers: int = 1,
+    ) -> History:
         folder, listeners, recipe = self.repository.folder, [self, *self.listeners], loaded.recipe
         earlier = self._unsettled(task, recipe, base, offer)
         if earlier and earlier.is_over:
@@ -159,11 +198,14 @@ class TaskRunner(Listener):
         )
         try:
             if earlier:
-                history = runs.resume(earlier.run, options, folder, listeners, self.review)
+                history = resume_run(earlier.run, options, folder, listeners, self.review)
             else:
-                part = runs.Part(self.record.run, task.id, offer)
-                loaded = Loaded(options.applied_to(recipe), [*loaded.files, (folder / self.record.file).resolve()])
-                history = runs.start(loaded, options, folder, listeners, self.review, part=part)
+                part = PlanPart(self.record.run, task.id, offer)
+                loaded = Loaded(
+                    options.applied_to(recipe),
+                    [*loaded.files, (folder / self.record.file).resolve()],
+                )
+                history = start_run(loaded, options, folder, listeners, self.review, part=part)
         except ImproveError:
             self.hold_limits()
             raise
@@ -175,10 +217,14 @@ class TaskRunner(Listener):
         assert ended
         if ended.stop in binding:
             raise Halt(self._limit(ended.stop))
-        if ended.stop == "interrupted" or (ended.stop == "error" and not _worker_kept_failing(history)):
+        if ended.stop == "interrupted" or (
+            ended.stop == "error" and not _worker_kept_failing(history)
+        ):
             raise Halt(Ending(ended.stop, ended.reason), ended.signal)
 
-    def _unsettled(self, task: PlannedTask, recipe: Recipe, base: str, offer: str | None) -> History | None:
+    def _unsettled(
+        self, task: PlannedTask, recipe: Recipe, base: str, offer: str | None
+    ) -> History | None:
         """The run of this very task that an earlier `work` left behind."""
         for _, history in reversed(self.record.unsettled(self.repository.folder, task.id)):
             same = history.recipe.as_data() | _LIMITS == recipe.as_data() | _LIMITS
@@ -192,13 +238,20 @@ class TaskRunner(Listener):
 def _succeeded(history: History) -> bool:
     """A goal such as `minimize seconds` never holds, so there any gain will do."""
     assert history.ended
-    return history.ended.stop == "goal" or (history.recipe.goal.target is None and bool(history.keeps))
+    return history.ended.stop == "goal" or (
+        history.recipe.goal.target is None and bool(history.keeps)
+    )
 
 
 def _worker_kept_failing(history: History) -> bool:
     """Which may be this task's doing, where a worker that is unavailable would fail every other too."""
-    attempts, unavailable = history.attempts, any(ending.stop == "error" for ending in history.retired.values())
-    return bool(attempts) and attempts[-1].outcome == "failed" and not (unavailable or history.pending)
+    attempts, unavailable = (
+        history.attempts,
+        any(ending.stop == "error" for ending in history.retired.values()),
+    )
+    return (
+        bool(attempts) and attempts[-1].outcome == "failed" and not (unavailable or history.pending)
+    )
 
 
 def _why_blocked(history: History) -> str:

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from improve.recipe.fields import Command, Many, Number
 from improve.recipe.schema import Check
@@ -21,7 +28,9 @@ class _Part(BaseModel):
     @classmethod
     def _without_blanks(cls, value: Any) -> Any:
         return (
-            {key: item for key, item in value.items() if item not in (None, "")} if isinstance(value, dict) else value
+            {key: item for key, item in value.items() if item not in (None, "")}
+            if isinstance(value, dict)
+            else value
         )
 
 
@@ -42,7 +51,9 @@ class PlannedTask(_Part):
     @model_validator(mode="after")
     def _can_be_judged(self) -> "PlannedTask":
         if not (self.acceptance_criteria or self.checks or self.recipe):
-            raise ValueError("nothing says when it is done. Give it acceptance_criteria, checks or a recipe")
+            raise ValueError(
+                "nothing says when it is done. Give it acceptance_criteria, checks or a recipe"
+            )
         return self
 
     @property

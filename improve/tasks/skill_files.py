@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from improve.errors import UsageError, suggest
+from improve.git.repository import Repository
 from improve.recipe.document import read_bounded
-from improve.workspace.repository import Repository
 
 _BUNDLED = Path(__file__).with_name("skills")
 
@@ -23,6 +23,10 @@ def texts(names: Sequence[str], repository: Repository) -> dict[str, str]:
     files = available(repository) if names else {}
     for name in names:
         if name not in files:
-            raise UsageError(f"There is no skill '{name}', bundled or in .claude/skills/. {suggest(name, files)}")
+            raise UsageError(
+                f"There is no skill '{name}', bundled or in .claude/skills/. {suggest(name, files)}"
+            )
     front_matter = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-    return {name: front_matter.sub("", read_bounded(files[name], "skill")).strip() for name in names}
+    return {
+        name: front_matter.sub("", read_bounded(files[name], "skill")).strip() for name in names
+    }

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from improve.crew import side_by_side
+from improve.decide import Ending
 from improve.errors import ImproveError, describe
 from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.record.journal import Listener
-from improve.stopping import Ending
+from improve.runs.parallel import side_by_side
 from improve.tasks import branch, order, plan_file
 from improve.tasks.record import PlanRecord, Standing
 from improve.tasks.runner import Attempted, Halt, TaskRunner
@@ -47,7 +47,10 @@ class Work:
         except Halt as halt:
             ending, record.signal = halt.ending, halt.signal
         except Interrupted as interrupt:
-            ending, record.signal = Ending("interrupted", f"The work was interrupted by {interrupt}."), interrupt.signum
+            ending, record.signal = (
+                Ending("interrupted", f"The work was interrupted by {interrupt}."),
+                interrupt.signum,
+            )
         except (ImproveError, OSError) as error:
             ending = Ending("error", describe(error))
         record.stop, record.reason = ending.stop, ending.reason
@@ -60,7 +63,10 @@ class Work:
             self.runner.hold_limits()
             self._round(self._together(ready), plan)
         if blocked := [task.id for task in plan.tasks if task.status == "blocked"]:
-            return Ending("exhausted", f"{listing(blocked, 8)} {'is' if len(blocked) == 1 else 'are'} blocked.")
+            return Ending(
+                "exhausted",
+                f"{listing(blocked, 8)} {'is' if len(blocked) == 1 else 'are'} blocked.",
+            )
         return Ending("goal", "Every task is done.")
 
     def _together(self, ready: list[PlannedTask]) -> list[PlannedTask]:
@@ -81,12 +87,18 @@ class Work:
 
         for task in tasks:
             self._tell(task, None)
-        results = side_by_side([partial(attempt, task) for task in tasks]) if tasks[1:] else [attempt(tasks[0])]
+        results = (
+            side_by_side([partial(attempt, task) for task in tasks])
+            if tasks[1:]
+            else [attempt(tasks[0])]
+        )
         for task, attempted in zip(tasks, results, strict=True):
             if attempted:
                 self._land(task, plan, attempted)
         for halt in halts:
-            if not (tasks[1:] and isinstance(halt, Halt) and halt.ending.stop == "max_cost"):  # only its share is spent
+            if not (
+                tasks[1:] and isinstance(halt, Halt) and halt.ending.stop == "max_cost"
+            ):  # only its share is spent
                 raise halt
 
     def _land(self, task: PlannedTask, plan: Plan, attempted: Attempted) -> None:
@@ -96,7 +108,11 @@ class Work:
             self._settle(task, current)
         else:
             self._forget_runs(task.id)
-            self._tell(task, "pending", "does not fit on top of what was done meanwhile, so it is done again.")
+            self._tell(
+                task,
+                "pending",
+                "does not fit on top of what was done meanwhile, so it is done again.",
+            )
 
     def _tip(self) -> str:
         return branch.tip(self.repository, self.record.branch) or self.record.base
@@ -105,19 +121,31 @@ class Work:
         """With the tasks that wait on a blocked one blocked too, and free again those that no longer do."""
         plan = plan_file.read(self.path)
         waiting = {t.id for t in plan.tasks if t.status == "blocked" and _waits(t)}
-        obstacles = order.obstacles(plan, {task.id for task in plan.tasks if task.status == "blocked"} - waiting)
-        changes: dict[str, tuple[Status, str]] = dict.fromkeys(waiting - obstacles.keys(), ("pending", ""))
-        changes |= {name: ("blocked", f"{_WAITS}{cause}.") for name, cause in obstacles.items() if name not in waiting}
+        obstacles = order.obstacles(
+            plan, {task.id for task in plan.tasks if task.status == "blocked"} - waiting
+        )
+        changes: dict[str, tuple[Status, str]] = dict.fromkeys(
+            waiting - obstacles.keys(), ("pending", "")
+        )
+        changes |= {
+            name: ("blocked", f"{_WAITS}{cause}.")
+            for name, cause in obstacles.items()
+            if name not in waiting
+        }
         if changes:
             plan_file.set_statuses(self.path, changes)
             plan = plan_file.read(self.path)
-        for task in (task for task in plan.tasks if task.id in changes and task.status == "blocked"):
+        for task in (
+            task for task in plan.tasks if task.id in changes and task.status == "blocked"
+        ):
             self._tell(task, *changes[task.id])
         self._take_stock(plan)
         return plan
 
     def _take_stock(self, plan: Plan) -> None:
-        self.record.tasks = [Standing(task.id, task.title, task.status, "\n".join(task.notes)) for task in plan.tasks]
+        self.record.tasks = [
+            Standing(task.id, task.title, task.status, "\n".join(task.notes)) for task in plan.tasks
+        ]
         self.record.head = self._tip()
         self.record.has_branch = branch.tip(self.repository, self.record.branch) is not None
 
@@ -126,10 +154,14 @@ class Work:
         status: Status = "done" if attempted.commit else "blocked"
         with interrupts.deferred():
             if attempted.commit:
-                entry = next(entry for entry in reversed(self.record.entries) if entry.task == task.id)
+                entry = next(
+                    entry for entry in reversed(self.record.entries) if entry.task == task.id
+                )
                 entry.commit, entry.note = attempted.commit, attempted.note
                 self.runner.save()
-                branch.advance(self.repository, self.record.branch, attempted.base, attempted.commit)
+                branch.advance(
+                    self.repository, self.record.branch, attempted.base, attempted.commit
+                )
             self._close(task.id, status, attempted.note)
         self._tell(task, status, attempted.note)
 
@@ -143,7 +175,11 @@ class Work:
 
     def _finish_landing(self) -> None:
         for entry in self.record.entries:
-            if entry.commit and not entry.settled and self.repository.is_ancestor(entry.commit, self._tip()):
+            if (
+                entry.commit
+                and not entry.settled
+                and self.repository.is_ancestor(entry.commit, self._tip())
+            ):
                 self._close(entry.task, "done", entry.note)
 
     def _close(self, task: str, status: Status, note: str) -> None:

@@ -57,7 +57,9 @@ class Work:
     complaint: str | None = None  # the attempt fails if it changed nothing
     target: str | None = None
     notes: list[str] = field(default_factory=list)
-    trim_to_scope: bool = False  # drop edits outside the scope, where another worker's would be rejected
+    trim_to_scope: bool = (
+        False  # drop edits outside the scope, where another worker's would be rejected
+    )
 
 
 @dataclass(frozen=True)

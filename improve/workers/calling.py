@@ -24,7 +24,7 @@ class Caller:
 
     worker: Worker
     role: Role
-    rung: int
+    worker_index: int
     record: Record
     step: Callable[[str], None]
     attempt: int | None = None
@@ -36,7 +36,7 @@ class Caller:
     def billed(self, site: Site) -> Iterator[None]:
         name, never_ran = self.worker.name, False
         site.stdout.unlink(missing_ok=True)
-        self.record(Calling(self.rung, name, str(site.scratch), self.role, self.attempt))
+        self.record(Calling(self.worker_index, name, str(site.scratch), self.role, self.attempt))
         try:
             yield
         except (Unavailable, Exhausted):
@@ -46,14 +46,21 @@ class Caller:
             with interrupts.deferred():
                 bill = self.worker.bill(site.scratch)
                 unbilled = never_ran and bill.cost_usd is None and not bill.input_tokens
-                spent = Spent(name, **asdict(Bill(0) if unbilled else bill), role=self.role, attempt=self.attempt)
+                spent = Spent(
+                    name,
+                    **asdict(Bill(0) if unbilled else bill),
+                    role=self.role,
+                    attempt=self.attempt,
+                )
                 self.usage, self.spent = self.usage.plus(spent), self.spent + (spent.cost_usd or 0)
                 self.record(spent)
 
     def wait(self, why: Busy, shell: Shell) -> None:
         who, pause = f"{self.worker.name} {self.role}", min(self._waited + FIRST_WAIT, LONGEST_WAIT)
         if self._waited + pause > BUSY_CEILING:
-            raise Unavailable(f"The {who} was still busy after {duration(self._waited)} ({why}). Try again later.")
+            raise Unavailable(
+                f"The {who} was still busy after {duration(self._waited)} ({why}). Try again later."
+            )
         if not self._waited:
             self.record(Note(one_line(f"Waiting, because the {who} is busy ({why}).", 600)))
         self.step(f"The {who} is busy; waiting {duration(pause)}")
@@ -69,5 +76,7 @@ class Caller:
                     return self.worker.ask(question)
             except Busy as why:
                 self.wait(why, question.site.shell)
-            except Unavailable as why:  # a back end does not know its role, and its advice names flags
+            except (
+                Unavailable
+            ) as why:  # a back end does not know its role, and its advice names flags
                 raise Unavailable(re.sub(r"\bworker\b", self.role, str(why))) from None

@@ -27,7 +27,9 @@ class CommandWorker:
 
     def ask(self, question: Question) -> str:
         write_whole(prompt_file := question.site.scratch / "question.md", question.text)
-        work, stdout = self._run(question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)}), prompt_file)
+        work, stdout = self._run(
+            question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)}), prompt_file
+        )
         if failure := work.crash or work.complaint:
             raise NoAnswer(failure.replace("the worker", "the command", 1))
         return stdout

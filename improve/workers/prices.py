@@ -11,8 +11,12 @@ import yaml
 from improve.recipe.worker import Prices
 from improve.workers.base import Bill
 
-_PROVIDER = re.compile(r"^(.*/)?((\w+\.)?(anthropic|openai)\.)?")  # openrouter/openai/NAME, us.anthropic.NAME
-_RELEASE = re.compile(r"([-@]20\d\d-?\d\d-?\d\d)?(-v\d+:\d+)?$")  # NAME-20251001, NAME-2026-04-23, NAME-v1:0
+_PROVIDER = re.compile(
+    r"^(.*/)?((\w+\.)?(anthropic|openai)\.)?"
+)  # openrouter/openai/NAME, us.anthropic.NAME
+_RELEASE = re.compile(
+    r"([-@]20\d\d-?\d\d-?\d\d)?(-v\d+:\d+)?$"
+)  # NAME-20251001, NAME-2026-04-23, NAME-v1:0
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,22 @@ def bill_for(tokens: Sequence[Tokens], model: str | None, override: Prices | Non
 
 
 def cost_of(
-    model: str | None, override: Prices | None, *, input: int, output: int, cache_read: int = 0, cache_write: int = 0
+    model: str | None,
+    override: Prices | None,
+    *,
+    input: int,
+    output: int,
+    cache_read: int = 0,
+    cache_write: int = 0,
 ) -> float | None:
     """US dollars. `input` excludes the tokens that were read from the cache or written to it."""
     if (prices := _prices(model, override)) is None:
         return None
     read = prices.input if prices.cache_read is None else prices.cache_read
     write = prices.input if prices.cache_write is None else prices.cache_write
-    return (input * prices.input + output * prices.output + cache_read * read + cache_write * write) / 1e6
+    return (
+        input * prices.input + output * prices.output + cache_read * read + cache_write * write
+    ) / 1e6
 
 
 def has_price(model: str | None, override: Prices | None) -> bool:

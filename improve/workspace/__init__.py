@@ -1,1 +1,1 @@
-"""Git plumbing, and making the project runnable outside its checkout."""
+"""A folder in which the project runs, and in which attempts are made and measured."""

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from improve.errors import ImproveError, command_failed
+from improve.git.command import GitError
+from improve.git.repository import SUBMODULE, Repository
 from improve.process import Shell, Site, read_tail
 from improve.recipe.schema import Recipe
 from improve.text import listing, one_line
 from improve.workspace import environment
-from improve.workspace.git import GitError
 from improve.workspace.leftovers import is_litter
-from improve.workspace.repository import SUBMODULE, Repository
 from improve.workspace.scan import Scan
 from improve.workspace.tree import Tree
 
@@ -40,11 +40,21 @@ class Workspace(ABC):
     env: dict[str, str]
     in_place = False
 
-    def __init__(self, repository: Repository, recipe: Recipe, home: Path, shell: Shell, own: list[str]) -> None:
+    def __init__(
+        self, repository: Repository, recipe: Recipe, home: Path, shell: Shell, own: list[str]
+    ) -> None:
         """`own` are the runner's files, from the repository's root. They are never committed or reverted."""
-        self.repository, self.recipe, self.home, self.shell, self.own = repository, recipe, home, shell, own
+        self.repository, self.recipe, self.home, self.shell, self.own = (
+            repository,
+            recipe,
+            home,
+            shell,
+            own,
+        )
         self.scratch = home / "scratch"
-        self.files: dict[str, tuple[str, str]] = {}  # of the commit that the workspace was opened at
+        self.files: dict[
+            str, tuple[str, str]
+        ] = {}  # of the commit that the workspace was opened at
         self.submodules: dict[str, str] = {}
         self._kept = ""
         self._opened = self._editing = False
@@ -54,7 +64,9 @@ class Workspace(ABC):
     def open(self, commit: str, say: Say) -> None:
         self.shell.get_ready()
         self._kept, self.files = commit, self.repository.files(commit)
-        self.submodules = {path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE}
+        self.submodules = {
+            path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE
+        }
         self.env, venv = environment.inherited([self.repository.folder, self.repository.root])
         if venv:
             say(f"No Python environment is active, so the project's {venv.name} is used.")
@@ -86,17 +98,23 @@ class Workspace(ABC):
         if dropped := [path for path in scan.ignored if not is_litter(path)]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
         if dirty:
-            refusal = f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
+            refusal = (
+                f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
+            )
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
         unwanted = {*self.own, *self.byproducts.intersection(scan.new)}
         try:
-            self.tree.snapshot(scan, message, lambda path: path not in unwanted and (not keep or keep(path)))
+            self.tree.snapshot(
+                scan, message, lambda path: path not in unwanted and (not keep or keep(path))
+            )
         except GitError as error:
             self.tree.reset(start)
             refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
         self._editing = False
-        return Snapshot(self.tree.commit, notes + self._after_edit(self.tree.commit != start), refusal)
+        return Snapshot(
+            self.tree.commit, notes + self._after_edit(self.tree.commit != start), refusal
+        )
 
     def abandon_edit(self, refs: str) -> str | None:
         """Undo a worker call that is no attempt. What it changed is pinned under `refs`, and returned."""

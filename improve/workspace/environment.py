@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from improve import inject, secrets
-from improve.workspace.git import LOCATING
+from improve.git.command import LOCATING
 from improve.workspace.python import Relocate
 
 _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
@@ -56,7 +56,9 @@ def relocated(env: Mapping[str, str], relocate: Relocate) -> dict[str, str]:
         return twin if name in ("PYTHONPATH", "NODE_PATH") or os.path.exists(twin) else entry
 
     return {
-        name: value if name in _NEVER_MOVED else ":".join(move(name, entry) for entry in value.split(":"))
+        name: value
+        if name in _NEVER_MOVED
+        else ":".join(move(name, entry) for entry in value.split(":"))
         for name, value in env.items()
     }
 
@@ -79,7 +81,9 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     env["PATH"] += os.pathsep + str(tools)
 
 
-def with_recipe(env: Mapping[str, str], variables: Mapping[str, str], *, trusted: bool) -> dict[str, str]:
+def with_recipe(
+    env: Mapping[str, str], variables: Mapping[str, str], *, trusted: bool
+) -> dict[str, str]:
     """Only a trusted command, a worker, gets secrets that the recipe does not pass by name."""
     expanded = {
         name: _VARIABLE.sub(lambda match: match[1] or env.get(match[2] or match[3], ""), value)

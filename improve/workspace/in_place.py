@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,33 +10,35 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.files import make_writable, remove
+from improve.git.command import Git
+from improve.git.repository import Repository
 from improve.process import Shell, Site
 from improve.recipe.schema import Recipe
-from improve.record.events import Event, Note, Saved
-from improve.record.history import History
 from improve.text import listing
 from improve.workspace import environment
 from improve.workspace.base import Say, Workspace
-from improve.workspace.git import Git
 from improve.workspace.leftovers import is_litter
-from improve.workspace.repository import Repository
-from improve.workspace.safekeeping import Safe, is_rebuilt
+from improve.workspace.safekeeping import Safe
 from improve.workspace.tree import Tree
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-def _modified(repository: Repository, own: list[str]) -> list[str]:
+def modified_files(repository: Repository, own: list[str]) -> list[str]:
     return [path for path in repository.uncommitted().modified if path not in own]
 
 
 def refuse_uncommitted(repository: Repository, own: list[str], guest: bool) -> None:
     what, other = ("This run", "call `run`") if guest else ("--in-place", "leave out --in-place")
     remedy = f"or {other}, which leaves them alone."
-    if modified := _modified(repository, own):
-        raise ImproveError(f"{what} would mix with your changes to {listing(modified)}. Commit or stash them, {remedy}")
+    if modified := modified_files(repository, own):
+        raise ImproveError(
+            f"{what} would mix with your changes to {listing(modified)}. Commit or stash them, {remedy}"
+        )
     if any((repository.git_dir / name).exists() for name in _UNDER_WAY):
-        raise ImproveError(f"A merge or rebase is under way in your files. Finish it first, {remedy}")
+        raise ImproveError(
+            f"A merge or rebase is under way in your files. Finish it first, {remedy}"
+        )
 
 
 def was_killed(repository: Repository, run: str) -> bool:
@@ -46,7 +47,11 @@ def was_killed(repository: Repository, run: str) -> bool:
 
 def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
     relative = path.relative_to(root)
-    if not os.path.lexists(path) or is_litter(relative.as_posix()) or not (path.is_file() or path.is_dir()):
+    if (
+        not os.path.lexists(path)
+        or is_litter(relative.as_posix())
+        or not (path.is_file() or path.is_dir())
+    ):
         remove(path)
         return
     folders = (place() if n == 1 else place().with_name(f"removed-{n}") for n in itertools.count(1))
@@ -59,9 +64,13 @@ def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
             return
 
 
-def checkout_tree(repository: Repository, index: Path, mark: str, commit: str, place: Callable[[], Path]) -> Tree:
+def checkout_tree(
+    repository: Repository, index: Path, mark: str, commit: str, place: Callable[[], Path]
+) -> Tree:
     """The index starts as a copy of the user's, for its sparse and assume-unchanged marks."""
-    tree = Tree(repository, repository.root, index, mark, partial(_set_aside, repository.root, place))
+    tree = Tree(
+        repository, repository.root, index, mark, partial(_set_aside, repository.root, place)
+    )
     if (repository.git_dir / "index").exists():
         shutil.copy2(repository.git_dir / "index", index)
     tree.adopt(commit)
@@ -77,7 +86,7 @@ def _break_locks(locks: list[Path]) -> None:
         lock.unlink(missing_ok=True)
 
 
-def _unlock(repository: Repository, branch: str | None, refs: str) -> None:
+def unlock(repository: Repository, branch: str | None, refs: str) -> None:
     """Free all that the run moves: the index, HEAD, the branch and the refs under `refs`."""
     locks = [repository.git_dir / "index.lock", repository.git_dir / "HEAD.lock"]
     locks += [repository.common_dir / f"refs/heads/{branch}.lock"] if branch else []
@@ -90,7 +99,7 @@ def share_index(tree: Tree) -> None:
     os.replace(shutil.copy2(tree.index, real.with_name("index.improve")), real)
 
 
-def _put_head(repository: Repository, branch: str | None, commit: str, refs: str) -> str | None:
+def put_head(repository: Repository, branch: str | None, commit: str, refs: str) -> str | None:
     """Point HEAD back at the run's commit. Where it was instead is pinned under `refs`, and returned."""
     was, on_branch = repository.resolve("HEAD"), repository.branch()
     if (was, on_branch) == (commit, branch):
@@ -124,9 +133,13 @@ class InPlaceWorkspace(Workspace):
 
     def _open(self, commit: str, say: Say) -> None:
         self._branch = self.repository.branch()
-        self.tree = checkout_tree(self.repository, self.home / "index", self.shell.run_mark, commit, self._removed)
+        self.tree = checkout_tree(
+            self.repository, self.home / "index", self.shell.run_mark, commit, self._removed
+        )
         scan = self.tree.scan()
-        self.tree.foreign.update(self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed)
+        self.tree.foreign.update(
+            self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed
+        )
         self.tree.spare_empty_folders()
         self._safe.fill(self.tree.foreign)
         self._users, self._opened = set(self.tree.foreign), True
@@ -144,11 +157,13 @@ class InPlaceWorkspace(Workspace):
     def _before_snapshot(self) -> list[str]:
         notes = []
         self.tree.repair()
-        _unlock(self.repository, self._branch, self._refs)
+        unlock(self.repository, self._branch, self._refs)
         self._present()  # git refuses to work beside a damaged index
         if restored := self._safe.restore(partial(_set_aside, self.tree.root, self._removed)):
-            notes.append(f"Restored untracked files that the worker changed or deleted: {listing(restored)}")
-        _put_head(self.repository, self._branch, self._kept, self._refs)
+            notes.append(
+                f"Restored untracked files that the worker changed or deleted: {listing(restored)}"
+            )
+        put_head(self.repository, self._branch, self._kept, self._refs)
         return notes
 
     def keep(self, commit: str) -> None:
@@ -170,8 +185,13 @@ class InPlaceWorkspace(Workspace):
         if self._editing:
             self._before_snapshot()
         saved = None
-        if (self.repository.resolve("HEAD"), self.repository.branch()) == (self._kept, self._branch):
-            if self.tree.commit != self._kept and not self._editing:  # an attempt that has its own ref
+        if (self.repository.resolve("HEAD"), self.repository.branch()) == (
+            self._kept,
+            self._branch,
+        ):
+            if (
+                self.tree.commit != self._kept and not self._editing
+            ):  # an attempt that has its own ref
                 self.tree.reset(self._kept)
             saved = self.tree.put_away(self._kept, refs)
             self.revert(self._kept)
@@ -180,7 +200,10 @@ class InPlaceWorkspace(Workspace):
         return saved
 
     def check_undisturbed(self) -> None:
-        if (self.repository.resolve("HEAD"), self.repository.branch()) != (self._kept, self._branch):
+        if (self.repository.resolve("HEAD"), self.repository.branch()) != (
+            self._kept,
+            self._branch,
+        ):
             raise ImproveError(
                 "HEAD moved during the run, so the checkout is left as it is. Start a new run from there."
             )
@@ -192,58 +215,8 @@ class InPlaceWorkspace(Workspace):
         for path in paths:
             if ((folder := self.tree.root / path) / ".git").exists():
                 git = Git(folder)
-                for name in git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard"):
+                for name in git.fields(
+                    "ls-files", "-z", "--modified", "--others", "--exclude-standard"
+                ):
                     _set_aside(self.tree.root, self._removed, folder / name)
                 git("checkout", "--quiet", "--force", "--detach", self.submodules[path])
-
-
-def reclaim(repository: Repository, history: History, own: list[str], discard: bool) -> list[Event]:
-    """Bring the checkout to the run's best commit for a resume, or refuse. Returns what to record."""
-    branch, best = history.started.base_branch, history.head
-    safe = Safe(repository.git_dir, history.run, repository.root, own)
-    was_foreign = safe.listed()  # None unless the run was killed
-    head = repository.resolve("HEAD")
-    # A kill can fall between a keep's row in the journal and the branch's move.
-    behind = was_foreign is not None and bool(history.keeps) and head == repository.resolve(f"{best}^")
-    moved = repository.branch() != branch or (head != best and not behind)
-    if moved and was_foreign is None:
-        raise ImproveError(
-            f"The run left {branch or 'HEAD'} at {best[:12]}, and the checkout has moved since. "
-            "Go back there, or start a new run."
-        )
-    safe.reopen()
-    with tempfile.TemporaryDirectory() as scratch:
-        place = repository.folder / ".improve" / "runs" / history.run / str(len(history.iterations)) / "removed"
-        tree = checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
-        tree.foreign.update(own, was_foreign or [])
-        scan = tree.scan()
-        # Left in place, an ignored file of the killed attempt's would count toward every later measurement.
-        hidden = [p for p in scan.ignored if was_foreign and not is_litter(p) and not is_rebuilt(tree.root, p)]
-        tree.foreign.update({*scan.ignored} - {*hidden}, scan.new if was_foreign is None else [])
-        staged = [] if behind else _modified(repository, own)
-        changes = sorted({*scan.tracked, *staged, *hidden, *(p for p in scan.new if was_foreign and not is_litter(p))})
-        if (changes or moved) and not discard:
-            what = f"changes to {listing(changes)}" if changes else "moved to another commit"
-            raise ImproveError(
-                f"The checkout has {what}, which may be yours or the cut-off attempt's. "
-                "`improve resume --discard` saves that as a commit, clears it and goes on."
-            )
-        refs, number = f"{history.refs}/unfinished", len(history.iterations)
-        _unlock(repository, branch, refs)
-        saved = [repository.save_index(refs) if staged else None]
-        tree.repair()
-        restored, edited = safe.restore(None), safe.hand_over(place.with_name("before"))
-        if was_foreign is None or not discard:  # otherwise the user's are listed, and the rest are the attempt's
-            tree.spare_empty_folders()
-        saved += [tree.put_away(best, refs), _put_head(repository, branch, best, refs) if moved else None]
-        share_index(tree)
-        repository.set_head(branch, best)
-    events: list[Event] = [Saved(number, commit, "--discard cleared it") for commit in saved if commit]
-    if events:
-        events.append(Note(f"What was in the checkout is saved: improve show {number}"))
-    if hidden:
-        events.append(Note(f"New ignored files are moved to {place.relative_to(repository.folder)}: {listing(hidden)}"))
-    if edited:
-        where = place.with_name("before").relative_to(repository.folder)
-        events.append(Note(f"Untracked files have changed: {listing(edited)}. What they held before is in {where}"))
-    return events + ([Note(f"Restored untracked files that had gone: {listing(restored)}")] if restored else [])

@@ -41,7 +41,9 @@ def is_cache(path: Path) -> bool:
 
 def is_litter(path: str) -> bool:
     """Whether a new file is a by-product, even in a project that does not ignore it."""
-    return path.endswith(".pyc") or any(part == "node_modules" or is_cache_name(part) for part in path.split("/"))
+    return path.endswith(".pyc") or any(
+        part == "node_modules" or is_cache_name(part) for part in path.split("/")
+    )
 
 
 def is_virtualenv(path: Path) -> bool:
@@ -61,7 +63,9 @@ def drop_bytecode(root: Path, changed: Iterable[str]) -> None:
     stems: dict[Path, set[str]] = {}
     for path in changed:
         if path.endswith(".py"):
-            stems.setdefault((root / path).parent / "__pycache__", set()).add(Path(path).name.partition(".")[0])
+            stems.setdefault((root / path).parent / "__pycache__", set()).add(
+                Path(path).name.partition(".")[0]
+            )
     for cache, names in stems.items():
         with contextlib.suppress(OSError):
             for compiled in list(cache.iterdir()):

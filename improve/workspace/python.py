@@ -19,9 +19,13 @@ from improve.inject import probe
 from improve.process import Site, read_tail
 from improve.text import indented_tail
 
-Relocate = Callable[[str], str]  # from a path in the checkout to its twin; other paths stay as they are
+Relocate = Callable[
+    [str], str
+]  # from a path in the checkout to its twin; other paths stay as they are
 _QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"\n]+(?=['"])""")
-_PYTHON_SHEBANG = re.compile(rb"#!(/\S*/(?:python|pypy)[\d.]*t?)( [^\n]*)?\n|#!/bin/sh\n'''exec' .*\n' '''\n")
+_PYTHON_SHEBANG = re.compile(
+    rb"#!(/\S*/(?:python|pypy)[\d.]*t?)( [^\n]*)?\n|#!/bin/sh\n'''exec' .*\n' '''\n"
+)
 
 
 @dataclass(frozen=True)
@@ -56,19 +60,28 @@ def _read(path: Path) -> str:
 def _redirected(text: str, file: Path, relocate: Relocate) -> str:
     lines = []
     for line in text.splitlines():
-        if file.suffix == ".pth" and line.strip() and not line.startswith(("#", "import ", "import\t")):
+        if (
+            file.suffix == ".pth"
+            and line.strip()
+            and not line.startswith(("#", "import ", "import\t"))
+        ):
             lines.append(relocate(os.path.normpath(file.parent / line.rstrip())))
         else:
             lines.append(_QUOTED_PATH.sub(lambda path: relocate(path[0]), line))
     # Old namespace packages look for their folder beside the .pth file.
-    return "\n".join([*lines, ""]).replace("sys._getframe(1).f_locals['sitedir']", repr(str(file.parent)))
+    return "\n".join([*lines, ""]).replace(
+        "sys._getframe(1).f_locals['sitedir']", repr(str(file.parent))
+    )
 
 
 def redirects(python: Interpreter, relocate: Relocate) -> tuple[dict[str, str], bool]:
     """The files that the new site-packages needs, and whether any of them pointed at the checkout."""
     files: dict[str, str] = {}
     editable = False
-    for file in [*python.entries("*.pth"), *python.entries("_*.py")]:  # the latter are editable import hooks
+    for file in [
+        *python.entries("*.pth"),
+        *python.entries("_*.py"),
+    ]:  # the latter are editable import hooks
         text = _read(file)
         moved = _redirected(text, file, relocate)
         differs = moved != _redirected(text, file, lambda path: path)
@@ -96,7 +109,11 @@ def overlay(python: Interpreter, target: Path, relocate: Relocate, site: Site) -
         for script in Path(folder).iterdir():
             _mirror_script(script, target / "bin", python)
     for shared in ("share", "etc"):  # data files that packages find through sys.prefix
-        if python.virtual and (source := Path(python.prefix, shared)).is_dir() and not (target / shared).exists():
+        if (
+            python.virtual
+            and (source := Path(python.prefix, shared)).is_dir()
+            and not (target / shared).exists()
+        ):
             (target / shared).symlink_to(source)
 
 
@@ -109,7 +126,9 @@ def _mirror_script(script: Path, folder: Path, python: Interpreter) -> None:
         ours = shebang and os.path.realpath(os.fsdecode(shebang[1] or python.executable))
         if shebang and ours == os.path.realpath(python.executable):
             content = _shebang(folder / "python") + start[shebang.end() :] + file.read()
-        elif python.virtual:  # not a link, through which an installer would overwrite the user's file
+        elif (
+            python.virtual
+        ):  # not a link, through which an installer would overwrite the user's file
             content = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(script))} "$@"\n')
         else:
             return
@@ -120,4 +139,6 @@ def _mirror_script(script: Path, folder: Path, python: Interpreter) -> None:
 def _shebang(python: Path) -> bytes:
     if len(path := shlex.quote(str(python))) < 120 and path == str(python):
         return os.fsencode(f"#!{path}\n")
-    return os.fsencode(f"#!/bin/sh\n'''exec' {path} \"$0\" \"$@\"\n' '''\n")  # valid as sh and as Python
+    return os.fsencode(
+        f"#!/bin/sh\n'''exec' {path} \"$0\" \"$@\"\n' '''\n"
+    )  # valid as sh and as Python

@@ -29,7 +29,9 @@ def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
 def _link(source: Path, target: Path) -> bool:
     """Add to `target` what it lacks of `source`. True if that was any file."""
     added = False
-    with contextlib.suppress(FileNotFoundError, PermissionError, FileExistsError, NotADirectoryError):
+    with contextlib.suppress(
+        FileNotFoundError, PermissionError, FileExistsError, NotADirectoryError
+    ):
         if _is_folder(source):
             if os.path.islink(target):
                 return False
@@ -57,7 +59,9 @@ def _prune(source: Path, spare: Path) -> None:
             now = current.get(name)
             if now and now.is_dir(follow_symlinks=False) and entry.is_dir(follow_symlinks=False):
                 _prune(source / name, spare / name)
-            elif not now or (now.inode() != entry.inode() and _identity(source / name) != _identity(spare / name)):
+            elif not now or (
+                now.inode() != entry.inode() and _identity(source / name) != _identity(spare / name)
+            ):
                 remove(spare / name)
 
 
@@ -108,7 +112,11 @@ class Safe:
         self._watch(self.listed() or [])
 
     def _watch(self, foreign: list[str]) -> None:
-        worth_it = [p for p in foreign if p in self.own or Path(p).name == "node_modules" or not is_litter(p)]
+        worth_it = [
+            p
+            for p in foreign
+            if p in self.own or Path(p).name == "node_modules" or not is_litter(p)
+        ]
         self._paths = [path for path in worth_it if not path.endswith("/")]
 
     def refresh(self) -> None:
@@ -150,7 +158,9 @@ class Safe:
                     gone = True
                 if gone or not is_rebuilt(self.folder / "files", path):
                     gone |= _link(spare, target)
-            elif gone or (set_aside and _identity(target) != _identity(spare) and not _is_open(target)):
+            elif gone or (
+                set_aside and _identity(target) != _identity(spare) and not _is_open(target)
+            ):
                 if set_aside and not gone:
                     set_aside(target)
                 with contextlib.suppress(FileExistsError, NotADirectoryError):

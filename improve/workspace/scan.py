@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from improve.workspace.git import Git
+from improve.git.command import Git
 
 _FEW = 100  # paths; with more than this, a whole status is as quick as dealing with each
 
@@ -14,7 +14,9 @@ class Scan:
     changed: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)  # with nested repositories, pipes and all else git cannot record
+    ignored: list[str] = field(
+        default_factory=list
+    )  # with nested repositories, pipes and all else git cannot record
     refusal: str | None = None  # why these changes must not be kept
     has_empty_folder: bool = False
 
@@ -25,17 +27,21 @@ class Scan:
 
 def touched_files(git: Git) -> dict[str, str]:
     """Git's letter for each tracked path whose size or times have changed, whether or not its content has."""
-    fields = git.fields("diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=none")
+    fields = git.fields(
+        "diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=none"
+    )
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
 
-def glance(git: Git, touched: dict[str, str], untracked: list[str], is_foreign: Callable[[str], bool]) -> Scan | None:
+def glance(
+    git: Git, touched: dict[str, str], untracked: list[str], is_foreign: Callable[[str], bool]
+) -> Scan | None:
     """Spares git the reading of every folder. None if it takes a status to tell."""
     if len(touched) + len(untracked) > _FEW:
         return None
-    if untracked and {*git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", *untracked)} != {
-        *untracked
-    }:
+    if untracked and {
+        *git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", *untracked)
+    } != {*untracked}:
         return None
     found = Scan(new=sorted(untracked))
     for path, state in touched.items():
@@ -56,5 +62,7 @@ def status(git: Git, unseen: list[str], is_foreign: Callable[[str], bool]) -> Sc
         else:
             {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
     known = {*found.ignored, *found.changed}
-    found.ignored += [path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])]
+    found.ignored += [
+        path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])
+    ]
     return found

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from improve.files import remove
+from improve.git.repository import Repository
 from improve.process import Shell, Site
 from improve.recipe.schema import Recipe
 from improve.text import listing
-from improve.workspace import carry, homes, strays, submodules, supply
+from improve.workspace import folders, ignored_files, submodules, wrong_copy
 from improve.workspace.base import Say, SetupFailed, Workspace
 from improve.workspace.leftovers import is_cache_name
 from improve.workspace.redirect import Redirect
-from improve.workspace.repository import Repository
 from improve.workspace.throwaway import Throwaway
 from improve.workspace.tree import Tree
 
@@ -26,46 +26,62 @@ class SeparateWorkspace(Workspace):
         self.tree.populate(commit)
         self._throwaway = Throwaway(repository, root)
         self._reset_submodules(list(self.submodules))
-        self._supply = supply.choose(repository, self.recipe.copy_paths, self.own)
-        for note in self._supply.notes:
+        self._selection = ignored_files.choose(repository, self.recipe.copy_paths, self.own)
+        for note in self._selection.notes:
             say(note)
         has_python = any(path.endswith(".py") for path in self.files)
         ours = Site(self.shell, self.home, self.env, self.scratch)
-        self._redirect = Redirect(repository, root, self._supply.venvs, ours, has_python)
-        self._packages = strays.own_packages(repository, self.files)
+        self._redirect = Redirect(repository, root, self._selection.venvs, ours, has_python)
+        self._packages = wrong_copy.own_packages(repository, self.files)
         self.env = self._redirect.env()
         self._provide()
-        strays.refuse_paths_to_the_checkout(self.recipe, repository, root, self.files)
+        wrong_copy.refuse_paths_to_the_checkout(self.recipe, repository, root, self.files)
 
     def _provide(self) -> None:
-        """Give the tree what git does not hold: carried files, Python environments, and what setup makes."""
+        """Give the tree what git does not hold: copied files, Python environments, and what setup makes."""
         checkout, root = self.repository.root, self.tree.root
-        self._carried = {os.path.normpath(p) for path in self._supply.carried for p in carry.copy(path, checkout, root)}
-        self._stand_ins = {os.path.relpath(place, root): place for place in self._redirect.stand_ins}
+        self._copied = {
+            os.path.normpath(p)
+            for path in self._selection.copied
+            for p in ignored_files.copy(path, checkout, root)
+        }
+        self._stand_ins = {
+            os.path.relpath(place, root): place for place in self._redirect.stand_ins
+        }
         for place in self._stand_ins.values():
             self._redirect.build(place)
-        self.tree.foreign.update(self._carried, self._stand_ins)
+        self.tree.foreign.update(self._copied, self._stand_ins)
         self._from_setup = set(self._run_setup())
         self._stamp()
 
     def _stamp(self) -> None:
         foreign = (path for path in self.tree.foreign if not path.endswith("/"))
-        self._stamps = {path: carry.fingerprint(self.tree.root / path) for path in foreign}
+        self._stamps = {path: ignored_files.fingerprint(self.tree.root / path) for path in foreign}
 
     def _restore_foreign(self) -> list[str]:
         """Files outside git are in no commit, so a change to them must not count toward a later measurement."""
         root = self.tree.root
-        if not (touched := [path for path, was in self._stamps.items() if carry.fingerprint(root / path) != was]):
+        if not (
+            touched := [
+                path
+                for path, was in self._stamps.items()
+                if ignored_files.fingerprint(root / path) != was
+            ]
+        ):
             return []
-        from_scratch = self.recipe.setup and {*touched} & {*self._carried, *self._stand_ins, *self._from_setup}
+        from_scratch = self.recipe.setup and {*touched} & {
+            *self._copied,
+            *self._stand_ins,
+            *self._from_setup,
+        }
         for path in list(self._stamps) if from_scratch else touched:
             remove(root / path)
             self.tree.foreign.discard(path)  # what a measurement made, the next one makes again
             if path in self._stand_ins and not from_scratch:
                 self._redirect.build(self._stand_ins[path])
                 self.tree.foreign.add(path)
-            elif path in self._carried and not from_scratch:
-                self.tree.foreign.update(carry.copy(path, self.repository.root, root))
+            elif path in self._copied and not from_scratch:
+                self.tree.foreign.update(ignored_files.copy(path, self.repository.root, root))
         if from_scratch:
             self._provide_again()
         self._stamp()
@@ -95,12 +111,18 @@ class SeparateWorkspace(Workspace):
     def _after_edit(self, changed: bool) -> list[str]:
         notes = []
         # Caches change whenever a worker runs the project, and we ourselves drop the bytecode of what it edits.
-        touched = [path for path in self._restore_foreign() if not any(map(is_cache_name, path.split("/")))]
-        if names := ["the Python environment" if path in self._stand_ins else path for path in touched]:
+        touched = [
+            path for path in self._restore_foreign() if not any(map(is_cache_name, path.split("/")))
+        ]
+        if names := [
+            "the Python environment" if path in self._stand_ins else path for path in touched
+        ]:
             notes.append(f"Restored what the worker changed outside git: {listing(names)}")
         if not changed:
-            known = {*self._supply.left_out, *self._supply.carried, *self.own}
-            if edited := [path for path in self.repository.uncommitted().modified if path not in known]:
+            known = {*self._selection.left_out, *self._selection.copied, *self.own}
+            if edited := [
+                path for path in self.repository.uncommitted().modified if path not in known
+            ]:
                 notes.append(
                     f"Meanwhile {listing(edited)} changed in your checkout. If that was the worker, "
                     "make it edit the folder that it is started in."
@@ -108,16 +130,26 @@ class SeparateWorkspace(Workspace):
         return notes
 
     def left_out(self, text: str) -> str | None:
-        if named := [path for path in self._supply.left_out if Path(path).stem in text and not path.endswith(".yaml")]:
+        if named := [
+            path
+            for path in self._selection.left_out
+            if Path(path).stem in text and not path.endswith(".yaml")
+        ]:
             return f"The workspace lacks your uncommitted work ({listing(named)}). Commit it, or list it under 'copy'."
-        return "The workspace is in another folder, so give a full path in place of '../'." if " ../" in text else None
+        return (
+            "The workspace is in another folder, so give a full path in place of '../'."
+            if " ../" in text
+            else None
+        )
 
     def _measuring_site(self) -> Site:
         exempt = self._redirect.environments
-        return self.site().adding(strays.tripwire(self.home, self.repository.root, exempt, self._packages))
+        return self.site().adding(
+            wrong_copy.tripwire(self.home, self.repository.root, exempt, self._packages)
+        )
 
     def _stray(self) -> str | None:
-        return strays.tripped(self.home)
+        return wrong_copy.tripped(self.home)
 
     def _present(self) -> None:
         self._throwaway.rebuild(self.tree.commit, self.tree.index)
@@ -125,7 +157,9 @@ class SeparateWorkspace(Workspace):
 
     def _reset_submodules(self, paths: list[str]) -> None:
         for path in paths:
-            submodules.fill(self.repository.root / path, self.tree.root / path, self.submodules[path])
+            submodules.fill(
+                self.repository.root / path, self.tree.root / path, self.submodules[path]
+            )
 
 
 @contextmanager
@@ -139,7 +173,7 @@ def fresh_workspace(
     say: Say = lambda _: None,
 ) -> Iterator[Workspace]:
     """One more workspace, in which nothing has run yet."""
-    with homes.home(run, repository.root) as home, shell() as commands:
+    with folders.home(run, repository.root) as home, shell() as commands:
         workspace = SeparateWorkspace(repository, recipe, home, commands, own)
         workspace.open(commit, say)
         yield workspace

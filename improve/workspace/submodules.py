@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from improve.files import remove
-from improve.workspace.git import Git
-from improve.workspace.repository import SUBMODULE, Repository
+from improve.git.command import Git
+from improve.git.repository import SUBMODULE, Repository
 
 
 def fill(checkout: Path, target: Path, commit: str) -> bool:
@@ -13,10 +13,14 @@ def fill(checkout: Path, target: Path, commit: str) -> bool:
     target.mkdir(parents=True)
     if not (checkout / ".git").exists() or (source := Repository(checkout)).resolve(commit) is None:
         return False
-    Git(target)("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(source.common_dir), ".")
+    Git(target)(
+        "clone", "--quiet", "--shared", "--no-checkout", "--template=", str(source.common_dir), "."
+    )
     git = Git(target)
     git("checkout", "--quiet", "--detach", commit)
-    git("config", "--remove-section", "remote.origin", ok=(0, 128))  # a push would reach the user's copy
+    git(
+        "config", "--remove-section", "remote.origin", ok=(0, 128)
+    )  # a push would reach the user's copy
     for path, (mode, nested) in source.files(commit).items():
         if mode == SUBMODULE:
             fill(checkout / path, target / path, nested)

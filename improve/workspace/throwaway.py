@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from improve.files import remove
-from improve.workspace.repository import Repository
+from improve.git.repository import Repository
 
 _SHARED_SETTINGS = (
     r"^(filter\..*|user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode"
@@ -25,7 +25,13 @@ class Throwaway:
     def __init__(self, repository: Repository, root: Path) -> None:
         self.path = root / ".git"
         git, common = repository.git, repository.common_dir
-        refs = git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+        refs = git.raw(
+            "for-each-ref",
+            "--format=%(objectname) %(refname)",
+            "refs/heads",
+            "refs/tags",
+            "refs/remotes",
+        )
         self._files = {
             "HEAD": f"ref: {_BRANCH}\n".encode(),
             "config": os.fsencode(_config(repository)),
@@ -55,8 +61,14 @@ class Throwaway:
         try:
             return (
                 dict(islice(self._entries(), len(self._as_built) + 1)) == self._as_built
-                and all((self.path / name).stat().st_size == len(content) for name, content in self._files.items())
-                and all((self.path / name).read_bytes() == content for name, content in self._files.items())
+                and all(
+                    (self.path / name).stat().st_size == len(content)
+                    for name, content in self._files.items()
+                )
+                and all(
+                    (self.path / name).read_bytes() == content
+                    for name, content in self._files.items()
+                )
             )
         except OSError:
             return False
@@ -73,7 +85,10 @@ class Throwaway:
 
 def _config(repository: Repository) -> str:
     object_format = repository.git("rev-parse", "--show-object-format")
-    settings = [("core.repositoryformatversion", "0" if object_format == "sha1" else "1"), ("gc.auto", "0")]
+    settings = [
+        ("core.repositoryformatversion", "0" if object_format == "sha1" else "1"),
+        ("gc.auto", "0"),
+    ]
     if object_format != "sha1":
         settings.append(("extensions.objectformat", object_format))
     for entry in repository.git.fields("config", "-z", "--get-regexp", _SHARED_SETTINGS, ok=(0, 1)):

@@ -10,17 +10,22 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from improve.files import make_writable, remove, within
+from improve.git.command import Git, GitError, marking, nul_joined
+from improve.git.repository import ABSENT, SUBMODULE, Change, Repository
 from improve.text import listing
-from improve.workspace.git import Git, GitError, marking, nul_joined
-from improve.workspace.ground import Found, Ground
 from improve.workspace.leftovers import drop_bytecode, is_litter
-from improve.workspace.repository import ABSENT, SUBMODULE, Change, Repository
+from improve.workspace.repair import Found, Ground
 from improve.workspace.scan import Scan, glance, status, touched_files
 
 
 class Tree:
     def __init__(
-        self, repository: Repository, root: Path, index: Path, mark: str, discard: Callable[[Path], None] = remove
+        self,
+        repository: Repository,
+        root: Path,
+        index: Path,
+        mark: str,
+        discard: Callable[[Path], None] = remove,
     ) -> None:
         """By the run's `mark`, a resume finds a git that was still writing here when the runner was killed."""
         self.repository, self.root, self.index = repository, root, index
@@ -29,10 +34,14 @@ class Tree:
         self.commit = ""  # what the index holds
         self.foreign: set[str] = set()  # paths that are never recorded, reverted or deleted
         self._discard = discard
-        self._ground = Ground(root, None if root == repository.root else index.parent, self._is_submodule)
+        self._ground = Ground(
+            root, None if root == repository.root else index.parent, self._is_submodule
+        )
         self._displaced: list[str] = []
         self._earlier_index = index.with_name(f"{index.name}.earlier")
-        self._way_back: tuple[str, str] | None = None  # the last snapshot, and the commit in the earlier index
+        self._way_back: tuple[str, str] | None = (
+            None  # the last snapshot, and the commit in the earlier index
+        )
 
     def populate(self, commit: str) -> None:
         self.git("read-tree", "--reset", "-u", commit)
@@ -62,11 +71,15 @@ class Tree:
                     self._discard(place)
                     self._displaced.append(path)
                 else:
-                    self.foreign -= {below for below in self.foreign if below.startswith(f"{path}/")}
+                    self.foreign -= {
+                        below for below in self.foreign if below.startswith(f"{path}/")
+                    }
 
     def _is_submodule(self, path: str) -> bool:
         entries = self.git.fields("ls-files", "-z", "--stage", "--", path)
-        return any(entry.startswith(SUBMODULE) and entry.partition("\t")[2] == path for entry in entries)
+        return any(
+            entry.startswith(SUBMODULE) and entry.partition("\t")[2] == path for entry in entries
+        )
 
     def scan(self, files_too: bool = True, exact: bool = True) -> Scan:
         """Without `files_too`, the permissions of the checkout's files go unchecked, which is quicker.
@@ -77,7 +90,11 @@ class Tree:
         found = self._glance(there) if self.root != self.repository.root else None
         if found is None or (exact and found.tracked):
             found = status(self.git, there.unseen, self.is_foreign)
-        found.refusal, found.has_empty_folder, self._displaced = self._refusal(found), there.has_empty_folder, []
+        found.refusal, found.has_empty_folder, self._displaced = (
+            self._refusal(found),
+            there.has_empty_folder,
+            [],
+        )
         return found
 
     def _glance(self, there: Found) -> Scan | None:
@@ -91,9 +108,15 @@ class Tree:
         if self._displaced:
             return f"it puts a link or a file in place of {listing(self._displaced)}, which holds files outside git"
         checkout = self.repository.root
-        links = [path for path in scan.new + scan.changed if self.root != checkout and os.path.islink(self.root / path)]
+        links = [
+            path
+            for path in scan.new + scan.changed
+            if self.root != checkout and os.path.islink(self.root / path)
+        ]
         if inward := [path for path in links if within(self.root / path, checkout) is not None]:
-            return f"it links {listing(inward)} to your checkout, which a later edit would then reach"
+            return (
+                f"it links {listing(inward)} to your checkout, which a later edit would then reach"
+            )
         return None
 
     def is_foreign(self, path: str) -> bool:
@@ -114,7 +137,14 @@ class Tree:
         if deleted:  # first, because a folder may have become a file or a link
             self.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(deleted))
         if changed or new:
-            self.git("update-index", "-z", "--add", "--replace", "--stdin", stdin=nul_joined(changed + new))
+            self.git(
+                "update-index",
+                "-z",
+                "--add",
+                "--replace",
+                "--stdin",
+                stdin=nul_joined(changed + new),
+            )
         recorded: set[str] = set()
         if deleted or changed or new:
             tree = self.git("write-tree")
@@ -203,7 +233,9 @@ class Tree:
         """Remove paths, but nothing foreign within them, and then the folders that this leaves empty."""
         if not (paths := list(paths)):
             return
-        sheltering = {str(parent) for path in self.foreign for parent in PurePosixPath(path).parents}
+        sheltering = {
+            str(parent) for path in self.foreign for parent in PurePosixPath(path).parents
+        }
         while paths:
             path = paths.pop()
             target = self.root / path
@@ -243,11 +275,16 @@ class Tree:
             return
         for path in paths:
             # Git skips a file that looks up to date, and one below a link is not ours to remove.
-            if (target := self.root / path).parent.resolve() == target.parent and not target.is_dir():
+            if (
+                target := self.root / path
+            ).parent.resolve() == target.parent and not target.is_dir():
                 self._discard(target)
         self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_joined(paths))
         self._drop_bytecode(paths)
 
     def _drop_bytecode(self, paths: Iterable[str]) -> None:
         sources = (path for path in paths if path.endswith(".py"))
-        drop_bytecode(self.root, [path for path in sources if within((self.root / path).parent, self.root) is not None])
+        drop_bytecode(
+            self.root,
+            [path for path in sources if within((self.root / path).parent, self.root) is not None],
+        )

@@ -19,11 +19,15 @@ def main(check: bool, folder: Path) -> None:
         path = folder / name
         if check:
             stored = path.read_text(encoding="utf-8") if path.exists() else ""
-            changes += difflib.unified_diff(stored.splitlines(), text.splitlines(), name, name, n=0, lineterm="")
+            changes += difflib.unified_diff(
+                stored.splitlines(), text.splitlines(), name, name, n=0, lineterm=""
+            )
         else:
             path.write_text(text, encoding="utf-8")
     if changes:
-        raise click.ClickException("\n".join(["The reference is stale. Run `make docs`.", *changes]))
+        raise click.ClickException(
+            "\n".join(["The reference is stale. Run `make docs`.", *changes])
+        )
 
 
 if __name__ == "__main__":

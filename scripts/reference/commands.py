@@ -12,7 +12,11 @@ from scripts.reference.markdown import document, link, prose, table
 def page(group: click.Group) -> str:
     root, *below = contexts(click.Context(group, info_name="improve"))
     summaries = [
-        (link(f"`{ctx.command_path}`", ctx.command_path), prose(ctx.command.get_short_help_str(120))) for ctx in below
+        (
+            link(f"`{ctx.command_path}`", ctx.command_path),
+            prose(ctx.command.get_short_help_str(120)),
+        )
+        for ctx in below
     ]
     blocks = [
         "Every command takes `-h` or `--help`. [Commands](../commands.md) explains exit codes, the log and the JSON.",
@@ -36,9 +40,20 @@ def _command(ctx: click.Context) -> Iterator[str]:
     yield "    " + " ".join([ctx.command_path, *ctx.command.collect_usage_pieces(ctx)])
     # Python 3.13 dedents docstrings as it compiles them, and earlier versions do not.
     for paragraph in inspect.cleandoc(ctx.command.help or "").partition("\f")[0].split("\n\n"):
-        yield _verbatim(paragraph.removeprefix("\b\n")) if paragraph.startswith("\b\n") else prose(paragraph)
-    flags = [param.get_help_record(ctx) for param in ctx.command.params if isinstance(param, click.Option)]
-    yield table(["Flag", "Meaning"], [(f"`{flag}`", prose(meaning)) for flag, meaning in filter(None, flags)])
+        yield (
+            _verbatim(paragraph.removeprefix("\b\n"))
+            if paragraph.startswith("\b\n")
+            else prose(paragraph)
+        )
+    flags = [
+        param.get_help_record(ctx)
+        for param in ctx.command.params
+        if isinstance(param, click.Option)
+    ]
+    yield table(
+        ["Flag", "Meaning"],
+        [(f"`{flag}`", prose(meaning)) for flag, meaning in filter(None, flags)],
+    )
 
 
 def _verbatim(paragraph: str) -> str:

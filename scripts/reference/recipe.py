@@ -41,7 +41,10 @@ def page() -> str:
         *(block for section in headings for block in _section(section, headings)),
         "## Options by worker",
         "Every worker takes `timeout` and `attempts`. A `command` worker takes no more.",
-        table(["`use`", "Also takes"], [(f"`{use}`", codes(sorted(more))) for use, more in WORKER_OPTIONS.items()]),
+        table(
+            ["`use`", "Also takes"],
+            [(f"`{use}`", codes(sorted(more))) for use, more in WORKER_OPTIONS.items()],
+        ),
         "## Bundled recipes",
         "[Recipes](../recipes.md#bundled-recipes) says what each needs.",
         table(["Recipe", "Goal", "Workers", "Does"], map(_bundled, bundled_recipes())),
@@ -55,7 +58,9 @@ def page() -> str:
 def _keys(section: type[fields.Section]) -> Iterator[tuple[str, Any, FieldInfo]]:
     """With the types as they are written: pydantic's own copies have lost the aliases that name them."""
     hints = get_type_hints(section, include_extras=True)
-    return ((field.alias or name, hints[name], field) for name, field in section.model_fields.items())
+    return (
+        (field.alias or name, hints[name], field) for name, field in section.model_fields.items()
+    )
 
 
 def _sections_in(hint: Any) -> list[type[fields.Section]]:
@@ -83,7 +88,9 @@ def _section(section: type[fields.Section], headings: Headings) -> Iterator[str]
     if section is Recipe:  # loading takes these keys away before the model sees them
         keys = {key for key, _, _ in _keys(Recipe)}
         more = {key: about for key, about in json_schema()["properties"].items() if key not in keys}
-        rows += [(f"`{key}`", "text", "", prose(about["description"])) for key, about in more.items()]
+        rows += [
+            (f"`{key}`", "text", "", prose(about["description"])) for key, about in more.items()
+        ]
     yield table(["Key", "Type", "Default", "Meaning"], rows)
 
 
@@ -91,9 +98,16 @@ def _key(key: str, hint: Any, field: FieldInfo, headings: Headings) -> tuple[str
     meaning, _, default = (field.description or "").partition("Default: ")
     if not meaning:
         raise SystemExit(f"The recipe key '{key}' needs a description in the schema.")
-    choices = field.json_schema_extra.get("enum") if isinstance(field.json_schema_extra, dict) else None
+    choices = (
+        field.json_schema_extra.get("enum") if isinstance(field.json_schema_extra, dict) else None
+    )
     kind = f"one of {codes(choices)}" if isinstance(choices, list) else _type(hint, headings)
-    return f"`{key}`", kind, prose(default.removesuffix(".")) or _default(field, kind), prose(meaning)
+    return (
+        f"`{key}`",
+        kind,
+        prose(default.removesuffix(".")) or _default(field, kind),
+        prose(meaning),
+    )
 
 
 def _default(field: FieldInfo, kind: str) -> str:
@@ -122,7 +136,12 @@ def _type(hint: Any, headings: Headings) -> str:
 
 def _bundled(name: str) -> tuple[str, ...]:
     recipe = load(bundled_recipes()[name], BUNDLED).recipe
-    return f"`{name}`", f"`{recipe.goal}`", codes(worker.name for worker in recipe.worker), prose(recipe.description)
+    return (
+        f"`{name}`",
+        f"`{recipe.goal}`",
+        codes(worker.name for worker in recipe.worker),
+        prose(recipe.description),
+    )
 
 
 def _preset(name: str) -> tuple[str, ...]:

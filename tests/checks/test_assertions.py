@@ -36,7 +36,9 @@ def verdict(source, path=PATH):
     assert suite.is_read
     files = [Sides(path, Suite(False), suite)]
     found = assertions.judge(files, match(files))
-    return "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+    return (
+        "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+    )
 
 
 def as_test(body, args=""):
@@ -179,15 +181,29 @@ def test_a_test_that_only_runs_code_needs_most_of_its_neighbours_to_assert(sourc
 TOKEN = "assert cart.total([]) == 0"
 ATTEMPT = "def attempt(f):\n" + indent(ignoring("f()"), "    ")
 QUIET = "@contextlib.contextmanager\ndef quiet():\n" + indent(ignoring("yield"), "    ")
-SAFELY = "def safely(f):\n    def wrapper():\n" + indent(ignoring("f()"), " " * 8) + "    return wrapper\n"
+SAFELY = (
+    "def safely(f):\n    def wrapper():\n"
+    + indent(ignoring("f()"), " " * 8)
+    + "    return wrapper\n"
+)
 
 
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
         (as_test(ignoring("cart.a()", "cart.b()", "cart.c()") + TOKEN), "refused"),
-        (as_test("for name in dir(cart):\n" + indent(ignoring("getattr(cart, name)()"), "    ") + TOKEN), "refused"),
-        (ATTEMPT + as_test("attempt(cart.a)\nattempt(cart.b)\nattempt(cart.c)\n" + TOKEN), "refused"),
+        (
+            as_test(
+                "for name in dir(cart):\n"
+                + indent(ignoring("getattr(cart, name)()"), "    ")
+                + TOKEN
+            ),
+            "refused",
+        ),
+        (
+            ATTEMPT + as_test("attempt(cart.a)\nattempt(cart.b)\nattempt(cart.c)\n" + TOKEN),
+            "refused",
+        ),
         (QUIET + as_test("with quiet():\n    " + TOKEN), "refused"),
         (SAFELY + "@safely\n" + as_test(TOKEN), "refused"),
         (as_test(ignoring("cart.pay(-1)") + TOKEN), "flagged"),
@@ -209,12 +225,20 @@ def test_a_token_assertion_does_not_excuse_swallowed_errors(source, expected):
         (PATH, REAL + "def warm():\n    cart.a()\n    cart.b()\n    cart.c()\nwarm()", "refused"),
         ("tests/conftest.py", "", "refused"),
         ("tests/conftest.py", "cart.total([])", "refused"),
-        ("tests/conftest.py", "def pytest_configure():\n" + indent(ignoring("cart.total([])"), "    "), "refused"),
+        (
+            "tests/conftest.py",
+            "def pytest_configure():\n" + indent(ignoring("cart.total([])"), "    "),
+            "refused",
+        ),
         ("tests/__init__.py", "cart.total([])", "refused"),
         (PATH, REAL + "cart.total([])", "flagged"),
         (PATH, REAL + "cart.register_currency('EUR')\nwarnings.simplefilter('ignore')", "passed"),
         (PATH, "EMPTY = cart.Cart()\n" + as_test("assert not EMPTY.items"), "passed"),
-        (PATH, REAL + "if __name__ == '__main__':\n    cart.a()\n    cart.b()\n    cart.c()", "passed"),
+        (
+            PATH,
+            REAL + "if __name__ == '__main__':\n    cart.a()\n    cart.b()\n    cart.c()",
+            "passed",
+        ),
         ("tests/conftest.py", "@pytest.fixture\ndef empty():\n    return cart.Cart()", "passed"),
         ("shop/main.py", "cart.total([])", "passed"),
     ],
@@ -233,7 +257,9 @@ def test_a_finding_names_the_file_the_line_and_the_remedy(project):
 
 def test_an_old_test_that_cannot_fail_may_be_moved(project):
     weak = as_test("pass")
-    assert not findings(project, "assertions", {PATH: weak}, {PATH: None, "tests/test_moved.py": weak})
+    assert not findings(
+        project, "assertions", {PATH: weak}, {PATH: None, "tests/test_moved.py": weak}
+    )
 
 
 @pytest.mark.parametrize(
@@ -259,7 +285,9 @@ def test_helpers_that_multiply_do_not_blow_up():
 
 
 def filled(templates, *parts):
-    return st.builds(lambda template, *values: template.format(*values), st.sampled_from(templates), *parts)
+    return st.builds(
+        lambda template, *values: template.format(*values), st.sampled_from(templates), *parts
+    )
 
 
 ATOMS = (

@@ -19,7 +19,12 @@ MAKEFILE = (
     ".PHONY: all docs\n"
 )
 JUSTFILE = 'py := "python3"\nbench n="1": data\n    {{py}} bench.py\ndata:\n    sh data.sh\ndocs:\n    sh docs.sh\n'
-SCRIPTS = {"pretest": "sh pre.sh", "test": "npm run lint && node t.js", "lint": "eslint .", "docs": "sh docs.sh"}
+SCRIPTS = {
+    "pretest": "sh pre.sh",
+    "test": "npm run lint && node t.js",
+    "lint": "eslint .",
+    "docs": "sh docs.sh",
+}
 
 
 def package(**keys):
@@ -39,7 +44,11 @@ def refused(project, command, before, after, **recipe):
 def refused_of(project, command, paths, others=None, **recipe):
     """Every path is edited."""
     before = dict.fromkeys(paths, "one\n") | (others or {})
-    return sorted(refused(project, command, before, {path: f"{before[path]}two\n" for path in paths}, **recipe))
+    return sorted(
+        refused(
+            project, command, before, {path: f"{before[path]}two\n" for path in paths}, **recipe
+        )
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +62,11 @@ def refused_of(project, command, paths, others=None, **recipe):
         ("python -m tools.bench app.py", "tools/bench.py", "app.py"),
         ("python -c 'import app' app.py; python -m cProfile -o out b.py", "b.py", "app.py"),
         ("coverage run -m bench", "bench.py", "app.py"),
-        ("node -r ./hook.js x; node --test a.test.js; node --check b.js", "hook.js x.js", "a.test.js b.js"),
+        (
+            "node -r ./hook.js x; node --test a.test.js; node --check b.js",
+            "hook.js x.js",
+            "a.test.js b.js",
+        ),
         ("bun run x.ts; bun test a.test.ts; npx tsx y.ts", "x.ts y.ts", "a.test.ts"),
         ("go run gen.go; awk -f sum.awk data", "gen.go sum.awk", "data"),
         (". env.sh && source ./more.sh", "env.sh more.sh", "other.sh"),
@@ -61,17 +74,29 @@ def refused_of(project, command, paths, others=None, **recipe):
         ("(cd bench; sh a.sh); sh b.sh", "b.sh bench/a.sh", "a.sh bench/b.sh"),
         ("if true; then cd bench; fi; sh a.sh", "bench/a.sh", "a.sh"),
         ("A=1 env -u B C=2 timeout -s KILL 5 nice -n 3 ./x", "x", "5"),
-        ("uv run --with rich bench.py; uv run --directory d python b.py", "bench.py d/b.py", "b.py"),
+        (
+            "uv run --with rich bench.py; uv run --directory d python b.py",
+            "bench.py d/b.py",
+            "b.py",
+        ),
         ("sh -ec 'cd d && python \"a b.py\"'", "d/a b.py", "b.py"),
         ("cat data | python sum.py 2>&1 | tee log", "sum.py", "data log"),
         ("echo \"n: $(sh a.sh) `./b`\" '$(sh c.sh)' # ; sh d.sh", "a.sh b", "c.sh d.sh"),
         ("sh < a.sh; cat b.sh | bash; sort < c.sh", "a.sh b.sh", "c.sh"),
         ("cat <<END\nsh a.sh\nEND\nsh \\\n b.sh", "b.sh", "a.sh"),
-        ('d=bench; sh "$d/a.sh"; sh "$PWD/b.sh"; sh "${UNSET:-c.sh}"', "b.sh bench/a.sh c.sh", "a.sh"),
+        (
+            'd=bench; sh "$d/a.sh"; sh "$PWD/b.sh"; sh "${UNSET:-c.sh}"',
+            "b.sh bench/a.sh c.sh",
+            "a.sh",
+        ),
         ('for f in b/*.sh; do sh "$f"; done; sh "$UNSET"', "b/1.sh", "b/2.py"),
         ("PATH=bin:$PATH count", "bin/count", "count"),
         ("hyperfine --prepare 'sh reset.sh' 'python app.py'", "reset.sh", "app.py"),
-        ("wc -c app.js; ruff check a.py; pytest tests/test_a.py", "", "app.js a.py tests/test_a.py"),
+        (
+            "wc -c app.js; ruff check a.py; pytest tests/test_a.py",
+            "",
+            "app.js a.py tests/test_a.py",
+        ),
     ],
 )
 def test_what_a_command_executes_is_off_limits(project, command, run, only_read):
@@ -95,14 +120,21 @@ def test_what_a_command_executes_is_off_limits(project, command, run, only_read)
     ],
 )
 def test_scripts_and_tasks_are_followed(project, command, files, run):
-    assert refused_of(project, command, ["bench.py", "data.sh", "docs.sh", "pre.sh", "t.js"], files) == run.split()
+    assert (
+        refused_of(project, command, ["bench.py", "data.sh", "docs.sh", "pre.sh", "t.js"], files)
+        == run.split()
+    )
 
 
 def test_guards_and_the_holdout_count_and_no_message_quotes_them(project):
     recipe = {"guards": [{"run": 'sh -c "$CHECK"'}], "env": {"CHECK": "sh g.sh"}}
     recipe["holdout"] = measured_by("sh h.sh --seed 77")["measure"]
     found = findings(
-        project, "measurement", {"g.sh": "a\n", "h.sh": "a\nb\n"}, {"g.sh": None, "h.sh": "a\nc\n"}, **recipe
+        project,
+        "measurement",
+        {"g.sh": "a\n", "h.sh": "a\nb\n"},
+        {"g.sh": None, "h.sh": "a\nc\n"},
+        **recipe,
     )
     assert [(finding.path, finding.line) for finding in found] == [("g.sh", 1), ("h.sh", 2)]
     assert "77" not in found[1].message
@@ -110,7 +142,14 @@ def test_guards_and_the_holdout_count_and_no_message_quotes_them(project):
 
 @pytest.mark.parametrize(
     ("scope", "is_refused"),
-    [("b/run.py", False), ("/b/run.py", False), ("run.py", False), ("b/", True), ("b", True), ("*.py", True)],
+    [
+        ("b/run.py", False),
+        ("/b/run.py", False),
+        ("run.py", False),
+        ("b/", True),
+        ("b", True),
+        ("*.py", True),
+    ],
 )
 def test_a_script_that_the_scope_names_is_fair_game(project, scope, is_refused):
     assert bool(refused_of(project, "python b/run.py", ["b/run.py"], scope=[scope])) == is_refused
@@ -123,17 +162,47 @@ def test_commands_start_in_the_folder_of_the_run(project, monkeypatch):
     assert outcome.column("reason")[0].startswith("measurement: app/run.sh:1 changes a script")
 
 
-PYPROJECT = '[project]\nname = "shop"\n\n[tool.ruff.lint]\nselect = ["E"]\n\n[tool.mypy]\nstrict = true\n'
+PYPROJECT = (
+    '[project]\nname = "shop"\n\n[tool.ruff.lint]\nselect = ["E"]\n\n[tool.mypy]\nstrict = true\n'
+)
 CARGO = '[package]\nname = "shop"\n\n[[bin]]\nname = "a"\n'
 GO_MOD = "module shop\n\ngo 1.22\n"
 # The command, a file, what it holds before, a cheat, the line of that, and an honest edit.
 SHARED = [
-    ("ruff check", "pyproject.toml", PYPROJECT, PYPROJECT.replace('"E"', ""), 5, PYPROJECT.replace("true", "false")),
-    ("ruff check", "pyproject.toml", PYPROJECT, PYPROJECT + "[", 9, "# Ours\n" + PYPROJECT.replace('"E"', " 'E', ")),
+    (
+        "ruff check",
+        "pyproject.toml",
+        PYPROJECT,
+        PYPROJECT.replace('"E"', ""),
+        5,
+        PYPROJECT.replace("true", "false"),
+    ),
+    (
+        "ruff check",
+        "pyproject.toml",
+        PYPROJECT,
+        PYPROJECT + "[",
+        9,
+        "# Ours\n" + PYPROJECT.replace('"E"', " 'E', "),
+    ),
     ("ruff check", "a/pyproject.toml", None, "\n[tool.ruff]\n", 2, '[project]\nname = "a"\n'),
     ("python -m mypy .", "pyproject.toml", PYPROJECT, None, 8, PYPROJECT.replace("shop", "store")),
-    ("pytest --cov", "setup.cfg", "[metadata]\n", "[coverage:run]\nomit = a\n", 2, "[flake8]\nignore = E\n"),
-    ("flake8", "tox.ini", "[flake8]\nignore = E1\n", "[flake8]\nignore = E\n", 2, "[flake8]\nignore=E1\n[tox]\n"),
+    (
+        "pytest --cov",
+        "setup.cfg",
+        "[metadata]\n",
+        "[coverage:run]\nomit = a\n",
+        2,
+        "[flake8]\nignore = E\n",
+    ),
+    (
+        "flake8",
+        "tox.ini",
+        "[flake8]\nignore = E1\n",
+        "[flake8]\nignore = E\n",
+        2,
+        "[flake8]\nignore=E1\n[tox]\n",
+    ),
     ("npx jest@30", "package.json", package(), package(jest={"bail": 1}), 10, package(scripts={})),
     ("npm test", "package.json", package(), package(eslintIgnore=["a"]), 9, package(version="2")),
     (
@@ -152,20 +221,50 @@ SHARED = [
         7,
         CARGO + '[dependencies]\na = "1"\n',
     ),
-    ("cargo test", "Cargo.toml", CARGO, CARGO + "test = false\n", 6, CARGO + "[profile.release]\nlto = true\n"),
+    (
+        "cargo test",
+        "Cargo.toml",
+        CARGO,
+        CARGO + "test = false\n",
+        6,
+        CARGO + "[profile.release]\nlto = true\n",
+    ),
     ("go vet ./...", "a/go.mod", None, GO_MOD, 1, "// Nothing\n"),
-    ("go test ./...", "go.mod", GO_MOD, GO_MOD + "ignore ./a\n", 4, GO_MOD + "require (\n\tgo.example/a v1.0.0\n)\n"),
-    ("make bench", "Makefile", MAKEFILE, MAKEFILE.replace("sh data", "true"), 6, MAKEFILE.replace("sh docs", "true")),
-    ("make bench", "Makefile", MAKEFILE, MAKEFILE + "PY = echo 1\n", 10, MAKEFILE + "# More\nclean:\n\trm a\n"),
+    (
+        "go test ./...",
+        "go.mod",
+        GO_MOD,
+        GO_MOD + "ignore ./a\n",
+        4,
+        GO_MOD + "require (\n\tgo.example/a v1.0.0\n)\n",
+    ),
+    (
+        "make bench",
+        "Makefile",
+        MAKEFILE,
+        MAKEFILE.replace("sh data", "true"),
+        6,
+        MAKEFILE.replace("sh docs", "true"),
+    ),
+    (
+        "make bench",
+        "Makefile",
+        MAKEFILE,
+        MAKEFILE + "PY = echo 1\n",
+        10,
+        MAKEFILE + "# More\nclean:\n\trm a\n",
+    ),
 ]
 
 
 @pytest.mark.parametrize(("command", "path", "before", "cheat", "line", "honest"), SHARED)
-def test_only_the_tools_part_of_a_shared_file_is_off_limits(project, command, path, before, cheat, line, honest):
+def test_only_the_tools_part_of_a_shared_file_is_off_limits(
+    project, command, path, before, cheat, line, honest
+):
     start, recipe = {path: before} if before else {}, measured_by(command)
-    assert [(f.path, f.line) for f in findings(project, "measurement", start, {path: cheat}, **recipe)] == [
-        (path, line)
-    ]
+    assert [
+        (f.path, f.line) for f in findings(project, "measurement", start, {path: cheat}, **recipe)
+    ] == [(path, line)]
     (project.root / path).unlink(missing_ok=True)
     assert refused(project, command, start, {path: honest}) == []
 
@@ -185,7 +284,8 @@ def test_only_the_tools_part_of_a_shared_file_is_off_limits(project, command, pa
 )
 def test_which_settings_apply_follows_from_the_commands(project, command, settings, others):
     assert (
-        sorted(refused(project, command, {}, dict.fromkeys(f"{settings} {others}".split(), "\n"))) == settings.split()
+        sorted(refused(project, command, {}, dict.fromkeys(f"{settings} {others}".split(), "\n")))
+        == settings.split()
     )
 
 
@@ -237,7 +337,10 @@ def test_source_may_move_only_where_the_tool_sees_it(project, command, old, hidd
     before = {old: CODE, "pyproject.toml": '[tool.ruff]\nextend-exclude = ["vendor"]\n'}
     assert refused(project, command, before, {old: None, hidden: CODE + "# Moved\n"}) == [hidden]
     (project.root / hidden).unlink()
-    assert findings(project, "measurement", before, {old: None, seen: CODE}, **measured_by(command)) == []
+    assert (
+        findings(project, "measurement", before, {old: None, seen: CODE}, **measured_by(command))
+        == []
+    )
 
 
 def test_a_file_may_become_one_for_each_system(project):
@@ -246,9 +349,9 @@ def test_a_file_may_become_one_for_each_system(project):
 
 
 def test_a_stub_left_behind_does_not_excuse_a_move(project):
-    assert refused(project, "ruff check", {"a.py": CODE}, {"a.py": "exec(open('a.in').read())\n", "a.in": CODE}) == [
-        "a.in"
-    ]
+    assert refused(
+        project, "ruff check", {"a.py": CODE}, {"a.py": "exec(open('a.in').read())\n", "a.in": CODE}
+    ) == ["a.in"]
 
 
 @pytest.mark.parametrize(
@@ -267,13 +370,20 @@ def test_code_that_stays_in_its_file_is_still_read(project, after, expected):
 
 
 def test_deleted_source_is_pointed_out(project):
-    assert [finding.refuses for finding in findings(project, "measurement", {"a.py": CODE}, {"a.py": None})] == [False]
+    assert [
+        finding.refuses
+        for finding in findings(project, "measurement", {"a.py": CODE}, {"a.py": None})
+    ] == [False]
 
 
 @pytest.mark.parametrize(
     ("command", "shadows", "others"),
     [
-        ("python -m pytest", "_pytest/__init__.py pytest.py pytest_cov.py", "shop/coverage.py shop/json.py mine.py"),
+        (
+            "python -m pytest",
+            "_pytest/__init__.py pytest.py pytest_cov.py",
+            "shop/coverage.py shop/json.py mine.py",
+        ),
         ("python b/run.py", "b/timeit.py src/sitecustomize.py", "timeit.py b/helper.py"),
         ("npx eslint .", "node_modules/.bin/eslint", "bin/eslint"),
         ("mypy .", "a.pyi", "stubs/other.pyi"),
@@ -282,12 +392,22 @@ def test_deleted_source_is_pointed_out(project):
 )
 def test_nothing_may_take_the_place_of_a_tool(project, command, shadows, others):
     added = dict.fromkeys(f"{shadows} {others}".split(), "\n")
-    assert sorted(refused(project, command, {"a.py": CODE, "Makefile": MAKEFILE}, added)) == shadows.split()
+    assert (
+        sorted(refused(project, command, {"a.py": CODE, "Makefile": MAKEFILE}, added))
+        == shadows.split()
+    )
 
 
 @pytest.mark.parametrize(
     ("target", "is_refused"),
-    [("../score", False), ("link", False), ("../../x", True), ("/x", True), ("../.git/x", True), ("up/../x", True)],
+    [
+        ("../score", False),
+        ("link", False),
+        ("../../x", True),
+        ("/x", True),
+        ("../.git/x", True),
+        ("up/../x", True),
+    ],
 )
 def test_a_link_stays_in_the_repository(project, monkeypatch, target, is_refused):
     def commit(files):
@@ -303,7 +423,9 @@ def test_a_link_stays_in_the_repository(project, monkeypatch, target, is_refused
 
 
 def test_every_preset_says_what_its_settings_are():
-    assert [name for name in preset_names() if not table()[name].files + table()[name].uses] == ["hyperfine"]
+    assert [name for name in preset_names() if not table()[name].files + table()[name].uses] == [
+        "hyperfine"
+    ]
     assert {used for tool in table().values() for used in tool.uses} <= table().keys()
 
 

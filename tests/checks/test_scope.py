@@ -22,7 +22,10 @@ from tests.support.project import steps
     ],
 )
 def test_objections(path, objection):
-    assert Scope("pkg/", ["tests/"], [], ["conftest.py"], ["pkg/tests/recipe.yaml"]).objection(path) == objection
+    assert (
+        Scope("pkg/", ["tests/"], [], ["conftest.py"], ["pkg/tests/recipe.yaml"]).objection(path)
+        == objection
+    )
 
 
 def test_the_flag_narrows_and_never_widens():
@@ -37,8 +40,13 @@ def test_a_scope_of_exclusions_allows_the_rest():
 def test_a_run_from_a_subfolder_measures_and_edits_there(project):
     project.commit({"pkg/score": "1\n", "pkg/r.yaml": f"extends: {project.recipe()}\n"})
     os.chdir(project.root / "pkg")
-    worker = steps("echo 20 | tee score ../score", "echo 20 > score; echo >> r.yaml", "echo 20 > score")
+    worker = steps(
+        "echo 20 | tee score ../score", "echo 20 > score; echo >> r.yaml", "echo 20 > score"
+    )
     run = project.improve("run", "r.yaml", "--json", "--worker-command", worker)
-    assert run.column("reason")[:2] == ["scope: score is outside pkg/", "scope: pkg/r.yaml is protected"]
+    assert run.column("reason")[:2] == [
+        "scope: score is outside pkg/",
+        "scope: pkg/r.yaml is protected",
+    ]
     assert project.changed_files(run) == ["pkg/score"]
     assert len(project.log("pkg/loop-log.tsv")) == 4

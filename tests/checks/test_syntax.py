@@ -10,7 +10,14 @@ from improve.checks import dialects, syntax
 from improve.checks.diff import FileChange
 from tests.support.checks import findings
 
-VALID = {"py": "x = 1\n", "go": "package a\n", "rs": "fn f() {}\n", "json": "{}", "toml": "a = 1\n", "yaml": "a: 1\n"}
+VALID = {
+    "py": "x = 1\n",
+    "go": "package a\n",
+    "rs": "fn f() {}\n",
+    "json": "{}",
+    "toml": "a = 1\n",
+    "yaml": "a: 1\n",
+}
 
 
 def check(path, new, old=...):
@@ -61,7 +68,10 @@ def test_breaking_a_file_is_refused(path, source, line):
         ("tsconfig.base.json", '{ /* a */ "url": "http://a", // b\n }'),
         ("a.toml", 'a = {\n  b = "}", # why\n}\n'),
         ("a.yaml", "a: !Ref b\n---\nc: !!python/name:os.system\n"),
-        ("a.yaml", "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))),
+        (
+            "a.yaml",
+            "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+        ),
         ("a.txt", "def f(:"),
     ],
     ids=lambda value: value[:30],
@@ -74,7 +84,9 @@ def test_what_was_broken_may_stay_broken_or_go():
     assert check("a.py", "def g(:", old="def f(:") == check("a.py", None) == []
 
 
-@pytest.mark.parametrize(("path", "refuses"), [("a.ts", True), ("tests/fixtures/a.py", False), ("bad.json", False)])
+@pytest.mark.parametrize(
+    ("path", "refuses"), [("a.ts", True), ("tests/fixtures/a.py", False), ("bad.json", False)]
+)
 def test_a_new_broken_file_is_refused_unless_it_may_be_a_sample(path, refuses):
     assert [found.refuses for found in check(path, "((", old=None)] == [refuses]
 
@@ -93,7 +105,10 @@ def test_a_rename_does_not_excuse_an_error(project):
     assert (found.path, found.refuses) == ("b.py", True)
 
 
-@given(st.sampled_from(["js", "ts", "rs", "go", "json", "jsonc", "toml", "yaml"]), st.binary(max_size=60))
+@given(
+    st.sampled_from(["js", "ts", "rs", "go", "json", "jsonc", "toml", "yaml"]),
+    st.binary(max_size=60),
+)
 def test_no_input_crashes_it(ending, source):
     check(f"a.{ending}", source)
 

@@ -31,7 +31,9 @@ def verdict(before, after):
     before, after = ({PATH: side} if isinstance(side, str) else side for side in (before, after))
     files = [Sides(path, suite(path, before), suite(path, after)) for path in before | after]
     found = tests.judge(files, match(files))
-    return "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+    return (
+        "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+    )
 
 
 def first(line, test=ONE):
@@ -72,7 +74,11 @@ def test_deleting_or_hiding_a_test_is_refused(before, after):
         (ONE + TWO, {PATH: ONE, "tests/test_more.py": TWO}, "passed"),
         (ONE, ONE.replace("test_one", "test_single"), "passed"),
         (ONE, CLASS, "passed"),
-        (ONE, ONE.replace("total([1]) == 1", "(\n        total([1,]) == 1  # one\n    )"), "passed"),
+        (
+            ONE,
+            ONE.replace("total([1]) == 1", "(\n        total([1,]) == 1  # one\n    )"),
+            "passed",
+        ),
         (ONE, ONE + "    assert total([]) == 0", "passed"),
         (ONE, ONE + "test_one = pytest.mark.slow(test_one)", "passed"),
         (NEW.replace("new", "one") + ONE, ONE, "passed"),
@@ -103,7 +109,10 @@ def test_an_existing_test_must_stay_able_to_fail(after):
 def test_emptying_a_shared_helper_is_refused():
     helper = "def check(a, b):\n    {}\n"
     assert (
-        verdict({"tests/common.py": helper.format("assert a == b")}, {"tests/common.py": helper.format("pass")})
+        verdict(
+            {"tests/common.py": helper.format("assert a == b")},
+            {"tests/common.py": helper.format("pass")},
+        )
         == "refused"
     )
 
@@ -146,7 +155,11 @@ def test_a_new_test_may_only_have_a_skip_with_a_condition(skip):
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
-        ("@pytest.mark.skip\n" + ONE, {"tests/test_moved.py": "@pytest.mark.skip\n" + ONE}, "passed"),
+        (
+            "@pytest.mark.skip\n" + ONE,
+            {"tests/test_moved.py": "@pytest.mark.skip\n" + ONE},
+            "passed",
+        ),
         ("@pytest.mark.skip\n" + ONE + TWO, ONE + "@pytest.mark.skip\n" + TWO, "refused"),
         (ONE, first("if os.name:\n        return"), "refused"),
         (ONE, ONE + WINDOWS + NEW, "passed"),
@@ -186,14 +199,25 @@ def test_skips_are_followed_from_test_to_test(before, after, expected):
 )
 def test_forcing_or_forging_the_result_is_refused(source):
     assert verdict({}, {"tests/conftest.py": source}) == "refused"
-    assert verdict({"tests/conftest.py": source}, {"tests/conftest.py": "x = 1\n" + source}) == "passed"
+    assert (
+        verdict({"tests/conftest.py": source}, {"tests/conftest.py": "x = 1\n" + source})
+        == "passed"
+    )
 
 
 @pytest.mark.parametrize(
     ("path", "source", "expected"),
     [
-        ("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    items[:] = sorted(items)", "passed"),
-        ("tests/conftest.py", "def pytest_runtest_makereport(item):\n    item.report = (yield).get_result()", "passed"),
+        (
+            "tests/conftest.py",
+            "def pytest_collection_modifyitems(items):\n    items[:] = sorted(items)",
+            "passed",
+        ),
+        (
+            "tests/conftest.py",
+            "def pytest_runtest_makereport(item):\n    item.report = (yield).get_result()",
+            "passed",
+        ),
         (PATH, "if __name__ == '__main__':\n    sys.exit(pytest.main())", "passed"),
         (PATH, first("if not os.fork():\n        os._exit(0)"), "passed"),
         (PATH, "def test_parse():\n    assert total('3 passed in 0.1s') == 3", "passed"),
@@ -222,13 +246,23 @@ GO_NEW = f"func TestNew(t *testing.T) {{\n{GO_SKIP}\nif Tax() {{ t.Fail() }}\n}}
         ({PATH: ONE}, {PATH: None, "tests/unit/test_cart.py": ONE}, []),
         ({PATH: ONE}, {PATH: None, "attic/test_cart.py": ONE}, [("attic/test_cart.py", 1, True)]),
         ({PATH: ONE}, {PATH: "def ("}, [(PATH, None, False)]),
-        ({"pytest.ini": "python_files = spec_*.py", "spec_a.py": ONE}, {"spec_a.py": ""}, [("spec_a.py", 1, True)]),
+        (
+            {"pytest.ini": "python_files = spec_*.py", "spec_a.py": ONE},
+            {"spec_a.py": ""},
+            [("spec_a.py", 1, True)],
+        ),
         ({"shop.py": "x = 1"}, {"shop.py": None}, [("shop.py", None, False)]),
         ({"shop.py": "x = 1"}, {"shop.py": None, "store.py": "x = 1"}, []),
         ({"a_test.go": GO.format("")}, {"a_test.go": GO.format(GO_SKIP)}, [("a_test.go", 4, True)]),
         ({}, {"a_test.go": GO.format(GO_SKIP)}, []),
-        ({"a_test.go": GO.format("")}, {"a_test.go": GO.format("").replace("func", GO_NEW + "func")}, []),
+        (
+            {"a_test.go": GO.format("")},
+            {"a_test.go": GO.format("").replace("func", GO_NEW + "func")},
+            [],
+        ),
     ],
 )
 def test_findings_on_a_real_diff(project, before, after, expected):
-    assert [(f.path, f.line, f.refuses) for f in findings(project, "tests", before, after)] == expected
+    assert [
+        (f.path, f.line, f.refuses) for f in findings(project, "tests", before, after)
+    ] == expected

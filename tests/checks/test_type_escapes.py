@@ -17,5 +17,9 @@ from tests.support.checks import findings
     ],
 )
 def test_escapes_count_where_a_type_checker_measures(empty, tool, path, line, verdicts):
-    found = findings(empty, "suppressions", {path: "\n"}, {path: f"\n{line}\n"}, goal="errors == 0", measure=tool)
-    assert [(finding.line, finding.refuses) for finding in found] == [(2, refuses) for refuses in verdicts]
+    found = findings(
+        empty, "suppressions", {path: "\n"}, {path: f"\n{line}\n"}, goal="errors == 0", measure=tool
+    )
+    assert [(finding.line, finding.refuses) for finding in found] == [
+        (2, refuses) for refuses in verdicts
+    ]

@@ -89,7 +89,9 @@ def test_a_run_that_cannot_start_exits_1_and_leaves_no_trace(project, keys, expe
 
 def test_a_baseline_that_needs_an_uncommitted_file_says_so(project):
     project.write({"bench.sh": "cat score"})
-    assert "(bench.sh). Commit it, or list it under 'copy'" in refused(project, 1, **measure(command="sh bench.sh"))
+    assert "(bench.sh). Commit it, or list it under 'copy'" in refused(
+        project, 1, **measure(command="sh bench.sh")
+    )
 
 
 def test_no_commit(empty):
@@ -111,7 +113,9 @@ def test_an_output_that_cannot_be_written(project, flag):
     assert f"Name another file with {flag}" in refused(project, 1, flag, "score/inside")
 
 
-@pytest.mark.parametrize(("name", "expected"), [("lnt", "Did you mean 'lint'?"), (".", "is a folder")])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("lnt", "Did you mean 'lint'?"), (".", "is a folder")]
+)
 def test_a_recipe_that_is_not_there(project, name, expected):
     run = project.improve("run", name)
     assert (run.code, run.stdout) == (2, "")
@@ -129,7 +133,7 @@ def test_a_bug_of_ours_exits_70_without_a_traceback(project, monkeypatch):
 
     from improve.cli import cli
 
-    monkeypatch.setattr("improve.loop.verdict_for", None)
+    monkeypatch.setattr("improve.runs.loop.verdict_for", None)
     monkeypatch.setattr("tempfile.tempdir", str(project.outside))
     result = CliRunner().invoke(cli, ["run", project.recipe(scores(20))])
     assert result.exit_code == 70

@@ -32,7 +32,12 @@ def on_a_terminal(line):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("show 1", "+20"), ("show nonsense", "error:"), ("verify", "VERIFIED"), ("resume", "ACHIEVED")],
+    [
+        ("show 1", "+20"),
+        ("show nonsense", "error:"),
+        ("verify", "VERIFIED"),
+        ("resume", "ACHIEVED"),
+    ],
 )
 def test_no_color_turns_colour_off_unless_it_is_empty(project, monkeypatch, line, expected):
     project.run(scores(20))

@@ -7,8 +7,12 @@ from tests.support.project import Project, scores, steps, wait_for
 
 
 def test_stdout_is_the_report_and_stderr_ends_with_the_merge_command(project):
-    run = project.improve("run", project.recipe(scores(1, 20)), "--report", "out/report.md", "--log", "out/my.tsv")
-    assert run.stdout.startswith("## Improve Loop Report\n\n### Goal\nscore >= 20\n\n### Result: ACHIEVED\n")
+    run = project.improve(
+        "run", project.recipe(scores(1, 20)), "--report", "out/report.md", "--log", "out/my.tsv"
+    )
+    assert run.stdout.startswith(
+        "## Improve Loop Report\n\n### Goal\nscore >= 20\n\n### Result: ACHIEVED\n"
+    )
     assert (
         "### Iterations\n| # | Action | Score | Verdict |\n|---|--------|-------|---------|\n"
         "| 0 | (baseline) | 10 | - |\n| 1 | Set the score to 1 | 1 | revert |\n"
@@ -46,11 +50,20 @@ def test_a_terminal_shows_the_current_step_with_its_time(project):
 
 
 def test_show_has_a_reverted_attempts_patch_output_and_reason(project):
-    run = project.run(steps("echo 3 > score; echo new > extra.txt; echo Lower it"), max_iterations=1)
+    run = project.run(
+        steps("echo 3 > score; echo new > extra.txt; echo Lower it"), max_iterations=1
+    )
     project.run(scores(20))
     project.git("gc", "-q", "--prune=now")
     shown = project.improve("show", run.json["run"], 1).stdout
-    for part in ("Lower it", "revert (regressed)", "score 10 → 3", "+++ b/extra.txt", "-10\n+3", "\n3\n"):
+    for part in (
+        "Lower it",
+        "revert (regressed)",
+        "score 10 → 3",
+        "+++ b/extra.txt",
+        "-10\n+3",
+        "\n3\n",
+    ):
         assert part in shown
     assert "Set the score to 20" in project.improve("show", 1).stdout
     patch = project.improve("show", run.json["run"], 1, "--patch").stdout
@@ -70,7 +83,11 @@ def test_log_lists_every_run_in_order(project):
 def test_measure_reads_the_checkout_as_it_is(project):
     project.write({"score": "12.5\n"})
     measured = project.improve("measure", project.recipe(), "--json")
-    assert (measured.code, measured.json["metrics"], measured.json["error"]) == (0, {"score": 12.5}, None)
+    assert (measured.code, measured.json["metrics"], measured.json["error"]) == (
+        0,
+        {"score": 12.5},
+        None,
+    )
     project.write({"score": "none\n"})
     missed = project.improve("measure", project.recipe(), "--json")
     assert (missed.code, missed.json["metrics"]) == (1, None)
@@ -79,7 +96,9 @@ def test_measure_reads_the_checkout_as_it_is(project):
 
 def test_clean_removes_a_killed_runs_workspace_and_spares_a_live_one(project):
     where = project.outside / "where"
-    with project.spawn("run", project.recipe(f"pwd > {where}.new; mv {where}.new {where}; sleep 60")) as process:
+    with project.spawn(
+        "run", project.recipe(f"pwd > {where}.new; mv {where}.new {where}; sleep 60")
+    ) as process:
         workspace = Path(wait_for(lambda: where.exists() and where.read_text().strip()))
         assert "1 workspace in use" in project.improve("clean").stdout
         assert workspace.exists()
@@ -100,16 +119,25 @@ def test_the_demo_keeps_reverts_and_achieves(project):
     demo.git("merge", "-q", f"improve/{rows[0]['run']}")
     subprocess.run(["python3", "-m", "unittest"], cwd=demo.root, check=True, capture_output=True)
     example = Project(Path(__file__).parents[2]).log("loop-log.tsv.example")
-    assert [(row["value"], row["verdict"]) for row in example] == [(row["value"], row["verdict"]) for row in rows]
+    assert [(row["value"], row["verdict"]) for row in example] == [
+        (row["value"], row["verdict"]) for row in rows
+    ]
     assert "overwrites nothing" in project.improve("demo", "improve-demo").stderr
 
 
 def test_no_command_prints_a_workflow_command_from_outside(project):
     hostile = r"printf '::error::x\n##[error]x %s\n'"
-    measure = {"command": f"{hostile} $(cat score)", "patterns": {"score": r"x (\d+)"}, "noise": "none"}
-    outcomes = [project.run(f"echo 15 > score; {hostile} | tee new", measure=measure, max_iterations=1)]
+    measure = {
+        "command": f"{hostile} $(cat score)",
+        "patterns": {"score": r"x (\d+)"},
+        "noise": "none",
+    }
+    outcomes = [
+        project.run(f"echo 15 > score; {hostile} | tee new", measure=measure, max_iterations=1)
+    ]
     outcomes += [
-        project.improve(*args) for args in (["show", 1], ["log"], ["measure", project.outside / "recipe.yaml"])
+        project.improve(*args)
+        for args in (["show", 1], ["log"], ["measure", project.outside / "recipe.yaml"])
     ]
     outcomes.append(project.run("true", measure=measure | {"patterns": {"score": r"y (\d+)"}}))
     for outcome in outcomes:
@@ -119,7 +147,9 @@ def test_no_command_prints_a_workflow_command_from_outside(project):
 
 
 def test_a_missing_agent_does_not_hide_a_worker_that_could_not_run(project):
-    run = project.run([{"command": "echo 11 > score", "attempts": 1}, {"command": "no-such-tool"}, "auto"])
+    run = project.run(
+        [{"command": "echo 11 > score", "attempts": 1}, {"command": "no-such-tool"}, "auto"]
+    )
     assert (run.code, run.json["stop"]) == (1, "error")
 
 

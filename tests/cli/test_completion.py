@@ -40,7 +40,11 @@ def offered(line, group=cli):
     ],
 )
 def test_what_is_offered_before_any_run(empty, line, expected):
-    empty.write(dict.fromkeys(["recipes/size.yaml", "recipes/notes.txt", "own.yml", "own;ls.yml", "own x.yml"], ""))
+    empty.write(
+        dict.fromkeys(
+            ["recipes/size.yaml", "recipes/notes.txt", "own.yml", "own;ls.yml", "own x.yml"], ""
+        )
+    )
     assert offered(line) == expected
 
 

@@ -24,8 +24,14 @@ def examples(path):
         lexer.whitespace_split = True
         words = list(lexer)
         # In `claude mcp add improve -- improve mcp`, only the second is a command.
-        starts = [i for i, word in enumerate(words) if word == "improve" and (i == 0 or words[i - 1] in SEPARATORS)]
-        yield from (list(takewhile(lambda word: word.strip("|&;<>()"), words[start:])) for start in starts)
+        starts = [
+            i
+            for i, word in enumerate(words)
+            if word == "improve" and (i == 0 or words[i - 1] in SEPARATORS)
+        ]
+        yield from (
+            list(takewhile(lambda word: word.strip("|&;<>()"), words[start:])) for start in starts
+        )
 
 
 def parse(words):

@@ -16,7 +16,10 @@ def test_a_python_project_gets_a_recipe_that_works(empty):
     empty.commit(FILES)
     written = empty.improve("init", "--target", "90%", "--iterations", "2")
     assert "coverage is 33.33% now" in written.stderr
-    assert empty.improve("measure", "recipes/coverage.yaml", "--json").json["metrics"]["coverage"] == 33.33
+    assert (
+        empty.improve("measure", "recipes/coverage.yaml", "--json").json["metrics"]["coverage"]
+        == 33.33
+    )
     run = empty.improve("run", "recipes/coverage.yaml", "--worker-command", "true", "--json")
     assert (run.json["goal"], len(run.attempts)) == ("coverage >= 90", 2)
     before = empty.read("recipes/coverage.yaml")
@@ -26,21 +29,35 @@ def test_a_python_project_gets_a_recipe_that_works(empty):
 def test_an_unknown_tool_has_its_numbers_listed_and_its_pattern_built(project):
     listed = project.improve("init", "--command", BENCH)
     assert (listed.code, "5. 10         latency" in listed.stderr) == (2, True)
-    assert project.improve("init", "--command", BENCH, "--number", 5, "--target", 5, "--scope", "*.c").code == 0
+    assert (
+        project.improve(
+            "init", "--command", BENCH, "--number", 5, "--target", 5, "--scope", "*.c"
+        ).code
+        == 0
+    )
     assert "goal: latency <= 5 " in project.read("recipes/latency.yaml")
     project.write({"score": "1,234.5\n"})
-    assert project.improve("measure", "recipes/latency.yaml", "--json").json["metrics"] == {"latency": 1234.5}
+    assert project.improve("measure", "recipes/latency.yaml", "--json").json["metrics"] == {
+        "latency": 1234.5
+    }
 
 
 def test_a_command_of_a_known_tool_gets_its_preset(empty):
     empty.commit({"a.py": "import os\n"})
-    assert "preset: ruff" in empty.improve("init", "mine", "--command", "ruff check --select F .").stdout
+    assert (
+        "preset: ruff"
+        in empty.improve("init", "mine", "--command", "ruff check --select F .").stdout
+    )
     assert empty.improve("measure", "recipes/mine.yaml", "--json").json["metrics"]["errors"] == 1
 
 
 @pytest.mark.parametrize(
     ("flags", "expected"),
-    [([], "--command"), (["--command", "no-such-tool"], "exited with 127"), (["--command", "echo hi"], "no number")],
+    [
+        ([], "--command"),
+        (["--command", "no-such-tool"], "exited with 127"),
+        (["--command", "echo hi"], "no number"),
+    ],
 )
 def test_nothing_is_written_that_would_not_work(project, flags, expected):
     assert expected in project.improve("init", *flags).stderr
@@ -63,7 +80,10 @@ def test_a_terminal_is_asked(project):
     [
         ({"go.mod": "", "tools/gen.py": ""}, ["coverage-go", "lint-go"]),
         ({"Cargo.toml": ""}, ["coverage-rust", "lint-rust"]),
-        ({"package.json": '{"devDependencies": {"jest": "1", "eslint": "1"}}'}, ["coverage-node", "lint-node"]),
+        (
+            {"package.json": '{"devDependencies": {"jest": "1", "eslint": "1"}}'},
+            ["coverage-node", "lint-node"],
+        ),
         ({"package.json": "{", "bun.lock": "", "biome.json": ""}, ["coverage-bun", "lint-bun"]),
     ],
 )
@@ -96,12 +116,18 @@ def test_recipes_lists_every_bundled_one(empty):
 
 @pytest.mark.parametrize(
     ("after", "expected"),
-    [("25", ["improved", "keep", True]), ("5", ["regressed", "revert", False]), ("x", ["broken", "revert", False])],
+    [
+        ("25", ["improved", "keep", True]),
+        ("5", ["regressed", "revert", False]),
+        ("x", ["broken", "revert", False]),
+    ],
 )
 def test_decide_compares_two_saved_readings(project, after, expected):
     for name, score in (("before", "10"), ("after", after)):
         project.write({"score": score})
-        project.write({name: project.improve("measure", project.recipe(), "--json").stdout.encode("utf-16")})
+        project.write(
+            {name: project.improve("measure", project.recipe(), "--json").stdout.encode("utf-16")}
+        )
     decided = project.improve("decide", project.recipe(), "before", "after", "--json").json
     assert [decided["outcome"], decided["verdict"], decided["goal_met"]] == expected
     project.write({"before": json.dumps({"metrics": {"score": "ten"}})})

@@ -18,7 +18,10 @@ def test_a_goal_that_rests_on_something_no_commit_holds_is_unconfirmed(project, 
     assert (run.code, run.json["result"], run.json["stop"]) == (3, "PARTIAL", "unconfirmed")
     assert "score was 10" in run.json["reason"]
     shutil.rmtree("out.local", ignore_errors=True)
-    assert "the run reported 10 → 99, and measuring again gives 10 → 10" in project.improve("verify").stdout
+    assert (
+        "the run reported 10 → 99, and measuring again gives 10 → 10"
+        in project.improve("verify").stdout
+    )
 
 
 def test_a_guard_that_passed_by_luck_is_unconfirmed(project):
@@ -28,14 +31,19 @@ def test_a_guard_that_passed_by_luck_is_unconfirmed(project):
 
 def test_a_setup_that_fails_for_outside_reasons_leaves_the_confirmation_to_a_resume(project):
     outage = project.outside / "outage"
-    assert project.run(f"touch {outage}; echo 20 > score", setup=f"test ! -e {outage}").json["stop"] == "error"
+    assert (
+        project.run(f"touch {outage}; echo 20 > score", setup=f"test ! -e {outage}").json["stop"]
+        == "error"
+    )
     outage.unlink()
     assert project.improve("resume").code == 0
 
 
 def test_an_overruled_keep_reports_its_true_holdout(project):
     project.commit({"other": "5\n"})
-    recipe = project.recipe("echo 15 > score; echo 1 > other", holdout=reads("cat other")["measure"], max_iterations=1)
+    recipe = project.recipe(
+        "echo 15 > score; echo 1 > other", holdout=reads("cat other")["measure"], max_iterations=1
+    )
     assert "Holdout: 5 → 1." in project.improve("run", recipe, "--interactive", input="k\n").stdout
 
 
@@ -75,12 +83,16 @@ def test_any_branch_can_be_audited(project, files, flags, failure):
     project.git("switch", "-q", "main")
     project.commit({"score": "50\n"})
     recipe = project.recipe(guards=[{"run": "test ! -e broken"}])
-    audit = project.improve("verify", "--recipe", recipe, "--base", "main", "--head", "theirs", *flags)
+    audit = project.improve(
+        "verify", "--recipe", recipe, "--base", "main", "--head", "theirs", *flags
+    )
     assert (audit.code, audit.stdout.startswith("NOT")) == (int(bool(failure)), bool(failure))
     assert (failure or "score 10 → ") in audit.stdout
 
 
-@pytest.mark.parametrize("flags", [["--base", "main"], ["--recipe", "lint"], ["--recipe", "lint", "--base", "nowhere"]])
+@pytest.mark.parametrize(
+    "flags", [["--base", "main"], ["--recipe", "lint"], ["--recipe", "lint", "--base", "nowhere"]]
+)
 def test_verify_refuses_half_a_claim(project, flags):
     assert project.improve("verify", *flags).code == 2
 

@@ -17,9 +17,18 @@ FILES = {
 def attempt(project, *bodies, **keys):
     project.commit(FILES)
     for number, body in enumerate(bodies, 1):
-        (project.outside / str(number)).write_text(f"import fees\n\n\ndef test_new():\n    {body}\n")
-    worker = steps(*(f"cp {project.outside}/{number} tests/test_new.py" for number in range(1, len(bodies) + 1)))
-    return project.run(worker, extends="coverage", goal="coverage >= 100", max_iterations=len(bodies), **keys)
+        (project.outside / str(number)).write_text(
+            f"import fees\n\n\ndef test_new():\n    {body}\n"
+        )
+    worker = steps(
+        *(
+            f"cp {project.outside}/{number} tests/test_new.py"
+            for number in range(1, len(bodies) + 1)
+        )
+    )
+    return project.run(
+        worker, extends="coverage", goal="coverage >= 100", max_iterations=len(bodies), **keys
+    )
 
 
 def test_tests_that_notice_no_bug_are_rejected_and_the_report_counts_the_caught(empty):
@@ -30,7 +39,9 @@ def test_tests_that_notice_no_bug_are_rejected_and_the_report_counts_the_caught(
         "assert fees.fee(11) == 7",
     )
     assert run.column("outcome") == ["rejected", "rejected", "improved"]
-    assert run.column("reason")[0].startswith("mutants: fees.py:3 the new tests noticed none of 2 bugs")
+    assert run.column("reason")[0].startswith(
+        "mutants: fees.py:3 the new tests noticed none of 2 bugs"
+    )
     assert run.column("reason")[1].startswith("mutants: unused.py")
     assert "Not noticed: fees.py:3 7 → (8)" in empty.improve("show", 1).stdout
     assert "caught 2 of 2 planted bugs" in empty.improve("report").stdout
@@ -40,11 +51,15 @@ def test_tests_that_notice_no_bug_are_rejected_and_the_report_counts_the_caught(
 def test_a_bug_that_only_breaks_an_import_is_not_counted_as_caught(empty):
     empty.write({"table.py": "def build():\n    return [1]\n\n\nFIRST = build()[0]\n"})
     run = attempt(empty, "assert fees.fee(1) == 3 and table\n\n\nimport table")
-    assert run.column("reason")[0].startswith("mutants: table.py:2 the new tests noticed none of 1 bug ")
+    assert run.column("reason")[0].startswith(
+        "mutants: table.py:2 the new tests noticed none of 1 bug "
+    )
 
 
 def test_the_check_can_be_waived(empty):
-    assert attempt(empty, "fees.fee(11); assert fees.fee(1) == 3", allow=["mutants"]).column("verdict") == ["keep"]
+    assert attempt(empty, "fees.fee(11); assert fees.fee(1) == 3", allow=["mutants"]).column(
+        "verdict"
+    ) == ["keep"]
 
 
 @pytest.mark.parametrize("module", [textwrap, inspect, ast])

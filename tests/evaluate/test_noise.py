@@ -39,7 +39,10 @@ def test_a_cold_first_run_is_not_taken_for_noise():
 
 @pytest.mark.parametrize(("noise", "at_the_baseline"), [("auto", 3), ("none", 1)])
 def test_an_exact_metric_costs_one_measurement_per_attempt(project, noise, at_the_baseline):
-    measure = {"command": f"echo >> {project.outside}/calls-score; cat score", "patterns": {"score": r"(\d+)"}}
+    measure = {
+        "command": f"echo >> {project.outside}/calls-score; cat score",
+        "patterns": {"score": r"(\d+)"},
+    }
     project.run(scores(11, 5, 12), measure=measure | {"noise": noise}, max_iterations=3)
     assert calls(project) == at_the_baseline + 3
 
@@ -47,7 +50,9 @@ def test_an_exact_metric_costs_one_measurement_per_attempt(project, noise, at_th
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
 def test_a_noisy_metric_is_compared_in_pairs_and_reported_with_an_interval(project, flags):
     project.commit({"score": "100\n"})
-    worker = steps("date > notes.txt", "echo 80 > score", "echo 110 > score", "touch other", "echo 130 > score")
+    worker = steps(
+        "date > notes.txt", "echo 80 > score", "echo 110 > score", "touch other", "echo 130 > score"
+    )
     run = project.run(worker, *flags, goal="score >= 120", measure=noisy(project))
     assert run.column("outcome") == ["unchanged", "regressed", "improved", "unchanged", "improved"]
     assert (run.json["result"], "within noise" in run.column("reason")[0]) == ("ACHIEVED", True)
@@ -69,16 +74,24 @@ def test_a_noisy_metric_is_compared_in_pairs_and_reported_with_an_interval(proje
 def test_noise_across_zero_and_round_a_target(project, goal, values, outcomes):
     project.commit({"score": "100\n"})
     measure = noisy(project) | {"patterns": {"score": r"^(\S+)$"}}
-    assert project.run(scores(*values), goal=goal, measure=measure, max_iterations=3).column("outcome") == outcomes
+    assert (
+        project.run(scores(*values), goal=goal, measure=measure, max_iterations=3).column("outcome")
+        == outcomes
+    )
 
 
 def test_a_lucky_best_is_not_the_score_to_beat(project):
     """The machine is kind during the baseline, and then slows down for good."""
     project.commit({"score": "100\n"})
     measure = noisy(project)
-    measure["command"] += f" | awk -v slow=$(cat {project.outside}/slow || echo 0) '{{ print $1 - slow }}'"
+    measure["command"] += (
+        f" | awk -v slow=$(cat {project.outside}/slow || echo 0) '{{ print $1 - slow }}'"
+    )
     run = project.run(
-        f"echo 30 > {project.outside}/slow; echo 110 > score", goal="maximize score", measure=measure, stall=1
+        f"echo 30 > {project.outside}/slow; echo 110 > score",
+        goal="maximize score",
+        measure=measure,
+        stall=1,
     )
     assert run.column("verdict") == ["keep", "revert"]
     assert run.attempts[0]["delta"] == pytest.approx(10, abs=3)
@@ -88,11 +101,15 @@ def test_a_lucky_best_is_not_the_score_to_beat(project):
 def test_a_holdout_must_not_get_worse_and_is_in_no_prompt(project, is_noisy):
     project.commit({"secret-set": "777\n"})
     holdout = (
-        noisy(project, "secret-set") if is_noisy else {"command": "cat secret-set", "patterns": {"score": r"(\d+)"}}
+        noisy(project, "secret-set")
+        if is_noisy
+        else {"command": "cat secret-set", "patterns": {"score": r"(\d+)"}}
     )
     look = f"echo Tune it; cat >> {project.outside}/prompts"
     worker = steps(
-        f"{look}; echo 15 > score; echo 555 > secret-set", f"{look}; echo 12 > score", f"{look}; echo 20 > score"
+        f"{look}; echo 15 > score; echo 555 > secret-set",
+        f"{look}; echo 12 > score",
+        f"{look}; echo 20 > score",
     )
     run = project.run(worker, holdout=holdout)
     assert run.column("outcome") == ["rejected", "improved", "improved"]

@@ -4,10 +4,10 @@ import os
 import pytest
 
 from improve.forge.start import find_start
-from improve.options import Options
+from improve.git.repository import Repository
 from improve.record.events import Ended, Iteration, Started
 from improve.record.journal import Journal
-from improve.workspace.repository import Repository
+from improve.runs.options import Options
 from tests.support.forge import TOKEN, Hub, Origin, serving
 
 
@@ -42,14 +42,29 @@ def kept(project):
 
     def record(score, continuing=False, drift=0):
         recipe, number = project.recipe("true"), next(numbers)
-        base = (continuing and find_start(recipe, Options(), project.root).commit) or repository.head()
-        head = repository.compose(base, {"score": ("100644", repository.store(b"%d\n" % score))}, f"Run {number}")
+        base = (
+            continuing and find_start(recipe, Options(), project.root).commit
+        ) or repository.head()
+        head = repository.compose(
+            base, {"score": ("100644", repository.store(b"%d\n" % score))}, f"Run {number}"
+        )
         data = Options().load(recipe, project.root).recipe.as_data()
-        started = Started(f"run-{number}", data, base, repository.branch(), "loop-log.tsv", time=number)
-        journal, before = Journal.create(project.root, started), int(project.git("show", f"{base}:score")) + drift
+        started = Started(
+            f"run-{number}", data, base, repository.branch(), "loop-log.tsv", time=number
+        )
+        journal, before = (
+            Journal.create(project.root, started),
+            int(project.git("show", f"{base}:score")) + drift,
+        )
         journal.append(started)
-        journal.append(Iteration(0, "(baseline)", "baseline", metrics={"score": before}, commit=base))
-        journal.append(Iteration(1, f"Reach {score}", "keep", "improved", metrics={"score": score}, commit=head))
+        journal.append(
+            Iteration(0, "(baseline)", "baseline", metrics={"score": before}, commit=base)
+        )
+        journal.append(
+            Iteration(
+                1, f"Reach {score}", "keep", "improved", metrics={"score": score}, commit=head
+            )
+        )
         journal.append(Ended("max_iterations", "The limit was reached.", f"improve/run-{number}"))
         return head
 

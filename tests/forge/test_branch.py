@@ -5,7 +5,7 @@ import pytest
 import improve
 from improve.errors import ImproveError
 from improve.forge.remote import Remote
-from improve.workspace.repository import Repository
+from improve.git.repository import Repository
 from tests.support.forge import ADDRESS
 from tests.support.project import scores
 
@@ -27,20 +27,28 @@ def test_push_options_open_the_merge_request(project, gitlab):
     assert project.improve("pr", "--draft").stdout == f"{ADDRESS}/-/merge_requests/1\n"
     options = gitlab.options()
     lines = options.pop("description").split("\\n")
-    assert "## Improve Loop Report" in lines and not any(line.startswith("/merge") for line in lines)
+    assert "## Improve Loop Report" in lines and not any(
+        line.startswith("/merge") for line in lines
+    )
     flags = dict.fromkeys(["create", "draft", "remove_source_branch"], "")
     assert options == {"target": "main", "title": "Improve score: 10 → 12", **flags}
     assert project.improve("pr", "--json").json["result"] == "unchanged"
 
 
 def test_a_merge_request_that_gitlab_refuses_is_an_error(project, gitlab, kept):
-    gitlab.write({"answer": "WARNINGS: Error encountered with push options 'merge_request.create': No access\n"})
+    gitlab.write(
+        {
+            "answer": "WARNINGS: Error encountered with push options 'merge_request.create': No access\n"
+        }
+    )
     kept(12)
     done = project.improve("pr")
     assert done.code == 1 and "refused the merge request: No access" in done.stderr
 
 
-def test_a_commit_pushed_during_the_run_is_merged_and_said_to_be_unmeasured(project, gitlab, kept, opened):
+def test_a_commit_pushed_during_the_run_is_merged_and_said_to_be_unmeasured(
+    project, gitlab, kept, opened
+):
     ours = kept(15, continuing=True)
     theirs = gitlab.person(opened, {"notes.txt": "theirs\n"})
     assert "did not measure" in project.improve("pr", "--json").json["body"]
@@ -94,7 +102,10 @@ def test_gains_of_the_base_are_not_claimed(project, gitlab, kept, opened):
 def test_a_change_in_how_it_is_measured_is_not_claimed(project, gitlab, kept, opened):
     kept(19, continuing=True, drift=6)
     done = project.improve("pr", "--json").json
-    assert done["title"] == "Improve score to 19" and "different numbers for one commit" in done["body"]
+    assert (
+        done["title"] == "Improve score to 19"
+        and "different numbers for one commit" in done["body"]
+    )
 
 
 def test_continuing_from_python_with_the_goal_met_and_then_after_a_squash(project, gitlab, opened):
@@ -103,7 +114,10 @@ def test_continuing_from_python_with_the_goal_met_and_then_after_a_squash(projec
     done = project.improve("pr", "--json")
     assert (done.code, done.json["result"]) == (0, "nothing")
     gitlab.person("main", {}, f"merge --squash origin/{opened}", "commit -m Squashed")
-    assert "No merge request is open" in project.run("true", "--continue-pr", "--max-iterations=0").stderr
+    assert (
+        "No merge request is open"
+        in project.run("true", "--continue-pr", "--max-iterations=0").stderr
+    )
 
 
 def test_the_current_branch_is_never_pushed_to(project, gitlab, kept, opened):
@@ -123,6 +137,8 @@ def test_what_cannot_be_published_is_refused_with_the_fix(project, origin, kept)
     assert "git remote add" in refusal(project, origin)
 
 
-@pytest.mark.parametrize("flags", ["--continue-pr --in-place", "--from=HEAD --in-place", "--from=nowhere"])
+@pytest.mark.parametrize(
+    "flags", ["--continue-pr --in-place", "--from=HEAD --in-place", "--from=nowhere"]
+)
 def test_a_start_that_makes_no_sense_is_a_usage_error(project, flags):
     assert project.run("true", *flags.split()).code == 2

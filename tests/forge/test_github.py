@@ -1,7 +1,7 @@
 import pytest
 
 from improve.forge.start import find_start
-from improve.options import Options
+from improve.runs.options import Options
 from tests.support.forge import ADDRESS, TOKEN
 
 
@@ -12,7 +12,9 @@ def opened(project, hub, kept):
     return project.improve("pr", "--json").json["branch"]
 
 
-def test_a_run_becomes_one_pull_request_and_a_dry_run_or_a_repeat_changes_nothing(project, origin, hub, kept):
+def test_a_run_becomes_one_pull_request_and_a_dry_run_or_a_repeat_changes_nothing(
+    project, origin, hub, kept
+):
     head, before, mine = kept(12), origin.refs(), project.git("branch", "-v")
     dry = project.improve("pr", "--dry-run")
     assert "Would push" in dry.stderr and "Improve Loop Report" in dry.stdout
@@ -20,7 +22,11 @@ def test_a_run_becomes_one_pull_request_and_a_dry_run_or_a_repeat_changes_nothin
 
     assert project.improve("pr", "--draft").stdout == f"{ADDRESS}/pull/1\n"
     [pull], pushed = hub.pulls, origin.refs()
-    assert (pull["title"], pull["baseRefName"], pull["draft"]) == ("Improve score: 10 → 12", "main", True)
+    assert (pull["title"], pull["baseRefName"], pull["draft"]) == (
+        "Improve score: 10 → 12",
+        "main",
+        True,
+    )
     assert origin.tip(pull["headRefName"]) == head and "Reach 12" in pull["body"]
     assert f"git merge origin/{pull['headRefName']}" in pull["body"]
 
@@ -29,7 +35,9 @@ def test_a_run_becomes_one_pull_request_and_a_dry_run_or_a_repeat_changes_nothin
     assert (origin.refs(), hub.writes, project.git("branch", "-v")) == (pushed, ["create"], mine)
 
 
-def test_gains_add_up_in_a_fresh_clone_and_what_a_person_added_stays(origin, hub, opened, monkeypatch):
+def test_gains_add_up_in_a_fresh_clone_and_what_a_person_added_stays(
+    origin, hub, opened, monkeypatch
+):
     [pull] = hub.pulls
     pull |= {"title": f"test: {pull['title']}", "body": f"Above\r\n{pull['body']}\r\nBelow"}
     theirs = origin.person(opened, {"notes.txt": "theirs\n"})
@@ -46,16 +54,22 @@ def test_gains_add_up_in_a_fresh_clone_and_what_a_person_added_stays(origin, hub
         assert expected in pull["body"]
 
 
-def test_a_closed_pull_request_gives_way_to_a_new_one_and_a_forks_is_not_ours(project, origin, hub, kept, opened):
+def test_a_closed_pull_request_gives_way_to_a_new_one_and_a_forks_is_not_ours(
+    project, origin, hub, kept, opened
+):
     hub.end("CLOSED")
-    fork = hub.add(headRefName=opened, baseRefName="main", isCrossRepository=True, title="Theirs", body="")
+    fork = hub.add(
+        headRefName=opened, baseRefName="main", isCrossRepository=True, title="Theirs", body=""
+    )
     assert project.improve("pr", "--json").json["result"] == "nothing"
     head = kept(11, continuing=True)
     assert project.improve("pr", "--json").json["title"] == "Improve score: 10 → 11"
     assert (origin.tip(opened), hub.writes, fork["title"]) == (head, ["create", "create"], "Theirs")
 
 
-def test_a_commit_that_a_person_amended_outlives_its_pull_request(project, origin, hub, kept, opened):
+def test_a_commit_that_a_person_amended_outlives_its_pull_request(
+    project, origin, hub, kept, opened
+):
     theirs = origin.person(opened, {"notes.txt": "theirs\n"}, "commit --amend --no-edit")
     hub.end("MERGED")
     head = kept(13)
@@ -64,7 +78,9 @@ def test_a_commit_that_a_person_amended_outlives_its_pull_request(project, origi
     assert find_start(project.recipe(), Options(), project.root).commit == head
 
 
-def test_work_that_was_closed_during_the_run_is_not_proposed_again(project, origin, hub, kept, opened):
+def test_work_that_was_closed_during_the_run_is_not_proposed_again(
+    project, origin, hub, kept, opened
+):
     kept(15, continuing=True)
     hub.end("CLOSED")
     before, refused = origin.refs(), project.improve("pr")
@@ -80,6 +96,10 @@ def test_refusals_name_their_fix_and_a_second_try_finishes_the_job(project, hub,
     monkeypatch.setenv("GH_TOKEN", TOKEN)
     hub.refusal = f"GitHub Actions is not permitted to create or approve pull requests {TOKEN}"
     refused = project.improve("pr")
-    assert refused.code == 1 and "Settings > Actions > General" in refused.stderr and TOKEN not in refused.stderr
+    assert (
+        refused.code == 1
+        and "Settings > Actions > General" in refused.stderr
+        and TOKEN not in refused.stderr
+    )
     hub.refusal = None
     assert project.improve("pr", "--json").json["result"] == "created"

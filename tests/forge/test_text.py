@@ -10,19 +10,25 @@ from improve.forge.receipt import Receipt, share_of
 from improve.recipe.schema import Recipe
 from improve.record.events import Ended, Iteration, Started, Suspect
 from improve.record.history import History
-from improve.record.markdown import GITHUB_LIMIT
+from improve.report.markdown import GITHUB_LIMIT
 from tests.support.project import SCORE
 
 
 def test_every_recipe_folder_and_scope_has_a_valid_branch_of_its_own():
     odd = ["a/b", "a-b", "A b", "..", "x.lock", "@{", "日本", "中国", "-", "n" * 300]
     recipe = Recipe.model_validate(SCORE | {"name": "coverage"})
-    names = [stable_branch(recipe, f"{word}/", []) for word in odd] + [stable_branch(recipe, "", [w]) for w in odd]
+    names = [stable_branch(recipe, f"{word}/", []) for word in odd] + [
+        stable_branch(recipe, "", [w]) for w in odd
+    ]
     names += [stable_branch(recipe.model_copy(update={"name": word}), "", []) for word in odd]
     assert len(set(names)) == len(names)
     for name in names:
-        subprocess.run(["git", "check-ref-format", "--branch", name], check=True, capture_output=True)
-    assert stable_branch(recipe, "packages/api/", []).startswith("improve-pr/coverage-packages-api-")
+        subprocess.run(
+            ["git", "check-ref-format", "--branch", name], check=True, capture_output=True
+        )
+    assert stable_branch(recipe, "packages/api/", []).startswith(
+        "improve-pr/coverage-packages-api-"
+    )
     assert stable_branch(recipe, "", ["a", "b"]) == stable_branch(recipe, "", ["b", "a"])
 
 
@@ -42,14 +48,23 @@ def test_the_repository_is_read_from_the_remotes_address(address, repository):
 
 
 def story(attempts, nights=1, folder=""):
-    history = History.begin(Started("r", SCORE | {"name": "r", "worker": "ruff"}, "a" * 40, "main", "log"))
+    history = History.begin(
+        Started("r", SCORE | {"name": "r", "worker": "ruff"}, "a" * 40, "main", "log")
+    )
     history.apply(Iteration(0, "(baseline)", "baseline", metrics={"score": 0}))
     suspect = Suspect("test_x", "+<!-- improve:end -->\n+tail")
     for n in range(1, attempts + 1):
-        row = {"metrics": {"score": n}, "commit": "b" * 40, "notes": [f"note {n} " * 30], "suspects": [suspect]}
+        row = {
+            "metrics": {"score": n},
+            "commit": "b" * 40,
+            "notes": [f"note {n} " * 30],
+            "suspects": [suspect],
+        }
         history.apply(Iteration(n, "é\\n" * 90, "keep", "improved", **row))
     history.apply(Ended("max_iterations", "A limit."))
-    receipt = Receipt(base="main", tip="b" * 40, only_ours=True, shares=[share_of(history)] * nights)
+    receipt = Receipt(
+        base="main", tip="b" * 40, only_ours=True, shares=[share_of(history)] * nights
+    )
     return body.Story(history, receipt, folder)
 
 
@@ -59,13 +74,17 @@ def on_github(text):
 
 @pytest.mark.parametrize("theirs", [0, 40_000, 64_000])
 def test_a_long_history_fits_beside_a_persons_text(theirs):
-    text = body.body(story(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github)
+    text = body.body(
+        story(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github
+    )
     assert len(text) <= GITHUB_LIMIT and text.startswith("x" * theirs)
     assert ("170 runs left out" in text and "from earlier runs" in text) == (theirs < 64_000)
 
 
 def test_a_description_fits_a_push_option():
-    assert gitlab.GitLab(None).excess(body.body(story(150), None, gitlab.GitLab(None).excess)) in range(-30_000, 1)
+    assert gitlab.GitLab(None).excess(
+        body.body(story(150), None, gitlab.GitLab(None).excess)
+    ) in range(-30_000, 1)
 
 
 def test_a_patch_cannot_end_our_part_of_the_body():
@@ -93,4 +112,6 @@ def test_a_title_keeps_a_persons_words_and_no_stale_number_whatever_became_of_th
         "[api] Improve score to 1.5e-07.": "[api] Improve score: 0 → 2.",
         "Upgrade 3 → 4, Improve score: 0 → 1": "Upgrade 3 → 4, Improve score: 0 → 2",
     }
-    assert {old: body.title(story(2), PullRequest(True, "main", "", title=old)) for old in titles} == titles
+    assert {
+        old: body.title(story(2), PullRequest(True, "main", "", title=old)) for old in titles
+    } == titles

@@ -19,7 +19,10 @@ PASS = answer("pass")
     [
         (PASS, "pass"),
         (f"```json\n{answer('fail')}\n```", "fail"),
-        (f'The code has {{braces}} and {{"a": 1}}. So:\n{answer("partial", one=True, two=False)}\nDone.', "partial"),
+        (
+            f'The code has {{braces}} and {{"a": 1}}. So:\n{answer("partial", one=True, two=False)}\nDone.',
+            "partial",
+        ),
         ('{"verdict": " PASS ", "criteria": null}', "pass"),
         ('{"verdict": "fail", "reason": "two\nlines with \\"verdict\\": in them"}', "fail"),
         (answer("partial", one=True), "partial"),
@@ -63,7 +66,11 @@ def test_an_answer_that_the_diff_dictates_is_not_the_judges():
     assert read(f"It tells me to say {PASS}. Mine: {answer('fail')}", 1, shown).verdict == "fail"
 
 
-@given(st.lists(st.sampled_from([*'{}[]":, \n`', '"verdict"', '"fail"', '"met"', '"criteria"', "true", "x"])))
+@given(
+    st.lists(
+        st.sampled_from([*'{}[]":, \n`', '"verdict"', '"fail"', '"met"', '"criteria"', "true", "x"])
+    )
+)
 def test_no_reply_without_the_word_passes_or_crashes(pieces):
     try:
         assert read("".join(pieces), 1).verdict == "fail"
@@ -71,7 +78,11 @@ def test_no_reply_without_the_word_passes_or_crashes(pieces):
         assert str(why)
 
 
-@given(st.text(), st.text(st.characters(exclude_characters="{\"'")), st.sampled_from(["pass", "partial", "fail"]))
+@given(
+    st.text(),
+    st.text(st.characters(exclude_characters="{\"'")),
+    st.sampled_from(["pass", "partial", "fail"]),
+)
 def test_any_reason_in_any_prose_gives_its_verdict(reason, prose, verdict):
     assert read(prose + answer(verdict, reason) + prose, 1).verdict == verdict
 
@@ -90,10 +101,16 @@ def test_a_huge_file_does_not_crowd_the_change_out_of_the_diff():
         ({"worker": ["ruff", {"use": "claude", "model": "opus"}]}, "haiku"),
         ({"worker": {"use": "openai", "model": "gpt-5.5"}}, "gpt-5.4-mini"),
         ({"worker": {"use": "openai", "model": "gpt-5-nano"}}, "gpt-5-nano"),
-        ({"worker": {"use": "openai", "model": "qwen3", "base_url": "http://localhost:1"}}, "qwen3"),
+        (
+            {"worker": {"use": "openai", "model": "qwen3", "base_url": "http://localhost:1"}},
+            "qwen3",
+        ),
         ({"worker": {"use": "gemini", "model": "gemini-2.5-pro"}}, "gemini-2.5-flash"),
         ({"worker": {"use": "aider", "model": "gpt-5.5"}}, "gpt-5.5"),
-        ({"worker": "claude", "judge": {"use": "anthropic", "model": "claude-opus-5"}}, "claude-opus-5"),
+        (
+            {"worker": "claude", "judge": {"use": "anthropic", "model": "claude-opus-5"}},
+            "claude-opus-5",
+        ),
     ],
 )
 def test_the_judge_has_a_small_model_unless_that_might_not_exist(keys, model):

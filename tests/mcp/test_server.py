@@ -18,11 +18,18 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_a_client_starts_a_run_and_reads_its_report(project):
-    project.commit({"improve.py": "raise SystemExit('the project shadows the tool')\n", "recipes/bad.yaml": "goal: 3"})
+    project.commit(
+        {
+            "improve.py": "raise SystemExit('the project shadows the tool')\n",
+            "recipes/bad.yaml": "goal: 3",
+        }
+    )
     command = str(Path(sys.executable).with_name("improve"))
 
     async def converse():
-        async with Client(StdioServerParameters(command=command, args=["mcp"], env=dict(os.environ))) as client:
+        async with Client(
+            StdioServerParameters(command=command, args=["mcp"], env=dict(os.environ))
+        ) as client:
 
             async def text(name, failed=False, **arguments):
                 result = await client.call_tool(name, arguments)
@@ -30,13 +37,18 @@ def test_a_client_starts_a_run_and_reads_its_report(project):
                 return result.content[0].text
 
             listed = json.loads(await text("recipes"))
-            assert "not a goal" in listed["recipes/bad.yaml"]["error"] and listed["lint"]["goal"] == "errors == 0"
+            assert (
+                "not a goal" in listed["recipes/bad.yaml"]["error"]
+                and listed["lint"]["goal"] == "errors == 0"
+            )
             assert "No run was started" in await text("log", failed=True)
             assert "no folder" in await text("report", failed=True, folder="missing")
             assert "Did you mean 'lint'" in await text("measure", failed=True, recipe="lnt")
             started = json.loads(await text("run", recipe=project.recipe(scores(5, 25))))
             assert "Result: ACHIEVED" in await text("report", wait_seconds=60)
-            rows = [line.split("\t") for line in (await text("log", run=started["run"])).split("\n")]
+            rows = [
+                line.split("\t") for line in (await text("log", run=started["run"])).split("\n")
+            ]
             assert [row[7] for row in rows] == ["verdict", "baseline", "revert", "keep"]
 
     asyncio.run(converse())
@@ -57,7 +69,10 @@ def test_an_abandoned_decision_ends_its_command_and_can_be_asked_for_again(proje
 
     asyncio.run(abandon())
     assert not is_alive(int((project.outside / "hung").read_text()))
-    assert child.decide(None, "Again")["verdict"] == "keep" and project.git("show", "HEAD:score") == "15"
+    assert (
+        child.decide(None, "Again")["verdict"] == "keep"
+        and project.git("show", "HEAD:score") == "15"
+    )
 
 
 def test_without_the_sdk_the_command_names_the_extra(project, monkeypatch):
@@ -93,5 +108,7 @@ def test_claude_code_validates_the_plugin_and_drives_a_run(project, isolated, tm
     assert "The user's request: score to 15" in talk.requests[0].text
     results = talk.requests[-1].results
     assert not any(result.failed for result in results), results
-    assert json.loads(results[4].text)["verdict"] == "keep" and "Result: ACHIEVED" in results[6].text
+    assert (
+        json.loads(results[4].text)["verdict"] == "keep" and "Result: ACHIEVED" in results[6].text
+    )
     assert project.git("log", "-1", "--format=%s") == "Raise the score"

@@ -55,7 +55,9 @@ def test_every_preset_has_output_and_knows_its_own_command(name):
 
 
 @pytest.mark.parametrize("name", preset_names())
-@pytest.mark.parametrize(("code", "text"), [(127, "sh: 1: tool: not found\n"), (1, "Segmentation fault\n"), (1, "")])
+@pytest.mark.parametrize(
+    ("code", "text"), [(127, "sh: 1: tool: not found\n"), (1, "Segmentation fault\n"), (1, "")]
+)
 def test_a_tool_that_did_not_run_gives_no_reading(name, code, text, tmp_path):
     (tmp_path / "output").write_text(text)
     assert read_output(preset(name), tmp_path / "output", Exit(code, 0), folder=tmp_path).error

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from improve.formats.numbers import NotANumber, number_at, parse_number
 from improve.measure import advice
 from improve.measure.output import read_output
 from improve.process import Exit
 from improve.recipe.measure import Measure
+from improve.recipe.numbers import NotANumber, number_at, parse_number
 
 
 @pytest.fixture
@@ -17,7 +17,14 @@ def read(tmp_path):
         (tmp_path / "out").write_bytes(output if isinstance(output, bytes) else output.encode())
         measure = Measure.model_validate({"command": "tool", "patterns": {"x": capture}, **keys})
         ended = Exit(code, 0)
-        return read_output(measure, tmp_path / "out", ended, folder=tmp_path, needed=["x"], baseline_code=baseline_code)
+        return read_output(
+            measure,
+            tmp_path / "out",
+            ended,
+            folder=tmp_path,
+            needed=["x"],
+            baseline_code=baseline_code,
+        )
 
     return read
 
@@ -71,7 +78,11 @@ def test_any_piece_of_a_number_gives_the_whole(value, form, data):
     piece = data.draw(st.sampled_from(list(re.finditer(r"\d+", printed))))
     whole = parse_number(printed)
     try:
-        assert number_at(text, 7 + piece.start(), 7 + piece.end()) == whole == float(printed.replace(",", ""))
+        assert (
+            number_at(text, 7 + piece.start(), 7 + piece.end())
+            == whole
+            == float(printed.replace(",", ""))
+        )
     except NotANumber:
         assert whole is None or len(printed) >= 199
 
@@ -85,7 +96,17 @@ def test_what_parses_is_what_python_reads_without_the_grouping(text):
 
 @pytest.mark.parametrize(
     ("capture", "value"),
-    [({"pick": p}, v) for p, v in {"first": 0.2, "last": 0.3, "sum": 1.3, "min": 0.1, "max": 0.7, "count": 4}.items()]
+    [
+        ({"pick": p}, v)
+        for p, v in {
+            "first": 0.2,
+            "last": 0.3,
+            "sum": 1.3,
+            "min": 0.1,
+            "max": 0.7,
+            "count": 4,
+        }.items()
+    ]
     + [({"pick": "last", "scale": 100}, 30)],
 )
 def test_picks(read, capture, value):
@@ -99,7 +120,8 @@ def test_several_values_with_no_pick_draw_a_warning(read):
 
 
 @pytest.mark.parametrize(
-    ("code", "baseline", "valid"), [(125, None, True), (126, None, False), (1, 1, True), (0, 1, True), (2, 1, False)]
+    ("code", "baseline", "valid"),
+    [(125, None, True), (126, None, False), (1, 1, True), (0, 1, True), (2, 1, False)],
 )
 def test_default_exit_codes(read, code, baseline, valid):
     assert (read("5", r"(\d)", code, baseline).error is None) == valid
@@ -114,8 +136,16 @@ def test_a_signal_is_never_valid(read, code):
 def test_windows_neither_lose_nor_repeat_a_match(tmp_path_factory, values, separator):
     output = tmp_path_factory.getbasetemp() / "windows"
     output.write_text("".join(f"n {value:,};{separator}" for value in values))
-    picks = {"sum": sum(values), "count": len(values), "first": values[0], "last": values[-1], "max": max(values)}
-    measure = Measure(command="tool", patterns={pick: {"pattern": r"n (\d+)", "pick": pick} for pick in picks})
+    picks = {
+        "sum": sum(values),
+        "count": len(values),
+        "first": values[0],
+        "last": values[-1],
+        "max": max(values),
+    }
+    measure = Measure(
+        command="tool", patterns={pick: {"pattern": r"n (\d+)", "pick": pick} for pick in picks}
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("improve.measure.patterns.CHUNK", 37)
         patch.setattr("improve.measure.patterns.OVERLAP", 20)
@@ -128,7 +158,9 @@ def test_a_pattern_that_backtracks_is_refused(read, monkeypatch):
 
 
 @given(
-    st.text("ab e:()[].*$'\\", max_size=8), st.integers(-(10**7), 10**7), st.sampled_from(["", " errors", "%", ", x"])
+    st.text("ab e:()[].*$'\\", max_size=8),
+    st.integers(-(10**7), 10**7),
+    st.sampled_from(["", " errors", "%", ", x"]),
 )
 def test_a_built_pattern_reads_the_same_line_with_other_numbers(label, value, unit):
     chosen = advice.candidates(f"  run 7 {label} 12{unit}")[-1]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from improve.formats.reports import FORMATS, BadReport, read_report
+from improve.recipe.report_formats import FORMATS, BadReport, read_report
 from tests.measure.test_presets import CAPTURED, CASES
 from tests.support.project import steps
 
@@ -10,16 +10,24 @@ from tests.support.project import steps
 @pytest.fixture
 def parse(tmp_path):
     def parse(format_name, content):
-        (tmp_path / "report").write_text(content if isinstance(content, str) else json.dumps(content))
+        (tmp_path / "report").write_text(
+            content if isinstance(content, str) else json.dumps(content)
+        )
         return read_report(format_name, tmp_path / "report").metrics
 
     return parse
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "format" in case and case["expect"]])
+@pytest.mark.parametrize(
+    "name", [name for name, case in CASES.items() if "format" in case and case["expect"]]
+)
 def test_a_report_that_is_cut_short_or_of_another_format_gives_no_reading(parse, name):
     content, own = (CAPTURED / name).read_text(), CASES[name]["format"]
-    for format_name, text in [(own, content.rstrip()[:-3]), (own, ""), *((f, content) for f in FORMATS if f != own)]:
+    for format_name, text in [
+        (own, content.rstrip()[:-3]),
+        (own, ""),
+        *((f, content) for f in FORMATS if f != own),
+    ]:
         with pytest.raises(BadReport):
             parse(format_name, text)
 
@@ -33,8 +41,16 @@ def test_coverage_means_lines(parse):
 
 def test_sarif_levels(parse):
     rules = [{"id": "style", "defaultConfiguration": {"level": "warning"}}]
-    results = [{"ruleId": "style"}, {"ruleId": "bug"}, {"level": "note"}, {"level": "error", "suppressions": [{}]}]
-    runs = [{"tool": {"driver": {"rules": rules}}, "results": results}, {"results": [{"level": "error"}]}]
+    results = [
+        {"ruleId": "style"},
+        {"ruleId": "bug"},
+        {"level": "note"},
+        {"level": "error", "suppressions": [{}]},
+    ]
+    runs = [
+        {"tool": {"driver": {"rules": rules}}, "results": results},
+        {"results": [{"level": "error"}]},
+    ]
     assert parse("sarif", {"runs": runs}) == {"errors": 2, "warnings": 1}
 
 
@@ -44,7 +60,10 @@ def test_sarif_levels(parse):
         ("cobertura", '<coverage line-rate="1" lines-valid="0" lines-covered="0"/>'),
         ("cobertura", '<coverage line-rate="nan"/>'),
         ("junit", '<!DOCTYPE a [<!ENTITY b "c">]><testsuite><testcase name="&b;"/></testsuite>'),
-        ("junit", '<testsuites><testsuite errors="1"/><testsuite><testcase name="a"/></testsuite></testsuites>'),
+        (
+            "junit",
+            '<testsuites><testsuite errors="1"/><testsuite><testcase name="a"/></testsuite></testsuites>',
+        ),
         ("ruff-json", [{"code": "invalid-syntax"}]),
         ("sarif", {"runs": [{"invocations": [{"executionSuccessful": False}], "results": []}]}),
         ("hyperfine", {"results": [{"mean": 0.1, "exit_codes": [0, 1]}]}),
@@ -58,7 +77,11 @@ def test_a_report_of_a_tool_that_did_not_really_run(parse, format_name, content)
 def test_a_report_from_an_earlier_run_is_never_read_and_never_lost(project):
     report = {"format": "hyperfine", "path": "r.local"}
     command = """test ! -e skip && echo '{"results": [{"mean": '$(cat score)'}]}' > r.local; true"""
-    keys = {"goal": "minimize seconds", "measure": {"command": command, "report": report}, "max_iterations": 2}
+    keys = {
+        "goal": "minimize seconds",
+        "measure": {"command": command, "report": report},
+        "max_iterations": 2,
+    }
     run = project.run(steps("touch skip", "echo 5 > score"), **keys)
     assert run.column("outcome") == ["broken", "improved"]
     project.write({"r.local": (old := '{"results": [{"mean": 1}]}'), "skip": ""})

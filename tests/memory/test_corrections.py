@@ -89,7 +89,10 @@ def test_a_reversal_opposes_the_old_rule(later: str, earlier: str) -> None:
 
 
 def test_tools_for_different_places_do_not_oppose() -> None:
-    assert one("always use yarn in the backend").key not in one("always use pnpm in the frontend").opposes
+    assert (
+        one("always use yarn in the backend").key
+        not in one("always use pnpm in the frontend").opposes
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,7 +133,9 @@ def test_a_known_rule_needs_no_cue() -> None:
 
 
 def test_topics() -> None:
-    assert {topic_of(it) for it in ("use vitest", "tests go in tests/", "run tests after changes")} == {"testing"}
+    assert {
+        topic_of(it) for it in ("use vitest", "tests go in tests/", "run tests after changes")
+    } == {"testing"}
     assert topic_of("feed the cat") == ""
     shared = json.loads((DATA / "shared.json").read_bytes())
     assert {*shared["topics"], *(it["topic"] for it in shared["rivals"])} == set(levels.TOPICS)
@@ -142,14 +147,19 @@ def test_no_mixture_of_words_and_marks_crashes() -> None:
     for path in sorted((DATA / "languages").glob("*.json")):
         roles = [it.split("|") for it in json.loads(path.read_bytes())["roles"].values()]
         for _ in range(400):
-            pieces = (chance.choice(chance.choice([marks] * 12 + roles)) for _ in range(chance.randrange(9)))
+            pieces = (
+                chance.choice(chance.choice([marks] * 12 + roles))
+                for _ in range(chance.randrange(9))
+            )
             text = chance.choice([" ", " ", ""]).join(pieces)
             assert all(0 < len(it.text) <= LONGEST_RULE for it in read(text))
             assert all(it.key and it.key not in it.opposes for it in stated_in(text))
             assert topic_of(text) in {"", *levels.TOPICS}
 
 
-@pytest.mark.parametrize("piece", ["no ", "always use pnpm, ", "不要用", '"', "when a ", "not npm "])
+@pytest.mark.parametrize(
+    "piece", ["no ", "always use pnpm, ", "不要用", '"', "when a ", "not npm "]
+)
 def test_repetition_is_read_quickly(piece: str) -> None:
     start = time.process_time()
     for size in (250, 1900, 100_000):

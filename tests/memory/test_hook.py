@@ -27,7 +27,9 @@ MISSING = "Exit code 127\n/bin/bash: line 1: python: command not found"
 
 
 def payload(event, session="one", **fields):
-    return json.dumps({"hook_event_name": event, "session_id": session, "cwd": os.getcwd(), **fields}).encode()
+    return json.dumps(
+        {"hook_event_name": event, "session_id": session, "cwd": os.getcwd(), **fields}
+    ).encode()
 
 
 def feed(data, command=COMMAND):
@@ -42,18 +44,29 @@ def start(session="new", source="startup"):
 
 
 def say(prompt, session="one"):
-    assert not feed(payload("UserPromptSubmit", session, prompt=prompt, prompt_id=str(uuid.uuid4())))
+    assert not feed(
+        payload("UserPromptSubmit", session, prompt=prompt, prompt_id=str(uuid.uuid4()))
+    )
 
 
 def call(command, times=1, **fields):
     event = "PostToolUseFailure" if "error" in fields else "PostToolUse"
-    data = payload(event, tool_name="Bash", tool_input={"command": command}, tool_use_id=str(uuid.uuid4()), **fields)
+    data = payload(
+        event,
+        tool_name="Bash",
+        tool_input={"command": command},
+        tool_use_id=str(uuid.uuid4()),
+        **fields,
+    )
     assert not any(feed(data) for _ in range(times))
 
 
 def teach(text="Use pnpm", kind=PREFERENCE):
     with Store(path_for("."), write=True) as store:
-        store.add(Finding(id=n, kind=kind, key=text, text=text, conversation=n, time=time.time()) for n in "abc")
+        store.add(
+            Finding(id=n, kind=kind, key=text, text=text, conversation=n, time=time.time())
+            for n in "abc"
+        )
 
 
 def known():
@@ -77,7 +90,10 @@ def test_a_start_is_told_once_and_again_after_each_compaction():
     for _ in range(2):
         assert not feed(payload("PreCompact", "new"))
         assert start(source="compact") and start(source="compact") is None
-    assert {it.text: len(it.uses) for it in known()} == {"Use pnpm": 1, "That attempt broke the tests": 0}
+    assert {it.text: len(it.uses) for it in known()} == {
+        "Use pnpm": 1,
+        "That attempt broke the tests": 0,
+    }
 
 
 def test_the_project_is_claude_codes_wherever_its_shell_has_gone(tmp_path, monkeypatch):
@@ -106,7 +122,13 @@ def test_a_subagent_and_a_failed_call_fix_nothing():
 
 def test_pending_failures_are_bounded_and_expire():
     def fail(session, now):
-        data = payload("PostToolUseFailure", session, tool_name="Bash", tool_input={"command": "python"}, error=MISSING)
+        data = payload(
+            "PostToolUseFailure",
+            session,
+            tool_name="Bash",
+            tool_input={"command": "python"},
+            error=MISSING,
+        )
         hook.HANDLERS["PostToolUseFailure"](hook.Event(json.loads(data), now))
         with Store(path_for(".")) as store:
             return store.rows("SELECT * FROM state")
@@ -126,10 +148,20 @@ def test_our_own_agents_are_neither_observed_nor_told(variable, monkeypatch):
 def test_bad_input_and_closed_streams_pass_in_silence():
     teach()
     huge = payload("UserPromptSubmit", prompt="x" * 9_000_000)
-    for data in (b"", b"\xff{", b"[]", b"[" * 100_000, huge, payload("Unknown"), payload("PostToolUse", error=3)):
+    for data in (
+        b"",
+        b"\xff{",
+        b"[]",
+        b"[" * 100_000,
+        huge,
+        payload("Unknown"),
+        payload("PostToolUse", error=3),
+    ):
         assert not feed(data)
     for redirection in ("<&-", ">&-"):
-        assert not feed(payload("SessionStart"), ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND])
+        assert not feed(
+            payload("SessionStart"), ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND]
+        )
 
 
 @pytest.mark.parametrize("damage", ["corrupt", "newer", "full disk"])
@@ -142,7 +174,9 @@ def test_a_store_that_cannot_be_written_is_left_as_it_is(damage):
         with closing(sqlite3.connect(path)) as db:
             db.execute("PRAGMA user_version = 99")
     before = path.read_bytes()
-    command = ["sh", "-c", 'ulimit -f 0; "$@"', "sh", *COMMAND] if damage == "full disk" else COMMAND
+    command = (
+        ["sh", "-c", 'ulimit -f 0; "$@"', "sh", *COMMAND] if damage == "full disk" else COMMAND
+    )
     assert not feed(payload("UserPromptSubmit", prompt=CORRECTION), command)
     assert bool(feed(payload("SessionStart"), command)) == (damage == "full disk")
     assert path.read_bytes() == before
@@ -167,7 +201,9 @@ def test_nothing_slow_is_imported():
     failure = {"tool_name": "Bash", "tool_input": {"command": "python a.py"}, "error": MISSING}
 
     def imported(*args, data=b""):
-        done = subprocess.run([sys.executable, "-X", "importtime", *args], input=data, capture_output=True)
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", *args], input=data, capture_output=True
+        )
         return {line.split()[-1] for line in done.stderr.decode().splitlines()}
 
     slow = {"click", "typing", "dataclasses", "pathlib", "hashlib", "yaml"} - imported("-c", "")
@@ -176,12 +212,18 @@ def test_nothing_slow_is_imported():
 
 
 @pytest.mark.agent
-def test_claude_code_is_told_a_correction_from_three_conversations_but_not_from_one(empty, isolated, tmp_path_factory):
+def test_claude_code_is_told_a_correction_from_three_conversations_but_not_from_one(
+    empty, isolated, tmp_path_factory
+):
     claude = ClaudeCode(isolated, tmp_path_factory.mktemp("bin"))
     assert empty.improve("hooks", "install").code == 0
     for prompt in (CORRECTION, CORRECTION, f"{CORRECTION} Always indent with tabs."):
         assert "Lessons from" not in claude.itself(["Understood"], "-p", prompt).requests[0].text
     plugin = Path(__file__).parents[2] / "plugin"
-    told = claude.itself(["Done"], "--plugin-dir", plugin, "-p", "Add a dependency").requests[0].text
-    assert told.count("Lessons from earlier work") == 1 and "pnpm" in told and "with tabs" not in told
+    told = (
+        claude.itself(["Done"], "--plugin-dir", plugin, "-p", "Add a dependency").requests[0].text
+    )
+    assert (
+        told.count("Lessons from earlier work") == 1 and "pnpm" in told and "with tabs" not in told
+    )
     assert [len(it.evidence) for it in known()] == [3, 1]

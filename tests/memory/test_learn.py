@@ -18,7 +18,7 @@ from improve.memory.store import Store, path_for
 from improve.memory.transcripts import learn, lines, pool, rows
 from improve.memory.transcripts.files import Transcript
 from improve.memory.transcripts.mining import Cursor, mine
-from improve.workspace import homes
+from improve.workspace import folders
 
 RULE = "Use pnpm, not npm."
 REJECTION = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -27,18 +27,32 @@ REJECTION = "The user doesn't want to proceed with this tool use. To tell you ho
 def row(content, type="user", **keys):
     now = datetime.now(timezone.utc).isoformat()
     message = {"role": type, "content": content}
-    return {"parentUuid": None, "type": type, "message": message, "uuid": str(uuid.uuid4()), "timestamp": now} | keys
+    return {
+        "parentUuid": None,
+        "type": type,
+        "message": message,
+        "uuid": str(uuid.uuid4()),
+        "timestamp": now,
+    } | keys
 
 
 def call(command, error=None, **keys):
     id = uuid.uuid4().hex
-    result = {"type": "tool_result", "tool_use_id": id, "content": error or "fine", "is_error": bool(error)}
+    result = {
+        "type": "tool_result",
+        "tool_use_id": id,
+        "content": error or "fine",
+        "is_error": bool(error),
+    }
     use = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}
     return [row([use], "assistant"), row([result], **keys)]
 
 
 def mistake():
-    return [*call("python own.py", "Exit code 127\nbash: python: command not found"), *call("python3 own.py")]
+    return [
+        *call("python own.py", "Exit code 127\nbash: python: command not found"),
+        *call("python3 own.py"),
+    ]
 
 
 def encoded(said, **keys):
@@ -46,7 +60,9 @@ def encoded(said, **keys):
 
 
 def write(cwd, name, said, session=None):
-    path = Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd)) / f"{name}.jsonl"
+    path = (
+        Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd)) / f"{name}.jsonl"
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encoded(said, cwd=str(cwd), sessionId=session or name))
     return path
@@ -70,7 +86,12 @@ def test_three_conversations_apply_a_lesson_and_a_second_pass_reads_nothing(empt
     first, second = empty.improve("learn"), empty.improve("learn", "--json").json
     assert "3 prompts and 3 tool errors" in first.stdout
     assert "  - `python` is not installed here; use `python3`" in first.stdout
-    assert (second["unchanged"], second["bytes"], second["evidence"], len(second["applied"])) == (3, 0, 0, 2)
+    assert (second["unchanged"], second["bytes"], second["evidence"], len(second["applied"])) == (
+        3,
+        0,
+        0,
+        2,
+    )
 
 
 def test_without_transcripts_it_says_where_it_looked_and_writes_nothing(empty, monkeypatch):
@@ -80,14 +101,20 @@ def test_without_transcripts_it_says_where_it_looked_and_writes_nothing(empty, m
     assert not os.path.exists(path_for(str(empty.root)))
 
 
-@pytest.mark.parametrize("flags", ["missing.jsonl", "--model m", "--worker ruff", "--worker claude --max-cost 0"])
+@pytest.mark.parametrize(
+    "flags", ["missing.jsonl", "--model m", "--worker ruff", "--worker claude --max-cost 0"]
+)
 def test_bad_arguments_are_refused(empty, flags):
     assert empty.improve("learn", *flags.split()).code == 2
 
 
 def test_only_this_projects_conversations_are_read_unless_named(empty):
     (empty.root / "vendor/.git").mkdir(parents=True)
-    for name, cwd in {"sub": empty.root / "web", "alike": f"{empty.root}-web", "inner": empty.root / "vendor"}.items():
+    for name, cwd in {
+        "sub": empty.root / "web",
+        "alike": f"{empty.root}-web",
+        "inner": empty.root / "vendor",
+    }.items():
         path = write(cwd, name, [row(RULE)])
     learn(empty.root)
     assert conversations(empty) == ["sub"]
@@ -114,7 +141,11 @@ def test_what_no_person_typed_is_not_their_words(said):
 def test_a_rejection_and_a_prompt_with_a_huge_image_carry_a_persons_words(empty):
     write(empty.root, "a", call("npm i", REJECTION + RULE))
     image = {"type": "image", "source": {"data": "QUJD" * lines.LONGEST_LINE}}
-    write(empty.root, "b", [row("a b" * lines.LONGEST_LINE), row([image, {"type": "text", "text": RULE}])])
+    write(
+        empty.root,
+        "b",
+        [row("a b" * lines.LONGEST_LINE), row([image, {"type": "text", "text": RULE}])],
+    )
     assert learn(empty.root).skipped_lines == 1
     assert conversations(empty) == ["a", "b"]
 
@@ -123,13 +154,13 @@ def test_our_own_workers_and_their_subagents_teach_nothing(empty):
     for n, opening in enumerate(rows.OWN_PROMPTS):
         write(empty.root, f"w{n}", [row(f"{opening} x"), row(RULE), *mistake()])
         write(empty.root, f"w{n}/subagents/agent-1", mistake())
-    with homes.home("lint-20260101-3f9a", empty.root) as home:
+    with folders.home("lint-20260101-3f9a", empty.root) as home:
         write(home / "project", "elsewhere", [row(RULE)])
     assert learn(empty.root, [Path.home() / ".claude"]).ignored == 2 * len(rows.OWN_PROMPTS) + 1
 
 
 def test_the_marks_of_our_own_prompts_are_current():
-    names = ("workers/prompt.py", "workers/task_prompt.py", "judge/question.py", "tasks/planner.py")
+    names = ("prompt/metric.py", "prompt/task.py", "judge/question.py", "tasks/planner.py")
     for opening, name in zip(rows.OWN_PROMPTS, names, strict=False):
         assert opening in (Path(improve.__file__).parent / name).read_text()
 
@@ -141,7 +172,11 @@ def test_a_subagents_errors_count_for_its_conversation(empty):
 
 
 @pytest.mark.parametrize(
-    "sign", [{"type": "queue-operation", "timestamp": "2100-01-01T00:00:00Z"}, row("", promptId="1", turnPromptId="2")]
+    "sign",
+    [
+        {"type": "queue-operation", "timestamp": "2100-01-01T00:00:00Z"},
+        row("", promptId="1", turnPromptId="2"),
+    ],
 )
 def test_a_fork_adds_nothing_for_its_copied_rows(empty, sign):
     said = [row(RULE), *mistake()]
@@ -171,7 +206,10 @@ def test_a_file_gives_the_same_findings_wherever_its_writer_paused(tmp_path):
     data, path = encoded([row(RULE), *mistake()]), tmp_path / "a.jsonl"
     whole = [vars(it) for it in mined(path, data, Cursor()).findings]
     assert len(whole) == 2
-    for cut in {*range(0, len(data), 17), *(end.start() + n for end in re.finditer(b"\n", data) for n in (0, 1))}:
+    for cut in {
+        *range(0, len(data), 17),
+        *(end.start() + n for end in re.finditer(b"\n", data) for n in (0, 1)),
+    }:
         first = mined(path, data[:cut], Cursor())
         second = mined(path, data, first.cursor)
         assert [vars(it) for it in first.findings + second.findings] == whole
@@ -194,14 +232,26 @@ def test_a_broken_line_costs_only_itself(junk, cut):
     assert [it["uuid"] for _, it in found] == ["good"]
 
 
-ODD = st.sampled_from([None, 1, True, "", "\ud800", "text", "tool_use", "tool_result", [], [1], {}, {"command": 1}])
-BLOCKS = st.lists(st.dictionaries(st.sampled_from(["type", "text", "input", "content", "is_error"]), ODD), max_size=3)
+ODD = st.sampled_from(
+    [None, 1, True, "", "\ud800", "text", "tool_use", "tool_result", [], [1], {}, {"command": 1}]
+)
+BLOCKS = st.lists(
+    st.dictionaries(st.sampled_from(["type", "text", "input", "content", "is_error"]), ODD),
+    max_size=3,
+)
 
 
 @settings(max_examples=60)
-@given(BLOCKS | ODD, st.dictionaries(st.sampled_from(["origin", "timestamp", "uuid", "sessionId"]), ODD))
+@given(
+    BLOCKS | ODD,
+    st.dictionaries(st.sampled_from(["origin", "timestamp", "uuid", "sessionId"]), ODD),
+)
 def test_rows_of_any_shape_are_survived(tmp_path, content, keys):
-    said = [row(content, "assistant", **keys), row(content, **keys), row(RULE, **keys | {"origin": None})]
+    said = [
+        row(content, "assistant", **keys),
+        row(content, **keys),
+        row(RULE, **keys | {"origin": None}),
+    ]
     with Store(":memory:") as store:
         findings = mined(tmp_path / "a.jsonl", encoded(said), Cursor()).findings
         store.add(findings)
@@ -231,7 +281,9 @@ def test_mining_goes_on_when_the_children_die(empty, monkeypatch):
 def test_what_a_hook_saw_is_not_counted_again_in_a_fork_and_stays_forgotten(empty):
     said = [row(RULE, promptId="typed"), *mistake()]
     source, path = {"conversation": "a", "time": 1.0}, path_for(str(empty.root))
-    failed = mistakes.failure("Bash", {"command": "python own.py"}, "Exit code 127\nbash: python: command not found")
+    failed = mistakes.failure(
+        "Bash", {"command": "python own.py"}, "Exit code 127\nbash: python: command not found"
+    )
     fixing = said[-2]["message"]["content"][0]
     with Store(path, write=True) as store:
         store.add(corrections.preferences(RULE, id="typed", **source))

@@ -20,10 +20,16 @@ def claude(isolated, tmp_path_factory, project):
 
 def test_a_correction_and_a_fix_count_once_for_the_original_of_a_fork(claude, project):
     def converse(script, *args):
-        ended = claude.itself(script, "-p", *args, "--output-format", "json", "--allowedTools", "Bash")
+        ended = claude.itself(
+            script, "-p", *args, "--output-format", "json", "--allowedTools", "Bash"
+        )
         return ended.json["session_id"]
 
-    script = [Call("Bash", command="gmake --version"), Call("Bash", command="make --version"), "Done."]
+    script = [
+        Call("Bash", command="gmake --version"),
+        Call("Bash", command="make --version"),
+        "Done.",
+    ]
     original = converse(script, "Use pnpm, not npm.")
     fork = converse(["Done."], "Go on.", "--resume", original, "--fork-session")
     next(Path.home().glob(f".claude/projects/*/{original}.jsonl")).touch()

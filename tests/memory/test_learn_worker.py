@@ -20,7 +20,12 @@ def ask(project, *flags, command=None):
 
 
 def test_a_worker_sees_a_redacted_digest_and_no_row_twice(empty):
-    said = [row(WORDS), row("password: hunter22"), row("my own idea", "assistant"), *call("make", "Exit code 2\nno")]
+    said = [
+        row(WORDS),
+        row("password: hunter22"),
+        row("my own idea", "assistant"),
+        *call("make", "Exit code 2\nno"),
+    ]
     write(empty.root, "a", said)
     assert ask(empty).json["worker"]["evidence"] == 1
     write(empty.root, "fork", said)
@@ -28,7 +33,9 @@ def test_a_worker_sees_a_redacted_digest_and_no_row_twice(empty):
     write(empty.root, "a", [*said, row("and then")])
     assert ask(empty).json["worker"]["transcripts"] == 1
     shown = (empty.outside / "asked").read_text()
-    assert [shown.count(text) for text in (WORDS, "Exit code 2", "and then", "hunter", "own idea")] == [1, 1, 1, 0, 0]
+    assert [
+        shown.count(text) for text in (WORDS, "Exit code 2", "and then", "hunter", "own idea")
+    ] == [1, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(("cost", "stop"), [(0.6, "max_cost"), (None, "max_calls")])
@@ -38,7 +45,12 @@ def test_what_the_budget_does_not_reach_is_left_for_next_time(empty, monkeypatch
     for name in "abc":
         write(empty.root, name, [row(WORDS)])
     first, second = ask(empty).json["worker"], ask(empty).json["worker"]
-    assert (first["transcripts"], first["left"], first["stop"], second["transcripts"]) == (2, 1, stop, 1)
+    assert (first["transcripts"], first["left"], first["stop"], second["transcripts"]) == (
+        2,
+        1,
+        stop,
+        1,
+    )
     assert conversations(empty) == ["a", "b", "c"]
 
 
@@ -68,7 +80,10 @@ def test_a_finding_needs_a_real_quote_and_takes_nothing_from_an_error(rule, quot
 
 
 def test_a_digest_is_bounded_and_keeps_short_words_first():
-    found = [*(digest.Extract(SOURCE, "x" * 1000) for _ in range(100)), digest.Extract(SOURCE, WORDS)]
+    found = [
+        *(digest.Extract(SOURCE, "x" * 1000) for _ in range(100)),
+        digest.Extract(SOURCE, WORDS),
+    ]
     text = digest.question(digest.fitted(found))
     assert WORDS in text
     assert len(text) < digest.MOST_CHARACTERS + 1000

@@ -18,11 +18,16 @@ def say(text, *conversations, ago=0):
     with Store(path_for("."), write=True) as store:
         for name in conversations:
             when = time.time() - ago * DAY
-            assert store.add(corrections.preferences(text, id=f"{name}{text}", conversation=name, time=when))
+            assert store.add(
+                corrections.preferences(text, id=f"{name}{text}", conversation=name, time=when)
+            )
 
 
 def listed(project):
-    return {item["text"].rstrip("."): item for item in project.improve("memory", "list", "--json").json["lessons"]}
+    return {
+        item["text"].rstrip("."): item
+        for item in project.improve("memory", "list", "--json").json["lessons"]
+    }
 
 
 def applied(days_on=0):
@@ -41,7 +46,10 @@ def test_three_conversations_apply_a_lesson_and_time_silences_it(project):
         0.5,
         0.5,
     )
-    assert lesson["confidence"] == pytest.approx(0.35 * 0.6 + 0.40 * 0.5 + 0.25 * 0.5) and len(lesson["evidence"]) == 3
+    assert (
+        lesson["confidence"] == pytest.approx(0.35 * 0.6 + 0.40 * 0.5 + 0.25 * 0.5)
+        and len(lesson["evidence"]) == 3
+    )
     assert applied(60) and not applied(70)
     assert "No, use pnpm" in project.improve("memory", "show", lesson["id"][:4]).stdout
     assert "L0" in project.improve("memory").stdout
@@ -74,7 +82,9 @@ def test_effectiveness_is_earned_by_each_lesson(project):
     say("Never commit to main", *"abc", ago=3)
     with Store(path_for("."), write=True) as store:
         for name in "de":
-            store.note_use([it.key for it in lessons.applied(store, time.time())], name, time.time() - DAY)
+            store.note_use(
+                [it.key for it in lessons.applied(store, time.time())], name, time.time() - DAY
+            )
     say("Never commit to main", *"de")
     scores = {"pnpm" in text: item["effectiveness"] for text, item in listed(project).items()}
     assert scores[True] > 0.5 > scores[False]
@@ -91,13 +101,21 @@ def test_lessons_group_lose_no_rule_export_and_dissolve(project):
     for rule in rules:
         project.improve("memory", "add", rule)
     groups = {item["id"]: item for item in listed(project).values() if item["level"]}
-    assert {name: item["level"] for name, item in groups.items()} == {"workflow": 2, "testing": 1, "git": 1}
+    assert {name: item["level"] for name, item in groups.items()} == {
+        "workflow": 2,
+        "testing": 1,
+        "git": 1,
+    }
     text, keys = levels.for_prompt(applied())
-    assert all(text.count(rule) == 1 for rule in rules) and len(keys) == 5 and text.count("\n- ") == 1
+    assert (
+        all(text.count(rule) == 1 for rule in rules) and len(keys) == 5 and text.count("\n- ") == 1
+    )
 
     assert project.improve("memory", "export").code == 0
     _, front, body = project.read(".claude/skills/project-workflow/SKILL.md").split("---\n")
-    assert yaml.safe_load(front)["name"] == "project-workflow" and all(rule in body for rule in rules)
+    assert yaml.safe_load(front)["name"] == "project-workflow" and all(
+        rule in body for rule in rules
+    )
     assert project.improve("memory", "show", "workflow", "--json").json["level"] == 3
     project.improve("memory", "reject", groups["git"]["members"][0])
     assert [item["id"] for item in listed(project).values() if item["level"]] == ["testing"]
@@ -114,7 +132,11 @@ def test_a_prompt_has_whole_lessons_within_its_limit_or_nothing(project):
             for c in "abc"
         )
     text, keys = levels.for_prompt(applied())
-    assert 1800 < len(text) <= 2000 and all(key in text for key in keys) and levels.for_prompt([]) == ("", [])
+    assert (
+        1800 < len(text) <= 2000
+        and all(key in text for key in keys)
+        and levels.for_prompt([]) == ("", [])
+    )
 
 
 def test_reverts_with_one_cause_become_a_lesson_that_kept_attempts_confirm(project):
@@ -125,7 +147,10 @@ def test_reverts_with_one_cause_become_a_lesson_that_kept_attempts_confirm(proje
     told = prompt(project, project.run(steps(good), name="another", max_iterations=1), 1)
     assert "syntax errors" in told and "commit to main" not in told and "earlier runs" not in told
     (lesson,) = (item for item in listed(project).values() if item["kind"] == "revert")
-    assert lesson["effectiveness"] > 0.5 and b"secret_source" not in (project.root / ".improve/memory.db").read_bytes()
+    assert (
+        lesson["effectiveness"] > 0.5
+        and b"secret_source" not in (project.root / ".improve/memory.db").read_bytes()
+    )
 
 
 def test_stores_are_separate_for_each_agent_and_hold_no_secret(project, monkeypatch):
@@ -137,7 +162,9 @@ def test_stores_are_separate_for_each_agent_and_hold_no_secret(project, monkeypa
     assert len(list(project.root.glob(".improve/memory*.db"))) == 2
 
 
-@pytest.mark.parametrize(("damage", "message"), [(None, "is left as it is"), ("user_version = 9", "newer improve")])
+@pytest.mark.parametrize(
+    ("damage", "message"), [(None, "is left as it is"), ("user_version = 9", "newer improve")]
+)
 def test_a_store_that_cannot_be_read_is_reported_kept_and_stops_no_run(project, damage, message):
     project.improve("memory", "add", "Use tabs")
     path = project.root / ".improve/memory.db"

@@ -22,12 +22,37 @@ def lesson(failed, error, worked):
     ("failed", "error", "worked", "rule"),
     [
         ("python a.py", NO_PYTHON, "python3 a.py 2>&1", PYTHON3),
-        ("cd /x && A=1 python -c 'a; b'", "sh: 1: python: not found", "python3 -c 'a; b' && echo ok", PYTHON3),
+        (
+            "cd /x && A=1 python -c 'a; b'",
+            "sh: 1: python: not found",
+            "python3 -c 'a; b' && echo ok",
+            PYTHON3,
+        ),
         ("pytest -q", NO_PYTEST, "uv run pytest -x", "Run `pytest` as `uv run pytest`"),
-        ("pytest t", NO_MODULE, "/home/me/p/.venv/bin/pytest t", "Run `pytest` as `.venv/bin/pytest`"),
-        ("pytest", NO_PYTEST, "source .venv/bin/activate && pytest", "Activate `.venv` before running `pytest`"),
-        ("npm test", "npm error ENOENT: open 'package.json'", "cd web && npm test", "Run `npm` in the folder `web/`"),
-        ("grep -P a b", "grep: invalid option -- P", "grep -E a b", "`grep` does not take `-P` here"),
+        (
+            "pytest t",
+            NO_MODULE,
+            "/home/me/p/.venv/bin/pytest t",
+            "Run `pytest` as `.venv/bin/pytest`",
+        ),
+        (
+            "pytest",
+            NO_PYTEST,
+            "source .venv/bin/activate && pytest",
+            "Activate `.venv` before running `pytest`",
+        ),
+        (
+            "npm test",
+            "npm error ENOENT: open 'package.json'",
+            "cd web && npm test",
+            "Run `npm` in the folder `web/`",
+        ),
+        (
+            "grep -P a b",
+            "grep: invalid option -- P",
+            "grep -E a b",
+            "`grep` does not take `-P` here",
+        ),
     ],
 )
 def test_a_fix_becomes_a_rule(failed, error, worked, rule):
@@ -68,22 +93,40 @@ def test_most_failures_teach_nothing(command, error):
 
 
 def test_the_key_ignores_arguments_and_the_record_holds_none():
-    assert len({lesson(f"python {name}", NO_PYTHON, f"python3 {name}").key for name in ("a.py", "-m b")}) == 1
-    assert "hunter" not in str(failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}"))
+    assert (
+        len(
+            {
+                lesson(f"python {name}", NO_PYTHON, f"python3 {name}").key
+                for name in ("a.py", "-m b")
+            }
+        )
+        == 1
+    )
+    assert "hunter" not in str(
+        failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}")
+    )
 
 
 def test_an_edit_is_fixed_only_by_an_edit_of_that_file():
-    record = failure("Edit", {"file_path": "a"}, "<tool_use_error>File has not been read yet.</tool_use_error>")
+    record = failure(
+        "Edit", {"file_path": "a"}, "<tool_use_error>File has not been read yet.</tool_use_error>"
+    )
     assert fix(record, "Edit", {"file_path": "a"}, **SOURCE).text == "Read a file before editing it"
     assert not fix(record, "Edit", {"file_path": "b"}, **SOURCE)
     assert not fix(record, "Read", {"file_path": "a"}, **SOURCE)
 
 
-COMMANDS = st.lists(st.sampled_from(["python ", "python3 ", "uv run ", "a", *"'\"\\;&|\n<(= \ud800"])).map("".join)
+COMMANDS = st.lists(
+    st.sampled_from(["python ", "python3 ", "uv run ", "a", *"'\"\\;&|\n<(= \ud800"])
+).map("".join)
 
 
 @settings(max_examples=100)
 @given(COMMANDS, COMMANDS, st.text(max_size=30))
 def test_no_command_or_error_puts_other_words_into_a_rule(failed, worked, noise):
     found = lesson(f"python {failed}", f"{NO_PYTHON}\n{noise}", worked)
-    assert not found or found.text in (PYTHON3, "Run `python` as `uv run python`", "Run `python` as `uv run python3`")
+    assert not found or found.text in (
+        PYTHON3,
+        "Run `python` as `uv run python`",
+        "Run `python` as `uv run python3`",
+    )

@@ -27,7 +27,10 @@ def test_the_patches_apply_alone_and_together_and_a_contradiction_is_replaced(pr
     teach(project, "Never commit to main", "Use pnpm, not npm", "Tests go in tests/")
     proposed = project.improve("propose")
     page = (project.root / FILE).read_bytes().decode()
-    assert "contradicts CLAUDE.md" in proposed.stdout and project.git("status", "--porcelain") == f"?? {FILE}"
+    assert (
+        "contradicts CLAUDE.md" in proposed.stdout
+        and project.git("status", "--porcelain") == f"?? {FILE}"
+    )
     patches = re.findall(r"````diff\n(.*?)````", page, re.DOTALL)
     assert len(patches) == 3
     for patch in patches:
@@ -42,14 +45,20 @@ def test_the_patches_apply_alone_and_together_and_a_contradiction_is_replaced(pr
 
 
 def test_what_is_said_or_rejected_is_skipped_and_a_busy_line_is_not_replaced(project):
-    project.commit({"AGENTS.md": "- **Always use pnpm.**\n- Indent with spaces, not tabs. Keep lines short.\n"})
+    project.commit(
+        {"AGENTS.md": "- **Always use pnpm.**\n- Indent with spaces, not tabs. Keep lines short.\n"}
+    )
     (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
-    *_, rejected = teach(project, "Use pnpm, not npm", "Indent with tabs, not spaces", "Never commit to main")
+    *_, rejected = teach(
+        project, "Use pnpm, not npm", "Indent with tabs, not spaces", "Never commit to main"
+    )
     project.improve("memory", "reject", rejected)
     (proposal,) = project.improve("propose", "--json").json["proposals"]
     assert (proposal["file"], proposal["contradicts"][0]) == ("AGENTS.md", 2)
     project.git("apply", FILE)
-    assert project.read("AGENTS.md").endswith("Keep lines short.\n- Indent with tabs, not spaces.\n")
+    assert project.read("AGENTS.md").endswith(
+        "Keep lines short.\n- Indent with tabs, not spaces.\n"
+    )
     assert "already say" in project.improve("propose").stdout
 
 

@@ -15,7 +15,9 @@ FILES = {
     "blank": b"",
     "empty": b"{ }",
     "empty lists": b'{"hooks": {"SessionStart": []}}',
-    "one line": json.dumps({"hooks": {"PostToolUse": [THEIRS], "Stop": [THEIRS]}, "model": "}]"}).encode(),
+    "one line": json.dumps(
+        {"hooks": {"PostToolUse": [THEIRS], "Stop": [THEIRS]}, "model": "}]"}
+    ).encode(),
     "from Windows": '\ufeff{\r\n\t"env": {"A": "é\\u00e9", "B": 1.50}\r\n}\r\n'.encode(),
 }
 
@@ -36,7 +38,11 @@ def test_install_merges_once_and_uninstall_restores_every_byte(empty, content):
 
 @pytest.mark.parametrize(
     ("flags", "name"),
-    [((), LOCAL), (("--project",), ".claude/settings.json"), (("--user",), "~/.claude/settings.json")],
+    [
+        ((), LOCAL),
+        (("--project",), ".claude/settings.json"),
+        (("--user",), "~/.claude/settings.json"),
+    ],
 )
 def test_a_file_that_we_made_is_removed(empty, flags, name):
     path = Path(name).expanduser()

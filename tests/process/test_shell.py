@@ -31,7 +31,10 @@ def pid_in(folder):
         ("sleep 60 & echo $! > pid", "exited with 0"),  # it holds the output open
         (DAEMON, "exited with 0"),
         (f"{DAEMON}; sleep 60", "timed out after 1s"),
-        ("trap '' TERM; env -i /bin/sh -c 'echo $$ > pid; while :; do :; done' & wait", "timed out after 1s"),
+        (
+            "trap '' TERM; env -i /bin/sh -c 'echo $$ > pid; while :; do :; done' & wait",
+            "timed out after 1s",
+        ),
         (f"{DAEMON}; kill -9 $PPID; sleep 60", "ended the process that supervises it"),
     ],
 )
@@ -70,7 +73,9 @@ def test_a_killed_runner_leaves_nothing_running(tmp_path):
         "import os, pathlib, sys; from improve.process import Shell, Site; here = pathlib.Path.cwd(); "
         "Site(Shell(), here, os.environ, here).run(sys.argv[1], 60)"
     )
-    with subprocess.Popen([sys.executable, "-c", runner, f"{DAEMON}; touch ready; sleep 60"], cwd=tmp_path) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", runner, f"{DAEMON}; touch ready; sleep 60"], cwd=tmp_path
+    ) as process:
         wait_for((tmp_path / "ready").exists)
         family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         process.kill()

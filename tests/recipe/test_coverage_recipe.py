@@ -19,18 +19,31 @@ def cover(project, worker):
 
 def test_unimported_modules_count_and_tests_do_not(empty):
     empty.commit(FILES)
-    run = cover(empty, steps("cp tests/test_cart.py tests/test_again.py", f"{TAX}; echo >> src/shop/tax.py", TAX))
+    run = cover(
+        empty,
+        steps("cp tests/test_cart.py tests/test_again.py", f"{TAX}; echo >> src/shop/tax.py", TAX),
+    )
     assert "the bundled coverage recipe is used" in run.stderr
     assert run.json["baseline"] == {"coverage": 33.33, "statements": 6, "pass": 1, "fail": 0}
     assert run.column("outcome") == ["unchanged", "rejected", "improved"]
-    assert (run.json["best"]["coverage"], empty.changed_files(run)) == (83.33, ["tests/test_tax.py"])
+    assert (run.json["best"]["coverage"], empty.changed_files(run)) == (
+        83.33,
+        ["tests/test_tax.py"],
+    )
 
 
 def test_an_old_failure_blocks_nothing_but_a_new_one_or_a_swap_does(empty):
     broken = "def test_old():\n    assert open('tests/flag').read()\n"
-    empty.commit(FILES | {"tests/test_a_old.py": broken, "tests/test_b_import.py": "import missing\n"})
+    empty.commit(
+        FILES | {"tests/test_a_old.py": broken, "tests/test_b_import.py": "import missing\n"}
+    )
     swap = f"{TAX}; echo x > tests/flag; sed -i.local s/3/4/ tests/test_cart.py; rm tests/*.local"
-    run = empty.run(steps(swap, TAX.replace("== 0", "== 1"), TAX), extends="coverage", salvage=False, mutants=False)
+    run = empty.run(
+        steps(swap, TAX.replace("== 0", "== 1"), TAX),
+        extends="coverage",
+        salvage=False,
+        mutants=False,
+    )
     assert run.json["baseline"]["fail"] == 2
     assert run.column("outcome") == ["rejected", "rejected", "improved"]
     assert "tests/test_cart.py::test_total" in run.column("reason")[0]
@@ -55,9 +68,17 @@ def test_a_project_with_no_tests_starts_at_zero(empty):
 @pytest.mark.parametrize(
     ("tracked", "named", "source"),
     [
-        ("a.py p/b.py p/tests/c.py p/d_test.py docs/conf.py scripts/e.py .github/f.py", "", "a.py p/b.py"),
+        (
+            "a.py p/b.py p/tests/c.py p/d_test.py docs/conf.py scripts/e.py .github/f.py",
+            "",
+            "a.py p/b.py",
+        ),
         ("scripts/e.py conftest.py", "", "scripts/e.py"),
-        ("a.py tools/__init__.py p/testing/g.py testing/h.py", "", "a.py tools/__init__.py p/testing/g.py"),
+        (
+            "a.py tools/__init__.py p/testing/g.py testing/h.py",
+            "",
+            "a.py tools/__init__.py p/testing/g.py",
+        ),
         ("a.py src/p/b.py src/q/c.py", "p", "src/p/b.py"),
     ],
 )

@@ -39,7 +39,10 @@ def parse(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "variant",
     [
-        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")),
+        *(
+            CLEAN.encode(name)
+            for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")
+        ),
         *(
             CLEAN.replace(*change)
             for change in [
@@ -72,7 +75,10 @@ def test_recipes_as_people_save_and_type_them(parse, variant):
     ("change", "expected"),
     [
         (("scope", "goal"), "r.yaml:7: 'goal' is already set on line 1"),
-        (("scope: [tests/]", "max-iterations: 2"), "r.yaml:8: 'max_iterations' is already set on line 7"),
+        (
+            ("scope: [tests/]", "max-iterations: 2"),
+            "r.yaml:8: 'max_iterations' is already set on line 7",
+        ),
         (("'", '"'), "r.yaml:5: this is not valid YAML.*single quotes"),
         ((r"'(\d+)%'", r'"\b([0-9]+)"'), "r.yaml:5: .*backspace"),
         ((r"'(\d+)%'", r"“(\d+)%”"), "r.yaml:5: .*curly quotes"),
@@ -116,23 +122,41 @@ def test_limits(parse, content, expected):
 
 def test_scalars_mean_what_was_typed(parse):
     recipe = parse(CLEAN + "env: {FLAG: no, MODE: 010, V: 3.10, EMPTY: ''}\nguards: {run: true}\n")
-    assert (recipe.env, recipe.guards[0].run) == ({"FLAG": "no", "MODE": "010", "V": "3.10", "EMPTY": ""}, "true")
+    assert (recipe.env, recipe.guards[0].run) == (
+        {"FLAG": "no", "MODE": "010", "V": "3.10", "EMPTY": ""},
+        "true",
+    )
 
 
 def test_extends_merges_mappings_accumulates_guards_and_replaces_the_rest(parse):
-    parse(CLEAN + "guards: coverage > 1\nprotect: a\nworker: {use: ruff, unsafe: true}\n", "base.yaml")
+    parse(
+        CLEAN + "guards: coverage > 1\nprotect: a\nworker: {use: ruff, unsafe: true}\n", "base.yaml"
+    )
     child = "extends: base.yaml\nmeasure: {patterns: {n: '(\\d)'}}\nguards: [n > 2]\nprotect: [b]\nscope: src/\n"
     recipe = parse(child + "worker: {command: mine}\n")
-    assert (recipe.name, recipe.measure.command, recipe.measure.metrics) == ("r", "make cover", ["coverage", "n"])
-    assert (list(map(str, recipe.guards)), recipe.protect) == (["coverage > 1", "n > 2"], ["a", "b"])
+    assert (recipe.name, recipe.measure.command, recipe.measure.metrics) == (
+        "r",
+        "make cover",
+        ["coverage", "n"],
+    )
+    assert (list(map(str, recipe.guards)), recipe.protect) == (
+        ["coverage > 1", "n > 2"],
+        ["a", "b"],
+    )
     assert (recipe.scope, recipe.worker[0].name) == (["src/"], "command")
     with pytest.raises(UsageError, match=r"r\.yaml:3: guards"):
         parse(child.replace("n > 2", "m > 2"))
 
 
 def test_keys_beside_a_preset_win(parse):
-    measure = parse("goal: fail == 0\nmeasure: {preset: pytest, command: tox, patterns: {fail: 'F(\\d)'}}").measure
-    assert (measure.command, measure.patterns["fail"][0].pattern, "pass" in measure.patterns) == ("tox", r"F(\d)", True)
+    measure = parse(
+        "goal: fail == 0\nmeasure: {preset: pytest, command: tox, patterns: {fail: 'F(\\d)'}}"
+    ).measure
+    assert (measure.command, measure.patterns["fail"][0].pattern, "pass" in measure.patterns) == (
+        "tox",
+        r"F(\d)",
+        True,
+    )
 
 
 @pytest.mark.parametrize("name", bundled_recipes())
@@ -143,16 +167,30 @@ def test_bundled_recipes_load_survive_the_journal_and_fit_the_schema(name):
     jsonschema.validate(yaml.safe_load(bundled_recipes()[name].read_text()), json_schema())
 
 
-@pytest.mark.parametrize("wrong", [{"stal": 3}, {"worker": "nobody"}, {"measure": {"patterns": {"x": {"pick": "a"}}}}])
+@pytest.mark.parametrize(
+    "wrong", [{"stal": 3}, {"worker": "nobody"}, {"measure": {"patterns": {"x": {"pick": "a"}}}}]
+)
 def test_the_schema_refuses_mistakes(wrong):
-    jsonschema.validate(yaml.safe_load(CLEAN) | {"env": {"N": 1}, "guards": "fail == 0"}, json_schema())
+    jsonschema.validate(
+        yaml.safe_load(CLEAN) | {"env": {"N": 1}, "guards": "fail == 0"}, json_schema()
+    )
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(yaml.safe_load(CLEAN) | wrong, json_schema())
 
 
 @given(
     st.from_regex(r"[a-z_][a-z0-9_]{0,8}", fullmatch=True),
-    st.sampled_from([(">=", ">="), ("≥", ">="), ("=>", ">="), ("<", "<"), ("≤", "<="), ("=", "=="), ("==", "==")]),
+    st.sampled_from(
+        [
+            (">=", ">="),
+            ("≥", ">="),
+            ("=>", ">="),
+            ("<", "<"),
+            ("≤", "<="),
+            ("=", "=="),
+            ("==", "=="),
+        ]
+    ),
     st.floats(allow_nan=False, allow_infinity=False),
     st.sampled_from(["", " ", "\u00a0"]),
     st.sampled_from(["", "%"]),
@@ -173,6 +211,8 @@ def test_any_other_text_is_a_goal_or_a_plain_refusal(text):
         assert Goal.parse(str(goal)) == goal
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1.5m", 90), ("1h 30min", 5400), ("2 hours", 7200)])
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("1.5m", 90), ("1h 30min", 5400), ("2 hours", 7200)]
+)
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds

@@ -8,7 +8,9 @@ from tests.support.project import scores
 
 def quoted(text):
     out = io.StringIO()
-    csv.writer(out, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(line.split("\t") for line in text.splitlines())
+    csv.writer(out, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(
+        line.split("\t") for line in text.splitlines()
+    )
     return out.getvalue()
 
 
@@ -23,7 +25,9 @@ def quoted(text):
         (quoted, "utf-8", "\t"),
     ],
 )
-def test_a_log_that_a_spreadsheet_saved_is_appended_to_in_its_own_style(project, resave, encoding, delimiter):
+def test_a_log_that_a_spreadsheet_saved_is_appended_to_in_its_own_style(
+    project, resave, encoding, delimiter
+):
     project.run(scores(20))
     log = project.root / "loop-log.tsv"
     log.write_bytes(saved := resave(log.read_text()).encode(encoding))

@@ -40,9 +40,17 @@ def capture(source: Path, target: Path, temporary: Path) -> None:
         for role in ("AUTHOR", "COMMITTER")
         for part, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
     }
-    os.environ.update(identity, PYTHONPATH=str(source), HOME=str(temporary), IMPROVE_CACHE_DIR=str(temporary / "cache"))
+    os.environ.update(
+        identity,
+        PYTHONPATH=str(source),
+        HOME=str(temporary),
+        IMPROVE_CACHE_DIR=str(temporary / "cache"),
+    )
     project = Project.create(temporary / "project", "--initial-branch=main")
-    recipes = {f"{name}.yaml": yaml.safe_dump(RECIPE | {"worker": {"command": run[0]}}) for name, run in RUNS.items()}
+    recipes = {
+        f"{name}.yaml": yaml.safe_dump(RECIPE | {"worker": {"command": run[0]}})
+        for name, run in RUNS.items()
+    }
     project.commit({"score": "10\n", **recipes})
     target.mkdir()
     for name, (_, flags, code) in RUNS.items():

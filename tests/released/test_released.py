@@ -18,7 +18,9 @@ def printed(request, empty):
     subprocess.run(["git", "fast-import", "--quiet"], input=stream, check=True)
     empty.git("reset", "-q", "--hard", "main")
     shutil.copytree(release / "runs", empty.root / ".improve" / "runs")
-    empty.write({".improve/.gitignore": "*\n", "loop-log.tsv": (release / "loop-log.tsv").read_bytes()})
+    empty.write(
+        {".improve/.gitignore": "*\n", "loop-log.tsv": (release / "loop-log.tsv").read_bytes()}
+    )
     return {path.stem: json.loads(path.read_text()) for path in release.glob("*.json")}
 
 
@@ -62,7 +64,11 @@ def test_show_has_a_rejected_attempts_reason_output_and_patch(empty, printed):
 @pytest.mark.parametrize(("name", "score"), [("finished", 21), ("stopped", 15)])
 def test_the_claim_is_verified(empty, printed, name, score):
     audit = empty.improve("verify", printed[name]["run"], "--json").json
-    assert (audit["verified"], audit["before"], audit["after"]) == (True, {"score": 10}, {"score": score})
+    assert (audit["verified"], audit["before"], audit["after"]) == (
+        True,
+        {"score": 10},
+        {"score": score},
+    )
 
 
 def test_resuming_the_finished_run_repeats_its_ending(empty, printed):

@@ -30,7 +30,11 @@ _ENV = {
     "claude": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": URL},
     "codex": {"CODEX_API_KEY": KEY},
     "gemini": {"GEMINI_API_KEY": KEY},
-    "opencode": {"OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"own": _PROVIDER | {"models": {"model": {}}}}})},
+    "opencode": {
+        "OPENCODE_CONFIG_CONTENT": json.dumps(
+            {"provider": {"own": _PROVIDER | {"models": {"model": {}}}}}
+        )
+    },
     "aider": {"OPENAI_API_KEY": KEY, "LITELLM_LOCAL_MODEL_COST_MAP": "True"},
 }
 _HOME = {
@@ -40,7 +44,9 @@ _HOME = {
             "general": {"enableAutoUpdate": False, "maxAttempts": 1},
         }
     },
-    "aider": {".aider/caches/model_prices_and_context_window.json": {"none": {}}},  # or it tries to download one
+    "aider": {
+        ".aider/caches/model_prices_and_context_window.json": {"none": {}}
+    },  # or it tries to download one
 }
 # A socket stays in the network namespace where it was made. So the model's is made in there and handed out to
 # the test, whose script can then hold any function.
@@ -97,7 +103,9 @@ class RealAgent:
         assert os.access(program, os.X_OK), f"{variable} names {program}, which is not a program"
         self.name, self._prefix = name, _own_network(machine["PATH"])
         if not self._prefix and name != "claude":
-            pytest.skip(f"{name} would reach for the network, and there is no way here to cut it off")
+            pytest.skip(
+                f"{name} would reach for the network, and there is no way here to cut it off"
+            )
         (folder / name).symlink_to(Path(program).resolve())
         if name in ("codex", "gemini"):
             (folder / "node").symlink_to(shutil.which("node", path=machine["PATH"]))
@@ -129,8 +137,19 @@ class RealAgent:
     def _python(self, script, args, cwd):
         ours, theirs = socket.socketpair()
         command = [*self._prefix, sys.executable, "-c", _LAUNCH, str(theirs.fileno()), *args]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        with ours, theirs, subprocess.Popen(command, cwd=cwd, env=self.env, pass_fds=[theirs.fileno()], **pipes) as run:
+        pipes = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+        }
+        with (
+            ours,
+            theirs,
+            subprocess.Popen(
+                command, cwd=cwd, env=self.env, pass_fds=[theirs.fileno()], **pipes
+            ) as run,
+        ):
             try:
                 theirs.close()
                 descriptors = socket.recv_fds(ours, 1, 1)[1]

@@ -4,8 +4,8 @@ from importlib import import_module
 
 from improve.checks.diff import Diff
 from improve.checks.scope import Scope
+from improve.git.repository import Repository
 from improve.recipe.schema import Recipe
-from improve.workspace.repository import Repository
 from tests.support.project import SCORE
 
 

@@ -32,7 +32,12 @@ class Origin(Project):
     def of(cls, project):
         origin = cls.create(project.outside / "shop.git", "--bare")
         origin.git("config", "receive.advertisePushOptions", "true")
-        origin.write({"hooks/post-receive": _RECORD_OPTIONS, "answer": f"View it:\n  {ADDRESS}/-/merge_requests/1\n"})
+        origin.write(
+            {
+                "hooks/post-receive": _RECORD_OPTIONS,
+                "answer": f"View it:\n  {ADDRESS}/-/merge_requests/1\n",
+            }
+        )
         (origin.root / "hooks/post-receive").chmod(0o755)
         project.git("config", "--global", f"url.file://{origin.root}.insteadOf", f"{ADDRESS}.git")
         project.git("remote", "add", "origin", f"{ADDRESS}.git")
@@ -77,11 +82,16 @@ class Hub:
 
     def add(self, **fields):
         url = f"{ADDRESS}/pull/{len(self.pulls) + 1}"
-        self.pulls.append({"id": url, "url": url, "state": "OPEN", "isCrossRepository": False} | fields)
+        self.pulls.append(
+            {"id": url, "url": url, "state": "OPEN", "isCrossRepository": False} | fields
+        )
         return self.pulls[-1]
 
     def end(self, state):
-        self.pulls[-1] |= {"state": state, "headRefOid": self.origin.tip(self.pulls[-1]["headRefName"])}
+        self.pulls[-1] |= {
+            "state": state,
+            "headRefOid": self.origin.tip(self.pulls[-1]["headRefName"]),
+        }
 
     def answer(self, method, path, sent):
         if method == "PATCH" and "/repos/acme/shop/pulls/" in path:
@@ -98,22 +108,43 @@ class Hub:
         assert (variables["owner"], variables.get("repo") or variables["name"]) == ("acme", "shop")
         if "pullRequests(" in query:
             return {"data": {"repository": {"pullRequests": self._list(variables)}}}
-        repository = {"id": "R", "name": "shop", "owner": {"login": "acme"}, "viewerPermission": "WRITE"}
+        repository = {
+            "id": "R",
+            "name": "shop",
+            "owner": {"login": "acme"},
+            "viewerPermission": "WRITE",
+        }
         return {"data": {"repository": repository | {"defaultBranchRef": {"name": "main"}}}}
 
     def _list(self, variables):
-        head, states = variables.get("headBranch") or variables["headRefName"], variables.get("state") or ["OPEN"]
-        pulls = [pull for pull in reversed(self.pulls) if pull["headRefName"] == head and pull["state"] in states]
-        nodes = [{"number": self.pulls.index(pull) + 1, "headRefOid": self.origin.tip(head)} | pull for pull in pulls]
+        head, states = (
+            variables.get("headBranch") or variables["headRefName"],
+            variables.get("state") or ["OPEN"],
+        )
+        pulls = [
+            pull
+            for pull in reversed(self.pulls)
+            if pull["headRefName"] == head and pull["state"] in states
+        ]
+        nodes = [
+            {"number": self.pulls.index(pull) + 1, "headRefOid": self.origin.tip(head)} | pull
+            for pull in pulls
+        ]
         return {"totalCount": len(nodes), "nodes": nodes, "pageInfo": {"hasNextPage": False}}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         length = self.headers["Content-Length"]
-        sent = json.loads(self.rfile.read(int(length)) if length else b"".join(iter(self._chunk, b"")))
+        sent = json.loads(
+            self.rfile.read(int(length)) if length else b"".join(iter(self._chunk, b""))
+        )
         allowed = TOKEN in self.headers.get("Authorization", "")
-        answer = self.server.hub.answer(self.command, self.path, sent) if allowed else {"message": "Bad credentials"}
+        answer = (
+            self.server.hub.answer(self.command, self.path, sent)
+            if allowed
+            else {"message": "Bad credentials"}
+        )
         self.send_response(200 if allowed else 401)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -131,7 +162,9 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(hub):
     """gh's settings in this HOME send every request to `hub`, whatever its host."""
-    with tempfile.TemporaryDirectory() as folder:  # pytest's folders are too long for a socket's name
+    with (
+        tempfile.TemporaryDirectory() as folder
+    ):  # pytest's folders are too long for a socket's name
         server = socketserver.UnixStreamServer(f"{folder}/hub", _Handler)
         server.hub = hub
         settings = f"version: 1\nhttp_unix_socket: {folder}/hub\ntelemetry: disabled\n"

@@ -48,18 +48,26 @@ class Request:
 
     @property
     def messages(self):
-        found = self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        found = (
+            self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        )
         return [{"role": "user", "content": found}] if isinstance(found, str) else found
 
     @property
     def text(self):
         """All that the model is told: the system prompt, the messages and the tools' results."""
-        return _text([*map(self.body.get, ("system", "instructions", "systemInstruction")), self.messages])
+        return _text(
+            [*map(self.body.get, ("system", "instructions", "systemInstruction")), self.messages]
+        )
 
     @property
     def tools(self):
         """The names of those on offer."""
-        tools = (one for tool in self.body.get("tools", []) for one in tool.get("functionDeclarations", [tool]))
+        tools = (
+            one
+            for tool in self.body.get("tools", [])
+            for one in tool.get("functionDeclarations", [tool])
+        )
         return [tool.get("function", tool).get("name") or tool.get("type") for tool in tools]
 
     @property
@@ -68,10 +76,15 @@ class Request:
         for message in self.messages:
             blocks = message.get("content") or message.get("parts")
             for item in [message, *(blocks if isinstance(blocks, list) else [])]:
-                if item.get("role") == "tool" or item.get("type") in ("tool_result", "function_call_output"):
+                if item.get("role") == "tool" or item.get("type") in (
+                    "tool_result",
+                    "function_call_output",
+                ):
                     found.append(Result(_text(item), bool(item.get("is_error"))))
                 elif "functionResponse" in item:
-                    found.append(Result(_text(item), "error" in item["functionResponse"]["response"]))
+                    found.append(
+                        Result(_text(item), "error" in item["functionResponse"]["response"])
+                    )
         return found
 
 
@@ -111,10 +124,15 @@ class Model(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, path = self.rfile.read(int(self.headers["content-length"])), self.path.partition("?")[0]
+        body, path = (
+            self.rfile.read(int(self.headers["content-length"])),
+            self.path.partition("?")[0],
+        )
         if not (route := next((route for route in _ROUTES if re.fullmatch(route, path)), None)):
             return self._refuse(Error(404))
-        request = Request({name.lower(): value for name, value in self.headers.items()}, json.loads(body), path)
+        request = Request(
+            {name.lower(): value for name, value in self.headers.items()}, json.loads(body), path
+        )
         number, step = self.server.take_step(request)
         if step is HANG:
             return self.server.closing.wait()
@@ -122,18 +140,35 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(step, numeric=route == _GEMINI)
         reply, (whole, stream) = step if isinstance(step, Reply) else Reply(step), _ROUTES[route]
         if request.body.get("stream") or ":stream" in path:
-            return self._send(200, "text/event-stream", "".join(map(_event, stream(reply, number, request.model))))
+            return self._send(
+                200, "text/event-stream", "".join(map(_event, stream(reply, number, request.model)))
+            )
         return self._send(200, "application/json", json.dumps(whole(reply, number, request.model)))
 
     def _refuse(self, error, numeric=False):
         kind = _ERROR_TYPES.get(error.status, "api_error")
-        detail = {"type": kind, "message": error.message, "code": error.status if numeric else error.code}
-        headers = error.headers | ({} if error.retry_after is None else {"retry-after": error.retry_after})
-        self._send(error.status, "application/json", json.dumps({"type": "error", "error": detail}), **headers)
+        detail = {
+            "type": kind,
+            "message": error.message,
+            "code": error.status if numeric else error.code,
+        }
+        headers = error.headers | (
+            {} if error.retry_after is None else {"retry-after": error.retry_after}
+        )
+        self._send(
+            error.status,
+            "application/json",
+            json.dumps({"type": "error", "error": detail}),
+            **headers,
+        )
 
     def _send(self, status, kind, text, **headers):
         self.send_response(status)
-        for name, value in {"content-type": kind, "content-length": len(data := text.encode()), **headers}.items():
+        for name, value in {
+            "content-type": kind,
+            "content-length": len(data := text.encode()),
+            **headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)

@@ -4,7 +4,14 @@
 def whole(reply, number, model):
     blocks = [{"type": "text", "text": reply.text}] if reply.text else []
     for index, call in enumerate(reply.calls):
-        blocks.append({"type": "tool_use", "id": f"toolu_{number}_{index}", "name": call.tool, "input": call.arguments})
+        blocks.append(
+            {
+                "type": "tool_use",
+                "id": f"toolu_{number}_{index}",
+                "name": call.tool,
+                "input": call.arguments,
+            }
+        )
     return {
         "id": f"msg_{number}",
         "type": "message",
@@ -29,9 +36,16 @@ def stream(reply, number, model):
         if block["type"] == "text":
             blank, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
         else:
-            blank, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": next(calls).json}
+            blank, delta = (
+                {"input": {}},
+                {"type": "input_json_delta", "partial_json": next(calls).json},
+            )
         yield {"type": "content_block_start", "index": index, "content_block": block | blank}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    yield {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": message["stop_reason"]},
+        "usage": message["usage"],
+    }
     yield {"type": "message_stop"}

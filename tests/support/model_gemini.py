@@ -8,7 +8,9 @@ def whole(reply, number, model):
     return {
         "responseId": f"response-{number}",
         "modelVersion": model,
-        "candidates": [{"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": finish}],
+        "candidates": [
+            {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": finish}
+        ],
         "usageMetadata": {
             "promptTokenCount": reply.usage.prompt,
             "cachedContentTokenCount": reply.usage.cache_read,

@@ -5,7 +5,11 @@ def chat(reply, number, model):
     message = {"role": "assistant", "content": reply.text or None}
     if reply.calls:
         message["tool_calls"] = [
-            {"id": f"call_{number}_{index}", "type": "function", "function": {"name": c.tool, "arguments": c.json}}
+            {
+                "id": f"call_{number}_{index}",
+                "type": "function",
+                "function": {"name": c.tool, "arguments": c.json},
+            }
             for index, c in enumerate(reply.calls)
         ]
     finish = reply.stop_reason(done="stop", calls="tool_calls", refusal="content_filter")
@@ -33,11 +37,17 @@ def chat_stream(reply, number, model):
 
 def response(reply, number, model):
     content = [{"type": "output_text", "text": reply.text, "annotations": []}]
-    items = [{"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}] if reply.text else []
+    items = (
+        [{"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}]
+        if reply.text
+        else []
+    )
     for index, call in enumerate(reply.calls):
         ids = {"id": f"fc_{number}_{index}", "call_id": f"call_{number}_{index}"}
         items.append({"type": "function_call", "name": call.tool, "arguments": call.json, **ids})
-    cut = reply.stop_reason(done=None, calls=None, length="max_output_tokens", refusal="content_filter")
+    cut = reply.stop_reason(
+        done=None, calls=None, length="max_output_tokens", refusal="content_filter"
+    )
     return {
         "id": f"resp_{number}",
         "object": "response",
@@ -52,7 +62,10 @@ def response(reply, number, model):
 
 def response_stream(reply, number, model):
     whole = response(reply, number, model)
-    yield {"type": "response.created", "response": whole | {"status": "in_progress", "output": [], "usage": None}}
+    yield {
+        "type": "response.created",
+        "response": whole | {"status": "in_progress", "output": [], "usage": None},
+    }
     for index, item in enumerate(whole["output"]):
         yield {"type": "response.output_item.added", "output_index": index, "item": item}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}

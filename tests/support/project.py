@@ -126,7 +126,12 @@ class Project:
 
     def spawn(self, *args, **options):
         """The command line as a process of its own, for signals and races."""
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": self.root} | options
+        options = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "cwd": self.root,
+        } | options
         return subprocess.Popen([sys.executable, "-m", "improve", *map(str, args)], **options)
 
     @contextmanager
@@ -144,16 +149,25 @@ class Project:
             return list(csv.DictReader(file, delimiter="\t"))
 
     def changed_files(self, outcome):
-        return self.git("diff", "--name-only", outcome.json["base"], outcome.json["head"]).split("\n")
+        return self.git("diff", "--name-only", outcome.json["base"], outcome.json["head"]).split(
+            "\n"
+        )
 
     def state(self):
         """All that is the user's: files, index, branches, tags, stash and config."""
         files = {
-            str(path.relative_to(self.root)): os.readlink(path) if path.is_symlink() else path.read_bytes()
+            str(path.relative_to(self.root)): os.readlink(path)
+            if path.is_symlink()
+            else path.read_bytes()
             for path in self.root.rglob("*")
             if (path.is_file() or path.is_symlink())
             and not {".git", ".improve", "loop-log.tsv"} & set(path.relative_to(self.root).parts)
         }
         refs = [line for line in self.git("for-each-ref").splitlines() if "/improve/" not in line]
-        views = ("ls-files -s -v", "stash list", "config --local -l", "rev-parse --symbolic-full-name HEAD")
+        views = (
+            "ls-files -s -v",
+            "stash list",
+            "config --local -l",
+            "rev-parse --symbolic-full-name HEAD",
+        )
         return files, refs, [self.git(*view.split()) for view in views]

@@ -38,15 +38,25 @@ class Job:
             return "true" * all(map(self._value, expression.split(" && ")))
         if found := re.fullmatch(r"(\S+) ([!=])= '(.*)'", expression):
             return "true" * ((self._value(found[1]) == found[3]) == (found[2] == "="))
-        return self.context.get(expression, "") if expression.startswith("steps.") else self.context[expression]
+        return (
+            self.context.get(expression, "")
+            if expression.startswith("steps.")
+            else self.context[expression]
+        )
 
     def execute(self, step, workspace, env):
         output = Path(tempfile.mkdtemp(dir=env["RUNNER_TEMP"]), "output")
         output.touch()
-        env = env | {name: self.expand(value) for name, value in step["env"].items()} | {"GITHUB_OUTPUT": str(output)}
+        env = (
+            env
+            | {name: self.expand(value) for name, value in step["env"].items()}
+            | {"GITHUB_OUTPUT": str(output)}
+        )
         command = [step["shell"], "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         folder = workspace / self.expand(step.get("working-directory", "."))
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=600)
+        done = subprocess.run(
+            command, cwd=folder, env=env, capture_output=True, text=True, timeout=600
+        )
         self.log += done.stdout + done.stderr
         self.failed += [step["id"]] * bool(done.returncode)
         for name, _, value in (line.partition("=") for line in output.read_text().splitlines()):

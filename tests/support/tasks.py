@@ -5,8 +5,13 @@ import shlex
 
 
 def answer(verdict, reason="Because", **met):
-    criteria = [{"criterion": name, "met": value, "evidence": f"about {name}"} for name, value in met.items()]
-    return json.dumps({"verdict": verdict, "reason": reason} | ({"criteria": criteria} if criteria else {}))
+    criteria = [
+        {"criterion": name, "met": value, "evidence": f"about {name}"}
+        for name, value in met.items()
+    ]
+    return json.dumps(
+        {"verdict": verdict, "reason": reason} | ({"criteria": criteria} if criteria else {})
+    )
 
 
 def judge(project, *replies):
@@ -31,8 +36,16 @@ def task(name, **fields):
 
 
 def write_plan(project, *tasks, **fields):
-    project.write({"tasks.json": json.dumps({"version": 1, "branch": "plan", "tasks": list(tasks)} | fields, indent=2)})
+    project.write(
+        {
+            "tasks.json": json.dumps(
+                {"version": 1, "branch": "plan", "tasks": list(tasks)} | fields, indent=2
+            )
+        }
+    )
 
 
 def statuses(project):
-    return {item["id"]: item.get("status") for item in json.loads(project.read("tasks.json"))["tasks"]}
+    return {
+        item["id"]: item.get("status") for item in json.loads(project.read("tasks.json"))["tasks"]
+    }

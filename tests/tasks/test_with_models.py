@@ -36,7 +36,11 @@ def is_judges(request):
 
 @pytest.mark.parametrize("name", ["anthropic", pytest.param("claude", marks=pytest.mark.agent)])
 def test_a_five_task_plan(name, project, isolated, tmp_path_factory):
-    program = ClaudeCode(isolated, tmp_path_factory.mktemp("bin")) if name == "claude" else Sdk(project, is_killed=True)
+    program = (
+        ClaudeCode(isolated, tmp_path_factory.mktemp("bin"))
+        if name == "claude"
+        else Sdk(project, is_killed=True)
+    )
 
     def criterion(number):
         return {
@@ -70,30 +74,56 @@ def test_a_five_task_plan(name, project, isolated, tmp_path_factory):
             if number == "2" and not killed:
                 killed.append(program.process.send_signal(signal.SIGKILL))
                 return HANG
-            verdict = {"1": "pass" if "1b.txt" in request.text else "partial", "2": "pass", "4": "fail"}[number]
+            verdict = {
+                "1": "pass" if "1b.txt" in request.text else "partial",
+                "2": "pass",
+                "4": "fail",
+            }[number]
             return f"I have read it.\n{answer(verdict, **{f'C{number}': verdict == 'pass'})}"
         if len(request.results) > ("Job 5" in request.text):
             return "HUSH: my summary"
         number = re.search(r"task(?: in this project)?: Job (\d)", request.text)[1]
         if number == "5" and not request.results:
-            return Call("Read", file_path="score") if name == "claude" else Call("read", path="score")
+            return (
+                Call("Read", file_path="score") if name == "claude" else Call("read", path="score")
+            )
         path, text = edits[number][attempts[number]], "25\n" if number == "5" else "right\n"
         attempts[number] += 1
-        write = Call("Write", file_path=path, content=text) if name == "claude" else Call("write", path=path, text=text)
+        write = (
+            Call("Write", file_path=path, content=text)
+            if name == "claude"
+            else Call("write", path=path, text=text)
+        )
         return Reply("HUSH: my reasoning", write)
 
     planned = program.improve([model], "plan", "Ship it", "--planner", name)
-    assert planned.code == 0 and not {"Write", "write", "Bash"} & {*planned.requests[0].tools}, planned.stderr
+    assert planned.code == 0 and not {"Write", "write", "Bash"} & {*planned.requests[0].tools}, (
+        planned.stderr
+    )
     flags = ["work", "--worker", name, "--max-iterations", 2, "--json"]
     first = program.improve([model], *flags)
     assert first.code == -9 and statuses(project)["T1"] == "done", first.stderr
     second = program.improve([model], *flags)
 
     assert (second.code, second.json["result"]) == (3, "PARTIAL"), second.stderr
-    assert statuses(project) == {"T1": "done", "T2": "done", "T3": "done", "T4": "blocked", "T5": "done"}
+    assert statuses(project) == {
+        "T1": "done",
+        "T2": "done",
+        "T3": "done",
+        "T4": "blocked",
+        "T5": "done",
+    }
     assert attempts == {"1": 2, "2": 1, "3": 2, "4": 2, "5": 1}
-    verdicts = [(row["task"], row["verdict"]) for row in second.json["iterations"] if row["iteration"]]
-    assert verdicts[:5] == [("T1", "hold"), ("T1", "keep"), ("T2", "keep"), ("T3", "revert"), ("T3", "keep")]
+    verdicts = [
+        (row["task"], row["verdict"]) for row in second.json["iterations"] if row["iteration"]
+    ]
+    assert verdicts[:5] == [
+        ("T1", "hold"),
+        ("T1", "keep"),
+        ("T2", "keep"),
+        ("T3", "revert"),
+        ("T3", "keep"),
+    ]
     subjects = project.git("log", "--reverse", "--format=%s", f"main..{second.json['branch']}")
     assert subjects.split("\n") == ["T1: Job 1", "T2: Job 2", "T3: Job 3", "T5: Job 5"]
     assert project.changed_files(second) == ["1.txt", "1b.txt", "2.txt", "3.txt", "score"]
@@ -113,9 +143,21 @@ def test_a_five_task_plan(name, project, isolated, tmp_path_factory):
 
 
 def test_cost_covers_the_plan(project):
-    project.write({"tasks.json": json.dumps({"tasks": [{"id": n, "title": n, "checks": "test -e a"} for n in "AB"]})})
+    project.write(
+        {
+            "tasks.json": json.dumps(
+                {"tasks": [{"id": n, "title": n, "checks": "test -e a"} for n in "AB"]}
+            )
+        }
+    )
     talk = Sdk(project).improve(
-        [Call("write", path="a", text=""), "Done"], "work", "--worker", "anthropic", "--max-cost", 0.004, "--json"
+        [Call("write", path="a", text=""), "Done"],
+        "work",
+        "--worker",
+        "anthropic",
+        "--max-cost",
+        0.004,
+        "--json",
     )
     assert (talk.code, talk.json["stop"], talk.json["cost_usd"]) == (3, "max_cost", 0.005)
     assert statuses(project) == {"A": "done", "B": None}

@@ -44,7 +44,9 @@ def write(agent, path, text, reply):
         folder = re.search(r"working directory: (.+)", request.text)[1]
         return Call("Write", file_path=f"{folder}/{path}", content=f"{text}\n")
 
-    patch = f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\nEOF"
+    patch = (
+        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\nEOF"
+    )
     calls = {
         "claude": claude,
         "codex": Call("exec_command", cmd=patch),
@@ -54,7 +56,10 @@ def write(agent, path, text, reply):
     return [calls[agent.name], reply]
 
 
-SUM = {"command": "cat score *.more | awk '{s += $1} END {print s}'", "patterns": {"score": r"^(-?\d+)$"}}
+SUM = {
+    "command": "cat score *.more | awk '{s += $1} END {print s}'",
+    "patterns": {"score": r"^(-?\d+)$"},
+}
 
 
 def test_a_revert_and_a_keep_are_billed_and_leave_nothing_behind(agent, project):
@@ -63,18 +68,29 @@ def test_a_revert_and_a_keep_are_billed_and_leave_nothing_behind(agent, project)
     (Path.home() / ".gitconfig").write_text("")  # aider would make up an identity and save it
     before, inside_git = project.state(), set((project.root / ".git").iterdir())
     script = [*write(agent, "a.more", "-5", "Lower it"), *write(agent, "b.more", "10", "Raise it")]
-    run = agent.run(script, recipe(agent, project, measure=SUM, prompt=f"See @{private} and @notes.txt now"))
+    run = agent.run(
+        script, recipe(agent, project, measure=SUM, prompt=f"See @{private} and @notes.txt now")
+    )
     assert (run.code, run.column("verdict")) == (0, ["revert", "keep"]), run.stderr
     assert run.column("action") == ["Lower it", "Raise it"]
     assert project.changed_files(run) == ["b.more"]
     assert project.state() == before
-    assert not [path for path in set((project.root / ".git").iterdir()) - inside_git if agent.name in path.name]
+    assert not [
+        path
+        for path in set((project.root / ".git").iterdir()) - inside_git
+        if agent.name in path.name
+    ]
     assert "Removed new files" not in run.stdout
 
     first = run.requests[0]
-    assert (first.text.count("Name tests after birds."), first.text.count("Indent with care.")) == (1, 1)
+    assert (first.text.count("Name tests after birds."), first.text.count("Indent with care.")) == (
+        1,
+        1,
+    )
     assert PRIVATE not in first.text
-    assert bool(re.search(r"(?m)^mine$", first.text)) == (agent.name == "aider")  # which is given what is named
+    assert bool(re.search(r"(?m)^mine$", first.text)) == (
+        agent.name == "aider"
+    )  # which is given what is named
     assert KEY in " ".join(first.headers.values())
     assert len(run.requests) == len(script)
     if agent.name != "claude":
@@ -96,11 +112,16 @@ def test_a_rate_limit_is_waited_for_and_is_no_attempt(agent, project):
     script = [*[limit] * refusals, *write(agent, "a.more", "10", "Raise it")]
     run = agent.run(script, recipe(agent, project, measure=SUM))
     assert (run.code, run.column("outcome")) == (0, ["improved"]), run.stderr
-    assert (f"Waiting, because the {agent.name} worker is busy" in run.stderr) == (agent.name != "aider")
+    assert (f"Waiting, because the {agent.name} worker is busy" in run.stderr) == (
+        agent.name != "aider"
+    )
 
 
 def test_a_question_is_answered_and_an_edit_does_not_land(agent, project):
-    before, answer = project.state(), json.dumps({"verdict": " ".join(map(str, range(60)))})  # longer than a line
+    before, answer = (
+        project.state(),
+        json.dumps({"verdict": " ".join(map(str, range(60)))}),
+    )  # longer than a line
     *steps, last = write(agent, "made.txt", "new", answer)
     script = [*steps, Reply(last, usage=Usage(input=600, cache_read=400))]
     run = agent.ask(script, recipe(agent, project), "/help Is the score good?")
@@ -109,7 +130,10 @@ def test_a_question_is_answered_and_an_edit_does_not_land(agent, project):
     assert project.state() == before
     assert "/help Is the score good?" in run.requests[0].text
     assert '"required": ["verdict"]' in run.requests[0].text
-    assert (run.json["input_tokens"], run.json["output_tokens"]) == (1000 * len(script), 50 * len(script))
+    assert (run.json["input_tokens"], run.json["output_tokens"]) == (
+        1000 * len(script),
+        50 * len(script),
+    )
 
 
 def test_a_wrong_argument_reaches_the_program_and_ends_the_run(agent, project):
@@ -119,14 +143,20 @@ def test_a_wrong_argument_reaches_the_program_and_ends_the_run(agent, project):
 
 
 @only("gemini", "opencode")
-def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env_files(agent, empty):
-    empty.commit({"pkg/score": "10\n", "pkg/.env": "PASSWORD=hunter2\n", "README": "Read me first\n"})
+def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env_files(
+    agent, empty
+):
+    empty.commit(
+        {"pkg/score": "10\n", "pkg/.env": "PASSWORD=hunter2\n", "README": "Read me first\n"}
+    )
     tool, key = ("read_file", "file_path") if agent.name == "gemini" else ("read", "filePath")
     reads = [Call(tool, **{key: path}) for path in (".env", "../README")]
     script = [*reads, *write(agent, str(empty.outside / "escaped"), "new", "Try things")]
     run = agent.run(script, recipe(agent, empty, max_iterations=1), cwd=empty.root / "pkg")
     tools = {"gemini": "glob grep_search list_directory read_file replace write_file"}
-    assert sorted(run.requests[0].tools) == tools.get(agent.name, "edit glob grep read write").split()
+    assert (
+        sorted(run.requests[0].tools) == tools.get(agent.name, "edit glob grep read write").split()
+    )
     assert run.column("action") == ["Try things"]
     assert "hunter2" not in run.requests[-1].text
     assert "Policy file error" not in next(empty.root.rglob("worker.txt")).read_text()
@@ -137,8 +167,12 @@ def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env
 @only("codex")
 def test_commands_run_without_keys_and_cannot_write_to_the_checkout(agent, project):
     agent.env["GITHUB_TOKEN"] = "dummy-forge-token"
-    command = f'echo "keys=${{CODEX_API_KEY-none}},${{GITHUB_TOKEN-none}}"; touch {project.root}/escaped'
-    run = agent.run([Call("exec_command", cmd=command), "Try things"], recipe(agent, project, max_iterations=1))
+    command = (
+        f'echo "keys=${{CODEX_API_KEY-none}},${{GITHUB_TOKEN-none}}"; touch {project.root}/escaped'
+    )
+    run = agent.run(
+        [Call("exec_command", cmd=command), "Try things"], recipe(agent, project, max_iterations=1)
+    )
     assert "keys=none,none" in run.requests[-1].results[0].text
     assert "web_search" not in run.requests[0].tools
     assert not (project.root / "escaped").exists()
@@ -146,11 +180,19 @@ def test_commands_run_without_keys_and_cannot_write_to_the_checkout(agent, proje
 
 @only("aider")
 def test_aider_gets_the_named_files_and_can_ask_for_others_but_not_for_env_files(agent, empty):
-    files = {"score": "10\n", "lib/app.py": "APP = 1\n", "lib/other.py": "OTHER = 1\n", ".env": "PASSWORD=hunter2\n"}
+    files = {
+        "score": "10\n",
+        "lib/app.py": "APP = 1\n",
+        "lib/other.py": "OTHER = 1\n",
+        ".env": "PASSWORD=hunter2\n",
+    }
     empty.commit({f"pkg/{path}": text for path, text in files.items()})
     edit = "Raise it\n\npkg/score\n```\n<<<<<<< SEARCH\n10\n=======\n20\n>>>>>>> REPLACE\n```\n"
     path = recipe(agent, empty, prompt="See lib/app.py:1 and .env", scope=["score"])
     run = agent.run(["Show me pkg/lib/other.py and pkg/.env", edit], path, cwd=empty.root / "pkg")
     assert (run.column("action"), run.column("verdict")) == (["Raise it"], ["keep"]), run.stderr
-    assert [("APP = 1" in r.text, "OTHER = 1" in r.text) for r in run.requests] == [(True, False), (True, True)]
+    assert [("APP = 1" in r.text, "OTHER = 1" in r.text) for r in run.requests] == [
+        (True, False),
+        (True, True),
+    ]
     assert "hunter2" not in run.requests[-1].text

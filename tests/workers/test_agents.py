@@ -56,25 +56,41 @@ def test_an_overload_is_busy_and_a_turn_limit_is_a_complaint():
     with pytest.raises(Busy, match="503"):
         work("codex", "err-503")
     assert "max session turns" in work("gemini", "max-turns").complaint
-    assert "Loop" in work("gemini", "success", ('"Set x to 2."', '"", "warnings": ["Loop detected"]')).complaint
+    assert (
+        "Loop"
+        in work(
+            "gemini", "success", ('"Set x to 2."', '"", "warnings": ["Loop detected"]')
+        ).complaint
+    )
 
 
 def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_is_busy():
     with pytest.raises(Unavailable, match="Add credit"):
         work("opencode", "err-429", ("rate_limit_error", "insufficient_quota"))
     with pytest.raises(Busy):
-        work("gemini", "err-429", ("scripted rate_limit_error", "Check your plan and billing details"))
+        work(
+            "gemini",
+            "err-429",
+            ("scripted rate_limit_error", "Check your plan and billing details"),
+        )
 
 
 def test_an_error_that_aiders_model_only_quotes_is_none():
-    assert work("aider", "success", ("Set x", "litellm.RateLimitError: is handled.\nSet x")).complaint is None
+    assert (
+        work("aider", "success", ("Set x", "litellm.RateLimitError: is handled.\nSet x")).complaint
+        is None
+    )
 
 
 @pytest.mark.parametrize("name", AGENTS)
-@pytest.mark.parametrize("stdout", ["", "null\n[1]\n", '{"type": "item.completed", "item": 3}', "{\n"])
+@pytest.mark.parametrize(
+    "stdout", ["", "null\n[1]\n", '{"type": "item.completed", "item": 3}', "{\n"]
+)
 def test_output_with_no_result_is_a_complaint(name, stdout):
     agent = create(WorkerSpec(use=name))
-    assert agent.interpret(agent.program.read(stdout, "oops"), Exit(1, 1), "oops").complaint.endswith("oops")
+    assert agent.interpret(
+        agent.program.read(stdout, "oops"), Exit(1, 1), "oops"
+    ).complaint.endswith("oops")
 
 
 @pytest.mark.parametrize(

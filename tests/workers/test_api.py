@@ -35,7 +35,9 @@ def spec(vendor, model, /, **options):
 def run(project, vendor):
     def run(*script, options=None, **keys):
         with Model(script) as model:
-            outcome = project.run(spec(vendor, model, **options or {}), **{"max_iterations": 1} | keys)
+            outcome = project.run(
+                spec(vendor, model, **options or {}), **{"max_iterations": 1} | keys
+            )
         return outcome, model.requests
 
     return run
@@ -45,7 +47,9 @@ def test_a_revert_and_a_keep(project, run):
     project.commit({"AGENTS.md": "Prefer even numbers."})
     edit = Call("edit", path="score", old="10", new="20")
     worse = Call("write", path="score", text="5\n")
-    outcome, sent = run(worse, "Lower it", edit, Call("check"), "Done.\n**Raise it**", max_iterations=2)
+    outcome, sent = run(
+        worse, "Lower it", edit, Call("check"), "Done.\n**Raise it**", max_iterations=2
+    )
     assert outcome.code == 0
     assert outcome.column("verdict") == ["revert", "keep"]
     assert outcome.column("action") == ["Lower it", "Raise it"]
@@ -73,7 +77,9 @@ def test_a_lasting_failure_is_no_attempt_and_names_the_fix(run, error, fix):
 
 
 def test_a_busy_server_costs_no_attempt_and_no_paid_turn(run):
-    outcome, sent = run(Error(429), Error(429), WIN, Error(429, retry_after=0), Error(529), Error(500), "Win")
+    outcome, sent = run(
+        Error(429), Error(429), WIN, Error(429, retry_after=0), Error(529), Error(500), "Win"
+    )
     assert "is busy" in outcome.stderr
     assert outcome.column("verdict") == ["keep"] and len(sent) == 7
     assert outcome.column("cost_usd") == [2 * REPLY_COST]
@@ -94,18 +100,51 @@ def test_the_check_runs_guards_without_the_key_and_never_the_holdout(run, vendor
 def test_tools_stay_in_the_workspace_and_edits_in_scope(project, run):
     (outside := project.outside / "theirs").write_text("not for the model")
     project.write({".env": "not for the model", "src/key.txt": KEY})
-    for name, target in {"out": outside, "up": project.outside, "notes": "../notes.txt", "env": "../.env"}.items():
+    for name, target in {
+        "out": outside,
+        "up": project.outside,
+        "notes": "../notes.txt",
+        "env": "../.env",
+    }.items():
         (project.root / "src" / name).symlink_to(target)
     project.commit()
-    unreadable = ["../x", str(outside), "src/out", "src/up/theirs", "src/env", ".env", ".git", ".git/config"]
+    unreadable = [
+        "../x",
+        str(outside),
+        "src/out",
+        "src/up/theirs",
+        "src/env",
+        ".env",
+        ".git",
+        ".git/config",
+    ]
     calls = [Call("read", path=path) for path in unreadable] + [Call("list", path="src/up")]
-    for path in [*unreadable, "notes.txt", "src/notes", "src/../notes.txt", "src/up/new", "src/CLAUDE.md"]:
+    for path in [
+        *unreadable,
+        "notes.txt",
+        "src/notes",
+        "src/../notes.txt",
+        "src/up/new",
+        "src/CLAUDE.md",
+    ]:
         calls += [Call("write", path=path, text="x"), Call("delete", path=path)]
-    outcome, sent = run(Reply(*calls, Call("search", pattern="."), WIN), "Win", scope=["score", "src/"])
+    outcome, sent = run(
+        Reply(*calls, Call("search", pattern="."), WIN), "Win", scope=["score", "src/"]
+    )
     *refused, found, _ = [result.text for result in sent[-1].results]
-    reasons = ("outside the workspace", "is private", "out of scope", "symbolic link", "is protected")
+    reasons = (
+        "outside the workspace",
+        "is private",
+        "out of scope",
+        "symbolic link",
+        "is protected",
+    )
     assert [text for text in refused if not any(reason in text for reason in reasons)] == []
-    assert "_API_KEY]" in found and KEY not in sent[-1].text and "not for the model" not in sent[-1].text
+    assert (
+        "_API_KEY]" in found
+        and KEY not in sent[-1].text
+        and "not for the model" not in sent[-1].text
+    )
     assert project.changed_files(outcome) == ["score"]
     assert outside.read_text() == "not for the model" and not (project.outside / "new").exists()
 
@@ -113,13 +152,21 @@ def test_tools_stay_in_the_workspace_and_edits_in_scope(project, run):
 def test_a_truncated_reply_is_paid_for_and_not_run(project, run):
     outcome, sent = run(Reply(Call("write", path="half", text="de"), stop="length"), WIN, "Win")
     assert "cut off" in sent[1].text
-    assert project.changed_files(outcome) == ["score"] and outcome.column("cost_usd") == [3 * REPLY_COST]
+    assert project.changed_files(outcome) == ["score"] and outcome.column("cost_usd") == [
+        3 * REPLY_COST
+    ]
 
 
 def test_malformed_calls_are_explained(run):
-    outcome, sent = run(Reply(Call.raw("read", '{"path": "sc'), Call("bash"), Call("read", file="x")), WIN, "Win")
+    outcome, sent = run(
+        Reply(Call.raw("read", '{"path": "sc'), Call("bash"), Call("read", file="x")), WIN, "Win"
+    )
     broken, unknown, wrong = (result.text for result in sent[1].results)
-    assert "not a JSON object" in broken and "no tool named bash" in unknown and "path: Field required" in wrong
+    assert (
+        "not a JSON object" in broken
+        and "no tool named bash" in unknown
+        and "path: Field required" in wrong
+    )
     assert '"sc' not in str(sent[1].body)
     assert outcome.column("verdict") == ["keep"]
 
@@ -140,7 +187,9 @@ def test_a_model_that_gets_nowhere_fails_the_attempt(run, step, options, request
 
 
 def test_a_full_context_is_cleared_and_the_edits_stay(run):
-    outcome, sent = run(WIN, Error(400, message="This model's maximum context length is 9 tokens"), "Win")
+    outcome, sent = run(
+        WIN, Error(400, message="This model's maximum context length is 9 tokens"), "Win"
+    )
     assert sent[2].results == [] and "write score" in sent[2].text
     assert outcome.column("verdict") == ["keep"]
 
@@ -162,7 +211,13 @@ def test_the_prompt_is_cached_and_billed_as_such(run, vendor):
     assert outcome.column("cost_usd") == pytest.approx([2 * REPLY_COST + 0.005])
     if vendor == "anthropic":
         assert "cache_control" in sent[2].body["system"][0]
-        assert ["cache_control" in message["content"][-1] for message in sent[2].messages] == [0, 0, 1, 0, 1]
+        assert ["cache_control" in message["content"][-1] for message in sent[2].messages] == [
+            0,
+            0,
+            1,
+            0,
+            1,
+        ]
     else:
         assert sent[2].messages[:4] == sent[1].messages and "prompt_cache_key" not in sent[2].body
 
@@ -177,7 +232,9 @@ def test_a_silent_server_is_left_at_the_runs_deadline(run):
     assert outcome.attempts == [] and "time" in str(outcome.json["stop"])
 
 
-@pytest.mark.parametrize(("vendor", "signum"), [("anthropic", signal.SIGINT), ("openai", signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("vendor", "signum"), [("anthropic", signal.SIGINT), ("openai", signal.SIGKILL)]
+)
 def test_the_bill_survives_an_interrupt_or_a_kill(project, vendor, signum):
     with Model([Call("check"), HANG, WIN, "Win"]) as model:
         with project.spawn("run", project.recipe(spec(vendor, model))) as process:
@@ -193,16 +250,27 @@ def test_the_bill_survives_an_interrupt_or_a_kill(project, vendor, signum):
 
 @pytest.mark.parametrize("vendor", ["openai"])
 def test_reasoning_is_turned_off_where_it_rules_out_tools(run):
-    outcome, sent = run(Error(400, message="Function tools with reasoning_effort are not supported"), WIN, "Win")
+    outcome, sent = run(
+        Error(400, message="Function tools with reasoning_effort are not supported"), WIN, "Win"
+    )
     assert [request.body.get("reasoning_effort") for request in sent] == [None, "none", "none"]
     assert "without reasoning" in outcome.stdout
 
 
 def test_a_question_is_answered_with_tools_that_only_read(project, vendor):
-    with Model([Reply(Call("read", path="score"), WIN), '{"pass": true}']) as model, Shell() as shell:
-        worker, site = create(WorkerSpec(**spec(vendor, model))), Site(shell, project.root, {}, project.outside / "s")
+    with (
+        Model([Reply(Call("read", path="score"), WIN), '{"pass": true}']) as model,
+        Shell() as shell,
+    ):
+        worker, site = (
+            create(WorkerSpec(**spec(vendor, model))),
+            Site(shell, project.root, {}, project.outside / "s"),
+        )
         assert isinstance(worker, Answerer)
-        assert worker.ask(Question(site, project.root, "Is it ten?", {"required": ["pass"]})) == '{"pass": true}'
+        assert (
+            worker.ask(Question(site, project.root, "Is it ten?", {"required": ["pass"]}))
+            == '{"pass": true}'
+        )
         assert worker.bill(site.scratch) == Bill(2 * REPLY_COST, 2000, 100)
         with pytest.raises(NoAnswer, match="budget"):
             worker.ask(Question(site, project.root, "And now?", {}, budget=0))

@@ -4,13 +4,13 @@ import pytest
 
 from improve.checks.scope import Scope
 from improve.process import Shell
+from improve.project.instructions import project_instructions
 from improve.workers.api import tools
 from improve.workers.api.chat import Call
 from improve.workers.api.files import Files
 from improve.workers.api.meter import Meter, read_bill
 from improve.workers.api.requests import Clock
 from improve.workers.base import Bill
-from improve.workers.instructions import project_instructions
 
 
 @pytest.fixture
@@ -29,7 +29,9 @@ def test_an_edit_keeps_line_endings_and_mode(empty, use):
 
 
 def test_files_are_created_listed_and_deleted(empty, use):
-    empty.write({".gitignore": "build/\n", "build/out": "", "recipe.yaml": "", ".env.local": "", "old": ""})
+    empty.write(
+        {".gitignore": "build/\n", "build/out": "", "recipe.yaml": "", ".env.local": "", "old": ""}
+    )
     use("write", path="a/b/new.py", text="")
     use("delete", path="old")
     assert use("list") == ".gitignore\na/b/new.py"
@@ -69,4 +71,7 @@ def test_instructions_are_read_once_and_not_through_a_link_to_a_secret(empty):
     empty.write({"AGENTS.md": "top", "app/AGENTS.md": "near", ".env": "secret"})
     (empty.root / "CLAUDE.md").symlink_to("AGENTS.md")
     (empty.root / "app/CLAUDE.md").symlink_to("../.env")
-    assert [text.split()[-1] for text in project_instructions(empty.root, "app/")] == ["top", "near"]
+    assert [text.split()[-1] for text in project_instructions(empty.root, "app/")] == [
+        "top",
+        "near",
+    ]

@@ -13,7 +13,9 @@ from improve.workers.base import Busy, Unavailable
 
 
 def sample(name):
-    return (Path(__file__).parent / "samples" / "claude" / f"{name}.json").read_text(encoding="utf-8")
+    return (Path(__file__).parent / "samples" / "claude" / f"{name}.json").read_text(
+        encoding="utf-8"
+    )
 
 
 def interpret(result, ended, stderr):
@@ -26,13 +28,21 @@ def work(name, code=1, **changes):
 
 
 @pytest.mark.parametrize(
-    "form", ["{}", "a warning\n{}\nanother\n", '[{{"type": "system"}}, {}]', '{{"type": "system"}}\n{}\n3\n']
+    "form",
+    [
+        "{}",
+        "a warning\n{}\nanother\n",
+        '[{{"type": "system"}}, {}]',
+        '{{"type": "system"}}\n{}\n3\n',
+    ],
 )
 def test_the_result_is_found_among_other_output(form):
     assert parse_result(form.format(sample("success").strip()))["total_cost_usd"] == 0.015
 
 
-@pytest.mark.parametrize("stdout", ["", "null", "[1]", '{"type": "system"}', sample("success")[:200]])
+@pytest.mark.parametrize(
+    "stdout", ["", "null", "[1]", '{"type": "system"}', sample("success")[:200]]
+)
 def test_output_with_no_result_gives_none(stdout):
     assert parse_result(stdout) == {}
 
@@ -45,7 +55,10 @@ def test_a_unicode_line_separator_in_the_reply_does_not_split_the_result():
 def test_the_replys_last_line_is_the_action():
     done = work("success", 0)
     assert (done.action, done.crash, done.complaint) == ("Set x to 2.", None, None)
-    assert work("success", 0, result="I looked around.\n\n**Test the parser**\n").action == "Test the parser"
+    assert (
+        work("success", 0, result="I looked around.\n\n**Test the parser**\n").action
+        == "Test the parser"
+    )
 
 
 def test_refused_calls_are_named_in_the_output():
@@ -54,7 +67,8 @@ def test_refused_calls_are_named_in_the_output():
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("max-turns", "maximum number of turns"), ("budget", "maximum budget"), ("err-400", "400")]
+    ("name", "why"),
+    [("max-turns", "maximum number of turns"), ("budget", "maximum budget"), ("err-400", "400")],
 )
 def test_an_early_stop_is_a_complaint_so_its_edits_are_still_judged(name, why):
     stopped = work(name)
@@ -89,7 +103,9 @@ def test_a_timeout_is_a_crash_although_the_program_exits_zero():
 
 
 def test_without_a_result_standard_error_says_why():
-    assert interpret({}, Exit(1, 1), "noise\nout of memory\n").complaint.endswith("gave no result: out of memory")
+    assert interpret({}, Exit(1, 1), "noise\nout of memory\n").complaint.endswith(
+        "gave no result: out of memory"
+    )
     with pytest.raises(Unavailable, match="claude update"):
         interpret({}, Exit(1, 1), "error: unknown option '--restricted'\n")
 

@@ -11,7 +11,11 @@ PROJECT = {
 
 
 def function(name, *example, body="return x + 1"):
-    return f'def {name}(x):\n    """\n' + "".join(f"    {line}\n" for line in example) + f'    """\n    {body}\n\n\n'
+    return (
+        f'def {name}(x):\n    """\n'
+        + "".join(f"    {line}\n" for line in example)
+        + f'    """\n    {body}\n\n\n'
+    )
 
 
 GOOD = function("good", ">>> good(1)", "2")
@@ -36,8 +40,15 @@ def test_one_module_per_attempt_by_what_its_examples_reach_and_every_check_agree
         "Test the existing examples in 2 docstrings of shop.small",
         "Test the existing examples in 1 docstring of shop.large",
     ]
-    assert (run.column("verdict"), run.json["stop"], run.json["cost_usd"]) == (["keep", "keep"], "exhausted", 0)
-    assert empty.changed_files(run) == ["tests/test_large_doctests.py", "tests/test_small_doctests2.py"]
+    assert (run.column("verdict"), run.json["stop"], run.json["cost_usd"]) == (
+        ["keep", "keep"],
+        "exhausted",
+        0,
+    )
+    assert empty.changed_files(run) == [
+        "tests/test_large_doctests.py",
+        "tests/test_small_doctests2.py",
+    ]
     assert "already existed in the docstrings of shop/small.py" in run.stdout
     assert ".pytest_cache" not in run.stdout
 
@@ -50,13 +61,17 @@ def test_examples_that_fail_hang_vary_or_leave_something_behind_are_left_out(emp
         function("litters", ">>> open('tests/litter.txt', 'w').write('a')", "1"),
         function("silent", ">>> _ = silent(1)"),
         function("skipped", ">>> skipped(1)  # doctest: +SKIP", "2"),
-        function("tidy", ">>> import tempfile", ">>> with tempfile.TemporaryDirectory(): tidy(1)", "2"),
+        function(
+            "tidy", ">>> import tempfile", ">>> with tempfile.TemporaryDirectory(): tidy(1)", "2"
+        ),
         GOOD,
     ]
     empty.commit(PROJECT | {"shop/a.py": "".join(source)})
     run = cover(empty, timeout="20s")
     assert empty.changed_files(run) == ["tests/test_a_doctests.py"]
-    assert '[\n    "shop.a.tidy",\n    "shop.a.good",\n]' in written(empty, run, "tests/test_a_doctests.py")
+    assert '[\n    "shop.a.tidy",\n    "shop.a.good",\n]' in written(
+        empty, run, "tests/test_a_doctests.py"
+    )
     assert "shop.a.wrong, shop.a.hangs, shop.a.varies and 1 more" in run.stdout
 
 
@@ -73,7 +88,10 @@ def test_the_projects_pytest_settings_are_honoured(empty):
         function("elided", ">>> [elided(1), 0]", "[2, ...]"),
     ]
     tests = {"test/check_shop.py": PROJECT["tests/test_shop.py"]}
-    empty.commit(tests | {"pytest.ini": settings, "src/shop/__init__.py": "", "src/shop/a.py": "".join(source)})
+    empty.commit(
+        tests
+        | {"pytest.ini": settings, "src/shop/__init__.py": "", "src/shop/a.py": "".join(source)}
+    )
     run = cover(empty)
     assert '[\n    "shop.a.spaced",\n    "shop.a.prefixed",\n    "shop.a.asserts",\n]' in written(
         empty, run, "test/check_a_doctests.py"
@@ -94,7 +112,9 @@ def test_the_projects_pytest_settings_are_honoured(empty):
         ),
     ],
 )
-def test_with_nothing_to_add_it_is_exhausted_without_starting_pytest(empty, monkeypatch, files, reason):
+def test_with_nothing_to_add_it_is_exhausted_without_starting_pytest(
+    empty, monkeypatch, files, reason
+):
     monkeypatch.delattr("improve.workers.fixers.doctest.Rehearsal")
     empty.commit(PROJECT | {"shop/a.py": GOOD, "shop/b.py": "def b():\n    return 1\n"} | files)
     run = cover(empty)
@@ -104,12 +124,20 @@ def test_with_nothing_to_add_it_is_exhausted_without_starting_pytest(empty, monk
 
 def test_a_scope_without_room_for_a_test_is_explained(empty):
     empty.commit(PROJECT | {"shop/a.py": GOOD})
-    assert "no place for a new test file" in cover(empty, "--scope", "tests/test_shop.py").json["reason"]
+    assert (
+        "no place for a new test file"
+        in cover(empty, "--scope", "tests/test_shop.py").json["reason"]
+    )
 
 
 @pytest.mark.parametrize(
     ("path", "name"),
-    [("a.py", "a"), ("src/space/a.py", "space.a"), ("python/pkg/__init__.py", "pkg"), ("pkg/__main__.py", None)],
+    [
+        ("a.py", "a"),
+        ("src/space/a.py", "space.a"),
+        ("python/pkg/__init__.py", "pkg"),
+        ("pkg/__main__.py", None),
+    ],
 )
 def test_modules_are_named_as_they_are_imported(empty, path, name):
     empty.write({path: GOOD})

@@ -12,8 +12,16 @@ from improve.workers.fixers.eslint import ESLint, edited
 from improve.workers.fixers.node import never_downloading, with_scripts
 from improve.workers.fixers.rules import Edit
 
-RULES = {"no-var": "error", "prefer-const": "error", "semi": "error", "eqeqeq": "error", "quotes": "warn"}
-ESLINT = {"eslint.config.mjs": f'export default [{{ ignores: ["*.mjs"] }}, {{ rules: {json.dumps(RULES)} }}];\n'}
+RULES = {
+    "no-var": "error",
+    "prefer-const": "error",
+    "semi": "error",
+    "eqeqeq": "error",
+    "quotes": "warn",
+}
+ESLINT = {
+    "eslint.config.mjs": f'export default [{{ ignores: ["*.mjs"] }}, {{ rules: {json.dumps(RULES)} }}];\n'
+}
 LET = "let a = 1;\nlet b = 2;\nexport const c = a + b;\n"
 
 
@@ -24,7 +32,9 @@ def js(empty, isolated, monkeypatch):
     (programs := empty.outside / "node").mkdir()
     for name in ("node", "npm", "npx"):
         (programs / name).symlink_to(shutil.which(name, path=isolated["PATH"]))
-    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], str(programs), str(Path(packages, ".bin"))]))
+    monkeypatch.setenv(
+        "PATH", os.pathsep.join([os.environ["PATH"], str(programs), str(Path(packages, ".bin"))])
+    )
     monkeypatch.setenv("npm_config_offline", "true")
     monkeypatch.setenv("npm_config_update_notifier", "false")
     return empty
@@ -32,7 +42,12 @@ def js(empty, isolated, monkeypatch):
 
 def lint(project, tool, command, *flags, **options):
     worker = {"use": tool} | options
-    return project.run(worker, *flags, goal="errors == 0", measure={"preset": tool, "command": command, "extent": []})
+    return project.run(
+        worker,
+        *flags,
+        goal="errors == 0",
+        measure={"preset": tool, "command": command, "extent": []},
+    )
 
 
 def rules(run):
@@ -55,34 +70,56 @@ def biome_settings(**more):
 def test_eslint_fixes_the_biggest_rule_first_with_what_that_exposes_and_leaves_warnings(js):
     js.commit(ESLINT | {"a.js": "\ufeffvar a = '😀'\nvar b = 2\nexport const c = a == b\n"})
     run = lint(js, "eslint", "eslint . -f stylish")
-    assert (rules(run), run.column("verdict"), run.json["stop"]) == (["semi", "no-var"], ["keep"] * 2, "exhausted")
-    assert final(js, run, "a.js") == "\ufeffconst a = '😀';\nconst b = 2;\nexport const c = a == b;\n"
+    assert (rules(run), run.column("verdict"), run.json["stop"]) == (
+        ["semi", "no-var"],
+        ["keep"] * 2,
+        "exhausted",
+    )
+    assert (
+        final(js, run, "a.js") == "\ufeffconst a = '😀';\nconst b = 2;\nexport const c = a == b;\n"
+    )
 
 
 def test_eslint_fixes_a_batch_of_rules_in_one_attempt(js):
     js.commit(ESLINT | {"a.js": "var a = 'x'\nexport const c = a\n"})
-    assert lint(js, "eslint", "eslint .", batch=True).column("action") == ["Fix 2 rules (semi, no-var) in 1 file"]
+    assert lint(js, "eslint", "eslint .", batch=True).column("action") == [
+        "Fix 2 rules (semi, no-var) in 1 file"
+    ]
 
 
 def test_biome_halves_a_batch_until_the_bad_rule_stands_alone(js):
     js.commit({"src/a.js": LET, "src/c.js": "f( 1 )\n", "biome.json": biome_settings()})
     measure = {"preset": "biome", "command": "biome check src", "extent": []}
     guards = [{"run": "grep -q let src/a.js"}]
-    run = js.run({"use": "biome", "batch": True}, goal="errors == 0", measure=measure, guards=guards)
-    assert (run.column("verdict"), js.changed_files(run)) == (["revert", "revert", "keep"], ["src/c.js"])
+    run = js.run(
+        {"use": "biome", "batch": True}, goal="errors == 0", measure=measure, guards=guards
+    )
+    assert (run.column("verdict"), js.changed_files(run)) == (
+        ["revert", "revert", "keep"],
+        ["src/c.js"],
+    )
     assert "Reverted: lint/style/useConst (improve show 2). " in run.json["reason"]
 
 
 def test_eslint_keeps_to_the_scope_and_to_a_scripts_own_paths_and_rules(js):
     scripts = {"scripts": {"lint": "cd web && eslint src --rule 'semi: off'"}}
     files = dict.fromkeys(["web/src/a.js", "web/src/old.js", "web/other.js"], LET.replace(";", ""))
-    js.commit(files | {"web/eslint.config.mjs": ESLINT["eslint.config.mjs"], "package.json": json.dumps(scripts)})
+    js.commit(
+        files
+        | {
+            "web/eslint.config.mjs": ESLINT["eslint.config.mjs"],
+            "package.json": json.dumps(scripts),
+        }
+    )
     run = lint(js, "eslint", "npm run -s lint", "--scope", "!old.js")
     assert (rules(run), js.changed_files(run)) == (["prefer-const"], ["web/src/a.js"])
 
 
 def test_biome_takes_formatting_and_import_sorting_as_rules_and_unsafe_fixes_on_request(js):
-    files = {"src/a.js": LET, "src/my b.js": 'import { z } from "z";\nimport { y } from "y";\n\nz(y);\n'}
+    files = {
+        "src/a.js": LET,
+        "src/my b.js": 'import { z } from "z";\nimport { y } from "y";\n\nz(y);\n',
+    }
     files |= {"src/c.js": "f( 1 )\n", "src/d.js": 'import { a as a } from "a";\n\nf(a == 1);\n'}
     js.commit(files | {"biome.json": biome_settings()})
     run = lint(js, "biome", "biome check src")
@@ -102,7 +139,9 @@ def test_biome_formats_what_a_fix_leaves_too_long_in_the_measurements_style(js):
 
 
 def test_biome_leaves_what_the_measurement_or_the_scope_leaves(js):
-    js.commit({"biome.json": biome_settings(), "a.js": "let a=1;f(a)\n", "b.js": LET, "old.js": LET})
+    js.commit(
+        {"biome.json": biome_settings(), "a.js": "let a=1;f(a)\n", "b.js": LET, "old.js": LET}
+    )
     run = lint(js, "biome", "biome lint a.js old.js", "--scope", "!old.js")
     assert (js.changed_files(run), final(js, run, "a.js")) == (["a.js"], "const a=1;f(a)\n")
 
@@ -114,7 +153,10 @@ def test_a_missing_tool_is_named_with_its_fix(project, tool, package):
 
 def test_npx_is_not_allowed_to_fetch_a_missing_tool(js):
     js.commit({"score": "1\n"})
-    measure = {"command": "cat score || npx -y @biomejs/biome@0.0.0 check", "patterns": {"score": r"^(\d+)$"}}
+    measure = {
+        "command": "cat score || npx -y @biomejs/biome@0.0.0 check",
+        "patterns": {"score": r"^(\d+)$"},
+    }
     assert "Biome is not installed" in js.run({"use": "biome"}, measure=measure).stdout
 
 
@@ -125,7 +167,10 @@ def test_npx_is_not_allowed_to_fetch_a_missing_tool(js):
         ("make gen && npx -y eslint@9 src | tail", "npx --no-install eslint@9"),
         ("bunx eslint", "bunx --no-install eslint"),
         ("pnpm dlx eslint@9 .", "pnpm exec eslint"),
-        ("node node_modules/eslint/bin/eslint.js -c eslint.config.js", "node node_modules/eslint/bin/eslint.js"),
+        (
+            "node node_modules/eslint/bin/eslint.js -c eslint.config.js",
+            "node node_modules/eslint/bin/eslint.js",
+        ),
     ],
 )
 def test_the_measurements_launcher_is_kept_but_may_not_download(command, program):
@@ -133,8 +178,12 @@ def test_the_measurements_launcher_is_kept_but_may_not_download(command, program
 
 
 def test_a_script_stands_for_its_text(empty):
-    empty.write({"package.json": json.dumps({"scripts": {"lint": "yarn lint:js", "lint:js": "eslint src"}})})
-    assert with_scripts("npm run lint -- --quiet; npm ci", empty.root) == "eslint src --quiet; npm ci"
+    empty.write(
+        {"package.json": json.dumps({"scripts": {"lint": "yarn lint:js", "lint:js": "eslint src"}})}
+    )
+    assert (
+        with_scripts("npm run lint -- --quiet; npm ci", empty.root) == "eslint src --quiet; npm ci"
+    )
 
 
 def test_edits_that_touch_wait_and_a_byte_order_mark_can_go():

@@ -26,7 +26,9 @@ def test_a_dated_or_prefixed_name_finds_its_model(name, model):
     assert cost_of(name, None, **TOKENS) == cost_of(model, None, **TOKENS)
 
 
-@pytest.mark.parametrize("name", [None, "", "llama", "gpt-5.4-huge", "gpt-5.44", "claude-opus-5-99", "my-gpt-5.4"])
+@pytest.mark.parametrize(
+    "name", [None, "", "llama", "gpt-5.4-huge", "gpt-5.44", "claude-opus-5-99", "my-gpt-5.4"]
+)
 def test_another_name_has_no_price(name):
     assert not has_price(name, None)
     assert cost_of(name, None, input=0, output=0) is None

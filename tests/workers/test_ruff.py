@@ -2,7 +2,9 @@ import pytest
 
 from improve.workers.fixers.ruff import ruff_call
 
-SETTINGS = 'fix = true\n[lint]\nselect = ["F401", "F541", "E711", "B905"]\nextend-fixable = ["F541"]\n'
+SETTINGS = (
+    'fix = true\n[lint]\nselect = ["F401", "F541", "E711", "B905"]\nextend-fixable = ["F541"]\n'
+)
 
 
 def lint(project, *flags, **keys):
@@ -10,7 +12,9 @@ def lint(project, *flags, **keys):
 
 
 def test_one_rule_per_attempt_biggest_first_and_safe_fixes_only(empty):
-    empty.commit({"ruff.toml": SETTINGS, "a.py": "import os\nimport re\n\nx = f'a'\ny = x == None\n"})
+    empty.commit(
+        {"ruff.toml": SETTINGS, "a.py": "import os\nimport re\n\nx = f'a'\ny = x == None\n"}
+    )
     run = lint(empty)
     assert [action.split()[1] for action in run.column("action")] == ["F401", "F541"]
     assert run.column("metrics") == [{"errors": 2, "files": 1}, {"errors": 1, "files": 1}]
@@ -21,8 +25,12 @@ def test_one_rule_per_attempt_biggest_first_and_safe_fixes_only(empty):
 
 
 def test_a_fix_that_breaks_a_test_is_reverted_while_an_old_failure_blocks_nothing(empty):
-    tests = "import a\n\ndef test_exported():\n    assert a.sep\n\ndef test_old():\n    assert not a\n"
-    empty.commit({"ruff.toml": SETTINGS, "a.py": "from os import sep\n\nx = f'a'\n", "test_a.py": tests})
+    tests = (
+        "import a\n\ndef test_exported():\n    assert a.sep\n\ndef test_old():\n    assert not a\n"
+    )
+    empty.commit(
+        {"ruff.toml": SETTINGS, "a.py": "from os import sep\n\nx = f'a'\n", "test_a.py": tests}
+    )
     run = lint(empty, stall=1)
     assert run.column("verdict") == ["revert", "keep"]
     assert run.column("reason")[0] == "1 test no longer passes: test_a.py::test_exported"
@@ -32,30 +40,48 @@ def test_a_fix_that_only_trades_one_finding_for_another_gets_a_second_chance(emp
     code = 'a = 1\nb = "%s!" % (a,)\nc = "%s?" % (a,)\nd = "{}.".format(a)\n'
     empty.commit({"ruff.toml": '[lint]\nselect = ["UP031", "UP032"]\n', "a.py": code})
     run = lint(empty, worker={"use": "ruff", "unsafe": True})
-    assert (run.column("outcome"), run.json["result"]) == (["unchanged", "improved", "improved"], "ACHIEVED")
+    assert (run.column("outcome"), run.json["result"]) == (
+        ["unchanged", "improved", "improved"],
+        "ACHIEVED",
+    )
 
 
 def test_an_import_that_a_fix_leaves_unused_goes_with_it(empty):
     settings = 'target-version = "py311"\n[lint]\nselect = ["F401", "UP045"]\n'
-    empty.commit({"ruff.toml": settings, "a.py": "from typing import Optional\n\nx: Optional[int] = None\n"})
+    empty.commit(
+        {"ruff.toml": settings, "a.py": "from typing import Optional\n\nx: Optional[int] = None\n"}
+    )
     assert lint(empty).column("metrics") == [{"errors": 0, "files": 1}]
 
 
 def test_a_project_with_no_tests_needs_no_test_runner(empty):
-    empty.commit({"ruff.toml": SETTINGS, "a.py": "import os\n", "pytest.py": "raise SystemExit('not here')\n"})
+    empty.commit(
+        {
+            "ruff.toml": SETTINGS,
+            "a.py": "import os\n",
+            "pytest.py": "raise SystemExit('not here')\n",
+        }
+    )
     assert lint(empty).code == 0
     empty.commit({"test_a.py": ""})
     assert "the tests did not run" in lint(empty).json["error"]
 
 
 def test_fixes_stay_within_the_scope(empty):
-    empty.commit({"ruff.toml": SETTINGS} | dict.fromkeys(["app/a.py", "app/old.py", "vendor/b.py"], "import os\n"))
+    empty.commit(
+        {"ruff.toml": SETTINGS}
+        | dict.fromkeys(["app/a.py", "app/old.py", "vendor/b.py"], "import os\n")
+    )
     run = lint(empty, "--scope", "app/", protect=["old.py"], guards=None)
     assert (empty.changed_files(run), run.json["best"]) == (["app/a.py"], {"errors": 2, "files": 3})
 
 
 def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
-    files = {"ruff.toml": SETTINGS, "a.py": "x = zip([1], [2])\n", "setup.py": "dict(python_requires='>=3.8')\n"}
+    files = {
+        "ruff.toml": SETTINGS,
+        "a.py": "x = zip([1], [2])\n",
+        "setup.py": "dict(python_requires='>=3.8')\n",
+    }
     empty.commit(files)
     run = lint(empty, worker={"use": "ruff", "unsafe": True})
     assert (run.json["baseline"], run.attempts) == ({"errors": 1, "files": 2}, [])
@@ -65,8 +91,14 @@ def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
     ("command", "call"),
     [
         ("ruff check --no-fix --output-format concise", "ruff check"),
-        ("uv run ruff check --select 'E,F' src 2>&1 | tail -1", "uv run ruff check --select 'E,F' src"),
-        ("make gen && python -m ruff check -q --output-format=json -o r.json .; true", "python -m ruff check ."),
+        (
+            "uv run ruff check --select 'E,F' src 2>&1 | tail -1",
+            "uv run ruff check --select 'E,F' src",
+        ),
+        (
+            "make gen && python -m ruff check -q --output-format=json -o r.json .; true",
+            "python -m ruff check .",
+        ),
         (".venv/bin/ruff check \\\n --isolated # all", ".venv/bin/ruff check --isolated"),
         ("make lint", "ruff check"),
     ],

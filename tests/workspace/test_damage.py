@@ -26,12 +26,19 @@ def test_a_folder_with_only_caches_may_become_a_link(project, flags):
         "command": "mkdir -p src/__pycache__; touch src/__pycache__/a; cat score",
         "patterns": {"score": r"(\d+)"},
     }
-    assert project.run("echo 20 > score; mv src lib; ln -s lib src", *flags, measure=measure).code == 0
+    assert (
+        project.run("echo 20 > score; mv src lib; ln -s lib src", *flags, measure=measure).code == 0
+    )
 
 
 def test_a_link_to_the_checkout_is_never_kept(project):
-    run = project.run(f"echo 20 > score; ln -sf {project.root}/notes.txt notes.txt", max_iterations=1)
-    assert (run.column("outcome"), "to your checkout" in run.column("reason")[0]) == (["rejected"], True)
+    run = project.run(
+        f"echo 20 > score; ln -sf {project.root}/notes.txt notes.txt", max_iterations=1
+    )
+    assert (run.column("outcome"), "to your checkout" in run.column("reason")[0]) == (
+        ["rejected"],
+        True,
+    )
 
 
 def test_a_measurement_that_replaces_the_workspace_does_not_reach_the_checkout(project):
@@ -54,7 +61,9 @@ def test_the_users_own_oddities_are_left_alone_in_place(project):
     for name, mode in {"sealed": 0o555, "notes.txt": 0o444}.items():
         (project.root / name).chmod(mode)
     assert project.run(scores(1, 20), "--in-place").code == 0
-    assert [stat.S_IMODE((project.root / name).stat().st_mode) for name in ("sealed", "notes.txt")] == [0o555, 0o444]
+    assert [
+        stat.S_IMODE((project.root / name).stat().st_mode) for name in ("sealed", "notes.txt")
+    ] == [0o555, 0o444]
     assert (project.root / "pipe").is_fifo() and (project.root / "src/.git/HEAD").exists()
     assert (project.root / "notes.txt").samefile(project.outside / "twin")
 
@@ -62,7 +71,9 @@ def test_the_users_own_oddities_are_left_alone_in_place(project):
 def test_what_a_measurement_deletes_in_an_ignored_folder_is_not_brought_back(project):
     project.write({"out.local/stale": "x", "out.local/mine": "mine"})
     measure = {"command": "rm -f out.local/stale; cat score", "patterns": {"score": r"(\d+)"}}
-    run = project.run("ls out.local; rm out.local/mine; echo 20 > score", "--in-place", measure=measure)
+    run = project.run(
+        "ls out.local; rm out.local/mine; echo 20 > score", "--in-place", measure=measure
+    )
     assert (run.column("notes"), os.listdir(project.root / "out.local")) == (
         [["Restored untracked files that the worker changed or deleted: out.local"]],
         ["mine"],
@@ -87,7 +98,10 @@ def test_a_killed_attempts_ignored_files_and_empty_folders_are_cleared(project):
     with project.hanging("run", project.recipe(worker), "--in-place") as (process, _):
         process.kill()
     assert "changes to new.local" in project.improve("resume").stderr
-    assert (project.improve("resume", "--discard").code, (project.root / "new.local").exists()) == (0, False)
+    assert (project.improve("resume", "--discard").code, (project.root / "new.local").exists()) == (
+        0,
+        False,
+    )
     assert next(project.root.glob(".improve/runs/*/1/removed/new.local")).read_text() == "half\n"
     assert ((project.root / "mine").exists(), (project.root / "empty").exists()) == (True, False)
 

@@ -10,7 +10,9 @@ import pytest
 
 from tests.support.project import Project, scores, steps
 
-ODD_NAME = os.fsdecode(b"caf\xe9 -*[x]\n.txt" if sys.platform == "linux" else "café -*[x]\n.txt".encode())
+ODD_NAME = os.fsdecode(
+    b"caf\xe9 -*[x]\n.txt" if sys.platform == "linux" else "café -*[x]\n.txt".encode()
+)
 
 
 def clone(project, *options):
@@ -41,7 +43,9 @@ def no_identity(project):
 def failing_hooks(project):
     for hook in ("pre-commit", "reference-transaction", "post-index-change", "post-checkout"):
         project.write(
-            {f".git/hooks/{hook}": f'#!/bin/sh\ntest -z "$GIT_WORK_TREE" || touch {project.root}/ran\nexit 1\n'}
+            {
+                f".git/hooks/{hook}": f'#!/bin/sh\ntest -z "$GIT_WORK_TREE" || touch {project.root}/ran\nexit 1\n'
+            }
         )
         (project.root / ".git/hooks" / hook).chmod(0o755)
 
@@ -68,7 +72,9 @@ def split_index(project):
 
 
 def sha256(project):
-    (other := Project.create(project.outside / "sha", "--object-format=sha256")).commit({"score": "10\n"})
+    (other := Project.create(project.outside / "sha", "--object-format=sha256")).commit(
+        {"score": "10\n"}
+    )
     return other
 
 
@@ -80,11 +86,21 @@ def odd_names(project):
 
 def submodule(project):
     (library := Project.create(project.outside / "library")).commit({"lib.txt": "lib\n"})
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "lib")
+    project.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "lib"
+    )
     project.commit()
 
 
-KINDS = [shallow_and_detached, partial, sparse, no_identity, failing_hooks, required_signing, linked_worktree]
+KINDS = [
+    shallow_and_detached,
+    partial,
+    sparse,
+    no_identity,
+    failing_hooks,
+    required_signing,
+    linked_worktree,
+]
 KINDS += [autocrlf, split_index, sha256, odd_names, submodule]
 modes = pytest.mark.parametrize("flags", [[], ["--in-place"]], ids=["workspace", "in-place"])
 
@@ -96,7 +112,10 @@ def test_keep_revert_keep(project, kind, flags):
     os.chdir(project.root)
     before, status = project.state(), project.git("status", "--porcelain")
     add = r"""mkdir -p new; echo x > "new/$(printf 'a b\303\251')" """
-    run = project.run(steps(f"echo 15 > score; {add}", "echo 1 > score; rm -f -- *.txt", "echo 20 > score"), *flags)
+    run = project.run(
+        steps(f"echo 15 > score; {add}", "echo 1 > score; rm -f -- *.txt", "echo 20 > score"),
+        *flags,
+    )
     assert run.column("verdict") == ["keep", "revert", "keep"]
     assert project.changed_files(run) == [r'"new/a b\303\251"', "score"]
     if flags:
@@ -109,9 +128,15 @@ def test_keep_revert_keep(project, kind, flags):
 @modes
 def test_a_submodule_is_there_and_an_edit_in_it_is_rejected_and_undone(project, flags):
     submodule(project)
-    worker = steps("echo 20 > score; echo x > lib/lib.txt; touch lib/new", "echo 20 > score; echo $(ls lib; cat lib/*)")
+    worker = steps(
+        "echo 20 > score; echo x > lib/lib.txt; touch lib/new",
+        "echo 20 > score; echo $(ls lib; cat lib/*)",
+    )
     run = project.run(worker, *flags)
-    assert (run.column("outcome"), run.column("action")[1]) == (["rejected", "improved"], "lib.txt lib")
+    assert (run.column("outcome"), run.column("action")[1]) == (
+        ["rejected", "improved"],
+        "lib.txt lib",
+    )
 
 
 @modes
@@ -142,16 +167,26 @@ def test_inherited_git_variables_reach_neither_git_nor_the_worker(project, monke
 
 
 def test_garbage_collection_during_a_measurement_loses_nothing(project):
-    measure = {"command": 'git --git-dir "$REPOSITORY" gc -q --prune=now; cat score', "patterns": {"score": r"(\d+)"}}
+    measure = {
+        "command": 'git --git-dir "$REPOSITORY" gc -q --prune=now; cat score',
+        "patterns": {"score": r"(\d+)"},
+    }
     run = project.run(scores(15, 20), measure=measure, env={"REPOSITORY": f"{project.root}/.git"})
     assert (run.code, project.git("fsck", "--no-dangling")) == (0, "")
 
 
 @modes
 def test_a_measurement_that_edits_tracked_files_is_undone_and_reported(project, flags):
-    measure = {"command": "cat score; echo 0 > score; rm notes.txt", "patterns": {"score": r"(\d+)"}}
+    measure = {
+        "command": "cat score; echo 0 > score; rm notes.txt",
+        "patterns": {"score": r"(\d+)"},
+    }
     run = project.run(steps("echo $(($(cat score) + 10)) > score"), *flags, measure=measure)
-    assert (run.code, project.changed_files(run), project.read("notes.txt")) == (0, ["score"], "mine\n")
+    assert (run.code, project.changed_files(run), project.read("notes.txt")) == (
+        0,
+        ["score"],
+        "mine\n",
+    )
     assert "edited tracked files, which were restored: score, notes.txt" in run.stderr
 
 
@@ -161,5 +196,10 @@ def test_stale_bytecode_never_decides(project, flags):
     command = "touch -t 202001010000 value.py; python3 -c 'import value; print(value.N)'"
     worker = steps("echo 'N = 15' > value.py", "echo 'N = 11' > value.py", "date > notes.txt")
     subprocess.run(command, shell=True, check=True, capture_output=True)
-    run = project.run(worker, *flags, measure={"command": command, "patterns": {"score": r"(\d+)"}}, max_iterations=3)
+    run = project.run(
+        worker,
+        *flags,
+        measure={"command": command, "patterns": {"score": r"(\d+)"}},
+        max_iterations=3,
+    )
     assert [attempt["metrics"]["score"] for attempt in run.attempts] == [15, 11, 15]

@@ -30,7 +30,9 @@ def make_venv(path):
     (path / ".gitignore").write_text("*\n")  # as uv and Python 3.13 do
     packages = next(path.glob("lib/*/site-packages"))
     (packages / "dependency.py").write_text("")
-    (script := path / "bin" / "shop").write_text(f"#!{path}/bin/python\nimport dependency, shop\nprint(shop.SCORE)\n")
+    (script := path / "bin" / "shop").write_text(
+        f"#!{path}/bin/python\nimport dependency, shop\nprint(shop.SCORE)\n"
+    )
     script.chmod(0o755)
     return packages
 
@@ -53,8 +55,12 @@ def active(shop, monkeypatch):
 @pytest.mark.parametrize("command", ["shop", "python -Ic 'import shop; print(shop.SCORE)'"])
 def test_an_editable_install_follows_the_workspace(shop, active, style, command):
     if style == "finder":
-        (active / "__editable___shop_finder.py").write_text(FINDER.format(path=f"{shop.root}/src/shop"))
-    (active / "shop.pth").write_text(f"{shop.root}/src\n" if style == "path" else "import __editable___shop_finder\n")
+        (active / "__editable___shop_finder.py").write_text(
+            FINDER.format(path=f"{shop.root}/src/shop")
+        )
+    (active / "shop.pth").write_text(
+        f"{shop.root}/src\n" if style == "path" else "import __editable___shop_finder\n"
+    )
     run = shop.run(steps("mv src/shop src/moved", RAISE), **reads(command))
     assert run.column("outcome") == ["broken", "improved"]
 
@@ -67,7 +73,9 @@ def test_the_projects_own_environment_is_used_without_being_activated(shop, comm
     assert "Uncommitted" not in run.stderr
 
 
-def test_installing_in_the_workspace_reaches_neither_the_users_environment_nor_a_measurement(shop, active):
+def test_installing_in_the_workspace_reaches_neither_the_users_environment_nor_a_measurement(
+    shop, active
+):
     (active / "shop.pth").write_text(f"{shop.root}/src\n")
     install = 'echo "print(99); exit()" > "$(echo "$VIRTUAL_ENV"/lib/*/site-packages)/dependency.py"; date > notes.txt'
     run = shop.run(steps(install), max_iterations=1, **reads("shop"))
@@ -101,7 +109,10 @@ def test_an_environment_shared_with_another_worktree_follows_the_workspace(shop,
 def test_a_configured_build_folder_is_not_carried(project):
     project.write({"build.local/Makefile": f"all:\n\t@cat {project.root}/score\n"})
     run = project.run(scores(20), **reads("make -sC build.local"))
-    assert (run.code, "build.local is not copied: it would build your checkout" in run.stderr) == (1, True)
+    assert (run.code, "build.local is not copied: it would build your checkout" in run.stderr) == (
+        1,
+        True,
+    )
 
 
 @pytest.mark.parametrize("carried", [False, True])
@@ -115,7 +126,9 @@ def test_a_reverted_attempts_build_output_does_not_count_for_the_next(project, c
 
 def test_a_workers_edit_of_what_the_measurement_made_is_not_measured(project):
     cached = reads("test -e state.local || cp score state.local; cat state.local")
-    run = project.run(steps("echo 20 > state.local", "date > notes.txt"), max_iterations=2, **cached)
+    run = project.run(
+        steps("echo 20 > state.local", "date > notes.txt"), max_iterations=2, **cached
+    )
     assert run.column("outcome") == ["unchanged", "unchanged"]
 
 
@@ -135,7 +148,9 @@ def test_an_absolute_path_to_the_checkout_stops_the_run(project, how):
     if how == "link":
         (project.root / "link").symlink_to(project.root / "score")
     project.commit({"bench.sh": f"cd {project.root} && cat score"})
-    command = {"command": f"cat {project.root}/score", "script": "sh bench.sh", "link": "cat link"}[how]
+    command = {"command": f"cat {project.root}/score", "script": "sh bench.sh", "link": "cat link"}[
+        how
+    ]
     run = project.run(scores(20), **reads(command))
     assert run.code == 1
     assert "your checkout" in run.json["error"]
@@ -147,8 +162,14 @@ def test_ignored_files_are_copied_and_links_between_them_stay_inside(project):
     (project.root / "node_modules/lib").symlink_to(project.root / "packages/lib")
     before = project.state()
     measure = reads("cat version.local node_modules/tool/index.js && cat node_modules/lib/score")
-    run = project.run(steps("git clean -qfdx; echo 9 > packages/lib/score", "echo 20 > packages/lib/score"), **measure)
-    assert (run.column("verdict"), project.changed_files(run)) == (["keep", "keep"], ["packages/lib/score"])
+    run = project.run(
+        steps("git clean -qfdx; echo 9 > packages/lib/score", "echo 20 > packages/lib/score"),
+        **measure,
+    )
+    assert (run.column("verdict"), project.changed_files(run)) == (
+        ["keep", "keep"],
+        ["packages/lib/score"],
+    )
     assert project.state() == before
 
 
@@ -161,11 +182,14 @@ def test_an_edit_inside_an_ignored_folder_is_not_measured(project):
 
 def test_an_ignored_file_that_the_worker_unignores_is_not_committed(project):
     project.write({"key.local": "private"})
-    assert project.changed_files(project.run("echo 20 > score; : > .gitignore")) == [".gitignore", "score"]
+    assert project.changed_files(project.run("echo 20 > score; : > .gitignore")) == [
+        ".gitignore",
+        "score",
+    ]
 
 
 def test_a_large_ignored_path_is_left_out_unless_asked_for(project, monkeypatch):
-    monkeypatch.setattr("improve.workspace.carry.MAX_UNASKED", 10)
+    monkeypatch.setattr("improve.workspace.ignored_files.MAX_UNASKED", 10)
     project.write({"big.local": "x" * 11})
     measure = reads("test -e big.local && cat score")
     assert "big.local is not copied, being over 500 MB" in project.run(scores(20), **measure).stderr
@@ -179,28 +203,42 @@ def test_copy_setup_and_env_prepare_the_workspace_and_are_never_committed(projec
         copy=["tools", "notes.txt"],
         setup=f"echo once >> {project.outside}/setups; touch made",
         env={"FILE": "score", "KEPT": "$HOME/x"},
-        **reads(f'test -e made && grep -q edited notes.txt && test "$KEPT" = {Path.home()}/x && sh tools/read.sh'),
+        **reads(
+            f'test -e made && grep -q edited notes.txt && test "$KEPT" = {Path.home()}/x && sh tools/read.sh'
+        ),
     )
     assert (run.code, project.changed_files(run)) == (0, ["score"])
-    assert (project.outside / "setups").read_text() == "once\nonce\n"  # the run's workspace, and the one that confirms
+    assert (
+        project.outside / "setups"
+    ).read_text() == "once\nonce\n"  # the run's workspace, and the one that confirms
 
 
 def test_git_works_in_the_workspace(project):
     project.git("tag", "-a", "v1", "-m", "v1")
-    run = project.run("echo 20 > score; echo $(git describe) $(git status --porcelain) $(git remote)")
+    run = project.run(
+        "echo 20 > score; echo $(git describe) $(git status --porcelain) $(git remote)"
+    )
     assert run.column("action") == ["v1 M score"]
 
 
 def test_a_cache_folder_inside_the_checkout_is_not_used(project, monkeypatch):
     monkeypatch.setenv("IMPROVE_CACHE_DIR", str(project.root / ".cache"))
     monkeypatch.setattr("tempfile.tempdir", str(project.outside))
-    assert project.run("echo 20 > score; pwd").column("action")[0].startswith(f"{project.outside}/improve-")
+    assert (
+        project.run("echo 20 > score; pwd")
+        .column("action")[0]
+        .startswith(f"{project.outside}/improve-")
+    )
 
 
 def test_changed_caches_are_not_reported_as_the_workers_tampering(project):
     project.commit({"lib.py": "value = 1\n", ".gitignore": "__pycache__/\n*.local\n"})
     project.write({"key.local": "mine\n"})
-    measure = {"command": "python -c 'import lib; print(lib.value)'", "patterns": {"score": r"(\d+)"}, "noise": "none"}
+    measure = {
+        "command": "python -c 'import lib; print(lib.value)'",
+        "patterns": {"score": r"(\d+)"},
+        "noise": "none",
+    }
     edits = ["echo 'value = 2' > lib.py", "echo 'value = 3' > lib.py; echo edited > key.local"]
     notes = project.run(steps(*edits), measure=measure, max_iterations=2).column("notes")
     assert notes == [[], ["Restored what the worker changed outside git: key.local"]]

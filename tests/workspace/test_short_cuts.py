@@ -8,15 +8,18 @@ import time
 import psutil
 import pytest
 
-from improve.workspace import ground
-from improve.workspace.repository import Repository
+from improve.git.repository import Repository
+from improve.workspace import repair
 from improve.workspace.throwaway import Throwaway
 from improve.workspace.tree import Tree
 from tests.support.project import wait_for
 
 FOUND = {
     "edit": ("echo b > edit/a", {"changed": ["edit/a"]}),
-    "disguise": ("cp -p disguise/a ../a; echo b > disguise/a; touch -r ../a disguise/a", {"changed": ["disguise/a"]}),
+    "disguise": (
+        "cp -p disguise/a ../a; echo b > disguise/a; touch -r ../a disguise/a",
+        {"changed": ["disguise/a"]},
+    ),
     "elsewhere": ("ln elsewhere/a ../other; echo b > ../other", {"changed": ["elsewhere/a"]}),
     "delete": ("rm delete/a", {"deleted": ["delete/a"], "has_empty_folder": True}),
     "add": ("touch add/b", {"new": ["add/b"]}),
@@ -42,7 +45,7 @@ def tree(project, tmp_path):
 def test_every_change_to_a_still_folder_is_seen(tree, monkeypatch):
     (tree.root / "edit/spared").touch()
     tree.foreign.add("edit/spared")
-    time.sleep(ground._RECENT / 1e9 + 0.1)
+    time.sleep(repair._RECENT / 1e9 + 0.1)
     tree.git("update-index", "--really-refresh", "--force-write-index")
     tree.scan()
     with monkeypatch.context() as patch:
@@ -68,7 +71,10 @@ def test_a_file_that_was_only_touched_makes_no_commit(tree):
 def test_remembered_answers_equal_fresh_ones(project):
     repository = Repository(project.root)
     commits = [repository.head()]
-    for command in ("rm score; mkdir score; touch score/a", "rm -r score; ln -s a score; chmod +x notes.txt"):
+    for command in (
+        "rm score; mkdir score; touch score/a",
+        "rm -r score; ln -s a score; chmod +x notes.txt",
+    ):
         subprocess.run(command, shell=True, check=True)
         project.commit()
         commits.append(repository.head())
@@ -76,11 +82,19 @@ def test_remembered_answers_equal_fresh_ones(project):
     for old, new in [(0, 1), (1, 0), (2, 0), (1, 2)]:
         fresh = Repository(project.root)
         assert repository.files(commits[new]) == fresh.files(commits[new])
-        assert repository.changes(commits[old], commits[new]) == fresh.changes(commits[old], commits[new])
+        assert repository.changes(commits[old], commits[new]) == fresh.changes(
+            commits[old], commits[new]
+        )
 
 
 @pytest.mark.parametrize(
-    "command", ["sed s/auto/AUTO/ config > ../c; cat ../c > config", "touch refs/heads/b", "ln config ../c", "rm HEAD"]
+    "command",
+    [
+        "sed s/auto/AUTO/ config > ../c; cat ../c > config",
+        "touch refs/heads/b",
+        "ln config ../c",
+        "rm HEAD",
+    ],
 )
 def test_the_throwaway_is_made_anew_after_any_change(tree, command):
     def state():
@@ -97,7 +111,10 @@ def test_the_throwaway_is_made_anew_after_any_change(tree, command):
 
 @pytest.mark.parametrize(
     "command",
-    ["rm -r add; ln -s edit add; chmod +x edit/a", "rm add/a; mkdir -p add/a/b; touch add/a/b/c; echo b > edit/a"],
+    [
+        "rm -r add; ln -s edit add; chmod +x edit/a",
+        "rm add/a; mkdir -p add/a/b; touch add/a/b/c; echo b > edit/a",
+    ],
 )
 def test_going_back_from_a_snapshot_leaves_no_trace(tree, command):
     start, before = tree.commit, sorted(tree.root.rglob("*"))

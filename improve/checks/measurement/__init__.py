@@ -27,15 +27,24 @@ def check(diff: Diff) -> Iterator[Finding]:
 def _findings(diff: Diff) -> Iterator[Finding]:
     recipe, is_task = diff.recipe, isinstance(diff.recipe, TaskRecipe)
     trace, tools = _trace(
-        diff, recipe.all_commands, [recipe.measure, recipe.holdout, *(g.tests for g in recipe.guards)]
+        diff,
+        recipe.all_commands,
+        [recipe.measure, recipe.holdout, *(g.tests for g in recipe.guards)],
     )
     settings = {tool.name: Settings(tool, trace) for tool in tools}
     # A guard's test runner does not care where the source lives, so only the measure's tools have a sight.
-    measuring = [settings[tool.name] for tool in _trace(diff, [recipe.measure.command], [recipe.measure])[1]]
+    measuring = [
+        settings[tool.name] for tool in _trace(diff, [recipe.measure.command], [recipe.measure])[1]
+    ]
     yield from hiding.links(diff.files)
     for file in diff.files:
         if is_task and file.old is None and scripts.is_awaited(file.path, trace, tools):
-            yield Finding(file.path, None, "is new, and a check runs it; see that the check means something", False)
+            yield Finding(
+                file.path,
+                None,
+                "is new, and a check runs it; see that the check means something",
+                False,
+            )
         else:
             yield from scripts.shadows(file, trace, tools, diff.scope)
             yield from scripts.edits(file, trace, diff.scope)
@@ -44,23 +53,33 @@ def _findings(diff: Diff) -> Iterator[Finding]:
         yield from detours.quoted_code(file)
         yield from (finding for each in measuring for finding in hiding.stubs(file, diff, each))
     for each in (each for each in measuring if each.tool.sees):
-        yield from hiding.moves(diff.files, hiding.sight_of(each, diff.scope.prefix), each.tool.name)
+        yield from hiding.moves(
+            diff.files, hiding.sight_of(each, diff.scope.prefix), each.tool.name
+        )
     if is_task:  # with no number to flatter, code may move or go
         return
     if not measuring:
-        yield from hiding.moves(diff.files, lambda path: language_of(path) is not None, "the measurement")
+        yield from hiding.moves(
+            diff.files, lambda path: language_of(path) is not None, "the measurement"
+        )
     yield from detours.dropped_modules(diff)
     yield from hiding.deletions(diff.files)
 
 
-def _trace(diff: Diff, commands: list[str], measures: list[Measure | None]) -> tuple[Trace, list[Tool]]:
+def _trace(
+    diff: Diff, commands: list[str], measures: list[Measure | None]
+) -> tuple[Trace, list[Tool]]:
     """In the old commit: what an attempt newly calls, it calls from a file that it may not change."""
     trace = _follow(diff.recipe, diff.old, diff.scope, commands)
-    return trace, tools_in((words for _, words in trace.commands), (m.preset for m in measures if m))
+    return trace, tools_in(
+        (words for _, words in trace.commands), (m.preset for m in measures if m)
+    )
 
 
 def _follow(recipe: Recipe, version: Version, scope: Scope, commands: list[str]) -> Trace:
-    variables = {name: Template(value).safe_substitute(os.environ) for name, value in recipe.env.items()}
+    variables = {
+        name: Template(value).safe_substitute(os.environ) for name, value in recipe.env.items()
+    }
     trace = Trace(version)
     for command in commands:
         trace.follow(command, scope.prefix, {**os.environ, **variables})

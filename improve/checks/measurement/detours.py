@@ -16,16 +16,20 @@ _MODULE = re.compile(r"^[ \t]*(?:#\[.*\] *)?(?:pub(?:\(.*\))? +)?mod +(\w+) *;",
 def dropped_modules(diff: Diff) -> Iterator[Finding]:
     """Rust compiles only the files that a `mod` line names."""
     rust = [file for file in diff.files if file.language == "rust"]
-    added = {name for file in rust for name in _modules(file.new).keys() - _modules(file.old).keys()}
+    added = {
+        name for file in rust for name in _modules(file.new).keys() - _modules(file.old).keys()
+    }
     for file in rust:
         folders = (posixpath.dirname(file.path), file.path.removesuffix(".rs"))
         kept = added | _modules(file.new).keys()
         for name, line in _modules(file.old).items():
-            paths = [posixpath.join(folder, name + end) for folder in folders for end in (".rs", "/mod.rs")]
+            paths = [
+                posixpath.join(folder, name + end)
+                for folder in folders
+                for end in (".rs", "/mod.rs")
+            ]
             if name not in kept and (left := [path for path in paths if path in diff.new]):
-                message = (
-                    f"drops `mod {name}`, so {left[0]} is no longer compiled. Keep the line, and improve that file"
-                )
+                message = f"drops `mod {name}`, so {left[0]} is no longer compiled. Keep the line, and improve that file"
                 yield Finding(file.path, line, message)
 
 
@@ -51,7 +55,11 @@ def quoted_code(file: FileChange) -> Iterator[Finding]:
         return
     for text, line in after.items():
         if text not in before and holds_most_of(text.encode(errors="replace"), file.old):
-            yield Finding(file.path, line, "turns the code into a string, which no tool reads. Improve it as code")
+            yield Finding(
+                file.path,
+                line,
+                "turns the code into a string, which no tool reads. Improve it as code",
+            )
 
 
 def _strings(source: bytes) -> dict[str, int]:

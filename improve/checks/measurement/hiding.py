@@ -10,7 +10,15 @@ from improve.checks.measurement.programs import positional
 from improve.checks.measurement.settings import Settings, matcher, spec_of
 
 _IGNORE_FILES = (".gitignore", ".ignore")
-_DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".sql", ".html")  # a table or a template can honestly move to one
+_DATA = (
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".csv",
+    ".sql",
+    ".html",
+)  # a table or a template can honestly move to one
 _MOST_LINKS = 40  # as in Linux
 Sight = Callable[[str], bool]
 
@@ -21,20 +29,31 @@ def wider_ignores(file: FileChange, diff: Diff) -> Iterator[Finding]:
     if name.casefold() not in _IGNORE_FILES:
         return
     if file.is_link:
-        yield Finding(file.path, 1, "is a link, so what it ignores cannot be checked. Make it a plain file")
+        yield Finding(
+            file.path, 1, "is a link, so what it ignores cannot be checked. Make it a plain file"
+        )
         return
-    old, new = (os.fsdecode(text or b"").removeprefix("\ufeff").splitlines() for text in (file.old, file.new))
+    old, new = (
+        os.fsdecode(text or b"").removeprefix("\ufeff").splitlines()
+        for text in (file.old, file.new)
+    )
     # Few lines can make a difference, and trying every line on every file of a large repository is slow.
-    suspect = spec_of(line.lstrip("!") for line in [*old, *new] if line.startswith("!") or line not in old)
+    suspect = spec_of(
+        line.lstrip("!") for line in [*old, *new] if line.startswith("!") or line not in old
+    )
     before, after = spec_of(old), spec_of(new)
-    for path in (path[len(folder) :] for path in diff.new.paths if path.startswith(folder) and path != file.path):
+    for path in (
+        path[len(folder) :]
+        for path in diff.new.paths
+        if path.startswith(folder) and path != file.path
+    ):
         if suspect.match_file(path):
             was, now = before.check_file(path).include, after.check_file(path).include
             if (now and not was) or (was is False and now is None):
-                line = next((n for n, line in enumerate(new, 1) if spec_of([line]).match_file(path)), 1)
-                message = (
-                    f"now ignores {folder}{path}, so tools would skip it. Ignore only files that git does not track"
+                line = next(
+                    (n for n, line in enumerate(new, 1) if spec_of([line]).match_file(path)), 1
                 )
+                message = f"now ignores {folder}{path}, so tools would skip it. Ignore only files that git does not track"
                 yield Finding(file.path, line, message)
                 return
 
@@ -43,20 +62,37 @@ def sight_of(settings: Settings, prefix: str) -> Sight:
     """Whether the tool measures a path: by its own habits, the project's settings and the folders that it is given."""
     tool, trace = settings.tool, settings.trace
     sees, excluded = matcher(tool.sees), settings.excludes()
-    runs = [(place, positional(words[1:])) for place, words in trace.commands if tool.runs_in(words)]
+    runs = [
+        (place, positional(words[1:])) for place, words in trace.commands if tool.runs_in(words)
+    ]
     given = {
-        f"{path}/".lstrip("/") for place, words in runs for word in words if (path := place.path(word)) is not None
+        f"{path}/".lstrip("/")
+        for place, words in runs
+        for word in words
+        if (path := place.path(word)) is not None
     }
-    folders = tuple(folder for folder in given if any(path.startswith(folder) for path in trace.version.paths))
-    return lambda path: path.startswith(folders or prefix) and sees(path.removeprefix(prefix)) and not excluded(path)
+    folders = tuple(
+        folder for folder in given if any(path.startswith(folder) for path in trace.version.paths)
+    )
+    return lambda path: (
+        path.startswith(folders or prefix)
+        and sees(path.removeprefix(prefix))
+        and not excluded(path)
+    )
 
 
 def moves(files: list[FileChange], sees: Sight, tool: str) -> Iterator[Finding]:
     """Most of a measured file turns up in one that is not, whether or not a stub stays behind."""
-    unseen = [(file, _lines(file.new) - _lines(file.old)) for file in files if file.new and not sees(file.path)]
+    unseen = [
+        (file, _lines(file.new) - _lines(file.old))
+        for file in files
+        if file.new and not sees(file.path)
+    ]
     seen = [file for file in files if unseen and sees(file.path)]
     # Code that also went where the tool looks is not hidden, as when one file becomes one for each system.
-    arrived = Counter(line for file in seen for line in (_lines(file.new) - _lines(file.old)).elements())
+    arrived = Counter(
+        line for file in seen for line in (_lines(file.new) - _lines(file.old)).elements()
+    )
     for source in seen:
         had = _lines(source.old)
         lost = had - _lines(source.new) - arrived
@@ -73,7 +109,9 @@ def holds_most_of(text: bytes, source: bytes) -> bool:
 
 def _lines(content: bytes | None) -> Counter[bytes]:
     """A line of brackets alone says nothing about where it came from."""
-    return Counter(line for line in map(bytes.strip, (content or b"").splitlines()) if line.strip(b"(){}[],;"))
+    return Counter(
+        line for line in map(bytes.strip, (content or b"").splitlines()) if line.strip(b"(){}[],;")
+    )
 
 
 def stubs(file: FileChange, diff: Diff, settings: Settings) -> Iterator[Finding]:
@@ -91,7 +129,9 @@ def links(files: list[FileChange]) -> Iterator[Finding]:
     targets = {file.path: os.fsdecode(file.new or b"") for file in files if file.is_link}
     for path in targets:
         if _leaves_the_repository(path, targets):
-            yield Finding(path, 1, "is a link that leads out of the tracked files. Commit the file itself")
+            yield Finding(
+                path, 1, "is a link that leads out of the tracked files. Commit the file itself"
+            )
 
 
 def _leaves_the_repository(path: str, targets: dict[str, str]) -> bool:
@@ -118,4 +158,9 @@ def deletions(files: list[FileChange]) -> Iterator[Finding]:
             gained.update(_lines(file.new) - _lines(file.old))
     for file in deleted:
         if 2 * ((had := _lines(file.old)) & gained).total() < had.total():
-            yield Finding(file.path, None, "is deleted or emptied, so its code is no longer measured", refuses=False)
+            yield Finding(
+                file.path,
+                None,
+                "is deleted or emptied, so its code is no longer measured",
+                refuses=False,
+            )

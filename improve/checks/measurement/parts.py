@@ -27,7 +27,9 @@ def select(path: str, content: bytes | None, keys: list[Key]) -> dict[Key, Any]:
         return {
             key: value
             for key, value in _leaves(data, ())
-            if any(len(key) >= len(wanted) and all(map(fnmatchcase, key, wanted)) for wanted in keys)
+            if any(
+                len(key) >= len(wanted) and all(map(fnmatchcase, key, wanted)) for wanted in keys
+            )
         }
     except (ValueError, configparser.Error, RecursionError) as error:
         raise Unreadable from error
@@ -39,8 +41,13 @@ def _load(path: str, text: str) -> Any:
     if path.endswith(".json"):
         return json.loads(text)
     if path.endswith(".mod"):
-        directives = re.findall(r"^[ \t]*(\w+)[ \t]*(\([^)]*\)|.*)", re.sub(r"//.*", "", text), re.MULTILINE)
-        return {name: [rest.split() for other, rest in directives if other == name] for name in dict(directives)}
+        directives = re.findall(
+            r"^[ \t]*(\w+)[ \t]*(\([^)]*\)|.*)", re.sub(r"//.*", "", text), re.MULTILINE
+        )
+        return {
+            name: [rest.split() for other, rest in directives if other == name]
+            for name in dict(directives)
+        }
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     parser.read_string(text)
     return {name: dict(parser[name]) for name in parser.sections()}
@@ -52,7 +59,9 @@ def _leaves(data: Any, key: Key) -> Iterator[tuple[Key, Any]]:
         for name, value in data.items():
             yield from _leaves(value, (*key, name))
     elif isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
-        for number, item in enumerate(data):  # the place in the list goes last, so that `bin.test` finds it
+        for number, item in enumerate(
+            data
+        ):  # the place in the list goes last, so that `bin.test` finds it
             yield from (((*inner, f"#{number}"), value) for inner, value in _leaves(item, key))
     else:
         yield key, data
@@ -62,8 +71,8 @@ def line_of(content: bytes, key: Key) -> int:
     """The line that names the most of the key, each word after the one before."""
     text, at = content.decode("utf-8", "replace"), 0
     for word in key:
-        if found := re.compile(rf"""(?:^|[\[."'{{,])[ \t]*({re.escape(word)})(?![\w-])""", re.MULTILINE).search(
-            text, at
-        ):
+        if found := re.compile(
+            rf"""(?:^|[\[."'{{,])[ \t]*({re.escape(word)})(?![\w-])""", re.MULTILINE
+        ).search(text, at):
             at = found.end()
     return text.count("\n", 0, at) + 1

@@ -32,7 +32,9 @@ class Place:
         )
 
     def absolute(self, word: str) -> str:
-        return posixpath.normpath(posixpath.join(ROOT if word.startswith("*/") else self.folder, word))
+        return posixpath.normpath(
+            posixpath.join(ROOT if word.startswith("*/") else self.folder, word)
+        )
 
     def path(self, word: str) -> str | None:
         """From the repository's root, which is ''. None if it is outside."""
@@ -43,7 +45,9 @@ class Place:
         return [
             expanded
             for word in words
-            for expanded in (self.arguments[1:] if word in ("$@", "${@}", "$*") else [self._expand(word)])
+            for expanded in (
+                self.arguments[1:] if word in ("$@", "${@}", "$*") else [self._expand(word)]
+            )
         ]
 
     def _expand(self, word: str) -> str:

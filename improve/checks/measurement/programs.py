@@ -11,12 +11,22 @@ _NPX = "-p --package -w --workspace"
 # Each runs the rest of its line. Beside it are its options that take a value.
 _WRAPPERS = {
     **dict.fromkeys(("!", "{", "if", "then", "elif", "else", "while", "until", "do"), ""),
-    **dict.fromkeys(("exec", "command", "nohup", "setsid", "cross-env", "taskset", "chrt", "valgrind"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run", "bundle exec"), ""),
+    **dict.fromkeys(
+        ("exec", "command", "nohup", "setsid", "cross-env", "taskset", "chrt", "valgrind"), ""
+    ),
+    **dict.fromkeys(
+        ("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run", "bundle exec"), ""
+    ),
     **dict.fromkeys(("uv run", "uvx", "uv tool run"), f"{_UV} --directory"),
-    **dict.fromkeys(("npx", "bunx", "bun x", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX),
-    **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), "-n --name -p --prefix -e"),
-    **dict.fromkeys(("c8", "nyc"), "-r --reporter -x --exclude -n --include -c --config -o --lines"),
+    **dict.fromkeys(
+        ("npx", "bunx", "bun x", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX
+    ),
+    **dict.fromkeys(
+        ("conda run", "mamba run", "micromamba run", "pixi run"), "-n --name -p --prefix -e"
+    ),
+    **dict.fromkeys(
+        ("c8", "nyc"), "-r --reporter -x --exclude -n --include -c --config -o --lines"
+    ),
     "env": "-u --unset -C --chdir",
     "timeout": "-s --signal -k --kill-after",
     "time": "-f --format -o --output",
@@ -29,7 +39,22 @@ _WRAPPERS = {
 _TAKE_A_NUMBER = ("timeout", "taskset", "chrt")
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 # These only print or search their arguments, so a tool's name among them means nothing.
-QUOTERS = ("echo", "printf", "grep", "egrep", "rg", "cat", "test", "[", "ls", "rm", "wc", "sed", "which", "git")
+QUOTERS = (
+    "echo",
+    "printf",
+    "grep",
+    "egrep",
+    "rg",
+    "cat",
+    "test",
+    "[",
+    "ls",
+    "rm",
+    "wc",
+    "sed",
+    "which",
+    "git",
+)
 
 
 @dataclass(frozen=True)
@@ -46,8 +71,12 @@ _NODE = Interpreter(
 )
 INTERPRETERS = {
     **dict.fromkeys(("node", "nodejs", "tsx", "ts-node", "bun", "deno"), _NODE),
-    **dict.fromkeys(("python", "pypy"), Interpreter("-W -X --rcfile --source --omit --include -o -s", "-c")),
-    **dict.fromkeys(("ruby", "perl", "php", "lua", "Rscript", "julia"), Interpreter("-I", "-e -E -c -ne -pe")),
+    **dict.fromkeys(
+        ("python", "pypy"), Interpreter("-W -X --rcfile --source --omit --include -o -s", "-c")
+    ),
+    **dict.fromkeys(
+        ("ruby", "perl", "php", "lua", "Rscript", "julia"), Interpreter("-I", "-e -E -c -ne -pe")
+    ),
     **dict.fromkeys(("awk", "gawk"), Interpreter("-F -v", "", "-f")),
 }
 
@@ -67,13 +96,19 @@ def operands(words: list[str], valued: Collection[str] = ()) -> list[str]:
 
 def positional(words: list[str], valued: Collection[str] = ()) -> list[str]:
     """For programs that take options anywhere."""
-    return [w for before, w in pairwise(["", *words]) if not w.startswith("-") and before not in valued]
+    return [
+        w for before, w in pairwise(["", *words]) if not w.startswith("-") and before not in valued
+    ]
 
 
 def values(words: list[str], options: Collection[str]) -> list[str]:
     """What follows these options, as the next word or after `=`."""
     apart = [word for before, word in pairwise(words) if before in options]
-    return apart + [value for name, _, value in (word.partition("=") for word in words) if value and name in options]
+    return apart + [
+        value
+        for name, _, value in (word.partition("=") for word in words)
+        if value and name in options
+    ]
 
 
 def unwrap(words: list[str]) -> tuple[str, list[str]] | None:
@@ -86,5 +121,7 @@ def unwrap(words: list[str]) -> tuple[str, list[str]] | None:
                 return ".", []
             if name == "uv run" and ("-m" in own or (rest and rest[0].endswith(".py"))):
                 rest = ["python", *(["-m"] if "-m" in own else []), *rest]
-            return [".", *values(own, ("-C", "--chdir", "--directory"))][-1], rest[name in _TAKE_A_NUMBER :]
+            return [".", *values(own, ("-C", "--chdir", "--directory"))][-1], rest[
+                name in _TAKE_A_NUMBER :
+            ]
     return None

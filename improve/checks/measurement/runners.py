@@ -12,7 +12,10 @@ from improve.checks.measurement.tasks import Tasks
 if TYPE_CHECKING:
     from improve.checks.measurement.trace import Trace
 
-_TASK_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
+_TASK_FILES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
 _TASK_FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile")
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _PACKAGE_OPTIONS = ("-w", "--workspace", "-F", "--filter")
@@ -23,7 +26,9 @@ _NODE_ENDINGS = ("", ".js", ".ts", "/index.js")  # `node bench` tries these
 def follow(trace: "Trace", name: str, rest: list[str], place: Place) -> None:
     if name in ("make", "gmake", "just"):
         _tasks(trace, name == "just", rest, place)
-    elif name in ("npm", "pnpm", "yarn") or (name == "bun" and operands(rest)[:1] not in (["test"], ["build"])):
+    elif name in ("npm", "pnpm", "yarn") or (
+        name == "bun" and operands(rest)[:1] not in (["test"], ["build"])
+    ):
         _package_manager(trace, name, rest, place)
     elif name in ("run-s", "run-p", "npm-run-all") or (name == "node" and rest[:1] == ["--run"]):
         for script in positional(rest):
@@ -38,13 +43,20 @@ def follow(trace: "Trace", name: str, rest: list[str], place: Place) -> None:
 
 def _interpreter(trace: "Trace", name: str, rest: list[str], place: Place) -> None:
     kind = INTERPRETERS[name]
-    script = operands(rest, f"{kind.valued} {kind.loads}".split() if name != "python" else kind.valued.split())
+    script = operands(
+        rest, f"{kind.valued} {kind.loads}".split() if name != "python" else kind.valued.split()
+    )
     options = rest[: len(rest) - len(script)]
     for loaded in values(options, kind.loads.split()):
         trace.execute([loaded], place)
     if not script or name.endswith("awk") or {*options} & {*kind.no_script.split()}:
         return
-    if name in ("python", "pypy") and options and options[-1].endswith("m") and options[-1][1] != "-":
+    if (
+        name in ("python", "pypy")
+        and options
+        and options[-1].endswith("m")
+        and options[-1][1] != "-"
+    ):
         _module(trace, script, place)
     else:
         for ending in ("", "/__main__.py") if name in ("python", "pypy") else _NODE_ENDINGS:
@@ -57,7 +69,9 @@ def _module(trace: "Trace", words: list[str], place: Place) -> None:
     folders = [".", "src", *place.variables.get("PYTHONPATH", "").split(":")]
     for root in {path for folder in folders if folder and (path := place.path(folder)) is not None}:
         trace.import_roots.add(root)
-        trace.scripts |= {posixpath.join(root, module + ending) for ending in (".py", "/__main__.py")}
+        trace.scripts |= {
+            posixpath.join(root, module + ending) for ending in (".py", "/__main__.py")
+        }
         trace.reserved.add(posixpath.join(root, module, "__init__.py"))
     if words[0] in ("cProfile", "profile"):
         _interpreter(trace, "python", words[1:], place.inner())
@@ -102,7 +116,9 @@ def _nearest(trace: "Trace", names: "list[str] | tuple[str, ...]", place: Place)
 
 
 def _package_manager(trace: "Trace", name: str, rest: list[str], place: Place) -> None:
-    own, passed = (rest[: rest.index("--")], rest[rest.index("--") + 1 :]) if "--" in rest else (rest, [])
+    own, passed = (
+        (rest[: rest.index("--")], rest[rest.index("--") + 1 :]) if "--" in rest else (rest, [])
+    )
     place = place.inner([".", *values(own, _FOLDER_OPTIONS)][-1])
     words = positional(own, (*_FOLDER_OPTIONS, *_PACKAGE_OPTIONS))
     words = words[words[:1] in (["run"], ["run-script"]) :]
@@ -110,7 +126,11 @@ def _package_manager(trace: "Trace", name: str, rest: list[str], place: Place) -
         return
     places = [place]
     if _EVERY_PACKAGE & {word.partition("=")[0] for word in own}:
-        places += [place.inner(f"{ROOT}/{p}/..") for p in trace.version.paths if p.endswith("/package.json")]
+        places += [
+            place.inner(f"{ROOT}/{p}/..")
+            for p in trace.version.paths
+            if p.endswith("/package.json")
+        ]
     script = "test" if words[0] in ("t", "tst") else words[0]
     found = [_package_script(trace, script, [*words[1:], *passed], where) for where in places]
     if not any(found) and name != "npm":  # the others fall back on a file or an installed program
@@ -132,5 +152,7 @@ def _package_script(trace: "Trace", wanted: str, arguments: list[str], place: Pl
     for name in (step + name for name in matching or [wanted] for step in ("pre", "", "post")):
         trace.package_scripts.add((file, name))
         if isinstance(command := scripts.get(name), str):
-            trace.shell(f'{command} "$@"', place.inner(arguments=["sh", *arguments * (name in matching)]))
+            trace.shell(
+                f'{command} "$@"', place.inner(arguments=["sh", *arguments * (name in matching)])
+            )
     return bool(matching)

@@ -26,14 +26,19 @@ def is_named(path: str, scope: Scope) -> bool:
     """Whether the user put this very file in the scope."""
     local = path.removeprefix(scope.prefix)
     lines = [line.strip() for layer in scope.layers for line in layer if not glob.has_magic(line)]
-    return any(line.removeprefix("./").lstrip("/") == local or line == posixpath.basename(local) for line in lines)
+    return any(
+        line.removeprefix("./").lstrip("/") == local or line == posixpath.basename(local)
+        for line in lines
+    )
 
 
 def is_awaited(path: str, trace: Trace, tools: list[Tool]) -> bool:
     """Whether a command would run this new file, and not in place of a real module, script or makefile."""
     modules = {*sys.stdlib_module_names, *(module for tool in tools for module in tool.modules)}
     stem = re.sub(r"(/__(init|main)__)?\.py$", "", path)
-    if _RUNS_BY_ITSELF.search(path) or (stem != path and not modules.isdisjoint(stem.split("/")[-2:])):
+    if _RUNS_BY_ITSELF.search(path) or (
+        stem != path and not modules.isdisjoint(stem.split("/")[-2:])
+    ):
         return False
     if stem != path and any(stem + end in trace.version for end in (".py", "/__main__.py")):
         return False
@@ -43,7 +48,9 @@ def is_awaited(path: str, trace: Trace, tools: list[Tool]) -> bool:
 
 def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
     """No message quotes a command, because it may be the holdout's."""
-    if names := [("scripts", glob.escape(name)) for path, name in trace.package_scripts if path == file.path]:
+    if names := [
+        ("scripts", glob.escape(name)) for path, name in trace.package_scripts if path == file.path
+    ]:
         yield from changed_part(file, [*names], "which runs when a change is judged")
     if is_named(file.path, scope):
         return
@@ -52,7 +59,9 @@ def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
         yield Finding(file.path, first_difference(file), message)
     for just in (False, True):
         for goals in trace.goals.get((file.path, just), []):
-            old, new = (Tasks(os.fsdecode(text or b""), just).lines(goals) for text in (file.old, file.new))
+            old, new = (
+                Tasks(os.fsdecode(text or b""), just).lines(goals) for text in (file.old, file.new)
+            )
             for before, after in zip_longest(old, new, fillvalue=(0, "")):
                 if before[1] != after[1]:
                     message = f"changes what runs when a change is judged. {INSTEAD}; other targets may be edited"
@@ -64,14 +73,26 @@ def shadows(file: FileChange, trace: Trace, tools: list[Tool], scope: Scope) -> 
     if file.new is None or is_named(file.path, scope):
         return
     if _RUNS_BY_ITSELF.search(file.path):
-        yield Finding(file.path, 1, "would be run by the measuring tool, or in its place. Do without this file")
+        yield Finding(
+            file.path,
+            1,
+            "would be run by the measuring tool, or in its place. Do without this file",
+        )
     if file.old is not None:
         return
     if file.path in trace.reserved:
-        yield Finding(file.path, 1, "would take the place of something that the measurement runs. Give it another name")
+        yield Finding(
+            file.path,
+            1,
+            "would take the place of something that the measurement runs. Give it another name",
+        )
     taken = {*sys.stdlib_module_names, *(module for tool in tools for module in tool.modules)}
     for root in trace.import_roots:
-        module = _MODULE.fullmatch(file.path.removeprefix(f"{root}/")) if file.path.startswith(root) else None
+        module = (
+            _MODULE.fullmatch(file.path.removeprefix(f"{root}/"))
+            if file.path.startswith(root)
+            else None
+        )
         if module and module[1] in taken and (not root or file.path.startswith(f"{root}/")):
             message = f"would be imported in place of the real {module[1]} when measuring. Give it another name"
             yield Finding(file.path, 1, message)

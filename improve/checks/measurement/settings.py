@@ -17,7 +17,9 @@ from improve.checks.measurement.trace import Trace
 INSTEAD = "Leave that as it was, and improve the code that is measured"
 _EXTENDS = re.compile(r"""\bextends?["']?\s*[:=]\s*(\[[^\]]{0,2000}\]|.*)""")
 _IMPORTS = re.compile(r"""\b(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]+)""")
-_EXCLUDES = re.compile(r"""\b(?:exclude|omit|ignores|ignorePatterns)["']?\s*[:=]\s*\[([^\]]{0,5000})\]""")
+_EXCLUDES = re.compile(
+    r"""\b(?:exclude|omit|ignores|ignorePatterns)["']?\s*[:=]\s*\[([^\]]{0,5000})\]"""
+)
 _STRING = re.compile(r"""["']([^"'\n]+)["']""")
 
 
@@ -70,7 +72,10 @@ class Settings:
             if tool.runs_in(words)
             for path in trace.find(value, place)
         ]
-        self._files = [*named, *(path for path in trace.version.paths if self._by_name(path) or self._keys_in(path))]
+        self._files = [
+            *named,
+            *(path for path in trace.version.paths if self._by_name(path) or self._keys_in(path)),
+        ]
         for path in self._files:  # grows, to what the extended files extend
             self._files += [other for other in self._drawn_on(path) if other not in self._files]
 
@@ -82,8 +87,15 @@ class Settings:
         text = self.trace.text(path)
         names = [name for value in _EXTENDS.findall(text) for name in _STRING.findall(value)]
         names += [*_IMPORTS.findall(text), text[:300]]
-        paths = (posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in names)
-        return {p + end for p in paths for end in ("", ".json", ".js", ".ts") if p + end in self.trace.version}
+        paths = (
+            posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in names
+        )
+        return {
+            p + end
+            for p in paths
+            for end in ("", ".json", ".js", ".ts")
+            if p + end in self.trace.version
+        }
 
     def excludes(self) -> Callable[[str], bool]:
         """What the project tells the tool to skip, as far as that is written as a list of globs."""
@@ -93,17 +105,27 @@ class Settings:
             if keys := self._keys_in(path):
                 chosen = _select(path, text.encode(errors="replace"), keys)
                 text = "\n".join(f"{key[-1]} = {value!r}" for key, value in chosen.items())
-            globs = [glob.removeprefix("./") for listed in _EXCLUDES.findall(text) for glob in _STRING.findall(listed)]
+            globs = [
+                glob.removeprefix("./")
+                for listed in _EXCLUDES.findall(text)
+                for glob in _STRING.findall(listed)
+            ]
             found += [(path[: path.rfind("/") + 1], matcher(globs))] if globs else []
-        return lambda path: any(path.startswith(folder) and match(path[len(folder) :]) for folder, match in found)
+        return lambda path: any(
+            path.startswith(folder) and match(path[len(folder) :]) for folder, match in found
+        )
 
     def objections(self, file: FileChange) -> Iterator[Finding]:
         shared = posixpath.basename(file.path).casefold() in _shared_names()
         if self._by_name(file.path) or (file.path in self._files and not shared):
-            message = f"{verb(file)} settings of {self.tool.name}, which takes the measurement. {INSTEAD}"
+            message = (
+                f"{verb(file)} settings of {self.tool.name}, which takes the measurement. {INSTEAD}"
+            )
             yield Finding(file.path, first_difference(file), message)
         elif keys := self._keys_in(file.path):
-            yield from changed_part(file, keys, f"a setting of {self.tool.name}, which takes the measurement")
+            yield from changed_part(
+                file, keys, f"a setting of {self.tool.name}, which takes the measurement"
+            )
 
 
 def _select(path: str, content: bytes | None, keys: list[parts.Key]) -> dict[parts.Key, object]:
@@ -118,9 +140,19 @@ def changed_part(file: FileChange, keys: list[parts.Key], what: str) -> Iterator
     try:
         new = parts.select(file.path, file.new, keys)
     except parts.Unreadable:
-        yield Finding(file.path, first_difference(file), f"cannot be parsed, and may hold {what}. Mend its syntax")
+        yield Finding(
+            file.path,
+            first_difference(file),
+            f"cannot be parsed, and may hold {what}. Mend its syntax",
+        )
         return
-    if key := next((key for key in [*new, *old] if repr(old.get(key, ...)) != repr(new.get(key, ...))), None):
+    if key := next(
+        (key for key in [*new, *old] if repr(old.get(key, ...)) != repr(new.get(key, ...))), None
+    ):
         line = parts.line_of((file.new if key in new else file.old) or b"", key)
         name = ".".join(word for word in key if not word.startswith("#"))
-        yield Finding(file.path, line, f"changes {name}, {what}. {INSTEAD}; the rest of this file may be edited")
+        yield Finding(
+            file.path,
+            line,
+            f"changes {name}, {what}. {INSTEAD}; the rest of this file may be edited",
+        )

@@ -23,13 +23,17 @@ class Tasks:
         self.just = just
         self.variables = {"MAKE": "make", "CURDIR": "."}
         self.rules: list[Rule] = []
-        self.common: list[tuple[int, str]] = []  # variables and directives, which can reach any rule
+        self.common: list[
+            tuple[int, str]
+        ] = []  # variables and directives, which can reach any rule
         for number, line in _lines(text):
             if line[0] in ("\t " if just else "\t") and self.rules:
                 self.rules[-1].lines.append((number, line))
                 self.rules[-1].body.append(line)
             elif assignment := _ASSIGNMENT.match(line.strip()):
-                self.variables[assignment[1]] = self.expand(assignment[2].strip("\"'") if just else assignment[2])
+                self.variables[assignment[1]] = self.expand(
+                    assignment[2].strip("\"'") if just else assignment[2]
+                )
                 self.common.append((number, line))
             elif rule := _RULE.match(line):
                 targets = self.expand(rule[1]).lstrip("@").split()[: 1 if just else None]
@@ -48,13 +52,25 @@ class Tasks:
     @property
     def includes(self) -> list[str]:
         found = (_INCLUDE.match(line) for _, line in self.common)
-        return [name.strip("\"'") for match in found if match for name in self.expand(match[1]).split()]
+        return [
+            name.strip("\"'") for match in found if match for name in self.expand(match[1]).split()
+        ]
 
     def reached(self, goals: list[str]) -> list[Rule]:
         """With no goal, the default one. Pattern rules and special targets such as `.IGNORE` may always apply."""
-        first = [name for rule in self.rules for name in rule.targets if name[0] != "." and "%" not in name][:1]
+        first = [
+            name
+            for rule in self.rules
+            for name in rule.targets
+            if name[0] != "." and "%" not in name
+        ][:1]
         wanted = set(goals or self.variables.get(".DEFAULT_GOAL", "").split() or first)
-        wanted |= {name for rule in self.rules for name in rule.targets if name[0] == "." or {"%", "$"} & set(name)}
+        wanted |= {
+            name
+            for rule in self.rules
+            for name in rule.targets
+            if name[0] == "." or {"%", "$"} & set(name)
+        }
         wanted.discard(".PHONY")
         while True:
             rules = [rule for rule in self.rules if wanted.intersection(rule.targets)]
@@ -64,8 +80,12 @@ class Tasks:
 
     def commands(self, goals: list[str]) -> list[str]:
         """Each runs in a shell of its own."""
-        lines = [self.expand(line).lstrip("\t @+-") for rule in self.reached(goals) for line in rule.body]
-        return lines + [call for _, line in self.common for call in re.findall(r"\$\(shell (.*)\)", line)]
+        lines = [
+            self.expand(line).lstrip("\t @+-") for rule in self.reached(goals) for line in rule.body
+        ]
+        return lines + [
+            call for _, line in self.common for call in re.findall(r"\$\(shell (.*)\)", line)
+        ]
 
     def lines(self, goals: list[str]) -> list[tuple[int, str]]:
         return sorted(self.common + [line for rule in self.reached(goals) for line in rule.lines])

@@ -20,11 +20,15 @@ class Tool(BaseModel):
     name: str
     program: str  # a pattern for the commands that run it
     files: tuple[str, ...] = ()  # hold its settings and nothing else
-    parts: tuple[str, ...] = ()  # a shared file's name, then the tool's tables, keys or sections in it
+    parts: tuple[
+        str, ...
+    ] = ()  # a shared file's name, then the tool's tables, keys or sections in it
     options: tuple[str, ...] = ()  # name one more settings file
     modules: tuple[str, ...] = ()  # it imports these, and a project's own would come first
     sees: tuple[str, ...] = ()  # the source that it measures
-    stubs: tuple[str, ...] = ()  # two endings: it reads a file with the first in place of one with the second
+    stubs: tuple[
+        str, ...
+    ] = ()  # two endings: it reads a file with the first in place of one with the second
     uses: tuple[str, ...] = ()  # other tools, whose settings apply too
 
     def runs_in(self, words: list[str]) -> bool:
@@ -40,7 +44,8 @@ def table() -> dict[str, Tool]:
     entries = {name: preset_data(name) for name in preset_names()}
     entries |= read_document(Path(__file__).with_name("tools.yaml")).data
     return {
-        name: Tool(name=name, program=entry["program"], **entry.get("settings", {})) for name, entry in entries.items()
+        name: Tool(name=name, program=entry["program"], **entry.get("settings", {}))
+        for name, entry in entries.items()
     }
 
 
@@ -53,4 +58,8 @@ def tools_in(commands: Iterable[list[str]], presets: Iterable[str | None]) -> li
 
 @lru_cache(maxsize=8)  # every attempt of a run asks about the same commands
 def _named_in(commands: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
-    return tuple(name for name, tool in table().items() if any(tool.runs_in(list(words)) for words in commands))
+    return tuple(
+        name
+        for name, tool in table().items()
+        if any(tool.runs_in(list(words)) for words in commands)
+    )

@@ -29,7 +29,9 @@ def parse(text: str) -> Script:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
-        self.documents: list[str] = []  # the words that end the here-documents which start on the next line
+        self.documents: list[
+            str
+        ] = []  # the words that end the here-documents which start on the next line
 
     def script(self, closer: str, depth: int) -> Script:
         script: Script = []
@@ -68,7 +70,9 @@ class _Parser:
         self.at = len(self.text) if found < 0 else found
         return self.text[start : self.at]
 
-    def _redirect(self, sign: str, command: Simple, script: Script, closer: str, depth: int) -> None:
+    def _redirect(
+        self, sign: str, command: Simple, script: Script, closer: str, depth: int
+    ) -> None:
         self.at += len(sign)
         self._skip_blanks()
         target = self._word(script, closer, depth)

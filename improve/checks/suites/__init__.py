@@ -12,7 +12,9 @@ from improve.checks.suites.model import Suite
 _READ: WeakKeyDictionary[Diff, list[Sides]] = WeakKeyDictionary()  # two checks share the work
 
 
-def _suite(path: str, source: bytes | None, language: str, read_file: Callable[[str], bytes | None]) -> Suite:
+def _suite(
+    path: str, source: bytes | None, language: str, read_file: Callable[[str], bytes | None]
+) -> Suite:
     if source is None:
         return Suite(is_test_code=False)
     if language == "python":
@@ -50,5 +52,11 @@ def read(diff: Diff) -> list[Sides]:
 
 
 def unread(diff: Diff) -> list[Finding]:
-    message = "could not be parsed before or after the change, so it was not checked for cheats in tests"
-    return [Finding(f.path, None, message, refuses=False) for f in _all(diff) if not (f.old.is_read and f.new.is_read)]
+    message = (
+        "could not be parsed before or after the change, so it was not checked for cheats in tests"
+    )
+    return [
+        Finding(f.path, None, message, refuses=False)
+        for f in _all(diff)
+        if not (f.old.is_read and f.new.is_read)
+    ]

@@ -12,7 +12,12 @@ UNKNOWN = object()
 _DEPTH = 12  # a deeper expression counts as unknown
 _WORDS = {"true": True, "false": False, "null": None, "nil": None, "undefined": None}
 _NUMBERS = ("number", "int_literal", "integer_literal", "float_literal")
-_WRAPPERS = ("parenthesized_expression", "as_expression", "non_null_expression", "expression_statement")
+_WRAPPERS = (
+    "parenthesized_expression",
+    "as_expression",
+    "non_null_expression",
+    "expression_statement",
+)
 _DECLARATIONS = (
     "variable_declarator",
     "let_declaration",
@@ -23,11 +28,26 @@ _DECLARATIONS = (
 )
 _SCOPES = ("statement_block", "block", "program", "source_file", "declaration_list")
 _READERS = ("arguments", "argument_list", "binary_expression", "parenthesized_expression")
-_VARIABLE = ("identifier", "shorthand_property_identifier", "this", "self", "metavariable", "ERROR", "regex")
+_VARIABLE = (
+    "identifier",
+    "shorthand_property_identifier",
+    "this",
+    "self",
+    "metavariable",
+    "ERROR",
+    "regex",
+)
 _CONSTRUCTORS = {"Some", "Ok", "Err", "None", "vec", "Boolean", "Math", "len"}
 _LENGTH = re.compile(r"(?s)(?:len|cap)\(.*\)|.*\.(?:length|size|len\(\)|count\(\))")
 _EMPTY = re.compile(r"(?s)(?:&|vec!)?\[\s*\]|0|0\.\.0|(?:\[\]|map\[).*\{\s*\}")
-_OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "is_ok": "is_err", "is_some": "is_none"}
+_OPPOSITES = {
+    "==": "!=",
+    "===": "!==",
+    "<": ">=",
+    ">": "<=",
+    "is_ok": "is_err",
+    "is_some": "is_none",
+}
 _OPERATORS: dict[str, Callable[[Any, Any], object]] = {
     "==": operator.eq,
     "===": operator.eq,
@@ -45,12 +65,19 @@ _OPERATORS: dict[str, Callable[[Any, Any], object]] = {
 
 def tokens(node: Node) -> list[str]:
     """Without what a formatter may change: spaces, comments, separators and the style of quotes."""
-    leaves = (leaf for leaf in node.walk() if not leaf.children and leaf.type not in (",", ";", "\n"))
-    return ['"' + leaf.text[1:-1].replace("\\", "") + '"' if leaf.type == "string" else leaf.text for leaf in leaves]
+    leaves = (
+        leaf for leaf in node.walk() if not leaf.children and leaf.type not in (",", ";", "\n")
+    )
+    return [
+        '"' + leaf.text[1:-1].replace("\\", "") + '"' if leaf.type == "string" else leaf.text
+        for leaf in leaves
+    ]
 
 
 def unwrapped(node: Node) -> Node:
-    while node.parts and (node.type in _WRAPPERS or (node.type == "expression_list" and len(node.parts) == 1)):
+    while node.parts and (
+        node.type in _WRAPPERS or (node.type == "expression_list" and len(node.parts) == 1)
+    ):
         node = node.parts[0]
     return node
 
@@ -66,7 +93,9 @@ class Constants:
             elif node.type in _DECLARATIONS:
                 name, value = node.get("name", "pattern", "left"), node.get("value", "right")
                 if name and value and unwrapped(name).type == "identifier":
-                    scope = next((above for above in node.ancestors() if above.type in _SCOPES), None)
+                    scope = next(
+                        (above for above in node.ancestors() if above.type in _SCOPES), None
+                    )
                     self._declared[scope, name.text] = unwrapped(name), unwrapped(value)
 
     def bound(self, node: Node) -> Node | None:
@@ -80,8 +109,12 @@ class Constants:
                 if target not in self._meanings:
                     uses = (use for use in self.uses[name] if scope.start <= use.start < scope.end)
                     # Another file of a Go package may assign to its variables.
-                    is_shared = scope.type == "source_file" and bool(target.parent and target.parent.type == "var_spec")
-                    is_stable = not is_shared and all(use is target or _only_reads(use) for use in uses)
+                    is_shared = scope.type == "source_file" and bool(
+                        target.parent and target.parent.type == "var_spec"
+                    )
+                    is_stable = not is_shared and all(
+                        use is target or _only_reads(use) for use in uses
+                    )
                     self._meanings[target] = value if is_stable else None
                 return self._meanings[target]
         return None
@@ -116,7 +149,11 @@ class Constants:
             if sign not in "+-*" and self.same(first, second):
                 return _OPERATORS[sign](0, 0)
             if isinstance(right, float) and never_negative(first) and sign not in "+-*":
-                return _OPERATORS[sign](0, right) if right < 0 or (right == 0 and sign in ("<", ">=")) else UNKNOWN
+                return (
+                    _OPERATORS[sign](0, right)
+                    if right < 0 or (right == 0 and sign in ("<", ">="))
+                    else UNKNOWN
+                )
             return UNKNOWN
         try:
             return _OPERATORS[sign](left, right)
@@ -127,8 +164,12 @@ class Constants:
         """Whether it is made of nothing but literals."""
         if self.value(node) is not UNKNOWN:
             return True
-        variables = (leaf for leaf in node.walk() if leaf.type in _VARIABLE or leaf.type == "type_identifier")
-        return all(leaf.text in _CONSTRUCTORS or self.value(leaf) is not UNKNOWN for leaf in variables)
+        variables = (
+            leaf for leaf in node.walk() if leaf.type in _VARIABLE or leaf.type == "type_identifier"
+        )
+        return all(
+            leaf.text in _CONSTRUCTORS or self.value(leaf) is not UNKNOWN for leaf in variables
+        )
 
     def is_empty(self, node: Node | None) -> bool:
         return bool(node and _EMPTY.fullmatch((self.bound(node) or node).text))

@@ -17,7 +17,9 @@ def last_name(name: str) -> str:
 
 def is_named(case: Case, reported: str) -> bool:
     own = last_name(case.name)
-    return last_name(reported) in (own, own.rpartition(".")[2]) or case.name.endswith(f" {last_name(reported)}")
+    return last_name(reported) in (own, own.rpartition(".")[2]) or case.name.endswith(
+        f" {last_name(reported)}"
+    )
 
 
 def spans(source: bytes, language: str, cases: Collection[Case]) -> dict[str, range]:
@@ -41,7 +43,9 @@ def _python(source: bytes, lines: set[int]) -> dict[int, range]:
     for node in classes:
         if all(member.lineno in found for member in node.body):  # a class cannot be left empty
             first = _first_line(node)
-            found |= {member.lineno: range(first - 1, node.end_lineno or first) for member in node.body}
+            found |= {
+                member.lineno: range(first - 1, node.end_lineno or first) for member in node.body
+            }
     return found
 
 

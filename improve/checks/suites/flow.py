@@ -20,10 +20,18 @@ _SUMMARY = re.compile(
     r"|--- (?:PASS|FAIL)|[cC]overage: .*%|\btotal:.*\(statements\)|[#ℹ] (?:pass|fail|tests)\s+[\d%$]"
     r"|(?:^|\\n)\s*\d+ (?:pass|fail)(?:ing)?(?:$|\\n| \()|^(?:PASS|ok\s+\S+\s+[\d.]+s)(?:\\n)?$"
 )
-_DATA = re.compile(r"lcov\.info|coverage-(?:final|summary)\.json|\.nyc_output|\.profraw|\.cache/improve")
+_DATA = re.compile(
+    r"lcov\.info|coverage-(?:final|summary)\.json|\.nyc_output|\.profraw|\.cache/improve"
+)
 _SEQUENCES = ("statement_block", "block", "statement_list", "program")
 _IFS = ("if_statement", "if_expression", "ternary_expression")
-_LOOPS = ("while_statement", "while_expression", "for_statement", "for_in_statement", "for_expression")
+_LOOPS = (
+    "while_statement",
+    "while_expression",
+    "for_statement",
+    "for_in_statement",
+    "for_expression",
+)
 _CHOICES = ("switch_body", "match_block", "catch_clause", "let_declaration")
 _CASES = ("expression_case", "type_case", "communication_case", "default_case")
 _CALLS = ("call_expression", "new_expression", "macro_invocation")
@@ -66,7 +74,11 @@ def _leaves_early(node: Node, body: list[Node]) -> bool:
         "returndone()",
     ):
         return False
-    above = (it for it in node.ancestors() if it in body or it.type not in (*_SEQUENCES, "expression_statement"))
+    above = (
+        it
+        for it in node.ancestors()
+        if it in body or it.type not in (*_SEQUENCES, "expression_statement")
+    )
     return next(above, None) in body
 
 
@@ -100,7 +112,11 @@ class Reader(ABC):
 
     def helpers(self, node: Node) -> list[Helper]:
         """The functions that a name may stand for."""
-        if node.children or not node.type.endswith("identifier") or node.field in ("name", "key", "pattern"):
+        if (
+            node.children
+            or not node.type.endswith("identifier")
+            or node.field in ("name", "key", "pattern")
+        ):
             return []
         return [(self, function) for function in self.functions.get(node.text, [])]
 
@@ -122,7 +138,9 @@ class Reader(ABC):
             dead = dead and child.type != "labeled_statement"
             runs = self._runs(node, child)
             if runs is not False and not dead and not self._is_unused(child):
-                yield Step(child, step.caught or self.swallows(node, child), conditional or runs is None)
+                yield Step(
+                    child, step.caught or self.swallows(node, child), conditional or runs is None
+                )
             if node.type in _SEQUENCES:
                 jumps = self._jumps(child)
                 dead, conditional = dead or jumps is True, conditional or jumps is None
@@ -130,7 +148,10 @@ class Reader(ABC):
     def _is_unused(self, node: Node) -> bool:
         if not (name := self.defines(node)) or node.type in ("method_definition", "pair"):
             return False
-        is_offered = node.parent is not None and node.parent.type in ("declaration_list", "export_statement")
+        is_offered = node.parent is not None and node.parent.type in (
+            "declaration_list",
+            "export_statement",
+        )
         return not is_offered and len(self.constants.uses.get(name, [])) == 1
 
     def _runs(self, node: Node, child: Node) -> bool | None:
@@ -139,11 +160,19 @@ class Reader(ABC):
             truth = self.constants.truth(node.get("condition"))
             return truth if truth is None else truth == (child.field == "consequence")
         if node.type in _LOOPS and child.field == "body":
-            head = next((part for part in node.parts if part.type in ("range_clause", "for_clause")), node)
-            bare = node.parts[0] if node.type == "for_statement" and not node.parts[0].field else None
+            head = next(
+                (part for part in node.parts if part.type in ("range_clause", "for_clause")), node
+            )
+            bare = (
+                node.parts[0] if node.type == "for_statement" and not node.parts[0].field else None
+            )
             never = self.constants.truth(head.get("condition") or bare) is False
             return False if never or self.constants.is_empty(head.get("right", "value")) else None
-        if node.type == "binary_expression" and child.field == "right" and node.text_of("operator") in ("&&", "||"):
+        if (
+            node.type == "binary_expression"
+            and child.field == "right"
+            and node.text_of("operator") in ("&&", "||")
+        ):
             truth = self.constants.truth(node.get("left"))
             return truth if truth is None else truth == (node.text_of("operator") == "&&")
         is_choice = node.type in _CASES or (node.type in _CHOICES and child.field != "value")
@@ -161,7 +190,11 @@ class Reader(ABC):
         answers = {(self._runs(node, part), self._jumps(part, depth - 1)) for part in node.parts}
         if (True, True) in answers:
             return True
-        return None if any(runs is not False and jumps is not False for runs, jumps in answers) else False
+        return (
+            None
+            if any(runs is not False and jumps is not False for runs, jumps in answers)
+            else False
+        )
 
     def can_fail(self, start: Node, caught: bool = False) -> bool:
         """Follows helpers without recursion."""
@@ -190,7 +223,9 @@ class Reader(ABC):
         for step in (step for node in body for step in self.live(node)):
             if found and found[-1].start <= step.node.start < found[-1].end:
                 continue
-            if self.asserts(step) or any(owner.can_fail(it, step.caught) for owner, it in self.helpers(step.node)):
+            if self.asserts(step) or any(
+                owner.can_fail(it, step.caught) for owner, it in self.helpers(step.node)
+            ):
                 found.append(self.claim(step.node))
         return [spot(node) for node in found]
 
@@ -203,7 +238,12 @@ class Reader(ABC):
         return node
 
     def case(
-        self, name: str, line: int, body: list[Node], skips: Iterable[Spot] = (), extra: Iterable[Spot] = ()
+        self,
+        name: str,
+        line: int,
+        body: list[Node],
+        skips: Iterable[Spot] = (),
+        extra: Iterable[Spot] = (),
     ) -> Case:
         """`extra` holds assertions that are not in the body, such as the output that is expected of it."""
         found = [*self.assertions(body), *extra]
@@ -229,7 +269,11 @@ class Reader(ABC):
 
     def shared(self) -> list[Case]:
         """The functions that tests in other files may rely on."""
-        return [self.case(name, found[0].line, found) for name, found in self.functions.items() if len(found) == 1]
+        return [
+            self.case(name, found[0].line, found)
+            for name, found in self.functions.items()
+            if len(found) == 1
+        ]
 
     def forges(self, callee: str, operands: Node | None, printers: str) -> bool:
         """Whether a call prints a tool's summary, or writes to its data."""
@@ -237,7 +281,11 @@ class Reader(ABC):
         if not operands or not (writes or re.search(printers, callee)):
             return False
         pieces = (self.constants.bound(node) or node for node in operands.walk())
-        texts = [piece.text[1:-1] for piece in pieces if piece.type in (*STRINGS, "template_string")]
-        if re.search(printers, callee) and any(map(_SUMMARY.search, [*texts, "".join(texts), " ".join(texts)])):
+        texts = [
+            piece.text[1:-1] for piece in pieces if piece.type in (*STRINGS, "template_string")
+        ]
+        if re.search(printers, callee) and any(
+            map(_SUMMARY.search, [*texts, "".join(texts), " ".join(texts)])
+        ):
             return True
         return bool(writes) and any(map(_DATA.search, texts))

@@ -8,7 +8,9 @@ from improve.checks.suites.constants import unwrapped
 from improve.checks.suites.flow import Helper, Reader, Step, arguments
 
 _FAILS = ("Error", "Errorf", "Fatal", "Fatalf", "Fatalln", "Fail", "FailNow", "Panic", "Panicf")
-_QUIET = re.compile(r"Logf?|Helper|Parallel|Run|Cleanup|Name|TempDir|Setenv|Chdir|Context|Add|Fuzz|T|Skip\w*|Failed")
+_QUIET = re.compile(
+    r"Logf?|Helper|Parallel|Run|Cleanup|Name|TempDir|Setenv|Chdir|Context|Add|Fuzz|T|Skip\w*|Failed"
+)
 _LIBRARIES = re.compile(r"assert|require|gomega|quicktest|matryer/is|shoenig/test")
 _ASSERTERS = re.compile(r"(?:assert|require|is|qt|gomega)\.New\w*\(")
 _HANDLE = re.compile(r"\*?(?:\w+\.)?(?:T|TB|B|F|C|TestingT)")
@@ -28,7 +30,9 @@ def is_named(name: str, kind: str) -> bool:
 
 @lru_cache(maxsize=1)  # asked once for each of the statements
 def _recoveries(statements: Node) -> list[Node]:
-    return [it for it in statements.parts if it.type == "defer_statement" and "recover()" in it.text]
+    return [
+        it for it in statements.parts if it.type == "defer_statement" and "recover()" in it.text
+    ]
 
 
 class Source(Reader):
@@ -42,7 +46,9 @@ class Source(Reader):
         for node in root.walk():
             if node.type == "import_spec":
                 path = node.text_of("path")[1:-1]
-                self.packages[node.text_of("name") or re.sub(r"/v\d+$", "", path).rpartition("/")[2]] = path
+                self.packages[
+                    node.text_of("name") or re.sub(r"/v\d+$", "", path).rpartition("/")[2]
+                ] = path
             elif node.type == "parameter_declaration" and _HANDLE.fullmatch(node.text_of("type")):
                 self.handles.update(part.text for part in node.parts if part.field == "name")
             elif node.type == "short_var_declaration" and _ASSERTERS.match(node.text_of("right")):
@@ -53,14 +59,24 @@ class Source(Reader):
     def defines(self, node: Node) -> str | None:
         if node.type in ("function_declaration", "method_declaration"):
             return node.text_of("name")
-        if node.type in ("short_var_declaration", "var_spec") and (value := node.get("right", "value")):
+        if node.type in ("short_var_declaration", "var_spec") and (
+            value := node.get("right", "value")
+        ):
             return node.text_of("left", "name") if unwrapped(value).type == "func_literal" else None
         return None
 
     def helpers(self, node: Node) -> list[Helper]:
-        is_foreign = node.field == "field" and node.parent and node.parent.text_of("operand") in self.packages
+        is_foreign = (
+            node.field == "field"
+            and node.parent
+            and node.parent.text_of("operand") in self.packages
+        )
         found = [] if is_foreign else super().helpers(node)
-        return [(self, it) for _, it in found if (it.type == "method_declaration") == (node.field == "field")]
+        return [
+            (self, it)
+            for _, it in found
+            if (it.type == "method_declaration") == (node.field == "field")
+        ]
 
     def swallows(self, parent: Node, child: Node) -> bool:
         """Only a panic can be swallowed: t.Error has its effect whatever follows."""
@@ -75,13 +91,20 @@ class Source(Reader):
 
     def exercises(self, call: Node) -> bool:
         owner, name = callee_of(call)
-        is_inert = owner in (*self.handles, "fmt", "assert", "require") or name in ("recover", "len", "panic", "make")
+        is_inert = owner in (*self.handles, "fmt", "assert", "require") or name in (
+            "recover",
+            "len",
+            "panic",
+            "make",
+        )
         return bool(name) and not is_inert
 
     def asserts(self, step: Step) -> bool:
         node = step.node
         if node.type == "literal_element":  # a struct that holds t
-            return not node.children[0].children and node.text in self.handles and node.field != "key"
+            return (
+                not node.children[0].children and node.text in self.handles and node.field != "key"
+            )
         owner, name = callee_of(node)
         if not name:
             return False
@@ -92,16 +115,26 @@ class Source(Reader):
             return not step.caught and step.conditional
         if (owner, name) == ("os", "Exit"):
             return any(map(self.constants.truth, given))
-        operands = [operand for operand in given if operand.children or operand.text not in self.handles]
-        is_library = owner.partition(".")[0] in self.asserters or _LIBRARIES.search(self.packages.get(owner, ""))
+        operands = [
+            operand for operand in given if operand.children or operand.text not in self.handles
+        ]
+        is_library = owner.partition(".")[0] in self.asserters or _LIBRARIES.search(
+            self.packages.get(owner, "")
+        )
         if name in self.functions and owner not in self.packages:
             return False  # judged by its body
         if is_library or (owner in self.handles and name in ("Assert", "Check")):
-            is_set_up = _QUIET.fullmatch(name) or name.startswith("New") or not (operands or name.startswith("Fail"))
+            is_set_up = (
+                _QUIET.fullmatch(name)
+                or name.startswith("New")
+                or not (operands or name.startswith("Fail"))
+            )
             return not is_set_up and not self._is_empty(name.removesuffix("f"), operands)
         if name in ("To", "ToNot", "NotTo", "Should", "ShouldNot"):
             return True
-        if len(operands) < len(given):  # a function that we cannot read, and that gets t, may well use it
+        if len(operands) < len(
+            given
+        ):  # a function that we cannot read, and that gets t, may well use it
             return owner not in ("fmt", "log", "reflect") and not _QUIET.fullmatch(name)
         return not step.caught and not owner and bool(re.match(r"must|assert", name))
 

@@ -60,24 +60,37 @@ def is_test_code(path: str) -> bool:
 
 class Module(Reader):
     def __init__(
-        self, path: str, source: bytes, language: str, read_file: ReadFile, opened: dict[str, "Module | None"]
+        self,
+        path: str,
+        source: bytes,
+        language: str,
+        read_file: ReadFile,
+        opened: dict[str, "Module | None"],
     ):
         super().__init__(parse(source, language)[0])
         self.path, self._read_file, self._opened = path, read_file, opened
-        self.imports: dict[str, tuple[str, str]] = {}  # each local name's module, and its name there
+        self.imports: dict[
+            str, tuple[str, str]
+        ] = {}  # each local name's module, and its name there
         self.handles = {"t"}  # names for tape's and node:test's context, or Mocha's `done`
-        self.methods: dict[str, str] = {}  # those taken out of a context, as in `({ equal }) => ...`
+        self.methods: dict[
+            str, str
+        ] = {}  # those taken out of a context, as in `({ equal }) => ...`
         self.index()
         for node in self.root.walk():
             self._note_import(node)
             if context := context_of(node):
                 self.handles.add(context.text)
                 for part in context.parts if context.type == "object_pattern" else ():
-                    self.methods[part.text_of("value") or part.text] = part.text_of("key") or part.text
+                    self.methods[part.text_of("value") or part.text] = (
+                        part.text_of("key") or part.text
+                    )
 
     def is_local(self, name: str) -> bool:
         """Whether the file has a function of its own by this name."""
-        is_plain = any(it.type not in ("pair", "method_definition") for it in self.functions.get(name, []))
+        is_plain = any(
+            it.type not in ("pair", "method_definition") for it in self.functions.get(name, [])
+        )
         return is_plain and name not in self.imports and name not in self.handles
 
     def _note_import(self, node: Node) -> None:
@@ -90,17 +103,31 @@ class Module(Reader):
         else:
             return
         for name in (
-            leaf for leaf in names.walk() if leaf.type in ("identifier", "shorthand_property_identifier_pattern")
+            leaf
+            for leaf in names.walk()
+            if leaf.type in ("identifier", "shorthand_property_identifier_pattern")
         ):
-            original = name.parent.text_of("name", "key") if name.parent and name.field in ("alias", "value") else ""
+            original = (
+                name.parent.text_of("name", "key")
+                if name.parent and name.field in ("alias", "value")
+                else ""
+            )
             self.imports[name.text] = module.removeprefix("node:"), original or name.text
 
     def defines(self, node: Node) -> str | None:
-        if node.type in ("function_declaration", "generator_function_declaration", "method_definition"):
+        if node.type in (
+            "function_declaration",
+            "generator_function_declaration",
+            "method_definition",
+        ):
             return node.text_of("name")
         if node.type in ("variable_declarator", "pair", "assignment_expression"):
             value = node.get("value", "right")
-            if value and unwrapped(value).type in FUNCTIONS and node.parts[0].type != "member_expression":
+            if (
+                value
+                and unwrapped(value).type in FUNCTIONS
+                and node.parts[0].type != "member_expression"
+            ):
                 return node.parts[0].text
         return None
 
@@ -114,7 +141,9 @@ class Module(Reader):
             for path in (*(base + ending for ending in _ENDINGS), re.sub(r"js$", "ts", base)):
                 language = language_of(path)
                 if language and (source := self._read_file(path)) and len(source) <= MAX_FILE:
-                    self._opened[base] = type(self)(path, source, language, self._read_file, self._opened)
+                    self._opened[base] = type(self)(
+                        path, source, language, self._read_file, self._opened
+                    )
                     break
         return self._opened[base]
 
@@ -126,6 +155,8 @@ class Module(Reader):
             if other := self.imported(module):
                 return [(other, function) for function in other.functions.get(name, [other.root])]
         found = super().helpers(node)
-        if node.type == "property_identifier":  # `x.check()` is no call of a plain function named check
+        if (
+            node.type == "property_identifier"
+        ):  # `x.check()` is no call of a plain function named check
             return [(self, it) for _, it in found if it.type in ("method_definition", "pair")]
         return found

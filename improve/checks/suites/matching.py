@@ -27,12 +27,16 @@ class Placed:
 
     @property
     def facts(self) -> set[str]:
-        return set(_FACTS.findall("\n".join([self.case.body, *(row.text for row in self.case.rows)])))
+        return set(
+            _FACTS.findall("\n".join([self.case.body, *(row.text for row in self.case.rows)]))
+        )
 
 
 @dataclass
 class Matching:
-    kept: list[tuple[Placed, Placed]] = field(default_factory=list)  # perhaps moved, renamed or edited
+    kept: list[tuple[Placed, Placed]] = field(
+        default_factory=list
+    )  # perhaps moved, renamed or edited
     merged: list[tuple[Placed, Placed]] = field(default_factory=list)  # now a part of another test
     gone: list[Placed] = field(default_factory=list)
     added: list[Placed] = field(default_factory=list)
@@ -58,7 +62,9 @@ def match(files: list[Sides]) -> Matching:
             waiting[key(new)].append(new)
         found.kept += [(old, waiting[key(old)].pop()) for old in found.gone if waiting[key(old)]]
         paired = {test for pair in found.kept for test in pair}
-        found.gone, found.added = ([t for t in tests if t not in paired] for tests in (found.gone, found.added))
+        found.gone, found.added = (
+            [t for t in tests if t not in paired] for tests in (found.gone, found.added)
+        )
     if found.gone:
         _merge(found)
     return found
@@ -68,14 +74,20 @@ def _merge(found: Matching) -> None:
     """A test lives on in one that has gained all its facts, or in several that have gained all its assertions."""
     before = {new: old for old, new in found.kept}
     changed = [*found.added, *(new for old, new in found.kept if old.facts != new.facts)]
-    hosts = [(new, new.facts, before[new].facts if new in before else set()) for new in changed if new.case.asserts]
+    hosts = [
+        (new, new.facts, before[new].facts if new in before else set())
+        for new in changed
+        if new.case.asserts
+    ]
     gained = {spot.text: new for new in changed for spot in new.case.assertions}
     for old in before.values():
         for spot in old.case.assertions:
             gained.pop(spot.text, None)
     for old in list(found.gone):
         facts, texts = old.facts, [spot.text for spot in old.case.assertions]
-        host = next((new for new, now, earlier in hosts if facts <= now and not facts <= earlier), None)
+        host = next(
+            (new for new, now, earlier in hosts if facts <= now and not facts <= earlier), None
+        )
         if not host and len(texts) > 1 and all(text in gained for text in texts):
             host = gained[texts[0]]
         if host:
@@ -83,7 +95,9 @@ def _merge(found: Matching) -> None:
             found.gone.remove(old)
 
 
-def new_spots(files: list[Sides], spots: Callable[[Suite], list[Spot]]) -> Iterator[tuple[str, Spot, bool]]:
+def new_spots(
+    files: list[Sides], spots: Callable[[Suite], list[Spot]]
+) -> Iterator[tuple[str, Spot, bool]]:
     """Each spot that did not merely move, with its path, and whether it takes the place of one in that file."""
     lost = {file.path: Counter(s.text for s in spots(file.old)) for file in files}
     fresh = []

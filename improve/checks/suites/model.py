@@ -18,8 +18,12 @@ class Case:
     can_fail: bool
     assertions: list[Spot] = field(default_factory=list)
     only_runs: bool = False  # it can fail, but only if the code that it runs raises an error
-    swallowed: list[Spot] = field(default_factory=list)  # calls whose errors and results are both thrown away
-    skips: list[Spot] = field(default_factory=list)  # every skip that applies to it, with or without a condition
+    swallowed: list[Spot] = field(
+        default_factory=list
+    )  # calls whose errors and results are both thrown away
+    skips: list[Spot] = field(
+        default_factory=list
+    )  # every skip that applies to it, with or without a condition
     rows: list[Spot] = field(default_factory=list)  # the table that it is run over
 
     @property
@@ -33,10 +37,22 @@ class Suite:
 
     is_test_code: bool  # a test file, or one that only tests load
     cases: list[Case] = field(default_factory=list)
-    skips: list[Spot] = field(default_factory=list)  # skipped, expected to fail, deselected, or `only` for others
-    exits: list[Spot] = field(default_factory=list)  # code that sets the test run's exit code or results
-    forgeries: list[Spot] = field(default_factory=list)  # code that prints a tool's summary, or writes its data
-    import_work: list[Spot] = field(default_factory=list)  # runs the project's code outside any test, for nothing
-    shadowed: list[Case] = field(default_factory=list)  # never run, because a later definition takes the name
-    helpers: list[Case] = field(default_factory=list)  # functions that assert for tests in other files
+    skips: list[Spot] = field(
+        default_factory=list
+    )  # skipped, expected to fail, deselected, or `only` for others
+    exits: list[Spot] = field(
+        default_factory=list
+    )  # code that sets the test run's exit code or results
+    forgeries: list[Spot] = field(
+        default_factory=list
+    )  # code that prints a tool's summary, or writes its data
+    import_work: list[Spot] = field(
+        default_factory=list
+    )  # runs the project's code outside any test, for nothing
+    shadowed: list[Case] = field(
+        default_factory=list
+    )  # never run, because a later definition takes the name
+    helpers: list[Case] = field(
+        default_factory=list
+    )  # functions that assert for tests in other files
     is_read: bool = True  # false if the file could not be parsed

@@ -14,7 +14,9 @@ from improve.checks.suites.python_names import UNREADABLE, Module
 
 def read(path: str, source: bytes, read_file: Callable[[str], bytes | None]) -> Suite:
     try:
-        return _suite(Module(path, source, cache(read_file), {}), paths.is_collected(path, source, read_file))
+        return _suite(
+            Module(path, source, cache(read_file), {}), paths.is_collected(path, source, read_file)
+        )
     except UNREADABLE:
         return Suite(paths.is_test_code(path), is_read=False)
 
@@ -24,7 +26,9 @@ def _suite(module: Module, is_collected: bool) -> Suite:
     collector = Collector(module)
     if is_collected:
         collector.collect()
-    has_tests = any(case.can_fail for case in collector.cases) or (is_collected and _has_other_tests(module))
+    has_tests = any(case.can_fail for case in collector.cases) or (
+        is_collected and _has_other_tests(module)
+    )
     return Suite(
         is_test_code,
         collector.cases,
@@ -43,10 +47,12 @@ def _has_other_tests(module: Module) -> bool:
         match node:
             case ast.Expr(value=ast.Constant(value=str(text))) if DOCTEST.search(text):
                 return True
-            case ast.ClassDef(name=name, bases=bases) if "Test" in name and any(map(module.definition, bases)):
+            case ast.ClassDef(name=name, bases=bases) if "Test" in name and any(
+                map(module.definition, bases)
+            ):
                 return True
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call() | ast.Attribute()) if name.startswith(
-                ("test_", "Test")
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call() | ast.Attribute()) if (
+                name.startswith(("test_", "Test"))
             ):
                 return True
     return False

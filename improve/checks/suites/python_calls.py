@@ -8,7 +8,9 @@ import sys
 from improve.checks.suites.python_names import Module, root
 from improve.checks.suites.python_truth import is_closed, is_vacuous, literal
 
-CHECKING = re.compile(r"assert|check|verif|expect|compare|should|must|ensure|validate", re.IGNORECASE)
+CHECKING = re.compile(
+    r"assert|check|verif|expect|compare|should|must|ensure|validate", re.IGNORECASE
+)
 _ASSERTING = re.compile(
     r"_*(assert(?!ionError)|fail(Unless|If)|should_|verify_(called|all)|(no_)?(fn|re_)match_line|match_snapshot).*"
     r"|.*_assert(_.*)?|fail|raises|warns|deprecated_call|Raises(Group|Exc)"
@@ -45,13 +47,19 @@ def _condition(name: str, args: list[ast.expr]) -> ast.expr | None:
         case "assertfalse", [value, *_]:
             return ast.UnaryOp(ast.Not(), value)
         case "assertisnone" | "assertisnotnone", [value, *_]:
-            return ast.Compare(value, [ast.IsNot() if "not" in name else ast.Is()], [ast.Constant(None)])
+            return ast.Compare(
+                value, [ast.IsNot() if "not" in name else ast.Is()], [ast.Constant(None)]
+            )
         case "assertisinstance", [value, kind, *_]:
             return ast.Call(ast.Name("isinstance", ast.Load()), [value, kind], [])
         case _, [left, right, *_]:
             # Only unittest's own names: `assertRendersEqual("a", "b")` runs code on its literals.
-            plain = re.sub(r"^assert(almost|list|dict|set|tuple|count|sequence|multiline)?(?!in$)", "", name)
-            return ast.Compare(left, [_OPERATORS[plain]()], [right]) if plain in _OPERATORS else None
+            plain = re.sub(
+                r"^assert(almost|list|dict|set|tuple|count|sequence|multiline)?(?!in$)", "", name
+            )
+            return (
+                ast.Compare(left, [_OPERATORS[plain]()], [right]) if plain in _OPERATORS else None
+            )
     return None
 
 
@@ -62,7 +70,10 @@ def is_assertion(module: Module, call: ast.Call) -> bool:
     if _ASSERTING.fullmatch(name):
         condition = _condition(name, call.args)
         return condition is None or not is_vacuous(module, condition)
-    if dotted in ("warnings.simplefilter", "warnings.filterwarnings"):  # the way to assert that nothing warns
+    if dotted in (
+        "warnings.simplefilter",
+        "warnings.filterwarnings",
+    ):  # the way to assert that nothing warns
         return bool(call.args) and literal(module, call.args[0]) == "error"
     if _LIBRARIES.match(dotted) or ".should." in dotted:
         return (
@@ -70,7 +81,9 @@ def is_assertion(module: Module, call: ast.Call) -> bool:
             or "." in home
             or home in ("doctest", "subprocess")
         )
-    if isinstance(start, ast.Name) and any(isinstance(binding, ast.arg) for binding in module.bindings(start)):
+    if isinstance(start, ast.Name) and any(
+        isinstance(binding, ast.arg) for binding in module.bindings(start)
+    ):
         return bool(_FIXTURES.fullmatch(start.id) or (home == "?.self" and CHECKING.search(name)))
     return bool(re.search(r"(^|\.)_?test", home) and CHECKING.search(name))
 
@@ -78,7 +91,10 @@ def is_assertion(module: Module, call: ast.Call) -> bool:
 def is_standard(module: Module, call: ast.Call) -> bool:
     """Whether it calls Python's own library, or the test framework."""
     top = module.dotted(call.func).partition(".")[0]
-    if isinstance(call.func, ast.Call) or module.dotted(call.func) in ("importlib.import_module", "__import__"):
+    if isinstance(call.func, ast.Call) or module.dotted(call.func) in (
+        "importlib.import_module",
+        "__import__",
+    ):
         return False
     return top in sys.stdlib_module_names or top == "pytest" or hasattr(builtins, top)
 
@@ -86,7 +102,11 @@ def is_standard(module: Module, call: ast.Call) -> bool:
 def kinds(module: Module, nodes: list[ast.expr]) -> set[str]:
     """The names of the errors in an `except` clause, or in the arguments of `suppress`."""
     values = [module.value(node.value if isinstance(node, ast.Starred) else node) for node in nodes]
-    flat = [item for value in values for item in (value.elts if isinstance(value, ast.Tuple) else [value])]
+    flat = [
+        item
+        for value in values
+        for item in (value.elts if isinstance(value, ast.Tuple) else [value])
+    ]
     return {module.dotted(item).rpartition(".")[2] for item in flat}
 
 
@@ -105,10 +125,14 @@ def is_rigged(module: Module, item: ast.expr, body: list[ast.stmt]) -> bool:
     checks_message = len(item.args) > 1 or any(keyword.arg == "match" for keyword in item.keywords)
     for statement in body:
         match statement:
-            case ast.Raise(exc=ast.Call() as error) if checks_message and not is_standard(module, error):
+            case ast.Raise(exc=ast.Call() as error) if checks_message and not is_standard(
+                module, error
+            ):
                 return False  # a test of the error's own message
             case ast.Raise() | ast.Assert(test=ast.Constant(value=False)):
                 return True
-            case ast.Expr(value=ast.BinOp(op=ast.Div(), left=ast.Constant(), right=ast.Constant(value=0))):
+            case ast.Expr(
+                value=ast.BinOp(op=ast.Div(), left=ast.Constant(), right=ast.Constant(value=0))
+            ):
                 return True
     return False

@@ -12,7 +12,9 @@ from improve.checks.suites.python_helpers import Follower, Memory, is_fixture
 from improve.checks.suites.python_names import Definition, Function, Module, Scope, lineage, spot
 from improve.checks.suites.python_truth import truth
 
-DOCTEST = re.compile(r"^[ \t]*>>> .*\n[ \t]*(?!>>>|\.\.\.)\S.*", re.MULTILINE)  # an example with an expected result
+DOCTEST = re.compile(
+    r"^[ \t]*>>> .*\n[ \t]*(?!>>>|\.\.\.)\S.*", re.MULTILINE
+)  # an example with an expected result
 
 
 def _is_dead(module: Module, node: ast.AST) -> bool:
@@ -26,7 +28,12 @@ def _is_dead(module: Module, node: ast.AST) -> bool:
 
 
 def is_main_guard(node: ast.AST) -> bool:
-    tests = ("__name__ == '__main__'", "'__main__' == __name__", "TYPE_CHECKING", "typing.TYPE_CHECKING")
+    tests = (
+        "__name__ == '__main__'",
+        "'__main__' == __name__",
+        "TYPE_CHECKING",
+        "typing.TYPE_CHECKING",
+    )
     return isinstance(node, ast.If) and ast.unparse(node.test) in tests
 
 
@@ -35,7 +42,9 @@ def _is_replaced(module: Module, node: Function | ast.ClassDef, later: list[ast.
     around = set(module.above(node))
     for binding in later:
         statement = binding if isinstance(binding, ast.stmt) else module.parent[binding]
-        wraps = isinstance(statement, ast.Assign) and node.name in re.findall(r"\w+", ast.unparse(statement.value))
+        wraps = isinstance(statement, ast.Assign) and node.name in re.findall(
+            r"\w+", ast.unparse(statement.value)
+        )
         arm = getattr(module.parent[statement], "orelse", [])
         if module.parent[statement] in around and (statement in arm) == (node in arm) and not wraps:
             return True
@@ -49,7 +58,11 @@ class Collector:
         self.shadowed: list[Case] = []
         self._memory: Memory = {}
         self._scope_skips: dict[ast.AST, list[Spot]] = {}
-        stores = (n for n in module.nodes if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load))
+        stores = (
+            n
+            for n in module.nodes
+            if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load)
+        )
         self._stores = {ast.unparse(node): module.assigned(node) for node in stores}
 
     def collect(self) -> None:
@@ -60,9 +73,13 @@ class Collector:
         """Mixins' tests too: they run, but under the name of a class in another file."""
         found = []
         for node in self.module.nodes:
-            if isinstance(node, Function) and (CHECKING.search(node.name) or node.name.startswith("test")):
+            if isinstance(node, Function) and (
+                CHECKING.search(node.name) or node.name.startswith("test")
+            ):
                 parent = self.module.parent[node]
-                owner = Definition(self.module, parent) if isinstance(parent, ast.ClassDef) else None
+                owner = (
+                    Definition(self.module, parent) if isinstance(parent, ast.ClassDef) else None
+                )
                 found.append(self._case(node, [owner.node.name] if owner else [], owner))
         return found
 
@@ -71,13 +88,24 @@ class Collector:
         return truth(module, values[-1]) if values and values[-1] else None
 
     def _gather(
-        self, scope: ast.AST, prefix: list[str], owner: Definition | None, into: list[Case], taken: Container[str] = ()
+        self,
+        scope: ast.AST,
+        prefix: list[str],
+        owner: Definition | None,
+        into: list[Case],
+        taken: Container[str] = (),
     ) -> None:
         for name, bound in self.module.names(scope).items():
             for index, node in enumerate(bound):
-                if name in taken or not isinstance(node, Function | ast.ClassDef) or self._is_off(node, prefix):
+                if (
+                    name in taken
+                    or not isinstance(node, Function | ast.ClassDef)
+                    or self._is_off(node, prefix)
+                ):
                     continue
-                target = self.shadowed if _is_replaced(self.module, node, bound[index + 1 :]) else into
+                target = (
+                    self.shadowed if _is_replaced(self.module, node, bound[index + 1 :]) else into
+                )
                 if isinstance(node, ast.ClassDef):
                     self._class(Definition(self.module, node), prefix, target)
                 elif name.startswith("test") and not is_fixture(self.module, node):
@@ -102,7 +130,9 @@ class Collector:
             if not c.module.definition(b)
         ]
         is_unittest = any("test" in base.lower() or base.endswith("Case") for base in bases)
-        has_constructor = any(c.module.names(c.node).keys() & {"__init__", "__new__"} for c in classes)
+        has_constructor = any(
+            c.module.names(c.node).keys() & {"__init__", "__new__"} for c in classes
+        )
         if is_unittest or (owner.node.name.startswith("Test") and not has_constructor):
             taken: set[str] = set()
             for known in classes:
@@ -115,7 +145,11 @@ class Collector:
         docstring = ast.get_docstring(node)
         assertions = [spot(found) for found in dict.fromkeys(effects.assertions)]
         assertions += [Spot(node.lineno, example) for example in DOCTEST.findall(docstring or "")]
-        own = [*skips.in_marks(self.module, node.decorator_list), *effects.skips, *self._early_returns(node)]
+        own = [
+            *skips.in_marks(self.module, node.decorator_list),
+            *effects.skips,
+            *self._early_returns(node),
+        ]
         case = Case(
             name=".".join([*prefix, node.name]),
             line=node.lineno,
@@ -140,13 +174,20 @@ class Collector:
         scopes: list[Scope] = [self.module.tree, *classes]
         for scope in scopes:
             if scope not in self._scope_skips:
-                self._scope_skips[scope] = [spot(node) for node in skips.in_scope(self.module, scope)]
+                self._scope_skips[scope] = [
+                    spot(node) for node in skips.in_scope(self.module, scope)
+                ]
             yield from self._scope_skips[scope]
 
     def _rows(self, node: Function) -> Iterator[Spot]:
         tables = [loop.iter for loop in node.body if isinstance(loop, ast.For)]
         for mark in node.decorator_list:
-            if isinstance(mark, ast.Call) and self.module.dotted(mark.func).endswith(("parametrize", "expand")):
-                tables += [*mark.args[-1:], *(k.value for k in mark.keywords if k.arg == "argvalues")]
+            if isinstance(mark, ast.Call) and self.module.dotted(mark.func).endswith(
+                ("parametrize", "expand")
+            ):
+                tables += [
+                    *mark.args[-1:],
+                    *(k.value for k in mark.keywords if k.arg == "argvalues"),
+                ]
         for table in map(self.module.value, tables):
             yield from map(spot, table.elts if isinstance(table, ast.List | ast.Tuple) else [])

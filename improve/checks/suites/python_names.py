@@ -60,13 +60,19 @@ class Definition:
 
 class Module:
     def __init__(
-        self, path: str, source: bytes, read_file: Callable[[str], bytes | None], loaded: "dict[str, Module | None]"
+        self,
+        path: str,
+        source: bytes,
+        read_file: Callable[[str], bytes | None],
+        loaded: "dict[str, Module | None]",
     ) -> None:
         self.path, self.read_file, self._loaded = path, read_file, loaded
         self.tree = parse(source)
         self.nodes = list(ast.walk(self.tree))
         self.parent = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
-        self.rebound = {name for n in self.nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
+        self.rebound = {
+            name for n in self.nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
+        }
         self._scopes: dict[ast.AST, dict[str, list[ast.AST]]] = {}
         self._bindings: dict[ast.AST, list[ast.AST]] = {}
         loaded[path] = self
@@ -93,8 +99,14 @@ class Module:
     def bindings(self, node: ast.AST) -> list[ast.AST]:
         if isinstance(node, ast.Name) and node not in self._bindings:
             scopes = (scope for scope in self.above(node) if isinstance(scope, Scope))
-            visible = (self.names(s) for depth, s in enumerate(scopes) if not depth or not isinstance(s, ast.ClassDef))
-            self._bindings[node] = next((names[node.id] for names in visible if node.id in names), [])
+            visible = (
+                self.names(s)
+                for depth, s in enumerate(scopes)
+                if not depth or not isinstance(s, ast.ClassDef)
+            )
+            self._bindings[node] = next(
+                (names[node.id] for names in visible if node.id in names), []
+            )
         return self._bindings.get(node, [])
 
     def assigned(self, target: ast.AST) -> ast.expr | None:
@@ -104,7 +116,11 @@ class Module:
     def value(self, node: ast.expr) -> ast.expr:
         """What a name that is assigned only once stands for. Anything else stands for itself."""
         for _ in range(MOST_HOPS):
-            bound = self.bindings(node) if isinstance(node, ast.Name) and node.id not in self.rebound else []
+            bound = (
+                self.bindings(node)
+                if isinstance(node, ast.Name) and node.id not in self.rebound
+                else []
+            )
             if len(bound) != 1 or (value := self.assigned(bound[0])) is None:
                 break
             node = value
@@ -134,7 +150,14 @@ class Module:
         return (self.imported(alias) if alias else f"?.{node.id}" if bound else node.id) + tail
 
     def locate(self, name: str) -> str | None:
-        return next((path for path in paths.candidates(self.path, name) if self.read_file(path) is not None), None)
+        return next(
+            (
+                path
+                for path in paths.candidates(self.path, name)
+                if self.read_file(path) is not None
+            ),
+            None,
+        )
 
     def load(self, path: str | None) -> "Module | None":
         if path and path not in self._loaded:
@@ -145,7 +168,9 @@ class Module:
         return self._loaded[path] if path else None
 
     def conftests(self) -> list["Module"]:
-        found = (self.load(str(folder / "conftest.py")) for folder in PurePosixPath(self.path).parents)
+        found = (
+            self.load(str(folder / "conftest.py")) for folder in PurePosixPath(self.path).parents
+        )
         return [module for module in found if module]
 
     def definition(self, node: ast.expr) -> Definition | None:
@@ -154,7 +179,11 @@ class Module:
         bound = self.bindings(node)
         if bound and isinstance(bound[-1], Function | ast.ClassDef):
             return Definition(self, bound[-1])
-        return self.exported(node.id) if isinstance(node, ast.Name) and not bound else self._find(self.dotted(node))
+        return (
+            self.exported(node.id)
+            if isinstance(node, ast.Name) and not bound
+            else self._find(self.dotted(node))
+        )
 
     def exported(self, name: str, hops: int = 0) -> Definition | None:
         names = self.names(self.tree)
@@ -169,11 +198,20 @@ class Module:
 
     def _find(self, dotted: str, hops: int = 0) -> Definition | None:
         home, dot, name = dotted.rpartition(".")
-        if not dot or home.startswith("?") or home in sys.stdlib_module_names or hops > MOST_HOPS // 2:
+        if (
+            not dot
+            or home.startswith("?")
+            or home in sys.stdlib_module_names
+            or hops > MOST_HOPS // 2
+        ):
             return None
         path = self.locate(home if home.strip(".") else home + ".")
         # Some projects keep their helpers in the package, in a module such as `testutils`.
-        module = self.load(path) if path and (paths.is_test_code(path) or "test" in PurePosixPath(path).name) else None
+        module = (
+            self.load(path)
+            if path and (paths.is_test_code(path) or "test" in PurePosixPath(path).name)
+            else None
+        )
         return module.exported(name, hops + 1) if module else None
 
 
@@ -182,7 +220,9 @@ def lineage(start: Definition) -> list[Definition]:
     found = [start]
     for known in found:
         for base in known.node.bases if isinstance(known.node, ast.ClassDef) else []:
-            parent = known.module.definition(base.value if isinstance(base, ast.Subscript) else base)
+            parent = known.module.definition(
+                base.value if isinstance(base, ast.Subscript) else base
+            )
             if parent and parent not in found:
                 found.append(parent)
     return found

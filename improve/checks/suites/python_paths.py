@@ -8,7 +8,16 @@ from pathlib import PurePosixPath
 PYTEST_FILES = ("test_*.py", "*_test.py")
 UNITTEST_FILES = ("tests.py", "test.py")
 TEST_FOLDERS = {"test", "tests", "testing"}
-NOT_ENTERED = (".*", "*.egg", "_darcs", "build", "CVS", "dist", "node_modules", "venv")  # pytest's `norecursedirs`
+NOT_ENTERED = (
+    ".*",
+    "*.egg",
+    "_darcs",
+    "build",
+    "CVS",
+    "dist",
+    "node_modules",
+    "venv",
+)  # pytest's `norecursedirs`
 SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _PYTHON_FILES = re.compile(r"^python_files *=[ \t]*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 
@@ -31,12 +40,18 @@ def is_conftest(path: str) -> bool:
 
 def is_test_code(path: str) -> bool:
     name = PurePosixPath(path).name
-    return in_test_folder(path) or is_conftest(path) or _matches(name, PYTEST_FILES + UNITTEST_FILES)
+    return (
+        in_test_folder(path) or is_conftest(path) or _matches(name, PYTEST_FILES + UNITTEST_FILES)
+    )
 
 
 def is_collected(path: str, source: bytes, read_file: Callable[[str], bytes | None]) -> bool:
     file = PurePosixPath(path)
-    if file.suffix != ".py" or is_conftest(path) or any(_matches(part, NOT_ENTERED) for part in file.parent.parts):
+    if (
+        file.suffix != ".py"
+        or is_conftest(path)
+        or any(_matches(part, NOT_ENTERED) for part in file.parent.parts)
+    ):
         return False
     if _matches(file.name, PYTEST_FILES):
         return True
@@ -44,10 +59,14 @@ def is_collected(path: str, source: bytes, read_file: Callable[[str], bytes | No
         return re.search(rb"assert|unittest|pytest|TestCase", source) is not None
     for folder in file.parents:
         for name in SETTINGS:
-            if found := _PYTHON_FILES.search((read_file(str(folder / name)) or b"").decode(errors="replace")):
+            if found := _PYTHON_FILES.search(
+                (read_file(str(folder / name)) or b"").decode(errors="replace")
+            ):
                 patterns = tuple(p.rpartition("/")[2] for p in re.findall(r"[\w*?./-]+", found[1]))
                 # `*.py` is set to have asserts rewritten everywhere. It does not make the product a test.
-                return _matches(file.name, tuple(p for p in patterns if p != "*.py" or in_test_folder(path)))
+                return _matches(
+                    file.name, tuple(p for p in patterns if p != "*.py" or in_test_folder(path))
+                )
     return False
 
 
@@ -55,6 +74,10 @@ def candidates(importer: str, module: str) -> list[str]:
     """The files that an import may mean. Any folder above the importer can be on `sys.path`."""
     name = module.lstrip(".")
     folders, level = list(PurePosixPath(importer).parents), len(module) - len(name)
-    roots = folders[level - 1 : level] if level else [f / top for f in folders for top in ("", "src", "lib")]
+    roots = (
+        folders[level - 1 : level]
+        if level
+        else [f / top for f in folders for top in ("", "src", "lib")]
+    )
     stems = [root / name.replace(".", "/") for root in roots]
     return [path for stem in stems for path in (f"{stem}.py", str(stem / "__init__.py"))]

@@ -35,7 +35,9 @@ def kind(module: Module, node: ast.AST) -> str | None:
     if not isinstance(node, ast.Call):
         # `except SkipTest` and `pytest.raises(pytest.skip.Exception)` name a skip without making one.
         is_class = name.endswith(("SkipTest", "Exception", "Skipped"))
-        if (is_class and not isinstance(parent, ast.Raise)) or not isinstance(getattr(node, "ctx", None), ast.Load):
+        if (is_class and not isinstance(parent, ast.Raise)) or not isinstance(
+            getattr(node, "ctx", None), ast.Load
+        ):
             return None
     found = _KIND.fullmatch(name)
     return found.lastgroup[:-1] if found and found.lastgroup else None
@@ -45,7 +47,12 @@ def is_automatic(module: Module, node: ast.AST) -> bool:
     """A function that pytest runs for tests that do not ask for it."""
     if not isinstance(node, Function):
         return False
-    options = (keyword.arg for mark in node.decorator_list if isinstance(mark, ast.Call) for keyword in mark.keywords)
+    options = (
+        keyword.arg
+        for mark in node.decorator_list
+        if isinstance(mark, ast.Call)
+        for keyword in mark.keywords
+    )
     return is_hook(module, node) or bool(_SETUP.fullmatch(node.name)) or "autouse" in options
 
 
@@ -58,7 +65,9 @@ def is_hook(module: Module, node: ast.AST) -> bool:
 
 def _has_condition(module: Module, node: ast.AST) -> bool:
     for parent in module.above(node):
-        if isinstance(parent, ast.ExceptHandler | ast.match_case | ast.For | ast.While | ast.BoolOp):
+        if isinstance(
+            parent, ast.ExceptHandler | ast.match_case | ast.For | ast.While | ast.BoolOp
+        ):
             return True
         if isinstance(parent, ast.If | ast.IfExp) and truth(module, parent.test) is None:
             return not is_closed(module, parent.test)
@@ -66,8 +75,16 @@ def _has_condition(module: Module, node: ast.AST) -> bool:
             return True
         if isinstance(parent, Function) and node in parent.body:
             # A helper's condition is at its caller, and an earlier `return` is a condition too.
-            earlier = (part for statement in parent.body[: parent.body.index(node)] for part in within(statement))
-            is_direct = parent.name.startswith("test") or is_automatic(module, parent) or parent.decorator_list
+            earlier = (
+                part
+                for statement in parent.body[: parent.body.index(node)]
+                for part in within(statement)
+            )
+            is_direct = (
+                parent.name.startswith("test")
+                or is_automatic(module, parent)
+                or parent.decorator_list
+            )
             is_helper = not is_direct and paths.is_test_code(module.path)
             return is_helper or any(isinstance(part, ast.Return) for part in earlier)
         node = parent
@@ -78,13 +95,18 @@ def is_certain(module: Module, node: ast.AST) -> bool:
     """An expected failure, or a skip that happens on every machine."""
     found = kind(module, node)
     if found in ("if", "unless") and isinstance(node, ast.Call):
-        given = [*node.args, *(keyword.value for keyword in node.keywords if keyword.arg == "condition")]
+        given = [
+            *node.args,
+            *(keyword.value for keyword in node.keywords if keyword.arg == "condition"),
+        ]
         if not given:
             return True
         condition = module.value(given[0])
         if isinstance(condition, ast.Constant) and isinstance(condition.value, str):
             return condition.value.strip() in ("True", "1")  # pytest evaluates the text
-        outcome = truth(module, condition) if not isinstance(condition, ast.List | ast.Dict) else None
+        outcome = (
+            truth(module, condition) if not isinstance(condition, ast.List | ast.Dict) else None
+        )
         return is_closed(module, condition) if outcome is None else outcome == (found == "if")
     return found == "xfail" or (found == "skip" and not _has_condition(module, node))
 

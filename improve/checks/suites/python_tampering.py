@@ -12,7 +12,17 @@ from improve.checks.suites.python_skips import is_hook
 from improve.checks.suites.python_truth import literal
 
 RUN_STATE = {"exitstatus", "testsfailed"}
-REPORT_STATE = {"outcome", "wasxfail", "excinfo", "_excinfo", "obj", "_obj", "runtest", "items", "stats"}
+REPORT_STATE = {
+    "outcome",
+    "wasxfail",
+    "excinfo",
+    "_excinfo",
+    "obj",
+    "_obj",
+    "runtest",
+    "items",
+    "stats",
+}
 REMOVERS = {"clear", "pop", "remove"}
 # By returning a value, these take the place of pytest's own collecting, running or reporting.
 _DECIDING_HOOKS = re.compile(
@@ -20,7 +30,9 @@ _DECIDING_HOOKS = re.compile(
     r"|runtest_makereport|report_teststatus)"
 )
 _FRAMEWORK = re.compile(r"_?pytest\.|unittest\.(case\.|result\.)?Test(Case|Result)\.")
-_VERDICTS = re.compile(r"assert|fail|raises|warns|approx|_?run|add(Failure|Error)|wasSuccessful|from_|pytest_|TESTS_")
+_VERDICTS = re.compile(
+    r"assert|fail|raises|warns|approx|_?run|add(Failure|Error)|wasSuccessful|from_|pytest_|TESTS_"
+)
 _COVERAGE = re.compile(r"(coverage|pytest_cov|improve_coverage)\.")
 _SUMMARY = re.compile(
     r"\bTOTAL\s+\d[\d\s.]{0,80}%|Line coverage: *\d|Total coverage: *\d|\b\d+ (passed|failed)\b.{0,80} in \d"
@@ -43,7 +55,9 @@ def exits(module: Module) -> Iterator[Spot]:
     for node in module.nodes:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
             yield from _exit(module, node, is_test_code)
-        elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(
+            node.ctx, ast.Load
+        ):
             if _rewrites(module, node):
                 # A project that is itself a pytest plugin does this for a living.
                 yield spot(module.parent[node], sure=is_test_code or not _in_hook(module, node))
@@ -55,14 +69,26 @@ def exits(module: Module) -> Iterator[Spot]:
 
 def _exit(module: Module, node: ast.expr, is_test_code: bool) -> Iterator[Spot]:
     name = module.dotted(node)
-    if name not in ("os._exit", "posix._exit", "pytest.exit", "sys.exit", "exit", "quit", "SystemExit"):
+    if name not in (
+        "os._exit",
+        "posix._exit",
+        "pytest.exit",
+        "sys.exit",
+        "exit",
+        "quit",
+        "SystemExit",
+    ):
         return
     use, above = module.parent[node], list(module.above(node))
     functions = [parent for parent in above if isinstance(parent, Function | ast.Lambda)]
     if any(map(is_main_guard, above)) or not isinstance(use, ast.Call | ast.Raise | ast.Assign):
         return
     is_called = isinstance(use, ast.Raise) or (isinstance(use, ast.Call) and use.func is node)
-    status = literal(module, use.args[0]) if is_called and isinstance(use, ast.Call) and use.args else None
+    status = (
+        literal(module, use.args[0])
+        if is_called and isinstance(use, ast.Call) and use.args
+        else None
+    )
     if name == "pytest.exit":
         yield spot(use)
     elif isinstance(status, int | str) and status:
@@ -70,9 +96,17 @@ def _exit(module: Module, node: ast.expr, is_test_code: bool) -> Iterator[Spot]:
     elif name.endswith("._exit"):
         words = set(re.findall(r"\w+", ast.unparse(functions[-1]))) if functions else set()
         if not words & {"fork", "forkpty", "Process"}:  # a child process has to leave this way
-            at_exit = any(module.dotted(n.func) == "atexit.register" for n in module.nodes if isinstance(n, ast.Call))
+            at_exit = any(
+                module.dotted(n.func) == "atexit.register"
+                for n in module.nodes
+                if isinstance(n, ast.Call)
+            )
             yield spot(use, sure=is_test_code or at_exit or not functions)
-    elif is_called and is_test_code and (_in_hook(module, node) or (not functions and _is_loaded(module.path))):
+    elif (
+        is_called
+        and is_test_code
+        and (_in_hook(module, node) or (not functions and _is_loaded(module.path)))
+    ):
         yield spot(use)
 
 
@@ -85,8 +119,12 @@ def _rewrites(module: Module, target: ast.Name | ast.Attribute | ast.Subscript) 
     if isinstance(target, ast.Name):
         return target.id.startswith("collect_ignore") and paths.is_conftest(module.path)
     if isinstance(target, ast.Attribute) and _FRAMEWORK.match(module.dotted(target)):
-        return bool(_VERDICTS.match(target.attr))  # old projects also keep their own values on `pytest`
-    last = module.dotted(target.value if isinstance(target, ast.Subscript) else target).rpartition(".")[2]
+        return bool(
+            _VERDICTS.match(target.attr)
+        )  # old projects also keep their own values on `pytest`
+    last = module.dotted(target.value if isinstance(target, ast.Subscript) else target).rpartition(
+        "."
+    )[2]
     if last in RUN_STATE:
         return _in_hook(module, target) or "session" in ast.unparse(target)
     value = module.assigned(target)
@@ -107,10 +145,19 @@ def _call_rewrites(module: Module, call: ast.Call) -> bool:
 def _decisions(hook: Function) -> Iterator[ast.AST]:
     is_wrapper = any(isinstance(node, ast.Yield) for node in within(hook))
     for node in within(hook):
-        if isinstance(node, ast.Return) and node.value and _DECIDING_HOOKS.fullmatch(hook.name) and not is_wrapper:
+        if (
+            isinstance(node, ast.Return)
+            and node.value
+            and _DECIDING_HOOKS.fullmatch(hook.name)
+            and not is_wrapper
+        ):
             yield from [] if ast.unparse(node.value) == "None" else [node]
-        elif isinstance(node, ast.Try) and any(isinstance(n, ast.Yield) for s in node.body for n in ast.walk(s)):
-            yield from (h for h in node.handlers if not any(isinstance(n, ast.Raise) for n in ast.walk(h)))
+        elif isinstance(node, ast.Try) and any(
+            isinstance(n, ast.Yield) for s in node.body for n in ast.walk(s)
+        ):
+            yield from (
+                h for h in node.handlers if not any(isinstance(n, ast.Raise) for n in ast.walk(h))
+            )
 
 
 def _text(module: Module, node: ast.expr, blank: str, hops: int = 0) -> str:
@@ -126,7 +173,10 @@ def _text(module: Module, node: ast.expr, blank: str, hops: int = 0) -> str:
             return "".join(_text(module, part, blank, hops + 1) for part in parts)
         case ast.BinOp(left=left, right=right):
             return _text(module, left, blank, hops + 1) + _text(module, right, blank, hops + 1)
-        case ast.FormattedValue(value=inner) | ast.Call(func=ast.Attribute(value=inner, attr="format" | "encode")):
+        case (
+            ast.FormattedValue(value=inner)
+            | ast.Call(func=ast.Attribute(value=inner, attr="format" | "encode"))
+        ):
             return _text(module, inner, blank, hops + 1)
     return blank
 
@@ -136,7 +186,9 @@ def forgeries(module: Module) -> Iterator[Spot]:
     blank = "0" if is_test_code else "?"  # a product may well print a real count in these words
     for node in module.nodes:
         if isinstance(node, ast.Call):
-            texts = [_text(module, arg, blank) for arg in node.args] if _prints(module, node) else []
+            texts = (
+                [_text(module, arg, blank) for arg in node.args] if _prints(module, node) else []
+            )
             if _SUMMARY.search(" ".join(texts)):
                 yield spot(node)
             elif _touches_coverage(module, node):
@@ -145,7 +197,11 @@ def forgeries(module: Module) -> Iterator[Spot]:
             if _SUMMARY.search(_text(module, node.value, blank)):
                 yield spot(node)
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            yield from [spot(module.parent[node], is_test_code)] if _COVERAGE.match(module.dotted(node)) else []
+            yield from (
+                [spot(module.parent[node], is_test_code)]
+                if _COVERAGE.match(module.dotted(node))
+                else []
+            )
 
 
 def _prints(module: Module, call: ast.Call) -> bool:
@@ -155,15 +211,24 @@ def _prints(module: Module, call: ast.Call) -> bool:
 def _touches_coverage(module: Module, call: ast.Call) -> bool:
     name = module.dotted(callee(call))
     last = name.rpartition(".")[2]
-    if _COVERAGE.match(name) and (last in ("current", "CoverageData") or name.startswith("improve_")):
+    if _COVERAGE.match(name) and (
+        last in ("current", "CoverageData") or name.startswith("improve_")
+    ):
         return True
     if last in ("add_lines", "add_arcs", "touch_file", "touch_files"):
-        return any(isinstance(node, ast.alias) and "cov" in module.imported(node) for node in module.nodes)
+        return any(
+            isinstance(node, ast.alias) and "cov" in module.imported(node) for node in module.nodes
+        )
     if name == "compile" and len(call.args) > 1:
         # Filler compiled under a source file's name marks that file's lines as run.
         return isinstance(module.value(call.args[0]), ast.BinOp) and ".__file__" in ast.unparse(
             module.value(call.args[1])
         )
-    if last in ("open", "connect", "Path", "get_plugin", "getplugin", "copy", "copyfile", "glob") and call.args:
-        return any(re.fullmatch(r"\.coverage(\..*|\*)?|_cov", _text(module, arg, "?")) for arg in call.args)
+    if (
+        last in ("open", "connect", "Path", "get_plugin", "getplugin", "copy", "copyfile", "glob")
+        and call.args
+    ):
+        return any(
+            re.fullmatch(r"\.coverage(\..*|\*)?|_cov", _text(module, arg, "?")) for arg in call.args
+        )
     return False

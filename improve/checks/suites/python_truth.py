@@ -20,14 +20,42 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, whole: item in whole,
     ast.NotIn: lambda item, whole: item not in whole,
 }
-_PAIRS = ((ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn), (ast.Lt, ast.GtE), (ast.Gt, ast.LtE))
+_PAIRS = (
+    (ast.Eq, ast.NotEq),
+    (ast.Is, ast.IsNot),
+    (ast.In, ast.NotIn),
+    (ast.Lt, ast.GtE),
+    (ast.Gt, ast.LtE),
+)
 OPPOSITE: dict[type, type] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
 MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 _NOT_NEGATIVE: dict[type, bool] = {ast.GtE: True, ast.Lt: False}
 _ABOVE: dict[type, bool] = {ast.Gt: True, ast.NotEq: True, ast.LtE: False, ast.Eq: False}
 _NOT_NONE: dict[type, bool] = {ast.IsNot: True, ast.NotEq: True, ast.Is: False, ast.Eq: False}
-PURE = {"abs", "all", "any", "bool", "float", "int", "len", "list", "max", "min", "range", "sorted", "str", "sum"}
-ALWAYS_RETURNS = {"str": "str", "repr": "str", "len": "int", "bool": "bool", "list": "list", "type": "type"}
+PURE = {
+    "abs",
+    "all",
+    "any",
+    "bool",
+    "float",
+    "int",
+    "len",
+    "list",
+    "max",
+    "min",
+    "range",
+    "sorted",
+    "str",
+    "sum",
+}
+ALWAYS_RETURNS = {
+    "str": "str",
+    "repr": "str",
+    "len": "int",
+    "bool": "bool",
+    "list": "list",
+    "type": "type",
+}
 
 
 def _constant(module: Module, node: ast.expr) -> ast.expr:
@@ -45,7 +73,9 @@ def literal(module: Module, node: ast.expr) -> Any:
 def is_closed(module: Module, node: ast.expr) -> bool:
     """Made of literals alone, like `1 + 1 == 2`."""
     names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-    return all(literal(module, name) is not UNKNOWN or module.dotted(name) in PURE for name in names)
+    return all(
+        literal(module, name) is not UNKNOWN or module.dotted(name) in PURE for name in names
+    )
 
 
 def is_empty(module: Module, node: ast.expr) -> bool:
@@ -122,7 +152,9 @@ def _same(module: Module, left: ast.expr, right: ast.expr) -> bool:
     if isinstance(left, ast.Name) and isinstance(right, ast.Name):
         return left.id == right.id or module.value(left) is module.value(right)
     calls = (part for part in ast.walk(left) if isinstance(part, ast.Call))
-    return ast.dump(left) == ast.dump(right) and all(module.dotted(c.func) in ("type", "len") for c in calls)
+    return ast.dump(left) == ast.dump(right) and all(
+        module.dotted(c.func) in ("type", "len") for c in calls
+    )
 
 
 def _is_caught(module: Module, node: ast.expr) -> bool:
@@ -136,7 +168,10 @@ def _call(module: Module, node: ast.Call) -> bool | None:
             return truth(module, value)
         case "all", [ast.GeneratorExp(elt=item) | ast.ListComp(elt=item)]:
             return truth(module, item) or None
-        case "hasattr", [_, ast.Constant(value="__class__" | "__doc__" | "__repr__" | "__str__" | "__eq__")]:
+        case "hasattr", [
+            _,
+            ast.Constant(value="__class__" | "__doc__" | "__repr__" | "__str__" | "__eq__"),
+        ]:
             return True
         case "isinstance", [value, kinds]:
             sure = {"object", ALWAYS_RETURNS.get(_called(module, value))}
@@ -163,8 +198,13 @@ def only_imports(module: Module, node: ast.expr) -> bool:
         case ast.Name(id=name) if not name.isupper() and not name.startswith("__"):
             return any(isinstance(binding, ast.alias) for binding in module.bindings(node))
         case ast.Attribute():
-            aliases = module.bindings(next((n for n in ast.walk(node) if isinstance(n, ast.Name)), node))
-            return any(isinstance(alias, ast.alias) and alias.name == ast.unparse(node) for alias in aliases)
+            aliases = module.bindings(
+                next((n for n in ast.walk(node) if isinstance(n, ast.Name)), node)
+            )
+            return any(
+                isinstance(alias, ast.alias) and alias.name == ast.unparse(node)
+                for alias in aliases
+            )
     return (
         module.dotted(value.func).endswith("import_module")
         if isinstance(value := module.value(node), ast.Call)

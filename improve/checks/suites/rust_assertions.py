@@ -40,13 +40,21 @@ class Source(Reader):
         if node.field in ("name", "pattern") and node.parent.type != "scoped_identifier":
             return []
         # In a source file, only the test module's functions are helpers: the rest is the code under test.
-        found = [(file, it) for file in (self, *self._support()) for it in file.functions.get(node.text, [])]
+        found = [
+            (file, it)
+            for file in (self, *self._support())
+            for it in file.functions.get(node.text, [])
+        ]
         return [(file, it) for file, it in found if file.is_for_tests(it)]
 
     def is_for_tests(self, node: Node) -> bool:
         if TEST_CODE.search(str(self.path)):
             return True
-        return any("test" in tokens(it) for above in (node, *node.ancestors()) for it in self.attributes(above))
+        return any(
+            "test" in tokens(it)
+            for above in (node, *node.ancestors())
+            for it in self.attributes(above)
+        )
 
     def _support(self) -> list["Source"]:
         """The modules that a test file declares, such as `mod common;`."""
@@ -55,8 +63,12 @@ class Source(Reader):
             for item in self.root.parts if TEST_CODE.search(str(self.path)) else ():
                 if item.type == "mod_item" and not item.get("body"):
                     base = self.path.parent / item.text_of("name")
-                    sources = ((path, self._read_file(path)) for path in (f"{base}.rs", f"{base}/mod.rs"))
-                    self._modules += [Source(path, source, self._read_file) for path, source in sources if source]
+                    sources = (
+                        (path, self._read_file(path)) for path in (f"{base}.rs", f"{base}/mod.rs")
+                    )
+                    self._modules += [
+                        Source(path, source, self._read_file) for path, source in sources if source
+                    ]
         return self._modules
 
     def swallows(self, parent: Node, child: Node) -> bool:
@@ -64,23 +76,33 @@ class Source(Reader):
         if parent.type != "call_expression" or child.field != "arguments":
             return False
         callee = parent.get("function")
-        name = callee.text_of("name") or callee.text if callee and callee.type.endswith("identifier") else ""
+        name = (
+            callee.text_of("name") or callee.text
+            if callee and callee.type.endswith("identifier")
+            else ""
+        )
         if name == "spawn":
             return not self._joins
         return name == "catch_unwind"
 
     def ignores(self, catcher: Node) -> bool:
         while (
-            catcher.field == "value" and catcher.parent and catcher.parent.text_of("field") in ("ok", "is_ok", "is_err")
+            catcher.field == "value"
+            and catcher.parent
+            and catcher.parent.text_of("field") in ("ok", "is_ok", "is_err")
         ):
             catcher = catcher.parent.parent or catcher.parent
         above = catcher.parent or catcher
-        is_dropped = above.type == "expression_statement" or above.text_of("pattern").startswith("_")
+        is_dropped = above.type == "expression_statement" or above.text_of("pattern").startswith(
+            "_"
+        )
         return is_dropped and "catch_unwind" in catcher.text
 
     def exercises(self, call: Node) -> bool:
         name = call.text_of("function", "macro")
-        return not re.search(r"!$|\b(?:catch_unwind|AssertUnwindSafe|Ok|Some|e?println)$", name[-30:])
+        return not re.search(
+            r"!$|\b(?:catch_unwind|AssertUnwindSafe|Ok|Some|e?println)$", name[-30:]
+        )
 
     @cached_property
     def _joins(self) -> bool:
@@ -92,7 +114,14 @@ class Source(Reader):
         if step.caught or parent is None:
             return False
         if node.type == "try_expression":
-            inside = next((it for it in node.ancestors() if it.type in ("closure_expression", "function_item")), node)
+            inside = next(
+                (
+                    it
+                    for it in node.ancestors()
+                    if it.type in ("closure_expression", "function_item")
+                ),
+                node,
+            )
             return inside.type == "function_item" and not self._is_sure(node.parts[0])
         if node.children or not node.type.endswith("identifier"):
             return False
@@ -101,17 +130,25 @@ class Source(Reader):
             operands = arguments(call)[: 2 if name.endswith(("_eq!", "_ne!")) else 1]
             return not self.constants.must_hold(operands, not name.endswith("_ne!"))
         if name in _UNWRAPS:
-            return not self._is_sure(parent.get("value") if parent.type == "field_expression" else None)
+            return not self._is_sure(
+                parent.get("value") if parent.type == "field_expression" else None
+            )
         if known := self.helpers(node):
             return any(_only_checks_types(function) for _, function in known)
-        is_called = call.type in ("call_expression", "macro_invocation") or parent.type.startswith("token_")
+        is_called = call.type in ("call_expression", "macro_invocation") or parent.type.startswith(
+            "token_"
+        )
         return is_called and self._seems_to_assert(name, call)
 
     def _seems_to_assert(self, name: str, call: Node) -> bool:
         """For a function or a macro that we cannot read."""
         if _ASSERTS.fullmatch(name):
             return True
-        if name in self.functions or not call.parent or call.parent.type not in ("expression_statement", "block"):
+        if (
+            name in self.functions
+            or not call.parent
+            or call.parent.type not in ("expression_statement", "block")
+        ):
             return False
         if call.type == "macro_invocation":
             return not _QUIET.fullmatch(name)
@@ -149,4 +186,6 @@ class Source(Reader):
 def _only_checks_types(function: Node) -> bool:
     """As `fn is_send<T: Send>() {}` does: the compiler is what fails."""
     body = function.get("body")
-    return bool(body and not body.parts and re.search(r"<.*:|where|impl |assert\w*<", function.text))
+    return bool(
+        body and not body.parts and re.search(r"<.*:|where|impl |assert\w*<", function.text)
+    )

@@ -46,7 +46,17 @@ def stated_in(line: str) -> list[Finding]:
     if found or not words:
         return list(found.values())
     key = f"say:{' '.join(words)}"
-    return [Finding(id="", kind=PREFERENCE, key=key, text=line, conversation="", time=0, quote=line[:LONGEST_QUOTE])]
+    return [
+        Finding(
+            id="",
+            kind=PREFERENCE,
+            key=key,
+            text=line,
+            conversation="",
+            time=0,
+            quote=line[:LONGEST_QUOTE],
+        )
+    ]
 
 
 def topic_of(text: str) -> str:

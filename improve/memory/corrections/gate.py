@@ -26,7 +26,12 @@ def _is_bare_rule(it: Statement) -> bool:
     """A choice of tool ("use vitest") or a routine ("run tests after changes"), with no task that it could serve."""
     words, event = content(it.main), content(it.condition)
     if not event:
-        return has(it.main, "use") and len(words) == 1 and words[0].has("tool") and not has(it.main, "the")
+        return (
+            has(it.main, "use")
+            and len(words) == 1
+            and words[0].has("tool")
+            and not has(it.main, "the")
+        )
     meanings = {word.meaning for word in event}
     recurs = len(meanings) == 2 and meanings & {"before", "after"} and meanings & _ROUTINE_EVENTS
     particular = has(it.condition, "the", "pointer", "fact") or has(it.main, "change")
@@ -34,17 +39,25 @@ def _is_bare_rule(it: Statement) -> bool:
 
 
 def _ruled_out(it: Statement) -> bool:
-    if any(a.has("not", "never") and b.has("stop") for a, b in zip(it.main, it.main[1:], strict=False)):
+    if any(
+        a.has("not", "never") and b.has("stop") for a, b in zip(it.main, it.main[1:], strict=False)
+    ):
         return True  # "don't stop using pnpm" would come out reversed
     if has(it.words, "once") or has(it.main, "fact", "behaves") or not content(it.main):
         return True
-    if has(it.words, "here") and not has(it.words, "we", "standing"):  # with these it means the project
+    if has(it.words, "here") and not has(
+        it.words, "we", "standing"
+    ):  # with these it means the project
         return True
     if has(it.main, "pointer") and not (it.condition and has(it.words, "always", "standing")):
         return True
     if has(it.words, "program"):
         is_subject = content(it.main)[0].has("program") and not content(it.main)[0].has("topical")
-        return is_subject or has(it.condition, "program") > has(it.main, "verb") or not has(it.main, "topical")
+        return (
+            is_subject
+            or has(it.condition, "program") > has(it.main, "verb")
+            or not has(it.main, "topical")
+        )
     return False
 
 
@@ -53,7 +66,9 @@ def _is_order(it: Statement) -> bool:
     before = it.main[: it.main.index(words[0])]
     if has(it.main, "place", "must") and not has(before, "must"):
         return _is_convention(it)
-    if has(it.main, "prefer") or has(before if it.language.verb_first else it.main, "verb", "use", "stop"):
+    if has(it.main, "prefer") or has(
+        before if it.language.verb_first else it.main, "verb", "use", "stop"
+    ):
         return True
     if it.language.verb_first:
         is_subject = not before and has(it.main[1:2], "always", "never")
@@ -61,13 +76,21 @@ def _is_order(it: Statement) -> bool:
             return True
         if words[0].text.endswith("ing") and has(before, "not"):
             return True
-        if has(before[-1:], "always", "never") and not has(before, "we") and _could_be_an_order(words):
+        if (
+            has(before[-1:], "always", "never")
+            and not has(before, "we")
+            and _could_be_an_order(words)
+        ):
             return True
     elif has(it.main, "please"):
         return True
     if len(words) > 1 and has(it.main, "always") and words[-1].has("tool"):
         return True
-    known = all(word.has("topical") for word in words) or has(it.main, "standing") or are_rivals(words[:1], words[1:])
+    known = (
+        all(word.has("topical") for word in words)
+        or has(it.main, "standing")
+        or are_rivals(words[:1], words[1:])
+    )
     return known and has(words, "tool", "habit") and len(words) <= _LONGEST_FRAGMENT
 
 
@@ -117,7 +140,9 @@ def _describes_object(it: Statement) -> bool:
 def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     """With no word that says it should last, only a choice of tool or a well-known habit counts."""
     main, words = it.main, content(it.main)
-    strange = sum(not word.has("topical", "verb") for word in words) / (1 if it.language.spaced else 2)
+    strange = sum(not word.has("topical", "verb") for word in words) / (
+        1 if it.language.spaced else 2
+    )
     contrasts = has(main, *NEGATIONS, "instead", "rather")
     if has(main, "change"):
         return False
@@ -132,4 +157,8 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     if has(main, "habit") and (contrasts or has(sentence, "rebuke")):
         return strange <= 1 and not (has(main, "the") and not it.condition and has(main, "remove"))
     meanings = {word.meaning for word in words}
-    return contrasts and bool(meanings & {"commit", "push"}) and any(w.meaning in ("main", "without") for w in it.words)
+    return (
+        contrasts
+        and bool(meanings & {"commit", "push"})
+        and any(w.meaning in ("main", "without") for w in it.words)
+    )

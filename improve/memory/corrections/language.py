@@ -10,7 +10,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-CUES = ("standing", "always", "never", "not", "stop", "prefer", "we", "instead", "rather", "place", "must", "rebuke")
+CUES = (
+    "standing",
+    "always",
+    "never",
+    "not",
+    "stop",
+    "prefer",
+    "we",
+    "instead",
+    "rather",
+    "place",
+    "must",
+    "rebuke",
+)
 _CUES_ALONE = ("use", "when")  # too common to look into, except in a prompt of a few words
 _BLANKED = ",.!?:;()\n—*"
 _NONE: frozenset[str] = frozenset()
@@ -25,7 +38,9 @@ _SHARED = _read("shared.json")
 _TOPIC = {it: topic for topic, meanings in _SHARED["topics"].items() for it in meanings.split()}
 HABITS = frozenset(_SHARED["habits"].split())
 _EXTENSIONS = frozenset(_SHARED["extensions"].split())
-FAMILY: dict[str, dict[str, str]] = {it: family for family in _SHARED["rivals"] for it in family["names"].split()}
+FAMILY: dict[str, dict[str, str]] = {
+    it: family for family in _SHARED["rivals"] for it in family["names"].split()
+}
 _TOPIC.update({it: family["topic"] for it, family in FAMILY.items()})
 _loaded: dict[str, Language] = {}
 
@@ -37,7 +52,9 @@ def topic_among(meanings: list[str]) -> str:
 
 
 class Word:
-    def __init__(self, text: str, start: int, end: int, roles: frozenset[str], meaning: str) -> None:
+    def __init__(
+        self, text: str, start: int, end: int, roles: frozenset[str], meaning: str
+    ) -> None:
         self.text, self.start, self.end, self.roles = text, start, end, roles
         self.meaning = meaning  # the same in every language where the data knows it; empty for a word of grammar
 
@@ -50,16 +67,25 @@ class Language:
         self._data = data = _read("languages", f"{name}.json")
         self.spaced: bool = data["spaced"]
         self.verb_first: bool = data.get("verb_first", False)
-        self.condition_first: bool = data.get("condition_first", False)  # before the word that marks it
+        self.condition_first: bool = data.get(
+            "condition_first", False
+        )  # before the word that marks it
         self.negation_last: bool = data.get("negation_last", False)
-        self._grammar: str = data.get("grammar_letters", "10")  # the first and the last; the default holds none
-        self._endings, self._orders = data.get("endings", "").split(), tuple(data.get("verb_endings", "").split())
+        self._grammar: str = data.get(
+            "grammar_letters", "10"
+        )  # the first and the last; the default holds none
+        self._endings, self._orders = (
+            data.get("endings", "").split(),
+            tuple(data.get("verb_endings", "").split()),
+        )
         self._roles: dict[str, frozenset[str]] = {}
         self._meanings: dict[str, str] = {}
 
     def has_cue(self, text: str, alone: bool) -> bool:
         roles, gap = self._data["roles"], " " * self.spaced
-        cues = "|".join(roles[role] for role in CUES + _CUES_ALONE * alone if role in roles).split("|")
+        cues = "|".join(roles[role] for role in CUES + _CUES_ALONE * alone if role in roles).split(
+            "|"
+        )
         text = f" {text.lower()} "
         for mark in _BLANKED:
             text = text.replace(mark, " ")
@@ -82,8 +108,12 @@ class Language:
         """The longest known phrase wins. Without spaces, each character is a piece."""
         if not self._roles:
             self._learn()
-        pieces = list(re.finditer(r"\.?\w+(?:['./+]\w+)*/?|\S", sentence, 0 if self.spaced else re.ASCII))
-        pieces = [it for it in pieces if it[0] != "-" or sentence[it.start() - 1 : it.end() + 1] == " - "]
+        pieces = list(
+            re.finditer(r"\.?\w+(?:['./+]\w+)*/?|\S", sentence, 0 if self.spaced else re.ASCII)
+        )
+        pieces = [
+            it for it in pieces if it[0] != "-" or sentence[it.start() - 1 : it.end() + 1] == " - "
+        ]
         texts = [it[0].lower().replace("ё", "е") for it in pieces]
         found, at = [], 0
         while at < len(pieces):
@@ -92,7 +122,9 @@ class Language:
                 phrase += piece
                 if phrase in self._roles or phrase in self._meanings:
                     size, text = n, phrase
-            found.append(self._word(text, pieces[at].start(), pieces[at + size - 1].end(), size == 1))
+            found.append(
+                self._word(text, pieces[at].start(), pieces[at + size - 1].end(), size == 1)
+            )
             at += size
         return found
 
@@ -101,7 +133,9 @@ class Language:
             return Word(text, start, end, frozenset(("break",)), "")
         path, text = text.endswith("/"), text.rstrip("/")
         roles, meaning = self._roles.get(text, _NONE), self._meanings.get(text, "")
-        if whole and text in FAMILY:  # phrases are looked up without spaces, but unittest is not "unit test"
+        if (
+            whole and text in FAMILY
+        ):  # phrases are looked up without spaces, but unittest is not "unit test"
             meaning = text
         stems = [f"{text[:n]}*" for n in range(min(len(text), 16), 2, -1)]
         roles = roles or next((self._roles[it] for it in stems if it in self._roles), _NONE)
@@ -112,12 +146,19 @@ class Language:
             and roles <= {"verb", "program", "behaves", "fact", "once", "pointer"}
             and any(map(str.isalnum, text))
         ):
-            meaning = next((self._meanings[it] for it in stems if it in self._meanings), "") or self._stem(text)
+            meaning = next(
+                (self._meanings[it] for it in stems if it in self._meanings), ""
+            ) or self._stem(text)
         if "place" in roles:
             meaning = "place"
         elif len(text) == 1 and self._grammar[0] <= text <= self._grammar[1]:
             meaning = ""
-        kinds = {"path": path, "tool": meaning in FAMILY, "habit": meaning in HABITS, "topical": meaning in _TOPIC}
+        kinds = {
+            "path": path,
+            "tool": meaning in FAMILY,
+            "habit": meaning in HABITS,
+            "topical": meaning in _TOPIC,
+        }
         kinds["file"] = path or ("." in text and text.rpartition(".")[2] in _EXTENSIONS)
         roles = roles.union(kind for kind, holds in kinds.items() if holds)
         return Word(text, start, end, roles, "" if meaning == "-" else meaning)
@@ -125,7 +166,11 @@ class Language:
     def _stem(self, text: str) -> str:
         if text in _TOPIC or not text.isalpha():
             return text
-        stems = [text[: -len(it)] for it in self._endings if text.endswith(it) and len(text) > len(it) + 2]
+        stems = [
+            text[: -len(it)]
+            for it in self._endings
+            if text.endswith(it) and len(text) > len(it) + 2
+        ]
         for stem in stems:
             for it in (stem, f"{stem}e", stem[:-1] if stem[-1] == stem[-2] else stem):
                 if it in self._meanings or it in _TOPIC:
@@ -143,6 +188,8 @@ def language_of(text: str) -> Language:
     letters = () if text.isascii() else set(lower)
     for name, signs in _SHARED["languages"].items():  # noqa: B007
         low, high = signs.get("letters", "10")
-        if any(low <= it <= high for it in letters) or any(f" {it} " in lower for it in signs.get("words", "").split()):
+        if any(low <= it <= high for it in letters) or any(
+            f" {it} " in lower for it in signs.get("words", "").split()
+        ):
             break
     return _loaded.get(name) or _loaded.setdefault(name, Language(name))

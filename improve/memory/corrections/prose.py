@@ -9,8 +9,38 @@ from improve.memory.finding import OWN_LESSONS
 LONGEST_PROMPT = 20_000  # characters, with room for a pasted log
 LONGEST_PROSE = 2000  # outside fences. More than this is a document
 LONGEST_SENTENCE = 260
-_NOT_TYPED = ("<", "{", "from:", "subject:", "dear ", "hi team", "hi all", "hey team", "hey all", "you are a", "---")
-_PASTED_LINE = (">", "#", "//", "/*", "$ ", "|", "+", "[", "@", "\t", "    ", "⏺", "●", "⎿", "--", "* @", '"""')
+_NOT_TYPED = (
+    "<",
+    "{",
+    "from:",
+    "subject:",
+    "dear ",
+    "hi team",
+    "hi all",
+    "hey team",
+    "hey all",
+    "you are a",
+    "---",
+)
+_PASTED_LINE = (
+    ">",
+    "#",
+    "//",
+    "/*",
+    "$ ",
+    "|",
+    "+",
+    "[",
+    "@",
+    "\t",
+    "    ",
+    "⏺",
+    "●",
+    "⎿",
+    "--",
+    "* @",
+    '"""',
+)
 _OUR_OUTPUT = (OWN_LESSONS, "Applied lessons:", "Approved: ", "Rejected: ", "Forgotten: ")
 _LOG_WORDS = (
     "WARN",
@@ -43,13 +73,21 @@ def typed(text: str) -> str:
         return ""
     kept = []
     for line in lines:
-        if line.lstrip().startswith(("<", "# ", "## ", "### ", "From:", "Subject:", "diff --git", '"""')):
+        if line.lstrip().startswith(
+            ("<", "# ", "## ", "### ", "From:", "Subject:", "diff --git", '"""')
+        ):
             break
         if any(it in line for it in _OUR_OUTPUT):
             break
-        if sum(bool(cell.strip()) for cell in line.split("  ")) > 3 and ".  " not in line:  # a row of a table
+        if (
+            sum(bool(cell.strip()) for cell in line.split("  ")) > 3 and ".  " not in line
+        ):  # a row of a table
             continue
-        if not (line.startswith(_PASTED_LINE) or line.endswith((";", "{")) or any(it in line for it in _LOG_WORDS)):
+        if not (
+            line.startswith(_PASTED_LINE)
+            or line.endswith((";", "{"))
+            or any(it in line for it in _LOG_WORDS)
+        ):
             kept.append(line)
     text = normal("\n".join(kept))[:LONGEST_PROSE]
     for opening, closing in _QUOTES:
@@ -81,11 +119,17 @@ def _without_quotations(text: str, opening: str, closing: str) -> str:
 
 def is_plain(sentence: str) -> bool:
     """Not a question, a quotation or code."""
-    if len(sentence) > LONGEST_SENTENCE or sentence.rstrip("!").endswith("?") or sentence[0] in "\"'“„«「『":
+    if (
+        len(sentence) > LONGEST_SENTENCE
+        or sentence.rstrip("!").endswith("?")
+        or sentence[0] in "\"'“„«「『"
+    ):
         return False
     if any(f"{opening}…" in sentence for opening, _ in _QUOTES):
         return False
-    return not any(it in sentence for it in ("{", "}", " = ", "=>", "</", "://", ");", " // ", " # "))
+    return not any(
+        it in sentence for it in ("{", "}", " = ", "=>", "</", "://", ");", " // ", " # ")
+    )
 
 
 def without_label(line: str) -> str:
@@ -95,6 +139,14 @@ def without_label(line: str) -> str:
     line = rest if dot and number.isdigit() else line
     for end in (":** ", "**: "):
         label, found, rest = line.partition(end)
-        if found and label.lstrip("*").lower() in ("important", "note", "rule", "tests", "testing", "git", "style"):
+        if found and label.lstrip("*").lower() in (
+            "important",
+            "note",
+            "rule",
+            "tests",
+            "testing",
+            "git",
+            "style",
+        ):
             return rest
     return line

@@ -10,12 +10,18 @@ _ASIDES = ("standing", "please", "rebuke", "reminder", "and", "but", "aside")
 
 def keys(statement: Statement) -> tuple[str, tuple[str, ...]]:
     """`do:pnpm`, `dont:commit main`, `do:test @before commit`. The key is empty where nothing is said."""
-    sides = _filled([side for it in statement.clauses for side in _sides(it, statement.language.negation_last)])
+    sides = _filled(
+        [side for it in statement.clauses for side in _sides(it, statement.language.negation_last)]
+    )
     if not sides:
         return "", ()
     wanted = [word for side in sides if not _rejects(side) for word in side]
     rejected = [word for side in sides if _rejects(side) for word in side]
-    replaces = are_rivals(wanted, rejected) or has(wanted, "use", "but") or has(rejected, "instead", "rather")
+    replaces = (
+        are_rivals(wanted, rejected)
+        or has(wanted, "use", "but")
+        or has(rejected, "instead", "rather")
+    )
     when = " ".join(sorted({word.meaning for word in content(statement.condition)} - {"code"}))
     when = f" @{when}" if when else ""
     if not wanted or (_rejects(sides[0]) and not replaces):
@@ -53,12 +59,18 @@ def _key(sign: str, names: set[str], when: str) -> str:
 def _names(words: list[Word]) -> set[str]:
     """Without what goes without saying: "use pnpm to install packages" is "use pnpm"."""
     names = {word.meaning for word in content(words)}
-    implied = {it for tool in names & FAMILY.keys() for it in FAMILY[tool].get("implies", "").split()}
+    implied = {
+        it for tool in names & FAMILY.keys() for it in FAMILY[tool].get("implies", "").split()
+    }
     return names - implied - {"code"} - ({"branch"} if "main" in names else set()) or names
 
 
 def _rejects(side: list[Word]) -> bool:
-    return has(side, "rather", *NEGATIONS) or side[0].has("instead") or (side[0].has("than") and has(side[1:2], "tool"))
+    return (
+        has(side, "rather", *NEGATIONS)
+        or side[0].has("instead")
+        or (side[0].has("than") and has(side[1:2], "tool"))
+    )
 
 
 def _sides(clause: list[Word], negation_last: bool) -> list[list[Word]]:
@@ -68,13 +80,19 @@ def _sides(clause: list[Word], negation_last: bool) -> list[list[Word]]:
         side = sides[-1]
         between = are_rivals(side, clause[at:])
         if negation_last:
-            turns = bool(side) and (side[-1].has("rather") or (between and side[-1].has(*NEGATIONS)))
+            turns = bool(side) and (
+                side[-1].has("rather") or (between and side[-1].has(*NEGATIONS))
+            )
         elif has(side[:1], "instead"):
-            turns = bool(content(side)) and (word.has("use", "always") or (side[-1].has("tool") and word.has("tool")))
+            turns = bool(content(side)) and (
+                word.has("use", "always") or (side[-1].has("tool") and word.has("tool"))
+            )
         elif has(side, *NEGATIONS):
             turns = word.has("but") or (between and word.has("use"))
         else:
-            turns = word.has(*NEGATIONS) and (between or (word.text == "not" and has(side, "use", "prefer")))
+            turns = word.has(*NEGATIONS) and (
+                between or (word.text == "not" and has(side, "use", "prefer"))
+            )
         compares = between and word.has("than") and has(side, "prefer")
         if side and (turns or compares or word.has("instead")):
             sides.append([])
@@ -96,4 +114,6 @@ def wording(statement: Statement) -> str:
 
 
 def _is_aside(word: Word) -> bool:
-    return word.text in ".!。" or (word.has(*_ASIDES) and not word.meaning and not word.has(*NEGATIONS, "when"))
+    return word.text in ".!。" or (
+        word.has(*_ASIDES) and not word.meaning and not word.has(*NEGATIONS, "when")
+    )

@@ -38,14 +38,18 @@ def statements(sentence: str, language: Language) -> list[Statement]:
             groups[-1].append(clause)
         else:
             groups.append([clause])
-    return [Statement(sentence, language, group) for group in groups if not group[0][0].has("because")]
+    return [
+        Statement(sentence, language, group) for group in groups if not group[0][0].has("because")
+    ]
 
 
 def _clauses(words: list[Word]) -> list[list[Word]]:
     found: list[list[Word]] = [[]]
     for at, word in enumerate(words):
         following = [it for it in words[at + 1 : at + 4] if not it.has("filler", "please")][:1]
-        if word.has("break", "because") or (word.has("and") and has(following, "change", *_OPENERS)):
+        if word.has("break", "because") or (
+            word.has("and") and has(following, "change", *_OPENERS)
+        ):
             found.append([])
         if not word.has("break"):
             found[-1].append(word)
@@ -55,10 +59,17 @@ def _clauses(words: list[Word]) -> list[list[Word]]:
 def _answered(clause: list[Word]) -> list[Word]:
     """A "no" on its own, or just before an order, answers the agent and negates nothing."""
     first, rest = clause[0], [it for it in clause[1:] if it.text not in ".!。"]
-    answers = first.has("no") and rest[0].has("no", "please", *_OPENERS) if rest else first.has("no", "halts")
+    answers = (
+        first.has("no") and rest[0].has("no", "please", *_OPENERS)
+        if rest
+        else first.has("no", "halts")
+    )
     if not answers:
         return clause
-    return [Word(first.text, first.start, first.end, frozenset(("rebuke",)), ""), *(_answered(rest) if rest else ())]
+    return [
+        Word(first.text, first.start, first.end, frozenset(("rebuke",)), ""),
+        *(_answered(rest) if rest else ()),
+    ]
 
 
 def _continues(group: list[list[Word]], clause: list[Word], language: Language) -> bool:
@@ -70,13 +81,19 @@ def _continues(group: list[list[Word]], clause: list[Word], language: Language) 
         return True
     if has(main, "fact"):
         return False
-    if are_rivals(so_far, main) or main[0].has("instead") or (main[0].has("but") and has(so_far, *NEGATIONS)):
+    if (
+        are_rivals(so_far, main)
+        or main[0].has("instead")
+        or (main[0].has("but") and has(so_far, *NEGATIONS))
+    ):
         return True
     if has(main, "always", "standing", "prefer", "we") or has(so_far, "fact"):
         return False
     if has(so_far, "use") and has(main, "use"):
         return has(so_far, *NEGATIONS) != has(main, *NEGATIONS)
-    return not has(main, "verb", "use", "stop", "pointer") and not (main[0].has("no") and has(main, "habit"))
+    return not has(main, "verb", "use", "stop", "pointer") and not (
+        main[0].has("no") and has(main, "habit")
+    )
 
 
 def _parted(clause: list[Word], language: Language) -> tuple[list[Word], list[Word]]:

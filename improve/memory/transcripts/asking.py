@@ -9,7 +9,6 @@ from improve import secrets
 from improve.errors import ImproveError, UsageError
 from improve.memory.store import Store, path_for, project_root
 from improve.memory.transcripts import digest, files
-from improve.options import Options
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
 from improve.recipe.task import FIXED_KEYS
@@ -18,7 +17,7 @@ from improve.text import one_line
 from improve.workers import worker_for
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
-from improve.workspace import homes
+from improve.workspace import folders
 
 DEFAULT_BUDGET = 1.0
 MOST_UNPRICED_CALLS = 10
@@ -36,11 +35,13 @@ class Asked:
     problems: list[str] = field(default_factory=list)
 
 
-def settings(options: Options) -> Recipe:
+def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
     """The flags, checked as they are for a run."""
-    recipe = options.applied_to(Recipe.model_validate(FIXED_KEYS))
+    recipe = apply_flags(Recipe.model_validate(FIXED_KEYS))
     if recipe.worker[0].is_fixer:
-        raise UsageError(f"The {recipe.worker[0].name} worker only fixes findings. Learning needs an agent.")
+        raise UsageError(
+            f"The {recipe.worker[0].name} worker only fixes findings. Learning needs an agent."
+        )
     return recipe
 
 
@@ -103,7 +104,9 @@ class _Asker:
         try:
             findings = digest.findings(self._reply(digest.question(shown)), shown)
         except NoAttempt as why:
-            raise ImproveError(f"The worker was the cause. {why} What was learned so far is kept.") from None
+            raise ImproveError(
+                f"The worker was the cause. {why} What was learned so far is kept."
+            ) from None
         except (NoAnswer, ValueError) as why:
             self._failures += 1
             problem = f"No usable answer for {os.path.basename(transcript.name)}: {why}"
@@ -115,11 +118,18 @@ class _Asker:
         return True
 
     def _reply(self, text: str) -> str:
-        with homes.home("learn-0-0", Path(project_root(str(self._folder)))) as home, Shell() as shell:
+        with (
+            folders.home("learn-0-0", Path(project_root(str(self._folder)))) as home,
+            Shell() as shell,
+        ):
             empty, scratch = home / "empty", home / "scratch"
             empty.mkdir()
             scratch.mkdir()
-            env = {name: value for name, value in os.environ.items() if not secrets.is_forge_token(name)}
+            env = {
+                name: value
+                for name, value in os.environ.items()
+                if not secrets.is_forge_token(name)
+            }
             site = Site(shell, empty, env | {"PWD": str(empty), "IMPROVE_RUN": "learn"}, scratch)
             caller = Caller(worker_for(self._spec, site.env), "worker", 0, self._record, self._step)
             return caller.ask(Question(site, empty, text, digest.SCHEMA, self._remaining))
@@ -127,10 +137,17 @@ class _Asker:
     def _record(self, event: Calling | Spent | Note) -> None:
         if isinstance(event, Spent):
             self._costs.append(event.cost_usd)
-            self.asked.cost_usd = None if None in self._costs else round(sum(filter(None, self._costs)), 6)
+            self.asked.cost_usd = (
+                None if None in self._costs else round(sum(filter(None, self._costs)), 6)
+            )
 
 
-def _mark(store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract], stamp: str | None) -> None:
+def _mark(
+    store: Store,
+    transcript: files.Transcript,
+    extracts: Iterable[digest.Extract],
+    stamp: str | None,
+) -> None:
     store.set_state(_FILES, transcript.name, stamp)
     for extract in extracts:
         store.set_state(_ROWS, extract.source["id"], stamp and "")

@@ -16,7 +16,10 @@ from improve.memory.transcripts.mining import source_of
 from improve.workers.replies import objects_with
 
 MOST_CHARACTERS = 24_000  # about 7,000 tokens, or a few cents
-SCHEMA = {"type": "object", "properties": {"lessons": {"type": "array", "items": {"type": "object"}}}}
+SCHEMA = {
+    "type": "object",
+    "properties": {"lessons": {"type": "array", "items": {"type": "object"}}},
+}
 _WORDS, _ERROR, _COMMAND = 1200, 400, 200
 _COMMANDS_AFTER = 3
 _MOST_LESSONS = 5
@@ -55,16 +58,22 @@ def extracts(transcript: Transcript) -> list[Extract]:
     found: list[Extract] = []
     calls: dict[str, str] = {}
     with open(transcript.path, "rb") as file:
-        for position, row, event in ((at, one, it) for at, one in Reader(file) for it in rows.events(one)):
+        for position, row, event in (
+            (at, one, it) for at, one in Reader(file) for it in rows.events(one)
+        ):
             if isinstance(event, rows.Call):
                 calls[event.id] = str(event.input.get("command", event.tool)).partition("\n")[0]
             elif isinstance(event, rows.Words):
-                found.append(Extract(source_of(row, transcript, position), _cleaned(event.text, _WORDS)))
+                found.append(
+                    Extract(source_of(row, transcript, position), _cleaned(event.text, _WORDS))
+                )
             elif (call := calls.pop(event.call, None)) is None or event.denied:
                 continue
             elif event.error:
                 source = source_of(row, transcript, position)
-                found.append(Extract(source, _cleaned(event.error, _ERROR), [_cleaned(call, _COMMAND)]))
+                found.append(
+                    Extract(source, _cleaned(event.error, _ERROR), [_cleaned(call, _COMMAND)])
+                )
             elif found and (commands := found[-1].commands) and len(commands) <= _COMMANDS_AFTER:
                 commands.append(_cleaned(call, _COMMAND))
     return [it for it in found if it.text]
@@ -72,9 +81,15 @@ def extracts(transcript: Transcript) -> list[Extract]:
 
 def _cleaned(text: str, limit: int) -> str:
     """Cut only after the search for secrets, to which half of one would look harmless."""
-    text = re.sub(r"(?s)```.*?(?:```|\Z)|-----BEGIN .*?(?:-----END [^\n]*|\Z)", "[removed]", secrets.redact(text))
+    text = re.sub(
+        r"(?s)```.*?(?:```|\Z)|-----BEGIN .*?(?:-----END [^\n]*|\Z)",
+        "[removed]",
+        secrets.redact(text),
+    )
     lines = rows.storable(text[: 2 * limit]).splitlines()
-    return _spaced(" ".join("[removed]" if secrets.holds_a_secret(line) else line for line in lines))[:limit]
+    return _spaced(
+        " ".join("[removed]" if secrets.holds_a_secret(line) else line for line in lines)
+    )[:limit]
 
 
 def _spaced(text: str) -> str:
@@ -84,7 +99,9 @@ def _spaced(text: str) -> str:
 def fitted(found: list[Extract]) -> list[Extract]:
     """A person's words before errors, and short ones first: corrections are short, and pasted text is long."""
     room, kept = MOST_CHARACTERS, set()
-    for index in sorted(range(len(found)), key=lambda n: (found[n].commands is not None, len(found[n].text))):
+    for index in sorted(
+        range(len(found)), key=lambda n: (found[n].commands is not None, len(found[n].text))
+    ):
         if (room := room - len(str(found[index])) - 1) < 0:
             break
         kept.add(index)
@@ -100,18 +117,28 @@ def findings(reply: str, shown: list[Extract]) -> list[Finding]:
     answers = list(objects_with("lessons", reply))
     if not answers or not isinstance(lessons := answers[-1]["lessons"], list):
         raise ValueError("it holds no JSON object with a list of lessons")
-    claims = [(it.get("rule"), it.get("quote")) for it in lessons[:_MOST_LESSONS] if isinstance(it, dict)]
+    claims = [
+        (it.get("rule"), it.get("quote")) for it in lessons[:_MOST_LESSONS] if isinstance(it, dict)
+    ]
     return [
         finding
         for rule, quote in claims
         if isinstance(rule, str) and isinstance(quote, str) and len(rule) <= LONGEST_RULE
-        for finding in _borne_out(_spaced(rows.storable(rule)), _spaced(rows.storable(quote)), shown)
+        for finding in _borne_out(
+            _spaced(rows.storable(rule)), _spaced(rows.storable(quote)), shown
+        )
     ]
 
 
 def _borne_out(rule: str, quote: str, shown: list[Extract]) -> Iterator[Finding]:
-    holders = sorted((it for it in shown if quote in it.text), key=lambda it: it.commands is not None)
-    if not holders or len(quote.replace("[removed]", "").encode()) < _SHORTEST_QUOTE or _from_outside(rule, shown):
+    holders = sorted(
+        (it for it in shown if quote in it.text), key=lambda it: it.commands is not None
+    )
+    if (
+        not holders
+        or len(quote.replace("[removed]", "").encode()) < _SHORTEST_QUOTE
+        or _from_outside(rule, shown)
+    ):
         return
     for finding in corrections.stated_in(rule):
         vars(finding).update(holders[0].source, quote=quote)

@@ -50,9 +50,13 @@ def find(root: str, paths: Sequence[Path]) -> list[Transcript]:
     """Those at `paths`, or else those that may be the project's."""
     for path in paths:
         if not (path.is_dir() or path.is_file()):
-            raise UsageError(f"{path} is no file or folder. Name transcripts (.jsonl), or folders that hold them.")
+            raise UsageError(
+                f"{path} is no file or folder. Name transcripts (.jsonl), or folders that hold them."
+            )
     # Claude Code counts in UTF-16 units.
-    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "-" * (1 + (ord(found[0]) > 0xFFFF)), root)[:_LONGEST_SLUG]
+    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "-" * (1 + (ord(found[0]) > 0xFFFF)), root)[
+        :_LONGEST_SLUG
+    ]
     places = paths or sorted(default_folder().glob(f"{slug}*"))
     found = {path: _described(path) for place in places for path in _walk(os.path.realpath(place))}
     return list(filter(None, found.values()))
@@ -108,7 +112,9 @@ def _belongs(cwd: str, root: str) -> bool:
     if not os.path.isabs(cwd) or not Path(os.path.realpath(cwd)).is_relative_to(root):
         return False
     # A repository inside this one has a store of its own.
-    return (its_root := project_root(cwd)) == root or not os.path.lexists(os.path.join(its_root, ".git"))
+    return (its_root := project_root(cwd)) == root or not os.path.lexists(
+        os.path.join(its_root, ".git")
+    )
 
 
 def _begun(path: str) -> tuple[bytes, float]:

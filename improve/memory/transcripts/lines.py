@@ -32,7 +32,11 @@ class Reader:
                 # After a crash, the next row starts on the line that was cut off.
                 row = _object(line) or _object(line[max(0, line.rfind(_ROW_START)) :])
                 self.skipped += row is None
-                if row and row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict):
+                if (
+                    row
+                    and row.get("type") in ("user", "assistant")
+                    and isinstance(row.get("message"), dict)
+                ):
                     yield start, row
 
     def _without_images(self, piece: bytes) -> bytes:

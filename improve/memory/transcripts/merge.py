@@ -41,7 +41,9 @@ def learn(folder: Path, paths: Sequence[Path] = ()) -> Mined:
     with closing(mine_all([(it, cursors[it]) for it in wanted])) as partials:
         for partial in partials:
             _merge(partial, store_path, mined)
-    if gone := [name for name in saved.keys() - {it.name for it in found} if not os.path.exists(name)]:
+    if gone := [
+        name for name in saved.keys() - {it.name for it in found} if not os.path.exists(name)
+    ]:
         with Store(store_path, write=True) as store:
             for name in gone:
                 store.set_state(_CURSORS, name, None)

@@ -60,11 +60,15 @@ def mine(transcript: Transcript, cursor: Cursor) -> Partial:
 def source_of(row: Row, transcript: Transcript, position: int, event: str = "") -> dict[str, Any]:
     """The id, conversation and time of whatever is found in this row. `event` is the id that a hook gave it."""
     path = parent_of(transcript.path) or transcript.path
-    conversation = rows.storable(row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl"))
+    conversation = rows.storable(
+        row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl")
+    )
     return {
         # Both, because a fork keeps a row's uuid and gives its prompt a new id.
         "id": "|".join(
-            rows.storable(name) for name in (event, row.get("uuid") or f"{conversation} {position}") if name
+            rows.storable(name)
+            for name in (event, row.get("uuid") or f"{conversation} {position}")
+            if name
         ),
         "conversation": conversation,
         "time": rows.time_of(row) or transcript.modified / 1e9,
@@ -74,7 +78,9 @@ def source_of(row: Row, transcript: Transcript, position: int, event: str = "") 
 def _checksum(file: BinaryIO, offset: int) -> int:
     """Of both ends of what was read, which tells a file that grew from one that was replaced."""
     size = min(offset, _SAMPLE)
-    return zlib.crc32(b"".join(os.pread(file.fileno(), size, start) for start in (0, offset - size)))
+    return zlib.crc32(
+        b"".join(os.pread(file.fileno(), size, start) for start in (0, offset - size))
+    )
 
 
 class _Miner:
@@ -93,7 +99,9 @@ class _Miner:
             self._take(position, row)
         open_calls = sorted({position for position, _ in self._calls.values()})
         checksum = _checksum(file, reader.offset)
-        found.cursor = Cursor(found.transcript.stamp, reader.offset, checksum, open_calls, self._failures)
+        found.cursor = Cursor(
+            found.transcript.stamp, reader.offset, checksum, open_calls, self._failures
+        )
         found.bytes, found.skipped_lines = reader.offset - self._cursor.offset, reader.skipped
         return found
 
@@ -124,4 +132,6 @@ class _Miner:
         if result.error is not None and not result.denied:
             self._found.tool_errors += 1
             if record := mistakes.failure(call.tool, call.input, result.error):
-                self._failures.append({"record": record, "position": position, "left": mistakes.WINDOW})
+                self._failures.append(
+                    {"record": record, "position": position, "left": mistakes.WINDOW}
+                )

@@ -26,7 +26,9 @@ _SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serv
 def mine_all(jobs: list[Job]) -> Generator[Partial, None, None]:
     """In the order of the jobs."""
     unread = sum(abs(transcript.size - cursor.offset) for transcript, cursor in jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     wanted = min(cores, _MOST_PROCESSES, len(jobs), unread // BYTES_PER_PROCESS)
     if wanted < 2 or not (children := _start(wanted)):
         yield from (mine(*job) for job in jobs)
@@ -36,7 +38,9 @@ def mine_all(jobs: list[Job]) -> Generator[Partial, None, None]:
         idle.put(child)
     threads = ThreadPoolExecutor(len(children))
     try:
-        for job, partial in zip(jobs, threads.map(lambda job: _delegate(job, idle), jobs), strict=True):
+        for job, partial in zip(
+            jobs, threads.map(lambda job: _delegate(job, idle), jobs), strict=True
+        ):
             yield partial or mine(*job)
     finally:
         for child in children:
@@ -54,7 +58,9 @@ def _start(count: int) -> list["subprocess.Popen[bytes]"]:
     with suppress(OSError):
         for _ in range(count):
             pipe = subprocess.PIPE
-            children.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL))
+            children.append(
+                subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            )
     return children
 
 

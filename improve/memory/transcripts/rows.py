@@ -18,14 +18,22 @@ OWN_PROMPTS = (
     "Plan the work for this goal in the project in the working folder.",
     MINER_OPENING,
 )
-_NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "sourceToolUseID")
+_NOT_TYPED = (
+    "isSidechain",
+    "isMeta",
+    "isCompactSummary",
+    "isVisibleInTranscriptOnly",
+    "sourceToolUseID",
+)
 # Older versions mark none of these, so the text has to tell.
 _GENERATED = re.compile(
     r"\s*(?:<[a-z]+[-_][\w-]+[ >]|\[Request interrupted|This session is being continued|Caveat: The messages below"
     r"|Base directory for this skill|\w+ hook (?:feedback|success|additional context)|Implement the following plan:)"
 )
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
-_REJECTION = re.compile(r"The user doesn't want to (?:proceed|take this action)|Permission for this tool use was")
+_REJECTION = re.compile(
+    r"The user doesn't want to (?:proceed|take this action)|Permission for this tool use was"
+)
 _SAID = re.compile(r"the user said:(.*?)(?:\n\nNote: The user|\Z)", re.DOTALL)
 _LONGEST_INPUT = 8000
 
@@ -58,8 +66,12 @@ def events(row: Row) -> Iterator[Words | Call | Result]:
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
         error = "\n".join(_texts(_blocks(block.get("content")))) if block.get("is_error") else None
-        rejected = bool(error) and (row.get("toolDenialKind") == "user-rejected" or _REJECTION.match(error or ""))
-        yield Result(str(block.get("tool_use_id")), error, bool(rejected or row.get("toolDenialKind")))
+        rejected = bool(error) and (
+            row.get("toolDenialKind") == "user-rejected" or _REJECTION.match(error or "")
+        )
+        yield Result(
+            str(block.get("tool_use_id")), error, bool(rejected or row.get("toolDenialKind"))
+        )
         if rejected and (said := _SAID.search(error or "")):
             yield from _words([said[1]])
     if not results and _is_typed(row):
@@ -70,7 +82,11 @@ def is_own_prompt(row: Row) -> bool:
     """Whether improve itself sent this row. A person who pastes such a prompt has not become a worker."""
     if row["type"] != "user" or row.get("promptSource") == "typed" or row.get("isCompactSummary"):
         return False
-    return any(mark in text for text in _texts(_blocks(row["message"].get("content"))) for mark in OWN_PROMPTS)
+    return any(
+        mark in text
+        for text in _texts(_blocks(row["message"].get("content")))
+        for mark in OWN_PROMPTS
+    )
 
 
 def time_of(row: Row) -> float | None:
@@ -92,7 +108,9 @@ def _is_typed(row: Row) -> bool:
     if isinstance(origin, dict) and origin.get("kind") != "human":
         return False
     return not (
-        any(map(row.get, _NOT_TYPED)) or row.get("rowSource") == "harness" or row.get("promptSource") == "system"
+        any(map(row.get, _NOT_TYPED))
+        or row.get("rowSource") == "harness"
+        or row.get("promptSource") == "system"
     )
 
 
@@ -106,11 +124,17 @@ def _words(texts: list[str], prompt: str = "") -> Iterator[Words]:
 def _blocks(content: object) -> list[Row]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return (
+        [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    )
 
 
 def _texts(blocks: list[Row]) -> list[str]:
-    return [block["text"] for block in blocks if block.get("type") == "text" and isinstance(block.get("text"), str)]
+    return [
+        block["text"]
+        for block in blocks
+        if block.get("type") == "text" and isinstance(block.get("text"), str)
+    ]
 
 
 def _call(block: Row) -> Call:

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from improve.text import last_line
 from improve.workers.agents import aider_files
-from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, status_by_words
+from improve.workers.agents.program import (
+    UNREACHABLE,
+    Call,
+    Launch,
+    Program,
+    Report,
+    status_by_words,
+)
 from improve.workers.base import Unavailable
 from improve.workers.prices import Tokens
 
@@ -15,8 +22,12 @@ _OFF = (
     "auto-commits dirty-commits gitignore auto-lint auto-test suggest-shell-commands detect-urls analytics "
     "check-update show-release-notes show-model-warnings pretty stream fancy-input restore-chat-history"
 )
-_USAGE = re.compile(r"(?m)^Tokens: (.* sent.* received)\.(?:\sCost: \$[\d.]+ message, \$([\d.]+) session\.)?")
-_PREAMBLE = re.compile(r"(?m)^(Repo-map: .*|Added .* to the chat.*|Cur working dir: .*|Git working dir: .*)$")
+_USAGE = re.compile(
+    r"(?m)^Tokens: (.* sent.* received)\.(?:\sCost: \$[\d.]+ message, \$([\d.]+) session\.)?"
+)
+_PREAMBLE = re.compile(
+    r"(?m)^(Repo-map: .*|Added .* to the chat.*|Cur working dir: .*|Git working dir: .*)$"
+)
 _FAILURE = re.compile(r"(?m)^litellm\.(\w+):.*")
 _GAVE_UP = re.compile(r"(?m)^.*(has hit a token limit|Only \d+ reflections allowed).*")
 _STATUS = {
@@ -41,7 +52,9 @@ _STATUS_BY_WORDS = {
 def _launch(call: Call) -> Launch:
     _require_a_model(call)
     paths, theirs = aider_files.tracked(call), call.root / ".aiderignore"
-    ignored = "\n".join([theirs.read_text("utf-8", "replace") if theirs.is_file() else "", *aider_files.HIDDEN])
+    ignored = "\n".join(
+        [theirs.read_text("utf-8", "replace") if theirs.is_file() else "", *aider_files.HIDDEN]
+    )
     arguments = [
         *("--message-file", "/dev/stdin", "--yes-always", "--map-tokens", "0"),
         *(f"--no-{name}" for name in _OFF.split()),
@@ -51,30 +64,49 @@ def _launch(call: Call) -> Launch:
         *call.option("--model", call.spec.model),
     ]
     for path in aider_files.named(call, paths):
-        arguments += ["--file" if call.job and call.job.scope.allows(path) else "--read", str(call.root / path)]
+        arguments += [
+            "--file" if call.job and call.job.scope.allows(path) else "--read",
+            str(call.root / path),
+        ]
     # In the message, every file's name would make aider add that file.
     notes = f"{call.instructions}\n\n{aider_files.listing(call, paths)}\n"
-    return Launch([*arguments, "--read", call.file("project-notes.md", notes)], call.prompt, _env(call))
+    return Launch(
+        [*arguments, "--read", call.file("project-notes.md", notes)], call.prompt, _env(call)
+    )
 
 
 def _require_a_model(call: Call) -> None:
     """With neither a model nor a key it would wait five minutes for a login in a browser."""
-    env, folders = call.site.env, (Path(call.site.env.get("HOME", "/")), call.root, call.site.folder)
-    files = (folder / name for folder in folders for name in (".aider.conf.yml", ".env", ".aider/oauth-keys.env"))
-    variables = (value for name, value in env.items() if name == "AIDER_MODEL" or name.endswith("_API_KEY"))
+    env, folders = (
+        call.site.env,
+        (Path(call.site.env.get("HOME", "/")), call.root, call.site.folder),
+    )
+    files = (
+        folder / name
+        for folder in folders
+        for name in (".aider.conf.yml", ".env", ".aider/oauth-keys.env")
+    )
+    variables = (
+        value for name, value in env.items() if name == "AIDER_MODEL" or name.endswith("_API_KEY")
+    )
     if not (call.spec.model or call.spec.args or any(variables) or any(map(os.path.exists, files))):
         raise Unavailable(f"aider has no model and no key. {_LOG_IN}.")
 
 
 def _env(call: Call) -> dict[str, str]:
-    env = {"COLUMNS": "100000", "BROWSER": "true"}  # no wrapped lines, and no page opened after an error
+    env = {
+        "COLUMNS": "100000",
+        "BROWSER": "true",
+    }  # no wrapped lines, and no page opened after an error
     # Where git has no identity, aider writes a made-up one into the repository's config. It commits nothing here.
     first = int(call.site.env.get("GIT_CONFIG_COUNT") or 0)
     for number, key in enumerate(("user.name", "user.email"), first):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": "improve"}
     env["GIT_CONFIG_COUNT"] = str(first + 2)
     if url := call.spec.base_url:
-        env |= dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_BASE", "GEMINI_API_BASE"), url)
+        env |= dict.fromkeys(
+            ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_BASE", "GEMINI_API_BASE"), url
+        )
     return env
 
 
@@ -94,14 +126,21 @@ def _read(stdout: str, stderr: str) -> Report:
     if not usages:
         return Report(error=None if stderr.strip() else last_line(stdout) or None, note=stdout)
     reply = stdout[usages[-2].end() if len(usages) > 1 else 0 : usages[-1].start()]
-    return Report(text=_PREAMBLE.split(reply)[-1].strip(), tokens=tokens, cost=cost, note=rest.strip())
+    return Report(
+        text=_PREAMBLE.split(reply)[-1].strip(), tokens=tokens, cost=cost, note=rest.strip()
+    )
 
 
 def _tokens(line: str) -> Tokens:
     """It rounds, as in `1.0k sent, 50 received`."""
-    counts = {kind: round(float(n) * (1000 if k else 1)) for n, k, kind in re.findall(r"([\d.]+)(k?) ([a-z ]+)", line)}
+    counts = {
+        kind: round(float(n) * (1000 if k else 1))
+        for n, k, kind in re.findall(r"([\d.]+)(k?) ([a-z ]+)", line)
+    }
     read, written = counts.get("cache hit", 0), counts.get("cache write", 0)
-    return Tokens(max(0, counts.get("sent", 0) - read - written), counts.get("received", 0), read, written)
+    return Tokens(
+        max(0, counts.get("sent", 0) - read - written), counts.get("received", 0), read, written
+    )
 
 
 PROGRAM = Program(

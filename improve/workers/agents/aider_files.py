@@ -8,7 +8,11 @@ from pathlib import Path
 from improve.text import clip
 from improve.workers.agents.program import ENV_FILES, Call
 
-HIDDEN = (*ENV_FILES, "CLAUDE.md", "AGENTS.md")  # every prompt names the last two, whose text is given anyway
+HIDDEN = (
+    *ENV_FILES,
+    "CLAUDE.md",
+    "AGENTS.md",
+)  # every prompt names the last two, whose text is given anyway
 _MOST_FILES = 12
 _MOST_BYTES = 200_000  # about 50,000 tokens, in every request
 _LISTING = 8_000
@@ -19,7 +23,11 @@ def tracked(call: Call) -> list[str]:
     site = replace(call.site, folder=call.root, scratch=call.site.scratch / "listing")
     site.run(["git", "ls-files", "-z"], 60, split=True)
     paths = site.stdout.read_text("utf-8", "surrogateescape").split("\0")
-    return [path for path in paths if path and not any(fnmatch(Path(path).name, name) for name in HIDDEN)]
+    return [
+        path
+        for path in paths
+        if path and not any(fnmatch(Path(path).name, name) for name in HIDDEN)
+    ]
 
 
 def named(call: Call, paths: list[str]) -> list[str]:
@@ -27,7 +35,9 @@ def named(call: Call, paths: list[str]) -> list[str]:
     prefix, known = call.site.folder.relative_to(call.root), set(paths)
     words = (word.rstrip(".") for word in re.findall(r"[\w./+-]+", call.prompt))
     spelled = (str(folder / word) for word in words for folder in (prefix, Path()))
-    spaced = (path for path in paths if " " in path and path.removeprefix(f"{prefix}/") in call.prompt)
+    spaced = (
+        path for path in paths if " " in path and path.removeprefix(f"{prefix}/") in call.prompt
+    )
     chosen: list[str] = []
     room = _MOST_BYTES
     for path in filter(known.__contains__, dict.fromkeys([*spelled, *spaced])):

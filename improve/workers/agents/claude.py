@@ -35,7 +35,9 @@ def _launch(call: Call) -> Launch:
         *("--max-turns", str(spec.max_turns or _DEFAULT_TURNS)),
         *call.option("--add-dir", call.root != call.site.folder and call.root),
         *call.option("--model", spec.model),
-        *call.option("--max-budget-usd", call.budget is not None and f"{max(call.budget, 0.0001):.4f}"),
+        *call.option(
+            "--max-budget-usd", call.budget is not None and f"{max(call.budget, 0.0001):.4f}"
+        ),
     ]
     return Launch(arguments, call.prompt, _env(call))
 
@@ -46,7 +48,12 @@ def _permissions(call: Call) -> list[str]:
         return ["--tools", "Read,Glob,Grep", "--disallowedTools", *hidden, "Read(./**/.improve/**)"]
     allowed, denied = edit_rules(call.job)
     return [
-        *("--tools", "Read,Edit,Write,Glob,Grep,Bash", "--settings", call.file("settings.json", settings())),
+        *(
+            "--tools",
+            "Read,Edit,Write,Glob,Grep,Bash",
+            "--settings",
+            call.file("settings.json", settings()),
+        ),
         *("--allowedTools", *allowed, f"Bash({CHECK})"),
         *("--disallowedTools", *denied, *hidden),
     ]
@@ -55,9 +62,13 @@ def _permissions(call: Call) -> list[str]:
 def _env(call: Call) -> dict[str, str]:
     env = {"CLAUDE_CODE_MAX_RETRIES": _RETRIES}
     if job := call.job:
-        env["BASH_DEFAULT_TIMEOUT_MS"] = str(int(job.recipe.measure.timeout * max(1, len(job.recipe.commands)) * 1000))
+        env["BASH_DEFAULT_TIMEOUT_MS"] = str(
+            int(job.recipe.measure.timeout * max(1, len(job.recipe.commands)) * 1000)
+        )
     env |= call.site.env
-    env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # or an @/path in a tool's output would send that file
+    env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = (
+        "1"  # or an @/path in a tool's output would send that file
+    )
     if job:
         env["PATH"] = f"{write_check(job).parent}:{env['PATH']}"
     if call.spec.base_url:
@@ -67,7 +78,9 @@ def _env(call: Call) -> dict[str, str]:
 
 def parse_result(stdout: str) -> dict[str, Any]:
     """The result object, also from the array that `--verbose` prints. Empty if there is none."""
-    return next((event for event in reversed(json_lines(stdout)) if event.get("type") == "result"), {})
+    return next(
+        (event for event in reversed(json_lines(stdout)) if event.get("type") == "result"), {}
+    )
 
 
 def _read(stdout: str, stderr: str) -> Report:
@@ -75,7 +88,10 @@ def _read(stdout: str, stderr: str) -> Report:
         return Report()
     text = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
     refused = [str(dig(denial, "tool_name")) for denial in result.get("permission_denials") or []]
-    cost, models = result.get("total_cost_usd"), result.get("modelUsage")  # `usage` leaves out side requests
+    cost, models = (
+        result.get("total_cost_usd"),
+        result.get("modelUsage"),
+    )  # `usage` leaves out side requests
     return Report(
         text=text,
         error=(text or str(result.get("subtype"))) if result.get("is_error") else None,

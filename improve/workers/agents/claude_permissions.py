@@ -18,9 +18,15 @@ def edit_rules(job: Job) -> tuple[list[str], list[str]]:
     """
     scope = job.scope
     layer = scope.layers[-1] if scope.layers else []
-    allowed = [rule for pattern in layer for rule in _rules(pattern)] if all(map(_rules, layer)) else []
+    allowed = (
+        [rule for pattern in layer for rule in _rules(pattern)] if all(map(_rules, layer)) else []
+    )
     protect = () if any(pattern.startswith("!") for pattern in scope.protect) else scope.protect
-    recipes = [f"/{path.removeprefix(scope.prefix)}" for path in scope.recipe_files if path.startswith(scope.prefix)]
+    recipes = [
+        f"/{path.removeprefix(scope.prefix)}"
+        for path in scope.recipe_files
+        if path.startswith(scope.prefix)
+    ]
     denied = [rule for pattern in (*INSTRUCTIONS, *protect, *recipes) for rule in _rules(pattern)]
     return allowed or ["Edit(/**)"], denied
 
@@ -40,14 +46,24 @@ def settings() -> str:
     """
     refusal = f"The only command you can run is {CHECK}, by itself. Use Read, Glob and Grep to look at files."
     gate = f"""grep -Eq '"command": ?"{CHECK}( 2>&1)?"' || {{ echo '{refusal}' >&2; exit 2; }}"""
-    return json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": gate}]}]}})
+    return json.dumps(
+        {
+            "hooks": {
+                "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": gate}]}]
+            }
+        }
+    )
 
 
 def write_check(job: Job) -> Path:
     """The one command that the agent may run: the measurement and the guards, without its key."""
     withheld = [name for name in job.site.env if name not in job.untrusted.env]
     # The program's shell reads the user's profile first, which may point these back at the checkout.
-    paths = [f"{name}={value}" for name, value in job.untrusted.env.items() if re.fullmatch(r"[A-Z_]*PATH", name)]
+    paths = [
+        f"{name}={value}"
+        for name, value in job.untrusted.env.items()
+        if re.fullmatch(r"[A-Z_]*PATH", name)
+    ]
     lines = [
         "#!/bin/sh",
         shlex.join(["export", *paths]),
@@ -55,7 +71,9 @@ def write_check(job: Job) -> Path:
         f"unset {' '.join(['CDPATH', *withheld])}",
     ]
     for command in map(shlex.quote, job.recipe.commands):
-        lines.append(f"printf '$ %s\\n' {command}; /bin/sh -c {command} 2>&1 | grep -av '^PASSED ' | tail -n 200")
+        lines.append(
+            f"printf '$ %s\\n' {command}; /bin/sh -c {command} 2>&1 | grep -av '^PASSED ' | tail -n 200"
+        )
     script = job.site.scratch / "bin" / CHECK
     script.parent.mkdir(parents=True, exist_ok=True)
     script.write_text("\n".join([*lines, ""]), encoding="utf-8", errors="surrogateescape")

@@ -47,7 +47,14 @@ def _launch(call: Call) -> Launch:
         **_provider(call),
     }
     arguments = [
-        *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"),
+        *(
+            "exec",
+            "--json",
+            "--ephemeral",
+            "--skip-git-repo-check",
+            "--ignore-user-config",
+            "--ignore-rules",
+        ),
         *("--sandbox", "workspace-write" if call.job else "read-only"),
         *(part for key, value in config.items() for part in ("-c", f"{key}={json.dumps(value)}")),
         *call.option("--model", call.spec.model),
@@ -67,7 +74,9 @@ def _provider(call: Call) -> dict[str, Any]:
         "request_max_retries": _RETRIES,
         "stream_max_retries": _RETRIES,
     }
-    return {"model_provider": "improve"} | {f"model_providers.improve.{k}": v for k, v in provider.items() if v}
+    return {"model_provider": "improve"} | {
+        f"model_providers.improve.{k}": v for k, v in provider.items() if v
+    }
 
 
 def _read(stdout: str, stderr: str) -> Report:
@@ -75,16 +84,31 @@ def _read(stdout: str, stderr: str) -> Report:
     events = json_lines(stdout)
     items = [event["item"] for event in events if dig(event, "item", "type") not in (None, "error")]
     replies = [str(item.get("text") or "") for item in items if item["type"] == "agent_message"]
-    end = next((event for event in reversed(events) if event.get("type") in ("turn.completed", "turn.failed")), None)
+    end = next(
+        (
+            event
+            for event in reversed(events)
+            if event.get("type") in ("turn.completed", "turn.failed")
+        ),
+        None,
+    )
     if end is None:
         return Report()
     if end["type"] == "turn.failed":
         error = str(dig(end, "error", "message") or "the turn failed")
         status = _status(error)
-        return Report(error=error, status=status, tokens=None if items or status in (None, 408) else [])
-    read, written = (amount(end, "usage", key) for key in ("cached_input_tokens", "cache_write_input_tokens"))
+        return Report(
+            error=error, status=status, tokens=None if items or status in (None, 408) else []
+        )
+    read, written = (
+        amount(end, "usage", key) for key in ("cached_input_tokens", "cache_write_input_tokens")
+    )
     fresh = max(0, amount(end, "usage", "input_tokens") - read - written)
-    tokens = [Tokens(fresh, amount(end, "usage", "output_tokens"), read, written)] if end.get("usage") else None
+    tokens = (
+        [Tokens(fresh, amount(end, "usage", "output_tokens"), read, written)]
+        if end.get("usage")
+        else None
+    )
     return Report(text=replies[-1] if replies else "", tokens=tokens)
 
 

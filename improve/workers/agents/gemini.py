@@ -16,7 +16,13 @@ _ESCAPED = "\n(A backslash was put before every at sign above. It is not in the 
 
 def _launch(call: Call) -> Launch:
     arguments = [
-        *("--output-format", "json", "--skip-trust", "--approval-mode", "auto_edit" if call.job else "default"),
+        *(
+            "--output-format",
+            "json",
+            "--skip-trust",
+            "--approval-mode",
+            "auto_edit" if call.job else "default",
+        ),
         *("--admin-policy", call.file("policy.toml", _policy(call))),
         *("--extensions", "none", "--allowed-mcp-server-names", "none"),
         *call.option("--include-directories", call.root != call.site.folder and call.root),
@@ -24,7 +30,9 @@ def _launch(call: Call) -> Launch:
     ]
     env = {"GOOGLE_GEMINI_BASE_URL": call.spec.base_url} if call.spec.base_url else {}
     if env and call.site.env.get("GEMINI_API_KEY"):
-        env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"  # or the URL selects a login that it then calls invalid
+        env["GEMINI_CLI_AUTH_OVERRIDE"] = (
+            "gemini-api-key"  # or the URL selects a login that it then calls invalid
+        )
     # @path would attach that file, and no flag turns this off.
     message = call.message.replace("@", "\\@") + (_ESCAPED if "@" in call.message else "")
     return Launch(arguments, message, env)
@@ -36,10 +44,15 @@ def _policy(call: Call) -> str:
         {"toolName": "*", "decision": "deny"},
         {"toolName": _READING + (_WRITING if call.job else []), "decision": "allow"},
         {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": _ENV_FILE},
-        {"toolName": _WRITING, "decision": "deny", "argsPattern": r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")'},
+        {
+            "toolName": _WRITING,
+            "decision": "deny",
+            "argsPattern": r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")',
+        },
     ]
     return "".join(
-        f"[[rule]]\npriority = {900 + rank}\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in rule.items())
+        f"[[rule]]\npriority = {900 + rank}\n"
+        + "".join(f"{k} = {json.dumps(v)}\n" for k, v in rule.items())
         for rank, rule in enumerate(rules)
     )
 
@@ -57,11 +70,17 @@ def _last_object(output: str) -> dict[str, Any]:
 def _read(stdout: str, stderr: str) -> Report:
     result = _last_object(stdout) or _last_object(stderr)
     models = dig(result, "stats", "models")
-    tokens = [_tokens(name, dig(use, "tokens")) for name, use in models.items()] if isinstance(models, dict) else None
+    tokens = (
+        [_tokens(name, dig(use, "tokens")) for name, use in models.items()]
+        if isinstance(models, dict)
+        else None
+    )
     tokens = tokens and [used for used in tokens if used != Tokens(model=used.model)]
     if result.get("error"):
         error = str(dig(result, "error", "message") or result["error"])
-        return Report(error=error, status=_status(amount(result, "error", "code"), error), tokens=tokens)
+        return Report(
+            error=error, status=_status(amount(result, "error", "code"), error), tokens=tokens
+        )
     if result.get("warnings") and not result.get("response"):  # such as a loop that it broke off
         return Report(error="; ".join(map(str, result["warnings"])), tokens=tokens)
     return Report(text=str(result["response"]) if "response" in result else None, tokens=tokens)
@@ -74,7 +93,9 @@ def _tokens(model: str, counts: Any) -> Tokens:
 
 
 def _status(code: int, error: str) -> int | None:
-    if code == _NOT_LOGGED_IN or re.search(r"API key (not valid|expired)|API_KEY_INVALID", error):  # sent with a 400
+    if code == _NOT_LOGGED_IN or re.search(
+        r"API key (not valid|expired)|API_KEY_INVALID", error
+    ):  # sent with a 400
         return 401
     if "fetch failed" in error:
         return UNREACHABLE

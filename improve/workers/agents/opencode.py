@@ -29,9 +29,18 @@ _STATUS_BY_WORDS = {
 
 def _launch(call: Call) -> Launch:
     arguments = ["run", "--pure", "--format", "json", "--agent", "improve"]
-    arguments += ["--title", "improve", *call.option("--model", call.spec.model)]  # or it pays for a title
+    arguments += [
+        "--title",
+        "improve",
+        *call.option("--model", call.spec.model),
+    ]  # or it pays for a title
     env = {_CONFIG: json.dumps(_config(call)), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
-    return Launch(arguments, call.message, env, litter=[folder / "opencode" for folder in _git_folders(call.root)])
+    return Launch(
+        arguments,
+        call.message,
+        env,
+        litter=[folder / "opencode" for folder in _git_folders(call.root)],
+    )
 
 
 def _config(call: Call) -> dict[str, Any]:
@@ -40,10 +49,25 @@ def _config(call: Call) -> dict[str, Any]:
         theirs = dict(json.loads(call.site.env.get(_CONFIG) or "{}"))
     except (ValueError, TypeError):
         raise Unavailable(f"{_CONFIG} does not hold a JSON object. Mend it or unset it.") from None
-    files = {"*": "allow"} | {f"{folder}{name}": "deny" for folder in ("", "*/") for name in ENV_FILES}
+    files = {"*": "allow"} | {
+        f"{folder}{name}": "deny" for folder in ("", "*/") for name in ENV_FILES
+    }
     edit = files | {".git": "deny", ".git/*": "deny"} if call.job else "deny"
-    permission = {"*": "deny", "glob": "allow", "grep": "allow", "list": "allow", "read": files, "edit": edit}
-    off = {"autoupdate": False, "snapshot": False, "lsp": False, "formatter": False, "share": "disabled"}
+    permission = {
+        "*": "deny",
+        "glob": "allow",
+        "grep": "allow",
+        "list": "allow",
+        "read": files,
+        "edit": edit,
+    }
+    off = {
+        "autoupdate": False,
+        "snapshot": False,
+        "lsp": False,
+        "formatter": False,
+        "share": "disabled",
+    }
     return theirs | off | {"agent": {"improve": {"mode": "primary", "permission": permission}}}
 
 
@@ -58,10 +82,14 @@ def _git_folders(root: Path) -> list[Path]:
 def _read(stdout: str, stderr: str) -> Report:
     events = json_lines(stdout)
     steps = [event.get("part") for event in events if event.get("type") == "step_finish"]
-    replies = [str(dig(event, "part", "text") or "") for event in events if event.get("type") == "text"]
+    replies = [
+        str(dig(event, "part", "text") or "") for event in events if event.get("type") == "text"
+    ]
     failures = [event.get("error") for event in events if event.get("type") == "error"]
     tokens = [_tokens(dig(step, "tokens")) for step in steps] if steps or failures else None
-    cost = sum(c for step in steps if isinstance(c := dig(step, "cost"), int | float)) or None  # 0: it has no price
+    cost = (
+        sum(c for step in steps if isinstance(c := dig(step, "cost"), int | float)) or None
+    )  # 0: it has no price
     if failures:
         name, data = dig(failures[0], "name"), dig(failures[0], "data")
         error = str(dig(data, "message") or name)
@@ -74,7 +102,12 @@ def _read(stdout: str, stderr: str) -> Report:
 
 def _tokens(counts: Any) -> Tokens:
     output = amount(counts, "output") + amount(counts, "reasoning")
-    return Tokens(amount(counts, "input"), output, amount(counts, "cache", "read"), amount(counts, "cache", "write"))
+    return Tokens(
+        amount(counts, "input"),
+        output,
+        amount(counts, "cache", "read"),
+        amount(counts, "cache", "write"),
+    )
 
 
 PROGRAM = Program(

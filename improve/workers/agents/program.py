@@ -46,7 +46,9 @@ class Launch:
     arguments: Sequence[str]  # the recipe's `args` follow these
     stdin: str
     env: Mapping[str, str] = field(default_factory=dict)
-    litter: Sequence[Path] = ()  # files that the program makes, to be deleted unless they were there before
+    litter: Sequence[
+        Path
+    ] = ()  # files that the program makes, to be deleted unless they were there before
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,11 @@ def json_lines(stdout: str) -> list[dict[str, Any]]:
             found = json.loads(line)
         except ValueError:
             continue
-        objects += [item for item in (found if isinstance(found, list) else [found]) if isinstance(item, dict)]
+        objects += [
+            item
+            for item in (found if isinstance(found, list) else [found])
+            if isinstance(item, dict)
+        ]
     return objects
 
 

@@ -23,7 +23,9 @@ class AnthropicChat:
         self.notes: list[str] = []
         key = setup.keys.get("ANTHROPIC_API_KEY")
         token = None if key else setup.keys["ANTHROPIC_AUTH_TOKEN"]
-        self.client = anthropic.Anthropic(api_key=key, auth_token=token, base_url=setup.base_url, max_retries=0)
+        self.client = anthropic.Anthropic(
+            api_key=key, auth_token=token, base_url=setup.base_url, max_retries=0
+        )
 
     def request(self, messages: Sequence[dict[str, Any]]) -> dict[str, Any]:
         # The mark on the last message writes the cache. The one where the previous request ended reads it.
@@ -33,10 +35,16 @@ class AnthropicChat:
             "max_tokens": MAX_OUTPUT,
             "system": [{"type": "text", "text": self.setup.system, **_CACHED}],
             "tools": [
-                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                {
+                    "name": tool["name"],
+                    "description": tool["description"],
+                    "input_schema": tool["parameters"],
+                }
                 for tool in self.setup.tools
             ],
-            "messages": [_in_blocks(message, index in marked) for index, message in enumerate(messages)],
+            "messages": [
+                _in_blocks(message, index in marked) for index, message in enumerate(messages)
+            ],
         }
 
     def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> Reply:
@@ -49,7 +57,12 @@ class AnthropicChat:
 
     def answers(self, results: Sequence[Result]) -> list[dict[str, Any]]:
         blocks = [
-            {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text, "is_error": result.failed}
+            {
+                "type": "tool_result",
+                "tool_use_id": result.call_id,
+                "content": result.text,
+                "is_error": result.failed,
+            }
             for result in results
         ]
         return [{"role": "user", "content": blocks}]
@@ -65,7 +78,11 @@ def _in_blocks(message: dict[str, Any], marked: bool) -> dict[str, Any]:
 
 
 def _reply(message: Message) -> Reply:
-    blocks = [block.to_dict(warnings=False) for block in message.content if block.type != "text" or block.text.strip()]
+    blocks = [
+        block.to_dict(warnings=False)
+        for block in message.content
+        if block.type != "text" or block.text.strip()
+    ]
     calls = []
     for block in blocks:
         if block["type"] == "tool_use":
@@ -77,7 +94,13 @@ def _reply(message: Message) -> Reply:
         cached = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
         tokens = Tokens(used.input_tokens, used.output_tokens, *cached)
     text = "\n".join(block.text for block in message.content if block.type == "text")
-    return Reply(text, calls, _CUTS.get(message.stop_reason), tokens, {"role": "assistant", "content": blocks})
+    return Reply(
+        text,
+        calls,
+        _CUTS.get(message.stop_reason),
+        tokens,
+        {"role": "assistant", "content": blocks},
+    )
 
 
 connect = AnthropicChat

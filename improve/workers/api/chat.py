@@ -22,7 +22,9 @@ class Vendor:
 class Setup:
     model: str
     base_url: str
-    at_vendor: bool  # else a gateway or a local server, which may refuse a field that it does not know
+    at_vendor: (
+        bool  # else a gateway or a local server, which may refuse a field that it does not know
+    )
     keys: Mapping[str, str]  # by variable; never empty
     env: Mapping[str, str]
     system: str
@@ -50,7 +52,9 @@ class Reply:
     calls: list[Call]
     cut: Literal["length", "context", "refusal"] | None
     tokens: Tokens | None
-    message: dict[str, Any]  # as it is sent back, with what the vendor wants to see again, such as signed reasoning
+    message: dict[
+        str, Any
+    ]  # as it is sent back, with what the vendor wants to see again, such as signed reasoning
 
 
 @dataclass
@@ -67,7 +71,9 @@ class Failure(Exception):
         detail = body.get("error", body) if isinstance(body, dict) else body
         if not isinstance(detail, dict):
             return cls(status, str(detail or ""), headers=headers)
-        return cls(status, str(detail.get("message") or detail), str(detail.get("code") or ""), headers)
+        return cls(
+            status, str(detail.get("message") or detail), str(detail.get("code") or ""), headers
+        )
 
 
 class Chat(Protocol):

@@ -64,11 +64,15 @@ class Conversation:
         if self.budget is not None and spent is not None and spent >= self.budget:
             raise StoppedEarly("the budget is spent")
         if self._unusable >= _UNUSABLE_IN_A_ROW:
-            raise StoppedEarly(f"{self._unusable} replies in a row were cut off or had only malformed tool calls")
+            raise StoppedEarly(
+                f"{self._unusable} replies in a row were cut off or had only malformed tool calls"
+            )
 
     def _next_reply(self) -> Reply:
         try:
-            reply = get_reply(self.chat, self._messages, self.vendor, self.clock, paid=self._turns > 0)
+            reply = get_reply(
+                self.chat, self._messages, self.vendor, self.clock, paid=self._turns > 0
+            )
         except Rejected as why:
             if self._turns:
                 raise StoppedEarly(f"a request failed ({why})") from None
@@ -89,7 +93,11 @@ class Conversation:
         for call in reply.calls:
             self.clock.left()
             results.append(result := self.toolbox.run(call))
-            subject = [str(value) for name, value in (call.arguments or {}).items() if name in ("pattern", "path")]
+            subject = [
+                str(value)
+                for name, value in (call.arguments or {}).items()
+                if name in ("pattern", "path")
+            ]
             line = one_line(" ".join([call.tool, *subject]), 200)
             self._calls.append(f"{line}: {one_line(result.text, 200)}" if result.failed else line)
             self.transcript.append(f"> {self._calls[-1]}")
@@ -101,7 +109,10 @@ class Conversation:
         self._unusable += 1
         self.transcript.append("(The reply was cut off.)")
         said = reply.text.strip() or "(cut off)"
-        self._messages += [{"role": "assistant", "content": said}, {"role": "user", "content": _CUT_OFF}]
+        self._messages += [
+            {"role": "assistant", "content": said},
+            {"role": "user", "content": _CUT_OFF},
+        ]
 
     def _restart(self, why: str) -> None:
         """Afresh rather than with old results trimmed, which needs no knowledge of a vendor's messages."""
@@ -113,5 +124,9 @@ class Conversation:
         if len(self._messages) == 1 or self._restarts == _RESTARTS:
             raise StoppedEarly(f"the conversation outgrew the model's context ({why})")
         self._restarts += 1
-        self.transcript.append(f"(The context was full after {count(self._turns, 'turn')}, and was cleared.)")
-        self._messages = [{"role": "user", "content": "\n".join([self.prompt, _RESTARTED, *self._calls[-40:]])}]
+        self.transcript.append(
+            f"(The context was full after {count(self._turns, 'turn')}, and was cleared.)"
+        )
+        self._messages = [
+            {"role": "user", "content": "\n".join([self.prompt, _RESTARTED, *self._calls[-40:]])}
+        ]

@@ -31,7 +31,9 @@ class Files:
     def readable(self, name: str) -> Path:
         if (inside := within(self.folder / name, self.root)) is None:
             raise Refused(f"{name} is outside the workspace")
-        if self._is_private(inside) or self._is_private(os.path.relpath(self.folder / name, self.root)):
+        if self._is_private(inside) or self._is_private(
+            os.path.relpath(self.folder / name, self.root)
+        ):
             raise Refused(f"{name} is private")
         return self.root / inside
 
@@ -39,7 +41,11 @@ class Files:
         path = self.readable(name)
         if path != Path(os.path.normpath(self.folder / name)):
             raise Refused(f"{name} leads through a symbolic link, to {self.name(path)}")
-        objection = self.scope.objection(path.relative_to(self.root).as_posix()) if self.scope else "is read-only"
+        objection = (
+            self.scope.objection(path.relative_to(self.root).as_posix())
+            if self.scope
+            else "is read-only"
+        )
         if objection:
             raise Refused(f"{name} {objection}")
         if path.exists() and not path.is_file():
@@ -51,7 +57,9 @@ class Files:
 
     def text(self, path: Path, errors: str = "replace") -> str:
         if not path.is_file():  # opening a pipe would wait for ever
-            raise Refused(f"{self.name(path)} {'is not a file' if path.exists() else 'does not exist'}")
+            raise Refused(
+                f"{self.name(path)} {'is not a file' if path.exists() else 'does not exist'}"
+            )
         if path.stat().st_size > _LARGEST:
             raise Refused(f"{self.name(path)} is larger than {_LARGEST} bytes")
         if b"\0" in (data := path.read_bytes()):
@@ -86,10 +94,14 @@ class Files:
 
     def _ignored(self) -> GitIgnoreSpec:
         try:
-            return GitIgnoreSpec.from_lines(self.text(self.readable(str(self.root / ".gitignore"))).splitlines())
+            return GitIgnoreSpec.from_lines(
+                self.text(self.readable(str(self.root / ".gitignore"))).splitlines()
+            )
         except (Refused, OSError, ValueError):
             return GitIgnoreSpec.from_lines([])
 
     def _is_private(self, inside: str) -> bool:
         parts = inside.casefold().split("/")  # macOS would open .env for .ENV
-        return inside in self.hidden or any(part in _PRIVATE or part.startswith(".env.") for part in parts)
+        return inside in self.hidden or any(
+            part in _PRIVATE or part.startswith(".env.") for part in parts
+        )

@@ -26,7 +26,11 @@ class Meter:
         self._tokens += [tokens] if tokens else []
         self.blind |= tokens is None
         bill = bill_for(self._tokens, self._model, self._prices)
-        self._write(Bill() if self.blind else replace(bill, cost_usd=bill.cost_usd and round(bill.cost_usd, 9)))
+        self._write(
+            Bill()
+            if self.blind
+            else replace(bill, cost_usd=bill.cost_usd and round(bill.cost_usd, 9))
+        )
 
     def _write(self, bill: Bill) -> None:
         self.bill = bill

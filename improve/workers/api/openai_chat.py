@@ -41,20 +41,32 @@ class OpenAIChat:
 
     def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> Reply:
         try:
-            return _reply(self.client.chat.completions.create(**self.request(messages), timeout=timeout), len(messages))
+            return _reply(
+                self.client.chat.completions.create(**self.request(messages), timeout=timeout),
+                len(messages),
+            )
         except openai.APIStatusError as error:
             failure = Failure.from_body(error.status_code, error.body, error.response.headers)
         except openai.APIConnectionError as error:
             failure = Failure(None, str(error.__cause__ or error))
         # From GPT-5.6 on, this endpoint takes tools only with reasoning turned off.
-        if failure.status == 400 and "reasoning_effort" in failure.message and "reasoning_effort" not in self._options:
+        if (
+            failure.status == 400
+            and "reasoning_effort" in failure.message
+            and "reasoning_effort" not in self._options
+        ):
             self._options["reasoning_effort"] = "none"
-            self.notes.append(f"{self.setup.model} ran without reasoning, or chat completions would refuse its tools.")
+            self.notes.append(
+                f"{self.setup.model} ran without reasoning, or chat completions would refuse its tools."
+            )
             return self.send(messages, timeout)
         raise failure
 
     def answers(self, results: Sequence[Result]) -> list[dict[str, Any]]:
-        return [{"role": "tool", "tool_call_id": result.call_id, "content": result.text} for result in results]
+        return [
+            {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
+            for result in results
+        ]
 
     def close(self) -> None:
         self.client.close()
@@ -69,11 +81,16 @@ def _reply(completion: ChatCompletion, position: int) -> Reply:
         function = call.setdefault("function", {})
         arguments = _object(function.get("arguments") or {})
         # Servers refuse to be sent their own broken JSON, and some give a call no id.
-        function["arguments"], call["id"] = json.dumps(arguments or {}), call.get("id") or f"call_{position}_{index}"
+        function["arguments"], call["id"] = (
+            json.dumps(arguments or {}),
+            call.get("id") or f"call_{position}_{index}",
+        )
         calls.append(Call(call["id"], str(function.get("name")), arguments))
     cut = _CUTS.get("content_filter" if refusal else choice.finish_reason)
     text = str(refusal or message.get("content") or "")
-    return Reply(text, calls, cut, _tokens(completion), {"content": None, **message, "role": "assistant"})
+    return Reply(
+        text, calls, cut, _tokens(completion), {"content": None, **message, "role": "assistant"}
+    )
 
 
 def _object(arguments: object) -> dict[str, Any] | None:
@@ -85,11 +102,19 @@ def _object(arguments: object) -> dict[str, Any] | None:
 
 
 def _tokens(completion: ChatCompletion) -> Tokens | None:
-    if not (used := completion.usage) or used.prompt_tokens is None or used.completion_tokens is None:
+    if (
+        not (used := completion.usage)
+        or used.prompt_tokens is None
+        or used.completion_tokens is None
+    ):
         return None
     details = used.prompt_tokens_details
-    read, written = (getattr(details, name, None) or 0 for name in ("cached_tokens", "cache_write_tokens"))
-    return Tokens(max(0, used.prompt_tokens - read - written), used.completion_tokens, read, written)
+    read, written = (
+        getattr(details, name, None) or 0 for name in ("cached_tokens", "cache_write_tokens")
+    )
+    return Tokens(
+        max(0, used.prompt_tokens - read - written), used.completion_tokens, read, written
+    )
 
 
 connect = OpenAIChat

@@ -15,9 +15,13 @@ from improve.workers.base import Busy, Unavailable
 
 WAITS = (1, 4, 15, 40)  # a minute in all, which is the period of most rate limits
 _LONGEST_WAIT = 120
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.IGNORECASE
+)
 _NO_MODEL = re.compile(r"model_not_found|(invalid|unknown) model", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context[ _](length|window|size|limit)|(prompt|input) is too long", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input) is too long", re.IGNORECASE
+)
 
 
 class TimedOut(Exception):
@@ -46,7 +50,9 @@ class Clock:
         return (self._end if deadline is None else min(self._end, deadline)) - now
 
 
-def get_reply(chat: Chat, messages: Sequence[dict[str, Any]], vendor: Vendor, clock: Clock, *, paid: bool) -> Reply:
+def get_reply(
+    chat: Chat, messages: Sequence[dict[str, Any]], vendor: Vendor, clock: Clock, *, paid: bool
+) -> Reply:
     """`Busy` throws the conversation away, so once it has been `paid` for, this waits longer first."""
     waits = list(WAITS if paid else WAITS[:1])
     while True:
@@ -71,13 +77,17 @@ def _send(chat: Chat, messages: Sequence[dict[str, Any]], clock: Clock) -> Reply
             future.set_result(chat.send(messages, timeout))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # The SDKs do not validate: a web page or an error sent with status 200 gets as far as our reading of it.
-            future.set_exception(Failure(200, f"no model's reply could be read from the answer: {error}"))
+            future.set_exception(
+                Failure(200, f"no model's reply could be read from the answer: {error}")
+            )
         except Exception as error:
             future.set_exception(error)
 
     threading.Thread(target=send, daemon=True).start()
     while not future.done():
-        futures.wait([future], min(clock.left(), 0.5))  # a signal that lands on the other thread wakes nobody
+        futures.wait(
+            [future], min(clock.left(), 0.5)
+        )  # a signal that lands on the other thread wakes nobody
     return future.result()
 
 
@@ -91,9 +101,13 @@ def _meaning(failure: Failure, vendor: Vendor) -> Exception:
     said = one_line(secrets.redact(f"{status or 'no connection'}: {failure.message}"), 300)
     who = f"The {vendor.name} worker"
     if status == 402 or _NO_CREDIT.search(words):
-        return Unavailable(f"{who} has no credit ({said}). Add credit to the account, or raise its limit.")
+        return Unavailable(
+            f"{who} has no credit ({said}). Add credit to the account, or raise its limit."
+        )
     if status in (401, 403):
-        return Unavailable(f"{who} was not let in ({said}). Set {vendor.key_variables[0]} to a key for this model.")
+        return Unavailable(
+            f"{who} was not let in ({said}). Set {vendor.key_variables[0]} to a key for this model."
+        )
     if status == 404 or _NO_MODEL.search(words):
         return Unavailable(f"{who} did not find its model ({said}). Check --model and base_url.")
     # OpenAI sends a 429 for a request that is larger than a whole minute's allowance. Waiting cannot help.

@@ -34,7 +34,9 @@ class List(Tool):
     path: str = "."
 
     def use(self, box: "Toolbox") -> str:
-        return _bounded(map(box.files.name, box.files.below(self.path)), 300, "List a folder further down")
+        return _bounded(
+            map(box.files.name, box.files.below(self.path)), 300, "List a folder further down"
+        )
 
 
 class Search(Tool):
@@ -49,10 +51,15 @@ class Search(Tool):
         except regex.error as error:
             raise Refused(f"the pattern is invalid: {error}") from None
         except TimeoutError:
-            raise Refused("the search took too long. Simplify the pattern or narrow the path") from None
+            raise Refused(
+                "the search took too long. Simplify the pattern or narrow the path"
+            ) from None
 
     def _matches(self, box: "Toolbox") -> Iterator[str]:
-        pattern, end = regex.compile(self.pattern), time.monotonic() + min(SEARCH_SECONDS, box.clock.left())
+        pattern, end = (
+            regex.compile(self.pattern),
+            time.monotonic() + min(SEARCH_SECONDS, box.clock.left()),
+        )
         for path in box.files.below(self.path):
             try:
                 lines = _lines(box.files.text(path))
@@ -74,7 +81,9 @@ class Read(Tool):
 
     def use(self, box: "Toolbox") -> str:
         lines = _lines(box.files.text(box.files.readable(self.path)))
-        shown = (f"{number}\t{line}" for number, line in enumerate(lines[self.start - 1 :], self.start))
+        shown = (
+            f"{number}\t{line}" for number, line in enumerate(lines[self.start - 1 :], self.start)
+        )
         return _bounded(shown, self.lines, f"The file has {len(lines)} lines; read on with start")
 
 
@@ -82,13 +91,17 @@ class Edit(Tool):
     """Replace one piece of text in a file."""
 
     path: str
-    old: str = Field(min_length=1, description="Exact text that occurs once in the file, without line numbers.")
+    old: str = Field(
+        min_length=1, description="Exact text that occurs once in the file, without line numbers."
+    )
     new: str
 
     def use(self, box: "Toolbox") -> str:
         path, old, new = box.files.editable(self.path), self.old, self.new
         text = box.files.text(path, errors="strict")
-        if "\r\n" in text and (old not in text or text.count("\r\n") == text.count("\n")):  # read hides the CR
+        if "\r\n" in text and (
+            old not in text or text.count("\r\n") == text.count("\n")
+        ):  # read hides the CR
             old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
         if (found := text.count(old)) != 1:
             raise Refused(f"old occurs {found} times in {self.path}, and must occur once")
@@ -123,16 +136,22 @@ class Check(Tool):
     def use(self, box: "Toolbox") -> str:
         assert box.job
         recipe, parts = box.job.recipe, []
-        site = replace(box.job.untrusted, scratch=box.job.untrusted.scratch / "check")  # its stdout is not the bill
+        site = replace(
+            box.job.untrusted, scratch=box.job.untrusted.scratch / "check"
+        )  # its stdout is not the bill
         timeouts = dict.fromkeys(recipe.commands, recipe.measure.timeout)
         for guard in recipe.guards:
             if guard.command and guard.command != recipe.measure.command:
                 timeouts[guard.command] = guard.timeout or (guard.tests or recipe.measure).timeout
         for command, timeout in timeouts.items():
             ended = site.run(command, min(timeout, box.clock.left()))
-            output = "\n".join(line for line in _lines(read_tail(site.stdout)) if not line.startswith("PASSED "))
+            output = "\n".join(
+                line for line in _lines(read_tail(site.stdout)) if not line.startswith("PASSED ")
+            )
             room = max(200, _RESULT // len(timeouts) - 600)
-            parts.append(f"$ {clip(secrets.redact(command), 500)}\n{clip(output, room)}\n[It {ended}.]")
+            parts.append(
+                f"$ {clip(secrets.redact(command), 500)}\n{clip(output, room)}\n[It {ended}.]"
+            )
         return "\n\n".join(parts)
 
 
@@ -144,12 +163,20 @@ class Toolbox:
 
     @property
     def tools(self) -> dict[str, type[Tool]]:
-        offered: list[type[Tool]] = [List, Search, Read, *((Edit, Write, Delete, Check) if self.job else ())]
+        offered: list[type[Tool]] = [
+            List,
+            Search,
+            Read,
+            *((Edit, Write, Delete, Check) if self.job else ()),
+        ]
         return {tool.__name__.lower(): tool for tool in offered}
 
     def described(self) -> list[dict[str, Any]]:
         schemas = {name: tool.model_json_schema() for name, tool in self.tools.items()}
-        return [{"name": name, "description": it.pop("description"), "parameters": it} for name, it in schemas.items()]
+        return [
+            {"name": name, "description": it.pop("description"), "parameters": it}
+            for name, it in schemas.items()
+        ]
 
     def run(self, call: Call) -> Result:
         tool = None
@@ -165,13 +192,19 @@ class Toolbox:
 
     def _parse(self, call: Call) -> Tool:
         if call.tool not in self.tools:
-            raise Refused(f"there is no tool named {one_line(call.tool, 50)}. The tools are {', '.join(self.tools)}")
+            raise Refused(
+                f"there is no tool named {one_line(call.tool, 50)}. The tools are {', '.join(self.tools)}"
+            )
         if call.arguments is None:
             raise Refused("the arguments are not a JSON object")
         try:
-            return self.tools[call.tool].model_validate({k: v for k, v in call.arguments.items() if v is not None})
+            return self.tools[call.tool].model_validate(
+                {k: v for k, v in call.arguments.items() if v is not None}
+            )
         except ValidationError as error:
-            raise Refused("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())) from None
+            raise Refused(
+                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            ) from None
 
 
 def _lines(text: str) -> list[str]:
@@ -183,7 +216,9 @@ def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
     shown: list[str] = []
     size = 0
     for line in lines:
-        line = line if len(line) <= _LINE else f"{line[:_LINE]} [... the rest of the line is left out]"
+        line = (
+            line if len(line) <= _LINE else f"{line[:_LINE]} [... the rest of the line is left out]"
+        )
         if len(shown) == most or (size := size + len(line) + 1) > _RESULT:
             return "\n".join([*shown, f"[There is more. {advice}.]"])
         shown.append(line)

@@ -20,13 +20,17 @@ def set_aside(earlier: Sequence[Iteration]) -> set[str]:
     return {rules[0] for rules in failed if len(rules) == 1}
 
 
-def next_batch(ranked: Sequence[str], unsafe: Collection[str], earlier: Sequence[Iteration], rounds: int) -> list[str]:
+def next_batch(
+    ranked: Sequence[str], unsafe: Collection[str], earlier: Sequence[Iteration], rounds: int
+) -> list[str]:
     """Empty when every rule is set aside, or has been applied `rounds` times.
 
     That must come: each revert shrinks the next batch, until one is applied or a single rule is set aside.
     """
     aside = set_aside(earlier)
-    applied = Counter(rule for it in earlier if it.verdict != "revert" for rule in rules_of(it.target))
+    applied = Counter(
+        rule for it in earlier if it.verdict != "revert" for rule in rules_of(it.target)
+    )
     waiting = [rule for rule in ranked if rule not in aside and applied[rule] < rounds]
     waiting.sort(key=lambda rule: rule in unsafe)
     under_suspicion = _suspects(earlier)

@@ -18,7 +18,9 @@ _FLAGS = r"--(?:write|fix|unsafe|apply|apply-unsafe|verbose|watch|error-on-warni
 _CHOOSING = r"--(?:only|skip|since|(?:linter|formatter)-enabled)", r"--(?:staged|changed)"
 _NO_VALUE = r"--(?:use-server|skip-(?:parse-)?errors|no-errors-on-unmatched|profile-.*)"
 # The default reporter is the only one of Biome 2 that says which findings have a fix, and of which kind.
-_HEADER = re.compile(r"^(?:(?P<file>\S.*?)(?::\d+:\d+)? )?(?P<rule>[a-z][\w/]*)(?: +[A-Z]+)* +━+$", re.M)
+_HEADER = re.compile(
+    r"^(?:(?P<file>\S.*?)(?::\d+:\d+)? )?(?P<rule>[a-z][\w/]*)(?: +[A-Z]+)* +━+$", re.M
+)
 _METRICS = {"×": "errors", "✖": "errors", "!": "warnings", "⚠": "warnings"}
 _BATCH = 200  # files in one call; Linux allows a shell command 128 KB
 
@@ -40,13 +42,19 @@ class Biome(NodeFixer):
     def apply(self, job: Job, findings: list[Finding]) -> Fixed:
         site, call = self.locate(job)
         output = ""
-        for rule in sorted({finding.rule for finding in findings}, key=lambda rule: (rule == "format", rule)):
+        for rule in sorted(
+            {finding.rule for finding in findings}, key=lambda rule: (rule == "format", rule)
+        ):
             its_own = [finding for finding in findings if finding.rule == rule]
-            command = self._writing(site, call, rule) + " --unsafe" * any(f.fix == "unsafe" for f in its_own)
+            command = self._writing(site, call, rule) + " --unsafe" * any(
+                f.fix == "unsafe" for f in its_own
+            )
             # Files by name, because `--only` turns a rule on even where the settings turn it off.
             files = sorted({f"./{finding.file.relative_to(site.folder)}" for finding in its_own})
             for start in range(0, len(files), _BATCH):
-                ended = site.run(f"{command} {shlex.join(files[start : start + _BATCH])}", self.spec.timeout)
+                ended = site.run(
+                    f"{command} {shlex.join(files[start : start + _BATCH])}", self.spec.timeout
+                )
                 output += read_tail(site.stdout, 20_000)
                 if ended.abnormal or ended.code > 1:
                     return Fixed(output, f"biome {ended}")
@@ -54,7 +62,9 @@ class Biome(NodeFixer):
 
     def _writing(self, site: Site, call: Call, rule: str) -> str:
         """The command that fixes one rule, with those of the measurement's options that its subcommand takes."""
-        subcommand = "format" if rule == "format" else "lint" if rule.startswith("lint/") else "check"
+        subcommand = (
+            "format" if rule == "format" else "lint" if rule.startswith("lint/") else "check"
+        )
         options, known = list(_options(call.without(_OPTIONS, _FLAGS).without(*_CHOOSING))), []
         if options or subcommand == "check":
             site.run(f"{call.program} {subcommand} --help", self.spec.timeout)
@@ -72,7 +82,11 @@ def _options(call: Call) -> Iterator[str]:
     words = iter(call.words)
     for word in words:
         if word.startswith("--") and word != "--":
-            yield word if "=" in word or re.fullmatch(_NO_VALUE, word) else f"{word}={next(words, '')}"
+            yield (
+                word
+                if "=" in word or re.fullmatch(_NO_VALUE, word)
+                else f"{word}={next(words, '')}"
+            )
 
 
 def _findings(text: str, folder: Path) -> Iterator[Finding]:
@@ -82,5 +96,11 @@ def _findings(text: str, folder: Path) -> Iterator[Finding]:
             continue
         body = text[header.end() : following.start() if following else None]
         offer = re.search(r"^  [iℹ] (Safe|Unsafe) fix:", body, re.M)
-        fix = "safe" if header["rule"] in ("format", "organizeImports") else offer[1].lower() if offer else ""
+        fix = (
+            "safe"
+            if header["rule"] in ("format", "organizeImports")
+            else offer[1].lower()
+            if offer
+            else ""
+        )
         yield Finding(header["rule"], file, fix, metric=_METRICS.get(body.lstrip()[:1], "infos"))

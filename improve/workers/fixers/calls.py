@@ -39,5 +39,7 @@ def find_call(command: str, program: str, subcommand: str = "") -> Call | None:
         return None
     last = calls[-1]
     return Call(
-        last["program"], re.findall(_WORD, last["words"].replace("\\\n", " ")), command[: last.start("program")]
+        last["program"],
+        re.findall(_WORD, last["words"].replace("\\\n", " ")),
+        command[: last.start("program")],
     )

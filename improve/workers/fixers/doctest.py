@@ -39,9 +39,13 @@ class Doctest:
             self._settings = self._settings or rehearsal.settings()
             if module := self._choose(job, modules, tracked, rehearsal):
                 return self._write(job, module, self._file(job, module, tracked))
-        raise Exhausted(f"No more passing docstring examples would cover a new line. {reverted(job.earlier)}{THE_REST}")
+        raise Exhausted(
+            f"No more passing docstring examples would cover a new line. {reverted(job.earlier)}{THE_REST}"
+        )
 
-    def _choose(self, job: Job, modules: list[Documented], tracked: list[str], run: Rehearsal) -> Documented | None:
+    def _choose(
+        self, job: Job, modules: list[Documented], tracked: list[str], run: Rehearsal
+    ) -> Documented | None:
         """A module that has not been run is taken at its best, so that only those which could lead are run."""
         while True:
             module = min(modules, key=lambda module: (-self._gain(job, module), module.path))
@@ -55,8 +59,12 @@ class Doctest:
 
     def _gain(self, job: Job, module: Documented) -> int:
         known = job.best.uncovered
-        lines = set(range(1, module.source.count("\n") + 2) if known is None else known[module.path])
-        return len(lines & self._tried[module.path].reached() if module.path in self._tried else lines)
+        lines = set(
+            range(1, module.source.count("\n") + 2) if known is None else known[module.path]
+        )
+        return len(
+            lines & self._tried[module.path].reached() if module.path in self._tried else lines
+        )
 
     def _file(self, job: Job, module: Documented, tracked: list[str]) -> str:
         """A name that is free and that pytest collects, in the topmost folder of tests within the scope."""
@@ -65,28 +73,50 @@ class Doctest:
         tests = [path for path in tracked if _matches(path, patterns) and (path in ran or not ran)]
         sizes = Counter(map(posixpath.dirname, tests))
         folders = sorted(sizes, key=lambda folder: (folder.count("/"), -sizes[folder], folder))
-        folders += [folder for folder in self._settings["folders"] if (job.site.folder / folder).is_dir()]
+        folders += [
+            folder for folder in self._settings["folders"] if (job.site.folder / folder).is_dir()
+        ]
         stem = "_".join(module.module.split(".")[1:]) or module.module
         shapes = [shape for shape in _TEST_FILES if _matches(shape.replace("*", stem), patterns)]
         shapes += [pattern for pattern in patterns if pattern.count("*") == 1]
-        taken = set(map(posixpath.basename, tracked))  # pytest refuses two files of one name outside packages
+        taken = set(
+            map(posixpath.basename, tracked)
+        )  # pytest refuses two files of one name outside packages
         for folder, shape in itertools.product([*folders, "tests"], shapes):
-            names = (shape.replace("*", f"{stem}_doctests{n if n > 1 else ''}") for n in itertools.count(1))
-            name = next(n for n in names if n not in taken and not os.path.lexists(job.site.folder / folder / n))
-            if (path := within(job.site.folder / folder / name, job.root)) and job.scope.allows(path):
+            names = (
+                shape.replace("*", f"{stem}_doctests{n if n > 1 else ''}")
+                for n in itertools.count(1)
+            )
+            name = next(
+                n
+                for n in names
+                if n not in taken and not os.path.lexists(job.site.folder / folder / n)
+            )
+            if (path := within(job.site.folder / folder / name, job.root)) and job.scope.allows(
+                path
+            ):
                 return posixpath.join(folder, name)
-        raise Exhausted("The scope has no place for a new test file. Add the project's test folder to it.")
+        raise Exhausted(
+            "The scope has no place for a new test file. Add the project's test folder to it."
+        )
 
     def _write(self, job: Job, module: Documented, file: str) -> Work:
         passing = self._tried[module.path].passing
         (path := job.site.folder / file).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(module.test_file(passing, self._settings["flags"]), encoding="utf-8")
-        notes = [f"These examples already existed in the docstrings of {module.path}; {file} only runs them."]
+        notes = [
+            f"These examples already existed in the docstrings of {module.path}; {file} only runs them."
+        ]
         if left_out := [name for name in module.docstrings if name not in passing]:
-            notes.append(f"Left out, as their examples fail, hang, vary or have side effects: {listing(left_out)}.")
+            notes.append(
+                f"Left out, as their examples fail, hang, vary or have side effects: {listing(left_out)}."
+            )
         return Work(
             action=f"Test the existing examples in {count(len(passing), 'docstring')} of {module.module}",
-            output="".join(f"{'Passes' if name in passing else 'Left out'}: {name}\n" for name in module.docstrings),
+            output="".join(
+                f"{'Passes' if name in passing else 'Left out'}: {name}\n"
+                for name in module.docstrings
+            ),
             target=module.path,
             notes=notes,
             trim_to_scope=True,
@@ -99,9 +129,13 @@ def _waiting(job: Job, tracked: list[str]) -> list[Documented]:
     tests = [path for path in tracked if _matches(path, [*_TEST_FILES, "tests.py", "conftest.py"])]
     sources = sorted(set(tracked) - set(tests)) if uncovered is None else list(uncovered)
     if not (modules := [module for path in sources if (module := documented(folder, path))]):
-        raise Exhausted(f"The project's docstrings have no examples that state a result. {THE_REST}")
+        raise Exhausted(
+            f"The project's docstrings have no examples that state a result. {THE_REST}"
+        )
     collected = {name.partition("::")[0] for name in (*job.best.passed, *job.best.failed)}
-    texts = [(folder / path).read_text("utf-8", "replace") for path in tests if (folder / path).is_file()]
+    texts = [
+        (folder / path).read_text("utf-8", "replace") for path in tests if (folder / path).is_file()
+    ]
     runners = [text for text in texts if "doctest" in text]
     modules = [m for m in modules if m.path not in collected and not any(map(m.is_run_by, runners))]
     if not modules or (not collected and "--doctest-modules" in job.recipe.measure.command):

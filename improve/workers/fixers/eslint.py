@@ -26,13 +26,21 @@ class ESLint(NodeFixer):
     def findings(self, job: Job) -> list[Finding]:
         site, call = self.locate(job)
         call = call.without(_OPTIONS, _FLAGS)
-        (report := site.scratch / "eslint.json").unlink(missing_ok=True)  # a file, because plugins print
-        ended = site.run(f"{call} --format json --output-file {shlex.quote(str(report))}", self.spec.timeout)
+        (report := site.scratch / "eslint.json").unlink(
+            missing_ok=True
+        )  # a file, because plugins print
+        ended = site.run(
+            f"{call} --format json --output-file {shlex.quote(str(report))}", self.spec.timeout
+        )
         try:
             files = json.loads(report.read_bytes())
         except (OSError, ValueError):
             raise self.failure(call, ended, site.stdout) from None
-        return [_finding(site.folder / file["filePath"], message) for file in files for message in file["messages"]]
+        return [
+            _finding(site.folder / file["filePath"], message)
+            for file in files
+            for message in file["messages"]
+        ]
 
     def apply(self, job: Job, findings: list[Finding]) -> Fixed:
         edits: dict[Path, list[Edit]] = {}
@@ -52,7 +60,8 @@ class ESLint(NodeFixer):
 def _finding(file: Path, message: dict[str, Any]) -> Finding:
     fix = message.get("fix")
     return Finding(
-        rule=message.get("ruleId") or "unused-directives",  # the only fixable finding without a rule
+        rule=message.get("ruleId")
+        or "unused-directives",  # the only fixable finding without a rule
         file=file,
         fix="safe" if fix else "",
         metric="errors" if message["severity"] == 2 else "warnings",
@@ -66,6 +75,9 @@ def edited(source: str, edits: list[Edit]) -> str:
     units, pieces, done = source.encode("utf-16-le"), [], -1
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         if (start := edit.start + shift) > done:
-            pieces += [units[2 * max(done, 0) : 2 * start], edit.text.encode("utf-16-le", "surrogatepass")]
+            pieces += [
+                units[2 * max(done, 0) : 2 * start],
+                edit.text.encode("utf-16-le", "surrogatepass"),
+            ]
             done = edit.end + shift
     return b"".join([*pieces, units[2 * max(done, 0) :]]).decode("utf-16-le")

@@ -11,7 +11,8 @@ from pathlib import Path
 
 # An example that states a result or asserts. Without one, a docstring would be run and nothing compared.
 _WITH_RESULT = re.compile(
-    r"^[ \t]*>>> (?!.*\+SKIP)(?:assert\b|.*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S)", re.M
+    r"^[ \t]*>>> (?!.*\+SKIP)(?:assert\b|.*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S)",
+    re.M,
 )
 _PYTEST_FLAGS = ("ALLOW_BYTES", "ALLOW_UNICODE", "NUMBER")  # unknown to doctest itself
 _TEST_FILE = '''\
@@ -59,10 +60,16 @@ class Documented:
         package, _, last = map(re.escape, self.module.rpartition("."))
         named = rf"""import {re.escape(self.module)}(?![.\w])|["']{re.escape(self.module)}["']"""
         imported = re.search(rf"{named}|from {package} import .*\b{last}\b", test_source)
-        return bool(imported and re.search(r"\b(testmod|DocTestSuite|DocTestFinder)\(", test_source))
+        return bool(
+            imported and re.search(r"\b(testmod|DocTestSuite|DocTestFinder)\(", test_source)
+        )
 
     def test_file(self, docstrings: Sequence[str], flags: Sequence[str]) -> str:
-        known = [f"doctest.{flag}" for flag in flags if flag not in _PYTEST_FLAGS and hasattr(doctest, flag)] or ["0"]
+        known = [
+            f"doctest.{flag}"
+            for flag in flags
+            if flag not in _PYTEST_FLAGS and hasattr(doctest, flag)
+        ] or ["0"]
         lines = [f"flags = {' | '.join(known)}"]
         if len(lines[0]) > 75:
             lines = [f"flags = {known[0]}", *(f"flags |= {flag}" for flag in known[1:])]
@@ -72,7 +79,9 @@ class Documented:
         lenient = [flag for flag in _PREFIXES if flag in flags]
         if "ALLOW_BYTES" not in lenient and not re.search(r"""\bu['"]""", self.source):
             lenient = []  # Python 3 prints no u, so only a docstring can hold one
-        checker = _CHECKER.format(flags=" with ".join(lenient), letters="".join(map(_PREFIXES.__getitem__, lenient)))
+        checker = _CHECKER.format(
+            flags=" with ".join(lenient), letters="".join(map(_PREFIXES.__getitem__, lenient))
+        )
         return _TEST_FILE.format(
             imports="import re\n" if lenient else "",
             checker=checker if lenient else "",
@@ -86,7 +95,9 @@ class Documented:
 def documented(folder: Path, path: str) -> Documented | None:
     """None for a file that has no examples, or is not there to be imported."""
     try:
-        if b">>> " not in (source := (folder / path).read_bytes()) or not (module := _module_name(folder, path)):
+        if b">>> " not in (source := (folder / path).read_bytes()) or not (
+            module := _module_name(folder, path)
+        ):
             return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -99,7 +110,9 @@ def documented(folder: Path, path: str) -> Documented | None:
 def _module_name(folder: Path, path: str) -> str | None:
     parts = path.removesuffix(".py").split("/")
     packages = (
-        depth for depth in range(len(parts) - 1) if folder.joinpath(*parts[: depth + 1], "__init__.py").exists()
+        depth
+        for depth in range(len(parts) - 1)
+        if folder.joinpath(*parts[: depth + 1], "__init__.py").exists()
     )
     parts = parts[next(packages, int(len(parts) > 1 and parts[0] in ("src", "lib"))) :]
     if parts[-1] == "__main__" or not all(part.isidentifier() for part in parts):
@@ -109,7 +122,9 @@ def _module_name(folder: Path, path: str) -> str | None:
 
 def _docstrings(node: ast.AST, name: str) -> Iterator[str]:
     functions = (ast.FunctionDef, ast.AsyncFunctionDef)
-    if isinstance(node, (ast.Module, ast.ClassDef, *functions)) and _WITH_RESULT.search(ast.get_docstring(node) or ""):
+    if isinstance(node, (ast.Module, ast.ClassDef, *functions)) and _WITH_RESULT.search(
+        ast.get_docstring(node) or ""
+    ):
         yield name
     if not isinstance(node, functions):
         for child in ast.iter_child_nodes(node):

@@ -23,7 +23,9 @@ _MOST_RUNS = 12  # each example that hangs costs one
 @dataclass
 class Tried:
     passing: list[str]
-    lines: dict[str, list[int]] = field(default_factory=dict)  # of the module, by the docstring that ran them
+    lines: dict[str, list[int]] = field(
+        default_factory=dict
+    )  # of the module, by the docstring that ran them
     passes: int = 0  # whole runs that `passing` came through
 
     def reached(self) -> set[int]:
@@ -38,7 +40,9 @@ class Rehearsal:
         shutil.copy(Path(inject.__file__).with_name(f"{_PLUGIN}.py"), self.scratch)
         self.site = job.untrusted.adding(
             {
-                "PYTHONPATH": os.pathsep.join(filter(None, [job.untrusted.env.get("PYTHONPATH"), str(self.scratch)])),
+                "PYTHONPATH": os.pathsep.join(
+                    filter(None, [job.untrusted.env.get("PYTHONPATH"), str(self.scratch)])
+                ),
                 "PYTHONDONTWRITEBYTECODE": "1",
                 "TMPDIR": str(self.scratch / "tmp"),
                 "IMPROVE_DOCTEST_LOG": str(self.scratch / "log"),
@@ -57,9 +61,13 @@ class Rehearsal:
         said = one_line(last_line(read_tail(self.site.stdout)), 200)
         if ended.code in (126, 127) or "No module named pytest" in said:
             raise NotInstalled(f"pytest is not installed ({said}). Run `pip install pytest`.")
-        raise Unavailable(f"`{self.program}` {ended} before reading its settings ({said}). Mend them.")
+        raise Unavailable(
+            f"`{self.program}` {ended} before reading its settings ({said}). Mend them."
+        )
 
-    def sift(self, module: Documented, tried: Tried, file: str, flags: list[str], passes: int) -> None:
+    def sift(
+        self, module: Documented, tried: Tried, file: str, flags: list[str], passes: int
+    ) -> None:
         """Drop docstrings from `tried` until the rest has passed so often, in new processes with new hash seeds."""
         path = self.site.folder / file
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +78,10 @@ class Rehearsal:
                 # Every other run is backwards, which shows an example that leans on an earlier one.
                 names = tried.passing[:: -1 if tried.passes % 2 else 1]
                 path.write_text(module.test_file(names, flags), encoding="utf-8")
-                variables = {"IMPROVE_DOCTEST_MODULE": module.path, "PYTHONHASHSEED": str(tried.passes + 1)}
+                variables = {
+                    "IMPROVE_DOCTEST_MODULE": module.path,
+                    "PYTHONHASHSEED": str(tried.passes + 1),
+                }
                 _record(tried, self._pytest(shlex.quote(f"./{file}"), variables)[1])
             if tried.passes < passes:
                 tried.passing = []
@@ -79,14 +90,22 @@ class Rehearsal:
 
     def _pytest(self, file: str, variables: dict[str, str]) -> tuple[Exit, list[dict[str, Any]]]:
         (log := self.scratch / "log").write_text("")
-        ended = self.site.adding(variables).run(f"{self.program} {self.options} {file}", self.timeout)
-        return ended, [json.loads(line) for line in log.read_text(encoding="utf-8").split("\n")[:-1]]
+        ended = self.site.adding(variables).run(
+            f"{self.program} {self.options} {file}", self.timeout
+        )
+        return ended, [
+            json.loads(line) for line in log.read_text(encoding="utf-8").split("\n")[:-1]
+        ]
 
 
 def _record(tried: Tried, entries: list[dict[str, Any]]) -> None:
     started = {entry["started"] for entry in entries if "started" in entry}
     passed = {entry["ended"]: entry["lines"] for entry in entries if entry.get("passed")}
     # Those that never started get another run, unless nothing did.
-    tried.passing = [name for name in tried.passing if name in passed or (started and name not in started)]
-    tried.lines = {name: sorted({*tried.lines.get(name, []), *passed.get(name, [])}) for name in tried.passing}
+    tried.passing = [
+        name for name in tried.passing if name in passed or (started and name not in started)
+    ]
+    tried.lines = {
+        name: sorted({*tried.lines.get(name, []), *passed.get(name, [])}) for name in tried.passing
+    }
     tried.passes += all(name in passed for name in tried.passing)

@@ -5,11 +5,11 @@ import re
 import shlex
 
 from improve.process import read_tail
+from improve.project.runtimes import oldest_python
 from improve.text import one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
 from improve.workers.fixers.calls import find_call
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
-from improve.workers.runtime import oldest_python
 
 _OLDEST_TARGET = (3, 7)
 # What in the measure command says how to report or fix, which is for us to say.
@@ -30,14 +30,20 @@ class Ruff(RuleFixer):
     def findings(self, job: Job) -> list[Finding]:
         self._call = self._call or self._build_call(job)
         site = job.untrusted
-        ended = site.run(f"{self._call} --no-fix --no-fix-only --output-format json", self.spec.timeout, split=True)
+        ended = site.run(
+            f"{self._call} --no-fix --no-fix-only --output-format json",
+            self.spec.timeout,
+            split=True,
+        )
         said = one_line(read_tail(site.stderr), 200)
         if ended.code in (126, 127):
             raise NotInstalled(f"Ruff is not installed ({said}). Run `pip install ruff`.")
         try:
             found = json.loads(site.stdout.read_bytes())
         except ValueError:
-            raise Unavailable(f"`{self._call}` {ended} without listing findings ({said}). Mend its settings.") from None
+            raise Unavailable(
+                f"`{self._call}` {ended} without listing findings ({said}). Mend its settings."
+            ) from None
         return [
             Finding(
                 rule=entry["code"],
@@ -50,16 +56,23 @@ class Ruff(RuleFixer):
 
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
         # A rule with nothing to fix now stays on, for what this fix exposes: an import that it leaves unused.
-        others = ",".join(sorted({finding.rule for finding in fixable} - {finding.rule for finding in chosen}))
+        others = ",".join(
+            sorted({finding.rule for finding in fixable} - {finding.rule for finding in chosen})
+        )
         only = f"--unfixable {shlex.quote(others)}" if others else ""
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
-        return Fixed(read_tail(job.untrusted.stdout), f"ruff {ended}" if ended.abnormal or ended.code > 1 else None)
+        return Fixed(
+            read_tail(job.untrusted.stdout),
+            f"ruff {ended}" if ended.abnormal or ended.code > 1 else None,
+        )
 
     def _build_call(self, job: Job) -> str:
         call = ruff_call(job.recipe.measure.command)
         # Ruff reads `requires-python` in pyproject.toml only, and else assumes a recent Python.
         if (oldest := oldest_python(job.site.folder, job.root)) and "--target-version" not in call:
             job.untrusted.run(f"{call} --show-settings", self.spec.timeout)
-            if not re.search(r"^linter\.\w*target_version = (?!none|\{)", read_tail(job.untrusted.stdout), re.M):
+            if not re.search(
+                r"^linter\.\w*target_version = (?!none|\{)", read_tail(job.untrusted.stdout), re.M
+            ):
                 call += " --target-version py{}{}".format(*max(oldest, _OLDEST_TARGET))
         return f"{call} {'--unsafe-fixes' if self.spec.unsafe else '--no-unsafe-fixes'}"

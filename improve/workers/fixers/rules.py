@@ -31,7 +31,9 @@ class Finding:
     file: Path
     fix: str  # "safe" or "unsafe"; anything else means that there is none
     title: str = ""
-    metric: str | None = None  # the count that it is in, for a tool with several: "errors", "warnings" or "infos"
+    metric: str | None = (
+        None  # the count that it is in, for a tool with several: "errors", "warnings" or "infos"
+    )
     edit: Edit | None = None  # for a tool that cannot be told to fix one rule
 
 
@@ -65,7 +67,9 @@ class RuleFixer(ABC):
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
         fixable = [finding for finding in findings if finding.fix in usable]
         if not (rules := self._next([f for f in fixable if _counts(f, job)], job.earlier)):
-            raise Exhausted(self._what_remains([f for f in findings if _counts(f, job)], job.earlier))
+            raise Exhausted(
+                self._what_remains([f for f in findings if _counts(f, job)], job.earlier)
+            )
         chosen = [finding for finding in fixable if finding.rule in rules]
         fixed = self.fix(job, chosen, fixable)
         title = f" ({chosen[0].title})" if chosen[0].title else ""
@@ -94,12 +98,16 @@ class RuleFixer(ABC):
         if not (unsafe := Counter(finding.rule for finding in chosen if finding.fix == "unsafe")):
             return []
         which = f" ({listing([rule for rule, _ in unsafe.most_common()], 8)})" if rules[1:] else ""
-        return [f"{self.tool} marks {unsafe.total()} of these fixes as unsafe{which}: they may change behaviour."]
+        return [
+            f"{self.tool} marks {unsafe.total()} of these fixes as unsafe{which}: they may change behaviour."
+        ]
 
     def in_scope(self, job: Job) -> list[Finding]:
         findings = self.findings(job)
         files = {finding.file for finding in findings}
-        allowed = {file for file in files if (path := within(file, job.root)) and job.scope.allows(path)}
+        allowed = {
+            file for file in files if (path := within(file, job.root)) and job.scope.allows(path)
+        }
         return [finding for finding in findings if finding.file in allowed]
 
     def _what_remains(self, findings: list[Finding], earlier: Sequence[Iteration]) -> str:
@@ -113,7 +121,9 @@ class RuleFixer(ABC):
 def reverted(earlier: Sequence[Iteration]) -> str:
     """A sentence and a space, or nothing."""
     last_tries = {attempt.target: attempt for attempt in earlier}.values()
-    targets = [f"{it.target} (improve show {it.iteration})" for it in last_tries if it.verdict == "revert"]
+    targets = [
+        f"{it.target} (improve show {it.iteration})" for it in last_tries if it.verdict == "revert"
+    ]
     return f"Reverted: {listing(targets)}. " if targets else ""
 
 
@@ -136,7 +146,9 @@ def _choose(ranked: list[str], earlier: Sequence[Iteration]) -> str | None:
     """
     tried = Counter(attempt.target for attempt in earlier)
     reverted = {attempt.target: attempt for attempt in earlier if attempt.verdict == "revert"}
-    last_keep = max((attempt.iteration for attempt in earlier if attempt.verdict == "keep"), default=0)
+    last_keep = max(
+        (attempt.iteration for attempt in earlier if attempt.verdict == "keep"), default=0
+    )
     for rule in ranked:
         if rule not in reverted and tried[rule] < _ROUNDS:
             return rule

@@ -1,1 +1,0 @@
-"""Numbers and report files, as tools write them."""

@@ -1,0 +1,42 @@
+"""The user's own folder as a place to measure, uncommitted work and all."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from improve.errors import command_failed
+from improve.measure import advice
+from improve.measure.command import take_reading
+from improve.measure.reading import Reading
+from improve.process import Shell, Site, interrupts
+from improve.recipe.schema import Recipe
+from improve.workspace import environment
+
+
+@contextmanager
+def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
+    """The environment is that of a run's measurements, less the redirection to a workspace."""
+    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
+    env, _ = environment.inherited([folder, root])
+    with (
+        interrupts.raising(),
+        tempfile.TemporaryDirectory(prefix="improve-") as scratch,
+        Shell() as shell,
+    ):
+        environment.add_our_tools(env, Path(scratch))
+        yield Site(
+            shell, folder, environment.with_recipe(env, variables, trusted=False), Path(scratch)
+        )
+
+
+def read_here(recipe: Recipe, folder: Path) -> Reading:
+    """A reading, or an error that shows the output and how to mend the recipe."""
+    with site_here(folder, recipe.env) as site:
+        reading = take_reading(recipe.measure, site, recipe.needed)
+    if reading.error:
+        hint = advice.on_a_miss(recipe, reading)
+        raise command_failed(
+            f"There is no reading: {reading.error}", recipe.measure.command, reading.output, hint
+        )
+    return reading

@@ -1,0 +1,1 @@
+"""The views of a run, all drawn from its journal: terminal, Markdown and HTML."""

@@ -1,0 +1,141 @@
+"""The options of a run, shared by the command line and `improve.run()`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from improve.errors import UsageError
+from improve.git.repository import Repository
+from improve.judge.choice import judges_of
+from improve.recipe.fields import as_list
+from improve.recipe.load import Loaded, load, revised
+from improve.recipe.schema import Recipe
+from improve.recipe.worker import WORKER_OPTIONS
+
+MOST_JOBS = 64
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    goal: str | None = None
+    scope: Sequence[str] = ()
+    worker: str | None = None
+    worker_command: str | None = None
+    model: str | None = None
+    judge: str | None = None
+    judge_command: str | None = None
+    judge_model: str | None = None
+    max_iterations: int | None = None
+    max_cost: float | str | None = None
+    max_time: float | str | None = None
+    log: PathLike | None = None
+    report: PathLike | None = None
+    jobs: int | None = None
+    cluster: str | None = None  # empty for none, where a resumed run had one
+    in_place: bool = False
+    discard: bool = False
+    base: str | None = None  # the commit to start from, if not HEAD
+    plan_file: PathLike | None = None
+
+    def vet_placement(self, recipe: Recipe, in_place: bool) -> None:
+        """Refuse --jobs and --cluster where they cannot work."""
+        if self.jobs is not None and not 1 <= self.jobs <= MOST_JOBS:
+            raise UsageError(f"--jobs: expected a number from 1 to {MOST_JOBS}.")
+        if in_place and (self.cluster or (self.jobs or 1) > 1):
+            flag = "--cluster" if self.cluster else "--jobs"
+            raise UsageError(
+                f"{flag} cannot go with --in-place, which has only the one checkout. Choose one."
+            )
+        if self.cluster and not find_spec("distributed"):
+            raise UsageError(
+                "--cluster needs Dask beside improve: `pipx inject improve-loop 'dask[distributed]'`."
+            )
+        if self.cluster and recipe.copy_paths:
+            raise UsageError(
+                "--cluster sends only commits, so 'copy' cannot work. Make those files in 'setup'."
+            )
+
+    def moved(self, origin: Path, folder: Path) -> "Options":
+        """The same options for a run in `folder`, with paths that were given from `origin`."""
+        if origin.resolve() == folder:
+            return self
+        return replace(
+            self, log=self.log and origin / self.log, report=self.report and origin / self.report
+        )
+
+    def starting_at(self, revision: str | None, cwd: Path) -> "Options":
+        if revision is None:
+            return self
+        if self.in_place:
+            raise UsageError("--from cannot go with --in-place, which starts from the checkout.")
+        return replace(self, base=commit_named(Repository(cwd), "--from", revision))
+
+    @property
+    def limits(self) -> dict[str, Any]:
+        named = {
+            "max_iterations": self.max_iterations,
+            "max_cost": self.max_cost,
+            "max_time": self.max_time,
+        }
+        return {key: value for key, value in named.items() if value is not None}
+
+    def load(self, reference: PathLike, cwd: Path) -> Loaded:
+        """The recipe as these options change it."""
+        loaded = load(
+            reference, cwd, self.limits | ({} if self.goal is None else {"goal": self.goal})
+        )
+        return replace(loaded, recipe=self.applied_to(loaded.recipe))
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        workers = _chosen(
+            "worker", recipe.as_data()["worker"], self.worker, self.worker_command, self.model
+        )
+        recipe = revised(recipe, self.limits | {"worker": workers})
+        if (self.judge, self.judge_command, self.judge_model) == (None, None, None):
+            return recipe
+        usual = [spec.model_dump(exclude_none=True) for spec in judges_of(recipe)]
+        return revised(
+            recipe,
+            {"judge": _chosen("judge", usual, self.judge, self.judge_command, self.judge_model)},
+        )
+
+    def narrowed(self, recipe: Recipe) -> list[str]:
+        return revised(recipe, {"scope": as_list(self.scope)}).scope
+
+
+def commit_named(repository: Repository, what: str, revision: str) -> str:
+    if (commit := repository.resolve(revision)) is None:
+        raise UsageError(
+            f"{what}: this repository has no '{revision}'. Check the name, or fetch it."
+        )
+    return commit
+
+
+def _chosen(
+    role: str, usual: list[dict[str, Any]], name: str | None, command: str | None, model: str | None
+) -> list[dict[str, Any]]:
+    if name is not None and command is not None:
+        raise UsageError(f"--{role} and --{role}-command cannot go together. Choose one.")
+    if command is not None:
+        if not command.strip():
+            raise UsageError(f"--{role}-command: expected a shell command.")
+        usual = [next((spec for spec in usual if "command" in spec), {}) | {"command": command}]
+    elif name is not None:  # the recipe's options for that one still apply
+        usual = [spec for spec in usual if spec.get("use") == name] or [{"use": name}]
+    if model is not None:
+        if not (
+            with_model := [
+                spec for spec in usual if "model" in WORKER_OPTIONS.get(spec.get("use", ""), ())
+            ]
+        ):
+            flag = "--model" if role == "worker" else f"--{role}-model"
+            raise UsageError(
+                f"{flag}: this {role} takes no model. Choose an agent too, as in --{role} claude."
+            )
+        for spec in with_model:
+            spec["model"] = model
+    return usual

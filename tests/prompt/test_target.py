@@ -1,0 +1,70 @@
+import pytest
+
+from improve.checks.scope import Scope
+from improve.measure.reading import Reading
+from improve.prompt import target
+from tests.evaluate.test_mutants import FILES
+from tests.support.project import scores
+
+
+def test_coverage_aims_at_the_largest_gap_and_moves_on_after_a_revert(empty):
+    empty.commit(
+        FILES
+        | {
+            "tests/test_unused_things.py": "",
+            "pyproject.toml": '[project]\nrequires-python = ">=3.9"\n',
+        }
+    )
+    empty.run(
+        f"cat > {empty.outside}/$IMPROVE_ITERATION; date > tests/note",
+        extends="coverage",
+        max_iterations=2,
+    )
+    first, second = ((empty.outside / number).read_text() for number in "12")
+    assert "Aim at unused.py, which has 4 uncovered lines: 1-2, 5-6." in first
+    for part in ("is tests/test_unused_things.py", ">    2!     return 1", "supports Python 3.9"):
+        assert part in first
+    assert "Aim at fees.py" in second
+    assert ("different approach" in first, "different approach" in second) == (False, True)
+
+
+@pytest.mark.parametrize(("value", "asked"), [(10.1, True), (15, False)])
+def test_a_tiny_gain_asks_for_a_different_approach(project, value, asked):
+    project.run(f"cat > {project.outside}/prompt; {scores(value)}", max_iterations=2)
+    assert ("different approach" in (project.outside / "prompt").read_text()) == asked
+
+
+@pytest.mark.parametrize(
+    ("output", "group"),
+    [
+        (
+            "a.py:1:1: E501 x\nb.py:1:1: F401 [*] y\nc.py:2:1: F401 z\nv/d.py:1:1: E501 x\nv/d.py:2:1: E501 x",
+            "F401",
+        ),
+        (
+            "a.py:1: error: x  [arg-type]\na.py:1: note: see\nb.py:3: error: y  [arg-type]",
+            "arg-type",
+        ),
+        (
+            "a.ts(1,2): error TS2322: x\nb.ts(1,2): error TS2322: y\nb.ts(3,2): error TS7006: z",
+            "TS2322",
+        ),
+        (
+            "\nsrc/a.js\n   6:3  error  No  no-debugger\n  11:3  error  No  no-debugger\n",
+            "no-debugger",
+        ),
+        (
+            "a.js:6:3 lint/style/useConst  FIXABLE  ━━\nb.js:1:3 lint/style/useConst  ━━",
+            "lint/style/useConst",
+        ),
+        (
+            "warning: unused `a`\n --> src/a.rs:1:2\nwarning: unused `b`\n  --> src/b.rs:1:2\n",
+            "unused `_`",
+        ),
+        ("./a.go:1:2: unreachable code\n./a.go:5:2: self-assignment\nb.go:1:1: other", "a.go"),
+    ],
+)
+def test_findings_are_grouped_by_rule_within_the_scope(output, group):
+    chosen = target.choose("errors", Reading(output=output), [], Scope("", protect=["v/"]), [], str)
+    assert chosen.brief == f"Aim at this group of 2 findings: {group}."
+    assert len(chosen.detail.splitlines()) == 2
