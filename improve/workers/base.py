@@ -57,9 +57,10 @@ class Work:
     complaint: str | None = None  # the attempt fails if it changed nothing
     target: str | None = None
     notes: list[str] = field(default_factory=list)
-    trim_to_scope: bool = (
-        False  # drop edits outside the scope, where another worker's would be rejected
-    )
+    # Drop edits outside the scope, where another worker's would be rejected.
+    trim_to_scope: bool = False
+    # If False, salvage must not split the change by file: the worker splits it its own way.
+    divisible: bool = True
 
 
 @dataclass(frozen=True)
