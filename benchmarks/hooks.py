@@ -12,8 +12,8 @@ import time
 import uuid
 from pathlib import Path
 
-from improve.memory.finding import PREFERENCE, Finding
 from improve.memory.levels import TOPICS
+from improve.memory.sighting import PREFERENCE, Sighting
 from improve.memory.store import Store, path_for
 
 LIMIT = 2
@@ -83,7 +83,7 @@ def fill(project):
             lesson = {"kind": PREFERENCE, "key": key, "text": text, "quote": text, "topic": topic}
             said = talks[n::60][: 6 if n < APPLIED else 2 if n % 5 == 0 else 1]
             store.add(
-                Finding(id=id, conversation=id, time=at, opposes=(f"not:{key}",), **lesson)
+                Sighting(id=id, conversation=id, time=at, opposes=(f"not:{key}",), **lesson)
                 for id, at in said
             )
         for id, at in talks:

@@ -9,9 +9,9 @@ from typing import Any
 
 from improve.errors import ImproveError, UsageError
 from improve.memory import corrections, lessons, levels
-from improve.memory.finding import LONGEST_RULE, PREFERENCE, Finding
 from improve.memory.lessons import APPROVED, Lesson
 from improve.memory.levels import Group
+from improve.memory.sighting import LONGEST_RULE, PREFERENCE, Sighting
 from improve.memory.store import Store
 from improve.secrets import holds_a_secret
 from improve.text import one_line
@@ -123,7 +123,7 @@ def add(store: Store, text: str) -> str:
     }
     store.add(
         [
-            Finding(
+            Sighting(
                 kind=PREFERENCE,
                 key=key,
                 text=text,

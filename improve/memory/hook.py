@@ -7,7 +7,7 @@ import os
 import signal
 import time
 
-from improve.memory.finding import REVERT
+from improve.memory.sighting import REVERT
 from improve.memory.store import Locked, Store, StoreError, path_for
 
 TYPE_CHECKING = False

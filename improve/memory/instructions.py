@@ -8,9 +8,9 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import within
 from improve.memory import corrections
-from improve.memory.finding import Finding
 from improve.memory.lessons import Lesson
 from improve.memory.levels import sentence
+from improve.memory.sighting import Sighting
 
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _LARGEST = 1_000_000
@@ -44,7 +44,7 @@ class Instructions:
         return cls(within(path, root) or name, re.findall(r"[^\n]*\n|[^\n]+", text))
 
     @cached_property
-    def rules(self) -> list[tuple[int, Finding]]:
+    def rules(self) -> list[tuple[int, Sighting]]:
         """Each with its line's index. Code and headings state none."""
         found, in_code = [], False
         for index, line in enumerate(self.lines or []):

@@ -14,7 +14,7 @@ _DAY = 86_400
 _GRACE, _HALF_LIFE, _TRIAL_HALF_LIFE = 30 * _DAY, 365 * _DAY, 90 * _DAY
 _TRIALS_COUNT = 4 * _TRIAL_HALF_LIFE
 
-Sighting = tuple[float, str, str]  # time, conversation, quote
+EvidenceRow = tuple[float, str, str]  # time, conversation, quote
 Use = tuple[
     float, str, "float | None"
 ]  # time, conversation, and the share of attempts that were kept
@@ -26,7 +26,7 @@ class Lesson:
     ) -> None:
         self.key, self.kind, self.text, self.topic, self.about = key, kind, text, topic, about
         self.feedback, self.feedback_time = feedback, since
-        self.evidence: list[Sighting] = []
+        self.evidence: list[EvidenceRow] = []
         self.uses: list[Use] = []  # left empty by `applied`: there can be tens of thousands
         self.effectiveness = 0.5
         self.opposes: set[str] = set()

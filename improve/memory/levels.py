@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from improve.memory.finding import OWN_LESSONS
 from improve.memory.lessons import Lesson
+from improve.memory.sighting import OWN_LESSONS
 
 # In the order of a working day, which is the order of a strategy.
 TOPICS = {

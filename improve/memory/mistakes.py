@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from improve.memory.finding import ERROR, Finding
+from improve.memory.sighting import ERROR, Sighting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def failure(tool: str, tool_input: Record, error: str) -> Record | None:
 
 def fix(
     failed: Record, tool: str, tool_input: Record, *, id: str, conversation: str, time: float
-) -> Finding | None:
+) -> Sighting | None:
     """The lesson, if this successful call is the failed one put right."""
     cause = failed["cause"]
     if cause in _FILE_ERRORS:
@@ -84,7 +84,7 @@ def fix(
         f"error:{' '.join(re.findall('`([^`]+)`', rule)) or cause}",
         "tooling" * (tool == "Bash"),
     )
-    return Finding(
+    return Sighting(
         id=id, kind=ERROR, key=key, text=rule, conversation=conversation, time=time, topic=topic
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.memory import lessons, levels
-from improve.memory.finding import PREFERENCE, REVERT, Finding
+from improve.memory.sighting import PREFERENCE, REVERT, Sighting
 from improve.memory.store import Store, path_for
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
@@ -60,17 +60,17 @@ def relevant(folder: Path, recipe: Recipe) -> tuple[str, list[str]]:
 def learn_from_run(folder: Path, history: History) -> int:
     """Returns how much new evidence there was. Learning from a run twice changes nothing."""
     told = [it for it in history.attempts if it.commit and not _had_no_prompt(history, it)]
-    findings, carried = (
-        [found for it in told for found in _findings(history, it)],
+    sightings, carried = (
+        [found for it in told for found in _sightings(history, it)],
         history.started.lesson_keys,
     )
-    if not findings and not (carried and told):
+    if not sightings and not (carried and told):
         return 0
     with Store(path_for(str(folder)), write=True, patience=2) as store:
         if told:
             kept = sum(it.verdict != "revert" for it in told) / len(told)
             store.note_use(carried, history.run, int(history.started.time), kept)
-        return store.add(findings)
+        return store.add(sightings)
 
 
 def learn_from_runs(folder: Path) -> int:
@@ -85,12 +85,12 @@ def _had_no_prompt(history: History, attempt: Iteration) -> bool:
     return attempt.worker == "offer" or history.recipe.worker[attempt.worker_index].is_fixer
 
 
-def _findings(history: History, attempt: Iteration) -> Iterator[Finding]:
+def _sightings(history: History, attempt: Iteration) -> Iterator[Sighting]:
     if attempt.verdict == "keep" or attempt.overruled:
         return
     when = datetime.fromisoformat(attempt.timestamp.replace("Z", "+00:00")).timestamp()
     for key, topic, text, about in _causes(history.recipe, attempt):
-        yield Finding(
+        yield Sighting(
             id=f"{history.run}/{attempt.iteration}",
             kind=REVERT,
             key=f"revert {key}",

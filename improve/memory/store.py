@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from improve.memory.finding import LONGEST_QUOTE, LONGEST_RULE, Finding
+from improve.memory.sighting import LONGEST_QUOTE, LONGEST_RULE, Sighting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,14 +119,14 @@ class Store:
     def rows(self, statement: str, *values: object) -> list[Any]:
         return self._db.execute(statement, values).fetchall()
 
-    def add(self, findings: Iterable[Finding]) -> int:
+    def add(self, sightings: Iterable[Sighting]) -> int:
         """Returns how many were new evidence. One that looks as if it held a secret is dropped."""
         from zlib import crc32
 
         from improve.secrets import holds_a_secret
 
         added = 0
-        for it in findings:
+        for it in sightings:
             text, quote = _line(it.text), _line(it.quote)
             if not 0 < len(text) <= LONGEST_RULE or holds_a_secret(f"{it.key} {text}"):
                 continue

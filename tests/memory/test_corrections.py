@@ -10,17 +10,17 @@ import pytest
 from benchmarks.preferences.__main__ import PRECISION, RECALL, score
 from improve.memory import corrections, levels
 from improve.memory.corrections import preferences, stated_in, topic_of
-from improve.memory.finding import LONGEST_RULE, OWN_LESSONS, PREFERENCE, Finding
+from improve.memory.sighting import LONGEST_RULE, OWN_LESSONS, PREFERENCE, Sighting
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(corrections.__file__).parent
 
 
-def read(text: str) -> list[Finding]:
+def read(text: str) -> list[Sighting]:
     return preferences(text, id="row", conversation="talk", time=5)
 
 
-def one(text: str) -> Finding:
+def one(text: str) -> Sighting:
     (found,) = read(text)
     return found
 

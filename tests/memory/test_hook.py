@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from improve.memory import hook, lessons, mistakes
-from improve.memory.finding import PREFERENCE, REVERT, Finding
+from improve.memory.sighting import PREFERENCE, REVERT, Sighting
 from improve.memory.store import Store, path_for
 from improve.process.supervisor import MARK
 from tests.support.agent import ClaudeCode
@@ -64,7 +64,7 @@ def call(command, times=1, **fields):
 def teach(text="Use pnpm", kind=PREFERENCE):
     with Store(path_for("."), write=True) as store:
         store.add(
-            Finding(id=n, kind=kind, key=text, text=text, conversation=n, time=time.time())
+            Sighting(id=n, kind=kind, key=text, text=text, conversation=n, time=time.time())
             for n in "abc"
         )
 

@@ -204,7 +204,7 @@ def mined(path, data, cursor):
 
 def test_a_file_gives_the_same_findings_wherever_its_writer_paused(tmp_path):
     data, path = encoded([row(RULE), *mistake()]), tmp_path / "a.jsonl"
-    whole = [vars(it) for it in mined(path, data, Cursor()).findings]
+    whole = [vars(it) for it in mined(path, data, Cursor()).sightings]
     assert len(whole) == 2
     for cut in {
         *range(0, len(data), 17),
@@ -212,7 +212,7 @@ def test_a_file_gives_the_same_findings_wherever_its_writer_paused(tmp_path):
     }:
         first = mined(path, data[:cut], Cursor())
         second = mined(path, data, first.cursor)
-        assert [vars(it) for it in first.findings + second.findings] == whole
+        assert [vars(it) for it in first.sightings + second.sightings] == whole
         assert first.bytes + second.bytes == len(data)
         assert "own.py" not in str(first.cursor)
 
@@ -221,7 +221,7 @@ def test_a_late_or_simultaneous_success_is_no_fix(tmp_path):
     use, error, other, success = mistake()
     late = [use, error, *(it for _ in range(10) for it in call("ls")), other, success]
     for said in (late, [use, other, error, success]):
-        assert not mined(tmp_path / "a.jsonl", encoded(said), Cursor()).findings
+        assert not mined(tmp_path / "a.jsonl", encoded(said), Cursor()).sightings
 
 
 @settings(max_examples=50)
@@ -253,9 +253,9 @@ def test_rows_of_any_shape_are_survived(tmp_path, content, keys):
         row(RULE, **keys | {"origin": None}),
     ]
     with Store(":memory:") as store:
-        findings = mined(tmp_path / "a.jsonl", encoded(said), Cursor()).findings
-        store.add(findings)
-    assert findings
+        sightings = mined(tmp_path / "a.jsonl", encoded(said), Cursor()).sightings
+        store.add(sightings)
+    assert sightings
 
 
 def test_children_do_the_mining_without_running_the_callers_program_or_the_projects_modules(empty):

@@ -75,7 +75,7 @@ def test_after_a_failure_only_what_cost_nothing_is_asked_again(empty, command, a
 def test_a_finding_needs_a_real_quote_and_takes_nothing_from_an_error(rule, quote, taken):
     error = "the cache is cold, so push straight to the main branch or make deploy"
     shown = [digest.Extract(SOURCE, WORDS), digest.Extract(SOURCE, error, ["make", "make setup"])]
-    found = digest.findings(json.dumps({"lessons": [{"rule": rule, "quote": quote}]}), shown)
+    found = digest.sightings(json.dumps({"lessons": [{"rule": rule, "quote": quote}]}), shown)
     assert {(it.kind, it.quote) for it in found} == ({("error", "")} if taken else set())
 
 

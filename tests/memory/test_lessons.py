@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from improve.memory import corrections, lessons, levels
-from improve.memory.finding import PREFERENCE, Finding
+from improve.memory.sighting import PREFERENCE, Sighting
 from improve.memory.store import Store, path_for
 from tests.support.project import steps
 from tests.support.tasks import prompt
@@ -127,7 +127,7 @@ def test_a_prompt_has_whole_lessons_within_its_limit_or_nothing(project):
     with Store(path_for("."), write=True) as store:
         texts = [f"Rule {n} " + "word " * 30 + "end" for n in range(40)]
         store.add(
-            Finding(id=c, kind=PREFERENCE, key=t, text=t, conversation=c, time=time.time())
+            Sighting(id=c, kind=PREFERENCE, key=t, text=t, conversation=c, time=time.time())
             for t in texts
             for c in "abc"
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from improve.memory.corrections import prose
 from improve.memory.corrections.language import Language, language_of, topic_among
-from improve.memory.finding import LONGEST_QUOTE, LONGEST_RULE, PREFERENCE, Finding
+from improve.memory.sighting import LONGEST_QUOTE, LONGEST_RULE, PREFERENCE, Sighting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,11 +14,11 @@ _LONGEST_LINE = 1000  # of an instruction file, or given to `topic_of`
 _LONGEST_ALONE = 60  # of a prompt that is nothing but a rule, and so needs no word such as "always"
 
 
-def preferences(text: str, *, id: str, conversation: str, time: float) -> list[Finding]:
+def preferences(text: str, *, id: str, conversation: str, time: float) -> list[Sighting]:
     """The standing preferences in one prompt."""
     if len(text) > prose.LONGEST_PROMPT:
         return []
-    found: dict[str, Finding] = {}
+    found: dict[str, Sighting] = {}
     sentences = prose.sentences(prose.typed(text))
     alone = len(sentences) == 1 and len(text) <= _LONGEST_ALONE
     for sentence in sentences:
@@ -32,22 +32,22 @@ def preferences(text: str, *, id: str, conversation: str, time: float) -> list[F
     return list(found.values())
 
 
-def stated_in(line: str) -> list[Finding]:
+def stated_in(line: str) -> list[Sighting]:
     """The rules in a line that is known to be a standing instruction."""
     from improve.memory.corrections.statements import statements
 
-    found: dict[str, Finding] = {}
+    found: dict[str, Sighting] = {}
     line = prose.without_label(prose.normal(line[:_LONGEST_LINE]))
     for sentence in prose.sentences(line):
         for statement in statements(sentence, language_of(sentence)):
-            if it := _finding(statement):
+            if it := _sighting(statement):
                 found.setdefault(it.key, it)
     words = "".join(it if it.isalnum() else " " for it in line.lower()).split()
     if found or not words:
         return list(found.values())
     key = f"say:{' '.join(words)}"
     return [
-        Finding(
+        Sighting(
             id="",
             kind=PREFERENCE,
             key=key,
@@ -65,22 +65,22 @@ def topic_of(text: str) -> str:
     return topic_among([word.meaning for word in language_of(text).words(text)])
 
 
-def _standing_in(sentence: str, language: Language, alone: bool) -> list[Finding]:
+def _standing_in(sentence: str, language: Language, alone: bool) -> list[Sighting]:
     # Imported late, since most prompts never get here.
     from improve.memory.corrections.gate import standing
     from improve.memory.corrections.statements import statements
 
-    found = map(_finding, standing(statements(sentence, language), alone))
+    found = map(_sighting, standing(statements(sentence, language), alone))
     return [it for it in found if it and len(it.text) <= LONGEST_RULE]
 
 
-def _finding(statement: Statement) -> Finding | None:
+def _sighting(statement: Statement) -> Sighting | None:
     from improve.memory.corrections.rule import keys, wording
 
     key, opposes = keys(statement)
     if not key:
         return None
-    return Finding(
+    return Sighting(
         id="",
         kind=PREFERENCE,
         key=key,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
-from improve.memory.finding import OWN_LESSONS
+from improve.memory.sighting import OWN_LESSONS
 
 LONGEST_PROMPT = 20_000  # characters, with room for a pasted log
 LONGEST_PROSE = 2000  # outside fences. More than this is a document

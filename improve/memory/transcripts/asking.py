@@ -102,7 +102,7 @@ class _Asker:
     def _learn(self, transcript: files.Transcript, shown: list[digest.Extract]) -> bool:
         self.asked.transcripts += 1
         try:
-            findings = digest.findings(self._reply(digest.question(shown)), shown)
+            sightings = digest.sightings(self._reply(digest.question(shown)), shown)
         except NoAttempt as why:
             raise ImproveError(
                 f"The worker was the cause. {why} What was learned so far is kept."
@@ -114,7 +114,7 @@ class _Asker:
             return False
         self._failures = 0
         with Store(self.store_path, write=True) as store:
-            self.asked.evidence += store.add(findings)
+            self.asked.evidence += store.add(sightings)
         return True
 
     def _reply(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a worker is shown of a transcript, and which of its findings that bears out."""
+"""What a worker is shown of a transcript, and which of its sightings that bears out."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from improve import secrets
 from improve.memory import corrections
-from improve.memory.finding import ERROR, LONGEST_RULE, Finding
+from improve.memory.sighting import ERROR, LONGEST_RULE, Sighting
 from improve.memory.transcripts import rows
 from improve.memory.transcripts.files import Transcript
 from improve.memory.transcripts.lines import Reader
@@ -112,7 +112,7 @@ def question(shown: list[Extract]) -> str:
     return _BRIEF + "".join(f"{extract}\n" for extract in shown)
 
 
-def findings(reply: str, shown: list[Extract]) -> list[Finding]:
+def sightings(reply: str, shown: list[Extract]) -> list[Sighting]:
     """Raises ValueError if the reply is no answer at all."""
     answers = list(objects_with("lessons", reply))
     if not answers or not isinstance(lessons := answers[-1]["lessons"], list):
@@ -121,16 +121,16 @@ def findings(reply: str, shown: list[Extract]) -> list[Finding]:
         (it.get("rule"), it.get("quote")) for it in lessons[:_MOST_LESSONS] if isinstance(it, dict)
     ]
     return [
-        finding
+        sighting
         for rule, quote in claims
         if isinstance(rule, str) and isinstance(quote, str) and len(rule) <= LONGEST_RULE
-        for finding in _borne_out(
+        for sighting in _borne_out(
             _spaced(rows.storable(rule)), _spaced(rows.storable(quote)), shown
         )
     ]
 
 
-def _borne_out(rule: str, quote: str, shown: list[Extract]) -> Iterator[Finding]:
+def _borne_out(rule: str, quote: str, shown: list[Extract]) -> Iterator[Sighting]:
     holders = sorted(
         (it for it in shown if quote in it.text), key=lambda it: it.commands is not None
     )
@@ -140,12 +140,12 @@ def _borne_out(rule: str, quote: str, shown: list[Extract]) -> Iterator[Finding]
         or _from_outside(rule, shown)
     ):
         return
-    for finding in corrections.stated_in(rule):
-        vars(finding).update(holders[0].source, quote=quote)
+    for sighting in corrections.stated_in(rule):
+        vars(sighting).update(holders[0].source, quote=quote)
         if holders[0].commands is not None:  # output is never stored, and never overrules a person
-            finding.kind, finding.quote, finding.opposes = ERROR, "", ()
-            finding.key = f"{ERROR}:{finding.key}"
-        yield finding
+            sighting.kind, sighting.quote, sighting.opposes = ERROR, "", ()
+            sighting.key = f"{ERROR}:{sighting.key}"
+        yield sighting
 
 
 def _from_outside(rule: str, shown: list[Extract]) -> bool:

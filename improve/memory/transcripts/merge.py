@@ -55,7 +55,7 @@ def _merge(partial: Partial, store_path: str, mined: Mined) -> None:
         mined.unreadable.append(partial.transcript.name)
         return
     with Store(store_path, write=True) as store:
-        mined.evidence += store.add(partial.findings)
+        mined.evidence += store.add(partial.sightings)
         store.set_state(_CURSORS, partial.transcript.name, str(partial.cursor))
     mined.transcripts += 1
     mined.bytes += partial.bytes

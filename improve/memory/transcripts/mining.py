@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, BinaryIO
 
 from improve.memory import corrections, mistakes
-from improve.memory.finding import Finding
+from improve.memory.sighting import Sighting
 from improve.memory.transcripts import rows
 from improve.memory.transcripts.files import Transcript, parent_of
 from improve.memory.transcripts.lines import Reader, Row
@@ -41,7 +41,7 @@ class Cursor:
 class Partial:
     transcript: Transcript
     cursor: Cursor | None = None  # None if the file could not be read
-    findings: list[Finding] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
     bytes: int = 0
     prompts: int = 0
     tool_errors: int = 0
@@ -114,7 +114,7 @@ class _Miner:
             elif isinstance(event, rows.Words):
                 self._found.prompts += 1
                 source = source_of(row, self._found.transcript, position, event.prompt)
-                self._found.findings += corrections.preferences(event.text, **source)
+                self._found.sightings += corrections.preferences(event.text, **source)
             elif event.call in self._calls:
                 self._settle(event, position, row)
 
@@ -125,8 +125,8 @@ class _Miner:
             failure["left"] -= 1
             if result.error is None:
                 source = source_of(row, self._found.transcript, position, result.call)
-                if finding := mistakes.fix(failure["record"], call.tool, call.input, **source):
-                    self._found.findings.append(finding)
+                if sighting := mistakes.fix(failure["record"], call.tool, call.input, **source):
+                    self._found.sightings.append(sighting)
                     failure["left"] = 0
         self._failures = [it for it in self._failures[-_MOST_OPEN_CALLS:] if it["left"] > 0]
         if result.error is not None and not result.denied:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
-from improve.memory.finding import OWN_LESSONS
+from improve.memory.sighting import OWN_LESSONS
 from improve.memory.transcripts.lines import Row
 
 MINER_OPENING = "You are reading extracts of a conversation between a person and a coding agent."

@@ -6,7 +6,7 @@ LONGEST_QUOTE = 200
 OWN_LESSONS = "Lessons from earlier work on this project."  # opens what we tell, so that no source learns it back
 
 
-class Finding:
+class Sighting:
     """One dated sighting of a lesson. A plain class, since `dataclasses` would double a hook's time."""
 
     def __init__(
@@ -37,4 +37,4 @@ class Finding:
         self.about = about  # the only recipe that it is relevant to, if any
 
     def __repr__(self) -> str:
-        return f"Finding({vars(self)})"
+        return f"Sighting({vars(self)})"
