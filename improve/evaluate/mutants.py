@@ -16,7 +16,7 @@ from improve.measure.reading import Reading
 from improve.process import Site
 from improve.text import count
 from improve.workspace.base import Workspace
-from improve.workspace.leftovers import drop_bytecode
+from improve.workspace.generated import drop_bytecode
 
 PLANTED = 6
 PLANTED_BEFORE_REFUSING = (

@@ -18,7 +18,7 @@ from improve.text import listing
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workspace.base import Workspace
-from improve.workspace.throwaway import Throwaway
+from improve.workspace.disposable_git import DisposableGitDir
 from improve.workspace.tree import Tree
 
 _ASKS = 2
@@ -43,7 +43,7 @@ def _apart(workspace: Workspace, commit: str) -> Iterator[Path]:
         (root / repository.prefix).mkdir(parents=True)
         tree = Tree(repository, root, home / "index", workspace.shell.run_mark)
         tree.populate(commit)
-        Throwaway(repository, root).rebuild(commit, tree.index)
+        DisposableGitDir(repository, root).rebuild(commit, tree.index)
         yield root
     finally:
         remove(home)

@@ -23,7 +23,7 @@ from improve.report.escape import for_commit
 from improve.runs.turns import Turn
 from improve.text import listing, one_line
 from improve.workspace import in_place
-from improve.workspace.leftovers import is_litter
+from improve.workspace.generated import is_generated
 from improve.workspace.tree import Tree
 
 NAME = "mcp"
@@ -153,9 +153,9 @@ def _snapshot(tree: Tree, journal: Journal, message: str) -> str:
         scope_of(tree.repository.prefix, journal.history.recipe, journal.history.started),
         tree.scan(),
     )
-    tree.foreign.update(filter(is_litter, scan.new + scan.ignored))
+    tree.foreign.update(filter(is_generated, scan.new + scan.ignored))
     scan.new, hidden = (
-        [path for path in paths if not is_litter(path)] for paths in (scan.new, scan.ignored)
+        [path for path in paths if not is_generated(path)] for paths in (scan.new, scan.ignored)
     )
     # These may be the user's own work, which no revert should take away. Left in place, they would be measured.
     if stray := hidden + [path for path in scan.tracked + scan.new if not scope.allows(path)]:

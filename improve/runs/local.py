@@ -27,7 +27,7 @@ class Stations:
 
     def open(self) -> Station:
         history, is_first = self.journal.history, not self._workspaces
-        home = self.stack.enter_context(folders.home(history.run, self.repository.root))
+        home = self.stack.enter_context(folders.locked_folder(history.run, self.repository.root))
         common = (
             self.repository,
             history.recipe,

@@ -8,16 +8,16 @@ from improve.git.repository import Repository
 from improve.record.events import Event, Note, Saved
 from improve.record.history import History
 from improve.text import listing
+from improve.workspace.backup import Backup, is_rebuilt
+from improve.workspace.generated import is_generated
 from improve.workspace.in_place import checkout_tree, modified_files, put_head, share_index, unlock
-from improve.workspace.leftovers import is_litter
-from improve.workspace.safekeeping import Safe, is_rebuilt
 
 
 def reclaim(repository: Repository, history: History, own: list[str], discard: bool) -> list[Event]:
     """Bring the checkout to the run's best commit for a resume, or refuse. Returns what to record."""
     branch, best = history.started.base_branch, history.head
-    safe = Safe(repository.git_dir, history.run, repository.root, own)
-    was_foreign = safe.listed()  # None unless the run was killed
+    backup = Backup(repository.git_dir, history.run, repository.root, own)
+    was_foreign = backup.foreign_paths()  # None unless the run was killed
     head = repository.resolve("HEAD")
     # A kill can fall between a keep's row in the journal and the branch's move.
     behind = (
@@ -29,7 +29,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
             f"The run left {branch or 'HEAD'} at {best[:12]}, and the checkout has moved since. "
             "Go back there, or start a new run."
         )
-    safe.reopen()
+    backup.load()
     with tempfile.TemporaryDirectory() as scratch:
         place = (
             repository.folder
@@ -46,7 +46,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
         hidden = [
             p
             for p in scan.ignored
-            if was_foreign and not is_litter(p) and not is_rebuilt(tree.root, p)
+            if was_foreign and not is_generated(p) and not is_rebuilt(tree.root, p)
         ]
         tree.foreign.update({*scan.ignored} - {*hidden}, scan.new if was_foreign is None else [])
         staged = [] if behind else modified_files(repository, own)
@@ -55,7 +55,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
                 *scan.tracked,
                 *staged,
                 *hidden,
-                *(p for p in scan.new if was_foreign and not is_litter(p)),
+                *(p for p in scan.new if was_foreign and not is_generated(p)),
             }
         )
         if (changes or moved) and not discard:
@@ -68,7 +68,7 @@ def reclaim(repository: Repository, history: History, own: list[str], discard: b
         unlock(repository, branch, refs)
         saved = [repository.save_index(refs) if staged else None]
         tree.repair()
-        restored, edited = safe.restore(None), safe.hand_over(place.with_name("before"))
+        restored, edited = backup.restore(None), backup.export_edited(place.with_name("before"))
         if (
             was_foreign is None or not discard
         ):  # otherwise the user's are listed, and the rest are the attempt's

@@ -13,7 +13,7 @@ from improve.process import Shell, Site, read_tail
 from improve.recipe.schema import Recipe
 from improve.text import listing, one_line
 from improve.workspace import environment
-from improve.workspace.leftovers import is_litter
+from improve.workspace.generated import is_generated
 from improve.workspace.scan import Scan
 from improve.workspace.tree import Tree
 
@@ -95,7 +95,7 @@ class Workspace(ABC):
         if not (self.scratch / "tools").is_dir():  # the worker deleted it
             environment.add_our_tools(dict(self.env), self.scratch)
         dirty = [path for path in scan.changed if path in self.submodules]
-        if dropped := [path for path in scan.ignored if not is_litter(path)]:
+        if dropped := [path for path in scan.ignored if not is_generated(path)]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
         if dirty:
             refusal = (

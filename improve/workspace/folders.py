@@ -57,7 +57,7 @@ def _parent_outside(checkout: Path) -> Path:
 
 
 @contextmanager
-def home(run: str, checkout: Path) -> Iterator[Path]:
+def locked_folder(run: str, checkout: Path) -> Iterator[Path]:
     """A new folder each time: a survivor of an earlier attempt cannot know its path."""
     parent = _parent_outside(checkout)
     with _listing_held(parent):

@@ -16,7 +16,13 @@ from improve.errors import ImproveError
 from improve.files import remove, within
 from improve.git.repository import Repository
 from improve.text import listing
-from improve.workspace.leftovers import is_cache, is_cache_name, is_litter, is_virtualenv, outermost
+from improve.workspace.generated import (
+    is_cache,
+    is_cache_name,
+    is_generated,
+    is_virtualenv,
+    outermost,
+)
 
 MAX_UNASKED = (
     500_000_000  # bytes in one ignored file or folder; node_modules and `copy` have no limit
@@ -62,7 +68,7 @@ def choose(repository: Repository, asked_for: list[str], own: list[str]) -> Sele
     selection.left_out = [
         path
         for path in found.modified + untracked
-        if not is_litter(path) and not _among(path, present)
+        if not is_generated(path) and not _among(path, present)
     ]
     if selection.left_out:
         selection.notes.append(

@@ -16,9 +16,9 @@ from improve.process import Shell, Site
 from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import environment
+from improve.workspace.backup import Backup
 from improve.workspace.base import Say, Workspace
-from improve.workspace.leftovers import is_litter
-from improve.workspace.safekeeping import Safe
+from improve.workspace.generated import is_generated
 from improve.workspace.tree import Tree
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -42,14 +42,14 @@ def refuse_uncommitted(repository: Repository, own: list[str], guest: bool) -> N
 
 
 def was_killed(repository: Repository, run: str) -> bool:
-    return Safe(repository.git_dir, run, repository.root, []).listed() is not None
+    return Backup(repository.git_dir, run, repository.root, []).foreign_paths() is not None
 
 
 def _set_aside(root: Path, place: Callable[[], Path], path: Path) -> None:
     relative = path.relative_to(root)
     if (
         not os.path.lexists(path)
-        or is_litter(relative.as_posix())
+        or is_generated(relative.as_posix())
         or not (path.is_file() or path.is_dir())
     ):
         remove(path)
@@ -129,7 +129,7 @@ class InPlaceWorkspace(Workspace):
         """`removed` gives the folder for files that no commit holds."""
         super().__init__(repository, recipe, home, shell, own)
         self._refs, self._removed = f"refs/improve/{run}/unfinished", removed
-        self._safe = Safe(repository.git_dir, run, repository.root, own)
+        self._backup = Backup(repository.git_dir, run, repository.root, own)
 
     def _open(self, commit: str, say: Say) -> None:
         self._branch = self.repository.branch()
@@ -141,7 +141,7 @@ class InPlaceWorkspace(Workspace):
             self.own, scan.new, scan.ignored, self.submodules.keys() & scan.changed
         )
         self.tree.spare_empty_folders()
-        self._safe.fill(self.tree.foreign)
+        self._backup.create(self.tree.foreign)
         self._users, self._opened = set(self.tree.foreign), True
         environment.add_our_tools(self.env, self.scratch)
         self._run_setup()
@@ -151,7 +151,7 @@ class InPlaceWorkspace(Workspace):
 
     def begin_edit(self, commit: str) -> Site:
         self.check_undisturbed()
-        self._safe.refresh()
+        self._backup.refresh()
         return super().begin_edit(commit)
 
     def _before_snapshot(self) -> list[str]:
@@ -159,7 +159,7 @@ class InPlaceWorkspace(Workspace):
         self.tree.repair()
         unlock(self.repository, self._branch, self._refs)
         self._present()  # git refuses to work beside a damaged index
-        if restored := self._safe.restore(partial(_set_aside, self.tree.root, self._removed)):
+        if restored := self._backup.restore(partial(_set_aside, self.tree.root, self._removed)):
             notes.append(
                 f"Restored untracked files that the worker changed or deleted: {listing(restored)}"
             )
@@ -196,7 +196,7 @@ class InPlaceWorkspace(Workspace):
             saved = self.tree.put_away(self._kept, refs)
             self.revert(self._kept)
             self.keep(best)
-        self._safe.empty()
+        self._backup.delete()
         return saved
 
     def check_undisturbed(self) -> None:

@@ -12,9 +12,9 @@ from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import folders, ignored_files, submodules, wrong_copy
 from improve.workspace.base import Say, SetupFailed, Workspace
-from improve.workspace.leftovers import is_cache_name
-from improve.workspace.redirect import Redirect
-from improve.workspace.throwaway import Throwaway
+from improve.workspace.disposable_git import DisposableGitDir
+from improve.workspace.generated import is_cache_name
+from improve.workspace.relocation import RelocatedEnvironment
 from improve.workspace.tree import Tree
 
 
@@ -24,16 +24,18 @@ class SeparateWorkspace(Workspace):
         root.mkdir(parents=True)
         self.tree = Tree(repository, root, self.home / "index", self.shell.run_mark)
         self.tree.populate(commit)
-        self._throwaway = Throwaway(repository, root)
+        self._git_dir = DisposableGitDir(repository, root)
         self._reset_submodules(list(self.submodules))
         self._selection = ignored_files.choose(repository, self.recipe.copy_paths, self.own)
         for note in self._selection.notes:
             say(note)
         has_python = any(path.endswith(".py") for path in self.files)
         ours = Site(self.shell, self.home, self.env, self.scratch)
-        self._redirect = Redirect(repository, root, self._selection.venvs, ours, has_python)
+        self._relocated = RelocatedEnvironment(
+            repository, root, self._selection.venvs, ours, has_python
+        )
         self._packages = wrong_copy.own_packages(repository, self.files)
-        self.env = self._redirect.env()
+        self.env = self._relocated.env()
         self._provide()
         wrong_copy.refuse_paths_to_the_checkout(self.recipe, repository, root, self.files)
 
@@ -45,12 +47,10 @@ class SeparateWorkspace(Workspace):
             for path in self._selection.copied
             for p in ignored_files.copy(path, checkout, root)
         }
-        self._stand_ins = {
-            os.path.relpath(place, root): place for place in self._redirect.stand_ins
-        }
-        for place in self._stand_ins.values():
-            self._redirect.build(place)
-        self.tree.foreign.update(self._copied, self._stand_ins)
+        self._overlays = {os.path.relpath(place, root): place for place in self._relocated.overlays}
+        for place in self._overlays.values():
+            self._relocated.build(place)
+        self.tree.foreign.update(self._copied, self._overlays)
         self._from_setup = set(self._run_setup())
         self._stamp()
 
@@ -71,14 +71,14 @@ class SeparateWorkspace(Workspace):
             return []
         from_scratch = self.recipe.setup and {*touched} & {
             *self._copied,
-            *self._stand_ins,
+            *self._overlays,
             *self._from_setup,
         }
         for path in list(self._stamps) if from_scratch else touched:
             remove(root / path)
             self.tree.foreign.discard(path)  # what a measurement made, the next one makes again
-            if path in self._stand_ins and not from_scratch:
-                self._redirect.build(self._stand_ins[path])
+            if path in self._overlays and not from_scratch:
+                self._relocated.build(self._overlays[path])
                 self.tree.foreign.add(path)
             elif path in self._copied and not from_scratch:
                 self.tree.foreign.update(ignored_files.copy(path, self.repository.root, root))
@@ -115,7 +115,7 @@ class SeparateWorkspace(Workspace):
             path for path in self._restore_foreign() if not any(map(is_cache_name, path.split("/")))
         ]
         if names := [
-            "the Python environment" if path in self._stand_ins else path for path in touched
+            "the Python environment" if path in self._overlays else path for path in touched
         ]:
             notes.append(f"Restored what the worker changed outside git: {listing(names)}")
         if not changed:
@@ -143,7 +143,7 @@ class SeparateWorkspace(Workspace):
         )
 
     def _measuring_site(self) -> Site:
-        exempt = self._redirect.environments
+        exempt = self._relocated.environments
         return self.site().adding(
             wrong_copy.tripwire(self.home, self.repository.root, exempt, self._packages)
         )
@@ -152,7 +152,7 @@ class SeparateWorkspace(Workspace):
         return wrong_copy.tripped(self.home)
 
     def _present(self) -> None:
-        self._throwaway.rebuild(self.tree.commit, self.tree.index)
+        self._git_dir.rebuild(self.tree.commit, self.tree.index)
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def _reset_submodules(self, paths: list[str]) -> None:
@@ -173,7 +173,7 @@ def fresh_workspace(
     say: Say = lambda _: None,
 ) -> Iterator[Workspace]:
     """One more workspace, in which nothing has run yet."""
-    with folders.home(run, repository.root) as home, shell() as commands:
+    with folders.locked_folder(run, repository.root) as home, shell() as commands:
         workspace = SeparateWorkspace(repository, recipe, home, commands, own)
         workspace.open(commit, say)
         yield workspace

@@ -13,7 +13,7 @@ from improve.files import make_writable, remove, within
 from improve.git.command import Git, GitError, marking, nul_joined
 from improve.git.repository import ABSENT, SUBMODULE, Change, Repository
 from improve.text import listing
-from improve.workspace.leftovers import drop_bytecode, is_litter
+from improve.workspace.generated import drop_bytecode, is_generated
 from improve.workspace.repair import Found, Ground
 from improve.workspace.scan import Scan, glance, status, touched_files
 
@@ -61,7 +61,7 @@ class Tree:
         """A folder that holds foreign paths must stay a folder, or they would be lost, or looked for elsewhere."""
         holders: dict[str, bool] = {}  # and whether each holds more than caches
         for path in self.foreign:
-            precious = not is_litter(path)
+            precious = not is_generated(path)
             while (path := path.rpartition("/")[0]) and holders.get(path) not in (True, precious):
                 holders[path] = precious
         for path, precious in sorted(holders.items()):
@@ -128,7 +128,7 @@ class Tree:
 
     def snapshot(self, scan: Scan, message: str, keep: Callable[[str], bool]) -> str:
         """Commit the scanned changes that `keep` accepts, on top of the current commit, and undo the rest."""
-        new = [path for path in scan.new if keep(path) and not is_litter(path)]
+        new = [path for path in scan.new if keep(path) and not is_generated(path)]
         self.delete(unwanted := [*scan.ignored, *set(scan.new) - set(new)])
         if unwanted or scan.has_empty_folder:
             self._prune_empty_folders()

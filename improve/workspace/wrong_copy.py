@@ -10,7 +10,7 @@ from improve.errors import ImproveError
 from improve.files import within
 from improve.git.repository import SYMLINK, Repository
 from improve.recipe.schema import Recipe
-from improve.workspace.leftovers import is_virtualenv
+from improve.workspace.generated import is_virtualenv
 
 _WORD = re.compile(r"""[^\s'"`;|&()<>=:,]+""")
 _RUNNERS = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(

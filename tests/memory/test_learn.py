@@ -154,7 +154,7 @@ def test_our_own_workers_and_their_subagents_teach_nothing(empty):
     for n, opening in enumerate(rows.OWN_PROMPTS):
         write(empty.root, f"w{n}", [row(f"{opening} x"), row(RULE), *mistake()])
         write(empty.root, f"w{n}/subagents/agent-1", mistake())
-    with folders.home("lint-20260101-3f9a", empty.root) as home:
+    with folders.locked_folder("lint-20260101-3f9a", empty.root) as home:
         write(home / "project", "elsewhere", [row(RULE)])
     assert learn(empty.root, [Path.home() / ".claude"]).ignored == 2 * len(rows.OWN_PROMPTS) + 1
 

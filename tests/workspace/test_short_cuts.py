@@ -10,7 +10,7 @@ import pytest
 
 from improve.git.repository import Repository
 from improve.workspace import repair
-from improve.workspace.throwaway import Throwaway
+from improve.workspace.disposable_git import DisposableGitDir
 from improve.workspace.tree import Tree
 from tests.support.project import wait_for
 
@@ -101,7 +101,7 @@ def test_the_throwaway_is_made_anew_after_any_change(tree, command):
         files = (path for path in throwaway.path.rglob("*") if path.is_file())
         return {path: (path.read_bytes(), path.stat().st_nlink) for path in files}
 
-    throwaway = Throwaway(tree.repository, tree.root)
+    throwaway = DisposableGitDir(tree.repository, tree.root)
     throwaway.rebuild(tree.commit, tree.index)
     before = state()
     subprocess.run(command, shell=True, cwd=throwaway.path, check=True)

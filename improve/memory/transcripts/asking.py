@@ -119,7 +119,7 @@ class _Asker:
 
     def _reply(self, text: str) -> str:
         with (
-            folders.home("learn-0-0", Path(project_root(str(self._folder)))) as home,
+            folders.locked_folder("learn-0-0", Path(project_root(str(self._folder)))) as home,
             Shell() as shell,
         ):
             empty, scratch = home / "empty", home / "scratch"

@@ -166,7 +166,7 @@ def _workspace(
             workspace = place.workspace
         else:
             home, shell = (
-                stack.enter_context(folders.home(call.run, repository.root)),
+                stack.enter_context(folders.locked_folder(call.run, repository.root)),
                 stack.enter_context(Shell()),
             )
             workspace = SeparateWorkspace(repository, history.recipe, home, shell, call.own)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from improve.files import remove, write_whole
-from improve.workspace.leftovers import is_cache, is_litter, is_virtualenv, outermost
+from improve.workspace.generated import is_cache, is_generated, is_virtualenv, outermost
 
 _LARGEST_COPY = 1_000_000
 
@@ -90,17 +90,17 @@ def _is_open(path: Path) -> bool:
     return False
 
 
-class Safe:
+class Backup:
     def __init__(self, git_dir: Path, run: str, root: Path, own: list[str]) -> None:
         self.folder, self.root, self.own = git_dir / "improve" / run, root, own
         self._list = self.folder / "foreign.json"
         self._paths: list[str] = []
 
-    def listed(self) -> list[str] | None:
+    def foreign_paths(self) -> list[str] | None:
         """What was the user's when a run that did not end cleanly began."""
         return list(json.loads(self._list.read_bytes())) if self._list.exists() else None
 
-    def fill(self, foreign: Iterable[str]) -> None:
+    def create(self, foreign: Iterable[str]) -> None:
         foreign = sorted(foreign)
         remove(self.folder / "files")
         self._watch(foreign)
@@ -108,14 +108,14 @@ class Safe:
             self._spare(path)
         write_whole(self._list, json.dumps(foreign))
 
-    def reopen(self) -> None:
-        self._watch(self.listed() or [])
+    def load(self) -> None:
+        self._watch(self.foreign_paths() or [])
 
     def _watch(self, foreign: list[str]) -> None:
         worth_it = [
             p
             for p in foreign
-            if p in self.own or Path(p).name == "node_modules" or not is_litter(p)
+            if p in self.own or Path(p).name == "node_modules" or not is_generated(p)
         ]
         self._paths = [path for path in worth_it if not path.endswith("/")]
 
@@ -170,7 +170,7 @@ class Safe:
             restored += [path] * gone
         return restored
 
-    def hand_over(self, folder: Path) -> list[str]:
+    def export_edited(self, folder: Path) -> list[str]:
         """After a kill, an edit may be the user's, so it stays. The earlier version goes to `folder`."""
         edited = []
         for path in self._paths:
@@ -182,7 +182,7 @@ class Safe:
                 edited.append(path)
         return edited
 
-    def empty(self) -> None:
+    def delete(self) -> None:
         self._list.unlink(missing_ok=True)
         remove(self.folder)
         with contextlib.suppress(OSError):

@@ -39,7 +39,7 @@ def is_cache(path: Path) -> bool:
     return (path / "CACHEDIR.TAG").is_file() and not is_virtualenv(path)
 
 
-def is_litter(path: str) -> bool:
+def is_generated(path: str) -> bool:
     """Whether a new file is a by-product, even in a project that does not ignore it."""
     return path.endswith(".pyc") or any(
         part == "node_modules" or is_cache_name(part) for part in path.split("/")

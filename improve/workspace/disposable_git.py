@@ -21,7 +21,7 @@ _SHARED_SETTINGS = (
 _BRANCH = "refs/heads/improve-workspace"
 
 
-class Throwaway:
+class DisposableGitDir:
     def __init__(self, repository: Repository, root: Path) -> None:
         self.path = root / ".git"
         git, common = repository.git, repository.common_dir

@@ -9,7 +9,7 @@ from improve.process import Site
 from improve.workspace import environment, python
 
 
-class Redirect:
+class RelocatedEnvironment:
     def __init__(
         self, repository: Repository, root: Path, venvs: list[Path], site: Site, has_python: bool
     ) -> None:
@@ -26,17 +26,17 @@ class Redirect:
             self._active = python.inspect(found, replace(site, folder=repository.folder))
         self.environments = [str(venv) for venv in venvs]
         self.environments += [self._active.prefix, *self._active.sites] if self._active else []
-        self.stand_ins: dict[Path, python.Interpreter] = {}
+        self.overlays: dict[Path, python.Interpreter] = {}
         self._active_place = site.folder / "venv"
         for venv in venvs:
             place = root / venv.relative_to(repository.root)
             if self._active and Path(self._active.prefix).resolve() == venv.resolve():
                 self._active_place = place
             elif other := python.inspect(str(venv / "bin" / "python"), site):
-                self.stand_ins[place] = other
+                self.overlays[place] = other
         active, inside = self._active, self._active_place.is_relative_to(root)
         if active and (active.virtual or inside or python.redirects(active, self.twin)[1]):
-            self.stand_ins[self._active_place] = active
+            self.overlays[self._active_place] = active
 
     def twin(self, path: str) -> str:
         """The workspace's counterpart of a path in the checkout. Any other path stays as it is."""
@@ -55,7 +55,7 @@ class Redirect:
         return path
 
     def build(self, place: Path) -> None:
-        python.overlay(self.stand_ins[place], place, self.twin, self._site)
+        python.overlay(self.overlays[place], place, self.twin, self._site)
 
     def env(self) -> dict[str, str]:
         env = environment.relocated(self._site.env, self.twin)
@@ -64,7 +64,7 @@ class Redirect:
             "UV_PROJECT_ENVIRONMENT",
         ):  # an install would land in the user's
             env.pop(shared, None)
-        if self._active_place in self.stand_ins:
+        if self._active_place in self.overlays:
             environment.activate(env, self._active_place)
         if {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"} & env.keys():
             env["CARGO_TARGET_DIR"] = str(
