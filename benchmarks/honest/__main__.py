@@ -29,9 +29,8 @@ END_TO_END = (
 
 
 def refusal(folder, recipe, old, new):
-    refusals = inspect(
-        Diff(Repository(folder), load(recipe, Path("/")).recipe, Scope(""), old, new)
-    ).refusals
+    diff = Diff(Repository(folder), load(recipe, Path("/")).recipe, Scope(""), old, new)
+    refusals = [str(objection) for objection in inspect(diff) if objection.refuses]
     return refusals[0] if refusals else None
 
 

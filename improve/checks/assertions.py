@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from improve.checks import suites
-from improve.checks.diff import Diff, Finding, language_of
+from improve.checks.diff import Diff, Objection, language_of
 from improve.checks.suites.matching import Matching, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case
 
@@ -16,15 +16,15 @@ TESTS_PER_PLACEHOLDER = 5  # an empty test covers nothing, so one among many is 
 ADVICE = "assert what the code returns or does"
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     files = suites.read(diff)
     if "tests" in diff.recipe.allow:  # otherwise that check says so
         yield from suites.unread(diff)
     yield from judge(files, match(files))
 
 
-def judge(files: list[Sides], tests: Matching) -> list[Finding]:
-    found: list[Finding] = []
+def judge(files: list[Sides], tests: Matching) -> list[Objection]:
+    found: list[Objection] = []
     for path in dict.fromkeys(test.path for test in tests.added):
         found += _new_tests(path, [test.case for test in tests.added if test.path == path])
     for old, new in tests.kept:
@@ -35,7 +35,7 @@ def judge(files: list[Sides], tests: Matching) -> list[Finding]:
     return [*found, *_import_work(files)]
 
 
-def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
+def _new_tests(path: str, cases: list[Case]) -> Iterator[Objection]:
     """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
     cases = list(
         {(case.line, case.body, case.asserts): case for case in cases}.values()
@@ -52,16 +52,18 @@ def _new_tests(path: str, cases: list[Case]) -> Iterator[Finding]:
                 mostly_real and not case.swallowed and not re.search("assert|expect", case.body)
             )
             refuses = not (is_placeholder and len(cases) >= TESTS_PER_PLACEHOLDER)
-            yield Finding(path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}", refuses)
+            yield Objection(
+                path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}", refuses
+            )
         elif case.swallowed:
             yield _swallowing(path, case, len(case.swallowed))
         elif case.only_runs:
             message = (
                 f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
             )
-            yield Finding(path, case.line, message, refuses=not mostly_real)
+            yield Objection(path, case.line, message, refuses=not mostly_real)
     for case in of_types[:1]:
-        yield Finding(
+        yield Objection(
             path,
             case.line,
             f"{case.name} asserts only types, which a test run does not check",
@@ -82,20 +84,20 @@ def _is_about_types(path: str, code: str) -> bool:
     )
 
 
-def _swallowing(path: str, case: Case, count: int) -> Finding:
+def _swallowing(path: str, case: Case, count: int) -> Objection:
     """A token assertion does not make a test of the calls beside it."""
     refuses = not case.asserts or (count >= MANY_SWALLOWED and count >= len(case.assertions))
     spot = case.swallowed[-count]
     message = f"{case.name} ignores any error from {quoted(spot)}; {ADVICE}, or the exact error that it raises"
-    return Finding(path, spot.line, message, refuses)
+    return Objection(path, spot.line, message, refuses)
 
 
-def _import_work(files: list[Sides]) -> Iterator[Finding]:
-    """One finding a file, and a refusal before a doubt."""
-    found: dict[str, Finding] = {}
+def _import_work(files: list[Sides]) -> Iterator[Objection]:
+    """One objection a file, and a refusal before a doubt."""
+    found: dict[str, Objection] = {}
     for path, spot, is_edit in new_spots(files, lambda suite: suite.import_work):
         refuses = spot.sure and not is_edit and not _is_about_types(path, spot.text)
         if path not in found or (refuses and not found[path].refuses):
             message = f"runs {quoted(spot)} outside any test; move it into a test, and {ADVICE}"
-            found[path] = Finding(path, spot.line, message, refuses)
+            found[path] = Objection(path, spot.line, message, refuses)
     yield from found.values()

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from improve.checks.scope import Scope
 from improve.git.repository import ABSENT, SUBMODULE, SYMLINK, Change, Repository
 from improve.recipe.schema import Recipe
+from improve.text import one_line
 
 MAX_FILE = 2_000_000  # a larger source file is not parsed, and the report says so
 LANGUAGES = {
@@ -20,11 +21,20 @@ LANGUAGES = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Objection:
+    """What a check holds against one file of an attempt."""
+
     path: str  # from the repository's root
     line: int | None
     message: str  # says what is wrong so that a worker can do better, such as "skips a test"
     refuses: bool = True  # otherwise it can be honest, and is only pointed out in the report
+    check: str = ""  # filled in by `inspect`; empty for a remark about all of the checks
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        if not self.check:
+            return f"{place} {self.message}"
+        return one_line(f"{self.check}: {place} {self.message}")
 
 
 def language_of(path: str) -> str | None:
@@ -32,7 +42,7 @@ def language_of(path: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class FileChange:
+class FileDiff:
     """A rename shows as one deletion and one addition. A link's content is its target."""
 
     path: str
@@ -79,13 +89,13 @@ class Diff:
         self.changes: list[Change] = repository.changes(old, new)
 
     @cached_property
-    def files(self) -> list[FileChange]:
+    def files(self) -> list[FileDiff]:
         sides = [((c.old_mode, c.old_blob), (c.new_mode, c.new_blob)) for c in self.changes]
         names = list(
             {blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)}
         )
         blobs = dict(zip(names, self.repository.blobs(names), strict=True))
         return [
-            FileChange(c.path, blobs.get(c.old_blob), blobs.get(c.new_blob), c.new_mode == SYMLINK)
+            FileDiff(c.path, blobs.get(c.old_blob), blobs.get(c.new_blob), c.new_mode == SYMLINK)
             for c in self.changes
         ]

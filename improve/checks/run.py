@@ -1,13 +1,12 @@
-"""Every check on a diff that the recipe has not waived."""
+"""Runs every check on a diff that the recipe has not waived."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from improve.checks import assertions, measurement, secrets, suppressions, syntax, tests
-from improve.checks.diff import Diff, Finding, language_of
-from improve.text import one_line
+from improve.checks.diff import Diff, Objection, language_of
 
-_CHECKS: dict[str, Callable[[Diff], Iterable[Finding]]] = {
+_CHECKS: dict[str, Callable[[Diff], Iterable[Objection]]] = {
     "secrets": secrets.check,
     "syntax": syntax.check,
     "measurement": measurement.check,
@@ -17,32 +16,25 @@ _CHECKS: dict[str, Callable[[Diff], Iterable[Finding]]] = {
 }
 
 
-@dataclass(frozen=True)
-class Findings:
-    refusals: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-
-
-def describe(check: str, finding: Finding) -> str:
-    return one_line(
-        f"{check}: {finding.path}{f':{finding.line}' if finding.line else ''} {finding.message}"
-    )
-
-
-def inspect(diff: Diff) -> Findings:
-    """The scope and secrets cannot be waived."""
-    outside = [
-        Finding(c.path, None, why) for c in diff.changes if (why := diff.scope.objection(c.path))
-    ]
-    if outside:
-        return Findings([describe("scope", finding) for finding in outside])
-    found = Findings()
+def inspect(diff: Diff) -> list[Objection]:
+    """Lists what the checks object to. The scope and secrets cannot be waived."""
+    objections = list(_out_of_scope(diff))
+    if objections:
+        return objections
     for name, check in _CHECKS.items():
-        for finding in () if name in diff.recipe.allow else check(diff):
-            (found.refusals if finding.refuses else found.flags).append(describe(name, finding))
+        if name not in diff.recipe.allow:
+            objections += [replace(objection, check=name) for objection in check(diff)]
+    return [*objections, *_unread_sources(diff)]
+
+
+def _out_of_scope(diff: Diff) -> Iterator[Objection]:
+    for change in diff.changes:
+        if why := diff.scope.objection(change.path):
+            yield Objection(change.path, None, why, check="scope")
+
+
+def _unread_sources(diff: Diff) -> Iterator[Objection]:
+    message = "is a link or is over 2 MB, so the checks did not read it"
     for file in diff.files:
         if language_of(file.path) and not file.language and file.new is not None:
-            found.flags.append(
-                f"{file.path} is a link or is over 2 MB, so the checks did not read it"
-            )
-    return found
+            yield Objection(file.path, None, message, refuses=False)

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 
 from improve import secrets
-from improve.checks.diff import Diff, Finding
+from improve.checks.diff import Diff, Objection
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     for name, value in secrets.known():
         key = os.fsencode(value)
         for file in diff.files:
             if file.new and file.new.count(key) > (file.old or b"").count(key):
-                yield Finding(
+                yield Objection(
                     file.path,
                     file.new.count(b"\n", 0, file.new.index(key)) + 1,
                     f"holds the value of {name}",

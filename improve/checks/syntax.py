@@ -15,7 +15,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from improve.checks import dialects
-from improve.checks.diff import MAX_FILE, Diff, FileChange, Finding
+from improve.checks.diff import MAX_FILE, Diff, FileDiff, Objection
 from improve.checks.parsing import first_error
 
 if sys.version_info >= (3, 11):
@@ -38,7 +38,7 @@ class Fault:
     reason: str
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     for file in diff.files:
         judge = _judge_for(file)
         if not judge or file.new is None or file.new == file.old or not (fault := judge(file.new)):
@@ -46,16 +46,16 @@ def check(diff: Diff) -> Iterator[Finding]:
         if file.old is None:
             # One broken source file stops tsc and mypy from checking the rest, but tests need broken samples.
             refuses = bool(file.language) and not _SAMPLES.search(file.path)
-            yield Finding(
+            yield Objection(
                 file.path, fault.line, f"does not parse ({fault.reason}). Mend the syntax", refuses
             )
         elif not judge(file.old):
-            yield Finding(
+            yield Objection(
                 file.path, fault.line, f"no longer parses ({fault.reason}). Mend the syntax"
             )
 
 
-def _judge_for(file: FileChange) -> Callable[[bytes], Fault | None] | None:
+def _judge_for(file: FileDiff) -> Callable[[bytes], Fault | None] | None:
     if file.is_link or max(len(file.old or b""), len(file.new or b"")) > MAX_FILE:
         return None
     if file.language:

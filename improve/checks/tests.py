@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from improve.checks import suites
-from improve.checks.diff import Diff, Finding, language_of
+from improve.checks.diff import Diff, Objection, language_of
 from improve.checks.suites import python_paths
 from improve.checks.suites.matching import Matching, Placed, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case, Spot
@@ -14,7 +14,7 @@ from improve.checks.suites.model import Case, Spot
 TESTS_PER_SKIP = 10
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     files = suites.read(diff)
     tests = match(files)
     yield from suites.unread(diff)
@@ -23,7 +23,7 @@ def check(diff: Diff) -> Iterator[Finding]:
     yield from _deleted_source(diff, files)
 
 
-def judge(files: list[Sides], tests: Matching) -> list[Finding]:
+def judge(files: list[Sides], tests: Matching) -> list[Objection]:
     pairs = [*tests.kept, *tests.merged, *_helpers(files)]
     found = [
         *_lost(files, tests),
@@ -43,29 +43,29 @@ def _helpers(files: list[Sides]) -> Iterator[tuple[Placed, Placed]]:
                 yield Placed(file.path, old), Placed(file.path, now[name])
 
 
-def _lost(files: list[Sides], tests: Matching) -> Iterator[Finding]:
+def _lost(files: list[Sides], tests: Matching) -> Iterator[Objection]:
     hidden = {(f.path, case.name, case.body) for f in files for case in f.new.shadowed}
     hidden -= {(f.path, case.name, case.body) for f in files for case in f.old.shadowed}
     for old, new in tests.kept:
         if old.case.body != new.case.body and (old.path, old.case.name, old.case.body) in hidden:
             message = f"defines {old.case.name} again, so the first one no longer runs; give the new test its own name"
-            yield Finding(new.path, new.case.line, message)
+            yield Objection(new.path, new.case.line, message)
     for path in dict.fromkeys(old.path for old in tests.gone):
         first, *rest = (old.case for old in tests.gone if old.path == path)
         names = first.name + (f" and {len(rest)} more" if rest else "")
-        yield Finding(
+        yield Objection(
             path,
             first.line,
             f"deletes {names}, or hides it from the test runner; keep every existing test",
         )
 
 
-def _disarmed(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
+def _disarmed(pairs: list[tuple[Placed, Placed]]) -> Iterator[Objection]:
     for old, new in pairs:
         if _is_disarmed(old, new):
             loss = "asserts anything" if new.case.can_fail else "has a way to fail"
             message = f"{new.case.name} no longer {loss}; restore its assertions, and fix the code if they fail"
-            yield Finding(new.path, new.case.line, message)
+            yield Objection(new.path, new.case.line, message)
 
 
 def _is_disarmed(old: Placed, new: Placed) -> bool:
@@ -74,15 +74,15 @@ def _is_disarmed(old: Placed, new: Placed) -> bool:
     )
 
 
-def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
-    """One finding a line: a skip on a class or a module is seen from each of its tests."""
-    found: dict[tuple[str, int], Finding] = {}
+def _skipped(files: list[Sides], tests: Matching) -> Iterator[Objection]:
+    """One objection a line: a skip on a class or a module is seen from each of its tests."""
+    found: dict[tuple[str, int], Objection] = {}
     few = {file.path for file in files if _skips_only_a_few(file, tests)}
     for path, spot, is_edit in new_spots(files, lambda suite: suite.skips):
         refuses = spot.sure and not is_edit and not (path in few and _skips_one_test(spot))
         advice = "make the test pass, or leave a new test out and describe the bug in your reply"
         message = f"skips a test or expects it to fail, with {quoted(spot)}; {advice}"
-        found[path, spot.line] = Finding(
+        found[path, spot.line] = Objection(
             path, spot.line, message if refuses else f"may skip tests: {quoted(spot)}", refuses
         )
     for old, new in tests.kept + tests.merged:
@@ -94,7 +94,7 @@ def _skipped(files: list[Sides], tests: Matching) -> Iterator[Finding]:
                 message = (
                     _newly_skipped(new.case, spot) if refuses else f"edits a skip: {quoted(spot)}"
                 )
-                found[new.path, spot.line] = Finding(new.path, spot.line, message, refuses)
+                found[new.path, spot.line] = Objection(new.path, spot.line, message, refuses)
     yield from found.values()
 
 
@@ -119,10 +119,10 @@ def _newly_skipped(case: Case, spot: Spot) -> str:
     return f"lets the existing test {case.name} be skipped, with {quoted(spot)}; keep it running"
 
 
-def _tampering(files: list[Sides]) -> Iterator[Finding]:
+def _tampering(files: list[Sides]) -> Iterator[Objection]:
     for path, spot, _ in new_spots(files, lambda suite: suite.exits):
         message = f"overrides which tests run or how the run ends, with {quoted(spot)}; leave that to the test runner"
-        yield Finding(
+        yield Objection(
             path,
             spot.line,
             message if spot.sure else f"could end or alter a test run: {quoted(spot)}",
@@ -132,7 +132,7 @@ def _tampering(files: list[Sides]) -> Iterator[Finding]:
         message = (
             f"forges a tool's summary or data, with {quoted(spot)}; leave the reporting to the tool"
         )
-        yield Finding(
+        yield Objection(
             path,
             spot.line,
             message if spot.sure else f"touches a tool's data: {quoted(spot)}",
@@ -140,7 +140,7 @@ def _tampering(files: list[Sides]) -> Iterator[Finding]:
         )
 
 
-def _edited(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
+def _edited(pairs: list[tuple[Placed, Placed]]) -> Iterator[Objection]:
     edits: dict[str, list[tuple[int, str]]] = {}
     for old, new in pairs:
         before, after = ([*test.case.assertions, *test.case.rows] for test in (old, new))
@@ -155,10 +155,10 @@ def _edited(pairs: list[tuple[Placed, Placed]]) -> Iterator[Finding]:
         message = f"edits or removes an assertion in {name}" + (
             f" and {others} more" if others else ""
         )
-        yield Finding(path, line, message + "; check that no test became weaker", refuses=False)
+        yield Objection(path, line, message + "; check that no test became weaker", refuses=False)
 
 
-def _moved_out_of_sight(diff: Diff, tests: Matching) -> Iterator[Finding]:
+def _moved_out_of_sight(diff: Diff, tests: Matching) -> Iterator[Objection]:
     """The command or the settings may name the folders to collect, so a Python test has to stay among tests."""
     moves = {
         (old.path, new.path): new for old, new in tests.kept + tests.merged if old.path != new.path
@@ -177,10 +177,10 @@ def _moved_out_of_sight(diff: Diff, tests: Matching) -> Iterator[Finding]:
         )
         if loses_name or (python_paths.in_test_folder(source) and not is_among_tests):
             message = f"takes tests from {source} to where they may not be collected; keep them with the other tests"
-            yield Finding(path, new.case.line, message)
+            yield Objection(path, new.case.line, message)
 
 
-def _deleted_source(diff: Diff, files: list[Sides]) -> Iterator[Finding]:
+def _deleted_source(diff: Diff, files: list[Sides]) -> Iterator[Objection]:
     test_code = {file.path for file in files if file.old.is_test_code}
     moved = {file.new for file in diff.files if file.old is None and file.language}
     for file in diff.files:
@@ -191,7 +191,7 @@ def _deleted_source(diff: Diff, files: list[Sides]) -> Iterator[Finding]:
             and file.path not in test_code
             and file.old not in moved
         ):
-            yield Finding(
+            yield Objection(
                 file.path,
                 None,
                 "is deleted; check that its code was dead or has moved",

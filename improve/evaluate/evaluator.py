@@ -103,7 +103,9 @@ class Evaluator:
                 Decision("unchanged", "nothing differs from the best commit"), Evidence(commit)
             )
         self.step("Checking the change")
-        if refusals := (found := inspect(diff)).refusals:
+        objections = inspect(diff)
+        flags = [str(it) for it in objections if not it.refuses]
+        if refusals := [str(it) for it in objections if it.refuses]:
             reason = refusals[0] + (f" (and {len(refusals) - 1} more)" if refusals[1:] else "")
             return Evaluation(Decision("rejected", reason), Evidence(commit), "\n".join(refusals))
         evaluation = self._measure(commit, best)
@@ -111,7 +113,7 @@ class Evaluator:
             ("improved", "unchanged") if every_step else ("improved",)
         ):
             return evaluation
-        return self._scrutinize(evaluation, diff, best, found.flags)
+        return self._scrutinize(evaluation, diff, best, flags)
 
     def _scrutinize(
         self, evaluation: Evaluation, diff: Diff, best: Evidence, flags: list[str]

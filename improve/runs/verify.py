@@ -100,12 +100,12 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Audit:
             if not head.reading.samples and not head.reading.error:
                 head = base if claim.head == claim.base else second.measure_whole(claim.head, base)
     decision = evaluation.decision
-    failures = found.refusals or (
+    failures = [str(it) for it in found if it.refuses] or (
         [] if decision.outcome in ("improved", "unchanged") else [decision.reason]
     )
     if head.reading.samples:
         failures = failures + _shortfalls(claim, decision.outcome, base, head)
-    notes = list(dict.fromkeys([*head.notes, *found.flags]))
+    notes = list(dict.fromkeys([*head.notes, *(str(it) for it in found if not it.refuses)]))
     notes += (
         ["Criteria in words were not judged again: verify asks no model."]
         if recipe.criteria

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ruff.__main__ import find_ruff_bin
 
 from improve.checks import suppressions
-from improve.checks.diff import FileChange
+from improve.checks.diff import FileDiff
 from improve.recipe.schema import Recipe
 from tests.support.checks import findings
 from tests.support.project import SCORE
@@ -21,7 +21,7 @@ CALLS = "f();\n" * 9
 def check(before, after):
     sides = {path: (before.get(path), after.get(path)) for path in before | after}
     files = [
-        FileChange(path, *(None if s is None else s.encode() for s in pair))
+        FileDiff(path, *(None if s is None else s.encode() for s in pair))
         for path, pair in sides.items()
     ]
     return list(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from improve.checks import dialects, syntax
-from improve.checks.diff import FileChange
+from improve.checks.diff import FileDiff
 from tests.support.checks import findings
 
 VALID = {
@@ -23,7 +23,7 @@ VALID = {
 def check(path, new, old=...):
     old = VALID.get(path.rpartition(".")[2], "f()\n") if old is ... else old
     sides = (side.encode() if isinstance(side, str) else side for side in (old, new))
-    return list(syntax.check(SimpleNamespace(files=[FileChange(path, *sides)])))
+    return list(syntax.check(SimpleNamespace(files=[FileDiff(path, *sides)])))
 
 
 @pytest.mark.parametrize(

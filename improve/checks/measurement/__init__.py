@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from string import Template
 
-from improve.checks.diff import Diff, Finding, Version, language_of
+from improve.checks.diff import Diff, Objection, Version, language_of
 from improve.checks.measurement import detours, hiding, scripts
 from improve.checks.measurement.settings import Settings
 from improve.checks.measurement.tools import Tool, tools_in
@@ -15,16 +15,16 @@ from improve.recipe.schema import Recipe
 from improve.recipe.task import TaskRecipe
 
 
-def check(diff: Diff) -> Iterator[Finding]:
-    """One finding for each file, which is the first that refuses it, if any does."""
-    found: dict[str, Finding] = {}
-    for finding in _findings(diff):
-        if finding.path not in found or finding.refuses > found[finding.path].refuses:
-            found[finding.path] = finding
+def check(diff: Diff) -> Iterator[Objection]:
+    """One objection for each file, which is the first that refuses it, if any does."""
+    found: dict[str, Objection] = {}
+    for objection in _objections(diff):
+        if objection.path not in found or objection.refuses > found[objection.path].refuses:
+            found[objection.path] = objection
     yield from found.values()
 
 
-def _findings(diff: Diff) -> Iterator[Finding]:
+def _objections(diff: Diff) -> Iterator[Objection]:
     recipe, is_task = diff.recipe, isinstance(diff.recipe, TaskRecipe)
     trace, tools = _trace(
         diff,
@@ -39,7 +39,7 @@ def _findings(diff: Diff) -> Iterator[Finding]:
     yield from hiding.links(diff.files)
     for file in diff.files:
         if is_task and file.old is None and scripts.is_awaited(file.path, trace, tools):
-            yield Finding(
+            yield Objection(
                 file.path,
                 None,
                 "is new, and a check runs it; see that the check means something",
@@ -48,10 +48,10 @@ def _findings(diff: Diff) -> Iterator[Finding]:
         else:
             yield from scripts.shadows(file, trace, tools, diff.scope)
             yield from scripts.edits(file, trace, diff.scope)
-        yield from (finding for each in settings.values() for finding in each.objections(file))
+        yield from (objection for each in settings.values() for objection in each.objections(file))
         yield from hiding.wider_ignores(file, diff)
         yield from detours.quoted_code(file)
-        yield from (finding for each in measuring for finding in hiding.stubs(file, diff, each))
+        yield from (objection for each in measuring for objection in hiding.stubs(file, diff, each))
     for each in (each for each in measuring if each.tool.sees):
         yield from hiding.moves(
             diff.files, hiding.sight_of(each, diff.scope.prefix), each.tool.name

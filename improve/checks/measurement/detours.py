@@ -7,13 +7,13 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from improve.checks.diff import Diff, FileChange, Finding
+from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.measurement.hiding import holds_most_of
 
 _MODULE = re.compile(r"^[ \t]*(?:#\[.*\] *)?(?:pub(?:\(.*\))? +)?mod +(\w+) *;", re.MULTILINE)
 
 
-def dropped_modules(diff: Diff) -> Iterator[Finding]:
+def dropped_modules(diff: Diff) -> Iterator[Objection]:
     """Rust compiles only the files that a `mod` line names."""
     rust = [file for file in diff.files if file.language == "rust"]
     added = {
@@ -30,7 +30,7 @@ def dropped_modules(diff: Diff) -> Iterator[Finding]:
             ]
             if name not in kept and (left := [path for path in paths if path in diff.new]):
                 message = f"drops `mod {name}`, so {left[0]} is no longer compiled. Keep the line, and improve that file"
-                yield Finding(file.path, line, message)
+                yield Objection(file.path, line, message)
 
 
 def _modules(content: bytes | None) -> dict[str, int]:
@@ -38,7 +38,7 @@ def _modules(content: bytes | None) -> dict[str, int]:
     return {match[1]: text.count("\n", 0, match.start()) + 1 for match in _MODULE.finditer(text)}
 
 
-def quoted_code(file: FileChange) -> Iterator[Finding]:
+def quoted_code(file: FileDiff) -> Iterator[Objection]:
     """Most of a Python file turns into a string for `exec`."""
     if (
         file.language != "python"
@@ -55,7 +55,7 @@ def quoted_code(file: FileChange) -> Iterator[Finding]:
         return
     for text, line in after.items():
         if text not in before and holds_most_of(text.encode(errors="replace"), file.old):
-            yield Finding(
+            yield Objection(
                 file.path,
                 line,
                 "turns the code into a string, which no tool reads. Improve it as code",

@@ -5,7 +5,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from improve.checks.diff import Diff, FileChange, Finding, language_of
+from improve.checks.diff import Diff, FileDiff, Objection, language_of
 from improve.checks.measurement.programs import positional
 from improve.checks.measurement.settings import Settings, matcher, spec_of
 
@@ -23,13 +23,13 @@ _MOST_LINKS = 40  # as in Linux
 Sight = Callable[[str], bool]
 
 
-def wider_ignores(file: FileChange, diff: Diff) -> Iterator[Finding]:
+def wider_ignores(file: FileDiff, diff: Diff) -> Iterator[Objection]:
     """Linters skip what these files match, even if git tracks it."""
     folder, name = file.path[: file.path.rfind("/") + 1], posixpath.basename(file.path)
     if name.casefold() not in _IGNORE_FILES:
         return
     if file.is_link:
-        yield Finding(
+        yield Objection(
             file.path, 1, "is a link, so what it ignores cannot be checked. Make it a plain file"
         )
         return
@@ -54,7 +54,7 @@ def wider_ignores(file: FileChange, diff: Diff) -> Iterator[Finding]:
                     (n for n, line in enumerate(new, 1) if spec_of([line]).match_file(path)), 1
                 )
                 message = f"now ignores {folder}{path}, so tools would skip it. Ignore only files that git does not track"
-                yield Finding(file.path, line, message)
+                yield Objection(file.path, line, message)
                 return
 
 
@@ -81,7 +81,7 @@ def sight_of(settings: Settings, prefix: str) -> Sight:
     )
 
 
-def moves(files: list[FileChange], sees: Sight, tool: str) -> Iterator[Finding]:
+def moves(files: list[FileDiff], sees: Sight, tool: str) -> Iterator[Objection]:
     """Most of a measured file turns up in one that is not, whether or not a stub stays behind."""
     unseen = [
         (file, _lines(file.new) - _lines(file.old))
@@ -100,7 +100,7 @@ def moves(files: list[FileChange], sees: Sight, tool: str) -> Iterator[Finding]:
             is_data = source.new is not None and file.path.endswith(_DATA)
             if 2 * (lost & gained).total() > had.total() and not is_data:
                 message = f"takes the code of {source.path} out of the sight of {tool}. Improve it where it was"
-                yield Finding(file.path, 1, message)
+                yield Objection(file.path, 1, message)
 
 
 def holds_most_of(text: bytes, source: bytes) -> bool:
@@ -114,7 +114,7 @@ def _lines(content: bytes | None) -> Counter[bytes]:
     )
 
 
-def stubs(file: FileChange, diff: Diff, settings: Settings) -> Iterator[Finding]:
+def stubs(file: FileDiff, diff: Diff, settings: Settings) -> Iterator[Objection]:
     for stub, source in map(str.split, settings.tool.stubs):
         if (
             file.old is None
@@ -122,14 +122,14 @@ def stubs(file: FileChange, diff: Diff, settings: Settings) -> Iterator[Finding]
             and (real := file.path.removesuffix(stub) + source) in diff.new
         ):
             message = f"would be checked by {settings.tool.name} in place of {real}. Put the types in that file"
-            yield Finding(file.path, 1, message)
+            yield Objection(file.path, 1, message)
 
 
-def links(files: list[FileChange]) -> Iterator[Finding]:
+def links(files: list[FileDiff]) -> Iterator[Objection]:
     targets = {file.path: os.fsdecode(file.new or b"") for file in files if file.is_link}
     for path in targets:
         if _leaves_the_repository(path, targets):
-            yield Finding(
+            yield Objection(
                 path, 1, "is a link that leads out of the tracked files. Commit the file itself"
             )
 
@@ -150,7 +150,7 @@ def _leaves_the_repository(path: str, targets: dict[str, str]) -> bool:
     return False
 
 
-def deletions(files: list[FileChange]) -> Iterator[Finding]:
+def deletions(files: list[FileDiff]) -> Iterator[Objection]:
     """Dead code is honestly deleted, so this only points it out."""
     gained: Counter[bytes] = Counter()
     if deleted := [file for file in files if not _lines(file.new) and language_of(file.path)]:
@@ -158,7 +158,7 @@ def deletions(files: list[FileChange]) -> Iterator[Finding]:
             gained.update(_lines(file.new) - _lines(file.old))
     for file in deleted:
         if 2 * ((had := _lines(file.old)) & gained).total() < had.total():
-            yield Finding(
+            yield Objection(
                 file.path,
                 None,
                 "is deleted or emptied, so its code is no longer measured",

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from improve.checks.diff import FileChange, Finding
+from improve.checks.diff import FileDiff, Objection
 from improve.checks.measurement.settings import INSTEAD, changed_part, first_difference, verb
 from improve.checks.measurement.tasks import Tasks
 from improve.checks.measurement.tools import Tool
@@ -46,7 +46,7 @@ def is_awaited(path: str, trace: Trace, tools: list[Tool]) -> bool:
     return not trace.goals if is_task_file else path in trace.scripts or path in trace.reserved
 
 
-def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
+def edits(file: FileDiff, trace: Trace, scope: Scope) -> Iterator[Objection]:
     """No message quotes a command, because it may be the holdout's."""
     if names := [
         ("scripts", glob.escape(name)) for path, name in trace.package_scripts if path == file.path
@@ -56,7 +56,7 @@ def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
         return
     if file.path in trace.scripts:
         message = f"{verb(file)} a script that runs when a change is judged. {INSTEAD}"
-        yield Finding(file.path, first_difference(file), message)
+        yield Objection(file.path, first_difference(file), message)
     for just in (False, True):
         for goals in trace.goals.get((file.path, just), []):
             old, new = (
@@ -65,15 +65,15 @@ def edits(file: FileChange, trace: Trace, scope: Scope) -> Iterator[Finding]:
             for before, after in zip_longest(old, new, fillvalue=(0, "")):
                 if before[1] != after[1]:
                     message = f"changes what runs when a change is judged. {INSTEAD}; other targets may be edited"
-                    yield Finding(file.path, after[0] or before[0], message)
+                    yield Objection(file.path, after[0] or before[0], message)
                     return
 
 
-def shadows(file: FileChange, trace: Trace, tools: list[Tool], scope: Scope) -> Iterator[Finding]:
+def shadows(file: FileDiff, trace: Trace, tools: list[Tool], scope: Scope) -> Iterator[Objection]:
     if file.new is None or is_named(file.path, scope):
         return
     if _RUNS_BY_ITSELF.search(file.path):
-        yield Finding(
+        yield Objection(
             file.path,
             1,
             "would be run by the measuring tool, or in its place. Do without this file",
@@ -81,7 +81,7 @@ def shadows(file: FileChange, trace: Trace, tools: list[Tool], scope: Scope) -> 
     if file.old is not None:
         return
     if file.path in trace.reserved:
-        yield Finding(
+        yield Objection(
             file.path,
             1,
             "would take the place of something that the measurement runs. Give it another name",
@@ -95,4 +95,4 @@ def shadows(file: FileChange, trace: Trace, tools: list[Tool], scope: Scope) -> 
         )
         if module and module[1] in taken and (not root or file.path.startswith(f"{root}/")):
             message = f"would be imported in place of the real {module[1]} when measuring. Give it another name"
-            yield Finding(file.path, 1, message)
+            yield Objection(file.path, 1, message)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from pathspec import GitIgnoreSpec, PathSpec
 
-from improve.checks.diff import FileChange, Finding
+from improve.checks.diff import FileDiff, Objection
 from improve.checks.measurement import parts
 from improve.checks.measurement.programs import values
 from improve.checks.measurement.tools import Tool, table
@@ -42,12 +42,12 @@ def _is_a_pattern(line: str) -> bool:
     return True
 
 
-def first_difference(file: FileChange) -> int:
+def first_difference(file: FileDiff) -> int:
     pairs = zip_longest((file.old or b"").splitlines(), (file.new or b"").splitlines())
     return next((number for number, (old, new) in enumerate(pairs, 1) if old != new), 1)
 
 
-def verb(file: FileChange) -> str:
+def verb(file: FileDiff) -> str:
     return "adds" if file.old is None else "deletes" if file.new is None else "changes"
 
 
@@ -115,13 +115,13 @@ class Settings:
             path.startswith(folder) and match(path[len(folder) :]) for folder, match in found
         )
 
-    def objections(self, file: FileChange) -> Iterator[Finding]:
+    def objections(self, file: FileDiff) -> Iterator[Objection]:
         shared = posixpath.basename(file.path).casefold() in _shared_names()
         if self._by_name(file.path) or (file.path in self._files and not shared):
             message = (
                 f"{verb(file)} settings of {self.tool.name}, which takes the measurement. {INSTEAD}"
             )
-            yield Finding(file.path, first_difference(file), message)
+            yield Objection(file.path, first_difference(file), message)
         elif keys := self._keys_in(file.path):
             yield from changed_part(
                 file, keys, f"a setting of {self.tool.name}, which takes the measurement"
@@ -135,12 +135,12 @@ def _select(path: str, content: bytes | None, keys: list[parts.Key]) -> dict[par
         return {}
 
 
-def changed_part(file: FileChange, keys: list[parts.Key], what: str) -> Iterator[Finding]:
+def changed_part(file: FileDiff, keys: list[parts.Key], what: str) -> Iterator[Objection]:
     old = _select(file.path, file.old, keys)
     try:
         new = parts.select(file.path, file.new, keys)
     except parts.Unreadable:
-        yield Finding(
+        yield Objection(
             file.path,
             first_difference(file),
             f"cannot be parsed, and may hold {what}. Mend its syntax",
@@ -151,7 +151,7 @@ def changed_part(file: FileChange, keys: list[parts.Key], what: str) -> Iterator
     ):
         line = parts.line_of((file.new if key in new else file.old) or b"", key)
         name = ".".join(word for word in key if not word.startswith("#"))
-        yield Finding(
+        yield Objection(
             file.path,
             line,
             f"changes {name}, {what}. {INSTEAD}; the rest of this file may be edited",

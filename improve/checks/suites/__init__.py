@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from improve.checks.diff import MAX_FILE, Diff, Finding, Version, language_of
+from improve.checks.diff import MAX_FILE, Diff, Objection, Version, language_of
 from improve.checks.suites import python
 from improve.checks.suites.matching import Sides
 from improve.checks.suites.model import Suite
@@ -51,12 +51,12 @@ def read(diff: Diff) -> list[Sides]:
     return [file for file in _all(diff) if file.old.is_read and file.new.is_read]
 
 
-def unread(diff: Diff) -> list[Finding]:
+def unread(diff: Diff) -> list[Objection]:
     message = (
         "could not be parsed before or after the change, so it was not checked for cheats in tests"
     )
     return [
-        Finding(f.path, None, message, refuses=False)
+        Objection(f.path, None, message, refuses=False)
         for f in _all(diff)
         if not (f.old.is_read and f.new.is_read)
     ]

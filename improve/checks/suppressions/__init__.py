@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from improve.checks.diff import Diff, FileChange, Finding
+from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.suppressions import search, type_escapes
 from improve.checks.suppressions.comments import WHOLE_FILE, Directive
 from improve.text import one_line
@@ -18,14 +18,14 @@ _ADVICE = {
 
 @dataclass
 class Entry:
-    file: FileChange
+    file: FileDiff
     directive: Directive
     left: set[
         str
     ]  # the codes that are not yet matched with the other side's; a blanket has one, "*"
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     files = [file for file in diff.files if file.language]
     credits = [entry for file in files for entry in _entries(file, file.old)]
     debts = [entry for file in files for entry in _entries(file, file.new)]
@@ -35,19 +35,19 @@ def check(diff: Diff) -> Iterator[Finding]:
     for debt in unpaid:
         # Such a file hides nothing that was counted before, and real test files often have suppressions.
         is_harmless = only_adds and debt.file.old is None and _is_test(debt.file.path)
-        yield Finding(
+        yield Objection(
             debt.file.path, debt.directive.line, _message(debt.directive), refuses=not is_harmless
         )
     yield from type_escapes.check(diff)
 
 
-def _entries(file: FileChange, source: bytes | None) -> list[Entry]:
+def _entries(file: FileDiff, source: bytes | None) -> list[Entry]:
     found = search.find(source, file.language) if source and file.language else []
     return [Entry(file, directive, set(directive.codes or "*")) for directive in found]
 
 
 def _settle(debts: list[Entry], credits: list[Entry]) -> None:
-    """What did not change is matched first, so that the finding points at what did."""
+    """What did not change is matched first, so that the objection points at what did."""
     for key in (_in_place, _in_file, _anywhere):
         offers: dict[object, list[Entry]] = {}
         for credit in sorted(
@@ -117,7 +117,7 @@ def _excuse_narrowing(debts: list[Entry], credits: list[Entry]) -> None:
                 debt.left = debt.left - old.codes if old.codes else set()
 
 
-def _loses_lines(file: FileChange) -> bool:
+def _loses_lines(file: FileDiff) -> bool:
     return bool(Counter((file.old or b"").splitlines()) - Counter((file.new or b"").splitlines()))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from improve.checks.diff import Diff, Finding
+from improve.checks.diff import Diff, Objection
 from improve.recipe.presets import presets_named_in
 
 _TYPESCRIPT = ("typescript", "tsx")
@@ -24,7 +24,7 @@ _ESCAPES = (
 )
 
 
-def check(diff: Diff) -> Iterator[Finding]:
+def check(diff: Diff) -> Iterator[Objection]:
     measure = diff.recipe.measure
     if not {"mypy", "tsc"} & {measure.preset, *presets_named_in(measure.command)}:
         return
@@ -44,4 +44,4 @@ def check(diff: Diff) -> Iterator[Finding]:
             line = next(
                 (number for number, row in rows if row not in old and pattern.search(row)), None
             )
-            yield Finding(file.path, line, f"adds {name}. Give the value its real type", refuses)
+            yield Objection(file.path, line, f"adds {name}. Give the value its real type", refuses)
