@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from improve.checks import assertions, measurement, secrets, suppressions, syntax, tests
 from improve.checks.diff import Diff, Objection, language_of
+from improve.git.repository import ABSENT
 
 _CHECKS: dict[str, Callable[[Diff], Iterable[Objection]]] = {
     "secrets": secrets.check,
@@ -29,7 +30,7 @@ def inspect(diff: Diff) -> list[Objection]:
 
 def _out_of_scope(diff: Diff) -> Iterator[Objection]:
     for change in diff.changes:
-        if why := diff.scope.objection(change.path):
+        if why := diff.scope.objection(change.path, is_new=change.old_mode == ABSENT):
             yield Objection(change.path, None, why, check="scope")
 
 

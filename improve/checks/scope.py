@@ -1,6 +1,7 @@
-"""What a worker may edit."""
+"""Decides which paths a worker may edit."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec, PathSpec
 
@@ -18,18 +19,33 @@ _AGENT_SETTINGS = (
     "opencode.jsonc",
     ".aider.conf.yml",
 )
-_INSTRUCTIONS = {
-    name.casefold() for name in INSTRUCTIONS + _AGENT_SETTINGS
-}  # macOS opens claude.md for CLAUDE.md
+_AGENT_FILES = INSTRUCTIONS + _AGENT_SETTINGS
+
+
+def _is_agent_file(path: str) -> bool:
+    """Whether an agent could open the path as its own. macOS opens claude.md for CLAUDE.md."""
+    parts = path.casefold().split("/")
+    return any(name.casefold() in parts for name in _AGENT_FILES)
 
 
 def _matcher(lines: Sequence[str]) -> Callable[[str], bool]:
-    """The last line that matches decides. In git itself, `!vendor/` would not take `*.py` back."""
+    """Matches paths to gitignore patterns, of which the last that matches decides.
+
+    In git itself, `!vendor/` would not take `*.py` back.
+    """
     return PathSpec(GitIgnoreSpec.from_lines(lines).patterns).match_file
 
 
+def _layer_matcher(layer: Sequence[str]) -> Callable[[str], bool]:
+    only_excludes = all(line.startswith("!") for line in layer)
+    return _matcher(["*", *layer] if only_excludes else layer)
+
+
 class Scope:
-    """Paths given to it are from the repository's root; its patterns are from the run's folder."""
+    """The paths that a worker may edit in one run.
+
+    Paths given to it are from the repository's root; its patterns are from the run's folder.
+    """
 
     def __init__(
         self,
@@ -39,29 +55,48 @@ class Scope:
         protect: Sequence[str] = (),
         recipe_files: Sequence[str] = (),
     ) -> None:
-        self.prefix, self.protect, self.recipe_files = prefix, protect, recipe_files
-        self.layers = [
-            list(patterns) for patterns in (scope, narrowed) if patterns
-        ]  # a path must match each
-        self._allowed = [
-            _matcher(["*", *layer] if all(line.startswith("!") for line in layer) else layer)
-            for layer in self.layers
-        ]
+        self.prefix = prefix
+        self.protect = protect
+        self.recipe_files = recipe_files
+        # A path must match each layer.
+        self.layers = [list(patterns) for patterns in (scope, narrowed) if patterns]
+        self._allowed = [_layer_matcher(layer) for layer in self.layers]
         self._protected = _matcher(protect)
 
-    def objection(self, path: str) -> str | None:
-        """Why the path may not be edited, or None if it may."""
-        if path in self.recipe_files or _INSTRUCTIONS & set(path.casefold().split("/")):
+    def objection(self, path: str, is_new: bool = False) -> str | None:
+        """Says why the path may not be edited or, with `is_new`, created. None if it may."""
+        if path in self.recipe_files:
+            return "is protected"
+        if _is_agent_file(path) and (is_new or not self.is_lookalike_page(path)):
             return "is protected"
         if not path.startswith(self.prefix):
             return f"is outside {self.prefix}"
         local = path.removeprefix(self.prefix)
         if self._protected(local):
             return "is protected"
-        return None if all(matches(local) for matches in self._allowed) else "is out of scope"
+        if not all(matches(local) for matches in self._allowed):
+            return "is out of scope"
+        return None
 
     def allows(self, path: str) -> bool:
         return self.objection(path) is None
+
+    def is_lookalike_page(self, path: str) -> bool:
+        """Whether this is a page, such as docs/agents.md, that is named like instructions.
+
+        It differs from them in case, and is not in a folder from the root down to the run's,
+        where every agent looks as it starts. A worker may edit such a page, but not add one:
+        on macOS, an agent that works in that folder would read it.
+        """
+        page = PurePosixPath(path)
+        folder = page.parent
+        return (
+            page.suffix == ".md"
+            and _is_agent_file(page.name)
+            and page.name not in _AGENT_FILES
+            and not _is_agent_file(str(folder))
+            and not PurePosixPath(self.prefix).is_relative_to(folder)
+        )
 
 
 def scope_of(prefix: str, recipe: Recipe, started: Started) -> Scope:

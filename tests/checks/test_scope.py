@@ -22,10 +22,45 @@ from tests.support.project import steps
     ],
 )
 def test_objections(path, objection):
-    assert (
-        Scope("pkg/", ["tests/"], [], ["conftest.py"], ["pkg/tests/recipe.yaml"]).objection(path)
-        == objection
+    scope = Scope("pkg/", ["tests/"], [], ["conftest.py"], ["pkg/tests/recipe.yaml"])
+    assert scope.objection(path, is_new=True) == objection
+
+
+@pytest.mark.parametrize("path", ["pkg/docs/agents.md", "pkg/blog/Claude.md", "pkg/a/b/gemini.md"])
+def test_a_page_named_like_instructions_can_be_edited_but_not_added(path):
+    assert Scope("pkg/").objection(path) is None
+    assert Scope("pkg/").objection(path, is_new=True) == "is protected"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "agents.md",
+        "pkg/claude.md",
+        "pkg/docs/AGENTS.md",
+        "pkg/docs/CLAUDE.MD",
+        "pkg/docs/.claude/agents.md",
+        "pkg/docs/.Claude/settings.json",
+        "pkg/docs/OpenCode.json",
+    ],
+)
+def test_instructions_and_settings_that_exist_cannot_be_edited(path):
+    assert Scope("pkg/").objection(path) == "is protected"
+
+
+def test_a_run_edits_an_existing_page_and_plants_none(project):
+    project.commit({"docs/agents.md": "teh agents\n"})
+    worker = steps(
+        "echo 20 | tee score docs/claude.md",
+        "echo 20 > score; mv docs/agents.md docs/AGENTS.md",
+        "echo 20 | tee score docs/agents.md",
     )
+    run = project.run(worker)
+    assert run.column("reason")[:2] == [
+        "scope: docs/claude.md is protected",
+        "scope: docs/AGENTS.md is protected",
+    ]
+    assert project.changed_files(run) == ["docs/agents.md", "score"]
 
 
 def test_the_flag_narrows_and_never_widens():
