@@ -26,14 +26,15 @@ def report(run: str | None, form: str | None) -> None:
     from improve.cli.plan_view import print_plan
     from improve.record.journal import Journal, find_run, started_in
     from improve.report import html, markdown
+    from improve.report.location import with_checked_location
     from improve.tasks import record
     from improve.tasks.report import PlanResult
 
     if plan := record.find(Path.cwd(), run):
-        print_plan(PlanResult(plan[1], plan[1].histories(plan[0])), form)
+        print_plan(PlanResult.of(plan[1], plan[0]), form)
         return
     folder = find_run(Path.cwd(), run)
-    history = Journal.read(folder).history
+    history = with_checked_location(Journal.read(folder).history, started_in(folder))
     if form == "html":
         click.echo(html.page(history, lambda commit: _patch(started_in(folder), commit)), nl=False)
     elif form == "md":

@@ -18,8 +18,9 @@ from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.record import tsv
 from improve.record.history import History
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal, find_run, started_in
 from improve.report import markdown
+from improve.report.location import with_checked_location
 from improve.report.wording import headline
 
 P = ParamSpec("P")
@@ -186,4 +187,6 @@ async def report(
     name = _history(folder, run).run
     if (working := _background.get(name)) and not await working.wait(wait_seconds):
         return f"Still going: {headline(_history(folder, name))}. Call `report` again with wait_seconds."
-    return markdown.report(_history(folder, name), limit=_MOST_REPORT)
+    stored = find_run(_folder(folder), name)
+    history = with_checked_location(Journal.read(stored).history, started_in(stored))
+    return markdown.report(history, limit=_MOST_REPORT)

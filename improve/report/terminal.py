@@ -16,7 +16,8 @@ from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
 from improve.report.escape import for_log
-from improve.report.wording import headline, merge_command, signed, value_of
+from improve.report.location import location_of
+from improve.report.wording import headline, signed, value_of
 from improve.text import count, duration, one_line, quantity
 
 _T = TypeVar("_T", bound="Terminal")
@@ -130,7 +131,7 @@ class Terminal(Listener):
     def conclude(self, history: History) -> None:
         """The last lines: the result, where the work is, and the command that takes it."""
         self.pause()
-        run, commits = run_of(history), count(len(history.keeps), "commit")
+        run = run_of(history)
         self.print(
             "\n",
             (run.result, f"bold {COLOURS[run.result]}"),
@@ -139,18 +140,23 @@ class Terminal(Listener):
         self.offer_resume(run.run, run.stop)
         if run.stop == "goal" and not history.attempts:
             self.print("To aim further, pass --goal.")
-        if not history.keeps:
-            look = (
-                f" To see the last attempt: improve show {len(history.attempts)}"
-                if history.attempts
-                else ""
-            )
-            self.print(f"Nothing was kept.{look}")
-        elif history.started.in_place:
-            self.print(f"The work is {commits} on {run.branch or 'the detached HEAD'}.")
+        if history.keeps:
+            self._offer_work(history)
+        elif history.attempts:
+            last = len(history.attempts)
+            self.print(f"Nothing was kept. To see the last attempt: improve show {last}")
         else:
-            self.print(f"The work is {commits} on the branch {run.branch}. To take it:")
-            self.print((f"  {self.prefix}{merge_command(history)}", "bold"))
+            self.print("Nothing was kept.")
+
+    def _offer_work(self, history: History) -> None:
+        location = location_of(history)
+        work = f"The work is {count(len(history.keeps), 'commit')}"
+        if location.in_checkout:
+            self.print(f"{work} on {location.branch or 'the detached HEAD'}.")
+            return
+        on_branch = f" on the branch {location.branch}" if location.branch else ""
+        self.print(f"{work}{on_branch}. To take it:")
+        self.print((f"  {self.prefix}{location.merge_command}", "bold"))
 
     def offer_resume(self, run: str, stop: str) -> None:
         if stop in _RESUMABLE:

@@ -54,10 +54,6 @@ def usage_line(name: str, usage: Usage) -> str:
     return f"{name}: {count(usage.calls, 'call')}, {dollars(usage.cost_usd)}{tokens}"
 
 
-def merge_command(history: History) -> str:
-    return f"git merge {shlex.quote((history.ended and history.ended.branch) or history.head)}"
-
-
 def verify_command(history: History) -> str:
     """For a reviewer who has the commits but not the journal. RECIPE stands for a recipe that they lack."""
     run, summary = run_of(history), history.ended.summary if history.ended else None

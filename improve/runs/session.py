@@ -16,6 +16,7 @@ from improve.record.events import Ended
 from improve.record.history import History
 from improve.record.journal import Journal, Listener
 from improve.report import markdown
+from improve.report.location import with_checked_location
 from improve.runs import agent_driven
 from improve.runs.keep import Ledger
 from improve.runs.local import Stations
@@ -100,6 +101,7 @@ class Session:
         """For a run that is over, but may have been killed before its log and report were written."""
         assert self.history.ended
         self._log.event(self.history.ended, self.history)
+        self.history = with_checked_location(self.history, self.repository.folder)
         self._write_views()
         return self.history
 

@@ -1,8 +1,8 @@
 """The views of a plan's work, drawn from its record and its runs' journals."""
 
-import shlex
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from improve.decide import Result
@@ -12,6 +12,7 @@ from improve.record.result import Run, run_of
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.content import attention
 from improve.report.content.blocks import Bullets, Code, Overview, Phrase, Section, Table
+from improve.report.location import Location
 from improve.report.wording import dollars, usage_line, value_of
 from improve.tasks.plan_file import OURS
 from improve.tasks.record import Entry, PlanRecord
@@ -22,6 +23,14 @@ from improve.text import count, duration
 class PlanResult:
     record: PlanRecord
     runs: list[tuple[Entry, History]]
+    location: Location | None  # None if nothing was kept
+
+    @classmethod
+    def of(cls, record: PlanRecord, folder: Path) -> "PlanResult":
+        location = None
+        if record.has_branch:
+            location = Location(record.head, record.branch).checked(folder)
+        return cls(record, record.histories(folder), location)
 
     @property
     def done(self) -> int:
@@ -43,7 +52,7 @@ class PlanResult:
 
     @property
     def merge_command(self) -> str | None:
-        return f"git merge {shlex.quote(self.record.branch)}" if self.record.has_branch else None
+        return self.location.merge_command if self.location else None
 
     @cached_property
     def usage(self) -> dict[str, Usage]:
@@ -63,7 +72,7 @@ class PlanResult:
             goal=record.goal,
             base=record.base,
             head=record.head,
-            branch=record.branch if self.merge_command else None,
+            branch=self.location.branch if self.location else None,
             baseline={METRIC: record.done_before},
             best={METRIC: self.done},
             cost_usd=total(self.usage.values()).cost_usd,

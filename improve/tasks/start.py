@@ -62,7 +62,7 @@ def work(
         for watcher in watchers:
             watcher.begin(record)
         Work(TaskRunner(repository, record, options, watchers, review), watchers).run()
-        worked = report.PlanResult(record, record.histories(repository.folder))
+        worked = report.PlanResult.of(record, repository.folder)
         write_whole(
             record.place(repository.folder) / "report.md",
             text := summary_report(report.overview(worked)),

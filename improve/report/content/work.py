@@ -17,7 +17,8 @@ from improve.report.content.blocks import (
     Section,
     Table,
 )
-from improve.report.wording import cost, merge_command, usage_line, verify_command
+from improve.report.location import location_of
+from improve.report.wording import cost, usage_line, verify_command
 from improve.text import count, duration
 
 
@@ -26,15 +27,13 @@ def summary_of(history: History) -> Summary:
 
 
 def whereabouts(history: History) -> Phrase:
-    commits, base = count(len(history.keeps), "commit"), history.started.base[:12]
     if not history.keeps:
         return "Nothing was kept."
-    if history.started.in_place:
-        branch = run_of(history).branch
-        return f"The work is {commits} after {base}, on", Code(
-            branch
-        ) if branch else "the detached HEAD"
-    return f"The work is {commits} after {base}. To take it:", Code(merge_command(history))
+    location = location_of(history)
+    work = f"The work is {count(len(history.keeps), 'commit')} after {history.started.base[:12]}"
+    if not location.in_checkout:
+        return f"{work}. To take it:", Code(location.merge_command)
+    return f"{work}, on", Code(location.branch) if location.branch else "the detached HEAD"
 
 
 def files(history: History) -> Section | None:
