@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from improve.process import run_program
 from improve.workspace.environment import our_ruff
 
 _TIMEOUT = 20
@@ -126,12 +127,11 @@ def _accepts(command: list[str], name: str, source: bytes) -> bool:
             [] if command[0] == "rustfmt" else [name]
         )  # given a file, it would look for that file's modules
         try:
-            done = subprocess.run(
+            done = run_program(
                 [program, *command[1:], *files],
-                input=source,
+                stdin=source,
                 cwd=folder,
                 env=env,
-                capture_output=True,
                 timeout=_TIMEOUT,
             )
         except (OSError, subprocess.TimeoutExpired):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 import click
@@ -17,6 +18,10 @@ _JSON_ON_FAILURE: dict[str, dict[str, object]] = {
 
 
 class Command(click.Command):
+    """A command whose failures, and whose ending by a signal, become a message and an exit code."""
+
+    handles_signals = True
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if os.environ.get("NO_COLOR"):
             ctx.color = False  # every click.echo consults this; rich reads the variable itself
@@ -30,13 +35,14 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         from improve.memory.store import StoreError
-        from improve.process.interrupts import Interrupted
+        from improve.process.interrupts import Interrupted, raising_on_termination
 
         for stream in (sys.stdout, sys.stderr):
             if reconfigure := getattr(stream, "reconfigure", None):
                 reconfigure(errors="replace")
         try:
-            return super().invoke(ctx)
+            with raising_on_termination() if self.handles_signals else nullcontext():
+                return super().invoke(ctx)
         except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
             raise
         except ImproveError as error:
@@ -72,6 +78,15 @@ class Command(click.Command):
                 "error": message,
             }
         )
+
+
+class ServerCommand(Command):
+    """A command that runs an event loop, which would swallow an exception from a signal handler.
+
+    A signal simply kills it, and its children end when their input closes.
+    """
+
+    handles_signals = False
 
 
 def print_json(value: object) -> None:

@@ -1,10 +1,10 @@
 import click
 
-from improve.cli.failures import Command
+from improve.cli.failures import ServerCommand
 from improve.errors import ImproveError
 
 
-@click.command(cls=Command, short_help="Serve the loop as tools for an agent (MCP).")
+@click.command(cls=ServerCommand, short_help="Serve the loop as tools for an agent (MCP).")
 def mcp() -> None:
     """Serve measure, decide, log and the other tools on standard input and output. An agent program starts this.
 

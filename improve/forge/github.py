@@ -12,6 +12,7 @@ from improve.errors import ImproveError
 from improve.forge.base import Branch, Proposal, PullRequest, Push
 from improve.forge.remote import Remote, without_credentials
 from improve.git.command import LOCATING
+from improve.process import run_program
 from improve.report.markdown import GITHUB_LIMIT
 from improve.text import last_line, one_line
 
@@ -130,12 +131,11 @@ class GitHub:
         env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         env |= {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
         try:
-            done = subprocess.run(
+            done = run_program(
                 ["gh", *args],
                 cwd=self._root,
                 env=env,
-                input=stdin.encode(),
-                capture_output=True,
+                stdin=stdin.encode(),
                 timeout=_TIMEOUT,
             )
         except subprocess.TimeoutExpired:
