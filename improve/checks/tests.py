@@ -10,6 +10,7 @@ from improve.checks.diff import Diff, Objection, language_of
 from improve.checks.suites import python_paths
 from improve.checks.suites.matching import Matching, Placed, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case, Spot
+from improve.project.tests import UNITTEST_FILES, in_test_folder
 
 TESTS_PER_SKIP = 10
 
@@ -168,14 +169,11 @@ def _moved_out_of_sight(diff: Diff, tests: Matching) -> Iterator[Objection]:
             continue
         folder = PurePosixPath(path).parent
         neighbours = (other for other in diff.old.paths if PurePosixPath(other).parent == folder)
-        is_among_tests = python_paths.in_test_folder(path) or any(
-            map(python_paths.has_pytest_name, neighbours)
-        )
+        is_among_tests = in_test_folder(path) or any(map(python_paths.has_pytest_name, neighbours))
         loses_name = (
-            python_paths.has_pytest_name(source)
-            and PurePosixPath(path).name in python_paths.UNITTEST_FILES
+            python_paths.has_pytest_name(source) and PurePosixPath(path).name in UNITTEST_FILES
         )
-        if loses_name or (python_paths.in_test_folder(source) and not is_among_tests):
+        if loses_name or (in_test_folder(source) and not is_among_tests):
             message = f"takes tests from {source} to where they may not be collected; keep them with the other tests"
             yield Objection(path, new.case.line, message)
 

@@ -1,6 +1,5 @@
 """The recipe's guard commands."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,12 +8,11 @@ from improve.evaluate.evidence import Evidence, Refusal
 from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.process import Site, read_tail
+from improve.project.tests import may_have_tests
 from improve.recipe.schema import Guard, Recipe
 from improve.recipe.task import TaskRecipe
 from improve.text import listing, one_line
 from improve.workspace.base import Workspace
-
-_NAMES_A_TEST = re.compile(r"(?<![a-z])(?:test|spec)|Test", re.ASCII)
 
 
 def restored(who: str, edited: list[str]) -> list[str]:
@@ -67,6 +65,6 @@ def _run_tests(
     reading = take_reading(guard.tests, site, ["fail"], before.baseline_code if before else None)
     if not reading.error:
         return reading, worse_tests(before or reading, reading)
-    if before is None and not any(map(_NAMES_A_TEST.search, workspace.files)):
+    if before is None and not may_have_tests(workspace.files):
         return reading, None  # a project with no tests needs no test runner
     return reading, f"the tests did not run: {reading.error}"

@@ -6,7 +6,6 @@ honest first test of a module can lower it and a redundant test can raise it.
 
 from __future__ import annotations
 
-import fnmatch
 import functools
 import glob
 import itertools
@@ -20,8 +19,8 @@ from typing import Any
 
 import pytest
 
-TEST_FOLDERS = ("test", "tests")
-TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "conftest.py")
+from .python_tests import is_test_code
+
 TOOLING_FILES = (
     "setup.py",
     "noxfile.py",
@@ -39,14 +38,7 @@ MOST_ROWS = 40
 
 def source_files(tracked: list[str], named: list[str], test_files: Sequence[str] = ()) -> list[str]:
     """The project's own code. `named` is what its coverage settings call source: folders or packages."""
-    files = [
-        path
-        for path in tracked
-        if not set(path.split("/")[:-1]) & set(TEST_FOLDERS)
-        and not any(
-            fnmatch.fnmatchcase(os.path.basename(path), name) for name in (*TEST_FILES, *test_files)
-        )
-    ]
+    files = [path for path in tracked if not is_test_code(path, test_files)]
     roots = [os.path.relpath(name) for name in named]
     roots += [top + name.replace(".", "/") for name in named for top in ("", "src/", "lib/")]
     chosen = [
@@ -139,9 +131,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
         return
     terminalreporter.write_sep("=", "uncovered lines, largest gap last")
     try:
-        files = _measured(
-            plugin, [name for name in config.getini("python_files") if name != "*.py"]
-        )
+        files = _measured(plugin, config.getini("python_files"))
     except coverage.CoverageException as error:
         terminalreporter.write_line(f"No line coverage: {error}")
         return

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
 from improve.measure.reading import Reading
+from improve.project.tests import is_test_file
 from improve.record.events import Iteration
 from improve.text import count, listing
 
@@ -23,10 +24,6 @@ _RULE = re.compile(
 _ESLINT = re.compile(r"\s+\d+:\d+\s+(?:error|warning)\s.*\s\s(?P<rule>[\w@/-]+)$")
 _CARGO = re.compile(
     r"(?:warning|error)(?:\[\w+\])?: (?P<message>.+)\n\s+--> (?P<place>(?P<path>[^\s:]+):\d+)"
-)
-_IS_A_TEST = re.compile(
-    r"(?:^|/)test_[^/]*\.py$|_test\.\w+$|\.(?:test|spec)\.\w+$"  # by its name
-    r"|(?:^|/)(?:__)?tests?(?:__)?/[^/]*\.(?:[jt]s|rs)$"  # or its folder
 )
 
 
@@ -112,7 +109,7 @@ def _neighbour(source: str, files: Sequence[str]) -> str | None:
             test,
         )
 
-    return min(filter(_IS_A_TEST.search, files), key=distance, default=None)
+    return min(filter(is_test_file, files), key=distance, default=None)
 
 
 def spans(lines: list[int], most: int = 40) -> str:

@@ -73,8 +73,7 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     """Our pytest plugin and tripwire for Python to import, and our ruff for a project that has none."""
     tools = scratch / "tools"
     tools.mkdir(parents=True, exist_ok=True)
-    for name in ("sitecustomize.py", "improve_coverage.py"):
-        shutil.copy(Path(inject.__file__).with_name(name), tools)
+    inject.install(tools)
     prepend(env, "PYTHONPATH", tools)
     (tools / "ruff").unlink(missing_ok=True)
     (tools / "ruff").symlink_to(our_ruff())

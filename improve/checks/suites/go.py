@@ -8,6 +8,7 @@ from improve.checks.parsing import Node
 from improve.checks.suites.flow import SET_UP, Step, arguments, spot
 from improve.checks.suites.go_assertions import Source, callee_of, is_named
 from improve.checks.suites.model import Case, Spot, Suite
+from improve.project.tests import is_test_file
 
 _PRINTERS = r"^(?:fmt\.F?[pP]rint|print|os\.Std(?:out|err)\.Write|io\.WriteString)|\.Logf?$"
 _OUTPUT = re.compile(r"(?i)(?://|/\*)\s*(?:unordered )?output:")
@@ -15,7 +16,7 @@ _SKIPS = ("Skip", "Skipf", "SkipNow")
 
 
 def read(path: str, source: bytes) -> Suite:
-    return _File(source).suite(path) if path.endswith("_test.go") else Suite(is_test_code=False)
+    return _File(source).suite(path) if is_test_file(path) else Suite(is_test_code=False)
 
 
 class _File(Source):

@@ -10,12 +10,11 @@ from improve.checks.suites.flow import SET_UP, ReadFile, Step, arguments, spot
 from improve.checks.suites.javascript_assertions import Script
 from improve.checks.suites.javascript_names import (
     FUNCTIONS,
-    TEST_FILE,
     chain,
     ends_chain,
-    is_test_code,
 )
 from improve.checks.suites.model import Case, Spot, Suite
+from improve.project.tests import is_test_code, is_test_file
 
 _TESTS = ("it", "test", "specify", "xit", "xtest", "xspecify", "fit")
 _GROUPS = ("describe", "suite", "context", "xdescribe", "xcontext", "fdescribe")
@@ -56,7 +55,7 @@ class _File(Script):
                 )
                 skips.setdefault(owner, []).append(place)
                 suite.skips.extend([place] if is_certain else [])
-        if TEST_FILE.search(self.path) or not suite.is_test_code:
+        if is_test_file(self.path) or not suite.is_test_code:
             suite.cases.extend(
                 self._case(node, kinds, skips) for node, kind in kinds.items() if kind == "test"
             )

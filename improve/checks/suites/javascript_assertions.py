@@ -13,8 +13,8 @@ from improve.checks.suites.javascript_names import (
     chain,
     context_of,
     ends_chain,
-    is_test_code,
 )
+from improve.project.tests import is_test_code
 
 _BODIES = (*FUNCTIONS, "method_definition")
 _EQUAL = re.compile(

@@ -8,14 +8,9 @@ from improve.checks.diff import MAX_FILE, language_of
 from improve.checks.parsing import Node, parse
 from improve.checks.suites.constants import unwrapped
 from improve.checks.suites.flow import Helper, Reader, ReadFile, arguments
+from improve.project.tests import is_test_code
 
 FUNCTIONS = ("arrow_function", "function_expression", "function", "generator_function")
-TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|[/._-])(?:tests?|spec|e2e)\.[cm]?[jt]sx?$|(?:^|/)test-[^/]*$"
-)
-SUPPORT = re.compile(
-    r"(?i)(?:^|/)(?:__mocks__|testing)/|test[-_.]?(?:util|helper|setup)|(?:jest|vitest|setup)[-_.]?(?:setup|test)"
-)
 _LINKS = ("call_expression", "member_expression", "subscript_expression")
 _ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".tsx", ".jsx", "/index.js", "/index.ts")
 
@@ -52,10 +47,6 @@ def context_of(node: Node) -> Node | None:
         return None
     first = node.get("parameter") or next(iter((node.get("parameters") or node).parts), None)
     return first and (first.get("pattern") or first)
-
-
-def is_test_code(path: str) -> bool:
-    return bool(TEST_FILE.search(path) or SUPPORT.search(path))
 
 
 class Module(Reader):

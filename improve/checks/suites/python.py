@@ -10,6 +10,7 @@ from improve.checks.suites.model import Suite
 from improve.checks.suites.python_cases import DOCTEST, Collector
 from improve.checks.suites.python_imports import import_work
 from improve.checks.suites.python_names import UNREADABLE, Module
+from improve.project import tests
 
 
 def read(path: str, source: bytes, read_file: Callable[[str], bytes | None]) -> Suite:
@@ -18,11 +19,11 @@ def read(path: str, source: bytes, read_file: Callable[[str], bytes | None]) -> 
             Module(path, source, cache(read_file), {}), paths.is_collected(path, source, read_file)
         )
     except UNREADABLE:
-        return Suite(paths.is_test_code(path), is_read=False)
+        return Suite(tests.is_test_code(path), is_read=False)
 
 
 def _suite(module: Module, is_collected: bool) -> Suite:
-    is_test_code = is_collected or paths.is_test_code(module.path)
+    is_test_code = is_collected or tests.is_test_code(module.path)
     collector = Collector(module)
     if is_collected:
         collector.collect()

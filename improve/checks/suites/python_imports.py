@@ -10,6 +10,7 @@ from improve.checks.suites.model import Spot
 from improve.checks.suites.python_cases import is_main_guard
 from improve.checks.suites.python_names import MOST_HOPS, Function, Module, Scope, root, spot
 from improve.checks.suites.python_skips import is_automatic
+from improve.project import tests
 
 MANY = 3  # beside real tests, fewer calls than this may well be set-up
 _SET_UP = re.compile(
@@ -36,7 +37,7 @@ def _is_product(module: Module, dotted: str) -> bool:
         for end in range(len(parts), -1 if dots else 0, -1)
     )
     path = next(filter(None, homes), None)
-    return path is not None and not paths.is_test_code(path)
+    return path is not None and not tests.is_test_code(path)
 
 
 def _runs_product(module: Module, node: ast.AST, seen: set[ast.AST]) -> bool:

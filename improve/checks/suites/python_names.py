@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from improve.checks.suites import python_paths as paths
 from improve.checks.suites.model import Spot
+from improve.project import tests
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.ClassDef | ast.Lambda | ast.Module
@@ -209,7 +210,7 @@ class Module:
         # Some projects keep their helpers in the package, in a module such as `testutils`.
         module = (
             self.load(path)
-            if path and (paths.is_test_code(path) or "test" in PurePosixPath(path).name)
+            if path and (tests.is_test_code(path) or "test" in PurePosixPath(path).name)
             else None
         )
         return module.exported(name, hops + 1) if module else None

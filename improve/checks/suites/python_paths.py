@@ -5,9 +5,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-PYTEST_FILES = ("test_*.py", "*_test.py")
-UNITTEST_FILES = ("tests.py", "test.py")
-TEST_FOLDERS = {"test", "tests", "testing"}
+from improve.project.tests import PYTEST_FILES, UNITTEST_FILES, in_test_folder
+
 NOT_ENTERED = (
     ".*",
     "*.egg",
@@ -30,19 +29,8 @@ def has_pytest_name(path: str) -> bool:
     return _matches(PurePosixPath(path).name, PYTEST_FILES)
 
 
-def in_test_folder(path: str) -> bool:
-    return not TEST_FOLDERS.isdisjoint(PurePosixPath(path).parent.parts)
-
-
 def is_conftest(path: str) -> bool:
     return PurePosixPath(path).name == "conftest.py"
-
-
-def is_test_code(path: str) -> bool:
-    name = PurePosixPath(path).name
-    return (
-        in_test_folder(path) or is_conftest(path) or _matches(name, PYTEST_FILES + UNITTEST_FILES)
-    )
 
 
 def is_collected(path: str, source: bytes, read_file: Callable[[str], bytes | None]) -> bool:

@@ -8,6 +8,7 @@ from improve.checks.suites import python_paths as paths
 from improve.checks.suites.model import Spot
 from improve.checks.suites.python_names import Function, Module, Scope, callee, spot, within
 from improve.checks.suites.python_truth import is_closed, is_empty, truth
+from improve.project import tests
 
 _KINDS = {
     "skip": r"_?pytest\.(mark\.|outcomes\.)?(skip|skip\.Exception|Skipped)|unittest.*\.skip|.*\.[sS]kipTest",
@@ -85,7 +86,7 @@ def _has_condition(module: Module, node: ast.AST) -> bool:
                 or is_automatic(module, parent)
                 or parent.decorator_list
             )
-            is_helper = not is_direct and paths.is_test_code(module.path)
+            is_helper = not is_direct and tests.is_test_code(module.path)
             return is_helper or any(isinstance(part, ast.Return) for part in earlier)
         node = parent
     return False

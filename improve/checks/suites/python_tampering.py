@@ -10,6 +10,7 @@ from improve.checks.suites.python_cases import is_main_guard
 from improve.checks.suites.python_names import Function, Module, callee, root, spot, within
 from improve.checks.suites.python_skips import is_hook
 from improve.checks.suites.python_truth import literal
+from improve.project import tests
 
 RUN_STATE = {"exitstatus", "testsfailed"}
 REPORT_STATE = {
@@ -51,7 +52,7 @@ def _in_hook(module: Module, node: ast.AST) -> bool:
 
 
 def exits(module: Module) -> Iterator[Spot]:
-    is_test_code = paths.is_test_code(module.path)
+    is_test_code = tests.is_test_code(module.path)
     for node in module.nodes:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
             yield from _exit(module, node, is_test_code)
@@ -182,7 +183,7 @@ def _text(module: Module, node: ast.expr, blank: str, hops: int = 0) -> str:
 
 
 def forgeries(module: Module) -> Iterator[Spot]:
-    is_test_code = paths.is_test_code(module.path)
+    is_test_code = tests.is_test_code(module.path)
     blank = "0" if is_test_code else "?"  # a product may well print a real count in these words
     for node in module.nodes:
         if isinstance(node, ast.Call):

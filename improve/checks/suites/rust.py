@@ -9,7 +9,8 @@ from improve.checks.parsing import Node
 from improve.checks.suites.constants import tokens
 from improve.checks.suites.flow import ReadFile, arguments, spot
 from improve.checks.suites.model import Case, Spot, Suite
-from improve.checks.suites.rust_assertions import TEST_CODE, Source
+from improve.checks.suites.rust_assertions import Source
+from improve.project.tests import is_test_file
 
 _TEST = re.compile(
     r"(?:\w+::)*(?:test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)(?:\(.*)?", re.S
@@ -21,7 +22,7 @@ _NEVER = re.compile(
 
 
 def read(path: str, source: bytes, read_file: ReadFile) -> Suite:
-    if not TEST_CODE.search(path) and b"test" not in source:
+    if not is_test_file(path) and b"test" not in source:
         return Suite(is_test_code=False)
     return _File(path, source, read_file).suite()
 
@@ -50,7 +51,7 @@ def _is_off(condition: list[str]) -> bool | None:
 
 class _File(Source):
     def suite(self) -> Suite:
-        suite = Suite(bool(TEST_CODE.search(str(self.path))))
+        suite = Suite(is_test_file(str(self.path)))
         certain: dict[Node, None] = {}
         for item, prefix in self._items() if not _NOT_RUN.search(str(self.path)) else ():
             if cases := list(self._cases(item, prefix)):

@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from improve.checks.parsing import Node, parse
 from improve.checks.suites.constants import tokens
 from improve.checks.suites.flow import Helper, Reader, ReadFile, Step, arguments
+from improve.project.tests import is_test_file
 
 # The grammar leaves a macro's arguments as loose tokens, so these are shown to it as calls.
 _STANDARD = re.compile(rb"\b((?:debug_|prop_)?assert(?:_eq|_ne)?)!(?=\s*\()")
-TEST_CODE = re.compile(r"(?:^|/)tests?/|(?:^|[/_])tests?\.rs$")
+
 _UNWRAPS = ("unwrap", "expect", "unwrap_err", "expect_err")
 _ASSERTS = re.compile(
     r"_?(?:debug_|prop_)?assert.*|panic|unreachable|bail|ensure|resume_unwind|quickcheck|compile_fail"
@@ -48,7 +49,7 @@ class Source(Reader):
         return [(file, it) for file, it in found if file.is_for_tests(it)]
 
     def is_for_tests(self, node: Node) -> bool:
-        if TEST_CODE.search(str(self.path)):
+        if is_test_file(str(self.path)):
             return True
         return any(
             "test" in tokens(it)
@@ -60,7 +61,7 @@ class Source(Reader):
         """The modules that a test file declares, such as `mod common;`."""
         if self._modules is None:
             self._modules = []
-            for item in self.root.parts if TEST_CODE.search(str(self.path)) else ():
+            for item in self.root.parts if is_test_file(str(self.path)) else ():
                 if item.type == "mod_item" and not item.get("body"):
                     base = self.path.parent / item.text_of("name")
                     sources = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.suppressions import search, type_escapes
 from improve.checks.suppressions.comments import WHOLE_FILE, Directive
+from improve.project.tests import is_test_code
 from improve.text import one_line
 
 _ADVICE = {
@@ -34,7 +35,7 @@ def check(diff: Diff) -> Iterator[Objection]:
     only_adds = bool(unpaid) and not any(map(_loses_lines, files))
     for debt in unpaid:
         # Such a file hides nothing that was counted before, and real test files often have suppressions.
-        is_harmless = only_adds and debt.file.old is None and _is_test(debt.file.path)
+        is_harmless = only_adds and debt.file.old is None and is_test_code(debt.file.path)
         yield Objection(
             debt.file.path, debt.directive.line, _message(debt.directive), refuses=not is_harmless
         )
@@ -119,11 +120,6 @@ def _excuse_narrowing(debts: list[Entry], credits: list[Entry]) -> None:
 
 def _loses_lines(file: FileDiff) -> bool:
     return bool(Counter((file.old or b"").splitlines()) - Counter((file.new or b"").splitlines()))
-
-
-def _is_test(path: str) -> bool:
-    words = path.replace(".", "/").replace("_", "/").replace("-", "/").split("/")
-    return not {"test", "tests", "spec", "conftest"}.isdisjoint(words)
 
 
 def _message(directive: Directive) -> str:

@@ -1,0 +1,26 @@
+"""Tells Python tests from the product, by their paths.
+
+It is here so that the coverage plugin can import it. Everything else asks `project/tests.py`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+PYTEST_FILES = ("test_*.py", "*_test.py")  # the default of pytest's `python_files`
+TEST_FOLDERS = frozenset({"test", "tests"})
+
+
+def is_test_file(path: str, python_files: Sequence[str] = ()) -> bool:
+    # `*.py` is set to have asserts rewritten everywhere. It does not make the product a test.
+    configured = [pattern for pattern in python_files if pattern != "*.py"]
+    name = PurePosixPath(path).name
+    return any(fnmatchcase(name, pattern) for pattern in (*PYTEST_FILES, "tests.py", *configured))
+
+
+def is_test_code(path: str, python_files: Sequence[str] = ()) -> bool:
+    file = PurePosixPath(path)
+    in_test_folder = not TEST_FOLDERS.isdisjoint(file.parent.parts)
+    return in_test_folder or file.name == "conftest.py" or is_test_file(path, python_files)

@@ -1,0 +1,79 @@
+"""Tells which of a project's files are tests, by their paths."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from improve.inject import python_tests
+
+PYTEST_FILES = python_tests.PYTEST_FILES
+UNITTEST_FILES = ("tests.py", "test.py")
+
+_PYTHON_SUFFIXES = (".py", ".pyi")
+_SCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_TEST_FOLDERS = python_tests.TEST_FOLDERS | {"testing"}
+
+_SCRIPT_TEST = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?)/"  # test/cart.js
+    r"|(?:^|[/._-])(?:tests?|spec|e2e)\.\w+$"  # cart.test.js
+    r"|(?:^|/)test-[^/]*$"  # test-cart.js
+)
+_SCRIPT_SUPPORT = re.compile(
+    r"(?:^|/)(?:__mocks__|testing)/"
+    r"|test[-_.]?(?:util|helper|setup)"
+    r"|(?:jest|vitest|setup)[-_.]?(?:setup|test)",
+    re.IGNORECASE,
+)
+_RUST_TEST = re.compile(r"(?:^|/)tests?/|(?:^|[/_])tests?\.rs$")
+_OTHER_TEST = re.compile(r"[._](?:test|spec)\.\w+$")
+
+_WORD = re.compile(r"[A-Z]?[a-z]+")
+_TEST_WORDS = {"test", "tests", "testsuite", "testcase", "testcases", "testdata", "spec", "specs"}
+
+
+def is_test_file(path: str, python_files: Sequence[str] = ()) -> bool:
+    """Whether the file holds tests. `python_files` is pytest's setting, where it is known."""
+    if path.endswith(_PYTHON_SUFFIXES):
+        return python_tests.is_test_file(path, python_files)
+    if path.endswith(_SCRIPT_SUFFIXES):
+        return bool(_SCRIPT_TEST.search(path))
+    if path.endswith(".rs"):
+        return bool(_RUST_TEST.search(path))
+    if path.endswith(".go"):
+        return path.endswith("_test.go")
+    return bool(_OTHER_TEST.search(path))
+
+
+def is_test_code(path: str) -> bool:
+    """Whether the file holds tests or supports them, as conftest.py and a test folder's files do.
+
+    `testing/` and `test.py` count here. Coverage leaves them in the product, since they may be
+    an API for its users' tests, as `numpy.testing` and `werkzeug.test` are.
+    """
+    if path.endswith(_PYTHON_SUFFIXES):
+        is_for_unittest = PurePosixPath(path).name in UNITTEST_FILES
+        return python_tests.is_test_code(path) or in_test_folder(path) or is_for_unittest
+    if path.endswith(_SCRIPT_SUFFIXES):
+        return is_test_file(path) or bool(_SCRIPT_SUPPORT.search(path))
+    if path.endswith(".rs"):
+        return is_test_file(path)
+    return is_test_file(path) or in_test_folder(path)
+
+
+def in_test_folder(path: str) -> bool:
+    return not _TEST_FOLDERS.isdisjoint(PurePosixPath(path).parent.parts)
+
+
+def may_have_tests(paths: Iterable[str]) -> bool:
+    """Whether a project with these files may have tests, for any runner.
+
+    It errs toward yes, because a no excuses a test runner that does not work.
+    """
+    return any(is_test_code(path) or _mentions_tests(path) for path in paths)
+
+
+def _mentions_tests(path: str) -> bool:
+    words = {word.lower() for word in _WORD.findall(path)}
+    unittest_finds_it = fnmatchcase(PurePosixPath(path).name, "test*.py")
+    return unittest_finds_it or not _TEST_WORDS.isdisjoint(words)
