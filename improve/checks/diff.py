@@ -1,5 +1,7 @@
-"""What a check is given, and what it answers."""
+"""The types that every check shares: the diff that it is given, and the objections it returns."""
 
+import os
+import posixpath
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -43,7 +45,10 @@ def language_of(path: str) -> str | None:
 
 @dataclass(frozen=True)
 class FileDiff:
-    """A rename shows as one deletion and one addition. A link's content is its target."""
+    """The content of one changed file, before and after.
+
+    A rename shows as one deletion and one addition. A link's content is its target.
+    """
 
     path: str
     old: bytes | None  # None when the file is new
@@ -51,51 +56,81 @@ class FileDiff:
     is_link: bool = False
 
     @property
+    def is_parsable(self) -> bool:
+        """False for a link, and for a file that is too large."""
+        size = max(len(self.old or b""), len(self.new or b""))
+        return not self.is_link and size <= MAX_FILE
+
+    @property
     def language(self) -> str | None:
-        """None also for a file that is too large to parse."""
-        too_large = max(len(self.old or b""), len(self.new or b"")) > MAX_FILE
-        return None if too_large or self.is_link else language_of(self.path)
+        """The language to parse the file as, if it is to be parsed."""
+        return language_of(self.path) if self.is_parsable else None
 
 
 class Version:
     """The files of one commit."""
 
     def __init__(self, repository: Repository, commit: str) -> None:
-        self._repository, self._commit = repository, commit
+        self._repository = repository
+        self._commit = commit
 
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:
-        return self._repository.files(self._commit)
+        """Each path's mode and blob."""
+        entries = self._repository.files(self._commit)
+        return {path: (mode, blob) for path, (mode, blob) in entries.items() if mode != SUBMODULE}
 
     @cached_property
     def paths(self) -> list[str]:
-        return sorted(path for path, (mode, _) in self._entries.items() if mode != SUBMODULE)
+        return sorted(self._entries)
 
     def __contains__(self, path: str) -> bool:
-        return path in self._entries and self._entries[path][0] != SUBMODULE
+        return path in self._entries
 
     def read(self, path: str) -> bytes | None:
-        return self._repository.blobs([self._entries[path][1]])[0] if path in self else None
+        if path not in self:
+            return None
+        _, blob = self._entries[path]
+        return self._repository.blobs([blob])[0]
+
+    def link_target(self, path: str) -> str | None:
+        """The path that a symbolic link leads to, from the root. None for any other file."""
+        mode, _ = self._entries[path]
+        if mode != SYMLINK:
+            return None
+        target = os.fsdecode(self.read(path) or b"")
+        return posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
 
 
 class Diff:
-    """From the best commit to an attempt. `old` and `new` list every file, so use them only when needed."""
+    """The changes from the best commit to an attempt.
+
+    `old` and `new` list every file of a commit, so use them only when needed.
+    """
 
     def __init__(
         self, repository: Repository, recipe: Recipe, scope: Scope, old: str, new: str
     ) -> None:
-        self.repository, self.recipe, self.scope = repository, recipe, scope
-        self.old, self.new = Version(repository, old), Version(repository, new)
+        self.repository = repository
+        self.recipe = recipe
+        self.scope = scope
+        self.old = Version(repository, old)
+        self.new = Version(repository, new)
         self.changes: list[Change] = repository.changes(old, new)
 
     @cached_property
     def files(self) -> list[FileDiff]:
-        sides = [((c.old_mode, c.old_blob), (c.new_mode, c.new_blob)) for c in self.changes]
-        names = list(
-            {blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)}
-        )
-        blobs = dict(zip(names, self.repository.blobs(names), strict=True))
+        no_blob = (ABSENT, SUBMODULE)
+        old_blobs = {change.old_blob for change in self.changes if change.old_mode not in no_blob}
+        new_blobs = {change.new_blob for change in self.changes if change.new_mode not in no_blob}
+        names = list(old_blobs | new_blobs)
+        contents = dict(zip(names, self.repository.blobs(names), strict=True))
         return [
-            FileDiff(c.path, blobs.get(c.old_blob), blobs.get(c.new_blob), c.new_mode == SYMLINK)
-            for c in self.changes
+            FileDiff(
+                change.path,
+                old=contents.get(change.old_blob),
+                new=contents.get(change.new_blob),
+                is_link=change.new_mode == SYMLINK,
+            )
+            for change in self.changes
         ]

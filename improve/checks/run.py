@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from improve.checks import assertions, measurement, secrets, suppressions, syntax, tests
 from improve.checks.diff import Diff, Objection, language_of
+from improve.checks.scope import is_agent_file
 from improve.git.repository import ABSENT
 
 _CHECKS: dict[str, Callable[[Diff], Iterable[Objection]]] = {
@@ -30,8 +31,19 @@ def inspect(diff: Diff) -> list[Objection]:
 
 def _out_of_scope(diff: Diff) -> Iterator[Objection]:
     for change in diff.changes:
-        if why := diff.scope.objection(change.path, is_new=change.old_mode == ABSENT):
+        why = diff.scope.objection(change.path, is_new=change.old_mode == ABSENT)
+        if not why and _is_linked_as_instructions(change.path, diff):
+            why = "is protected"
+        if why:
             yield Objection(change.path, None, why, check="scope")
+
+
+def _is_linked_as_instructions(path: str, diff: Diff) -> bool:
+    """Whether a link such as AGENTS.md leads to this page, which is then no mere lookalike."""
+    if not diff.scope.is_lookalike_page(path):
+        return False
+    targets = [diff.old.link_target(link) for link in diff.old.paths if is_agent_file(link)]
+    return path in targets
 
 
 def _unread_sources(diff: Diff) -> Iterator[Objection]:

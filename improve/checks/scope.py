@@ -22,7 +22,7 @@ _AGENT_SETTINGS = (
 _AGENT_FILES = INSTRUCTIONS + _AGENT_SETTINGS
 
 
-def _is_agent_file(path: str) -> bool:
+def is_agent_file(path: str) -> bool:
     """Whether an agent could open the path as its own. macOS opens claude.md for CLAUDE.md."""
     parts = path.casefold().split("/")
     return any(name.casefold() in parts for name in _AGENT_FILES)
@@ -67,7 +67,7 @@ class Scope:
         """Says why the path may not be edited or, with `is_new`, created. None if it may."""
         if path in self.recipe_files:
             return "is protected"
-        if _is_agent_file(path) and (is_new or not self.is_lookalike_page(path)):
+        if is_agent_file(path) and (is_new or not self.is_lookalike_page(path)):
             return "is protected"
         if not path.startswith(self.prefix):
             return f"is outside {self.prefix}"
@@ -92,9 +92,9 @@ class Scope:
         folder = page.parent
         return (
             page.suffix == ".md"
-            and _is_agent_file(page.name)
+            and is_agent_file(page.name)
             and page.name not in _AGENT_FILES
-            and not _is_agent_file(str(folder))
+            and not is_agent_file(str(folder))
             and not PurePosixPath(self.prefix).is_relative_to(folder)
         )
 

@@ -63,6 +63,13 @@ def test_a_run_edits_an_existing_page_and_plants_none(project):
     assert project.changed_files(run) == ["docs/agents.md", "score"]
 
 
+def test_a_page_is_instructions_if_a_link_makes_it_so(project):
+    (project.root / "AGENTS.md").symlink_to("docs/agents.md")
+    project.commit({"docs/agents.md": "Be brief.\n"})
+    run = project.run("echo 20 | tee score docs/agents.md", max_iterations=1)
+    assert run.column("reason") == ["scope: docs/agents.md is protected"]
+
+
 def test_the_flag_narrows_and_never_widens():
     scope = Scope("", ["tests/"], ["unit/", "src/"])
     assert list(map(scope.allows, ["tests/unit/a", "tests/b", "src/c"])) == [True, False, False]

@@ -140,6 +140,15 @@ def test_with_no_scope_all_of_the_folder_can_be_written_but_the_instructions(cla
     assert succeeded(try_all(claude, empty, calls, folder)[1]) == ["read", "a.py", "lib/b.py"]
 
 
+def test_a_page_named_like_instructions_can_be_written(claude, project):
+    paths = ["docs/agents.md", "agents.md", "lib/AGENTS.md"]
+    project.commit(dict.fromkeys(paths, "old\n"))
+    reads = {f"read {path}": on_file("Read", path) for path in paths}
+    writes = {path: write(path) for path in [*paths, "lib/CLAUDE.md"]}
+    _, results = try_all(claude, project, reads | writes)
+    assert succeeded(results) == [*reads, "docs/agents.md"]
+
+
 def test_the_check_is_the_only_command_and_runs_without_the_key(claude, project):
     measure = {
         "command": 'cat score; echo "key=${ANTHROPIC_API_KEY-none}"',

@@ -1,8 +1,11 @@
 """What Claude Code may do while it edits: write what is in scope, and run the measurement."""
 
 import json
+import os
 import re
 import shlex
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from improve.checks.scope import INSTRUCTIONS
@@ -27,8 +30,27 @@ def edit_rules(job: Job) -> tuple[list[str], list[str]]:
         for path in scope.recipe_files
         if path.startswith(scope.prefix)
     ]
-    denied = [rule for pattern in (*INSTRUCTIONS, *protect, *recipes) for rule in _rules(pattern)]
+    patterns = (*_instruction_patterns(job), *protect, *recipes)
+    denied = [rule for pattern in patterns for rule in _rules(pattern)]
     return allowed or ["Edit(/**)"], denied
+
+
+def _instruction_patterns(job: Job) -> Iterator[str]:
+    """Patterns for the instruction files, which spare a page such as docs/agents.md.
+
+    Claude Code's rules ignore case. So where such a page exists, its name is denied only at the
+    top and for the files that are instructions.
+    """
+    site = replace(job.untrusted, scratch=job.untrusted.scratch / "listing")
+    site.run(["git", "ls-files", "-z"], 60, split=True)
+    tracked = os.fsdecode(site.stdout.read_bytes()).split("\0")
+    for name in INSTRUCTIONS:
+        namesakes = [path for path in tracked if Path(path).name.casefold() == name.casefold()]
+        pages = [path for path in namesakes if job.scope.allows(job.scope.prefix + path)]
+        if pages:
+            yield from (f"/{path}" for path in (name, *namesakes) if path not in pages)
+        else:
+            yield name
 
 
 def _rules(pattern: str) -> list[str]:

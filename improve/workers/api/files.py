@@ -42,7 +42,7 @@ class Files:
         if path != Path(os.path.normpath(self.folder / name)):
             raise Refused(f"{name} leads through a symbolic link, to {self.name(path)}")
         objection = (
-            self.scope.objection(path.relative_to(self.root).as_posix())
+            self.scope.objection(path.relative_to(self.root).as_posix(), is_new=not path.exists())
             if self.scope
             else "is read-only"
         )
