@@ -3,21 +3,28 @@
 import itertools
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.git.command import Git, GitError, nul_joined
-from improve.git.objects import ABSENT, SUBMODULE, SYMLINK, Change, Trees
+from improve.git.objects import ABSENT, SUBMODULE, SYMLINK, Change, Files, ObjectReader
+from improve.text import decode
 
 __all__ = ["ABSENT", "SUBMODULE", "SYMLINK", "Change", "Repository", "Uncommitted"]
+_PLAIN_PATCH = ("-p", "--no-ext-diff", "--no-textconv")
 _FALLBACK_IDENTITY = {"NAME": "improve", "EMAIL": "improve@localhost"}
 
 
 @dataclass(frozen=True)
 class Uncommitted:
-    """A folder in which nothing is tracked stands for its files, and ends with a slash."""
+    """The paths that `git status` lists in the checkout.
+
+    A folder in which nothing is tracked stands for its files, and ends with a slash.
+    """
 
     modified: list[str]
     untracked: list[str]
@@ -25,6 +32,11 @@ class Uncommitted:
 
 
 class Repository:
+    """The git repository that holds the folder `start`.
+
+    `folder` is that folder, `root` the top of its checkout, and `prefix` the path between them.
+    """
+
     def __init__(self, start: Path) -> None:
         self.folder = start.resolve()
         try:
@@ -39,7 +51,7 @@ class Repository:
         self.root = Path(root).resolve()
         self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
         self.git = Git(self.root)
-        self.trees = Trees(self.git)
+        self.objects = ObjectReader(self.git)
 
     @cached_property
     def git_dir(self) -> Path:
@@ -51,13 +63,14 @@ class Repository:
         return (self.root / self.git("rev-parse", "--git-common-dir")).resolve()
 
     def resolve(self, revision: str) -> str | None:
+        """Return the commit that a revision names, or None if there is none."""
         found = self.git(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=(0, 1)
         )
         return found or None
 
     def tree_of(self, commit: str) -> str:
-        return self.trees.of(commit)
+        return self.objects.tree_of(commit)
 
     def head(self) -> str:
         if (commit := self.resolve("HEAD")) is None:
@@ -68,107 +81,102 @@ class Repository:
         return commit
 
     def branch(self) -> str | None:
-        return self.git("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+        """Return the current branch, or None when HEAD is detached."""
+        ref = self.git("symbolic-ref", "-q", "HEAD", ok=(0, 1))
+        return ref.removeprefix("refs/heads/") or None
 
     def checkouts(self) -> list[Path]:
-        """This checkout and the repository's other worktrees, an inner one before the one that holds it."""
-        listed = self.git("worktree", "list", "--porcelain").split("\n")
-        others = {
-            Path(line.removeprefix("worktree ")).resolve()
-            for line in listed
-            if line.startswith("worktree ")
-        }
-        return sorted({self.root, *others}, key=lambda path: -len(path.parts))
+        """List this checkout and the other worktrees, an inner one before the one that holds it."""
+        found = {self.root}
+        for line in self.git("worktree", "list", "--porcelain").split("\n"):
+            if line.startswith("worktree "):
+                found.add(Path(line.removeprefix("worktree ")).resolve())
+        return sorted(found, key=lambda path: len(path.parts), reverse=True)
 
     def uncommitted(self) -> Uncommitted:
+        status = ("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames")
+        listed = ("-unormal", "--ignored=matching", "--ignore-submodules=untracked")
         found = Uncommitted([], [], [])
-        status = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored=matching")
-        for entry in self.git.fields(
-            "--no-optional-locks", *status, "--ignore-submodules=untracked"
-        ):
-            {"??": found.untracked, "!!": found.ignored}.get(entry[:2], found.modified).append(
-                entry[3:]
-            )
+        for entry in self.git.fields(*status, *listed):
+            state, path = entry[:2], entry[3:]
+            if state == "??":
+                found.untracked.append(path)
+            elif state == "!!":
+                found.ignored.append(path)
+            else:
+                found.modified.append(path)
         return found
 
-    def files(self, commit: str) -> dict[str, tuple[str, str]]:
-        """The mode and object of every path in a commit, in no fixed order. It is shared, so do not change it."""
-        return self.trees.files(commit)
+    def files(self, commit: str) -> Files:
+        """Map each path in a commit to its mode and object, in no fixed order.
+
+        The result is shared, so do not change it.
+        """
+        return self.objects.files(commit)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        return self.trees.changes(old, new)
+        return self.objects.changes(old, new)
 
     def blobs(self, names: list[str]) -> list[bytes]:
-        return self.trees.blobs(names)
+        return self.objects.blobs(names)
 
     def patch(self, old: str, new: str) -> bytes:
-        return self.git.raw(
-            "diff-tree", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new
-        )
+        """Return a patch that `git apply` takes."""
+        return self.git.raw("diff-tree", *_PLAIN_PATCH, "--binary", "-M", old, new)
 
     def readable_patch(self, old: str, new: str) -> str:
-        options = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--end-of-options")
-        return self.git.raw("-c", "core.quotePath=false", "diff-tree", *options, old, new).decode(
-            errors="replace"
-        )
+        """Return a patch for people, without binary content or escapes in its paths."""
+        command = ("-c", "core.quotePath=false", "diff-tree", *_PLAIN_PATCH, "-M")
+        return decode(self.git.raw(*command, "--end-of-options", old, new))
 
     def commit(self, tree: str, parent: str | None, message: str) -> str:
-        """Plumbing, so that no hook runs and no signing key is asked for."""
+        """Commit a tree with plumbing, so that no hook runs and no signing key is asked for."""
         parents = ["-p", parent] if parent else []
         commit = self._committer(
             "commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode()
         )
-        self.trees.note(commit, tree)
+        self.objects.remember_tree(commit, tree)
         return commit
 
     def store(self, content: bytes) -> str:
+        """Write a blob, and return its name."""
         return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
-    def compose(self, parent: str, entries: dict[str, tuple[str, str]], message: str) -> str:
-        """A commit that differs from `parent` in these paths, each with a mode and an object."""
-        with tempfile.TemporaryDirectory() as scratch:
-            git = Git(self.root, {"GIT_INDEX_FILE": f"{scratch}/index"})
-            git("read-tree", "--no-sparse-checkout", parent)
-            lines = (f"{mode} {name}\t{path}" for path, (mode, name) in entries.items())
+    def compose(self, parent: str, entries: Files, message: str) -> str:
+        """Make a commit that differs from `parent` in these paths."""
+        lines = (f"{mode} {name}\t{path}" for path, (mode, name) in entries.items())
+        with self._temporary_index(parent) as git:
             git("update-index", "-z", "--replace", "--index-info", stdin=nul_joined(lines))
             return self.commit(git("write-tree"), parent, message)
 
     def replay(self, commit: str, onto: str) -> str | None:
-        """A commit's own change on top of another, or None if the two conflict."""
-        options = (
-            "-p",
-            "--binary",
-            "--full-index",
-            "--no-renames",
-            "--no-ext-diff",
-            "--no-textconv",
-        )
-        patch = self.git.raw("diff-tree", *options, f"{commit}^", commit)
-        with tempfile.TemporaryDirectory() as scratch:
-            git = Git(self.root, {"GIT_INDEX_FILE": f"{scratch}/index"})
-            git("read-tree", "--no-sparse-checkout", onto)
+        """Repeat a commit's own change on top of another. Returns None if the two conflict."""
+        whole = ("--binary", "--full-index", "--no-renames")
+        patch = self.git.raw("diff-tree", *_PLAIN_PATCH, *whole, f"{commit}^", commit)
+        exact = ("--whitespace=nowarn", "--no-ignore-whitespace")
+        with self._temporary_index(onto) as git:
             try:
-                git(
-                    "apply",
-                    "--cached",
-                    "--3way",
-                    "--whitespace=nowarn",
-                    "--no-ignore-whitespace",
-                    stdin=patch,
-                )
+                git("apply", "--cached", "--3way", *exact, stdin=patch)
             except GitError:
                 return None
-            message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
-            return self.commit(git("write-tree"), onto, message.decode(errors="replace"))
+            tree = git("write-tree")
+        _, _, message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")
+        return self.commit(tree, onto, decode(message))
+
+    @contextmanager
+    def _temporary_index(self, commit: str) -> Iterator[Git]:
+        with tempfile.TemporaryDirectory() as scratch:
+            git = Git(self.root, {"GIT_INDEX_FILE": f"{scratch}/index"})
+            git("read-tree", "--no-sparse-checkout", commit)
+            yield git
 
     def set_refs(self, refs: dict[str, str | None]) -> None:
         """Point refs at commits, all or none. None deletes a ref."""
-        lines = [
-            field
-            for ref, commit in refs.items()
-            for field in ([f"update {ref}", commit, ""] if commit else [f"delete {ref}", ""])
-        ]
-        self._committer("update-ref", "-m", "improve", "-z", "--stdin", stdin=nul_joined(lines))
+        fields = []
+        for ref, commit in refs.items():
+            # The empty field is the old value, which we do not check.
+            fields += [f"update {ref}", commit, ""] if commit else [f"delete {ref}", ""]
+        self._committer("update-ref", "-m", "improve", "-z", "--stdin", stdin=nul_joined(fields))
 
     def set_head(self, branch: str | None, commit: str) -> None:
         ref = f"refs/heads/{branch}" if branch else "HEAD"
@@ -177,31 +185,32 @@ class Repository:
             self._committer("symbolic-ref", "HEAD", ref)
 
     def pin(self, refs: str, commit: str) -> str:
+        """Keep a commit from garbage collection with a ref under `refs`, and return it."""
         self.set_refs({f"{refs}/{commit[:12]}": commit})
         return commit
 
     def save_index(self, refs: str) -> str | None:
-        """What is staged and differs from the files, which a snapshot of the files would miss."""
+        """Pin what is staged and differs from the files, which a snapshot of them would miss."""
         differing = self.git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
         staged = self.git.fields("diff-index", "-z", "--cached", "--name-only", "HEAD", ok=(0, 128))
-        if not {*differing} & {*staged} or not (tree := self.git("write-tree", ok=(0, 128))):
+        if set(differing).isdisjoint(staged):
+            return None
+        tree = self.git("write-tree", ok=(0, 128))
+        if not tree:  # the index has conflicts
             return None
         return self.pin(refs, self.commit(tree, self.head(), "Staged work\n"))
 
     def branches(self) -> dict[str, list[str]]:
-        """Each one's commit, and the worktree that has it checked out, if any."""
-        listed = self.git(
-            "for-each-ref",
-            "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)",
-            "refs/heads",
-        )
-        return {
-            name: rest.split(" ", 1)
-            for name, _, rest in (line.partition(" ") for line in listed.splitlines())
-        }
+        """Map each branch to its commit and the worktree that has it checked out, if any."""
+        columns = "%(refname:lstrip=2) %(objectname) %(worktreepath)"
+        found = {}
+        for line in self.git("for-each-ref", f"--format={columns}", "refs/heads").splitlines():
+            name, *details = line.split(" ", 2)
+            found[name] = details
+        return found
 
     def move_branch(self, branch: str, old: str | None, new: str) -> None:
-        """Fails unless the branch is at `old`."""
+        """Move a branch to `new`. This fails unless the branch is at `old`."""
         self._committer("update-ref", "-m", "improve", f"refs/heads/{branch}", new, old or "")
 
     def publish(self, wanted: str, commit: str) -> str:
@@ -209,11 +218,14 @@ class Repository:
         branches = self.branches()
         if wanted.partition("/")[0] in branches:  # git cannot have both `improve` and `improve/...`
             wanted = wanted.replace("/", "-")
-        for name in (wanted if n == 1 else f"{wanted}-{n}" for n in itertools.count(1)):
+        numbered = (f"{wanted}-{number}" for number in itertools.count(2))
+        for name in itertools.chain([wanted], numbered):
             tip, checked_out = branches.get(name, (None, ""))
-            if tip is None or tip == commit or (not checked_out and self.is_ancestor(tip, commit)):
-                self.set_refs({f"refs/heads/{name}": commit})
+            if tip in (None, commit):
                 break
+            if tip and not checked_out and self.is_ancestor(tip, commit):
+                break
+        self.set_refs({f"refs/heads/{name}": commit})
         return name
 
     def is_ancestor(self, older: str, newer: str) -> bool:
@@ -221,11 +233,12 @@ class Repository:
 
     @cached_property
     def _committer(self) -> Git:
+        """A git that has an identity, even where the user has set none."""
         identity = {}
         for role in ("AUTHOR", "COMMITTER"):
-            if not self.git("var", f"GIT_{role}_IDENT", ok=(0, 128)):
-                for part, fallback in _FALLBACK_IDENTITY.items():
-                    identity[f"GIT_{role}_{part}"] = (
-                        os.environ.get(f"GIT_{role}_{part}") or fallback
-                    )
+            if self.git("var", f"GIT_{role}_IDENT", ok=(0, 128)):
+                continue
+            for part, fallback in _FALLBACK_IDENTITY.items():
+                variable = f"GIT_{role}_{part}"
+                identity[variable] = os.environ.get(variable) or fallback
         return Git(self.root, identity)

@@ -49,6 +49,7 @@ def _on_signal(signum: int, _frame: FrameType | None) -> None:
 @contextmanager
 def _handling(*signals: signal.Signals) -> Iterator[None]:
     """Handle `signals` and SIGHUP within this block, which starts and ends with none received."""
+    _raise_if_due()
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup asks us to outlive it
         signals += (signal.SIGHUP,)
     previous_hook = sys.unraisablehook
@@ -118,8 +119,10 @@ def received() -> int | None:
 
 
 def check() -> None:
-    """Raise `Interrupted` if a signal is due. Handlers run only in the main thread, so any other
-    thread calls this wherever it waits."""
+    """Raise `Interrupted` if a signal is due.
+
+    Handlers run only in the main thread, so any other thread calls this wherever it waits.
+    """
     if _in_main_thread():
         _raise_if_due()
     elif _state.received is not None:

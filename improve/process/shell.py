@@ -1,4 +1,4 @@
-"""Commands with a deadline, output in a file, and no survivors."""
+"""Runs a worker's or a recipe's commands with a deadline, output in a file, and no survivors."""
 
 import contextlib
 import errno
@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,12 @@ from typing import Any
 from improve import secrets
 from improve.files import raise_if_full
 from improve.process import interrupts, supervisor
-from improve.text import duration, printable
+from improve.text import decode, duration, printable
 
 MAX_OUTPUT = 10**9
 SWEEP_TIME = 2 * supervisor.GRACE + 0.5
 _POLL = 0.1
+# What a shell exits with when a program cannot start. None is for an argument that is not valid.
 _SHELL_CODES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126, None: 126}
 
 
@@ -33,6 +34,8 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Exit:
+    """How a command ended."""
+
     code: int
     seconds: float
     cut: str | None = None  # why we ended the command, if we did
@@ -43,7 +46,9 @@ class Exit:
         if self.cut:
             return self.cut
         signum = -self.code if self.code < 0 else self.code - 128  # sh reports a signal as 128 + N
-        return f"was killed by {signal.Signals(signum).name}" if 0 < signum < 32 else None
+        if 0 < signum < 32:
+            return f"was killed by {signal.Signals(signum).name}"
+        return None
 
     def __str__(self) -> str:
         return self.abnormal or f"exited with {self.code}"
@@ -63,9 +68,10 @@ class Shell:
         self.deadline = deadline  # on the monotonic clock
         self.stopped = stopped or threading.Event()  # set from another thread, it ends the command
         self._inherit = inherit
-        self._mark, self.run_mark = uuid.uuid4().hex, run_mark
+        self.run_mark = run_mark  # in the environment of all of a run's commands
+        self._mark = uuid.uuid4().hex  # in the environment of this shell's
         self._supervisor: subprocess.Popen[bytes] | None = None
-        self._leader: int | None = None
+        self._leader: int | None = None  # of the running command's process group
 
     def __enter__(self) -> "Shell":
         return self
@@ -85,41 +91,37 @@ class Shell:
         stdin: Path | None = None,
         stop_signal: int = signal.SIGTERM,
     ) -> Exit:
-        """Run a shell string or an argument list. Without `stderr`, both streams go to `stdout`."""
+        """Run a shell string or an argument list. Without `stderr`, all output goes to `stdout`."""
         self._check()
         started = time.monotonic()
         allowed = timeout if self.deadline is None else min(timeout, self.deadline - started)
         if allowed <= 0:
             raise OutOfTime
-        for output in {stdout, stderr or stdout}:
+        stderr = stderr or stdout
+        for output in {stdout, stderr}:
             output.unlink(missing_ok=True)
             output.touch(mode=0o600)
-        answer = self._ask(
-            {
-                "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
-                "cwd": str(cwd),
-                "env": {
-                    **env,
-                    "PWD": str(cwd),
-                    supervisor.MARK: f"{env.get(supervisor.MARK, '')} {self.run_mark}",
-                },
-                "stdin": str(stdin or os.devnull),
-                "stdout": str(stdout),
-                "stderr": str(stderr or stdout),
-                "timeout": allowed,
-                "max_output": MAX_OUTPUT,
-                "stop_signal": int(stop_signal),
-            }
-        )
+        marks = f"{env.get(supervisor.MARK, '')} {self.run_mark}"
+        request = {
+            "argv": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
+            "cwd": str(cwd),
+            "env": {**env, "PWD": str(cwd), supervisor.MARK: marks},
+            "stdin": str(stdin or os.devnull),
+            "stdout": str(stdout),
+            "stderr": str(stderr),
+            "timeout": allowed,
+            "max_output": MAX_OUTPUT,
+            "stop_signal": int(stop_signal),
+        }
+        answer = self._ask(request)
         seconds = time.monotonic() - started
         if "error" in answer:
             if answer["errno"] not in _SHELL_CODES:
                 raise OSError(answer["errno"], answer["error"])
-            (stderr or stdout).write_text(printable(answer["error"]), encoding="utf-8")
+            stderr.write_text(printable(answer["error"]), encoding="utf-8")
             return Exit(_SHELL_CODES[answer["errno"]], seconds)
-        raise_if_full(
-            stdout.parent
-        )  # its output may be cut short, and its failure is not the attempt's
+        # On a full disk the output may be cut short, and the failure is not the attempt's.
+        raise_if_full(stdout.parent)
         if answer["cut"] == "timeout" and allowed < timeout:
             raise OutOfTime
         reasons = {
@@ -148,7 +150,8 @@ class Shell:
 
     def close(self) -> None:
         """End whatever is running, and wait until it is gone."""
-        if (process := self._supervisor) is None:
+        process = self._supervisor
+        if process is None:
             return
         self._supervisor = None
         try:
@@ -167,21 +170,11 @@ class Shell:
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.write(json.dumps(request).encode() + b"\n")
                 process.stdin.flush()
-            received = b""
-            while (
-                is_ready := select.select([process.stdout], [], [], _POLL)[0]
-            ) or time.monotonic() < give_up:
-                if not is_ready:
-                    self._check()
-                    continue
-                if not (chunk := os.read(process.stdout.fileno(), 4096)):
-                    break
-                *lines, received = (received + chunk).split(b"\n")
-                for line in lines:
-                    answer: dict[str, Any] = json.loads(line)
-                    self._leader = answer.get("started")
-                    if self._leader is None:
-                        return answer
+            for line in self._lines(process.stdout.fileno(), give_up):
+                answer: dict[str, Any] = json.loads(line)
+                self._leader = answer.get("started")
+                if self._leader is None:
+                    return answer
         except BaseException:
             self.close()
             raise
@@ -189,17 +182,27 @@ class Shell:
         self.close()
         return {"code": -signal.SIGKILL, "cut": "lost"}
 
+    def _lines(self, descriptor: int, give_up: float) -> Iterator[bytes]:
+        """Yield what the supervisor writes, until it dies or is still silent at `give_up`."""
+        unfinished = b""
+        while True:
+            ready, _, _ = select.select([descriptor], [], [], _POLL)
+            if not ready:
+                if time.monotonic() >= give_up:
+                    return
+                self._check()
+                continue
+            chunk = os.read(descriptor, 4096)
+            if not chunk:
+                return
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            yield from lines
+
     def _start(self) -> "subprocess.Popen[bytes]":
+        python = [sys.executable, "-I", "-S", "-Xutf8"]
+        import_path = filter(os.path.isabs, sys.path)
         return subprocess.Popen(
-            [
-                sys.executable,
-                "-I",
-                "-S",
-                "-Xutf8",
-                supervisor.__file__,
-                self._mark,
-                *filter(os.path.isabs, sys.path),
-            ],
+            [*python, supervisor.__file__, self._mark, *import_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -213,20 +216,24 @@ class Shell:
 def sweep(mark: str, leader: int | None = None) -> None:
     """End the processes that a dead supervisor had started."""
     for _ in range(100):
-        if not (left := supervisor.marked(mark) + (supervisor.group(leader) if leader else [])):
+        left = supervisor.marked(mark)
+        if leader:
+            left += supervisor.group(leader)
+        if not left:
             return
         supervisor.send(left, signal.SIGKILL)
         time.sleep(0.01)
 
 
 def read_tail(path: Path, limit: int = 200_000) -> str:
-    """The end of an output file, safe to store and show."""
+    """Read the end of an output file, and make it safe to store and show."""
     try:
         with path.open("rb") as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
-            text = file.read().decode(errors="replace")
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, size - limit))
+            text = decode(file.read())
     except FileNotFoundError:
         return ""
-    if start:
+    if size > limit:
         text = text.partition("\n")[2] or text[1000:]  # the cut may have gone through a secret
     return secrets.redact(printable(text))

@@ -12,6 +12,8 @@ STDOUT = "stdout"
 
 @dataclass(frozen=True)
 class Site:
+    """A folder and an environment in which a `Shell` runs commands."""
+
     shell: Shell
     folder: Path
     env: Mapping[str, str]
@@ -26,6 +28,7 @@ class Site:
         return self.scratch / "stderr"
 
     def adding(self, env: Mapping[str, str]) -> "Site":
+        """Return this site with more variables."""
         return replace(self, env={**self.env, **env})
 
     def run(
@@ -37,7 +40,7 @@ class Site:
         split: bool = False,
         stop_signal: int = signal.SIGTERM,
     ) -> Exit:
-        """Output goes to `self.stdout`; with `split`, standard error goes to `self.stderr`."""
+        """Run a command. Its output goes to `stdout`; with `split`, its errors go to `stderr`."""
         self.scratch.mkdir(parents=True, exist_ok=True)
         return self.shell.run(
             command,

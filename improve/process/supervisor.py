@@ -30,7 +30,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def _adopt_orphans() -> bool:
-    """On Linux, daemons that detach from a command become our children, where we can find them."""
+    """Make daemons that detach from a command our children. Only Linux can."""
     if sys.platform != "linux":
         return False
     try:
@@ -41,7 +41,7 @@ def _adopt_orphans() -> bool:
 
 
 def marked(mark: str) -> list[psutil.Process]:
-    """Processes whose environment shows that this supervisor started them, whoever their parent is now."""
+    """List the processes that have `mark` in their environment, whoever their parent is now."""
     import psutil
 
     found = []
@@ -61,8 +61,11 @@ def send(processes: list[psutil.Process], signum: int) -> None:
 
 
 class Supervisor:
+    """Starts each requested command, waits for it, and ends whatever it leaves running."""
+
     def __init__(self, mark: str, adopts: bool) -> None:
-        self.mark, self.adopts = mark, adopts
+        self.mark = mark
+        self.adopts = adopts
         self.wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -71,8 +74,11 @@ class Supervisor:
             signal.signal(signum, lambda *_: None)
 
     def serve(self) -> None:
-        while (line := sys.stdin.buffer.readline()).endswith(b"\n"):
-            os.write(1, json.dumps(self._run(json.loads(line))).encode() + b"\n")
+        for line in sys.stdin.buffer:
+            if not line.endswith(b"\n"):  # the runner died while it wrote
+                return
+            answer = self._run(json.loads(line))
+            os.write(1, json.dumps(answer).encode() + b"\n")
 
     def _run(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -95,7 +101,7 @@ class Supervisor:
                 request["argv"],
                 cwd=request["cwd"],
                 env=env,
-                # Files, not pipes: an unread prompt or a child that keeps the output open blocks nobody.
+                # With pipes, an unread prompt or a child that keeps the output open would block.
                 stdin=files.enter_context(open(request["stdin"], "rb")),
                 stdout=files.enter_context(open(out, "ab")),
                 stderr=subprocess.STDOUT if err == out else files.enter_context(open(err, "ab")),
@@ -103,7 +109,7 @@ class Supervisor:
             )
 
     def _wait(self, child: subprocess.Popen[bytes], request: dict[str, Any]) -> str | None:
-        """Why the command has to be cut short, or None when it ends by itself."""
+        """Wait for the command. Returns why it has to be cut short, or None if it has ended."""
         deadline = time.monotonic() + request["timeout"]
         while True:
             ended = child.poll() is not None
@@ -111,23 +117,27 @@ class Supervisor:
                 return "output"
             if ended:
                 return None
-            if (left := deadline - time.monotonic()) <= 0:
+            left = deadline - time.monotonic()
+            if left <= 0:
                 return "timeout"
-            ready = select.select([0, self.wakeup], [], [], min(left, 0.1))[0]
+            ready, _, _ = select.select([0, self.wakeup], [], [], min(left, 0.1))
             if 0 in ready:
                 return "cancelled"
             if ready:
                 os.read(self.wakeup, 4096)
 
     def _sweep(self, child: subprocess.Popen[bytes], stop_signal: int) -> None:
-        if not (left := self._survivors(child)):
+        survivors = self._survivors(child)
+        if not survivors:
             return
-        send(left, stop_signal if child.poll() is None else signal.SIGTERM)
-        patience = time.monotonic() + GRACE
-        # Past the second grace period, what is left is another user's or stuck in the kernel.
-        while (left := self._survivors(child)) and time.monotonic() < patience + GRACE:
-            if time.monotonic() > patience:
-                send(left, signal.SIGKILL)
+        send(survivors, stop_signal if child.poll() is None else signal.SIGTERM)
+        kill_at = time.monotonic() + GRACE
+        give_up = kill_at + GRACE  # what is left then is another user's, or stuck in the kernel
+        while survivors := self._survivors(child):
+            if time.monotonic() >= give_up:
+                return
+            if time.monotonic() > kill_at:
+                send(survivors, signal.SIGKILL)
             time.sleep(0.01)
 
     def _survivors(self, child: subprocess.Popen[bytes]) -> list[psutil.Process]:
@@ -144,7 +154,7 @@ class Supervisor:
 
 
 def group(leader: int) -> list[psutil.Process]:
-    """The living members of a process group."""
+    """List the living members of a process group."""
     import psutil
 
     found = []

@@ -148,7 +148,7 @@ class Tree:
         recorded: set[str] = set()
         if deleted or changed or new:
             tree = self.git("write-tree")
-            self.repository.trees.note(tree, tree)
+            self.repository.objects.remember_tree(tree, tree)
             if recorded := {change.path for change in self.repository.changes(parent, tree)}:
                 self.commit = self.repository.commit(tree, parent, message)
         self._way_back = (self.commit, parent) if index_is_kept else None

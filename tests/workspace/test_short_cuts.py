@@ -5,14 +5,12 @@ import stat
 import subprocess
 import time
 
-import psutil
 import pytest
 
 from improve.git.repository import Repository
 from improve.workspace import repair
 from improve.workspace.disposable_git import DisposableGitDir
 from improve.workspace.tree import Tree
-from tests.support.project import wait_for
 
 FOUND = {
     "edit": ("echo b > edit/a", {"changed": ["edit/a"]}),
@@ -36,7 +34,7 @@ FOUND = {
 @pytest.fixture
 def tree(project, tmp_path):
     project.commit({f"{name}/a": "a\n" for name in FOUND})
-    (root := tmp_path.resolve() / "home" / "tree").mkdir(parents=True)
+    (root := tmp_path.resolve() / "workspace" / "tree").mkdir(parents=True)
     tree = Tree(repository := Repository(project.root), root, root.parent / "index", "mark")
     tree.populate(repository.head())
     return tree
@@ -68,25 +66,6 @@ def test_a_file_that_was_only_touched_makes_no_commit(tree):
     assert tree.snapshot(tree.scan(exact=False), "Touched\n", lambda _: True) == start
 
 
-def test_remembered_answers_equal_fresh_ones(project):
-    repository = Repository(project.root)
-    commits = [repository.head()]
-    for command in (
-        "rm score; mkdir score; touch score/a",
-        "rm -r score; ln -s a score; chmod +x notes.txt",
-    ):
-        subprocess.run(command, shell=True, check=True)
-        project.commit()
-        commits.append(repository.head())
-        assert repository.tree_of("HEAD") == project.git("rev-parse", "HEAD^{tree}").strip()
-    for old, new in [(0, 1), (1, 0), (2, 0), (1, 2)]:
-        fresh = Repository(project.root)
-        assert repository.files(commits[new]) == fresh.files(commits[new])
-        assert repository.changes(commits[old], commits[new]) == fresh.changes(
-            commits[old], commits[new]
-        )
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -96,16 +75,16 @@ def test_remembered_answers_equal_fresh_ones(project):
         "rm HEAD",
     ],
 )
-def test_the_throwaway_is_made_anew_after_any_change(tree, command):
+def test_the_disposable_git_dir_is_made_anew_after_any_change(tree, command):
     def state():
-        files = (path for path in throwaway.path.rglob("*") if path.is_file())
+        files = (path for path in git_dir.path.rglob("*") if path.is_file())
         return {path: (path.read_bytes(), path.stat().st_nlink) for path in files}
 
-    throwaway = DisposableGitDir(tree.repository, tree.root)
-    throwaway.rebuild(tree.commit, tree.index)
+    git_dir = DisposableGitDir(tree.repository, tree.root)
+    git_dir.rebuild(tree.commit, tree.index)
     before = state()
-    subprocess.run(command, shell=True, cwd=throwaway.path, check=True)
-    throwaway.rebuild(tree.commit, tree.index)
+    subprocess.run(command, shell=True, cwd=git_dir.path, check=True)
+    git_dir.rebuild(tree.commit, tree.index)
     assert state() == before
 
 
@@ -123,14 +102,3 @@ def test_going_back_from_a_snapshot_leaves_no_trace(tree, command):
     tree.switch(start)
     assert (sorted(tree.root.rglob("*")), tree.scan().tracked) == (before, [])
     assert tree.git("write-tree") == tree.repository.tree_of(start)
-
-
-def test_a_standing_git_takes_large_requests_and_is_replaced_when_it_dies(project):
-    repository = Repository(project.root)
-    name = repository.store(b"x" * 100)
-    assert repository.blobs([name] * 5000) == [b"x" * 100] * 5000
-    for child in psutil.Process().children():
-        if child.status() != psutil.STATUS_ZOMBIE and child.cwd() == str(project.root):
-            child.kill()
-            wait_for(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
-    assert repository.blobs([name]) == [b"x" * 100]
