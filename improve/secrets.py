@@ -1,31 +1,62 @@
-"""Model keys and forge tokens: which variables hold them, and keeping their values out of what we write."""
+"""Finds model keys and forge tokens, and keeps their values out of what we write.
+
+A variable's name decides whether it is withheld from the project's commands. Its value decides
+whether it is also masked, since masking a placeholder such as `anything` would garble plain text.
+"""
 
 import json
 import os
 import re
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 
 _FORGE = re.compile(
     r"(GH|GITHUB|GITLAB|GL|GLAB|GITEA|FORGEJO|BITBUCKET)_(\w+_)?(TOKEN|PAT|PASSWORD|PRIVATE_KEY)"
     r"|ACTIONS_\w+_TOKEN|CI_(JOB_TOKEN|JOB_JWT\w*|REPOSITORY_URL|\w+_PASSWORD)|SYSTEM_ACCESSTOKEN"
 )
+# These are vendors, not back ends: an agent such as aider can use the key of any of them.
 _MODEL = re.compile(
-    r"(AIDER_)?(ANTHROPIC|CLAUDE|OPENAI|CODEX|AZURE|GEMINI|GOOGLE|OPENROUTER|OPENCODE|MISTRAL|GROQ|DEEPSEEK"
-    r"|XAI|COHERE|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM|HF)_(\w+_)?(API_KEY|TOKEN)"
+    r"(AIDER_)?(ANTHROPIC|CLAUDE|OPENAI|CODEX|AZURE|GEMINI|GOOGLE|OPENROUTER|OPENCODE|MISTRAL|GROQ"
+    r"|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM|HF)_(\w+_)?(API_KEY|TOKEN)"
     r"|ANTHROPIC_CUSTOM_HEADERS|AWS_BEARER_TOKEN_BEDROCK|AIDER_API_KEY"
 )
-# Patterns as text, to be compiled on first use: a hook imports this module.
+
+# The patterns below are text, to be compiled on first use: a hook imports this module.
 KEY_SHAPE = (
-    r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)(?=[\w-]{0,200}\d)[\w-]{20,}"
+    r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)"
+    r"(?=[\w-]{0,200}\d)[\w-]{20,}"
     r"|\bAKIA[A-Z\d]{16}\b"
 )
 _CREDENTIAL = (
-    r"(?i)://[^\s/@]*:[^\s/@]+@|-----BEGIN |\bbearer\s+\S{12}|(?=[a-z]*\d)(?=\d*[a-z])\b[a-z\d]{24,}"
+    r"(?i)://[^\s/@]*:[^\s/@]+@|-----BEGIN |\bbearer\s+\S{12}"
+    r"|(?=[a-z]*\d)(?=\d*[a-z])\b[a-z\d]{24,}"
     r"|(?:pass(?:word|wd|phrase)|secret|token|api.?key|passwort|пароль|密码|パスワード)"
     r"\w*(?:\s*[=:：]\s*\S{4}|(?: is| ist)? \S*\d)"
 )
-_SHORTEST = 8  # a shorter value is a placeholder, and masking it would garble ordinary text
+# The words that placeholders are put together from. They make a value no harder to guess.
+_STOCK_WORDS = (
+    "sk|ant|proj|api|key|token|password|openai|anthropic|lm|studio|llama|cpp|local|host"
+    "|no|not|needed|required|used|set|dummy|fake|test|example|placeholder|development|abc123"
+    "|your|my|any|some|insert|put|goes|here|change|replace|me"
+)
+# The 300 commonest pairs of letters in the words of the docstrings of Python's standard library.
+# They spell nine in ten of its long words, and one in 100 strings of eight random letters.
+_ENGLISH_PAIRS = """
+    ab ac ad af ag ai ak al am an ap ar as at au av aw ax ay ba be bi bj bl bo br bs bt bu by
+    ca cc ce ch ci ck cl co cr cs ct cu cy da dd de di dl do dr ds du dy ea eb ec ed ee ef eg
+    eh ei ek el em en eo ep eq er es et ev ew ex ey fa fe ff fi fl fo fr ft fu fy ga ge gg gh
+    gi gl gn go gr gs gu ha he hi hm ho hr ht hu ia ib ic id ie if ig il im in io ip ir is it
+    iv ix iz je ju ke ki kl ks kw la lb lc ld le lf li ll lo lp ls lt lu lv ly ma mb me mi mm
+    mo mp ms mu na nc nd ne nf ng ni nk nl nm nn no np ns nt nu nv ny oa ob oc od of og oi ok
+    ol om on oo op or os ot ou ov ow ox pa pe ph pi pl po pp pr ps pt pu py qu ra rb rc rd re
+    rf rg ri rk rl rm rn ro rp rr rs rt ru rv rw ry sa sc se sf sh si sk sl sm so sp ss st su
+    sy ta tc te th ti tl tm to tp tr ts tt tu tw ty ua ub uc ud ue uf ug ui ul um un uo up ur
+    us ut va ve vi vo wa we wh wi wn wo wr ws xa xc xe xi xp xt ye yi ym yn yp ys yt za ze zi
+"""
+_SHORTEST_CREDENTIAL = 8
+_LONGEST_WORD = 12  # shorter than any key that a vendor or a forge issues
+
 _declared: dict[str, str] = {}
 
 
@@ -35,46 +66,91 @@ def is_forge_token(name: str) -> bool:
 
 @cache
 def is_secret(name: str) -> bool:
+    """Whether a variable of this name is meant for a model key or a forge token."""
     return is_forge_token(name) or _MODEL.fullmatch(name) is not None
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not is_secret(name)}
 
 
 def declare(variables: Mapping[str, str]) -> None:
     """Treat as secret, for the rest of this process, the keys that a recipe's `env` spells out."""
-    _declared.update(
-        {name: value for name, value in variables.items() if is_secret(name) and "$" not in value}
-    )
+    for name, value in variables.items():
+        if is_secret(name) and "$" not in value:
+            _declared[name] = value
 
 
 def known() -> list[tuple[str, str]]:
-    """Names and values, longest value first so that masking one never leaves part of another."""
-    found = [
-        *((name, os.environ[name].strip()) for name in os.environ if is_secret(name)),
-        *_declared.items(),
-    ]
-    return sorted(
-        (item for item in found if len(item[1]) >= _SHORTEST), key=lambda item: -len(item[1])
-    )
-
-
-def restore(json_text: str) -> str:
-    """Undo `redact` from today's environment, for a stored recipe whose commands held a key."""
-    for name, value in known():
-        json_text = json_text.replace(f"[{name}]", json.dumps(value)[1:-1])
-    return json_text
+    """The names and values of the credentials that this process holds, longest value first."""
+    return [(name, value) for name, value in _held() if could_be_a_credential(name, value)]
 
 
 def redact(text: str) -> str:
+    """Replace each credential with its variable's name in brackets."""
     for name, value in known():
         text = text.replace(value, f"[{name}]")
     return text
 
 
+def restore(json_text: str) -> str:
+    """Undo `redact` from today's environment, for a stored recipe whose commands held a key."""
+    # Placeholders too, since a run stored by an earlier release has them masked.
+    for name, value in _held():
+        escaped = json.dumps(value)[1:-1]
+        json_text = json_text.replace(f"[{name}]", escaped)
+    return json_text
+
+
 def holds_a_secret(text: str) -> bool:
-    """Errs toward yes, for text that is worth less than the risk."""
-    return redact(text) != text or any(
-        re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL)
-    )
+    """Whether text has a known credential, or anything shaped like one.
+
+    It errs toward yes, so it is for text that is worth less than the risk.
+    """
+    if redact(text) != text:
+        return True
+    return any(re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL))
 
 
-def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not is_secret(name)}
+@cache
+def could_be_a_credential(name: str, value: str) -> bool:
+    """Whether a secret variable's value may be real. In doubt, it is.
+
+    A key is hard to guess. A placeholder is not: apart from stock words, it has at most one
+    part, which is a plain word or a filler. People do choose such passwords, so those always count.
+    """
+    if len(value) < _SHORTEST_CREDENTIAL:
+        return False
+    if name.endswith("PASSWORD"):
+        return True
+    parts = re.split(r"[-_ .<>]+", value)
+    own_parts = {part for part in parts if not re.fullmatch(f"(?i)({_STOCK_WORDS})*", part)}
+    if len(own_parts) > 1:
+        return True
+    return not all(_is_a_plain_word(part) or _is_filler(part) for part in own_parts)
+
+
+def _is_a_plain_word(part: str) -> bool:
+    """Whether it is spelt like one English word, and is no hexadecimal number."""
+    if len(part) > _LONGEST_WORD or not re.fullmatch("[A-Z]?[a-z]+|[A-Z]+", part):
+        return False
+    letters = part.lower()
+    if re.fullmatch("[a-f]+", letters):
+        return False
+    return all(first + second in _ENGLISH_PAIRS for first, second in pairwise(letters))
+
+
+def _is_filler(part: str) -> bool:
+    """Whether it repeats one character or counts up, as `xxxxxxxx` and `12345678` do."""
+    return len(set(part)) == 1 or part in "01234567890"
+
+
+def _held() -> list[tuple[str, str]]:
+    """The secret variables with values that are long enough to mask.
+
+    The longest comes first, so that masking one never leaves part of another.
+    """
+    from_environment = [(name, os.environ[name].strip()) for name in os.environ if is_secret(name)]
+    variables = [*from_environment, *_declared.items()]
+    long_enough = [(name, value) for name, value in variables if len(value) >= _SHORTEST_CREDENTIAL]
+    return sorted(long_enough, key=lambda variable: len(variable[1]), reverse=True)

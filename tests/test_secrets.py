@@ -1,0 +1,107 @@
+"""Which values of a secret variable are masked and refused, and which are only withheld."""
+
+import json
+import random
+import string
+
+import pytest
+
+from improve import secrets
+
+PLACEHOLDERS = [
+    *("anything", "placeholder", "whatever", "Something", "IRRELEVANT", "unnecessary"),
+    *("not-needed", "notneeded", "NOT_USED", "lm-studio", "lmstudio", "localhost", "changeme"),
+    *("sk-no-key-required", "your-api-key-here", "<YOUR_API_KEY>", "no key needed", "dummy-key"),
+    *("sk-xxxxxxxxxxxx", "xxxx-xxxx-xxxx", "12345678", "sk-1234567890", "token-abc123", "EMPTY"),
+]
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+URL_SAFE = ALPHANUMERIC + "-_"
+HEX = "0123456789abcdef"
+# A prefix, an alphabet, and the lengths of the random groups, which hyphens join.
+KEY_SHAPES = [
+    ("sk-ant-api03-", URL_SAFE, [95]),
+    ("sk-proj-", URL_SAFE, [156]),
+    ("sk-or-v1-", HEX, [64]),
+    ("sk-", URL_SAFE, [22]),
+    ("sk-", HEX, [32]),
+    ("AIza", URL_SAFE, [35]),
+    ("gsk_", ALPHANUMERIC, [52]),
+    ("xai-", ALPHANUMERIC, [80]),
+    ("hf_", string.ascii_letters, [34]),
+    ("ghp_", ALPHANUMERIC, [36]),
+    ("github_pat_", ALPHANUMERIC + "_", [82]),
+    ("glpat-", URL_SAFE, [20]),
+    ("eyJ", URL_SAFE + ".", [200]),
+    ("", ALPHANUMERIC + "+/", [44]),
+    ("", ALPHANUMERIC, [12]),
+    ("", HEX, [8]),
+    ("", HEX, [40]),
+    ("", HEX, [8, 4, 4, 4, 12]),
+    ("", string.digits, [10]),
+    ("", string.ascii_letters, [12]),
+    ("", string.ascii_lowercase, [13]),
+    ("", string.ascii_uppercase, [20]),
+    ("", string.ascii_lowercase, [4, 4, 4, 4]),
+]
+
+
+@pytest.mark.parametrize("name", ["OPENAI_API_KEY", "GITHUB_TOKEN"])
+@pytest.mark.parametrize("value", PLACEHOLDERS)
+def test_a_placeholder_is_withheld_but_not_masked(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert secrets.redact(f"It accepts {value}.") == f"It accepts {value}."
+    assert name not in dict(secrets.known())
+    assert secrets.without_secrets({name: value}) == {}
+
+
+@pytest.mark.parametrize(("prefix", "alphabet", "lengths"), KEY_SHAPES)
+def test_random_keys_of_real_shapes_are_credentials(prefix, alphabet, lengths):
+    chance = random.Random(0)
+    for _ in range(1000):
+        groups = ["".join(chance.choices(alphabet, k=length)) for length in lengths]
+        assert secrets.could_be_a_credential("OPENAI_API_KEY", prefix + "-".join(groups))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CI_REGISTRY_PASSWORD", "sunshine"),
+        ("BITBUCKET_APP_PASSWORD", "changeme"),
+        ("LITELLM_API_KEY", "correct-horse-battery"),
+        ("LITELLM_API_KEY", "sk-acme-1234"),
+        ("LITELLM_API_KEY", "Winter2026"),
+        ("LITELLM_API_KEY", "qzkfhwpx"),
+        ("LITELLM_API_KEY", "deadbeef"),
+        ("LITELLM_API_KEY", "пароль-доступа"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "Key: anything"),
+        ("CI_REPOSITORY_URL", "https://ci:token@example.com/project.git"),
+    ],
+)
+def test_what_a_person_may_have_chosen_as_a_secret_is_masked(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert secrets.redact(f"Use {value} here") == f"Use [{name}] here"
+
+
+def test_a_stored_recipe_gets_back_a_placeholder_that_was_masked(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    stored = json.dumps({"command": "grep [OPENAI_API_KEY] notes"})
+    assert json.loads(secrets.restore(stored)) == {"command": "grep anything notes"}
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict", "action"),
+    [
+        ("anything", "keep", "Accept anything"),
+        ("xkqvhzrtwpmbdjfc", "revert", "Accept [OPENAI_API_KEY]"),
+    ],
+)
+def test_only_a_change_that_holds_a_real_key_is_refused(
+    project, monkeypatch, value, verdict, action
+):
+    monkeypatch.setenv("OPENAI_API_KEY", value)
+    edit = 'echo 20 > score; echo "Accept $OPENAI_API_KEY" | tee -a notes.txt'
+    guard = {"run": 'test -z "$OPENAI_API_KEY"'}
+    run = project.run({"command": edit}, guards=[guard], max_iterations=1)
+    assert run.column("verdict") == [verdict]
+    assert run.column("action") == [action]
