@@ -5,21 +5,11 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec, PathSpec
 
+from improve.recipe.backends import agent_files
 from improve.recipe.schema import Recipe
 from improve.record.events import Started
 
-INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
-# An agent obeys these too, and some can name commands, which its next call would run with its key.
-_AGENT_SETTINGS = (
-    "GEMINI.md",
-    ".gemini",
-    ".codex",
-    ".opencode",
-    "opencode.json",
-    "opencode.jsonc",
-    ".aider.conf.yml",
-)
-_AGENT_FILES = INSTRUCTIONS + _AGENT_SETTINGS
+_AGENT_FILES = agent_files()
 
 
 def is_agent_file(path: str) -> bool:

@@ -1,62 +1,65 @@
-"""Who judges. Reading a diff is easier than writing it, so the default is the vendor's small model."""
+"""Chooses who judges.
+
+Reading a diff is easier than writing it, so the default is the small model of the worker's vendor.
+"""
 
 import re
 from collections.abc import Mapping
 
 from improve.errors import ImproveError
+from improve.recipe.backends import BACKENDS
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
-from improve.workers.auto import NoAgent, first_available
+from improve.workers.auto import INSTALL_AN_AGENT, NoAgent, first_available
 from improve.workers.base import Worker
 
-# opencode and aider have no entry: they may use any vendor.
-_SMALL = {
-    "claude": "haiku",
-    "anthropic": "claude-haiku-5-5",
-    "codex": "gpt-5.4-mini",
-    "openai": "gpt-5.4-mini",
-    "gemini": "gemini-2.5-flash",
-}
 # Any other model stays: it is small already, or it is on a server that may have no other.
-_LARGE = re.compile(
-    r"(claude-)?(opus|sonnet|fable)\b.*|(?!.*(mini\b|nano|luna|oss))(gpt-|o)\d.*|gemini-.*-pro\b.*"
+_LARGE_MODEL = re.compile(
+    r"(claude-)?(opus|sonnet|fable)\b.*"
+    r"|(?!.*(mini\b|nano|luna|oss))(gpt-|o)\d.*"
+    r"|gemini-.*-pro\b.*"
 )
 
 
 def judges_of(recipe: Recipe) -> list[WorkerSpec]:
-    """In the order that they are tried. One with no model gets the small one."""
+    """The recipe's judges, in the order that they are tried. By default, its workers."""
     if recipe.judge:
         return recipe.judge
-    with_a_model = [spec for spec in recipe.worker if spec.use and not spec.is_fixer] or [
-        WorkerSpec(use="auto")
-    ]
-    return [_demoted(spec) for spec in with_a_model]
-
-
-def _demoted(spec: WorkerSpec) -> WorkerSpec:
-    replaced = spec.use in (*_SMALL, "auto") and (
-        spec.model is None or _LARGE.fullmatch(spec.model)
-    )
-    # The worker's `args` may grant more than reading.
-    return spec.model_copy(
-        update={"args": None} | ({"model": None, "prices": None} if replaced else {})
-    )
+    with_a_model = [spec for spec in recipe.worker if spec.use and not spec.is_fixer]
+    return [_as_judge(spec) for spec in with_a_model or [WorkerSpec(use="auto")]]
 
 
 def judge_for(spec: WorkerSpec, env: Mapping[str, str]) -> Worker:
-    name = (first_available(env) or "auto") if spec.use == "auto" else spec.use
-    return worker_for(
-        spec.model_copy(update={"use": name, "model": spec.model or _SMALL.get(name or "")}), env
-    )
+    """Build a judge. One that names no model gets its back end's small one."""
+    if spec.use == "auto":
+        spec = spec.model_copy(update={"use": first_available(env) or "auto"})
+    model = spec.model or _small_model(spec)
+    return worker_for(spec.model_copy(update={"model": model}), env)
 
 
 def refuse_without_a_judge(recipe: Recipe, env: Mapping[str, str]) -> None:
-    """Before a worker is paid for a change that nobody could judge."""
-    if recipe.criteria and all(
-        isinstance(judge_for(spec, env), NoAgent) for spec in judges_of(recipe)
-    ):
+    """Raise if nobody could judge the criteria, before a worker is paid for a change."""
+    if not recipe.criteria:
+        return
+    if all(isinstance(judge_for(spec, env), NoAgent) for spec in judges_of(recipe)):
         raise ImproveError(
-            "The criteria need a judge, and there is no agent or API key here. Install an agent, as with "
-            "`npm install -g @anthropic-ai/claude-code`, or name a judge: --judge-command, or 'judge:' in a recipe."
+            "The criteria need a judge, and there is no agent or API key here. "
+            f"Install an agent, as with `{INSTALL_AN_AGENT}`, "
+            "or name a judge: --judge-command, or 'judge:' in a recipe."
         )
+
+
+def _as_judge(worker: WorkerSpec) -> WorkerSpec:
+    """The worker without a large model, and without `args`, which may grant more than reading."""
+    judge = worker.model_copy(update={"args": None})
+    has_a_small_model = worker.use == "auto" or _small_model(worker) is not None
+    is_large = worker.model is None or _LARGE_MODEL.fullmatch(worker.model)
+    if has_a_small_model and is_large:
+        return judge.model_copy(update={"model": None, "prices": None})
+    return judge
+
+
+def _small_model(spec: WorkerSpec) -> str | None:
+    backend = BACKENDS.get(spec.name)
+    return backend.small_model if backend else None

@@ -5,25 +5,14 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from improve.errors import suggest
+from improve.recipe.backends import BACKENDS, names_of
 from improve.recipe.fields import Command, Count, Duration, Many, Mistake, Number, Section
 
-AGENTS = ("claude", "codex", "gemini", "opencode", "aider")  # in the order that `auto` tries them
-APIS = ("anthropic", "openai")
-FIXERS = ("ruff", "biome", "eslint", "doctest")
+FIXERS = names_of("fixer")
 # The options that each worker takes, beyond `timeout` and `attempts`.
 WORKER_OPTIONS: dict[str, set[str]] = {
     "auto": {"model"},
-    "claude": {"model", "base_url", "args", "max_turns"},
-    "codex": {"model", "base_url", "args", "prices"},
-    "gemini": {"model", "base_url", "args", "prices"},
-    "opencode": {"model", "args", "prices"},
-    "aider": {"model", "base_url", "args", "prices"},
-    "anthropic": {"model", "base_url", "max_turns", "prices"},
-    "openai": {"model", "base_url", "max_turns", "prices"},
-    "ruff": {"unsafe", "batch"},
-    "biome": {"unsafe", "batch"},
-    "eslint": {"batch"},
-    "doctest": set(),
+    **{name: set(backend.options) for name, backend in BACKENDS.items()},
 }
 
 
@@ -41,6 +30,8 @@ class Prices(Section):
 
 
 class WorkerSpec(Section):
+    """A worker or a judge: a built-in one or a shell command, with its options."""
+
     use: str | None = Field(
         None, description="A built-in worker.", json_schema_extra={"enum": list(WORKER_OPTIONS)}
     )
@@ -76,9 +67,9 @@ class WorkerSpec(Section):
                 f"unknown worker '{self.use}'. {suggest(self.use, WORKER_OPTIONS)} "
                 "Any other program can be a worker through 'command:' or --worker-command"
             )
-        for option in sorted(
-            set().union(*WORKER_OPTIONS.values()) - WORKER_OPTIONS.get(self.name, set())
-        ):
+        all_options = set().union(*WORKER_OPTIONS.values())
+        own_options = WORKER_OPTIONS.get(self.name, set())
+        for option in sorted(all_options - own_options):
             if getattr(self, option) is not None:
                 raise Mistake(f"the {self.name} worker has no such option", option)
         return self

@@ -1,4 +1,4 @@
-"""What the loop and a worker know of each other."""
+"""The interface between the loop and a worker: what it is given, returns and raises."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from improve.checks.scope import Scope
 from improve.measure.reading import Reading
 from improve.process import Site
 from improve.recipe.schema import Recipe
-from improve.record.events import Iteration
+from improve.record.events import Iteration, Role
+from improve.text import decode
 
 
 class NoAttempt(Exception):
@@ -25,7 +26,7 @@ class Unavailable(NoAttempt):
 
 
 class NotInstalled(Unavailable):
-    pass
+    """The program or the SDK is missing."""
 
 
 class Exhausted(NoAttempt):
@@ -38,6 +39,8 @@ class NoAnswer(Exception):
 
 @dataclass(frozen=True)
 class Job:
+    """What a worker is given for one attempt."""
+
     site: Site  # the workspace, with the worker's keys
     untrusted: Site  # the same without them, for running the project's code
     root: Path  # of the workspace; `site.folder` may lie below it
@@ -48,10 +51,17 @@ class Job:
     budget: float | None  # US dollars left
     best: Reading  # of the commit that the worker starts from, unless attempts are being held
 
+    def read_prompt(self) -> str:
+        """The prompt's text, with Unix line endings."""
+        text = decode(self.prompt_file.read_bytes())
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
 
 @dataclass(frozen=True)
 class Work:
-    action: str
+    """A worker's account of one attempt. The change itself is in the workspace."""
+
+    action: str  # what it did, in one line
     output: str = ""
     crash: str | None = None  # the attempt fails, whatever it changed
     complaint: str | None = None  # the attempt fails if it changed nothing
@@ -74,31 +84,38 @@ class Bill:
 
 @dataclass(frozen=True)
 class Question:
-    """For a fresh model that may read the workspace and change nothing."""
+    """A question for a fresh model that may read the workspace and change nothing."""
 
     site: Site
     root: Path
     text: str
     schema: dict[str, Any]  # the JSON Schema of the answer
     budget: float | None = None
+    role: Role = "worker"  # of whoever is asked, for messages; `Caller.ask` fills it in
 
 
 class Worker(Protocol):
+    """Anything that changes a workspace: an agent, an API's model, a fixer or a command."""
+
     name: str
     reports_cost: bool
 
     def edit(self, job: Job) -> Work: ...
 
     def bill(self, scratch: Path) -> Bill:
-        """For the latest call, however it ended, from what it left in its site's scratch folder.
+        """Read what the latest call used, however it ended, from its site's scratch folder.
 
-        The site's `stdout` file is deleted before each call. A resumed run asks a new instance about a killed call.
+        The site's `stdout` file is deleted before each call. A resumed run asks a new instance
+        about a killed call.
         """
 
 
 @runtime_checkable
 class Answerer(Protocol):
-    """A worker with a model."""
+    """A worker that can also answer a question, as a judge or a planner does."""
 
     def ask(self, question: Question) -> str:
-        """The answer's text, which should hold JSON. Raises `NoAnswer`, or `NoAttempt` as `edit` does."""
+        """Return the answer's text, which should hold JSON.
+
+        Raises `NoAnswer`, or `NoAttempt` as `edit` does.
+        """

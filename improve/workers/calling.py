@@ -1,9 +1,8 @@
-"""What every call of a model needs, whatever its role: waiting while it is busy, and a record of its cost."""
+"""Calls a worker, judge or planner: waits while it is busy, and records what it cost."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from improve.process import Shell, Site, interrupts
 from improve.record.events import Calling, Note, Role, Spent
@@ -11,6 +10,7 @@ from improve.record.history import Usage
 from improve.text import duration, one_line
 from improve.workers.base import Answerer, Bill, Busy, Exhausted, Question, Unavailable, Worker
 
+# In seconds. Each wait is twice the one before.
 FIRST_WAIT = 1
 LONGEST_WAIT = 300
 BUSY_CEILING = 3600  # all the waits for one call together
@@ -20,7 +20,7 @@ Record = Callable[[Calling | Spent | Note], None]
 
 @dataclass
 class Caller:
-    """For one call, with its retries."""
+    """Makes one call, with its retries, and adds up what they used."""
 
     worker: Worker
     role: Role
@@ -32,11 +32,25 @@ class Caller:
     spent: float = 0  # as far as is known
     _waited: float = 0
 
+    def ask(self, question: Question) -> str:
+        """Get the answer to a question, and ask again for as long as the model is busy."""
+        assert isinstance(self.worker, Answerer)  # a recipe allows no fixer in these roles
+        question = replace(question, role=self.role)
+        while True:
+            self.step(f"Asking the {self.worker.name} {self.role}")
+            try:
+                with self.billed(question.site):
+                    return self.worker.ask(question)
+            except Busy as why:
+                self.wait(why, question.site.shell)
+
     @contextmanager
     def billed(self, site: Site) -> Iterator[None]:
-        name, never_ran = self.worker.name, False
+        """Record that a call starts and, however it ends, what it cost."""
         site.stdout.unlink(missing_ok=True)
-        self.record(Calling(self.worker_index, name, str(site.scratch), self.role, self.attempt))
+        scratch = str(site.scratch)
+        self.record(Calling(self.worker_index, self.worker.name, scratch, self.role, self.attempt))
+        never_ran = False
         try:
             yield
         except (Unavailable, Exhausted):
@@ -44,19 +58,12 @@ class Caller:
             raise
         finally:
             with interrupts.deferred():
-                bill = self.worker.bill(site.scratch)
-                unbilled = never_ran and bill.cost_usd is None and not bill.input_tokens
-                spent = Spent(
-                    name,
-                    **asdict(Bill(0) if unbilled else bill),
-                    role=self.role,
-                    attempt=self.attempt,
-                )
-                self.usage, self.spent = self.usage.plus(spent), self.spent + (spent.cost_usd or 0)
-                self.record(spent)
+                self._record_bill(site, never_ran)
 
     def wait(self, why: Busy, shell: Shell) -> None:
-        who, pause = f"{self.worker.name} {self.role}", min(self._waited + FIRST_WAIT, LONGEST_WAIT)
+        """Sleep before the next try. Raises `Unavailable` once the waits grow too long."""
+        who = f"{self.worker.name} {self.role}"
+        pause = min(self._waited + FIRST_WAIT, LONGEST_WAIT)
         if self._waited + pause > BUSY_CEILING:
             raise Unavailable(
                 f"The {who} was still busy after {duration(self._waited)} ({why}). Try again later."
@@ -67,16 +74,11 @@ class Caller:
         shell.sleep(pause)
         self._waited += pause
 
-    def ask(self, question: Question) -> str:
-        assert isinstance(self.worker, Answerer)  # a recipe allows no fixer in these roles
-        while True:
-            self.step(f"Asking the {self.worker.name} {self.role}")
-            try:
-                with self.billed(question.site):
-                    return self.worker.ask(question)
-            except Busy as why:
-                self.wait(why, question.site.shell)
-            except (
-                Unavailable
-            ) as why:  # a back end does not know its role, and its advice names flags
-                raise Unavailable(re.sub(r"\bworker\b", self.role, str(why))) from None
+    def _record_bill(self, site: Site, never_ran: bool) -> None:
+        bill = self.worker.bill(site.scratch)
+        if never_ran and bill.cost_usd is None and not bill.input_tokens:
+            bill = Bill(0)
+        spent = Spent(self.worker.name, **asdict(bill), role=self.role, attempt=self.attempt)
+        self.usage = self.usage.plus(spent)
+        self.spent += spent.cost_usd or 0
+        self.record(spent)

@@ -1,53 +1,77 @@
-"""Any shell command as a worker."""
+"""Runs any shell command as a worker."""
 
 from pathlib import Path
 
 from improve.files import write_whole
-from improve.process import Site, read_tail
+from improve.process import Exit, Site, read_tail
 from improve.recipe.worker import WorkerSpec
+from improve.record.events import Role
 from improve.text import last_line, one_line
 from improve.workers.base import Bill, Busy, Job, NoAnswer, Question, Unavailable, Work
 
 _BUSY = 75  # EX_TEMPFAIL
+_CANNOT_RUN = (126, 127)  # a shell's codes for "not executable" and "not found"
 
 
 class CommandWorker:
+    """A command that gets the prompt on standard input, and ends its output with what it did."""
+
     name = "command"
     reports_cost = False
 
     def __init__(self, spec: WorkerSpec) -> None:
         assert spec.command
-        self.command, self.timeout = spec.command, spec.timeout
+        self.command = spec.command
+        self.timeout = spec.timeout
+
+    def edit(self, job: Job) -> Work:
+        ended = self._run(job.site, job.prompt_file, "worker")
+        stdout = read_tail(job.site.stdout)
+        failure = _ending("worker", ended, job.site)
+        return Work(
+            action=last_line(stdout),
+            output=stdout + read_tail(job.site.stderr),
+            crash=failure if ended.abnormal else None,
+            complaint=failure if ended.code else None,
+        )
+
+    def ask(self, question: Question) -> str:
+        prompt_file = question.site.scratch / "question.md"
+        write_whole(prompt_file, question.text)
+        site = question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)})
+        ended = self._run(site, prompt_file, question.role)
+        if ended.abnormal or ended.code:
+            raise NoAnswer(_ending("command", ended, site))
+        return read_tail(site.stdout)
 
     def bill(self, scratch: Path) -> Bill:
         return Bill()
 
-    def edit(self, job: Job) -> Work:
-        return self._run(job.site, job.prompt_file)[0]
-
-    def ask(self, question: Question) -> str:
-        write_whole(prompt_file := question.site.scratch / "question.md", question.text)
-        work, stdout = self._run(
-            question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)}), prompt_file
-        )
-        if failure := work.crash or work.complaint:
-            raise NoAnswer(failure.replace("the worker", "the command", 1))
-        return stdout
-
-    def _run(self, site: Site, prompt_file: Path) -> tuple[Work, str]:
+    def _run(self, site: Site, prompt_file: Path, role: Role) -> Exit:
+        """Run the command. Raises if its exit code says that it made no attempt."""
         ended = site.run(self.command, self.timeout, stdin=prompt_file, split=True)
-        stdout, stderr = read_tail(site.stdout), read_tail(site.stderr)
-        said = one_line(last_line(stderr) or last_line(stdout), 200)
-        how = f"the worker {ended}" + (f": {said}" if said else "")
-        if ended.code == _BUSY and not ended.abnormal:
-            raise Busy(how)
-        if ended.code in (126, 127) and not ended.abnormal:
+        if ended.abnormal:
+            return ended
+        if ended.code == _BUSY:
+            raise Busy(_ending(role, ended, site))
+        if ended.code in _CANNOT_RUN:
             raise Unavailable(
-                f"The worker command could not be run ({said or ended}). Install the program. A script of "
-                "the project's must be executable, and committed or listed under 'copy'."
+                f"The {role} command could not be run ({_last_output(site) or ended}). "
+                "Install the program. A script of the project's must be executable, "
+                "and committed or listed under 'copy'."
             )
-        crash, complaint = how if ended.abnormal else None, how if ended.code else None
-        return Work(last_line(stdout), stdout + stderr, crash, complaint), stdout
+        return ended
+
+
+def _ending(subject: str, ended: Exit, site: Site) -> str:
+    """Say how the command ended, as in "the worker exited with 1: no such file"."""
+    said = _last_output(site)
+    return f"the {subject} {ended}: {said}" if said else f"the {subject} {ended}"
+
+
+def _last_output(site: Site) -> str:
+    line = last_line(read_tail(site.stderr)) or last_line(read_tail(site.stdout))
+    return one_line(line, 200)
 
 
 create = CommandWorker

@@ -1,4 +1,4 @@
-"""JSON in a model's reply, which may wrap it in prose or a code fence."""
+"""Finds JSON in a model's reply, which may wrap it in prose or a code fence."""
 
 import json
 import re
@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from typing import Any
 
 _MOST_STARTS = 2_000  # each costs a pass over the rest of the text
+_OBJECT_START = re.compile(r'\{\s*"')
 
 
 class DuplicateKey(ValueError):
-    pass
+    """A JSON object has the same key twice."""
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A hook for `json`, which would silently take the last of two."""
+    """Build an object for `json`, refusing a repeated key, of which it would take the last."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -23,21 +24,28 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def objects_with(key: str, text: str) -> Iterator[dict[str, Any]]:
-    """The outermost objects that have this key. One that has it, but does not parse, raises `ValueError`."""
-    decoder, position = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False), 0
-    start, unread = re.compile(r'\{\s*"'), []
+    """Yield the outermost objects that have this key.
+
+    Raises `ValueError` at the end if the key also stands in text that does not parse.
+    """
+    decoder = json.JSONDecoder(object_pairs_hook=unique_keys, strict=False)
+    position = 0
+    unparsed = []
     for _ in range(_MOST_STARTS):
-        if not (found := start.search(text, position)):
+        start = _OBJECT_START.search(text, position)
+        if not start:
             break
         try:
-            value, end = decoder.raw_decode(text, found.start())
+            value, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):
-            value, end = {}, found.end() - 1
-            unread.append(text[position:end])
-        else:
-            unread.append(text[position : found.start()])
+            first_quote = start.end() - 1
+            unparsed.append(text[position:first_quote])
+            position = first_quote
+            continue
+        unparsed.append(text[position : start.start()])
         position = end
         if key in value:
             yield value
-    if re.search(rf"""["']{re.escape(key)}["']\s*:""", "".join([*unread, text[position:]])):
+    unparsed.append(text[position:])
+    if re.search(rf"""["']{re.escape(key)}["']\s*:""", "".join(unparsed)):
         raise ValueError("its JSON is not valid")

@@ -1,27 +1,37 @@
-"""aider, which applies the edits that a model writes into its reply, and runs nothing."""
+"""Runs aider, which applies the edits that a model writes into its reply, and runs nothing."""
 
 import os
 import re
 from pathlib import Path
 
-from improve.text import last_line
+from improve.recipe.worker import WorkerSpec
+from improve.text import decode, last_line
 from improve.workers.agents import aider_files
-from improve.workers.agents.program import (
-    UNREACHABLE,
-    Call,
-    Launch,
-    Program,
-    Report,
-    status_by_words,
-)
+from improve.workers.agents.agent import Agent
+from improve.workers.agents.program import AgentCall, AgentOutput, Launch, Program, status_by_words
 from improve.workers.base import Unavailable
+from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
 _LOG_IN = "Set the API key of the model's provider, such as OPENAI_API_KEY or ANTHROPIC_API_KEY"
-_OFF = (
-    "auto-commits dirty-commits gitignore auto-lint auto-test suggest-shell-commands detect-urls analytics "
-    "check-update show-release-notes show-model-warnings pretty stream fancy-input restore-chat-history"
+_FEATURES_OFF = (
+    "auto-commits",
+    "dirty-commits",
+    "gitignore",
+    "auto-lint",
+    "auto-test",
+    "suggest-shell-commands",
+    "detect-urls",
+    "analytics",
+    "check-update",
+    "show-release-notes",
+    "show-model-warnings",
+    "pretty",
+    "stream",
+    "fancy-input",
+    "restore-chat-history",
 )
+_SETTINGS_FILES = (".aider.conf.yml", ".env", ".aider/oauth-keys.env")
 _USAGE = re.compile(
     r"(?m)^Tokens: (.* sent.* received)\.(?:\sCost: \$[\d.]+ message, \$([\d.]+) session\.)?"
 )
@@ -30,7 +40,7 @@ _PREAMBLE = re.compile(
 )
 _FAILURE = re.compile(r"(?m)^litellm\.(\w+):.*")
 _GAVE_UP = re.compile(r"(?m)^.*(has hit a token limit|Only \d+ reflections allowed).*")
-_STATUS = {
+_STATUS_BY_EXCEPTION = {
     "AuthenticationError": 401,
     "PermissionDeniedError": 403,
     "NotFoundError": 404,
@@ -49,102 +59,106 @@ _STATUS_BY_WORDS = {
 }
 
 
-def _launch(call: Call) -> Launch:
+def _launch(call: AgentCall) -> Launch:
     _require_a_model(call)
-    paths, theirs = aider_files.tracked(call), call.root / ".aiderignore"
-    ignored = "\n".join(
-        [theirs.read_text("utf-8", "replace") if theirs.is_file() else "", *aider_files.HIDDEN]
-    )
-    arguments = [
-        *("--message-file", "/dev/stdin", "--yes-always", "--map-tokens", "0"),
-        *(f"--no-{name}" for name in _OFF.split()),
-        *("--chat-history-file", os.devnull, "--input-history-file", os.devnull),
-        *("--aiderignore", call.file("aiderignore", ignored)),
-        *(() if call.job else ("--edit-format", "ask", "--dry-run")),
-        *call.option("--model", call.spec.model),
-    ]
+    arguments = ["--message-file", "/dev/stdin", "--yes-always", "--map-tokens", "0"]
+    arguments += [f"--no-{feature}" for feature in _FEATURES_OFF]
+    arguments += ["--chat-history-file", os.devnull, "--input-history-file", os.devnull]
+    arguments += ["--aiderignore", _write_ignore_file(call)]
+    if not call.job:
+        arguments += ["--edit-format", "ask", "--dry-run"]
+    if call.spec.model:
+        arguments += ["--model", call.spec.model]
+    paths = aider_files.tracked(call)
     for path in aider_files.named(call, paths):
-        arguments += [
-            "--file" if call.job and call.job.scope.allows(path) else "--read",
-            str(call.root / path),
-        ]
+        flag = "--file" if call.may_edit(path) else "--read"
+        arguments += [flag, str(call.root / path)]
     # In the message, every file's name would make aider add that file.
     notes = f"{call.instructions}\n\n{aider_files.listing(call, paths)}\n"
-    return Launch(
-        [*arguments, "--read", call.file("project-notes.md", notes)], call.prompt, _env(call)
-    )
+    arguments += ["--read", call.write_file("project-notes.md", notes)]
+    return Launch(arguments, call.prompt, _env(call))
 
 
-def _require_a_model(call: Call) -> None:
-    """With neither a model nor a key it would wait five minutes for a login in a browser."""
-    env, folders = (
-        call.site.env,
-        (Path(call.site.env.get("HOME", "/")), call.root, call.site.folder),
-    )
-    files = (
-        folder / name
-        for folder in folders
-        for name in (".aider.conf.yml", ".env", ".aider/oauth-keys.env")
-    )
-    variables = (
-        value for name, value in env.items() if name == "AIDER_MODEL" or name.endswith("_API_KEY")
-    )
-    if not (call.spec.model or call.spec.args or any(variables) or any(map(os.path.exists, files))):
-        raise Unavailable(f"aider has no model and no key. {_LOG_IN}.")
+def _require_a_model(call: AgentCall) -> None:
+    """Raise if it has no model and no key. It would wait five minutes for a login in a browser."""
+    if call.spec.model or call.spec.args:
+        return
+    env = call.site.env
+    if env.get("AIDER_MODEL") or any(env[name] for name in env if name.endswith("_API_KEY")):
+        return
+    for folder in (Path(env.get("HOME", "/")), call.root, call.site.folder):
+        if any(os.path.exists(folder / name) for name in _SETTINGS_FILES):
+            return
+    raise Unavailable(f"aider has no model and no key. {_LOG_IN}.")
 
 
-def _env(call: Call) -> dict[str, str]:
+def _write_ignore_file(call: AgentCall) -> str:
+    """Write the project's .aiderignore with our patterns added, and return its path."""
+    own_file = call.root / ".aiderignore"
+    own_patterns = decode(own_file.read_bytes()) if own_file.is_file() else ""
+    return call.write_file("aiderignore", "\n".join([own_patterns, *aider_files.HIDDEN]))
+
+
+def _env(call: AgentCall) -> dict[str, str]:
     env = {
-        "COLUMNS": "100000",
-        "BROWSER": "true",
-    }  # no wrapped lines, and no page opened after an error
-    # Where git has no identity, aider writes a made-up one into the repository's config. It commits nothing here.
+        "COLUMNS": "100000",  # no wrapped lines
+        "BROWSER": "true",  # no page is opened after an error
+    }
+    # Where git has no identity, aider writes a made-up one into the repository's config.
+    # This one is never used, since aider commits nothing here.
     first = int(call.site.env.get("GIT_CONFIG_COUNT") or 0)
     for number, key in enumerate(("user.name", "user.email"), first):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": "improve"}
+        env[f"GIT_CONFIG_KEY_{number}"] = key
+        env[f"GIT_CONFIG_VALUE_{number}"] = "improve"
     env["GIT_CONFIG_COUNT"] = str(first + 2)
-    if url := call.spec.base_url:
-        env |= dict.fromkeys(
-            ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_BASE", "GEMINI_API_BASE"), url
-        )
+    if call.spec.base_url:
+        for name in ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_BASE", "GEMINI_API_BASE"):
+            env[name] = call.spec.base_url
     return env
 
 
-def _read(stdout: str, stderr: str) -> Report:
-    """A line of usage follows each reply. It exits 0 on any error, so one counts if no reply came after it."""
+def _read(stdout: str, stderr: str) -> AgentOutput:
+    """Read its output, in which a line of usage follows each reply.
+
+    It exits 0 after any error, so an error counts if no reply came after it.
+    """
     usages = list(_USAGE.finditer(stdout))
     tokens = [_tokens(usage[1]) for usage in usages]
     cost = float(usages[-1][2]) if usages and usages[-1][2] else None
-    rest = stdout[usages[-1].end() :] if usages else stdout
-    if failures := list(_FAILURE.finditer(rest)):
-        error = failures[-1][0]
-        by_words = status_by_words(_STATUS_BY_WORDS, error)
-        status = _STATUS.get(failures[-1][1]) if by_words is None else by_words
-        return Report(error=error, status=status, tokens=tokens, cost=cost)
-    if gave_up := _GAVE_UP.search(rest):
-        return Report(error=gave_up[0], tokens=tokens or None, cost=cost, note=rest)
+    after_replies = stdout[usages[-1].end() :] if usages else stdout
+    if failures := list(_FAILURE.finditer(after_replies)):
+        error, exception = failures[-1].group(0, 1)
+        return AgentOutput(error=error, status=_status(exception, error), tokens=tokens, cost=cost)
+    if gave_up := _GAVE_UP.search(after_replies):
+        return AgentOutput(error=gave_up[0], tokens=tokens or None, cost=cost, note=after_replies)
     if not usages:
-        return Report(error=None if stderr.strip() else last_line(stdout) or None, note=stdout)
-    reply = stdout[usages[-2].end() if len(usages) > 1 else 0 : usages[-1].start()]
-    return Report(
-        text=_PREAMBLE.split(reply)[-1].strip(), tokens=tokens, cost=cost, note=rest.strip()
-    )
+        if stderr.strip():  # which then says why
+            return AgentOutput(note=stdout)
+        return AgentOutput(error=last_line(stdout) or None, note=stdout)
+    start = usages[-2].end() if len(usages) > 1 else 0
+    with_preamble = stdout[start : usages[-1].start()]
+    reply = _PREAMBLE.split(with_preamble)[-1].strip()
+    return AgentOutput(text=reply, tokens=tokens, cost=cost, note=after_replies.strip())
+
+
+def _status(exception: str, error: str) -> int | None:
+    by_words = status_by_words(_STATUS_BY_WORDS, error)
+    return _STATUS_BY_EXCEPTION.get(exception) if by_words is None else by_words
 
 
 def _tokens(line: str) -> Tokens:
-    """It rounds, as in `1.0k sent, 50 received`."""
-    counts = {
-        kind: round(float(n) * (1000 if k else 1))
-        for n, k, kind in re.findall(r"([\d.]+)(k?) ([a-z ]+)", line)
-    }
-    read, written = counts.get("cache hit", 0), counts.get("cache write", 0)
-    return Tokens(
-        max(0, counts.get("sent", 0) - read - written), counts.get("received", 0), read, written
-    )
+    """Read rounded counts, as in `1.0k sent, 50 received`."""
+    counts = {}
+    for number, thousands, kind in re.findall(r"([\d.]+)(k?) ([a-z ]+)", line):
+        scale = 1000 if thousands else 1
+        counts[kind] = round(float(number) * scale)
+    read = counts.get("cache hit", 0)
+    written = counts.get("cache write", 0)
+    fresh = max(0, counts.get("sent", 0) - read - written)
+    return Tokens(fresh, counts.get("received", 0), read, written)
 
 
-PROGRAM = Program(
-    name="aider",
+_PROGRAM = Program(
     title="aider",
     install="uv tool install --python 3.12 aider-chat",
     update="uv tool upgrade aider-chat",
@@ -152,3 +166,7 @@ PROGRAM = Program(
     launch=_launch,
     read=_read,
 )
+
+
+def create(spec: WorkerSpec) -> Agent:
+    return Agent(_PROGRAM, spec)

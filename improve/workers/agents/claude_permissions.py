@@ -1,86 +1,96 @@
 """What Claude Code may do while it edits: write what is in scope, and run the measurement."""
 
 import json
-import os
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from improve.checks.scope import INSTRUCTIONS
+from improve.checks.scope import Scope
+from improve.recipe.backends import BACKENDS
+from improve.workers.agents.program import tracked_files
 from improve.workers.base import Job
 
 CHECK = "improve-check"
 
 
 def edit_rules(job: Job) -> tuple[list[str], list[str]]:
-    """The scope as permission rules, so that a stray edit is refused while the agent can still react.
+    """The scope as rules that allow and deny, so that the agent learns of a stray edit at once.
 
-    Where no rule says the same as a pattern, the rules allow more, and the check on the diff decides.
+    Where no rule says the same as a pattern, the rules allow more, and the diff's check decides.
     """
+    return _allow_rules(job.scope), _deny_rules(job)
+
+
+def _allow_rules(scope: Scope) -> list[str]:
+    patterns = scope.layers[-1] if scope.layers else []
+    if not patterns or not all(_rules(pattern) for pattern in patterns):
+        return ["Edit(/**)"]
+    return [rule for pattern in patterns for rule in _rules(pattern)]
+
+
+def _deny_rules(job: Job) -> list[str]:
     scope = job.scope
-    layer = scope.layers[-1] if scope.layers else []
-    allowed = (
-        [rule for pattern in layer for rule in _rules(pattern)] if all(map(_rules, layer)) else []
-    )
-    protect = () if any(pattern.startswith("!") for pattern in scope.protect) else scope.protect
-    recipes = [
-        f"/{path.removeprefix(scope.prefix)}"
-        for path in scope.recipe_files
-        if path.startswith(scope.prefix)
-    ]
-    patterns = (*_instruction_patterns(job), *protect, *recipes)
-    denied = [rule for pattern in patterns for rule in _rules(pattern)]
-    return allowed or ["Edit(/**)"], denied
+    patterns = _instruction_patterns(job)
+    if not any(pattern.startswith("!") for pattern in scope.protect):
+        patterns += scope.protect
+    for path in scope.recipe_files:
+        if path.startswith(scope.prefix):
+            patterns.append(f"/{path.removeprefix(scope.prefix)}")
+    return [rule for pattern in patterns for rule in _rules(pattern)]
 
 
-def _instruction_patterns(job: Job) -> Iterator[str]:
-    """Patterns for the instruction files, which spare a page such as docs/agents.md.
+def _instruction_patterns(job: Job) -> list[str]:
+    """Patterns for the files that Claude Code obeys, which spare a page such as docs/agents.md.
 
     Claude Code's rules ignore case. So where such a page exists, its name is denied only at the
     top and for the files that are instructions.
     """
-    site = replace(job.untrusted, scratch=job.untrusted.scratch / "listing")
-    site.run(["git", "ls-files", "-z"], 60, split=True)
-    tracked = os.fsdecode(site.stdout.read_bytes()).split("\0")
-    for name in INSTRUCTIONS:
+    claude = BACKENDS["claude"]
+    tracked = tracked_files(job.untrusted)
+    patterns = []
+    for name in claude.instruction_files + claude.settings_files:
         namesakes = [path for path in tracked if Path(path).name.casefold() == name.casefold()]
         pages = [path for path in namesakes if job.scope.allows(job.scope.prefix + path)]
         if pages:
-            yield from (f"/{path}" for path in (name, *namesakes) if path not in pages)
+            patterns += [f"/{path}" for path in (name, *namesakes) if path not in pages]
         else:
-            yield name
+            patterns.append(name)
+    return patterns
 
 
 def _rules(pattern: str) -> list[str]:
-    """In a rule, `/name` is in the folder where the program started, while `./name` matches at any depth."""
+    """The rules that match what a gitignore pattern does. Empty if none can.
+
+    In a rule, `/name` is in the folder where the program started; `./name` matches at any depth.
+    """
     if re.search(r"^!|[(),\s\\]", pattern):
         return []
-    path = pattern.strip("/") if "/" in pattern.rstrip("/") else f"**/{pattern.rstrip('/')}"
-    return [f"Edit(/{path}/**)"] + ([] if pattern.endswith("/") else [f"Edit(/{path})"])
+    is_anchored = "/" in pattern.rstrip("/")
+    path = pattern.strip("/") if is_anchored else f"**/{pattern.rstrip('/')}"
+    rules = [f"Edit(/{path}/**)"]
+    if not pattern.endswith("/"):
+        rules.append(f"Edit(/{path})")
+    return rules
 
 
 def settings() -> str:
-    """A hook that refuses every command but the check.
+    """Settings with a hook that refuses every command but the check.
 
-    Commands that only read need no allow rule, and `grep -r` or `git show` would print a denied .env.
+    Commands that only read need no allow rule, and `grep -r` or `git show` would print a .env.
     """
-    refusal = f"The only command you can run is {CHECK}, by itself. Use Read, Glob and Grep to look at files."
-    gate = f"""grep -Eq '"command": ?"{CHECK}( 2>&1)?"' || {{ echo '{refusal}' >&2; exit 2; }}"""
-    return json.dumps(
-        {
-            "hooks": {
-                "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": gate}]}]
-            }
-        }
+    refusal = (
+        f"The only command you can run is {CHECK}, by itself. "
+        "Use Read, Glob and Grep to look at files."
     )
+    is_the_check = f"""grep -Eq '"command": ?"{CHECK}( 2>&1)?"'"""
+    hook = {"type": "command", "command": f"{is_the_check} || {{ echo '{refusal}' >&2; exit 2; }}"}
+    return json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}})
 
 
 def write_check(job: Job) -> Path:
-    """The one command that the agent may run: the measurement and the guards, without its key."""
+    """Write the one command that the agent may run: the measurement and the guards, with no key."""
     withheld = [name for name in job.site.env if name not in job.untrusted.env]
-    # The program's shell reads the user's profile first, which may point these back at the checkout.
+    # The program's shell reads the user's profile first, which may point these at the checkout.
     paths = [
         f"{name}={value}"
         for name, value in job.untrusted.env.items()
@@ -92,12 +102,11 @@ def write_check(job: Job) -> Path:
         f"cd {shlex.quote(str(job.site.folder))} || exit",
         f"unset {' '.join(['CDPATH', *withheld])}",
     ]
+    shorten = "grep -av '^PASSED ' | tail -n 200"
     for command in map(shlex.quote, job.recipe.commands):
-        lines.append(
-            f"printf '$ %s\\n' {command}; /bin/sh -c {command} 2>&1 | grep -av '^PASSED ' | tail -n 200"
-        )
+        lines.append(f"printf '$ %s\\n' {command}; /bin/sh -c {command} 2>&1 | {shorten}")
     script = job.site.scratch / "bin" / CHECK
     script.parent.mkdir(parents=True, exist_ok=True)
-    script.write_text("\n".join([*lines, ""]), encoding="utf-8", errors="surrogateescape")
+    script.write_text("\n".join(lines) + "\n", encoding="utf-8", errors="surrogateescape")
     script.chmod(0o755)
     return script

@@ -1,64 +1,67 @@
-"""Gemini CLI, with tools for the workspace's files and no others."""
+"""Runs Gemini CLI, with tools for the workspace's files and no others."""
 
 import json
 import re
 from typing import Any
 
-from improve.workers.agents.program import UNREACHABLE, Call, Launch, Program, Report, amount, dig
+from improve.recipe.worker import WorkerSpec
+from improve.workers.agents.agent import Agent
+from improve.workers.agents.program import AgentCall, AgentOutput, Launch, Program, amount, dig
+from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
 _READING = ["read_file", "list_directory", "glob", "grep_search"]
 _WRITING = ["write_file", "replace"]
-_ENV_FILE = r'_path":"\.env[."]|_path":"[^"]*/\.env[."]'  # it drops a rule whose pattern has an optional group
+# Two alternatives, because it drops a rule whose pattern has an optional group.
+_ENV_FILE = r'_path":"\.env[."]|_path":"[^"]*/\.env[."]'
+_OWN_FILE = r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")'  # its settings can hold commands to run
 _NOT_LOGGED_IN = 41  # its exit code, which it gives in place of a status
 _ESCAPED = "\n(A backslash was put before every at sign above. It is not in the files.)\n"
 
 
-def _launch(call: Call) -> Launch:
-    arguments = [
-        *(
-            "--output-format",
-            "json",
-            "--skip-trust",
-            "--approval-mode",
-            "auto_edit" if call.job else "default",
-        ),
-        *("--admin-policy", call.file("policy.toml", _policy(call))),
-        *("--extensions", "none", "--allowed-mcp-server-names", "none"),
-        *call.option("--include-directories", call.root != call.site.folder and call.root),
-        *call.option("--model", call.spec.model),
-    ]
-    env = {"GOOGLE_GEMINI_BASE_URL": call.spec.base_url} if call.spec.base_url else {}
-    if env and call.site.env.get("GEMINI_API_KEY"):
-        env["GEMINI_CLI_AUTH_OVERRIDE"] = (
-            "gemini-api-key"  # or the URL selects a login that it then calls invalid
-        )
-    # @path would attach that file, and no flag turns this off.
-    message = call.message.replace("@", "\\@") + (_ESCAPED if "@" in call.message else "")
-    return Launch(arguments, message, env)
+def _launch(call: AgentCall) -> Launch:
+    arguments = ["--output-format", "json", "--skip-trust"]
+    arguments += ["--approval-mode", "auto_edit" if call.job else "default"]
+    arguments += ["--admin-policy", call.write_file("policy.toml", _policy(call))]
+    arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
+    if call.in_a_subfolder:
+        arguments += ["--include-directories", str(call.root)]
+    if call.spec.model:
+        arguments += ["--model", call.spec.model]
+    message = call.message
+    if "@" in message:  # @path would attach that file, and no flag turns this off
+        message = message.replace("@", "\\@") + _ESCAPED
+    return Launch(arguments, message, _env(call))
 
 
-def _policy(call: Call) -> str:
-    """A later rule wins, and all of them outrank the user's own. Its settings folder can hold commands to run."""
+def _env(call: AgentCall) -> dict[str, str]:
+    if not call.spec.base_url:
+        return {}
+    env = {"GOOGLE_GEMINI_BASE_URL": call.spec.base_url}
+    if call.site.env.get("GEMINI_API_KEY"):
+        # Otherwise the URL selects a login that it then calls invalid.
+        env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
+    return env
+
+
+def _policy(call: AgentCall) -> str:
+    """The tools' permissions, as TOML. A later rule wins, and all outrank the user's own."""
+    allowed = _READING + _WRITING if call.job else _READING
     rules: list[dict[str, Any]] = [
         {"toolName": "*", "decision": "deny"},
-        {"toolName": _READING + (_WRITING if call.job else []), "decision": "allow"},
+        {"toolName": allowed, "decision": "allow"},
         {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": _ENV_FILE},
-        {
-            "toolName": _WRITING,
-            "decision": "deny",
-            "argsPattern": r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")',
-        },
+        {"toolName": _WRITING, "decision": "deny", "argsPattern": _OWN_FILE},
     ]
-    return "".join(
-        f"[[rule]]\npriority = {900 + rank}\n"
-        + "".join(f"{k} = {json.dumps(v)}\n" for k, v in rule.items())
-        for rank, rule in enumerate(rules)
-    )
+    lines = []
+    for priority, rule in enumerate(rules, 900):
+        lines += ["[[rule]]", f"priority = {priority}"]
+        lines += [f"{key} = {json.dumps(value)}" for key, value in rule.items()]
+    return "\n".join(lines) + "\n"
 
 
 def _last_object(output: str) -> dict[str, Any]:
-    """It prints an indented object, on standard error after stack traces."""
+    """The last indented JSON object. On standard error, it follows stack traces."""
     for start in reversed(list(re.finditer(r"(?m)^(?:\[ERROR\] )?(\{)$", output))):
         try:
             return dict(json.JSONDecoder().raw_decode(output, start.start(1))[0])
@@ -67,23 +70,25 @@ def _last_object(output: str) -> dict[str, Any]:
     return {}
 
 
-def _read(stdout: str, stderr: str) -> Report:
+def _read(stdout: str, stderr: str) -> AgentOutput:
     result = _last_object(stdout) or _last_object(stderr)
-    models = dig(result, "stats", "models")
-    tokens = (
-        [_tokens(name, dig(use, "tokens")) for name, use in models.items()]
-        if isinstance(models, dict)
-        else None
-    )
-    tokens = tokens and [used for used in tokens if used != Tokens(model=used.model)]
+    tokens = _tokens_by_model(dig(result, "stats", "models"))
     if result.get("error"):
         error = str(dig(result, "error", "message") or result["error"])
-        return Report(
-            error=error, status=_status(amount(result, "error", "code"), error), tokens=tokens
-        )
+        status = _status(amount(result, "error", "code"), error)
+        return AgentOutput(error=error, status=status, tokens=tokens)
     if result.get("warnings") and not result.get("response"):  # such as a loop that it broke off
-        return Report(error="; ".join(map(str, result["warnings"])), tokens=tokens)
-    return Report(text=str(result["response"]) if "response" in result else None, tokens=tokens)
+        return AgentOutput(error="; ".join(map(str, result["warnings"])), tokens=tokens)
+    text = str(result["response"]) if "response" in result else None
+    return AgentOutput(text=text, tokens=tokens)
+
+
+def _tokens_by_model(models: Any) -> list[Tokens] | None:
+    """The tokens of each model that used any. An unused one may have no price."""
+    if not isinstance(models, dict):
+        return None
+    counted = [_tokens(model, dig(stats, "tokens")) for model, stats in models.items()]
+    return [tokens for tokens in counted if tokens != Tokens(model=tokens.model)]
 
 
 def _tokens(model: str, counts: Any) -> Tokens:
@@ -93,22 +98,24 @@ def _tokens(model: str, counts: Any) -> Tokens:
 
 
 def _status(code: int, error: str) -> int | None:
-    if code == _NOT_LOGGED_IN or re.search(
-        r"API key (not valid|expired)|API_KEY_INVALID", error
-    ):  # sent with a 400
+    bad_key = re.search(r"API key (not valid|expired)|API_KEY_INVALID", error)  # sent with a 400
+    if code == _NOT_LOGGED_IN or bad_key:
         return 401
     if "fetch failed" in error:
         return UNREACHABLE
     return code if code >= 400 else None
 
 
-PROGRAM = Program(
-    name="gemini",
+_PROGRAM = Program(
     title="Gemini CLI",
     install="npm install -g @google/gemini-cli",
     update="npm install -g @google/gemini-cli@latest",
-    log_in="Run `gemini` and log in, or set GEMINI_API_KEY",
+    log_in="Run `gemini` and log in",
     launch=_launch,
     read=_read,
     exits_with_status=True,
 )
+
+
+def create(spec: WorkerSpec) -> Agent:
+    return Agent(_PROGRAM, spec)

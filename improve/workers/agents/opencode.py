@@ -1,22 +1,29 @@
-"""opencode, with tools for the workspace's files and no others. By default it would run any command unasked."""
+"""Runs opencode, with tools for the workspace's files and no others.
+
+By default it would run any command unasked.
+"""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
+from improve.recipe.worker import WorkerSpec
+from improve.workers.agents.agent import Agent
 from improve.workers.agents.program import (
     ENV_FILES,
-    UNREACHABLE,
-    Call,
+    AgentCall,
+    AgentOutput,
     Launch,
     Program,
-    Report,
     amount,
     dig,
     json_lines,
+    of_type,
     status_by_words,
 )
 from improve.workers.base import Unavailable
+from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -27,77 +34,87 @@ _STATUS_BY_WORDS = {
 }
 
 
-def _launch(call: Call) -> Launch:
+def _launch(call: AgentCall) -> Launch:
     arguments = ["run", "--pure", "--format", "json", "--agent", "improve"]
-    arguments += [
-        "--title",
-        "improve",
-        *call.option("--model", call.spec.model),
-    ]  # or it pays for a title
+    arguments += ["--title", "improve"]  # or it pays a model to write one
+    if call.spec.model:
+        arguments += ["--model", call.spec.model]
     env = {_CONFIG: json.dumps(_config(call)), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
-    return Launch(
-        arguments,
-        call.message,
-        env,
-        litter=[folder / "opencode" for folder in _git_folders(call.root)],
-    )
+    # It leaves its id for the project in git's folder.
+    leftovers = [folder / "opencode" for folder in _git_folders(call.root)]
+    return Launch(arguments, call.message, env, leftovers)
 
 
-def _config(call: Call) -> dict[str, Any]:
-    """An agent's permissions outrank the user's general ones, and the last rule that matches decides."""
+def _config(call: AgentCall) -> dict[str, Any]:
+    """The user's inline settings, with an agent of ours, whose permissions outrank theirs."""
     try:
         theirs = dict(json.loads(call.site.env.get(_CONFIG) or "{}"))
     except (ValueError, TypeError):
         raise Unavailable(f"{_CONFIG} does not hold a JSON object. Mend it or unset it.") from None
-    files = {"*": "allow"} | {
-        f"{folder}{name}": "deny" for folder in ("", "*/") for name in ENV_FILES
-    }
-    edit = files | {".git": "deny", ".git/*": "deny"} if call.job else "deny"
-    permission = {
-        "*": "deny",
-        "glob": "allow",
-        "grep": "allow",
-        "list": "allow",
-        "read": files,
-        "edit": edit,
-    }
-    off = {
+    ours = {
         "autoupdate": False,
         "snapshot": False,
         "lsp": False,
         "formatter": False,
         "share": "disabled",
+        "agent": {"improve": {"mode": "primary", "permission": _permissions(call)}},
     }
-    return theirs | off | {"agent": {"improve": {"mode": "primary", "permission": permission}}}
+    return theirs | ours
+
+
+def _permissions(call: AgentCall) -> dict[str, Any]:
+    """The rules for each tool. The last one that matches decides."""
+    readable = {"*": "allow"}
+    for folder in ("", "*/"):
+        readable |= {f"{folder}{name}": "deny" for name in ENV_FILES}
+    editable = readable | {".git": "deny", ".git/*": "deny"}
+    return {
+        "*": "deny",
+        "glob": "allow",
+        "grep": "allow",
+        "list": "allow",
+        "read": readable,
+        "edit": editable if call.job else "deny",
+    }
 
 
 def _git_folders(root: Path) -> list[Path]:
-    """It leaves its id for the project in the repository's folder, which a worktree shares with the checkout."""
-    if not (link := root / ".git").is_file():
-        return [link]
-    own = root / link.read_text("utf-8", "surrogateescape").removeprefix("gitdir: ").rstrip("\n")
+    """Git's folder for the workspace and, for a worktree, the one shared with the checkout."""
+    dot_git = root / ".git"
+    if not dot_git.is_file():
+        return [dot_git]
+    link = os.fsdecode(dot_git.read_bytes())
+    own = root / link.removeprefix("gitdir: ").rstrip("\r\n")
     return [own, own.parent.parent] if own.parent.name == "worktrees" else [own]
 
 
-def _read(stdout: str, stderr: str) -> Report:
+def _read(stdout: str, stderr: str) -> AgentOutput:
     events = json_lines(stdout)
-    steps = [event.get("part") for event in events if event.get("type") == "step_finish"]
-    replies = [
-        str(dig(event, "part", "text") or "") for event in events if event.get("type") == "text"
-    ]
-    failures = [event.get("error") for event in events if event.get("type") == "error"]
+    steps = [event.get("part") for event in of_type(events, "step_finish")]
+    replies = [str(dig(event, "part", "text") or "") for event in of_type(events, "text")]
+    failures = [event.get("error") for event in of_type(events, "error")]
     tokens = [_tokens(dig(step, "tokens")) for step in steps] if steps or failures else None
-    cost = (
-        sum(c for step in steps if isinstance(c := dig(step, "cost"), int | float)) or None
-    )  # 0: it has no price
+    cost = _cost(steps)
     if failures:
-        name, data = dig(failures[0], "name"), dig(failures[0], "data")
-        error = str(dig(data, "message") or name)
-        said = f"{name} {error} {dig(data, 'responseBody')}"
-        by_words = status_by_words(_STATUS_BY_WORDS, said)
-        status = 402 if "insufficient_quota" in said else amount(data, "statusCode") or by_words
-        return Report(error=error, status=status, tokens=tokens, cost=cost)
-    return Report(text=replies[-1] if replies else "" if steps else None, tokens=tokens, cost=cost)
+        failure = failures[0]
+        error = str(dig(failure, "data", "message") or dig(failure, "name"))
+        return AgentOutput(error=error, status=_status(failure, error), tokens=tokens, cost=cost)
+    if not replies and not steps:
+        return AgentOutput()
+    return AgentOutput(text=replies[-1] if replies else "", tokens=tokens, cost=cost)
+
+
+def _status(failure: Any, error: str) -> int | None:
+    said = f"{dig(failure, 'name')} {error} {dig(failure, 'data', 'responseBody')}"
+    if "insufficient_quota" in said:
+        return 402
+    return amount(failure, "data", "statusCode") or status_by_words(_STATUS_BY_WORDS, said)
+
+
+def _cost(steps: list[Any]) -> float | None:
+    costs = [dig(step, "cost") for step in steps]
+    total = sum(cost for cost in costs if isinstance(cost, int | float))
+    return total or None  # it gives 0 for a model that it has no price for
 
 
 def _tokens(counts: Any) -> Tokens:
@@ -110,8 +127,7 @@ def _tokens(counts: Any) -> Tokens:
     )
 
 
-PROGRAM = Program(
-    name="opencode",
+_PROGRAM = Program(
     title="opencode",
     install="npm install -g opencode-ai",
     update="opencode upgrade",
@@ -119,3 +135,7 @@ PROGRAM = Program(
     launch=_launch,
     read=_read,
 )
+
+
+def create(spec: WorkerSpec) -> Agent:
+    return Agent(_PROGRAM, spec)

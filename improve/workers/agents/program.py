@@ -1,10 +1,11 @@
-"""All that tells one agent program from another: some facts, how it is started, and how its output is read."""
+"""Describes an agent program: how it is started, and how its output is read."""
 
 import json
+import os
 import re
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from improve.workers.base import Job
 from improve.workers.prices import Tokens
 
 ENV_FILES = (".env", ".env.*")
-UNREACHABLE = 0  # in place of an HTTP status
 
 
 @dataclass(frozen=True)
-class Call:
+class AgentCall:
+    """What one call of an agent program is asked to do, and where."""
+
     spec: WorkerSpec
     site: Site
     root: Path
@@ -30,29 +32,35 @@ class Call:
     @property
     def message(self) -> str:
         """The prompt with the instructions, for a program that has no other place for them."""
-        return "\n\n".join(filter(None, [self.instructions, self.prompt]))
+        return "\n\n".join(part for part in (self.instructions, self.prompt) if part)
 
-    def option(self, flag: str, value: object) -> list[str]:
-        return [flag, str(value)] if value else []
+    @property
+    def in_a_subfolder(self) -> bool:
+        return self.site.folder != self.root
 
-    def file(self, name: str, text: str) -> str:
-        """The path of a file for the program to read, outside the workspace."""
-        (path := self.site.scratch / name).write_text(text, encoding="utf-8", errors="replace")
+    def may_edit(self, path: str) -> bool:
+        return self.job is not None and self.job.scope.allows(path)
+
+    def write_file(self, name: str, text: str) -> str:
+        """Write a file for the program to read, outside the workspace, and return its path."""
+        path = self.site.scratch / name
+        path.write_text(text, encoding="utf-8", errors="replace")
         return str(path)
 
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start the program for one call."""
+
     arguments: Sequence[str]  # the recipe's `args` follow these
     stdin: str
     env: Mapping[str, str] = field(default_factory=dict)
-    litter: Sequence[
-        Path
-    ] = ()  # files that the program makes, to be deleted unless they were there before
+    # Files that the program makes. They are deleted, unless they were there before.
+    leftovers: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
-class Report:
+class AgentOutput:
     """What a program's output says."""
 
     text: str | None = None  # the model's last reply; None if there is no result at all
@@ -65,37 +73,51 @@ class Report:
 
 @dataclass(frozen=True)
 class Program:
-    name: str
-    title: str
-    install: str
-    update: str
-    log_in: str
-    launch: Callable[[Call], Launch]
-    read: Callable[[str, str], Report]  # from standard output and standard error
+    """What sets one agent program apart, beyond its row in the table of back ends."""
+
+    title: str  # its name in messages
+    install: str  # a command
+    update: str  # a command
+    log_in: str  # advice, to which the row's key variable is added
+    launch: Callable[[AgentCall], Launch]
+    read: Callable[[str, str], AgentOutput]  # from standard output and standard error
     prices_all_models: bool = False
     exits_with_status: bool = False  # modulo 256, so that a 401 looks like a signal
     stop_signal: int = signal.SIGTERM
 
 
+def tracked_files(site: Site) -> list[str]:
+    """The files that git tracks in the site's folder and below it, from that folder."""
+    # In a folder of its own, because the site's `stdout` file is for the agent's output.
+    site = replace(site, scratch=site.scratch / "listing")
+    site.run(["git", "ls-files", "-z"], 60, split=True)
+    paths = os.fsdecode(site.stdout.read_bytes()).split("\0")
+    return [path for path in paths if path]
+
+
 def json_lines(stdout: str) -> list[dict[str, Any]]:
-    """The objects among the lines, and those in a line that is an array."""
+    """The JSON objects among the lines, and those in a line that is an array."""
     objects = []
     for line in stdout.split("\n"):
         try:
-            found = json.loads(line)
+            value = json.loads(line)
         except ValueError:
             continue
-        objects += [
-            item
-            for item in (found if isinstance(found, list) else [found])
-            if isinstance(item, dict)
-        ]
+        items = value if isinstance(value, list) else [value]
+        objects += [item for item in items if isinstance(item, dict)]
     return objects
 
 
-def status_by_words(signs: Mapping[str, int], error: str, flags: int = 0) -> int | None:
-    """For a program that gives no HTTP status. The first pattern that matches decides."""
-    return next((status for words, status in signs.items() if re.search(words, error, flags)), None)
+def of_type(events: Sequence[dict[str, Any]], *types: str) -> list[dict[str, Any]]:
+    return [event for event in events if event.get("type") in types]
+
+
+def status_by_words(statuses: Mapping[str, int], error: str, flags: int = 0) -> int | None:
+    """The HTTP status of the first pattern that matches, for a program that gives no status."""
+    for pattern, status in statuses.items():
+        if re.search(pattern, error, flags):
+            return status
+    return None
 
 
 def dig(data: Any, *keys: str) -> Any:
@@ -106,4 +128,6 @@ def dig(data: Any, *keys: str) -> Any:
 
 
 def amount(data: Any, *keys: str) -> int:
-    return value if isinstance(value := dig(data, *keys), int) else 0
+    """A nested whole number, or 0."""
+    value = dig(data, *keys)
+    return value if isinstance(value, int) else 0

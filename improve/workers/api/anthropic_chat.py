@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""The adapter for Anthropic's Messages API."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,20 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup
+from improve.workers.api.chat import (
+    MAX_OUTPUT,
+    ChatReply,
+    ChatSetup,
+    ChatToolCall,
+    ChatToolResult,
+    Cut,
+    RequestFailed,
+)
+from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_CUTS: dict[str | None, Any] = {
+_CUTS: dict[str | None, Cut] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "context",
     "refusal": "refusal",
@@ -18,7 +27,9 @@ _CUTS: dict[str | None, Any] = {
 
 
 class AnthropicChat:
-    def __init__(self, setup: Setup) -> None:
+    """A `Chat` through the `anthropic` package."""
+
+    def __init__(self, setup: ChatSetup) -> None:
         self.setup = setup
         self.notes: list[str] = []
         key = setup.keys.get("ANTHROPIC_API_KEY")
@@ -28,7 +39,8 @@ class AnthropicChat:
         )
 
     def request(self, messages: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        # The mark on the last message writes the cache. The one where the previous request ended reads it.
+        # The mark on the last message writes the cache.
+        # The mark where the previous request ended reads it.
         marked = (len(messages) - 1, len(messages) - 3)
         return {
             "model": self.setup.model,
@@ -47,15 +59,17 @@ class AnthropicChat:
             ],
         }
 
-    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> Reply:
+    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> ChatReply:
         try:
             return _reply(self.client.messages.create(**self.request(messages), timeout=timeout))
         except anthropic.APIStatusError as error:
-            raise Failure.from_body(error.status_code, error.body, error.response.headers) from None
+            raise RequestFailed.from_body(
+                error.status_code, error.body, error.response.headers
+            ) from None
         except anthropic.APIConnectionError as error:
-            raise Failure(None, str(error.__cause__ or error)) from None
+            raise RequestFailed(UNREACHABLE, str(error.__cause__ or error)) from None
 
-    def answers(self, results: Sequence[Result]) -> list[dict[str, Any]]:
+    def answers(self, results: Sequence[ChatToolResult]) -> list[dict[str, Any]]:
         blocks = [
             {
                 "type": "tool_result",
@@ -72,12 +86,15 @@ class AnthropicChat:
 
 
 def _in_blocks(message: dict[str, Any], marked: bool) -> dict[str, Any]:
+    """The message with its content as a list of blocks. If `marked`, the last one is cached."""
     content = message["content"]
-    *blocks, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return message | {"content": [*blocks, last | _CACHED if marked else last]}
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+    if marked:
+        blocks[-1] = blocks[-1] | _CACHED
+    return message | {"content": blocks}
 
 
-def _reply(message: Message) -> Reply:
+def _reply(message: Message) -> ChatReply:
     blocks = [
         block.to_dict(warnings=False)
         for block in message.content
@@ -86,20 +103,28 @@ def _reply(message: Message) -> Reply:
     calls = []
     for block in blocks:
         if block["type"] == "tool_use":
-            arguments = given if isinstance(given := block.get("input"), dict) else None
-            calls.append(Call(str(block["id"]), str(block["name"]), arguments))
+            given = block.get("input")
+            arguments = given if isinstance(given, dict) else None
+            calls.append(ChatToolCall(str(block["id"]), str(block["name"]), arguments))
             block["input"] = arguments or {}  # anything else would get the next request refused
-    tokens = None
-    if (used := message.usage) and used.input_tokens is not None and used.output_tokens is not None:
-        cached = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
-        tokens = Tokens(used.input_tokens, used.output_tokens, *cached)
-    text = "\n".join(block.text for block in message.content if block.type == "text")
-    return Reply(
-        text,
-        calls,
-        _CUTS.get(message.stop_reason),
-        tokens,
-        {"role": "assistant", "content": blocks},
+    return ChatReply(
+        text="\n".join(block.text for block in message.content if block.type == "text"),
+        calls=calls,
+        cut=_CUTS.get(message.stop_reason),
+        tokens=_tokens(message),
+        message={"role": "assistant", "content": blocks},
+    )
+
+
+def _tokens(message: Message) -> Tokens | None:
+    usage = message.usage
+    if not usage or usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    return Tokens(
+        input=usage.input_tokens,
+        output=usage.output_tokens,
+        cache_read=usage.cache_read_input_tokens or 0,
+        cache_write=usage.cache_creation_input_tokens or 0,
     )
 
 

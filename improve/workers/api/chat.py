@@ -1,30 +1,25 @@
-"""What the tool loop and a vendor's adapter know of each other."""
+"""The interface between the tool loop and a vendor's adapter."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from improve.text import decode
 from improve.workers.prices import Tokens
 
-MAX_OUTPUT = 16_000  # tokens in one reply: enough for a long file, and it bounds what passing a budget can cost
+# Tokens in one reply: enough for a long file, and it bounds what passing a budget can cost.
+MAX_OUTPUT = 16_000
+
+Cut = Literal["length", "context", "refusal"]  # why a reply is not whole
 
 
 @dataclass(frozen=True)
-class Vendor:
-    name: str  # also that of its SDK
-    model: str
-    url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
+class ChatSetup:
+    """What an adapter needs in order to connect, and what it sends with every request."""
 
-
-@dataclass(frozen=True)
-class Setup:
     model: str
     base_url: str
-    at_vendor: (
-        bool  # else a gateway or a local server, which may refuse a field that it does not know
-    )
+    at_vendor: bool  # else a gateway or a local server, which may refuse a field that is new to it
     keys: Mapping[str, str]  # by variable; never empty
     env: Mapping[str, str]
     system: str
@@ -32,57 +27,69 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Call:
+class ChatToolCall:
+    """A model's request to use a tool."""
+
     id: str
     tool: str
     arguments: dict[str, Any] | None  # None if they were no JSON object
 
 
 @dataclass(frozen=True)
-class Result:
+class ChatToolResult:
+    """What a tool call gave, for the model to read."""
+
     call_id: str
     text: str
     failed: bool = False
-    malformed: bool = False
+    malformed: bool = False  # the call named no tool, or its arguments did not fit
 
 
 @dataclass(frozen=True)
-class Reply:
+class ChatReply:
+    """One reply of a model, in the same form for every vendor."""
+
     text: str
-    calls: list[Call]
-    cut: Literal["length", "context", "refusal"] | None
+    calls: list[ChatToolCall]
+    cut: Cut | None
     tokens: Tokens | None
-    message: dict[
-        str, Any
-    ]  # as it is sent back, with what the vendor wants to see again, such as signed reasoning
+    # As it is sent back, with what the vendor wants to see again, such as signed reasoning.
+    message: dict[str, Any]
 
 
 @dataclass
-class Failure(Exception):
+class RequestFailed(Exception):
     """A request that brought no reply."""
 
-    status: int | None  # None if the server was not reached
+    status: int  # `UNREACHABLE` if the server was not reached
     message: str
     code: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_body(cls, status: int, body: object, headers: Mapping[str, str]) -> "Failure":
+    def from_body(cls, status: int, body: object, headers: Mapping[str, str]) -> "RequestFailed":
         detail = body.get("error", body) if isinstance(body, dict) else body
         if not isinstance(detail, dict):
             return cls(status, str(detail or ""), headers=headers)
-        return cls(
-            status, str(detail.get("message") or detail), str(detail.get("code") or ""), headers
-        )
+        message = str(detail.get("message") or detail)
+        code = str(detail.get("code") or "")
+        return cls(status, message, code, headers)
 
 
 class Chat(Protocol):
-    notes: list[str]
+    """A connection to one vendor's API, through its SDK."""
 
-    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> Reply:
-        """One request. Raises `Failure`."""
+    notes: list[str]  # for the user
 
-    def answers(self, results: Sequence[Result]) -> list[dict[str, Any]]:
+    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> ChatReply:
+        """Send one request. Raises `RequestFailed`."""
+
+    def answers(self, results: Sequence[ChatToolResult]) -> list[dict[str, Any]]:
         """The messages that carry the results of a reply's calls."""
 
     def close(self) -> None: ...
+
+
+def encodable(text: str) -> str:
+    """The text with `?` for each lone surrogate, which no request can carry."""
+    return decode(text.encode(errors="replace"), "utf-8")

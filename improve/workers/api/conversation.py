@@ -1,20 +1,27 @@
-"""The tool loop: send, run the calls in the reply, and send their results, until a reply has none."""
+"""The tool loop: sends, runs the reply's calls and sends their results, until a reply has none."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from improve.process import interrupts
 from improve.text import count, one_line
-from improve.workers.api.chat import Chat, Reply, Vendor
-from improve.workers.api.meter import Meter
-from improve.workers.api.requests import Clock, Rejected, TooLong, get_reply
+from improve.workers.api.chat import Chat, ChatReply, ChatToolCall, ChatToolResult
+from improve.workers.api.requests import ErrorWording, Rejected, TooLong, get_reply
+from improve.workers.api.running_bill import RunningBill
 from improve.workers.api.tools import Toolbox
 from improve.workers.base import Unavailable
 
 _UNUSABLE_IN_A_ROW = 3
 _RESTARTS = 2
-_CUT_OFF = "Your reply was cut off at the output limit, and none of its tool calls ran. Try again in smaller pieces."
-_RESTARTED = "You began this already, but the conversation grew too long. Any edits are still in place. Your calls:"
+_CALLS_RECALLED = 40  # after a restart
+_CUT_OFF = (
+    "Your reply was cut off at the output limit, and none of its tool calls ran. "
+    "Try again in smaller pieces."
+)
+_RESTARTED = (
+    "You began this already, but the conversation grew too long. "
+    "Any edits are still in place. Your calls:"
+)
 
 
 class StoppedEarly(Exception):
@@ -23,11 +30,12 @@ class StoppedEarly(Exception):
 
 @dataclass
 class Conversation:
-    vendor: Vendor
+    """One call of an API worker, from the prompt to the model's final reply."""
+
+    wording: ErrorWording
     chat: Chat
     toolbox: Toolbox
-    meter: Meter
-    clock: Clock
+    bill: RunningBill
     prompt: str
     max_turns: int
     budget: float | None
@@ -39,10 +47,10 @@ class Conversation:
     _restarts: int = 0
 
     def run(self) -> str:
-        """The text of the final reply."""
+        """Talk until the model calls no more tools, and return the text of its final reply."""
         self._messages = [{"role": "user", "content": self.prompt}]
         while True:
-            self._hold_limits()
+            self._stop_at_a_limit()
             try:
                 reply = self._next_reply()
             except TooLong as why:
@@ -57,10 +65,10 @@ class Conversation:
             else:
                 return reply.text
 
-    def _hold_limits(self) -> None:
+    def _stop_at_a_limit(self) -> None:
         if self._turns >= self.max_turns:
             raise StoppedEarly(f"it reached max_turns ({self.max_turns})")
-        spent = self.meter.bill.cost_usd
+        spent = self.bill.total.cost_usd
         if self.budget is not None and spent is not None and spent >= self.budget:
             raise StoppedEarly("the budget is spent")
         if self._unusable >= _UNUSABLE_IN_A_ROW:
@@ -68,44 +76,44 @@ class Conversation:
                 f"{self._unusable} replies in a row were cut off or had only malformed tool calls"
             )
 
-    def _next_reply(self) -> Reply:
+    def _next_reply(self) -> ChatReply:
         try:
             reply = get_reply(
-                self.chat, self._messages, self.vendor, self.clock, paid=self._turns > 0
+                self.chat, self._messages, self.wording, self.toolbox.clock, paid=self._turns > 0
             )
         except Rejected as why:
             if self._turns:
                 raise StoppedEarly(f"a request failed ({why})") from None
             raise Unavailable(
-                f"The {self.vendor.name} worker's first request failed ({why}). "
+                f"The {self.wording.who}'s first request failed ({why}). "
                 "Check --model and base_url; the model must be able to call tools."
             ) from None
         with interrupts.deferred():
-            self.meter.add(reply.tokens)
+            self.bill.add(reply.tokens)
         self._turns += 1
-        self.transcript += [reply.text] if reply.text else []
+        if reply.text:
+            self.transcript.append(reply.text)
         if reply.cut == "context":
             raise TooLong("the reply filled the context")
         return reply
 
-    def _run_calls(self, reply: Reply) -> None:
+    def _run_calls(self, reply: ChatReply) -> None:
         results = []
         for call in reply.calls:
-            self.clock.left()
-            results.append(result := self.toolbox.run(call))
-            subject = [
-                str(value)
-                for name, value in (call.arguments or {}).items()
-                if name in ("pattern", "path")
-            ]
-            line = one_line(" ".join([call.tool, *subject]), 200)
-            self._calls.append(f"{line}: {one_line(result.text, 200)}" if result.failed else line)
-            self.transcript.append(f"> {self._calls[-1]}")
-        self._unusable = self._unusable + 1 if all(result.malformed for result in results) else 0
+            self.toolbox.clock.left()  # raises when the time is up
+            result = self.toolbox.run(call)
+            results.append(result)
+            summary = _summary(call, result)
+            self._calls.append(summary)
+            self.transcript.append(f"> {summary}")
+        if all(result.malformed for result in results):
+            self._unusable += 1
+        else:
+            self._unusable = 0
         self._messages += [reply.message, *self.chat.answers(results)]
 
-    def _ask_again(self, reply: Reply) -> None:
-        """A call that was cut off may still parse, and would then write half a file."""
+    def _ask_again(self, reply: ChatReply) -> None:
+        """Run none of a cut reply's calls. One may still parse, and would write half a file."""
         self._unusable += 1
         self.transcript.append("(The reply was cut off.)")
         said = reply.text.strip() or "(cut off)"
@@ -115,10 +123,13 @@ class Conversation:
         ]
 
     def _restart(self, why: str) -> None:
-        """Afresh rather than with old results trimmed, which needs no knowledge of a vendor's messages."""
+        """Start again from the prompt and a list of the calls so far.
+
+        Trimming old results instead would need knowledge of each vendor's messages.
+        """
         if not self._turns:
             raise Unavailable(
-                f"The prompt is too long for the {self.vendor.name} worker's model ({why}). "
+                f"The prompt is too long for the {self.wording.who}'s model ({why}). "
                 "Choose a model with a larger context."
             )
         if len(self._messages) == 1 or self._restarts == _RESTARTS:
@@ -127,6 +138,13 @@ class Conversation:
         self.transcript.append(
             f"(The context was full after {count(self._turns, 'turn')}, and was cleared.)"
         )
-        self._messages = [
-            {"role": "user", "content": "\n".join([self.prompt, _RESTARTED, *self._calls[-40:]])}
-        ]
+        content = "\n".join([self.prompt, _RESTARTED, *self._calls[-_CALLS_RECALLED:]])
+        self._messages = [{"role": "user", "content": content}]
+
+
+def _summary(call: ChatToolCall, result: ChatToolResult) -> str:
+    """A call in one line: the tool, its pattern and path, and any error."""
+    arguments = call.arguments or {}
+    subjects = [str(value) for name, value in arguments.items() if name in ("pattern", "path")]
+    line = one_line(" ".join([call.tool, *subjects]), 200)
+    return f"{line}: {one_line(result.text, 200)}" if result.failed else line

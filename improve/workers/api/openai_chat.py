@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, which gateways and local servers speak too."""
+"""The adapter for OpenAI's chat completions, which gateways and local servers speak too."""
 
 import hashlib
 import json
@@ -8,14 +8,25 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from improve.workers.api.chat import MAX_OUTPUT, Call, Failure, Reply, Result, Setup
+from improve.workers.api.chat import (
+    MAX_OUTPUT,
+    ChatReply,
+    ChatSetup,
+    ChatToolCall,
+    ChatToolResult,
+    Cut,
+    RequestFailed,
+)
+from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
-_CUTS: dict[str, Any] = {"length": "length", "content_filter": "refusal"}
+_CUTS: dict[str, Cut] = {"length": "length", "content_filter": "refusal"}
 
 
 class OpenAIChat:
-    def __init__(self, setup: Setup) -> None:
+    """A `Chat` through the `openai` package."""
+
+    def __init__(self, setup: ChatSetup) -> None:
         self.setup = setup
         self.notes: list[str] = []
         self.client = openai.OpenAI(
@@ -39,30 +50,27 @@ class OpenAIChat:
             **self._options,
         }
 
-    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> Reply:
+    def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> ChatReply:
         try:
-            return _reply(
-                self.client.chat.completions.create(**self.request(messages), timeout=timeout),
-                len(messages),
-            )
+            request = self.request(messages)
+            completion = self.client.chat.completions.create(**request, timeout=timeout)
+            return _reply(completion, len(messages))
         except openai.APIStatusError as error:
-            failure = Failure.from_body(error.status_code, error.body, error.response.headers)
+            failure = RequestFailed.from_body(error.status_code, error.body, error.response.headers)
         except openai.APIConnectionError as error:
-            failure = Failure(None, str(error.__cause__ or error))
+            failure = RequestFailed(UNREACHABLE, str(error.__cause__ or error))
         # From GPT-5.6 on, this endpoint takes tools only with reasoning turned off.
-        if (
-            failure.status == 400
-            and "reasoning_effort" in failure.message
-            and "reasoning_effort" not in self._options
-        ):
+        refuses_reasoning = failure.status == 400 and "reasoning_effort" in failure.message
+        if refuses_reasoning and "reasoning_effort" not in self._options:
             self._options["reasoning_effort"] = "none"
             self.notes.append(
-                f"{self.setup.model} ran without reasoning, or chat completions would refuse its tools."
+                f"{self.setup.model} ran without reasoning, "
+                "or chat completions would refuse its tools."
             )
             return self.send(messages, timeout)
         raise failure
 
-    def answers(self, results: Sequence[Result]) -> list[dict[str, Any]]:
+    def answers(self, results: Sequence[ChatToolResult]) -> list[dict[str, Any]]:
         return [
             {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
             for result in results
@@ -72,24 +80,25 @@ class OpenAIChat:
         self.client.close()
 
 
-def _reply(completion: ChatCompletion, position: int) -> Reply:
+def _reply(completion: ChatCompletion, position: int) -> ChatReply:
     choice = completion.choices[0]
     message: dict[str, Any] = choice.message.to_dict(exclude_none=True, warnings=False)
     message.pop("annotations", None)
-    refusal, calls = message.pop("refusal", None), []
+    refusal = message.pop("refusal", None)
+    calls = []
     for index, call in enumerate(message.get("tool_calls", [])):
         function = call.setdefault("function", {})
         arguments = _object(function.get("arguments") or {})
         # Servers refuse to be sent their own broken JSON, and some give a call no id.
-        function["arguments"], call["id"] = (
-            json.dumps(arguments or {}),
-            call.get("id") or f"call_{position}_{index}",
-        )
-        calls.append(Call(call["id"], str(function.get("name")), arguments))
-    cut = _CUTS.get("content_filter" if refusal else choice.finish_reason)
-    text = str(refusal or message.get("content") or "")
-    return Reply(
-        text, calls, cut, _tokens(completion), {"content": None, **message, "role": "assistant"}
+        function["arguments"] = json.dumps(arguments or {})
+        call["id"] = call.get("id") or f"call_{position}_{index}"
+        calls.append(ChatToolCall(call["id"], str(function.get("name")), arguments))
+    return ChatReply(
+        text=str(refusal or message.get("content") or ""),
+        calls=calls,
+        cut="refusal" if refusal else _CUTS.get(choice.finish_reason),
+        tokens=_tokens(completion),
+        message={"content": None, **message, "role": "assistant"},
     )
 
 
@@ -102,19 +111,13 @@ def _object(arguments: object) -> dict[str, Any] | None:
 
 
 def _tokens(completion: ChatCompletion) -> Tokens | None:
-    if (
-        not (used := completion.usage)
-        or used.prompt_tokens is None
-        or used.completion_tokens is None
-    ):
+    usage = completion.usage
+    if not usage or usage.prompt_tokens is None or usage.completion_tokens is None:
         return None
-    details = used.prompt_tokens_details
-    read, written = (
-        getattr(details, name, None) or 0 for name in ("cached_tokens", "cache_write_tokens")
-    )
-    return Tokens(
-        max(0, used.prompt_tokens - read - written), used.completion_tokens, read, written
-    )
+    read = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
+    written = getattr(usage.prompt_tokens_details, "cache_write_tokens", None) or 0
+    fresh = max(0, usage.prompt_tokens - read - written)
+    return Tokens(fresh, usage.completion_tokens, read, written)
 
 
 connect = OpenAIChat

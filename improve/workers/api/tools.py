@@ -1,4 +1,4 @@
-"""The tools. Each one's docstring and fields are what the model is told about it."""
+"""The tools of an API worker. Each one's docstring and fields are what the model is told."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -10,36 +10,38 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from improve import secrets
 from improve.process import read_tail
+from improve.recipe.schema import Recipe
 from improve.text import clip, one_line
-from improve.workers.api.chat import Call, Result
-from improve.workers.api.files import Files, Refused
+from improve.workers.api.chat import ChatToolCall, ChatToolResult, encodable
+from improve.workers.api.files import ToolRefused, WorkspaceFiles
 from improve.workers.api.requests import Clock
 from improve.workers.base import Job
 
 SEARCH_SECONDS = 10.0
-_RESULT = 20_000  # characters
-_LINE = 2_000
+_LONGEST_RESULT = 20_000  # characters
+_LONGEST_LINE = 2_000
 
 
-class Tool(BaseModel):
+class ChatTool(BaseModel):
+    """A tool that a model can call. An instance holds the arguments of one call."""
+
     model_config = ConfigDict(extra="forbid")
 
     def use(self, box: "Toolbox") -> str:
         raise NotImplementedError
 
 
-class List(Tool):
+class ListTool(ChatTool):
     """List the files in a folder and below it, the shallowest first."""
 
     path: str = "."
 
     def use(self, box: "Toolbox") -> str:
-        return _bounded(
-            map(box.files.name, box.files.below(self.path)), 300, "List a folder further down"
-        )
+        names = map(box.files.name, box.files.below(self.path))
+        return _bounded(names, 300, "List a folder further down")
 
 
-class Search(Tool):
+class SearchTool(ChatTool):
     """Find the lines that match a regular expression, in a file or below a folder."""
 
     pattern: str = Field(max_length=1000)
@@ -49,30 +51,29 @@ class Search(Tool):
         try:
             return _bounded(self._matches(box), 100, "Narrow the pattern or the path")
         except regex.error as error:
-            raise Refused(f"the pattern is invalid: {error}") from None
+            raise ToolRefused(f"the pattern is invalid: {error}") from None
         except TimeoutError:
-            raise Refused(
+            raise ToolRefused(
                 "the search took too long. Simplify the pattern or narrow the path"
             ) from None
 
     def _matches(self, box: "Toolbox") -> Iterator[str]:
-        pattern, end = (
-            regex.compile(self.pattern),
-            time.monotonic() + min(SEARCH_SECONDS, box.clock.left()),
-        )
+        pattern = regex.compile(self.pattern)
+        end = time.monotonic() + min(SEARCH_SECONDS, box.clock.left())
         for path in box.files.below(self.path):
             try:
                 lines = _lines(box.files.text(path))
-            except (Refused, OSError):
+            except (ToolRefused, OSError):
                 continue
             for number, line in enumerate(lines, 1):
-                if (left := end - time.monotonic()) <= 0:
+                left = end - time.monotonic()
+                if left <= 0:
                     raise TimeoutError
                 if pattern.search(line, timeout=left):
                     yield f"{box.files.name(path)}:{number}: {line[:300]}"
 
 
-class Read(Tool):
+class ReadTool(ChatTool):
     """Read a text file. Each line is shown after its number and a tab."""
 
     path: str
@@ -81,13 +82,12 @@ class Read(Tool):
 
     def use(self, box: "Toolbox") -> str:
         lines = _lines(box.files.text(box.files.readable(self.path)))
-        shown = (
-            f"{number}\t{line}" for number, line in enumerate(lines[self.start - 1 :], self.start)
-        )
+        numbered = enumerate(lines[self.start - 1 :], self.start)
+        shown = (f"{number}\t{line}" for number, line in numbered)
         return _bounded(shown, self.lines, f"The file has {len(lines)} lines; read on with start")
 
 
-class Edit(Tool):
+class EditTool(ChatTool):
     """Replace one piece of text in a file."""
 
     path: str
@@ -97,19 +97,21 @@ class Edit(Tool):
     new: str
 
     def use(self, box: "Toolbox") -> str:
-        path, old, new = box.files.editable(self.path), self.old, self.new
-        text = box.files.text(path, errors="strict")
-        if "\r\n" in text and (
-            old not in text or text.count("\r\n") == text.count("\n")
-        ):  # read hides the CR
-            old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
-        if (found := text.count(old)) != 1:
-            raise Refused(f"old occurs {found} times in {self.path}, and must occur once")
+        path = box.files.editable(self.path)
+        text = box.files.exact_text(path)
+        old, new = self.old, self.new
+        # The model cannot know of carriage returns, because `read` hides them.
+        only_crlf = text.count("\r\n") == text.count("\n")
+        if "\r\n" in text and (only_crlf or old not in text):
+            old, new = _with_crlf(old), _with_crlf(new)
+        found = text.count(old)
+        if found != 1:
+            raise ToolRefused(f"old occurs {found} times in {self.path}, and must occur once")
         box.files.write(path, text.replace(old, new))
         return "Edited."
 
 
-class Write(Tool):
+class WriteTool(ChatTool):
     """Create a file, or replace all that is in one."""
 
     path: str
@@ -120,7 +122,7 @@ class Write(Tool):
         return "Written."
 
 
-class Delete(Tool):
+class DeleteTool(ChatTool):
     """Delete a file."""
 
     path: str
@@ -130,96 +132,124 @@ class Delete(Tool):
         return "Deleted."
 
 
-class Check(Tool):
+class CheckTool(ChatTool):
     """Run the measurement and the guards on the files as they are now."""
 
     def use(self, box: "Toolbox") -> str:
         assert box.job
-        recipe, parts = box.job.recipe, []
-        site = replace(
-            box.job.untrusted, scratch=box.job.untrusted.scratch / "check"
-        )  # its stdout is not the bill
-        timeouts = dict.fromkeys(recipe.commands, recipe.measure.timeout)
-        for guard in recipe.guards:
-            if guard.command and guard.command != recipe.measure.command:
-                timeouts[guard.command] = guard.timeout or (guard.tests or recipe.measure).timeout
+        # In a folder of its own, because the site's `stdout` file holds the bill.
+        site = replace(box.job.untrusted, scratch=box.job.untrusted.scratch / "check")
+        timeouts = _timeouts(box.job.recipe)
+        parts = []
         for command, timeout in timeouts.items():
             ended = site.run(command, min(timeout, box.clock.left()))
-            output = "\n".join(
-                line for line in _lines(read_tail(site.stdout)) if not line.startswith("PASSED ")
-            )
-            room = max(200, _RESULT // len(timeouts) - 600)
-            parts.append(
-                f"$ {clip(secrets.redact(command), 500)}\n{clip(output, room)}\n[It {ended}.]"
-            )
+            lines = _lines(read_tail(site.stdout))
+            output = "\n".join(line for line in lines if not line.startswith("PASSED "))
+            room = max(200, _LONGEST_RESULT // len(timeouts) - 600)
+            shown_command = clip(secrets.redact(command), 500)
+            parts.append(f"$ {shown_command}\n{clip(output, room)}\n[It {ended}.]")
         return "\n\n".join(parts)
+
+
+# By the names that the model sees.
+_READING: dict[str, type[ChatTool]] = {"list": ListTool, "search": SearchTool, "read": ReadTool}
+_EDITING: dict[str, type[ChatTool]] = {
+    "edit": EditTool,
+    "write": WriteTool,
+    "delete": DeleteTool,
+    "check": CheckTool,
+}
 
 
 @dataclass(frozen=True)
 class Toolbox:
-    files: Files
+    """Describes the tools of one call to the model, and runs those that it asks for."""
+
+    files: WorkspaceFiles
     clock: Clock
     job: Job | None = None  # without one, there are only the tools that read
 
     @property
-    def tools(self) -> dict[str, type[Tool]]:
-        offered: list[type[Tool]] = [
-            List,
-            Search,
-            Read,
-            *((Edit, Write, Delete, Check) if self.job else ()),
-        ]
-        return {tool.__name__.lower(): tool for tool in offered}
+    def tools(self) -> dict[str, type[ChatTool]]:
+        return _READING | _EDITING if self.job else _READING
 
     def described(self) -> list[dict[str, Any]]:
-        schemas = {name: tool.model_json_schema() for name, tool in self.tools.items()}
-        return [
-            {"name": name, "description": it.pop("description"), "parameters": it}
-            for name, it in schemas.items()
-        ]
+        descriptions = []
+        for name, tool in self.tools.items():
+            schema = tool.model_json_schema()
+            schema["title"] = name.capitalize()  # in place of our class's name
+            purpose = schema.pop("description")
+            descriptions.append({"name": name, "description": purpose, "parameters": schema})
+        return descriptions
 
-    def run(self, call: Call) -> Result:
+    def run(self, call: ChatToolCall) -> ChatToolResult:
+        """Run a call. An error that the model can mend becomes its result."""
         tool = None
+        failed = False
         try:
             tool = self._parse(call)
-            text, failed = tool.use(self), False
-        except (Refused, OSError, ValueError, RecursionError) as error:
-            if isinstance(tool, Check):  # such as a full disk, which is not the model's to mend
+            text = tool.use(self)
+        except (ToolRefused, OSError, ValueError, RecursionError) as error:
+            if isinstance(tool, CheckTool):  # such as a full disk, which is not the model's to mend
                 raise
-            text, failed = f"Error: {getattr(error, 'strerror', None) or error}.", True
-        text = clip(secrets.redact(text), _RESULT + 200).encode(errors="replace").decode()
-        return Result(call.id, text or "(nothing)", failed, malformed=tool is None)
+            text = f"Error: {getattr(error, 'strerror', None) or error}."
+            failed = True
+        text = encodable(clip(secrets.redact(text), _LONGEST_RESULT + 200))
+        return ChatToolResult(call.id, text or "(nothing)", failed, malformed=tool is None)
 
-    def _parse(self, call: Call) -> Tool:
+    def _parse(self, call: ChatToolCall) -> ChatTool:
         if call.tool not in self.tools:
-            raise Refused(
-                f"there is no tool named {one_line(call.tool, 50)}. The tools are {', '.join(self.tools)}"
+            raise ToolRefused(
+                f"there is no tool named {one_line(call.tool, 50)}. "
+                f"The tools are {', '.join(self.tools)}"
             )
         if call.arguments is None:
-            raise Refused("the arguments are not a JSON object")
+            raise ToolRefused("the arguments are not a JSON object")
+        given = {name: value for name, value in call.arguments.items() if value is not None}
         try:
-            return self.tools[call.tool].model_validate(
-                {k: v for k, v in call.arguments.items() if v is not None}
-            )
+            return self.tools[call.tool].model_validate(given)
         except ValidationError as error:
-            raise Refused(
-                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            ) from None
+            problems = []
+            for problem in error.errors():
+                argument = ".".join(map(str, problem["loc"]))
+                problems.append(f"{argument}: {problem['msg']}")
+            raise ToolRefused("; ".join(problems)) from None
+
+
+def _timeouts(recipe: Recipe) -> dict[str, float]:
+    """The time limit of each command that `check` runs."""
+    timeouts = dict.fromkeys(recipe.commands, recipe.measure.timeout)
+    for guard in recipe.guards:
+        if guard.command and guard.command != recipe.measure.command:
+            timeouts[guard.command] = guard.timeout or (guard.tests or recipe.measure).timeout
+    return timeouts
+
+
+def _with_crlf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\n", "\r\n")
 
 
 def _lines(text: str) -> list[str]:
-    """Secrets are masked first, or a cut could go through one and a search could spell one out."""
-    return secrets.redact(text).replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    """Split text into lines, with secrets masked.
+
+    Masking comes first, or a cut could go through a secret and a search could spell one out.
+    """
+    if not text:
+        return []
+    masked = secrets.redact(text).replace("\r\n", "\n")
+    return masked.removesuffix("\n").split("\n")
 
 
 def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
+    """Join as many lines as fit. If more remain, end with the advice."""
     shown: list[str] = []
     size = 0
     for line in lines:
-        line = (
-            line if len(line) <= _LINE else f"{line[:_LINE]} [... the rest of the line is left out]"
-        )
-        if len(shown) == most or (size := size + len(line) + 1) > _RESULT:
-            return "\n".join([*shown, f"[There is more. {advice}.]"])
+        if len(line) > _LONGEST_LINE:
+            line = f"{line[:_LONGEST_LINE]} [... the rest of the line is left out]"
+        size += len(line) + 1
+        if len(shown) == most or size > _LONGEST_RESULT:
+            shown.append(f"[There is more. {advice}.]")
+            break
         shown.append(line)
     return "\n".join(shown)

@@ -98,7 +98,8 @@ def test_the_check_runs_guards_without_the_key_and_never_the_holdout(run, vendor
 
 
 def test_tools_stay_in_the_workspace_and_edits_in_scope(project, run):
-    (outside := project.outside / "theirs").write_text("not for the model")
+    outside = project.outside / "theirs"
+    outside.write_text("not for the model")
     project.write({".env": "not for the model", "src/key.txt": KEY})
     for name, target in {
         "out": outside,
@@ -152,9 +153,8 @@ def test_tools_stay_in_the_workspace_and_edits_in_scope(project, run):
 def test_a_truncated_reply_is_paid_for_and_not_run(project, run):
     outcome, sent = run(Reply(Call("write", path="half", text="de"), stop="length"), WIN, "Win")
     assert "cut off" in sent[1].text
-    assert project.changed_files(outcome) == ["score"] and outcome.column("cost_usd") == [
-        3 * REPLY_COST
-    ]
+    assert project.changed_files(outcome) == ["score"]
+    assert outcome.column("cost_usd") == [3 * REPLY_COST]
 
 
 def test_malformed_calls_are_explained(run):
@@ -211,13 +211,8 @@ def test_the_prompt_is_cached_and_billed_as_such(run, vendor):
     assert outcome.column("cost_usd") == pytest.approx([2 * REPLY_COST + 0.005])
     if vendor == "anthropic":
         assert "cache_control" in sent[2].body["system"][0]
-        assert ["cache_control" in message["content"][-1] for message in sent[2].messages] == [
-            0,
-            0,
-            1,
-            0,
-            1,
-        ]
+        marked = ["cache_control" in message["content"][-1] for message in sent[2].messages]
+        assert marked == [False, False, True, False, True]
     else:
         assert sent[2].messages[:4] == sent[1].messages and "prompt_cache_key" not in sent[2].body
 
@@ -262,10 +257,8 @@ def test_a_question_is_answered_with_tools_that_only_read(project, vendor):
         Model([Reply(Call("read", path="score"), WIN), '{"pass": true}']) as model,
         Shell() as shell,
     ):
-        worker, site = (
-            create(WorkerSpec(**spec(vendor, model))),
-            Site(shell, project.root, {}, project.outside / "s"),
-        )
+        worker = create(WorkerSpec(**spec(vendor, model)))
+        site = Site(shell, project.root, {}, project.outside / "s")
         assert isinstance(worker, Answerer)
         assert (
             worker.ask(Question(site, project.root, "Is it ten?", {"required": ["pass"]}))

@@ -64,7 +64,8 @@ SUM = {
 
 def test_a_revert_and_a_keep_are_billed_and_leave_nothing_behind(agent, project):
     project.commit({"CLAUDE.md": "Name tests after birds.\n", "AGENTS.md": "Indent with care.\n"})
-    (private := project.outside / "private.txt").write_text(PRIVATE)
+    private = project.outside / "private.txt"
+    private.write_text(PRIVATE)
     (Path.home() / ".gitconfig").write_text("")  # aider would make up an identity and save it
     before, inside_git = project.state(), set((project.root / ".git").iterdir())
     script = [*write(agent, "a.more", "-5", "Lower it"), *write(agent, "b.more", "10", "Raise it")]
@@ -83,14 +84,11 @@ def test_a_revert_and_a_keep_are_billed_and_leave_nothing_behind(agent, project)
     assert "Removed new files" not in run.stdout
 
     first = run.requests[0]
-    assert (first.text.count("Name tests after birds."), first.text.count("Indent with care.")) == (
-        1,
-        1,
-    )
+    assert first.text.count("Name tests after birds.") == 1
+    assert first.text.count("Indent with care.") == 1
     assert PRIVATE not in first.text
-    assert bool(re.search(r"(?m)^mine$", first.text)) == (
-        agent.name == "aider"
-    )  # which is given what is named
+    saw_the_notes = bool(re.search(r"(?m)^mine$", first.text))
+    assert saw_the_notes == (agent.name == "aider")  # which is given what is named
     assert KEY in " ".join(first.headers.values())
     assert len(run.requests) == len(script)
     if agent.name != "claude":
@@ -106,7 +104,8 @@ def test_a_refused_key_ends_the_run_and_names_the_fix(agent, project):
 
 
 def test_a_rate_limit_is_waited_for_and_is_no_attempt(agent, project):
-    # As many refusals as make the program give up. aider takes a minute over that, so here it recovers by itself.
+    # As many refusals as make the program give up. aider takes a minute over that, so here it
+    # recovers by itself.
     refusals = {"claude": 1, "codex": 1, "gemini": 1, "opencode": 6, "aider": 3}[agent.name]
     limit = Error(429, retry_after={"claude": 3600, "codex": None}.get(agent.name, 1))
     script = [*[limit] * refusals, *write(agent, "a.more", "10", "Raise it")]
@@ -118,10 +117,8 @@ def test_a_rate_limit_is_waited_for_and_is_no_attempt(agent, project):
 
 
 def test_a_question_is_answered_and_an_edit_does_not_land(agent, project):
-    before, answer = (
-        project.state(),
-        json.dumps({"verdict": " ".join(map(str, range(60)))}),
-    )  # longer than a line
+    before = project.state()
+    answer = json.dumps({"verdict": " ".join(map(str, range(60)))})  # longer than a line
     *steps, last = write(agent, "made.txt", "new", answer)
     script = [*steps, Reply(last, usage=Usage(input=600, cache_read=400))]
     run = agent.ask(script, recipe(agent, project), "/help Is the score good?")

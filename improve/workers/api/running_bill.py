@@ -1,7 +1,7 @@
-"""The running bill of one call, kept on disk so that it outlives an interrupt or a kill.
+"""Keeps the bill of one call on disk, so that it outlives an interrupt or a kill.
 
-It is in the site's `stdout` file, because the loop deletes that before each call. A file of its own would be left
-over from the previous call if the runner were killed just before this one began.
+It is in the site's `stdout` file, because the loop deletes that before each call. A file of its
+own would be left over from the previous call, if the runner were killed just before this one began.
 """
 
 import json
@@ -15,25 +15,30 @@ from improve.workers.base import Bill
 from improve.workers.prices import Tokens, bill_for
 
 
-class Meter:
+class RunningBill:
+    """Adds up the tokens of a call's replies, and saves the total after each."""
+
     def __init__(self, scratch: Path, model: str, prices: Prices | None) -> None:
-        self._file, self._model, self._prices = scratch / STDOUT, model, prices
+        self._file = scratch / STDOUT
+        self._model = model
+        self._prices = prices
         self._tokens: list[Tokens] = []
-        self.blind = False  # a reply came without token counts
+        self.is_unknown = False  # a reply came without token counts
         self._write(Bill(0, 0, 0))
 
     def add(self, tokens: Tokens | None) -> None:
-        self._tokens += [tokens] if tokens else []
-        self.blind |= tokens is None
+        if tokens is None or self.is_unknown:
+            self.is_unknown = True
+            self._write(Bill())
+            return
+        self._tokens.append(tokens)
         bill = bill_for(self._tokens, self._model, self._prices)
-        self._write(
-            Bill()
-            if self.blind
-            else replace(bill, cost_usd=bill.cost_usd and round(bill.cost_usd, 9))
-        )
+        if bill.cost_usd:
+            bill = replace(bill, cost_usd=round(bill.cost_usd, 9))
+        self._write(bill)
 
     def _write(self, bill: Bill) -> None:
-        self.bill = bill
+        self.total = bill
         write_whole(self._file, json.dumps(asdict(bill)))
 
 

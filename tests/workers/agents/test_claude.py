@@ -1,4 +1,4 @@
-"""Reading Claude Code's output. The samples are from version 2.1.358, talking to a scripted model."""
+"""Reading Claude Code's output. The samples are from version 2.1.358 and a scripted model."""
 
 import json
 from pathlib import Path
@@ -7,15 +7,13 @@ import pytest
 
 from improve.process import Exit
 from improve.recipe.worker import WorkerSpec
-from improve.workers.agents import create
-from improve.workers.agents.claude import parse_result
+from improve.workers.agents.claude import create, parse_result
 from improve.workers.base import Busy, Unavailable
 
 
 def sample(name):
-    return (Path(__file__).parent / "samples" / "claude" / f"{name}.json").read_text(
-        encoding="utf-8"
-    )
+    path = Path(__file__).parent / "samples" / "claude" / f"{name}.json"
+    return path.read_text(encoding="utf-8")
 
 
 def interpret(result, ended, stderr):
@@ -84,6 +82,8 @@ def test_an_early_stop_is_a_complaint_so_its_edits_are_still_judged(name, why):
         ("credit", {}, "Add credit"),
         ("refused", {}, "Check the network and base_url"),
         ("err-400", {"api_error_status": 404}, "Check --model"),
+        ("err-400", {"result": "400 Invalid model name"}, "Check --model"),
+        ("err-400", {"result": "You have reached your API usage limits"}, "Add credit"),
     ],
 )
 def test_what_waiting_cannot_mend_names_the_fix(name, changes, fix):

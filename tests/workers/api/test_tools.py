@@ -6,26 +6,41 @@ from improve.checks.scope import Scope
 from improve.process import Shell
 from improve.project.instructions import project_instructions
 from improve.workers.api import tools
-from improve.workers.api.chat import Call
-from improve.workers.api.files import Files
-from improve.workers.api.meter import Meter, read_bill
+from improve.workers.api.chat import ChatToolCall
+from improve.workers.api.files import WorkspaceFiles
 from improve.workers.api.requests import Clock
+from improve.workers.api.running_bill import RunningBill, read_bill
 from improve.workers.base import Bill
 
 
 @pytest.fixture
 def use(empty):
-    files = Files(empty.root, empty.root, Scope(""), hidden=["recipe.yaml"])
+    files = WorkspaceFiles(empty.root, empty.root, Scope(""), hidden=["recipe.yaml"])
     box = tools.Toolbox(files, Clock(Shell(), 60), job=object())
-    return lambda tool, **arguments: box.run(Call("id", tool, arguments)).text
+    return lambda tool, **arguments: box.run(ChatToolCall("id", tool, arguments)).text
 
 
 def test_an_edit_keeps_line_endings_and_mode(empty, use):
     empty.write({"run.sh": b"a\r\nb\r\nb\r\n"})
-    (path := empty.root / "run.sh").chmod(0o755)
+    path = empty.root / "run.sh"
+    path.chmod(0o755)
     assert "occurs 2 times" in use("edit", path="run.sh", old="b", new="c")
     use("edit", path="run.sh", old="a\nb", new="c\nd")
     assert path.read_bytes() == b"c\r\nd\r\nb\r\n" and os.access(path, os.X_OK)
+
+
+def test_a_byte_order_mark_is_not_shown_and_an_edit_keeps_it(empty, use):
+    empty.write({"marked": b"\xef\xbb\xbfold\n"})
+    assert use("search", pattern="^old") == "marked:1: old"
+    use("edit", path="marked", old="old", new="new")
+    assert (empty.root / "marked").read_bytes() == b"\xef\xbb\xbfnew\n"
+
+
+def test_the_model_sees_the_tools_by_their_short_names():
+    described = tools.Toolbox(files=None, clock=None, job=object()).described()
+    names = ["list", "search", "read", "edit", "write", "delete", "check"]
+    assert [tool["name"] for tool in described] == names
+    assert [tool["parameters"]["title"].lower() for tool in described] == names
 
 
 def test_files_are_created_listed_and_deleted(empty, use):
@@ -63,7 +78,7 @@ def test_a_bad_or_slow_pattern_is_an_error_for_the_model(empty, use, monkeypatch
 
 
 def test_a_reply_without_token_counts_makes_the_bill_unknown(tmp_path):
-    Meter(tmp_path, "claude-haiku-4-5", None).add(None)
+    RunningBill(tmp_path, "claude-haiku-4-5", None).add(None)
     assert read_bill(tmp_path) == Bill()
 
 
@@ -71,7 +86,5 @@ def test_instructions_are_read_once_and_not_through_a_link_to_a_secret(empty):
     empty.write({"AGENTS.md": "top", "app/AGENTS.md": "near", ".env": "secret"})
     (empty.root / "CLAUDE.md").symlink_to("AGENTS.md")
     (empty.root / "app/CLAUDE.md").symlink_to("../.env")
-    assert [text.split()[-1] for text in project_instructions(empty.root, "app/")] == [
-        "top",
-        "near",
-    ]
+    texts = project_instructions(empty.root, "app/")
+    assert [text.split()[-1] for text in texts] == ["top", "near"]

@@ -17,7 +17,9 @@ SHOP = {
     "shop/__init__.py": "",
     "shop/prices.py": "def total(prices):\n    return sum(prices)\n",
     "shop/shipping.py": "def fee(weight):\n    if weight > 10:\n        return 9\n    return 4\n",
-    "tests/test_prices.py": "from shop.prices import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+    "tests/test_prices.py": (
+        "from shop.prices import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+    ),
 }
 
 
@@ -27,7 +29,7 @@ def claude(isolated, tmp_path_factory):
 
 
 def on_file(tool, path, **arguments):
-    """A step with an absolute path, as a model would give it. Only the request says where the workspace is."""
+    """A step with an absolute path, as a model gives. Only the request names the workspace."""
 
     def step(request):
         folder = re.search(r"working directory: (.+)", request.text)[1]
@@ -64,7 +66,10 @@ def test_the_bundled_recipe_raises_coverage_and_the_model_learns_why_a_change_wa
     claude, empty
 ):
     empty.commit(SHOP)
-    test = "from shop.shipping import fee\n\ndef test_fee():\n    assert (fee(1), fee(11)) == (4, {})\n"
+    test = (
+        "from shop.shipping import fee\n\n"
+        "def test_fee():\n    assert (fee(1), fee(11)) == (4, {})\n"
+    )
     wrong = [write("tests/test_shipping.py", test.format(8)), "Guess the fee"]
     right = [
         write("tests/test_shipping.py", test.format(9)),

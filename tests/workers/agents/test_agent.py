@@ -1,17 +1,23 @@
-"""Reading each agent's output. The samples are from the versions in docs/agents.md, talking to a scripted model."""
+"""Reading each agent's output. The samples are from the real programs and a scripted model."""
 
 from pathlib import Path
 
 import pytest
 
 from improve.process import Exit
-from improve.recipe.worker import AGENTS, WorkerSpec
-from improve.workers.agents import create
+from improve.recipe.backends import names_of
+from improve.recipe.worker import WorkerSpec
+from improve.workers import worker_for
 from improve.workers.base import Bill, Busy, Unavailable
 
+AGENTS = names_of("agent")
 OTHERS = [name for name in AGENTS if name != "claude"]
 PRICES = {"input": 2, "output": 10, "cache_read": 1}
 EXITS = {"aider": 0, ("gemini", "err-401"): 145, ("gemini", "err-429"): 173}
+
+
+def agent_named(name, **options):
+    return worker_for(WorkerSpec(use=name, **options), {})
 
 
 def sample(name, case, swap=("", "")):
@@ -23,7 +29,8 @@ def sample(name, case, swap=("", "")):
 
 
 def work(name, case, swap=("", "")):
-    agent, (stdout, stderr) = create(WorkerSpec(use=name)), sample(name, case, swap)
+    agent = agent_named(name)
+    stdout, stderr = sample(name, case, swap)
     code = 0 if case == "success" else EXITS.get((name, case), EXITS.get(name, 1))
     return agent.interpret(agent.program.read(stdout, stderr), Exit(code, 1), stderr)
 
@@ -33,7 +40,7 @@ def bill(tmp_path):
     def of(name, case="success", swap=("", ""), **options):
         for file, text in zip(("stdout", "stderr"), sample(name, case, swap), strict=True):
             (tmp_path / file).write_text(text, encoding="utf-8")
-        return create(WorkerSpec(use=name, **options)).bill(tmp_path)
+        return agent_named(name, **options).bill(tmp_path)
 
     return of
 
@@ -56,12 +63,8 @@ def test_an_overload_is_busy_and_a_turn_limit_is_a_complaint():
     with pytest.raises(Busy, match="503"):
         work("codex", "err-503")
     assert "max session turns" in work("gemini", "max-turns").complaint
-    assert (
-        "Loop"
-        in work(
-            "gemini", "success", ('"Set x to 2."', '"", "warnings": ["Loop detected"]')
-        ).complaint
-    )
+    looped = ('"Set x to 2."', '"", "warnings": ["Loop detected"]')
+    assert "Loop" in work("gemini", "success", looped).complaint
 
 
 def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_is_busy():
@@ -76,10 +79,8 @@ def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_
 
 
 def test_an_error_that_aiders_model_only_quotes_is_none():
-    assert (
-        work("aider", "success", ("Set x", "litellm.RateLimitError: is handled.\nSet x")).complaint
-        is None
-    )
+    quoted = ("Set x", "litellm.RateLimitError: is handled.\nSet x")
+    assert work("aider", "success", quoted).complaint is None
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -87,10 +88,9 @@ def test_an_error_that_aiders_model_only_quotes_is_none():
     "stdout", ["", "null\n[1]\n", '{"type": "item.completed", "item": 3}', "{\n"]
 )
 def test_output_with_no_result_is_a_complaint(name, stdout):
-    agent = create(WorkerSpec(use=name))
-    assert agent.interpret(
-        agent.program.read(stdout, "oops"), Exit(1, 1), "oops"
-    ).complaint.endswith("oops")
+    agent = agent_named(name)
+    done = agent.interpret(agent.program.read(stdout, "oops"), Exit(1, 1), "oops")
+    assert done.complaint.endswith("oops")
 
 
 @pytest.mark.parametrize(
@@ -131,12 +131,12 @@ def test_a_refused_first_request_is_free(bill, name):
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_cost_is_promised_only_with_a_price(name):
-    assert not create(WorkerSpec(use=name, model="unheard-of")).reports_cost
-    assert create(WorkerSpec(use=name, model="unheard-of", prices=PRICES)).reports_cost
+    assert not agent_named(name, model="unheard-of").reports_cost
+    assert agent_named(name, model="unheard-of", prices=PRICES).reports_cost
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_missing_program_exits_one_with_the_install_command(project, name):
     run = project.run({"use": name})
     assert (run.code, run.json["stop"], run.attempts) == (1, "error", [])
-    assert create(WorkerSpec(use=name)).program.install in run.json["reason"]
+    assert agent_named(name).program.install in run.json["reason"]
