@@ -1,13 +1,14 @@
+import cProfile
 import json
 import random
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from benchmarks.preferences.__main__ import PRECISION, RECALL, score
+from benchmarks.repetition import PIECES, read_repeated
 from improve.memory import corrections, levels
 from improve.memory.corrections import preferences, stated_in, topic_of
 from improve.memory.sighting import LONGEST_RULE, OWN_LESSONS, PREFERENCE, Sighting
@@ -35,13 +36,18 @@ def test_a_preference_is_found_within_a_request() -> None:
 @pytest.mark.parametrize(
     "wordings",
     [
-        "Use pnpm, not npm|No, pnpm please, not npm!|always use pnpm|no use pnpm|don't use npm, use pnpm"
-        "|用 pnpm，不要用 npm|Nutze pnpm statt npm|npmではなくpnpmを使って|Вместо npm используй pnpm",
-        "always run the tests after changes|Führe nach Änderungen immer die Tests aus|每次修改后都要跑测试"
+        "Use pnpm, not npm|No, pnpm please, not npm!|always use pnpm|no use pnpm"
+        "|don't use npm, use pnpm"
+        "|用 pnpm，不要用 npm|Nutze pnpm statt npm"
+        "|npmではなくpnpmを使って|Вместо npm используй pnpm",
+        "always run the tests after changes|Führe nach Änderungen immer die Tests aus"
+        "|每次修改后都要跑测试"
         "|変更したら必ずテストを実行して|Всегда запускай тесты после изменений",
-        "never commit to main|Never, ever commit directly to the main branch|Niemals auf main committen"
+        "never commit to main|Never, ever commit directly to the main branch"
+        "|Niemals auf main committen"
         "|mainに直接コミットしないで|永远不要提交到 main|Никогда не коммить в main",
-        "stop adding comments|Hör auf, Kommentare zu schreiben|别再加注释了|Хватит добавлять комментарии",
+        "stop adding comments|Hör auf, Kommentare zu schreiben"
+        "|别再加注释了|Хватит добавлять комментарии",
         "tests go in tests/|always put tests in tests/|测试放在 tests 目录",
     ],
 )
@@ -66,8 +72,14 @@ def test_short_rules(text: str, key: str) -> None:
 
 
 def test_different_rules_have_different_keys() -> None:
-    rules = "always run tests|never run tests|tests go in tests/|always lint before tests|always test before linting"
-    assert len({one(it).key for it in rules.split("|")}) == 5
+    rules = [
+        "always run tests",
+        "never run tests",
+        "tests go in tests/",
+        "always lint before tests",
+        "always test before linting",
+    ]
+    assert len({one(it).key for it in rules}) == 5
 
 
 @pytest.mark.parametrize(
@@ -157,20 +169,30 @@ def test_no_mixture_of_words_and_marks_crashes() -> None:
             assert topic_of(text) in {"", *levels.TOPICS}
 
 
-@pytest.mark.parametrize(
-    "piece", ["no ", "always use pnpm, ", "不要用", '"', "when a ", "not npm "]
-)
-def test_repetition_is_read_quickly(piece: str) -> None:
-    start = time.process_time()
-    for size in (250, 1900, 100_000):
-        text = piece * (size // len(piece))
-        read(text), stated_in(text)
-    assert time.process_time() - start < 1
+def calls_to_read(piece: str, size: int) -> int:
+    """Counts function calls, which unlike seconds are the same on any machine."""
+    profile = cProfile.Profile()
+    profile.runcall(read_repeated, piece, size)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize("piece", PIECES)
+def test_the_work_on_repetition_is_at_most_quadratic(piece: str) -> None:
+    read_repeated(piece, 250)  # loads the language
+    calls = calls_to_read(piece, 250)
+    assert calls < 1_000_000
+    assert calls_to_read(piece, 500) < 5 * calls
+
+
+@pytest.mark.parametrize("piece", ["no ", "always use pnpm, ", "不要用"])
+def test_the_work_on_repetition_stops_growing(piece: str) -> None:
+    assert calls_to_read(piece, 100_000) < 1.1 * calls_to_read(piece, 1900)
 
 
 def test_nothing_slow_is_imported() -> None:
     program = (
-        "import sys, os, re, json, unicodedata, __future__, improve.memory; before = set(sys.modules);"
+        "import sys, os, re, json, unicodedata, __future__, improve.memory;"
+        "before = set(sys.modules);"
         "from improve.memory.corrections import preferences;"
         "assert preferences('no, use pnpm', id='', conversation='', time=0);"
         "print([it for it in set(sys.modules) - before if not it.startswith('improve.memory.')])"
