@@ -1,4 +1,4 @@
-"""The store as a person sees it, and their word on a lesson."""
+"""`improve memory`: describes the lessons to a person, and stores that person's corrections."""
 
 import hashlib
 import time
@@ -17,7 +17,9 @@ from improve.secrets import holds_a_secret
 from improve.text import one_line
 
 EXPORTS = "exports"  # in the store's state: the file that each group was written to
-_SCORES = ("frequency", "effectiveness", "feedback")
+_EXPORTED_LEVEL = 3
+_SHORTEST_ID = 3
+_SCORES = ("confidence", "frequency", "effectiveness", "feedback")
 
 
 def id_of(key: str) -> str:
@@ -30,6 +32,8 @@ def day(moment: float) -> str:
 
 @dataclass(frozen=True)
 class Memory:
+    """All the lessons in a store as they stand now, and the groups that they form."""
+
     lessons: list[Lesson]
     groups: list[Group]
     exports: dict[str, str]
@@ -37,21 +41,18 @@ class Memory:
     @classmethod
     def of(cls, store: Store) -> "Memory":
         found = lessons.read(store, time.time())
-        return cls(
-            found,
-            levels.groups([it for it in found if it.status == "applied"]),
-            store.state(EXPORTS),
-        )
+        applied = [lesson for lesson in found if lesson.status == "applied"]
+        return cls(found, levels.groups(applied), store.state(EXPORTS))
 
     @property
     def applied(self) -> list[Lesson]:
         return [lesson for lesson in self.lessons if lesson.status == "applied"]
 
     def find(self, name: str) -> Lesson | Group:
+        """The group with this name, or the lesson whose id starts with it."""
         named: list[Lesson | Group] = [group for group in self.groups if group.name == name]
-        named = named or [
-            it for it in self.lessons if len(name) > 2 and id_of(it.key).startswith(name.lower())
-        ]
+        if not named and len(name) >= _SHORTEST_ID:
+            named = [it for it in self.lessons if id_of(it.key).startswith(name.lower())]
         if len(named) != 1:
             problem = "Several ids start with" if named else "There is no lesson or group"
             raise ImproveError(
@@ -60,93 +61,99 @@ class Memory:
         return named[0]
 
     def members(self, names: Sequence[str]) -> list[Lesson]:
-        found = map(self.find, names)
-        return list(
-            dict.fromkeys(
-                it for one in found for it in (one.members if isinstance(one, Group) else [one])
-            )
-        )
+        """The named lessons and the named groups' members, each once."""
+        found = [lesson for name in names for lesson in _members(self.find(name))]
+        return list(dict.fromkeys(found))
 
     def described(self, item: Lesson | Group) -> dict[str, Any]:
-        """A group's scores are the means of its members'."""
-        members = item.members if isinstance(item, Group) else [item]
-        columns = zip(*((it.confidence, *it.scores) for it in members), strict=True)
-        scores = dict(
-            zip(("confidence", *_SCORES), (round(sum(c) / len(c), 3) for c in columns), strict=True)
-        )
-        evidence = sorted(sighting for member in members for sighting in member.evidence)
-        common = scores | {
-            "evidence": [
-                {"date": day(t), "source": where, "quote": said} for t, where, said in evidence
-            ]
-        }
+        """A lesson or a group, as `--json` prints it."""
         if isinstance(item, Group):
-            head = {
-                "id": item.name,
-                "text": item.text,
-                "level": 3 if item.name in self.exports else item.level,
-            }
-            parts = {
-                "members": [id_of(it.key) for it in members],
-                "skill": self.exports.get(item.name),
-            }
-            return head | {"status": "applied", "kind": "group"} | common | parts
-        head = {
+            return self._described_group(item)
+        group = next((group.name for group in self.groups if item in group.members), None)
+        return {
             "id": id_of(item.key),
             "text": item.text,
             "level": 0,
             "status": item.status,
             "kind": item.kind,
+            **_mean_scores([item]),
+            "evidence": _evidence([item]),
+            "group": group,
+            "superseded_by": id_of(item.superseded_by) if item.superseded_by else None,
+            "approved": item.feedback == APPROVED,
         }
-        group = next((group.name for group in self.groups if item in group.members), None)
-        links = {"group": group, "superseded_by": item.superseded_by and id_of(item.superseded_by)}
-        return head | common | links | {"approved": item.feedback == APPROVED}
+
+    def _described_group(self, group: Group) -> dict[str, Any]:
+        return {
+            "id": group.name,
+            "text": group.text,
+            "level": _EXPORTED_LEVEL if group.name in self.exports else group.level,
+            "status": "applied",
+            "kind": "group",
+            **_mean_scores(group.members),
+            "evidence": _evidence(group.members),
+            "members": [id_of(lesson.key) for lesson in group.members],
+            "skill": self.exports.get(group.name),
+        }
+
+
+def _members(item: Lesson | Group) -> list[Lesson]:
+    return item.members if isinstance(item, Group) else [item]
+
+
+def _mean_scores(members: list[Lesson]) -> dict[str, float]:
+    rows = [(lesson.confidence, *lesson.scores) for lesson in members]
+    means = [round(sum(column) / len(rows), 3) for column in zip(*rows, strict=True)]
+    return dict(zip(_SCORES, means, strict=True))
+
+
+def _evidence(members: list[Lesson]) -> list[dict[str, str]]:
+    rows = sorted(row for lesson in members for row in lesson.evidence)
+    return [{"date": day(when), "source": source, "quote": quote} for when, source, quote in rows]
 
 
 def add(store: Store, text: str) -> str:
-    """Returns the lesson's id. It is approved, and keeps the person's own words."""
-    if not 0 < len(text := one_line(text, 1000)) <= LONGEST_RULE:
+    """Store a rule as an approved lesson, in the person's own words, and return its id."""
+    text = one_line(text, 1000)
+    if not 0 < len(text) <= LONGEST_RULE:
         raise UsageError(
-            f"A lesson is one rule of up to {LONGEST_RULE} characters. Put a longer one in CLAUDE.md."
+            f"A lesson is one rule of up to {LONGEST_RULE} characters. "
+            "Put a longer one in CLAUDE.md."
         )
     if holds_a_secret(text):
         raise UsageError(
             "This looks as if it held a secret, so it is not stored. Word the rule without it."
         )
-    stated, now = corrections.stated_in(text), time.time()
+    stated = corrections.stated_in(text)
     key = stated[0].key if len(stated) == 1 else f"added {text.casefold()}"
-    opposes = tuple(other for it in stated for other in it.opposes)
-    sighting = {
-        "id": f"added {now}",
-        "conversation": "improve memory add",
-        "topic": corrections.topic_of(text),
-    }
-    store.add(
-        [
-            Sighting(
-                kind=PREFERENCE,
-                key=key,
-                text=text,
-                time=now,
-                quote=text,
-                opposes=opposes,
-                **sighting,
-            )
-        ]
+    now = time.time()
+    sighting = Sighting(
+        id=f"added {now}",
+        kind=PREFERENCE,
+        key=key,
+        text=text,
+        conversation="improve memory add",
+        time=now,
+        topic=corrections.topic_of(text),
+        quote=text,
+        opposes=tuple(other for rule in stated for other in rule.opposes),
     )
+    store.add([sighting])
     store.rows("UPDATE lessons SET text = ? WHERE key = ?", text, key)
     give_feedback(store, key, APPROVED)
     return id_of(key)
 
 
 def give_feedback(store: Store, key: str, feedback: str) -> None:
-    store.rows(
-        "UPDATE lessons SET feedback = ?, since = ? WHERE key = ?", feedback, time.time(), key
-    )
+    now = time.time()
+    store.rows("UPDATE lessons SET feedback = ?, since = ? WHERE key = ?", feedback, now, key)
 
 
 def forget(store: Store, key: str) -> None:
-    """The rows that it came from stay marked as read, so that only new evidence can bring it back."""
+    """Delete a lesson and its evidence.
+
+    The rows that it came from stay marked as read, so that only new evidence can bring it back.
+    """
     store.rows("PRAGMA secure_delete = ON")
     store.rows("DELETE FROM lessons WHERE key = ?", key)
     for table in ("evidence", "uses"):

@@ -1,4 +1,7 @@
-"""`improve hook`: one event from Claude Code. A person is waiting, so each event imports only what it uses."""
+"""`improve hook`: handles one event from Claude Code.
+
+A person is waiting, so each event imports only what it uses.
+"""
 
 from __future__ import annotations
 
@@ -15,34 +18,47 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-OUR_OWN = (
-    "IMPROVE_RUN",
-    "IMPROVE_SUPERVISOR",
-)  # the second is `supervisor.MARK`, which is slow to import
+# Set for our own workers. The second is `supervisor.MARK`, which is slow to import.
+OUR_OWN = ("IMPROVE_RUN", "IMPROVE_SUPERVISOR")
 DEADLINE = 3  # seconds, for a stdin that never ends
-_PATIENCE, _PATIENCE_DETACHED = 0.25, 10  # seconds to wait for a lock
+_PATIENCE = 0.25  # seconds to wait for a lock
+_PATIENCE_DETACHED = 10
 _LARGEST = 8_000_000  # bytes of payload
 _SAME_START = 10  # seconds within which the plugin's hook and the settings' hook report one start
-_PENDING_FOR, _MOST_PENDING, _MOST_CONVERSATIONS = 3600, 5, 20
-_TOLD, _PENDING = "hook-told", "hook-pending"
+_PENDING_FOR = 3600  # seconds for which a failed tool call waits for its fix
+_MOST_PENDING = 5  # failed calls in each conversation
+_MOST_CONVERSATIONS = 20
+# In the store's state: when a start was last told the lessons, and each agent's failed calls.
+_TOLD = "hook-told"
+_PENDING = "hook-pending"
 
 
 class Event:
+    """What Claude Code sent to the hook, and the store of the project that it concerns."""
+
     def __init__(self, payload: dict[str, Any], now: float) -> None:
-        self.payload, self.now, self.patience = payload, now, _PATIENCE
+        self.payload = payload
+        self.now = now
+        self.patience = _PATIENCE
         self.conversation = self.text("session_id")
-        self.path = path_for(os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd"))
+        self.folder = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
+        self.path = path_for(self.folder)
         self.id = self.text("tool_use_id") or self.text("prompt_id") or f"{self.conversation} {now}"
 
     def text(self, key: str) -> str:
-        return value if isinstance(value := self.payload.get(key), str) else ""
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
 
     def store(self, write: bool = False) -> Store:
         return Store(self.path, write, self.patience)
 
 
 def main() -> NoReturn:
-    """Whatever goes wrong, the status is 0 and nothing is said: Claude Code would show it, or block the prompt."""
+    """Handle the event on stdin, and exit.
+
+    Whatever goes wrong, the status is 0 and nothing is said: Claude Code would show an error, or
+    block the prompt.
+    """
     try:
         signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
         signal.alarm(DEADLINE)
@@ -60,12 +76,12 @@ def _stdin() -> str:
         data = stream.read(_LARGEST)
         while stream.read(_LARGEST):  # or the writer would get a broken pipe
             data = b""
+    # Not `text.decode`: importing that module compiles patterns, which slows every event.
     return data.decode(errors="replace")
 
 
 def _handle(event: Event) -> None:
-    folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.text("cwd")
-    if not (event.conversation and os.path.isdir(folder)):
+    if not event.conversation or not os.path.isdir(event.folder):
         return
     handler = HANDLERS[event.text("hook_event_name")]
     try:
@@ -77,7 +93,10 @@ def _handle(event: Event) -> None:
 
 
 def _detach() -> bool:
-    """True in a child that Claude Code does not wait for, and that can therefore outwait `improve learn`."""
+    """Fork, and return True in the child.
+
+    Claude Code does not wait for the child, so it can wait for `improve learn` to unlock the store.
+    """
     if os.fork():
         return False
     os.setsid()
@@ -95,17 +114,16 @@ def _start(event: Event) -> None:
     from improve.memory import lessons, levels
 
     with event.store() as store:
-        text, keys = levels.for_prompt(
-            [it for it in lessons.applied(store, event.now) if it.kind != REVERT]
-        )
+        applied = lessons.applied(store, event.now)
+    text, keys = levels.for_prompt([lesson for lesson in applied if lesson.kind != REVERT])
     if text and _first_to_tell(event, keys):
-        answer = {
-            "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}
-        }
+        output = {"hookEventName": "SessionStart", "additionalContext": text}
+        answer = {"hookSpecificOutput": output}
         os.write(1, f"{json.dumps(answer)}\n".encode())
 
 
 def _first_to_tell(event: Event, keys: list[str]) -> bool:
+    """Record the lessons' use, and return True, unless another hook has just told this start."""
     start = f"{event.conversation} {event.text('source')}"
     try:
         with event.store(write=True) as store:
@@ -122,7 +140,10 @@ def _first_to_tell(event: Event, keys: list[str]) -> bool:
 
 
 def _compaction(event: Event) -> None:
-    """The lessons are about to be summarised away, so the start that follows is a new one, however soon it comes."""
+    """Forget that the last compaction was told the lessons.
+
+    They are about to be summarised away, so the start that follows is a new one, however soon.
+    """
     start = f"{event.conversation} compact"
     with event.store() as store:
         told = start in store.state(_TOLD)
@@ -134,17 +155,20 @@ def _compaction(event: Event) -> None:
 def _prompt(event: Event) -> None:
     from improve.memory.corrections import preferences
 
-    if found := preferences(
-        event.text("prompt"), id=event.id, conversation=event.conversation, time=event.now
-    ):
+    prompt = event.text("prompt")
+    found = preferences(prompt, id=event.id, conversation=event.conversation, time=event.now)
+    if found:
         with event.store(write=True) as store:
             store.add(found)
 
 
 def _tool(event: Event) -> None:
-    agent = f"{event.conversation} {event.text('agent_id')}"  # a subagent's call does not mend its parent's
+    """Remember a tool call that failed, and see whether this call fixes an earlier one."""
+    # A subagent's call does not fix its parent's.
+    agent = f"{event.conversation} {event.text('agent_id')}"
+    error = event.text("error")
     failed = None
-    if (error := event.text("error")) and not event.payload.get("is_interrupt"):
+    if error and not event.payload.get("is_interrupt"):
         from improve.memory.mistakes import failure
 
         failed = failure(event.text("tool_name"), event.payload["tool_input"], error)
@@ -154,10 +178,8 @@ def _tool(event: Event) -> None:
                 return
     with event.store(write=True) as store:
         waiting = _unexpired(store, event.now).get(agent, [])
-        if any(
-            event.id in it["calls"] for it in waiting
-        ):  # both the plugin and the settings reported this call
-            return
+        if any(event.id in it["calls"] for it in waiting):
+            return  # both the plugin's hook and the settings' hook reported this call
         waiting = [it for it in waiting if _still_waits(store, it, event)]
         if failed:
             waiting.append({"failed": failed, "time": event.now, "calls": [event.id]})
@@ -165,26 +187,27 @@ def _tool(event: Event) -> None:
 
 
 def _unexpired(store: Store, now: float) -> dict[str, list[dict[str, Any]]]:
+    """Each agent's failed calls that may yet be fixed. An agent with none left is forgotten."""
     pending = {agent: json.loads(value) for agent, value in store.state(_PENDING).items()}
-    for rank, agent in enumerate(sorted(pending, key=lambda agent: -pending[agent][-1]["time"])):
-        pending[agent] = [
-            it
-            for it in pending[agent]
-            if now - it["time"] < _PENDING_FOR and rank < _MOST_CONVERSATIONS
-        ]
+    latest_first = sorted(pending, key=lambda agent: -pending[agent][-1]["time"])
+    for rank, agent in enumerate(latest_first):
+        recent = [it for it in pending[agent] if now - it["time"] < _PENDING_FOR]
+        pending[agent] = recent if rank < _MOST_CONVERSATIONS else []
         if not pending[agent]:
             store.set_state(_PENDING, agent, None)
     return pending
 
 
 def _still_waits(store: Store, pending: dict[str, Any], event: Event) -> bool:
+    """Store a lesson if this call fixes the failed one. Return whether that one waits on."""
     from improve.memory.mistakes import WINDOW, fix
 
     if event.text("hook_event_name") == "PostToolUse":
         call = (event.text("tool_name"), event.payload["tool_input"])
-        if found := fix(
+        found = fix(
             pending["failed"], *call, id=event.id, conversation=event.conversation, time=event.now
-        ):
+        )
+        if found:
             store.add([found])
             return False
     pending["calls"].append(event.id)

@@ -1,46 +1,54 @@
-"""From evidence to confidence. docs/memory.md explains the numbers."""
+"""Lessons, each with a confidence worked out from its evidence. docs/memory.md has the formula."""
 
 from __future__ import annotations
 
 from improve.memory.store import Store
 
 THRESHOLD = 0.5
-APPROVED, REJECTED = "approved", "rejected"
+APPROVED = "approved"
+REJECTED = "rejected"
 _WEIGHTS = (0.35, 0.40, 0.25)  # of frequency, effectiveness and feedback
-_OFTEN = 5  # conversations that make the frequency 1. The threshold then lies between two and three of them
+_OFTEN = 5  # conversations that make the frequency 1. Three then pass the threshold, and two do not
 _PRIOR = 8  # the weight of knowing nothing, so that one bad run cannot silence a lesson
-_RECURRED, _USED = 2, 0.5  # a use without a recurrence says little: the matter may not have come up
+_RECURRED = 2  # the weight of a use after which the same thing happened again
+_USED = 0.5  # of any other use, which says little: the matter may not have come up
 _DAY = 86_400
-_GRACE, _HALF_LIFE, _TRIAL_HALF_LIFE = 30 * _DAY, 365 * _DAY, 90 * _DAY
-_TRIALS_COUNT = 4 * _TRIAL_HALF_LIFE
+_GRACE = 30 * _DAY  # before a lesson starts to fade
+_HALF_LIFE = 365 * _DAY
+_USE_HALF_LIFE = 90 * _DAY
+_OLDEST_USE = 4 * _USE_HALF_LIFE
 
 EvidenceRow = tuple[float, str, str]  # time, conversation, quote
-Use = tuple[
-    float, str, "float | None"
-]  # time, conversation, and the share of attempts that were kept
+Use = tuple[float, str, "float | None"]  # time, conversation, share of attempts that were kept
 
 
 class Lesson:
+    """A rule, with its evidence, a person's feedback, and the scores that follow from them."""
+
     def __init__(
         self, key: str, kind: str, text: str, topic: str, about: str, feedback: str, since: float
     ) -> None:
-        self.key, self.kind, self.text, self.topic, self.about = key, kind, text, topic, about
-        self.feedback, self.feedback_time = feedback, since
+        self.key = key
+        self.kind = kind
+        self.text = text
+        self.topic = topic
+        self.about = about
+        self.feedback = feedback
+        self.feedback_time = since
         self.evidence: list[EvidenceRow] = []
         self.uses: list[Use] = []  # left empty by `applied`: there can be tens of thousands
         self.effectiveness = 0.5
         self.opposes: set[str] = set()
         self.superseded_by: str | None = None
-        self.scores, self.confidence = (0.0, 0.0, 0.0), 0.0
+        self.scores = (0.0, 0.0, 0.0)  # frequency, effectiveness, feedback
+        self.confidence = 0.0
 
     @property
     def reinforced(self) -> float:
-        return max(
-            [
-                self.feedback_time * (self.feedback == APPROVED),
-                *(time for time, _, _ in self.evidence),
-            ]
-        )
+        """When the lesson was last seen or approved."""
+        last_seen = max((time for time, _, _ in self.evidence), default=0)
+        approved = self.feedback_time if self.feedback == APPROVED else 0
+        return max(last_seen, approved)
 
     @property
     def status(self) -> str:
@@ -51,44 +59,40 @@ class Lesson:
         return "applied" if self.feedback == APPROVED or self.confidence >= THRESHOLD else "quiet"
 
     def score(self, now: float, rivals: list[Lesson]) -> None:
-        """What was said before the latest reversal no longer counts, approval included."""
-        rival = max(
-            (it for it in rivals if it.feedback != REJECTED),
-            key=lambda it: it.reinforced,
-            default=None,
-        )
-        since = rival.reinforced if rival else -1
-        self.superseded_by = rival.key if rival and since >= self.reinforced else None
-        approved = self.feedback == APPROVED and self.feedback_time > since
-        self.scores = (
-            min(1, sum(time > since for time, _, _ in self.evidence) / _OFTEN),
-            self.effectiveness,
-            1 if approved else 0 if self.feedback == REJECTED else 0.5,
-        )
+        """Work out the scores and the confidence, given the lessons that oppose this one.
+
+        What was said before the latest reversal no longer counts, approval included.
+        """
+        in_force = [rival for rival in rivals if rival.feedback != REJECTED]
+        latest = max(in_force, key=lambda rival: rival.reinforced, default=None)
+        reversed_at = latest.reinforced if latest else -1
+        self.superseded_by = latest.key if latest and reversed_at >= self.reinforced else None
+
+        conversations = sum(time > reversed_at for time, _, _ in self.evidence)
+        frequency = min(1, conversations / _OFTEN)
+        approved = self.feedback == APPROVED and self.feedback_time > reversed_at
+        if approved:
+            feedback = 1.0
+        elif self.feedback == REJECTED:
+            feedback = 0.0
+        else:
+            feedback = 0.5
+        self.scores = (frequency, self.effectiveness, feedback)
+
+        weighted = sum(weight * score for weight, score in zip(_WEIGHTS, self.scores, strict=True))
         idle = 0 if approved else max(0, now - self.reinforced - _GRACE)
-        self.confidence = sum(w * s for w, s in zip(_WEIGHTS, self.scores, strict=True)) * 0.5 ** (
-            idle / _HALF_LIFE
-        )
+        self.confidence = weighted * 0.5 ** (idle / _HALF_LIFE)
 
 
 def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson]:
-    """The most confident first. `candidates_only` skips, for speed, most of those that cannot be applied."""
-    wanted = "SELECT key FROM lessons"
-    if candidates_only:
-        often = "SELECT lesson FROM evidence GROUP BY lesson HAVING count(*) > 1"
-        likely = f"SELECT key FROM lessons WHERE feedback = '{APPROVED}' UNION {often}"
-        wanted = f"{likely} UNION SELECT other FROM opposites WHERE lesson IN ({likely})"
-    found = {
-        row[0]: Lesson(*row) for row in store.rows(f"SELECT * FROM lessons WHERE key IN ({wanted})")
-    }
-    for key, conversation, time, quote in store.rows(
-        f"SELECT * FROM evidence WHERE lesson IN ({wanted}) ORDER BY time"
-    ):
-        found[key].evidence.append((time, conversation, quote))
+    """Read and score the lessons, the most confident first.
+
+    `candidates_only` skips, for speed, most of those that cannot be applied.
+    """
+    found = _with_evidence(store, candidates_only)
     if not candidates_only:
-        for key, conversation, time, kept in store.rows(
-            "SELECT * FROM uses WHERE time > ?", now - _TRIALS_COUNT
-        ):
+        uses = store.rows("SELECT * FROM uses WHERE time > ?", now - _OLDEST_USE)
+        for key, conversation, time, kept in uses:
             if key in found:
                 found[key].uses.append((time, conversation, kept))
     for key, effectiveness in _effectiveness(store, now).items():
@@ -99,25 +103,47 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
             found[key].opposes.add(other)
     for lesson in found.values():
         lesson.score(now, [found[other] for other in sorted(lesson.opposes) if other in found])
+    # A reversal undoes an approval. This comes last, since scoring a rival needs the approval.
     for lesson in found.values():
-        if lesson.feedback == APPROVED and lesson.scores[2] < 1:
+        _, _, feedback = lesson.scores
+        if lesson.feedback == APPROVED and feedback < 1:
             lesson.feedback = ""
     return sorted(found.values(), key=lambda lesson: (-lesson.confidence, lesson.key))
 
 
+def _with_evidence(store: Store, candidates_only: bool) -> dict[str, Lesson]:
+    wanted = "SELECT key FROM lessons"
+    if candidates_only:
+        often = "SELECT lesson FROM evidence GROUP BY lesson HAVING count(*) > 1"
+        likely = f"SELECT key FROM lessons WHERE feedback = '{APPROVED}' UNION {often}"
+        wanted = f"{likely} UNION SELECT other FROM opposites WHERE lesson IN ({likely})"
+    rows = store.rows(f"SELECT * FROM lessons WHERE key IN ({wanted})")
+    found = {row[0]: Lesson(*row) for row in rows}
+    evidence = store.rows(f"SELECT * FROM evidence WHERE lesson IN ({wanted}) ORDER BY time")
+    for key, conversation, time, quote in evidence:
+        found[key].evidence.append((time, conversation, quote))
+    return found
+
+
 def _effectiveness(store: Store, now: float) -> dict[str, float]:
-    """The weighted share of a lesson's uses that went well. SQLite adds them up, as Python is too slow for a hook."""
-    weight = f"pow(0.5, max(0, ? - uses.time) / {_TRIAL_HALF_LIFE}.0)"
-    sums = (
-        f"SELECT lesson, total({weight}), total(CASE WHEN kept < 1 THEN {weight} * (1 - kept) END)"
+    """For each lesson, the weighted share of its uses that went well.
+
+    SQLite adds them up, as Python is too slow for a hook.
+    """
+    weight = f"pow(0.5, max(0, ? - uses.time) / {_USE_HALF_LIFE}.0)"
+    reverted_weight = f"CASE WHEN kept < 1 THEN {weight} * (1 - kept) END"
+    sums = f"SELECT lesson, total({weight}), total({reverted_weight})"
+    recent = "uses.time > ?"
+    values = (now, now, now - _OLDEST_USE)
+    all_uses = store.rows(f"{sums} FROM uses WHERE {recent} GROUP BY lesson", *values)
+    seen_again = store.rows(
+        f"{sums} FROM evidence CROSS JOIN uses USING (lesson, conversation)"
+        f" WHERE {recent} AND evidence.time >= uses.time GROUP BY lesson",
+        *values,
     )
-    values, recent = (now, now, now - _TRIALS_COUNT), "WHERE uses.time > ?"
-    joined = f"FROM evidence CROSS JOIN uses USING (lesson, conversation) {recent} AND evidence.time >= uses.time"
-    recurrences = {
-        row[0]: row[1:] for row in store.rows(f"{sums} {joined} GROUP BY lesson", *values)
-    }
+    recurrences = {key: (recurred, both) for key, recurred, both in seen_again}
     shares = {}
-    for key, used, reverted in store.rows(f"{sums} FROM uses {recent} GROUP BY lesson", *values):
+    for key, used, reverted in all_uses:
         recurred, both = recurrences.get(key, (0, 0))
         good = _PRIOR / 2 + _USED * (used - recurred - reverted + both)
         shares[key] = good / (_PRIOR + _USED * (used - recurred) + _RECURRED * recurred)
@@ -125,6 +151,6 @@ def _effectiveness(store: Store, now: float) -> dict[str, float]:
 
 
 def applied(store: Store, now: float) -> list[Lesson]:
-    return [
-        lesson for lesson in read(store, now, candidates_only=True) if lesson.status == "applied"
-    ]
+    """The lessons that go into prompts, the most confident first."""
+    candidates = read(store, now, candidates_only=True)
+    return [lesson for lesson in candidates if lesson.status == "applied"]

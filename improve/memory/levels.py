@@ -1,4 +1,8 @@
-"""Instincts (L0) form patterns (L1), and those a strategy (L2). A group lasts while its members are applied."""
+"""Groups applied lessons, and words them for a prompt.
+
+Lessons (L0) of one topic form a pattern (L1), and several patterns a strategy (L2). A group lasts
+while its members are applied.
+"""
 
 from __future__ import annotations
 
@@ -20,24 +24,24 @@ _HEADING = f"{OWN_LESSONS} Follow them, unless your instructions say otherwise:"
 
 
 class Group:
+    """A pattern of lessons, or the strategy, whose `parts` are the patterns."""
+
     def __init__(
         self, name: str, title: str, level: int, members: list[Lesson], parts: list[Group]
     ) -> None:
-        self.name, self.title, self.level, self.members, self.parts = (
-            name,
-            title,
-            level,
-            members,
-            parts,
-        )
+        self.name = name
+        self.title = title
+        self.level = level
+        self.members = members
+        self.parts = parts
 
     @property
     def text(self) -> str:
         if self.parts:
-            return "\n".join(
-                [f"{self.title}:", *(f"  {n}. {part.text}" for n, part in enumerate(self.parts, 1))]
-            )
-        return f"{self.title}: {' '.join(sentence(lesson.text) for lesson in self.members)}"
+            steps = [f"  {number}. {part.text}" for number, part in enumerate(self.parts, 1)]
+            return "\n".join([f"{self.title}:", *steps])
+        rules = " ".join(sentence(lesson.text) for lesson in self.members)
+        return f"{self.title}: {rules}"
 
 
 def sentence(text: str) -> str:
@@ -46,31 +50,37 @@ def sentence(text: str) -> str:
 
 def groups(applied: list[Lesson]) -> list[Group]:
     """The patterns and then, if there are several, their strategy."""
-    by_topic = {topic: [lesson for lesson in applied if lesson.topic == topic] for topic in TOPICS}
-    patterns = [
-        Group(topic, TOPICS[topic], 1, members, [])
-        for topic, members in by_topic.items()
-        if members[1:]
-    ]
+    patterns = []
+    for topic, title in TOPICS.items():
+        members = [lesson for lesson in applied if lesson.topic == topic]
+        if len(members) > 1:
+            patterns.append(Group(topic, title, 1, members, []))
+    if len(patterns) < 2:
+        return patterns
     members = [lesson for pattern in patterns for lesson in pattern.members]
-    return patterns + (
-        [Group(STRATEGY, "How to work here", 2, members, patterns)] if patterns[1:] else []
-    )
+    return [*patterns, Group(STRATEGY, "How to work here", 2, members, patterns)]
 
 
 def for_prompt(applied: list[Lesson]) -> tuple[str, list[str]]:
-    """The text, and the keys of the lessons in it. Where room runs out the last ones go, each whole."""
+    """The text for a prompt, and the keys of the lessons in it.
+
+    Where room runs out, the last lessons are left out, each whole.
+    """
     chosen = applied[: MOST_CHARACTERS // 10]
-    while chosen and len(text := _listed(chosen)) > MOST_CHARACTERS:
+    while chosen:
+        text = _listed(chosen)
+        if len(text) <= MOST_CHARACTERS:
+            return text, [lesson.key for lesson in chosen]
         chosen.pop()
-    return (text, [lesson.key for lesson in chosen]) if chosen else ("", [])
+    return "", []
 
 
 def _listed(lessons: list[Lesson]) -> str:
-    highest = groups(lessons)[-1:]
-    grouped = {lesson.key for group in highest for lesson in group.members}
-    items = [
-        *(group.text for group in highest),
-        *(sentence(it.text) for it in lessons if it.key not in grouped),
-    ]
+    items = []
+    grouped = set()
+    if found := groups(lessons):
+        highest = found[-1]
+        items.append(highest.text)
+        grouped = {lesson.key for lesson in highest.members}
+    items += [sentence(lesson.text) for lesson in lessons if lesson.key not in grouped]
     return "\n".join([_HEADING, *(f"- {item}" for item in items)])

@@ -1,4 +1,4 @@
-"""`improve propose`: a few changes to the instruction file, for a person to take or leave."""
+"""`improve propose`: writes a few patches to the instruction file, for a person to choose from."""
 
 import os
 from dataclasses import dataclass
@@ -15,92 +15,119 @@ from improve.text import count
 
 FILE = "CLAUDE_IMPROVEMENTS.md"
 MOST = 5
-_MARK = "<!-- Written by `improve propose`, and replaced each time. Delete this line to keep the file. -->"
+_MARK = (
+    "<!-- Written by `improve propose`, and replaced each time. "
+    "Delete this line to keep the file. -->"
+)
 _MOST_EVIDENCE = 5
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A patch that puts lessons into an instruction file. `--json` prints its fields."""
+
     lessons: list[Lesson]
     file: str
     patch: str
     contradicts: tuple[int, str] | None = None  # a line's number and text
 
 
+class _Replacement(Proposal):
+    """A proposal whose patch replaces the line that it contradicts. Others only add lines."""
+
+
 @dataclass(frozen=True)
 class Proposals:
+    """What `propose` found, and where it wrote that."""
+
     path: Path | None  # None if there was nothing to write
     items: list[Proposal]
     already_said: int
 
 
 def propose(folder: Path) -> Proposals:
+    """Write the proposals to FILE, or remove our earlier FILE if there are none."""
     root = Path(project_root(str(folder)))
     with Store(path_for(str(root))) as store:
         general = [lesson for lesson in Memory.of(store).applied if not lesson.about]
-    files = list(
-        {
-            file.path: file
-            for name in NAMES
-            if (file := Instructions.read(root, name)).lines is not None
-        }.values()
-    )
-    unsaid = [
-        it
-        for it in general
-        if any(f.contradiction(it) is not None for f in files) or not any(f.says(it) for f in files)
-    ]
-    items, path = _proposals(unsaid, files), root / FILE
+    files = _instruction_files(root)
+    already_said = sum(_is_said(lesson, files) for lesson in general)
+    needed = [it for it in general if _contradiction(it, files) or not _is_said(it, files)]
+    items = _edits(needed, files) if files else _new_file(needed)
+
+    path = root / FILE
     is_ours = path.is_file() and path.read_bytes().startswith(_MARK.encode())
     if items and os.path.lexists(path) and not is_ours:
         raise ImproveError(
-            f"{path} is not one that improve wrote, so it is left alone. Move it away, and try again."
+            f"{path} is not one that improve wrote, so it is left alone. "
+            "Move it away, and try again."
         )
     if items:
         write_whole(path, _page(items))
     elif is_ours:
         path.unlink()  # its patches are taken or outdated
-    return Proposals(
-        path if items else None, items, sum(any(f.says(it) for f in files) for it in general)
-    )
+    return Proposals(path if items else None, items, already_said)
 
 
-def _proposals(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
-    """Contradictions come first: they matter most, and an addition would move the end of the file from under them."""
-    if not files:
-        first = lessons[:MOST]
-        return (
-            [
-                Proposal(
-                    first, NAMES[0], Instructions(NAMES[0], None).adding([it.text for it in first])
-                )
-            ]
-            if first
-            else []
-        )
+def _instruction_files(root: Path) -> list[Instructions]:
+    """Those that exist, each once, though one may be a link to another."""
+    files = [Instructions.read(root, name) for name in NAMES]
+    by_path = {file.path: file for file in files if file.lines is not None}
+    return list(by_path.values())
+
+
+def _is_said(lesson: Lesson, files: list[Instructions]) -> bool:
+    return any(file.says(lesson) for file in files)
+
+
+def _contradiction(lesson: Lesson, files: list[Instructions]) -> tuple[Instructions, int] | None:
+    """The first file that contradicts the lesson, and the index of its line."""
+    for file in files:
+        index = file.contradiction(lesson)
+        if index is not None:
+            return file, index
+    return None
+
+
+def _new_file(lessons: list[Lesson]) -> list[Proposal]:
+    if not lessons:
+        return []
+    chosen = lessons[:MOST]
+    file = Instructions(NAMES[0], None)
+    return [Proposal(chosen, file.path, file.adding([lesson.text for lesson in chosen]))]
+
+
+def _edits(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
+    """A proposal for each lesson, up to MOST.
+
+    Contradictions come first, since they matter most. Replacements come before additions, which
+    would move the end of the file from under them.
+    """
     # A CLAUDE.md that only imports AGENTS.md is not where its owner writes.
-    home = next(
-        (file for file in files if "".join(file.lines or []).strip() != "@AGENTS.md"), files[0]
-    )
+    written = [file for file in files if "".join(file.lines or []).strip() != "@AGENTS.md"]
+    main_file = (written or files)[0]
     found: list[Proposal] = []
-    replaced: set[tuple[str, int]] = set()
+    contradicted: set[tuple[str, int]] = set()
     for lesson in lessons:
-        against = next(
-            ((file, at) for file in files if (at := file.contradiction(lesson)) is not None), None
-        )
+        against = _contradiction(lesson, files)
         if against is None:
-            found.append(Proposal([lesson], home.path, home.adding([lesson.text])))
+            found.append(Proposal([lesson], main_file.path, main_file.adding([lesson.text])))
             continue
-        file, at = against
-        is_free = file.is_only_a_rule(at) and replaced.isdisjoint(
-            (file.path, at + step) for step in (-1, 0, 1)
-        )
-        if not is_free and file.says(lesson):
+        file, index = against
+        line = (index + 1, (file.lines or [])[index].strip())
+        # Patches to neighbouring lines would not apply together.
+        is_near_another = any((file.path, index + step) in contradicted for step in (-1, 0, 1))
+        if file.is_only_a_rule(index) and not is_near_another:
+            found.append(
+                _Replacement([lesson], file.path, file.replacing(index, lesson.text), line)
+            )
+        elif file.says(lesson):
             continue
-        replaced.add((file.path, at))
-        patch = file.replacing(at, lesson.text) if is_free else file.adding([lesson.text])
-        found.append(Proposal([lesson], file.path, patch, (at + 1, (file.lines or [])[at].strip())))
-    return sorted(found, key=lambda it: (not it.contradicts, ",0 +" in it.patch))[:MOST]
+        else:
+            found.append(Proposal([lesson], file.path, file.adding([lesson.text]), line))
+        contradicted.add((file.path, index))
+    found.sort(key=lambda it: (not it.contradicts, not isinstance(it, _Replacement)))
+    return found[:MOST]
 
 
 def _page(items: list[Proposal]) -> str:
@@ -108,31 +135,33 @@ def _page(items: list[Proposal]) -> str:
         _MARK,
         "# Proposed changes to the agents' instructions",
         f"Delete the sections that you do not want, then run `git apply {FILE}` in this folder. "
-        "Each patch also applies alone. New rules land at the end of the file, so move them if its last heading does "
-        "not suit them. To hear no more of a lesson, run `improve memory reject ID`.",
+        "Each patch also applies alone. New rules land at the end of the file, so move them if its "
+        "last heading does not suit them. "
+        "To hear no more of a lesson, run `improve memory reject ID`.",
     ]
     for number, item in enumerate(items, 1):
-        title = (
-            for_markdown(item.lessons[0].text) if len(item.lessons) == 1 else f"Start {item.file}"
-        )
-        parts.append(f"## {number}. {title}")
-        if item.contradicts:
-            line, text = item.contradicts
-            advice = " The patch only adds the new rule, so edit that line yourself." * (
-                ",0 +" in item.patch
-            )
-            parts.append(
-                f"**This contradicts {item.file}, line {line}:** {code_span(text, 300)}{advice}"
-            )
-        parts += [*map(_evidence, item.lessons), f"````diff\n{item.patch}````"]
+        parts += _section(number, item)
     return "\n\n".join(parts) + "\n"
+
+
+def _section(number: int, item: Proposal) -> list[str]:
+    title = for_markdown(item.lessons[0].text) if len(item.lessons) == 1 else f"Start {item.file}"
+    parts = [f"## {number}. {title}"]
+    if item.contradicts:
+        line, text = item.contradicts
+        warning = f"**This contradicts {item.file}, line {line}:** {code_span(text, 300)}"
+        if not isinstance(item, _Replacement):
+            warning += " The patch only adds the new rule, so edit that line yourself."
+        parts.append(warning)
+    parts += [_evidence(lesson) for lesson in item.lessons]
+    parts.append(f"````diff\n{item.patch}````")
+    return parts
 
 
 def _evidence(lesson: Lesson) -> str:
     seen = count(len(lesson.evidence), "time")
     lines = [f"Lesson `{id_of(lesson.key)}`, confidence {lesson.confidence:.2f}, seen {seen}:\n"]
     for time, source, quote in lesson.evidence[-_MOST_EVIDENCE:]:
-        lines.append(
-            f"* {day(time)}, {for_markdown(source, 60)}" + f": {for_markdown(quote)}" * bool(quote)
-        )
+        line = f"* {day(time)}, {for_markdown(source, 60)}"
+        lines.append(f"{line}: {for_markdown(quote)}" if quote else line)
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Our hooks in a Claude Code settings file: putting them in, and taking them out without a trace."""
+"""Puts our hooks into a Claude Code settings file, and takes them out without a trace."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -20,9 +20,12 @@ from improve.files import write_whole
 from improve.memory import json_text
 from improve.memory.hook import HANDLERS
 from improve.memory.store import project_root
+from improve.text import decode
 
 # Status 2 would block the person's prompt, and Python exits with it when its script is gone.
 CALL = "improve hook 2>/dev/null || true"
+_OUR_COMMAND = re.compile(f"PATH=.* {re.escape(CALL)}")
+_TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 _TIMEOUT = 5  # seconds; a hook gives up by itself before that
 _LARGEST = 5_000_000  # bytes
 _HINTS = {
@@ -34,21 +37,30 @@ _HINTS = {
 }
 
 
+class _Hook(NamedTuple):
+    """One of our hooks, and its place in the settings: hooks[event][group]["hooks"][position]."""
+
+    event: str
+    group: int
+    position: int
+    command: str
+
+
 def path_for(scope: str) -> Path:
+    """The settings file of a scope, which is user, project or local."""
     if scope == "user":
         return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-    return Path(
-        project_root("."), ".claude", "settings.local.json" if scope == "local" else "settings.json"
-    )
+    name = "settings.local.json" if scope == "local" else "settings.json"
+    return Path(project_root("."), ".claude", name)
 
 
 def command() -> str:
-    """Prefers this installation. The PATH serves once that has moved, and on a colleague's machine."""
-    for script in (
-        sys.argv[0],
-        f"{sysconfig.get_path('scripts')}/improve",
-        shutil.which("improve") or "",
-    ):
+    """The shell command for a hook to run.
+
+    It prefers this installation. The PATH serves once that has moved, and on a colleague's machine.
+    """
+    installed = f"{sysconfig.get_path('scripts')}/improve"
+    for script in (sys.argv[0], installed, shutil.which("improve") or ""):
         folder, name = os.path.split(os.path.abspath(script))
         if name == "improve" and os.path.isfile(script) and os.pathsep not in folder:
             return f'PATH={shlex.quote(folder)}:"$PATH" {CALL}'
@@ -60,13 +72,14 @@ def command() -> str:
 def groups(command: str) -> dict[str, dict[str, Any]]:
     """What we add to each event's list."""
     hooks = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT}]}
-    return {event: {"matcher": "*", **hooks} if "Tool" in event else hooks for event in HANDLERS}
+    for_tools = {"matcher": "*", **hooks}
+    return {event: for_tools if event in _TOOL_EVENTS else hooks for event in HANDLERS}
 
 
 def install(path: Path, command: str) -> bool:
-    """Returns whether the file changed."""
+    """Add our hooks, in place of any earlier ones, and return whether the file changed."""
     now = _read(path)
-    present = [(event, hook["command"]) for (event, _, _), hook in _ours(_parse(now, path))]
+    present = [(hook.event, hook.command) for hook in _ours(_parse(now, path))]
     if sorted(present) == sorted((event, command) for event in HANDLERS):
         return False
     before = _original(path, now)
@@ -77,18 +90,18 @@ def install(path: Path, command: str) -> bool:
         if event not in _parse(text, path)["hooks"]:
             text = json_text.append(text, ("hooks",), [], event)
         text = json_text.append(text, ("hooks", event), group)
-    (receipt := _receipt(path)).parent.mkdir(
-        mode=0o700, parents=True, exist_ok=True
-    )  # settings can hold keys
+    receipt = _receipt(path)
+    receipt.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # settings can hold keys
     write_whole(receipt, json.dumps({"before": before, "after": _digest(text)}))
     write_whole(path.resolve(), text, keep_mode=True)
     return True
 
 
 def uninstall(path: Path) -> bool:
-    """Returns whether the file changed."""
+    """Remove our hooks, and return whether the file changed."""
     now = _read(path)
-    if (before := _original(path, now)) == now:
+    before = _original(path, now)
+    if before == now:
         return False
     if before is None:
         path.resolve().unlink()
@@ -108,31 +121,40 @@ def _original(path: Path, text: str | None) -> str | None:
         receipt: dict[str, str | None] = json.loads(_receipt(path).read_bytes())
         if receipt["after"] == _digest(text):
             return receipt["before"]
-    while found := next(_ours(data := _parse(text, path)), None):
-        event, group, index = found[0]
-        events = data["hooks"]
-        # Whatever held nothing but this hook goes with it.
-        holders = [(events[event][group]["hooks"], 5), (events[event], 3), (events, 2)]
-        depth = next((depth for holder, depth in holders if len(holder) > 1), 1)
-        text = json_text.remove(text, ("hooks", event, group, "hooks", index)[:depth])
-    return text
+    while True:
+        data = _parse(text, path)
+        hook = next(_ours(data), None)
+        if hook is None:
+            return text
+        text = json_text.remove(text, _outermost(hook, data["hooks"]))
 
 
-def _ours(data: dict[str, Any]) -> Iterator[tuple[tuple[str, int, int], dict[str, Any]]]:
+def _outermost(hook: _Hook, events: dict[str, Any]) -> tuple[str | int, ...]:
+    """The path of the largest part of the settings that holds nothing but this hook."""
+    if len(events[hook.event][hook.group]["hooks"]) > 1:
+        return ("hooks", hook.event, hook.group, "hooks", hook.position)
+    if len(events[hook.event]) > 1:
+        return ("hooks", hook.event, hook.group)
+    if len(events) > 1:
+        return ("hooks", hook.event)
+    return ("hooks",)
+
+
+def _ours(data: dict[str, Any]) -> Iterator[_Hook]:
     for event in HANDLERS:
         for number, group in enumerate(data.get("hooks", {}).get(event, [])):
             hooks = group.get("hooks") if isinstance(group, dict) else None
-            for index, hook in enumerate(hooks if isinstance(hooks, list) else []):
-                if isinstance(hook, dict) and re.fullmatch(
-                    f"PATH=.* {re.escape(CALL)}", str(hook.get("command"))
-                ):
-                    yield (event, number, index), hook
+            if not isinstance(hooks, list):
+                continue
+            for position, hook in enumerate(hooks):
+                if isinstance(hook, dict) and _OUR_COMMAND.fullmatch(str(hook.get("command"))):
+                    yield _Hook(event, number, position, hook["command"])
 
 
 def _receipt(path: Path) -> Path:
-    return (
-        platformdirs.user_state_path("improve") / "hooks" / f"{_digest(str(path.resolve()))}.json"
-    )
+    """Where we keep the text that this settings file had before `install`."""
+    name = _digest(str(path.resolve()))
+    return platformdirs.user_state_path("improve") / "hooks" / f"{name}.json"
 
 
 def _digest(text: str) -> str:
@@ -140,6 +162,7 @@ def _digest(text: str) -> str:
 
 
 def _read(path: Path) -> str | None:
+    """The text with its BOM, since it is written back. None if there is no file."""
     try:
         path.stat()
     except FileNotFoundError:
@@ -147,17 +170,19 @@ def _read(path: Path) -> str | None:
     if not path.is_file() or path.stat().st_size > _LARGEST:
         raise ImproveError(f"{path} is not a file of settings. Move it away.")
     raw = path.read_bytes()
+    advice = "this is not UTF-8. Save the file as UTF-8."
+    if b"\0" in raw[:4]:  # UTF-16 without a BOM would decode
+        raise ImproveError(f"{path}:1: {advice}")
     try:
-        if b"\0" not in raw[:4]:
-            return raw.decode()
-        line = 1
+        return decode(raw, "utf-8", strict=True)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-    raise ImproveError(f"{path}:{line}: this is not UTF-8. Save the file as UTF-8.")
+        raise ImproveError(f"{path}:{line}: {advice}") from None
 
 
 def _parse(text: str | None, path: Path) -> dict[str, Any]:
-    if not (text := (text or "").removeprefix("\ufeff")).strip():
+    text = (text or "").removeprefix("\ufeff")
+    if not text.strip():
         return {}
     try:
         data = json.loads(text)
@@ -178,7 +203,8 @@ def _parse(text: str | None, path: Path) -> dict[str, Any]:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    before, here = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 1]
+    before = error.doc[: error.pos].rstrip()
+    here = error.doc[error.pos : error.pos + 1]
     if "trailing comma" in error.msg or (before.endswith(",") and here in ("]", "}")):
         return "Remove the comma before the closing bracket"
     hint = _HINTS.get(here, "Look for a missing comma, quote or bracket up to there")

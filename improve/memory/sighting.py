@@ -1,13 +1,19 @@
-"""What a source hands to the store."""
+"""What a source of lessons hands to the store."""
 
-PREFERENCE, ERROR, REVERT = "preference", "error", "revert"
+PREFERENCE = "preference"
+ERROR = "error"
+REVERT = "revert"
 LONGEST_RULE = 200
 LONGEST_QUOTE = 200
-OWN_LESSONS = "Lessons from earlier work on this project."  # opens what we tell, so that no source learns it back
+# Opens the lessons in a prompt, so that no source learns them back from a transcript.
+OWN_LESSONS = "Lessons from earlier work on this project."
 
 
 class Sighting:
-    """One dated sighting of a lesson. A plain class, since `dataclasses` would double a hook's time."""
+    """One dated piece of evidence for a lesson.
+
+    It is a plain class, since importing `dataclasses` would double a hook's time.
+    """
 
     def __init__(
         self,
@@ -23,9 +29,7 @@ class Sighting:
         opposes: tuple[str, ...] = (),
         about: str = "",
     ) -> None:
-        self.id = (
-            id  # of the row or event, or several between bars. One lesson counts once for each
-        )
+        self.id = id  # of the row or event, or several joined by "|". Each counts once per lesson
         self.kind = kind
         self.key = key  # the same for every wording of one lesson
         self.text = text  # the rule, as an instruction

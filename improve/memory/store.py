@@ -1,4 +1,4 @@
-"""The SQLite file. It holds evidence; scores and groups are worked out from that whenever they are wanted."""
+"""The SQLite file that holds the evidence. Scores and groups are worked out on each read."""
 
 from __future__ import annotations
 
@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 VERSION = 1
 _APPLICATION = 0x696D7072  # "impr"
+_PLAIN_IN_A_NAME = b"abcdefghijklmnopqrstuvwxyz0123456789-_"
 _OR_UPDATE = "ON CONFLICT (lesson, conversation) DO UPDATE SET"
 _SCHEMA = (
-    "CREATE TABLE lessons (key TEXT PRIMARY KEY, kind, text, topic, about, feedback DEFAULT '', since DEFAULT 0)",
-    "CREATE TABLE evidence (lesson, conversation, time, quote, PRIMARY KEY (lesson, conversation)) WITHOUT ROWID",
+    "CREATE TABLE lessons"
+    " (key TEXT PRIMARY KEY, kind, text, topic, about, feedback DEFAULT '', since DEFAULT 0)",
+    "CREATE TABLE evidence"
+    " (lesson, conversation, time, quote, PRIMARY KEY (lesson, conversation)) WITHOUT ROWID",
     "CREATE TABLE opposites (lesson, other, PRIMARY KEY (lesson, other)) WITHOUT ROWID",
-    "CREATE TABLE uses (lesson, conversation, time, kept, PRIMARY KEY (lesson, conversation)) WITHOUT ROWID",
+    "CREATE TABLE uses"
+    " (lesson, conversation, time, kept, PRIMARY KEY (lesson, conversation)) WITHOUT ROWID",
     "CREATE TABLE seen (id TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE state (space, name, value, PRIMARY KEY (space, name)) WITHOUT ROWID",
     f"PRAGMA application_id = {_APPLICATION}",
@@ -29,36 +33,45 @@ _SCHEMA = (
 
 
 class StoreError(Exception):
-    """Its message names the cause and the fix."""
+    """The store cannot be used. The message names the cause and the fix."""
 
 
 class Locked(StoreError):
-    pass
+    """Another process is writing to the store."""
 
 
 def project_root(folder: str) -> str:
-    place = folder = os.path.realpath(folder)
+    """The nearest folder upward that has a .git, or else the folder itself."""
+    folder = os.path.realpath(folder)
+    place = folder
     while not os.path.lexists(os.path.join(place, ".git")):
-        if place == (place := os.path.dirname(place)):
+        parent = os.path.dirname(place)
+        if parent == place:
             return folder
+        place = parent
     return place
 
 
 def path_for(folder: str) -> str:
-    """One store for each project and, where IMPROVE_AGENT is set, for each agent."""
+    """The path of the project's store or, where IMPROVE_AGENT is set, of that agent's."""
     agent = os.fsencode(os.environ.get("IMPROVE_AGENT", ""))
-    # Capitals are spelt out too, since macOS would take two such names for one file.
-    name = "".join(
-        chr(c) if c in b"abcdefghijklmnopqrstuvwxyz0123456789-_" else f"%{c:02x}" for c in agent
-    )
-    return os.path.join(project_root(folder), ".improve", f"memory{'-' * bool(name)}{name}.db")
+    # Capitals are escaped too, since macOS would take two such names for one file.
+    escaped = "".join(chr(byte) if byte in _PLAIN_IN_A_NAME else f"%{byte:02x}" for byte in agent)
+    name = f"memory-{escaped}.db" if escaped else "memory.db"
+    return os.path.join(project_root(folder), ".improve", name)
 
 
 class Store:
-    """A `with` block is one transaction. Without `write`, a store that does not exist reads as an empty one."""
+    """A connection to the store. A `with` block is one transaction.
+
+    Without `write`, a store that does not exist reads as an empty one. `patience` is how many
+    seconds to wait for a lock.
+    """
 
     def __init__(self, path: str, write: bool = False, patience: float = 10) -> None:
-        self.path, self._write, self._patience = path, write, patience
+        self.path = path
+        self._write = write
+        self._patience = patience
 
     def __enter__(self) -> Store:
         exists = os.path.lexists(self.path)
@@ -80,13 +93,13 @@ class Store:
         except sqlite3.OperationalError:  # SQLite's mathematical functions are optional
             db.create_function("pow", 2, pow)
         db.execute("BEGIN IMMEDIATE" if self._write else "BEGIN")
-        (application,), (version,) = (
-            db.execute(f"PRAGMA {n}").fetchone() for n in ("application_id", "user_version")
-        )
-        if not (application or self.rows("SELECT 1 FROM sqlite_master")):
-            if not self._write and path != ":memory:":  # another process is just making it
-                db.close()
-                return self._open(":memory:")
+        (application,) = db.execute("PRAGMA application_id").fetchone()
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        is_new = not application and not self.rows("SELECT 1 FROM sqlite_master")
+        if is_new and not self._write and path != ":memory:":  # another process is just making it
+            db.close()
+            self._open(":memory:")
+        elif is_new:
             for statement in _SCHEMA:
                 db.execute(statement)
         elif application != _APPLICATION:
@@ -95,7 +108,6 @@ class Store:
             )
         elif version > VERSION:
             raise StoreError(f"{self.path} was written by a newer improve. Upgrade to read it.")
-        return None
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         if db := getattr(self, "_db", None):
@@ -111,64 +123,73 @@ class Store:
                 f"{self.path} is locked by another process. Try again when that is done."
             ) from None
         if isinstance(error, sqlite3.DatabaseError):
-            remedy = "Check the disk and the file's permissions. If it is damaged, move it away; `improve learn` refills it"
             raise StoreError(
-                f"{self.path} cannot be used ({error}), and is left as it is. {remedy}."
+                f"{self.path} cannot be used ({error}), and is left as it is. "
+                "Check the disk and the file's permissions. "
+                "If it is damaged, move it away; `improve learn` refills it."
             ) from None
 
     def rows(self, statement: str, *values: object) -> list[Any]:
         return self._db.execute(statement, values).fetchall()
 
     def add(self, sightings: Iterable[Sighting]) -> int:
-        """Returns how many were new evidence. One that looks as if it held a secret is dropped."""
-        from zlib import crc32
+        """Store the sightings, and return how many were new evidence.
 
+        A rule that looks as if it held a secret is dropped, and so is such a quote.
+        """
         from improve.secrets import holds_a_secret
 
         added = 0
-        for it in sightings:
-            text, quote = _line(it.text), _line(it.quote)
-            if not 0 < len(text) <= LONGEST_RULE or holds_a_secret(f"{it.key} {text}"):
+        for sighting in sightings:
+            text = _line(sighting.text)
+            if not 0 < len(text) <= LONGEST_RULE or holds_a_secret(f"{sighting.key} {text}"):
                 continue
-            # These outlive `forget`, so they hold none of the rule's words.
-            marks = [(f"{name} {crc32(it.key.encode()):x}",) for name in set(it.id.split("|"))]
-            if self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount < len(
-                marks
-            ):
+            if not self._mark_seen(sighting):
                 continue
-            row = (it.key, it.kind, text, it.topic, it.about)
-            self.rows(
-                "INSERT OR IGNORE INTO lessons (key, kind, text, topic, about) VALUES (?, ?, ?, ?, ?)",
-                *row,
-            )
-            added += not self.rows(
-                "SELECT 1 FROM evidence WHERE lesson = ? AND conversation = ?",
-                it.key,
-                it.conversation,
-            )
-            self.rows(
-                f"INSERT INTO evidence VALUES (?, ?, ?, ?) {_OR_UPDATE} time = max(time, excluded.time)",
-                *(
-                    it.key,
-                    it.conversation,
-                    it.time,
-                    "" if holds_a_secret(quote) else quote[:LONGEST_QUOTE],
-                ),
-            )
-            for other in it.opposes:
-                self.rows(
-                    "INSERT OR IGNORE INTO opposites VALUES (?, ?), (?, ?)",
-                    it.key,
-                    other,
-                    other,
-                    it.key,
-                )
+            quote = _line(sighting.quote)
+            quote = "" if holds_a_secret(quote) else quote[:LONGEST_QUOTE]
+            self._add_lesson(sighting, text)
+            if self._add_evidence(sighting, quote):
+                added += 1
         return added
+
+    def _mark_seen(self, sighting: Sighting) -> bool:
+        """Record each of the sighting's ids, and return whether all of them were new."""
+        from zlib import crc32
+
+        # These outlive `forget`, so they hold none of the rule's words.
+        checksum = crc32(sighting.key.encode())
+        marks = [(f"{name} {checksum:x}",) for name in set(sighting.id.split("|"))]
+        inserted = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount
+        return inserted == len(marks)
+
+    def _add_lesson(self, sighting: Sighting, text: str) -> None:
+        key = sighting.key
+        insert = "INSERT OR IGNORE INTO lessons (key, kind, text, topic, about)"
+        values = (key, sighting.kind, text, sighting.topic, sighting.about)
+        self.rows(f"{insert} VALUES (?, ?, ?, ?, ?)", *values)
+        for other in sighting.opposes:
+            self.rows(
+                "INSERT OR IGNORE INTO opposites VALUES (?, ?), (?, ?)", key, other, other, key
+            )
+
+    def _add_evidence(self, sighting: Sighting, quote: str) -> bool:
+        """Record the sighting, and return whether it is the lesson's first in its conversation."""
+        place = (sighting.key, sighting.conversation)
+        earlier = self.rows("SELECT 1 FROM evidence WHERE lesson = ? AND conversation = ?", *place)
+        insert = "INSERT INTO evidence VALUES (?, ?, ?, ?)"
+        self.rows(
+            f"{insert} {_OR_UPDATE} time = max(time, excluded.time)", *place, sighting.time, quote
+        )
+        return not earlier
 
     def note_use(
         self, keys: Iterable[str], conversation: str, time: float, kept: float | None = None
     ) -> None:
-        """These lessons went into a prompt. For a run, `kept` is the share of its attempts that were kept."""
+        """Record that these lessons went into a prompt.
+
+        For a run, `kept` is the share of its attempts that were kept.
+        """
         for key in keys:
             statement = f"INSERT INTO uses VALUES (?, ?, ?, ?) {_OR_UPDATE} kept = excluded.kept"
             self.rows(statement, key, conversation, time, kept)
@@ -190,6 +211,7 @@ def _line(text: str) -> str:
 
 def _make_folder(folder: str) -> None:
     os.makedirs(folder, exist_ok=True)
-    if not os.path.lexists(ignore := os.path.join(folder, ".gitignore")):
+    ignore = os.path.join(folder, ".gitignore")
+    if not os.path.lexists(ignore):
         with open(ignore, "w") as file:
             file.write("*\n")

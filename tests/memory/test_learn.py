@@ -21,7 +21,10 @@ from improve.memory.transcripts.mining import Cursor, mine
 from improve.workspace import folders
 
 RULE = "Use pnpm, not npm."
-REJECTION = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+REJECTION = (
+    "The user doesn't want to proceed with this tool use. "
+    "To tell you how to proceed, the user said:\n"
+)
 
 
 def row(content, type="user", **keys):
@@ -202,7 +205,7 @@ def mined(path, data, cursor):
     return mine(Transcript(str(path), len(data), 0), Cursor.parse(str(cursor)))
 
 
-def test_a_file_gives_the_same_findings_wherever_its_writer_paused(tmp_path):
+def test_a_file_gives_the_same_sightings_wherever_its_writer_paused(tmp_path):
     data, path = encoded([row(RULE), *mistake()]), tmp_path / "a.jsonl"
     whole = [vars(it) for it in mined(path, data, Cursor()).sightings]
     assert len(whole) == 2
@@ -228,8 +231,13 @@ def test_a_late_or_simultaneous_success_is_no_fix(tmp_path):
 @given(st.binary(max_size=50), st.integers(0, 150))
 def test_a_broken_line_costs_only_itself(junk, cut):
     good = encoded([row(RULE, uuid="good")])
-    found = lines.Reader(io.BytesIO(junk + b"\n" + encoded([row("lost")])[:cut] + good))
+    found = lines.RowReader(io.BytesIO(junk + b"\n" + encoded([row("lost")])[:cut] + good))
     assert [it["uuid"] for _, it in found] == ["good"]
+
+
+def test_a_bom_does_not_cost_the_first_row():
+    found = lines.RowReader(io.BytesIO(b"\xef\xbb\xbf" + encoded([row(RULE, uuid="first")])))
+    assert [it["uuid"] for _, it in found] == ["first"]
 
 
 ODD = st.sampled_from(
@@ -262,7 +270,8 @@ def test_children_do_the_mining_without_running_the_callers_program_or_the_proje
     for name in "abc":
         write(empty.root, name, [row(RULE)])
     empty.write({"pickle.py": "raise SystemExit"})
-    (program := empty.outside / "program.py").write_text(
+    program = empty.outside / "program.py"
+    program.write_text(
         "import os, pathlib\nfrom improve.memory.transcripts import learn, pool\n"
         "pool.BYTES_PER_PROCESS, pool.mine, os.sched_getaffinity = 1, None, lambda _: {0, 1}\n"
         "print(learn(pathlib.Path.cwd()).evidence)"

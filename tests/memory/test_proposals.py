@@ -62,6 +62,15 @@ def test_what_is_said_or_rejected_is_skipped_and_a_busy_line_is_not_replaced(pro
     assert "already say" in project.improve("propose").stdout
 
 
+def test_a_patch_is_not_taken_for_an_addition_because_of_the_text_that_it_quotes(project):
+    project.commit({"CLAUDE.md": "- Use npm, not pnpm\n- A hunk starts with @@ -1,0 +1 @@\n"})
+    teach(project, "Use pnpm, not npm")
+    project.improve("propose")
+    page = project.read(FILE)
+    assert "-- Use npm, not pnpm\n+- Use pnpm, not npm.\n" in page
+    assert "only adds the new rule" not in page
+
+
 def test_work_ends_with_proposals_that_can_start_a_file_and_replace_none_of_the_users(project):
     teach(project, "Never commit to main", "Use pnpm, not npm")
     write_plan(project, task("A"))

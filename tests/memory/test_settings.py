@@ -110,7 +110,8 @@ def test_a_file_that_is_not_settings_is_refused(empty, content, message):
 
 
 def test_the_command_needs_no_path_and_never_exits_2(tmp_path, monkeypatch):
-    (script := tmp_path / "it's here" / "improve").parent.mkdir()
+    script = tmp_path / "it's here" / "improve"
+    script.parent.mkdir()
     script.write_text('#!/bin/sh\necho "$1"; echo noise >&2; exit 2\n')
     script.chmod(0o755)
     monkeypatch.setattr("sys.argv", [str(script)])

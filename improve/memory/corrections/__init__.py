@@ -1,4 +1,4 @@
-"""Standing preferences in what a person types, recognised without a model. See docs/memory-corrections.md."""
+"""Recognises standing preferences in what a person types, without a model."""
 
 from __future__ import annotations
 

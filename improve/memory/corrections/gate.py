@@ -1,4 +1,7 @@
-"""Whether a statement is a standing preference. It must be an order, meant to last, and about how to work."""
+"""Decides whether a statement is a standing preference.
+
+It must be an order, meant to last, and about how to work.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ _ROUTINE_EVENTS = {"change", "commit", "push", "pr"}
 
 
 def standing(statements: list[Statement], alone: bool) -> list[Statement]:
-    """`alone` says that these are the whole of a short prompt."""
+    """The standing preferences among the statements. `alone`: they are all of a short prompt."""
     words = [word for it in statements for word in it.words]
     if has(words, "question", "report") or (words and words[0].has("asks")):
         return []
@@ -23,7 +26,10 @@ def standing(statements: list[Statement], alone: bool) -> list[Statement]:
 
 
 def _is_bare_rule(it: Statement) -> bool:
-    """A choice of tool ("use vitest") or a routine ("run tests after changes"), with no task that it could serve."""
+    """Whether it is a choice of tool or a routine, with no task that it could serve.
+
+    "Use vitest" and "run tests after changes" are such rules.
+    """
     words, event = content(it.main), content(it.condition)
     if not event:
         return (
@@ -45,9 +51,8 @@ def _ruled_out(it: Statement) -> bool:
         return True  # "don't stop using pnpm" would come out reversed
     if has(it.words, "once") or has(it.main, "fact", "behaves") or not content(it.main):
         return True
-    if has(it.words, "here") and not has(
-        it.words, "we", "standing"
-    ):  # with these it means the project
+    # With "we" or a word such as "always", "here" means the project.
+    if has(it.words, "here") and not has(it.words, "we", "standing"):
         return True
     if has(it.main, "pointer") and not (it.condition and has(it.words, "always", "standing")):
         return True
@@ -95,14 +100,17 @@ def _is_order(it: Statement) -> bool:
 
 
 def _could_be_an_order(words: list[Word]) -> bool:
-    """A verb that the data lacks, as in "never sleep in commands", unlike "always hangs" or "never tested"."""
+    """Whether the words start with a verb that the data lacks.
+
+    "Never sleep in commands" does, unlike "always hangs" or "never tested".
+    """
     first = words[0]
     inflected = first.text.endswith(("s", "ed", "ing", "en"))
     return len(words) > 1 and not first.roles and first.text.isalpha() and not inflected
 
 
 def _is_convention(it: Statement) -> bool:
-    """As in "tests go in tests/" and "commit messages must be in English"."""
+    """Whether it states a convention, such as "tests go in tests/" or "docs must be in English"."""
     if it.language.verb_first and it.main[0].has("the"):
         return has(it.main, "always", "never") and has(it.main, "habit")
     if has(it.main, "always", "never", "standing", "we"):
@@ -130,7 +138,7 @@ def _lasts(it: Statement, lasting: bool, sentence: list[Word]) -> bool:
 
 
 def _describes_object(it: Statement) -> bool:
-    """As in "make the dialog always open", where it is not the agent that should always do something."""
+    """Whether "always" is said of something but the agent, as in "make the dialog always open"."""
     inner = it.clauses[0][:-1]
     marks = [at for at, word in enumerate(inner) if word.has("always", "never")]
     before = inner[: marks[0]] if marks and it.language.verb_first else []
@@ -138,7 +146,7 @@ def _describes_object(it: Statement) -> bool:
 
 
 def _is_correction(it: Statement, sentence: list[Word]) -> bool:
-    """With no word that says it should last, only a choice of tool or a well-known habit counts."""
+    """Whether it lasts though no word says so: a choice of tool or a well-known habit does."""
     main, words = it.main, content(it.main)
     strange = sum(not word.has("topical", "verb") for word in words) / (
         1 if it.language.spaced else 2

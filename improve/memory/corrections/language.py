@@ -1,4 +1,4 @@
-"""The data files, and from a sentence to words that carry a role and a meaning."""
+"""Loads the languages' data files, and splits a sentence into words with roles and meanings."""
 
 from __future__ import annotations
 
@@ -46,46 +46,53 @@ _loaded: dict[str, Language] = {}
 
 
 def topic_among(meanings: list[str]) -> str:
-    """The order of the topics in the data file settles a tie: "run the tests before a commit" is testing."""
+    """The topic of these meanings, or an empty string.
+
+    The order in the data file settles a tie: "run the tests before a commit" is testing.
+    """
     found = {_TOPIC.get(it) for it in meanings}
     return next((topic for topic in _SHARED["topics"] if topic in found), "")
 
 
 class Word:
+    """A word or a known phrase, with its place in the sentence."""
+
     def __init__(
         self, text: str, start: int, end: int, roles: frozenset[str], meaning: str
     ) -> None:
-        self.text, self.start, self.end, self.roles = text, start, end, roles
-        self.meaning = meaning  # the same in every language where the data knows it; empty for a word of grammar
+        self.text = text
+        self.start = start
+        self.end = end
+        self.roles = roles
+        # The same in every language where the data knows it, and empty for a word of grammar.
+        self.meaning = meaning
 
     def has(self, *roles: str) -> bool:
         return not self.roles.isdisjoint(roles)
 
 
 class Language:
+    """One language's vocabulary and word order, from its data file."""
+
     def __init__(self, name: str) -> None:
         self._data = data = _read("languages", f"{name}.json")
         self.spaced: bool = data["spaced"]
         self.verb_first: bool = data.get("verb_first", False)
-        self.condition_first: bool = data.get(
-            "condition_first", False
-        )  # before the word that marks it
+        # Whether a condition comes before the word that marks it.
+        self.condition_first: bool = data.get("condition_first", False)
         self.negation_last: bool = data.get("negation_last", False)
-        self._grammar: str = data.get(
-            "grammar_letters", "10"
-        )  # the first and the last; the default holds none
-        self._endings, self._orders = (
-            data.get("endings", "").split(),
-            tuple(data.get("verb_endings", "").split()),
-        )
+        # The first and the last of a range of letters. The default range is empty.
+        self._grammar: str = data.get("grammar_letters", "10")
+        self._endings = data.get("endings", "").split()
+        self._orders = tuple(data.get("verb_endings", "").split())
         self._roles: dict[str, frozenset[str]] = {}
         self._meanings: dict[str, str] = {}
 
     def has_cue(self, text: str, alone: bool) -> bool:
-        roles, gap = self._data["roles"], " " * self.spaced
-        cues = "|".join(roles[role] for role in CUES + _CUES_ALONE * alone if role in roles).split(
-            "|"
-        )
+        roles = self._data["roles"]
+        gap = " " if self.spaced else ""
+        wanted = CUES + _CUES_ALONE if alone else CUES
+        cues = "|".join(roles[role] for role in wanted if role in roles).split("|")
         text = f" {text.lower()} "
         for mark in _BLANKED:
             text = text.replace(mark, " ")
@@ -105,7 +112,10 @@ class Language:
                 self._meanings.update(dict.fromkeys(_joined(phrases), meaning))
 
     def words(self, sentence: str) -> list[Word]:
-        """The longest known phrase wins. Without spaces, each character is a piece."""
+        """Split a sentence into words.
+
+        The longest known phrase wins. Without spaces, each character is a piece.
+        """
         if not self._roles:
             self._learn()
         pieces = list(
@@ -133,9 +143,8 @@ class Language:
             return Word(text, start, end, frozenset(("break",)), "")
         path, text = text.endswith("/"), text.rstrip("/")
         roles, meaning = self._roles.get(text, _NONE), self._meanings.get(text, "")
-        if (
-            whole and text in FAMILY
-        ):  # phrases are looked up without spaces, but unittest is not "unit test"
+        # Phrases are looked up without spaces, but unittest is not "unit test".
+        if whole and text in FAMILY:
             meaning = text
         stems = [f"{text[:n]}*" for n in range(min(len(text), 16), 2, -1)]
         roles = roles or next((self._roles[it] for it in stems if it in self._roles), _NONE)
@@ -183,7 +192,7 @@ def _joined(phrases: str) -> list[str]:
 
 
 def language_of(text: str) -> Language:
-    """The first in the data file whose letters or common words occur. The last one needs neither."""
+    """The first language in the data file whose letters or common words occur, or else the last."""
     lower = f" {text.lower()} ".replace(",", " ").replace(".", " ").replace("\n", " ")
     letters = () if text.isascii() else set(lower)
     for name, signs in _SHARED["languages"].items():  # noqa: B007

@@ -1,4 +1,7 @@
-"""Which sentences of a prompt the person wrote. No patterns here: compiling one costs more than all of this."""
+"""Picks out the sentences of a prompt that the person wrote.
+
+It uses no regular expressions, since compiling one costs a hook more than all of this.
+"""
 
 from __future__ import annotations
 
@@ -65,7 +68,7 @@ def normal(text: str) -> str:
 
 
 def typed(text: str) -> str:
-    """The text without fences, wrappers, quotations and log lines. Empty if all of it is a document."""
+    """The text without fences, wrappers, quotations and log lines. Empty for a document."""
     if text.lstrip()[:12].lower().startswith(_NOT_TYPED):
         return ""
     lines = "\n".join(text.replace("~~~", "```").split("```")[::2]).splitlines()
@@ -79,9 +82,8 @@ def typed(text: str) -> str:
             break
         if any(it in line for it in _OUR_OUTPUT):
             break
-        if (
-            sum(bool(cell.strip()) for cell in line.split("  ")) > 3 and ".  " not in line
-        ):  # a row of a table
+        cells = [cell for cell in line.split("  ") if cell.strip()]
+        if len(cells) > 3 and ".  " not in line:  # a row of a table
             continue
         if not (
             line.startswith(_PASTED_LINE)
@@ -106,7 +108,7 @@ def sentences(text: str) -> list[str]:
 
 
 def _without_quotations(text: str, opening: str, closing: str) -> str:
-    """Leaves an ellipsis for each long one, so that no sentence of it passes for the person's own."""
+    """Replace each long quotation with an ellipsis, so that it cannot pass for the person's."""
     kept, at = [], 0
     while (start := text.find(opening, at)) >= 0 and (end := text.find(closing, start + 1)) >= 0:
         inside = text[start + 1 : end]
@@ -118,7 +120,7 @@ def _without_quotations(text: str, opening: str, closing: str) -> str:
 
 
 def is_plain(sentence: str) -> bool:
-    """Not a question, a quotation or code."""
+    """Whether the sentence is neither a question, a quotation nor code."""
     if (
         len(sentence) > LONGEST_SENTENCE
         or sentence.rstrip("!").endswith("?")

@@ -1,4 +1,4 @@
-"""A statement's key, the keys that it reverses, and its wording as a rule."""
+"""Works out a statement's key, the keys that it reverses, and its wording as a rule."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ _ASIDES = ("standing", "please", "rebuke", "reminder", "and", "but", "aside")
 
 
 def keys(statement: Statement) -> tuple[str, tuple[str, ...]]:
-    """`do:pnpm`, `dont:commit main`, `do:test @before commit`. The key is empty where nothing is said."""
+    """The statement's key, which is empty where nothing is said, and the keys that it opposes.
+
+    Keys look like `do:pnpm`, `dont:commit main` and `do:test @before commit`.
+    """
     sides = _filled(
         [side for it in statement.clauses for side in _sides(it, statement.language.negation_last)]
     )
@@ -40,7 +43,7 @@ def keys(statement: Statement) -> tuple[str, tuple[str, ...]]:
 
 
 def _filled(sides: list[list[Word]]) -> list[list[Word]]:
-    """A negation that a comma has cut off, as in "never, ever commit", rejoins what it negates."""
+    """Rejoin a negation that a comma cut off, as in "never, ever commit", to what it negates."""
     found: list[list[Word]] = []
     loose: list[Word] = []
     for side in sides:
@@ -57,7 +60,7 @@ def _key(sign: str, names: set[str], when: str) -> str:
 
 
 def _names(words: list[Word]) -> set[str]:
-    """Without what goes without saying: "use pnpm to install packages" is "use pnpm"."""
+    """The meanings that are not implied: "use pnpm to install packages" is "use pnpm"."""
     names = {word.meaning for word in content(words)}
     implied = {
         it for tool in names & FAMILY.keys() for it in FAMILY[tool].get("implies", "").split()

@@ -1,4 +1,4 @@
-"""From a sentence to its statements, each with a main part and a condition."""
+"""Splits a sentence into statements, each with a main part and a condition."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ def are_rivals(some: list[Word], others: list[Word]) -> bool:
 
 
 class Statement:
+    """The clauses of a sentence that say one thing, with their condition set apart."""
+
     def __init__(self, sentence: str, language: Language, clauses: list[list[Word]]) -> None:
         self.sentence, self.language = sentence, language
         self.words = [word for clause in clauses for word in clause]
@@ -57,7 +59,7 @@ def _clauses(words: list[Word]) -> list[list[Word]]:
 
 
 def _answered(clause: list[Word]) -> list[Word]:
-    """A "no" on its own, or just before an order, answers the agent and negates nothing."""
+    """Mark a "no" as an answer, which negates nothing, if it stands alone or before an order."""
     first, rest = clause[0], [it for it in clause[1:] if it.text not in ".!。"]
     answers = (
         first.has("no") and rest[0].has("no", "please", *_OPENERS)
@@ -113,7 +115,7 @@ def _parted(clause: list[Word], language: Language) -> tuple[list[Word], list[Wo
 
 
 def _end_of_condition(clause: list[Word], start: int, language: Language) -> int:
-    """It runs to the end of its clause, unless the order itself is still to come."""
+    """Where a condition ends: with its clause, unless the order itself is still to come."""
     leads = not content(clause[:start])
     for at in range(start + 2, len(clause)):
         word = clause[at]

@@ -1,4 +1,4 @@
-"""`improve learn --worker`: a fresh read-only agent for each transcript, within a budget."""
+"""`improve learn --worker`: asks a fresh read-only agent about each transcript, within a budget."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -22,11 +22,15 @@ from improve.workspace import folders
 DEFAULT_BUDGET = 1.0
 MOST_UNPRICED_CALLS = 10
 _MOST_FAILURES = 3  # in a row
-_FILES, _ROWS = "asked files", "asked rows"
+# In the store's state: what a worker has been asked about.
+_FILES = "asked files"
+_ROWS = "asked rows"
 
 
 @dataclass
 class Asked:
+    """Totals of what the worker was asked. `improve learn --json` prints its fields."""
+
     transcripts: int = 0
     left: int = 0  # for next time
     evidence: int = 0
@@ -36,7 +40,7 @@ class Asked:
 
 
 def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
-    """The flags, checked as they are for a run."""
+    """A recipe that holds the worker's flags, so that they are checked as they are for a run."""
     recipe = apply_flags(Recipe.model_validate(FIXED_KEYS))
     if recipe.worker[0].is_fixer:
         raise UsageError(
@@ -46,7 +50,9 @@ def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
 
 
 def ask(folder: Path, paths: Sequence[Path], recipe: Recipe, step: Callable[[str], None]) -> Asked:
-    root, asker = project_root(str(folder)), _Asker(folder, recipe, step)
+    """Ask the worker about each transcript that has changed, until a limit is reached."""
+    root = project_root(str(folder))
+    asker = _Asker(folder, recipe, step)
     with Store(asker.store_path) as store:
         done = store.state(_FILES)
     changed = [it for it in files.find(root, paths) if done.get(it.name) != it.stamp]
@@ -54,23 +60,33 @@ def ask(folder: Path, paths: Sequence[Path], recipe: Recipe, step: Callable[[str
     with interrupts.raising():
         for index, transcript in enumerate(waiting):
             if stop := asker.reason_to_stop():
-                asker.asked.stop, asker.asked.left = stop, len(waiting) - index
+                asker.asked.stop = stop
+                asker.asked.left = len(waiting) - index
                 break
             asker.take(transcript)
     return asker.asked
 
 
 class _Asker:
+    """Calls the worker, and keeps count of its cost and its failures."""
+
     def __init__(self, folder: Path, recipe: Recipe, step: Callable[[str], None]) -> None:
-        self.asked, self.store_path = Asked(), path_for(str(folder))
-        self._folder, self._spec, self._step = folder, recipe.worker[0], step
+        self.asked = Asked()
+        self.store_path = path_for(str(folder))
+        self._folder = folder
+        self._spec = recipe.worker[0]
+        self._step = step
         self._budget = recipe.max_cost or DEFAULT_BUDGET
         self._costs: list[float | None] = []
         self._failures = 0
 
     @property
+    def _known_cost(self) -> float:
+        return sum(cost for cost in self._costs if cost is not None)
+
+    @property
     def _remaining(self) -> float:
-        return self._budget - sum(filter(None, self._costs))
+        return self._budget - self._known_cost
 
     def reason_to_stop(self) -> str | None:
         if self._failures >= _MOST_FAILURES:
@@ -80,24 +96,28 @@ class _Asker:
         return "max_calls" if self._costs.count(None) >= MOST_UNPRICED_CALLS else None
 
     def take(self, transcript: files.Transcript) -> None:
+        """Ask about the rows of this transcript that no worker has been asked about."""
         try:
             found = digest.extracts(transcript)
         except OSError:  # deleted since it was listed
             return
-        # Claimed by row and before the call, so that no crash, fork, copy or second process pays for it again.
+        # Rows are claimed before the call, so that no crash, fork, copy or second process pays
+        # for them again.
         with Store(self.store_path, write=True) as store:
             claimed = store.state(_ROWS)
             fresh = [it for it in found if it.source["id"] not in claimed]
-            _mark(store, transcript, fresh, transcript.stamp)
+            _claim(store, transcript, fresh)
         if not fresh:
             return
-        calls, answered = len(self._costs), False
+        earlier_calls = len(self._costs)
+        answered = False
         try:
             answered = self._learn(transcript, digest.fitted(fresh))
         finally:
-            if not answered and all(cost == 0 for cost in self._costs[calls:]):
+            was_free = all(cost == 0 for cost in self._costs[earlier_calls:])
+            if not answered and was_free:
                 with Store(self.store_path, write=True) as store:
-                    _mark(store, transcript, fresh, None)
+                    _release(store, transcript, fresh)
 
     def _learn(self, transcript: files.Transcript, shown: list[digest.Extract]) -> bool:
         self.asked.transcripts += 1
@@ -118,11 +138,10 @@ class _Asker:
         return True
 
     def _reply(self, text: str) -> str:
-        with (
-            folders.locked_folder("learn-0-0", Path(project_root(str(self._folder)))) as home,
-            Shell() as shell,
-        ):
-            empty, scratch = home / "empty", home / "scratch"
+        root = Path(project_root(str(self._folder)))
+        with folders.locked_folder("learn-0-0", root) as home, Shell() as shell:
+            empty = home / "empty"
+            scratch = home / "scratch"
             empty.mkdir()
             scratch.mkdir()
             env = {
@@ -137,17 +156,18 @@ class _Asker:
     def _record(self, event: Calling | Spent | Note) -> None:
         if isinstance(event, Spent):
             self._costs.append(event.cost_usd)
-            self.asked.cost_usd = (
-                None if None in self._costs else round(sum(filter(None, self._costs)), 6)
-            )
+            self.asked.cost_usd = None if None in self._costs else round(self._known_cost, 6)
 
 
-def _mark(
-    store: Store,
-    transcript: files.Transcript,
-    extracts: Iterable[digest.Extract],
-    stamp: str | None,
-) -> None:
-    store.set_state(_FILES, transcript.name, stamp)
+def _claim(store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract]) -> None:
+    store.set_state(_FILES, transcript.name, transcript.stamp)
     for extract in extracts:
-        store.set_state(_ROWS, extract.source["id"], stamp and "")
+        store.set_state(_ROWS, extract.source["id"], "")
+
+
+def _release(
+    store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract]
+) -> None:
+    store.set_state(_FILES, transcript.name, None)
+    for extract in extracts:
+        store.set_state(_ROWS, extract.source["id"], None)

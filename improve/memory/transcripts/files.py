@@ -1,4 +1,4 @@
-"""Which transcripts there are, whose they are, and which came first."""
+"""Finds the transcripts, and works out whose they are and which came first."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from improve.errors import UsageError
 from improve.memory.store import project_root
 from improve.memory.transcripts import rows
-from improve.memory.transcripts.lines import Reader
+from improve.memory.transcripts.lines import RowReader
 
 _LONGEST_SLUG = 200  # Claude Code cuts it there, and adds a hash
 # By shape, since IMPROVE_CACHE_DIR and TMPDIR may have been different when the worker ran.
@@ -22,6 +22,8 @@ _OPENING_ROWS = 5  # a command's own rows may come before the first prompt
 
 @dataclass(frozen=True)
 class Transcript:
+    """A transcript file, as it was when it was listed."""
+
     path: str
     size: int
     modified: int
@@ -32,14 +34,17 @@ class Transcript:
 
     @property
     def stamp(self) -> str:
+        """Differs once the file has been written to."""
         return f"{self.size} {self.modified}"
 
 
 @dataclass(frozen=True)
 class _Opening:
+    """What the first rows of a transcript show."""
+
     cwd: str
-    ours: bool
-    copied: bool
+    ours: bool  # it is the conversation of one of our workers
+    copied: bool  # it is a fork of another
 
 
 def default_folder() -> Path:
@@ -47,19 +52,24 @@ def default_folder() -> Path:
 
 
 def find(root: str, paths: Sequence[Path]) -> list[Transcript]:
-    """Those at `paths`, or else those that may be the project's."""
+    """The transcripts at `paths`, or else those that may be the project's."""
     for path in paths:
         if not (path.is_dir() or path.is_file()):
             raise UsageError(
-                f"{path} is no file or folder. Name transcripts (.jsonl), or folders that hold them."
+                f"{path} is no file or folder. "
+                "Name transcripts (.jsonl), or folders that hold them."
             )
-    # Claude Code counts in UTF-16 units.
-    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "-" * (1 + (ord(found[0]) > 0xFFFF)), root)[
-        :_LONGEST_SLUG
-    ]
-    places = paths or sorted(default_folder().glob(f"{slug}*"))
-    found = {path: _described(path) for place in places for path in _walk(os.path.realpath(place))}
-    return list(filter(None, found.values()))
+    places = paths or sorted(default_folder().glob(f"{_slug(root)}*"))
+    names = [name for place in places for name in _walk(os.path.realpath(place))]
+    found = [_described(name) for name in dict.fromkeys(names)]
+    return [transcript for transcript in found if transcript]
+
+
+def _slug(root: str) -> str:
+    """The name of the folder in which Claude Code keeps a project's transcripts."""
+    # Claude Code counts in UTF-16 units, of which these characters take two.
+    doubled = re.sub(r"[\U00010000-\U0010ffff]", "--", root)
+    return re.sub(r"[^A-Za-z0-9]", "-", doubled)[:_LONGEST_SLUG]
 
 
 def _walk(place: str) -> Iterator[str]:
@@ -84,23 +94,29 @@ def parent_of(path: str) -> str | None:
 
 
 def worth_reading(found: list[Transcript], root: str | None) -> tuple[list[Transcript], list[str]]:
-    """Those of people, started within `root` if given, each before its forks. And those that cannot be opened."""
-    dated, unreadable = [], []
-    for it in found:
+    """People's transcripts, each before its forks, and the names of those that cannot be opened.
+
+    With `root`, only the conversations that started within it count.
+    """
+    order = {}
+    unreadable = []
+    for transcript in found:
+        path = transcript.path
         try:
-            parent = parent_of(it.path)
-            opening = _opening(parent if parent and os.path.isfile(parent) else it.path)
+            parent = parent_of(path)
+            opening = _opening(parent if parent and os.path.isfile(parent) else path)
             if not opening.ours and (root is None or _belongs(opening.cwd, root)):
-                dated.append(((opening.copied, _begun(it.path), it.modified, it.path), it))
+                order[transcript] = (opening.copied, _begun(path), transcript.modified, path)
         except OSError:
-            unreadable.append(it.name)
-    return [it for _, it in sorted(dated, key=lambda pair: pair[0])], unreadable
+            unreadable.append(transcript.name)
+    return sorted(order, key=lambda transcript: order[transcript]), unreadable
 
 
 def _opening(path: str) -> _Opening:
-    cwd, ours, copied = "", False, False
+    cwd = ""
+    ours = copied = False
     with open(path, "rb") as file:
-        for _, row in islice(Reader(file), _OPENING_ROWS):
+        for _, row in islice(RowReader(file), _OPENING_ROWS):
             cwd = cwd or rows.storable(row.get("cwd") or "").replace("\0", "")
             ours = ours or rows.is_own_prompt(row)
             # A fork gives a copied prompt a new `promptId`, and leaves its `turnPromptId`.
@@ -112,13 +128,16 @@ def _belongs(cwd: str, root: str) -> bool:
     if not os.path.isabs(cwd) or not Path(os.path.realpath(cwd)).is_relative_to(root):
         return False
     # A repository inside this one has a store of its own.
-    return (its_root := project_root(cwd)) == root or not os.path.lexists(
-        os.path.join(its_root, ".git")
-    )
+    its_root = project_root(cwd)
+    return its_root == root or not os.path.lexists(os.path.join(its_root, ".git"))
 
 
 def _begun(path: str) -> tuple[bytes, float]:
-    """Where a fork starts with a copied row, only the file system can know that it is younger."""
+    """The first row's timestamp, and when the file was created.
+
+    Where a fork starts with a copied row, only the file system can know that it is younger.
+    """
     with open(path, "rb") as file:
         first = _TIMESTAMP.search(file.read(_HEAD))
-        return first[1] if first else b"", getattr(os.fstat(file.fileno()), "st_birthtime", 0)
+        created = getattr(os.fstat(file.fileno()), "st_birthtime", 0)
+    return (first[1] if first else b""), created

@@ -1,4 +1,7 @@
-"""Partial results into the store: a transaction for each, so that hooks get their turn in between."""
+"""Mines the transcripts that have changed, and merges what they teach into the store.
+
+Each transcript has its own transaction, so that hooks get their turn in between.
+"""
 
 import os
 from collections.abc import Sequence
@@ -16,6 +19,8 @@ _CURSORS = "transcripts"
 
 @dataclass
 class Mined:
+    """Totals of what was read and learned. `improve learn --json` prints its fields."""
+
     transcripts: int = 0  # that had something new
     unchanged: int = 0
     ignored: int = 0  # other projects' and our own workers'
@@ -28,8 +33,9 @@ class Mined:
 
 
 def learn(folder: Path, paths: Sequence[Path] = ()) -> Mined:
-    """Mine the transcripts at `paths`, or else the project's own, into the store of the project at `folder`."""
-    root, store_path = project_root(str(folder)), path_for(str(folder))
+    """Mine the transcripts at `paths`, or else the project's own, into the project's store."""
+    root = project_root(str(folder))
+    store_path = path_for(str(folder))
     found = files.find(root, paths)
     with Store(store_path) as store:
         saved = store.state(_CURSORS)
@@ -41,9 +47,9 @@ def learn(folder: Path, paths: Sequence[Path] = ()) -> Mined:
     with closing(mine_all([(it, cursors[it]) for it in wanted])) as partials:
         for partial in partials:
             _merge(partial, store_path, mined)
-    if gone := [
-        name for name in saved.keys() - {it.name for it in found} if not os.path.exists(name)
-    ]:
+    not_found = saved.keys() - {it.name for it in found}
+    gone = [name for name in not_found if not os.path.exists(name)]
+    if gone:
         with Store(store_path, write=True) as store:
             for name in gone:
                 store.set_state(_CURSORS, name, None)

@@ -1,4 +1,4 @@
-"""What is new in one transcript, as a partial result. Nothing here touches the store."""
+"""Finds the sightings in what is new in one transcript. Nothing here touches the store."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from improve.memory import corrections, mistakes
 from improve.memory.sighting import Sighting
 from improve.memory.transcripts import rows
 from improve.memory.transcripts.files import Transcript, parent_of
-from improve.memory.transcripts.lines import Reader, Row
+from improve.memory.transcripts.lines import Row, RowReader
 
 _MOST_OPEN_CALLS = 64  # an interrupted call never gets its result
 _SAMPLE = 1024
@@ -18,7 +18,10 @@ _SAMPLE = 1024
 
 @dataclass
 class Cursor:
-    """Where reading stopped. A call that awaits its result is kept as a position, since it may hold source code."""
+    """Where reading stopped.
+
+    A call that awaits its output is kept as a position, since it may hold source code.
+    """
 
     stamp: str = ""
     offset: int = 0
@@ -39,6 +42,8 @@ class Cursor:
 
 @dataclass
 class Partial:
+    """What one transcript's new rows held."""
+
     transcript: Transcript
     cursor: Cursor | None = None  # None if the file could not be read
     sightings: list[Sighting] = field(default_factory=list)
@@ -58,56 +63,60 @@ def mine(transcript: Transcript, cursor: Cursor) -> Partial:
 
 
 def source_of(row: Row, transcript: Transcript, position: int, event: str = "") -> dict[str, Any]:
-    """The id, conversation and time of whatever is found in this row. `event` is the id that a hook gave it."""
+    """The id, conversation and time of whatever is found in this row.
+
+    `event` is the id that a hook gave it.
+    """
     path = parent_of(transcript.path) or transcript.path
-    conversation = rows.storable(
-        row.get("sessionId") or os.path.basename(path).removesuffix(".jsonl")
-    )
+    file_name = os.path.basename(path).removesuffix(".jsonl")
+    conversation = rows.storable(row.get("sessionId") or file_name)
+    row_id = row.get("uuid") or f"{conversation} {position}"
+    # Both, because a fork keeps a row's uuid and gives its prompt a new id.
+    ids = f"{event}|{row_id}" if event else row_id
     return {
-        # Both, because a fork keeps a row's uuid and gives its prompt a new id.
-        "id": "|".join(
-            rows.storable(name)
-            for name in (event, row.get("uuid") or f"{conversation} {position}")
-            if name
-        ),
+        "id": rows.storable(ids),
         "conversation": conversation,
         "time": rows.time_of(row) or transcript.modified / 1e9,
     }
 
 
 def _checksum(file: BinaryIO, offset: int) -> int:
-    """Of both ends of what was read, which tells a file that grew from one that was replaced."""
+    """A checksum of both ends of what was read, which tells a grown file from a replaced one."""
     size = min(offset, _SAMPLE)
-    return zlib.crc32(
-        b"".join(os.pread(file.fileno(), size, start) for start in (0, offset - size))
-    )
+    head = os.pread(file.fileno(), size, 0)
+    tail = os.pread(file.fileno(), size, offset - size)
+    return zlib.crc32(head + tail)
 
 
 class _Miner:
+    """Reads on from a cursor, pairing each failed tool call with the call that fixes it."""
+
     def __init__(self, transcript: Transcript, cursor: Cursor) -> None:
-        self._cursor, self._found = cursor, Partial(transcript)
-        self._calls: dict[str, tuple[int, rows.Call]] = {}
+        self._cursor = cursor
+        self._found = Partial(transcript)
+        self._calls: dict[str, tuple[int, rows.ToolUse]] = {}
         self._failures = [dict(failure) for failure in cursor.failures]
 
     def read(self, file: BinaryIO) -> Partial:
         for start in self._cursor.open_calls:
-            for position, row in Reader(file, start):
+            for position, row in RowReader(file, start):
                 self._take(position, row)
                 break
-        reader, found = Reader(file, self._cursor.offset), self._found
+        reader = RowReader(file, self._cursor.offset)
         for position, row in reader:
             self._take(position, row)
         open_calls = sorted({position for position, _ in self._calls.values()})
         checksum = _checksum(file, reader.offset)
-        found.cursor = Cursor(
-            found.transcript.stamp, reader.offset, checksum, open_calls, self._failures
-        )
-        found.bytes, found.skipped_lines = reader.offset - self._cursor.offset, reader.skipped
+        found = self._found
+        stamp = found.transcript.stamp
+        found.cursor = Cursor(stamp, reader.offset, checksum, open_calls, self._failures)
+        found.bytes = reader.offset - self._cursor.offset
+        found.skipped_lines = reader.skipped
         return found
 
     def _take(self, position: int, row: Row) -> None:
         for event in rows.events(row):
-            if isinstance(event, rows.Call):
+            if isinstance(event, rows.ToolUse):
                 self._calls[event.id] = position, event
                 if len(self._calls) > _MOST_OPEN_CALLS:
                     del self._calls[next(iter(self._calls))]
@@ -116,12 +125,13 @@ class _Miner:
                 source = source_of(row, self._found.transcript, position, event.prompt)
                 self._found.sightings += corrections.preferences(event.text, **source)
             elif event.call in self._calls:
-                self._settle(event, position, row)
+                self._take_output(event, position, row)
 
-    def _settle(self, result: rows.Result, position: int, row: Row) -> None:
+    def _take_output(self, result: rows.ToolOutput, position: int, row: Row) -> None:
         called, call = self._calls.pop(result.call)
-        # A call that was sent along with the failed one is no answer to it.
-        for failure in (it for it in self._failures if it["position"] < called):
+        for failure in self._failures:
+            if failure["position"] >= called:
+                continue  # a call that was sent along with the failed one is no answer to it
             failure["left"] -= 1
             if result.error is None:
                 source = source_of(row, self._found.transcript, position, result.call)

@@ -1,6 +1,7 @@
-"""Mining in several processes.
+"""Mines transcripts in several processes.
 
-Not with `multiprocessing`: forking is unsafe in a program with threads, and spawning runs its main module again.
+It does without `multiprocessing`: forking is unsafe in a program with threads, and spawning runs
+that program's main module again.
 """
 
 import os
@@ -16,21 +17,19 @@ from queue import SimpleQueue
 from improve.memory.transcripts.files import Transcript
 from improve.memory.transcripts.mining import Cursor, Partial, mine
 
-Job = tuple[Transcript, Cursor]
+Unread = tuple[Transcript, Cursor]  # a transcript, and where its new rows start
 
 BYTES_PER_PROCESS = 16 << 20  # less is read in the time that one takes to start
 _MOST_PROCESSES = 8
 _SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 
 
-def mine_all(jobs: list[Job]) -> Generator[Partial, None, None]:
-    """In the order of the jobs."""
+def mine_all(jobs: list[Unread]) -> Generator[Partial, None, None]:
+    """Mine each transcript, and yield the results in the same order."""
     unread = sum(abs(transcript.size - cursor.offset) for transcript, cursor in jobs)
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    wanted = min(cores, _MOST_PROCESSES, len(jobs), unread // BYTES_PER_PROCESS)
-    if wanted < 2 or not (children := _start(wanted)):
+    wanted = min(_cores(), _MOST_PROCESSES, len(jobs), unread // BYTES_PER_PROCESS)
+    children = _start(wanted) if wanted > 1 else []
+    if not children:
         yield from (mine(*job) for job in jobs)
         return
     idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
@@ -38,17 +37,22 @@ def mine_all(jobs: list[Job]) -> Generator[Partial, None, None]:
         idle.put(child)
     threads = ThreadPoolExecutor(len(children))
     try:
-        for job, partial in zip(
-            jobs, threads.map(lambda job: _delegate(job, idle), jobs), strict=True
-        ):
+        partials = threads.map(lambda job: _delegate(job, idle), jobs)
+        for job, partial in zip(jobs, partials, strict=True):
             yield partial or mine(*job)
     finally:
         for child in children:
             child.kill()
         threads.shutdown(cancel_futures=True)
         for child in children:
-            with suppress(OSError), child:
+            with suppress(OSError), child:  # closes its pipes, and waits for it
                 pass
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _start(count: int) -> list["subprocess.Popen[bytes]"]:
@@ -58,14 +62,16 @@ def _start(count: int) -> list["subprocess.Popen[bytes]"]:
     with suppress(OSError):
         for _ in range(count):
             pipe = subprocess.PIPE
-            children.append(
-                subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-            )
+            child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            children.append(child)
     return children
 
 
-def _delegate(job: Job, idle: "SimpleQueue[subprocess.Popen[bytes]]") -> Partial | None:
-    """None if the child is gone. The caller then does the job itself, and so meets any error at first hand."""
+def _delegate(job: Unread, idle: "SimpleQueue[subprocess.Popen[bytes]]") -> Partial | None:
+    """Have an idle child mine a transcript.
+
+    Returns None if the child is gone. The caller then mines it, and so meets any error itself.
+    """
     child = idle.get()
     assert child.stdin and child.stdout
     try:
@@ -80,7 +86,9 @@ def _delegate(job: Job, idle: "SimpleQueue[subprocess.Popen[bytes]]") -> Partial
 
 
 def serve() -> None:
+    """In a child: mine each transcript that arrives on stdin."""
     with suppress(EOFError):
         while True:
-            pickle.dump(mine(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            transcript, cursor = pickle.load(sys.stdin.buffer)
+            pickle.dump(mine(transcript, cursor), sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -1,4 +1,4 @@
-"""What a row says, and who said it."""
+"""Reads a transcript's row as a person's words, tool calls and their output."""
 
 import re
 import time
@@ -11,6 +11,7 @@ from improve.memory.sighting import OWN_LESSONS
 from improve.memory.transcripts.lines import Row
 
 MINER_OPENING = "You are reading extracts of a conversation between a person and a coding agent."
+# A transcript has no field that says who started the agent, so our prompts' openings have to tell.
 OWN_PROMPTS = (
     "Make one focused change to this project that moves it toward the goal:",
     "Do this task in this project:",
@@ -27,8 +28,13 @@ _NOT_TYPED = (
 )
 # Older versions mark none of these, so the text has to tell.
 _GENERATED = re.compile(
-    r"\s*(?:<[a-z]+[-_][\w-]+[ >]|\[Request interrupted|This session is being continued|Caveat: The messages below"
-    r"|Base directory for this skill|\w+ hook (?:feedback|success|additional context)|Implement the following plan:)"
+    r"\s*(?:<[a-z]+[-_][\w-]+[ >]"
+    r"|\[Request interrupted"
+    r"|This session is being continued"
+    r"|Caveat: The messages below"
+    r"|Base directory for this skill"
+    r"|\w+ hook (?:feedback|success|additional context)"
+    r"|Implement the following plan:)"
 )
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _REJECTION = re.compile(
@@ -40,57 +46,70 @@ _LONGEST_INPUT = 8000
 
 @dataclass(frozen=True)
 class Words:
+    """What a person typed: a prompt, or their reason for rejecting a tool call."""
+
     text: str
     prompt: str = ""  # the id by which a hook knows these words
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolUse:
+    """The agent's call of a tool."""
+
     id: str
     tool: str
     input: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Result:
-    call: str
+class ToolOutput:
+    """How a tool call ended."""
+
+    call: str  # its id
     error: str | None
-    denied: bool
+    denied: bool  # by a person or a permission rule, so it never ran
 
 
-def events(row: Row) -> Iterator[Words | Call | Result]:
+def events(row: Row) -> Iterator[Words | ToolUse | ToolOutput]:
     blocks = _blocks(row["message"].get("content"))
     if row["type"] == "assistant":
         yield from (_call(block) for block in blocks if block.get("type") == "tool_use")
         return
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
-        error = "\n".join(_texts(_blocks(block.get("content")))) if block.get("is_error") else None
-        rejected = bool(error) and (
-            row.get("toolDenialKind") == "user-rejected" or _REJECTION.match(error or "")
-        )
-        yield Result(
-            str(block.get("tool_use_id")), error, bool(rejected or row.get("toolDenialKind"))
-        )
-        if rejected and (said := _SAID.search(error or "")):
-            yield from _words([said[1]])
+        yield from _tool_output(row, block)
     if not results and _is_typed(row):
         yield from _words(_texts(blocks), str(row.get("promptId") or ""))
 
 
+def _tool_output(row: Row, block: Row) -> Iterator[ToolOutput | Words]:
+    """A call's output and then, if a person rejected the call, what they said."""
+    call = str(block.get("tool_use_id"))
+    denial = row.get("toolDenialKind")
+    if not block.get("is_error"):
+        yield ToolOutput(call, None, bool(denial))
+        return
+    error = "\n".join(_texts(_blocks(block.get("content"))))
+    rejected = denial == "user-rejected" or bool(_REJECTION.match(error))
+    yield ToolOutput(call, error, rejected or bool(denial))
+    said = _SAID.search(error) if rejected else None
+    if said:
+        yield from _words([said[1]])
+
+
 def is_own_prompt(row: Row) -> bool:
-    """Whether improve itself sent this row. A person who pastes such a prompt has not become a worker."""
+    """Whether improve itself sent this row, unlike a person who pastes one of our prompts."""
     if row["type"] != "user" or row.get("promptSource") == "typed" or row.get("isCompactSummary"):
         return False
-    return any(
-        mark in text
-        for text in _texts(_blocks(row["message"].get("content")))
-        for mark in OWN_PROMPTS
-    )
+    texts = _texts(_blocks(row["message"].get("content")))
+    return any(opening in text for text in texts for opening in OWN_PROMPTS)
 
 
 def time_of(row: Row) -> float | None:
-    """Never in the future, where a lesson would neither fade nor give way to a reversal."""
+    """The row's time, but no later than now.
+
+    A lesson from the future would neither fade nor give way to a reversal.
+    """
     try:
         moment = datetime.fromisoformat(str(row.get("timestamp")).replace("Z", "+00:00"))
         return min(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp(), time.time())
@@ -99,7 +118,7 @@ def time_of(row: Row) -> float | None:
 
 
 def storable(value: object) -> str:
-    """JSON and file names can hold half a surrogate pair, which SQLite refuses."""
+    """The value as text that SQLite accepts. JSON and file names can hold half a surrogate pair."""
     return str(value).encode(errors="backslashreplace").decode()
 
 
@@ -124,9 +143,9 @@ def _words(texts: list[str], prompt: str = "") -> Iterator[Words]:
 def _blocks(content: object) -> list[Row]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return (
-        [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    )
+    if isinstance(content, list):
+        return [block for block in content if isinstance(block, dict)]
+    return []
 
 
 def _texts(blocks: list[Row]) -> list[str]:
@@ -137,11 +156,11 @@ def _texts(blocks: list[Row]) -> list[str]:
     ]
 
 
-def _call(block: Row) -> Call:
+def _call(block: Row) -> ToolUse:
     given = block["input"] if isinstance(block.get("input"), dict) else {}
     small = {
         name: value[:_LONGEST_INPUT] if isinstance(value, str) else value
         for name, value in given.items()
         if isinstance(value, str | int)
     }
-    return Call(str(block.get("id")), str(block.get("name")), small)
+    return ToolUse(str(block.get("id")), str(block.get("name")), small)
