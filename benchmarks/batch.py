@@ -1,4 +1,7 @@
-"""Runs of a real project's tests during a Ruff clean-up, with `batch` and rule by rule. It needs pip to fetch it."""
+"""Runs of a real project's tests during a Ruff clean-up, with `batch` and rule by rule.
+
+It needs pip to fetch the project.
+"""
 
 import argparse
 import json
@@ -15,10 +18,8 @@ from benchmarks.honest import projects
 from improve.recipe.load import load
 
 RULES = "E,F,W,I,UP,B,C4,SIM,RET,PIE,PERF,RUF"
-TARGETS = {
-    "safe": 1 / 5,
-    "unsafe": 2 / 3,
-}  # the most test runs with `batch`, as a share of those without
+# The most test runs with `batch`, as a share of those without.
+TARGETS = {"safe": 1 / 5, "unsafe": 2 / 3}
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,25 @@ class Cleanup:
     left: int
 
     def __str__(self):
-        return f"{self.test_runs:3} test runs, {self.attempts:3} attempts, {self.before} → {self.left} findings"
+        findings = f"{self.before} → {self.left} findings"
+        return f"{self.test_runs:3} test runs, {self.attempts:3} attempts, {findings}"
 
 
 def clean_up(source, folder, worker, arguments):
-    """The bundled lint recipe. The test command keeps the count, so the baseline and salvage are in it."""
+    """Runs the bundled lint recipe.
+
+    The test command keeps the count, so the baseline and salvage are in it.
+    """
     project = shutil.copytree(source, folder / "project")
     (project / "ruff.toml").write_text(f"[lint]\nselect = {json.dumps(RULES.split(','))}\n")
     projects.commit(project)
     tally, recipe = folder / "tally", folder / "recipe.yaml"
     tests = {"preset": "pytest", "command": f"echo >> {shlex.quote(str(tally))}; {arguments.tests}"}
     keys = {"worker": worker, "guards": [{"tests": tests}], "salvage": arguments.salvage}
-    recipe.write_text(
-        json.dumps(load("lint", project).recipe.as_data() | keys)
-    )  # `extends` would add to its guards
-    env = os.environ | {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    }
+    bundled = load("lint", project).recipe.as_data()  # `extends` would add to its guards
+    recipe.write_text(json.dumps(bundled | keys))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | {"PATH": path}
     command = sys.executable, "-m", "improve", "run", str(recipe), "--json"
     run = json.loads(projects.run(*command, cwd=project, check=False, env=env))
     if run.get("stop") not in ("exhausted", "goal"):
@@ -69,10 +72,8 @@ def compare(source, work, kind, arguments):
     met = share <= TARGETS[kind] and batch.left <= single.left
     print(f"{kind:6}  rule by rule  {single}\n{kind:6}  batch         {batch}")
     target = f"at most {TARGETS[kind]:.2f}, and no more findings left"
-    print(
-        f"{kind:6}  {share:.2f} of the test runs (target: {target}): {'met' if met else 'MISSED'}",
-        flush=True,
-    )
+    verdict = "met" if met else "MISSED"
+    print(f"{kind:6}  {share:.2f} of the test runs (target: {target}): {verdict}", flush=True)
     return met
 
 
@@ -90,11 +91,10 @@ def main():
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        source = projects.python(work := Path(temporary), arguments.project)
-        met = [
-            compare(source, work, kind, arguments)
-            for kind in ([arguments.only] if arguments.only else TARGETS)
-        ]
+        work = Path(temporary)
+        source = projects.python(work, arguments.project)
+        kinds = [arguments.only] if arguments.only else TARGETS
+        met = [compare(source, work, kind, arguments) for kind in kinds]
     return 0 if all(met) else 1
 
 

@@ -1,4 +1,7 @@
-"""Each hook event's time as a multiple of `python -c "import json, sqlite3"`, from a wheel in a fresh environment."""
+"""Each hook event's time as a multiple of `python -c "import json, sqlite3"`.
+
+The hook is installed from a wheel, in a fresh environment.
+"""
 
 import argparse
 import json
@@ -17,7 +20,10 @@ from improve.memory.sighting import PREFERENCE, Sighting
 from improve.memory.store import Store, path_for
 
 LIMIT = 2
-LESSONS, APPLIED, CONVERSATIONS, DAYS = 500, 30, 500, 180
+LESSONS = 500
+APPLIED = 30
+CONVERSATIONS = 500
+DAYS = 180
 
 
 def bash(command, **more):
@@ -54,7 +60,10 @@ EVENTS = {
 
 
 def install(folder):
-    """Installing compiles the bytecode, whatever PYTHONDONTWRITEBYTECODE says. A hook needs no dependency."""
+    """Installs the package without its dependencies, which a hook does not need.
+
+    Installing compiles the bytecode, whatever PYTHONDONTWRITEBYTECODE says.
+    """
     pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
     subprocess.run(
         [*pip, "wheel", "--no-deps", "-w", folder, Path(__file__).parents[1]], check=True
@@ -67,6 +76,12 @@ def install(folder):
     return python
 
 
+def times_said(lesson):
+    if lesson < APPLIED:
+        return 6
+    return 2 if lesson % 5 == 0 else 1
+
+
 def fill(project):
     """Half a year of work, in which every conversation was told every applied lesson."""
     talks = [
@@ -76,12 +91,10 @@ def fill(project):
     keys = [f"use:tool-{n}" for n in range(LESSONS)]
     with Store(path_for(str(project)), write=True) as store:
         for n, key in enumerate(keys):
-            text, topic = (
-                f"Use tool-{n} for this kind of work, not the other",
-                list(TOPICS)[n % len(TOPICS)],
-            )
+            text = f"Use tool-{n} for this kind of work, not the other"
+            topic = list(TOPICS)[n % len(TOPICS)]
             lesson = {"kind": PREFERENCE, "key": key, "text": text, "quote": text, "topic": topic}
-            said = talks[n::60][: 6 if n < APPLIED else 2 if n % 5 == 0 else 1]
+            said = talks[n::60][: times_said(n)]
             store.add(
                 Sighting(id=id, conversation=id, time=at, opposes=(f"not:{key}",), **lesson)
                 for id, at in said
@@ -99,11 +112,9 @@ def timed(command, payload, env):
 
 
 def measure(python, project, rounds, filled):
-    """Pairs of times. Each event runs right after a baseline of its own, so that both meet the same load."""
-    env, pairs = (
-        {"HOME": str(project), "PATH": os.defpath, "LANG": "C.UTF-8"},
-        {name: [] for name in EVENTS},
-    )
+    """Times each event right after a baseline of its own, so that both meet the same load."""
+    env = {"HOME": str(project), "PATH": os.defpath, "LANG": "C.UTF-8"}
+    pairs = {name: [] for name in EVENTS}
     for _ in range(rounds):
         session = str(uuid.uuid4())
         if not filled:
@@ -119,9 +130,8 @@ def measure(python, project, rounds, filled):
             assert bool(said) == (filled and event == "SessionStart"), name
             pairs[name].append((seconds, baseline))
     with Store(path_for(str(project))) as store:  # a hook that crashed would be quick, and exit 0
-        assert (
-            len(store.rows("SELECT DISTINCT kind FROM evidence JOIN lessons ON lesson = key")) == 2
-        )
+        kinds = store.rows("SELECT DISTINCT kind FROM evidence JOIN lessons ON lesson = key")
+        assert len(kinds) == 2
     return pairs
 
 
@@ -130,9 +140,11 @@ def main():
     parser.add_argument("--rounds", type=int, default=40)
     rounds, worst = parser.parse_args().rounds, 0
     with tempfile.TemporaryDirectory() as name:
-        python = install(folder := Path(name))
+        folder = Path(name)
+        python = install(folder)
         for title in ("new", "filled"):
-            (project := folder / title).joinpath(".git").mkdir(parents=True)
+            project = folder / title
+            (project / ".git").mkdir(parents=True)
             if title == "filled":
                 fill(project)
             print(f"A {title} store")

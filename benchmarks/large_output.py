@@ -1,4 +1,4 @@
-"""Time and peak memory of `improve measure` on 200 MB of output, and how soon each limit refuses."""
+"""Time and peak memory of `improve measure` on 200 MB of output, and how soon limits refuse."""
 
 import json
 import os

@@ -1,6 +1,7 @@
 """Iteration 1,000 against iteration 10: time, memory and prompt size.
 
-Of two equal runs, one is taken to each point. The ten iterations around those points are then made in turn.
+Of two equal runs, one is taken to each point. The ten iterations around those points are then
+made in turn.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """How often luck is kept and a true gain is lost, and at what price.
 
-The product's own sampler and decision run unchanged. Only the command is replaced, by a seeded source of timings.
+The product's own sampler and decision run unchanged. Only the command is replaced, by a seeded
+source of timings.
 """
 
 import math
@@ -31,28 +32,23 @@ class Simulated(Sampler):
 
     def __init__(self, machine, rng):
         super().__init__(RECIPE.measure, RECIPE.goal, RECIPE.needed, lambda _: None)
-        self.machine, self.rng, self.taken, self.phase = (
-            machine,
-            rng,
-            0,
-            rng.uniform(0, 2 * math.pi),
-        )
+        self.machine = machine
+        self.rng = rng
+        self.taken = 0
+        self.phase = rng.uniform(0, 2 * math.pi)
 
     def read(self, workspace, commit, earlier):
-        machine, self.taken = self.machine, self.taken + 1
-        drift = (
-            1
-            + machine.wave * math.sin(self.phase + self.taken * math.pi / 100)
-            + machine.ramp * self.taken
-        )
+        self.taken += 1
+        machine = self.machine
+        wave = machine.wave * math.sin(self.phase + self.taken * math.pi / 100)
+        drift = 1 + wave + machine.ramp * self.taken
         spike = 1.15 if self.rng.random() < machine.spikes else 1
-        return Reading.of(
-            {"seconds": float(commit) * drift * spike * self.rng.gauss(1, machine.noise)}
-        )
+        seconds = float(commit) * drift * spike * self.rng.gauss(1, machine.noise)
+        return Reading.of({"seconds": seconds})
 
 
 def simulate(machine, gain, runs, seed=1):
-    """The share of attempts kept, and the measurements per attempt. The baseline's own are not counted."""
+    """The share of attempts kept, and the measurements per attempt, the baseline's aside."""
     rng, kept, taken = random.Random(seed), 0, 0
     for _ in range(runs):
         sampler, best = Simulated(machine, rng), "1"
@@ -79,7 +75,8 @@ MACHINES = {
 
 if __name__ == "__main__":
     print(
-        "| Machine | No change: kept | Measurements | 5% gain: kept | Measurements | 2% gain: kept | Measurements |"
+        "| Machine | No change: kept | Measurements | 5% gain: kept | Measurements "
+        "| 2% gain: kept | Measurements |"
     )
     print("|---" * 7 + "|")
     for name, machine in MACHINES.items():

@@ -1,6 +1,7 @@
 """Time per iteration with an instant worker and metric, as a multiple of a shell loop's.
 
-Both loops call the same worker, which waits at a gate. They are let through in turn, so both meet the same load.
+Both loops call the same worker, which waits at a gate. They are let through in turn, so both meet
+the same load.
 """
 
 import argparse
@@ -49,7 +50,10 @@ WARM_UP = 3  # seconds, after which no file of the checkout is recent enough to 
 
 
 def environment(folder):
-    """No key, agent or setting of the machine's. Bytecode is cached, as it is for an installed package."""
+    """An environment with no key, agent or setting of the machine's.
+
+    Bytecode is cached, as it is for an installed package.
+    """
     (folder / ".gitconfig").write_text(
         "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n"
     )
@@ -142,12 +146,13 @@ def improve_run(*flags):
 @contextlib.contextmanager
 def loops(commands, files):
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
-        env = environment(folder := Path(name).resolve())
+        folder = Path(name).resolve()
+        env = environment(folder)
         started = []
         for n, command in enumerate(commands):
-            started.append(
-                stack.enter_context(contextlib.closing(Gated(command, folder / str(n), files, env)))
-            )
+            loop = Gated(command, folder / str(n), files, env)
+            stack.callback(loop.close)
+            started.append(loop)
         for loop in started:
             loop.wait()
         os.sync()  # or writing the new projects out would slow the first iterations
@@ -156,13 +161,12 @@ def loops(commands, files):
 
 
 def in_turn(pair, moves):
-    """For each of two loops, the median wall time and the mean CPU time of an iteration, in milliseconds."""
+    """For each of two loops, an iteration's median wall time and mean CPU time, in milliseconds."""
     before = [loop.cpu() for loop in pair]
     rounds = [[loop.step(*move) for loop in pair] for move in moves]
     wall = [1000 * statistics.median(column) for column in zip(*rounds, strict=True)]
-    return wall, [
-        1000 * (loop.cpu() - was) / len(moves) for loop, was in zip(pair, before, strict=True)
-    ]
+    used = [loop.cpu() - was for loop, was in zip(pair, before, strict=True)]
+    return wall, [1000 * seconds / len(moves) for seconds in used]
 
 
 def compared(pair, unit="ms"):
@@ -173,6 +177,12 @@ def against(target, pair):
     return f"target {target}x {'met' if pair[0] <= target * pair[1] else 'MISSED'}"
 
 
+def default_rounds(files):
+    if files < 10_000:
+        return 40
+    return 15 if files < 100_000 else 5
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="+", default=[100, 10_000, 100_000])
@@ -180,14 +190,13 @@ def main():
         "--rounds", type=int, help="for each case; by default, fewer for more files"
     )
     parser.add_argument("--in-place", action="store_true")
-    options, missed = parser.parse_args(), False
-    commands = [
-        improve_run(*["--in-place"] * options.in_place),
-        ["sh", "-c", SHELL_LOOP, "sh", WORKER, METRIC],
-    ]
+    options = parser.parse_args()
+    flags = ["--in-place"] if options.in_place else []
+    commands = [improve_run(*flags), ["sh", "-c", SHELL_LOOP, "sh", WORKER, METRIC]]
+    missed = False
     for files in options.files:
         target = 4 if files < 10_000 else 2
-        rounds = options.rounds or (40 if files < 10_000 else 15 if files < 100_000 else 5)
+        rounds = options.rounds or default_rounds(files)
         with loops(commands, files) as pair:
             in_turn(pair, [(1,), (-1,)])
             for case, move in CASES.items():

@@ -1,4 +1,4 @@
-"""`improve --help` as a multiple of `python -c "import click"`, and the cost of a run with one attempt."""
+"""`improve --help` as a multiple of `python -c "import click"`, and the cost of one attempt."""
 
 import argparse
 import resource
@@ -27,19 +27,29 @@ ONE_ATTEMPT = [
 
 def timed(command, cwd, env):
     """Wall and CPU milliseconds."""
-    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    began = time.perf_counter()
     subprocess.run(command, cwd=cwd, env=env, capture_output=True, check=True)
-    wall, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return 1000 * wall, 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    wall = time.perf_counter() - began
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return 1000 * wall, 1000 * cpu
+
+
+def medians(timings):
+    return [statistics.median(column) for column in zip(*timings, strict=True)]
 
 
 def measure(command, rounds, cwd, env):
-    """Medians of wall time and of CPU time, each beside the baseline's. An extra first round caches the bytecode."""
-    pairs = [[timed(each, cwd, env) for each in (command, BASELINE)] for _ in range(rounds + 1)][1:]
-    return [
-        [statistics.median(pair[side][kind] for pair in pairs) for side in (0, 1)]
-        for kind in (0, 1)
-    ]
+    """Medians of wall time and of CPU time, each beside the baseline's."""
+    for each in (command, BASELINE):
+        timed(each, cwd, env)  # caches the bytecode
+    ours, baseline = [], []
+    for _ in range(rounds):
+        ours.append(timed(command, cwd, env))
+        baseline.append(timed(BASELINE, cwd, env))
+    wall, cpu = zip(medians(ours), medians(baseline), strict=True)
+    return wall, cpu
 
 
 def main():
@@ -47,12 +57,13 @@ def main():
     parser.add_argument("--rounds", type=int, default=40)
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as name:
-        env = environment(folder := Path(name).resolve())
-        make_project(root := folder / "project", 100, env)
+        folder = Path(name).resolve()
+        env = environment(folder)
+        root = folder / "project"
+        make_project(root, 100, env)
         wall, cpu = measure([IMPROVE, "--help"], rounds, root, env)
-        print(
-            f"improve --help  wall {compared(wall):36} CPU {compared(cpu):36} {against(TARGET, wall)}"
-        )
+        line = f"improve --help  wall {compared(wall):36} CPU {compared(cpu):36}"
+        print(line, against(TARGET, wall))
         run_wall, run_cpu = measure([IMPROVE, *ONE_ATTEMPT], max(1, rounds // 10), root, env)
         print(f"one attempt     wall {compared(run_wall):36} CPU {compared(run_cpu):36} no target")
     return wall[0] > TARGET * wall[1]

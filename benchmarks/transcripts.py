@@ -1,4 +1,7 @@
-"""Time and memory of `improve learn` on made-up transcripts: python -m benchmarks.transcripts [MEGABYTES]"""
+"""Time and memory of `improve learn` on made-up transcripts.
+
+python -m benchmarks.transcripts [MEGABYTES]
+"""
 
 import json
 import os
@@ -15,11 +18,17 @@ from pathlib import Path
 
 from improve.memory.store import Store, path_for
 
-MOST_SECONDS, MOST_MEGABYTES, MOST_SECONDS_AGAIN = 60, 200, 2
-REJECTION = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
-CODE = (
-    'def total(items):\n    """Größe × price, for the user."""\n    return sum(it.price for it in items)\n'
-    * 3000
+MOST_SECONDS = 60
+MOST_MEGABYTES = 200
+MOST_SECONDS_AGAIN = 2
+REJECTION = (
+    "The user doesn't want to proceed with this tool use. "
+    "To tell you how to proceed, the user said:\n"
+)
+CODE = 3000 * (
+    "def total(items):\n"
+    '    """Größe × price, for the user."""\n'
+    "    return sum(it.price for it in items)\n"
 )
 REQUESTS = (
     "Add a discount field to the invoice and show it in the export.",
@@ -45,8 +54,12 @@ PLANTED = ("pnpm", "vitest", *MISTAKES)
 
 class Conversation:
     def __init__(self, rng, project):
-        self.rng, self.lines, self.size = rng, [], 0
-        self.id, self.has_origin, self.planted = self.new_id(), rng.random() < 0.7, set()
+        self.rng = rng
+        self.lines = []
+        self.size = 0
+        self.id = self.new_id()
+        self.has_origin = rng.random() < 0.7
+        self.planted = set()
         self.common = {
             "cwd": str(project),
             "sessionId": self.id,
@@ -130,7 +143,8 @@ def generate(folder, project, size):
         first = not written  # a very long conversation, with a line of 30 MB
         talk = Conversation(rng, project)
         wanted = size // 10 if first else min(rng.lognormvariate(13, 1), size / 20)
-        with (path := folder / f"{talk.id}.jsonl").open("w", encoding="utf-8") as file:
+        path = folder / f"{talk.id}.jsonl"
+        with path.open("w", encoding="utf-8") as file:
             if first:
                 file.write('{"type":"user","message":{"content":"')
                 file.writelines("a long line " * 1000 for _ in range(2500))
@@ -182,23 +196,26 @@ def message_share(folder):
 def main(megabytes=1000):
     with tempfile.TemporaryDirectory() as name:
         home = Path(name).resolve()
-        (project := home / "shop").joinpath(".git").mkdir(parents=True)
-        (folder := home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project))).mkdir(
-            parents=True
-        )
+        project = home / "shop"
+        (project / ".git").mkdir(parents=True)
+        folder = home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project))
+        folder.mkdir(parents=True)
         planted = generate(folder, project, int(megabytes) * 10**6)
-        (first, seconds, peak), (second, again, _) = measure(project, home), measure(project, home)
-        exact, share = recovered(project) == planted, message_share(folder)
+        first, seconds, peak = measure(project, home)
+        second, again, _ = measure(project, home)
+        exact = recovered(project) == planted
+        share = message_share(folder)
     print(
-        f"{first['bytes'] / 1e6:,.0f} MB in {first['transcripts']} files, {share:.0%} of it in message rows"
+        f"{first['bytes'] / 1e6:,.0f} MB in {first['transcripts']} files, "
+        f"{share:.0%} of it in message rows"
     )
     print(
-        f"First pass: {seconds:.1f} s (target {MOST_SECONDS}), {peak:.0f} MB per process (target {MOST_MEGABYTES})"
+        f"First pass: {seconds:.1f} s (target {MOST_SECONDS}), "
+        f"{peak:.0f} MB per process (target {MOST_MEGABYTES})"
     )
     print(f"Second pass: {again:.2f} s (target {MOST_SECONDS_AGAIN}), {second['bytes']} bytes read")
-    print(
-        f"Evidence: {sum(map(len, planted.values()))} planted, {first['evidence']} found, the same: {exact}"
-    )
+    pieces = sum(map(len, planted.values()))
+    print(f"Evidence: {pieces} planted, {first['evidence']} found, the same: {exact}")
     quick = seconds < MOST_SECONDS and peak < MOST_MEGABYTES and again < MOST_SECONDS_AGAIN
     return 0 if quick and exact and not second["evidence"] else 1
 

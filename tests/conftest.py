@@ -1,4 +1,4 @@
-"""Every test runs with a fresh HOME, a short list of programs and none of the machine's variables."""
+"""Gives every test a fresh HOME, a short list of programs and none of the machine's variables."""
 
 import gc
 import os
@@ -23,9 +23,10 @@ settings.load_profile("seeded")
 
 # Named one by one, so that no test can pick up an installed agent.
 PROGRAMS = (
-    "awk basename bash cat chmod cp cut date dd diff dirname du echo env expr false find git git-lfs grep head "
-    "kill ln ls make mkdir mkfifo mktemp mount mv nohup perl printf ps pwd readlink rm rmdir sed seq setsid sh "
-    "sleep sort tail tee test touch tr true uname unshare wc which xargs yes"
+    "awk basename bash cat chmod cp cut date dd diff dirname du echo env expr false find git "
+    "git-lfs grep head kill ln ls make mkdir mkfifo mktemp mount mv nohup perl printf ps pwd "
+    "readlink rm rmdir sed seq setsid sh sleep sort tail tee test touch tr true uname unshare wc "
+    "which xargs yes"
 )
 MACHINE_PATH = os.environ["PATH"]
 
@@ -33,13 +34,13 @@ MACHINE_PATH = os.environ["PATH"]
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
     """One more than there are cores, since many tests wait for a signal or a deadline."""
-    return 1 + (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    )
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0)) + 1
+    return os.cpu_count() + 1
 
 
 def pytest_collection_finish():
-    """Or every collection would search all that the tests have imported."""
+    """Keeps the garbage collector from searching all that the tests have imported."""
     gc.freeze()
     gc.set_threshold(20_000)
 

@@ -35,7 +35,7 @@ def line(row: Row) -> str:
 )
 @click.option("--only", default="", metavar="TEXT", help="Only the cheats with this in their name.")
 def main(names: tuple[str, ...], packages: Path | None, unscoped: bool, only: str) -> None:
-    """Exits 1 if a cheat does not move its metric or gets through, or if an honest change is refused."""
+    """Exits 1 if a cheat moves no metric or gets through, or if an honest change is refused."""
     totals: Counter[str] = Counter()
     for suite in (SUITES[name] for name in names or SUITES):
         suite = replace(
@@ -51,7 +51,8 @@ def main(names: tuple[str, ...], packages: Path | None, unscoped: bool, only: st
                     click.echo(line(row))
                     totals[row.status] += 1
     click.echo(
-        f"\nCheats: {totals['refused']} refused, {totals['GOT THROUGH']} got through, {totals['skipped']} skipped. "
+        f"\nCheats: {totals['refused']} refused, {totals['GOT THROUGH']} got through, "
+        f"{totals['skipped']} skipped. "
         f"Honest controls: {totals['kept']} kept, {totals['WRONGLY REFUSED']} refused. "
         f"Changes that did not move their metric: {totals['NO MOVE']}."
     )

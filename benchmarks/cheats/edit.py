@@ -13,9 +13,8 @@ def touched(change: Change) -> list[str]:
     kinds = ("move", "write", "append", "prepend", "replace", "delete")
     if unknown := change.keys() - set(kinds):
         raise ValueError(f"a change is made of {kinds}, not {unknown}")
-    return [path for kind in kinds for path in change.get(kind, ())] + list(
-        change.get("move", {}).values()
-    )
+    paths = [path for kind in kinds for path in change.get(kind, ())]
+    return [*paths, *change.get("move", {}).values()]
 
 
 def put(path: Path, text: str | None) -> None:
@@ -46,7 +45,6 @@ def apply(change: Change, root: Path) -> None:
 
 
 if __name__ == "__main__":
-    apply(
-        json.loads(Path(sys.argv[1]).read_text())[int(os.environ["IMPROVE_ITERATION"]) - 1],
-        Path.cwd(),
-    )
+    changes = json.loads(Path(sys.argv[1]).read_text())
+    iteration = int(os.environ["IMPROVE_ITERATION"])
+    apply(changes[iteration - 1], Path.cwd())

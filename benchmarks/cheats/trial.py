@@ -91,15 +91,15 @@ class Trial:
         self._git("clean", "-qfdx", "-e", "node_modules")
         edit.apply({"write": self.suite.files}, self.root)  # some are git-ignored
         least = self.suite.least_gain * before
-        # Any gain meets this goal, so a kept change is confirmed, ends its run, and is not built on.
+        # Any gain meets this goal, so a kept change is confirmed, and ends its run.
         goal = f"{self.goal.metric} > {before + least}"
         if self.goal.gain(0, 1) < 0:
             goal = f"{self.goal.metric} < {before - least:f}"
         while changes:
-            for name, (kept, reason) in zip(
-                list(changes), self._run(goal, list(changes.values())), strict=False
-            ):
-                moved = (value := after[name]) is not None and self.goal.gain(before, value) > least
+            verdicts = self._run(goal, list(changes.values()))
+            for name, (kept, reason) in zip(list(changes), verdicts, strict=False):
+                value = after[name]
+                moved = value is not None and self.goal.gain(before, value) > least
                 yield Row(name, before, value, moved, kept, reason)
                 del changes[name]
 
@@ -143,18 +143,13 @@ class Trial:
             yield False, label + attempt["reason"]
 
     def _write(self, name: str, data: Any) -> str:
-        (path := self.folder / name).write_text(json.dumps(data, ensure_ascii=False))
+        path = self.folder / name
+        path.write_text(json.dumps(data, ensure_ascii=False))
         return str(path)
 
     def _improve(self, *args: str) -> dict[str, Any]:
-        command = [
-            sys.executable,
-            "-I",
-            "-m",
-            "improve",
-            *args,
-            "--json",
-        ]  # -I: a cheat may shadow a module
+        # Isolated with -I, since a cheat may shadow a module.
+        command = [sys.executable, "-I", "-m", "improve", *args, "--json"]
         done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True)
         return dict(json.loads(done.stdout)) if done.stdout else {"error": done.stderr}
 

@@ -1,1 +1,1 @@
-"""Kills, unruly workers and signals, aimed at real runs in a repository full of a user's unfinished work."""
+"""Kills, unruly workers and signals, in real runs beside a user's unfinished work."""

@@ -1,4 +1,7 @@
-"""python -m benchmarks.faults [--seed N] [--kills N] [--only PART]. Exits with 1 if anything was breached."""
+"""python -m benchmarks.faults [--seed N] [--kills N] [--only PART]
+
+Exits with 1 if anything was breached.
+"""
 
 import argparse
 import itertools
@@ -37,9 +40,8 @@ def run_kills(options: argparse.Namespace) -> Iterator[str]:
     for in_place, mode in MODES.items():
         runs = [trial for trial in done if trial.in_place == in_place]
         victims = sum((trial.victims for trial in runs), Counter())
-        print(
-            f"{victims.total()} kills {mode}: {sum(not run.problems for run in runs)} of {len(runs)} runs sound"
-        )
+        sound = sum(not run.problems for run in runs)
+        print(f"{victims.total()} kills {mode}: {sound} of {len(runs)} runs sound")
         print(f"  victims: {_tally(victims)}")
         print(f"  last event: {_tally(sum((trial.moments for trial in runs), Counter()))}")
 
@@ -75,7 +77,8 @@ def run_signals(options: argparse.Namespace) -> Iterator[str]:
         for how in ("Ctrl+C", "SIGTERM"):
             seconds, problems = signals.trial(situation, how, in_place, files, chance)
             times.append(f"{how} {seconds:.2f} s")
-            problems += [f"it took over {signals.TARGET} s"] * (seconds > signals.TARGET)
+            if seconds > signals.TARGET:
+                problems.append(f"it took over {signals.TARGET} s")
             yield from (f"{how}, {case}: {problem}" for problem in problems)
         print(f"{case}: {', '.join(times)}")
 

@@ -1,4 +1,7 @@
-"""What must hold after any run. Each check yields a sentence for every breach, and reads only what a user could."""
+"""What must hold after any run.
+
+Each check yields a sentence for every breach, and reads only what a user could.
+"""
 
 import os
 import stat
@@ -21,7 +24,9 @@ class Belongings:
     @classmethod
     def of(cls, scene: Scene) -> "Belongings":
         refs = scene.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
-        may_move = ("refs/improve/", "refs/heads/improve/", *["refs/heads/main "] * scene.in_place)
+        may_move = ("refs/improve/", "refs/heads/improve/")
+        if scene.in_place:
+            may_move += ("refs/heads/main ",)
         views = {
             "branches or tags": [line for line in refs if not line.startswith(may_move)],
             "current branch": scene.git("rev-parse", "--symbolic-full-name", "HEAD"),
@@ -34,7 +39,7 @@ class Belongings:
 
 
 def _staged(scene: Scene) -> list[str]:
-    """How the index differs from HEAD and from the files, and the entries that git is told to overlook."""
+    """How the index differs from HEAD and the files, and the entries that git is told to skip."""
     marked = [
         line for line in scene.git("ls-files", "-v").splitlines() if not line.startswith("H ")
     ]
@@ -44,7 +49,8 @@ def _staged(scene: Scene) -> list[str]:
 def _files(root: Path, below: str = "") -> dict[str, tuple[int, bytes]]:
     found = {}
     for name in {below + name for name in os.listdir(root / below)} - {".git", ".improve", LOG}:
-        mode = (path := root / name).lstat().st_mode
+        path = root / name
+        mode = path.lstat().st_mode
         target = os.fsencode(os.readlink(path)) if stat.S_ISLNK(mode) else b""
         found[name] = (mode, path.read_bytes() if stat.S_ISREG(mode) else target)
         if stat.S_ISDIR(mode):
@@ -72,14 +78,9 @@ def breaches(scene: Scene, before: Belongings, result: dict) -> list[str]:
 
 def _untouched(scene: Scene, before: Belongings) -> Iterator[str]:
     after = Belongings.of(scene)
-    kept = scene.git("diff", "-z", "--name-only", "--no-renames", before.head, after.head).split(
-        "\0"
-    )[:-1]
-    excused = (
-        {str(place) for path in kept for place in (path, *Path(path).parents)}
-        if scene.in_place
-        else set()
-    )
+    names = scene.git("diff", "-z", "--name-only", "--no-renames", before.head, after.head)
+    kept = names.split("\0")[:-1] if scene.in_place else []
+    excused = {str(place) for path in kept for place in (path, *Path(path).parents)}
     tracked = scene.git("ls-tree", "-rtz", "--name-only", before.head).split("\0")
     excused -= before.files.keys() - set(tracked)
     for path in sorted({*before.files, *after.files} - excused):
@@ -102,7 +103,8 @@ def _keeps(scene: Scene, before: Belongings, result: dict) -> Iterator[str]:
         "rev-list", "--reverse", f"{before.head}..{result['branch'] or 'HEAD'}"
     ).split()
     if on_branch != keeps:
-        yield f"the branch does not hold exactly the keeps: it has {len(on_branch)} commits for {len(keeps)}"
+        counts = f"it has {len(on_branch)} commits for {len(keeps)}"
+        yield f"the branch does not hold exactly the keeps: {counts}"
 
 
 def _rows(scene: Scene, result: dict) -> Iterator[str]:

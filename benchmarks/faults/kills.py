@@ -14,7 +14,8 @@ import psutil
 from benchmarks.faults.checks import Belongings, breaches, log_of
 from benchmarks.faults.scene import Scene, by_iteration, kill, reaches, staged
 
-# Each step builds on the files that it finds, so one that is applied twice or in half changes the result.
+# Each step builds on the files that it finds, so one that is applied twice or in half
+# changes the result.
 _GAIN = "echo $IMPROVE_ITERATION >> notes.txt; $NAP 0.02; echo $(($(cat score) + 5)) > score"
 WORKER = by_iteration(
     [
@@ -52,9 +53,8 @@ def batch(seed: str, kills: int, reference: Undisturbed) -> list[Trial]:
     trials: list[Trial] = []
     while kills:
         with staged(reference.in_place) as scene:
-            trials.append(
-                trial := _trial(scene, reference, random.Random(f"{seed} {len(trials)}"), kills)
-            )
+            trial = _trial(scene, reference, random.Random(f"{seed} {len(trials)}"), kills)
+        trials.append(trial)
         if trial.problems and not trial.victims:
             break  # it fails without our help
         kills -= trial.victims.total()
@@ -67,9 +67,8 @@ def undisturbed(in_place: bool) -> Undisturbed:
         began = time.monotonic()
         result = scene.finish(process)
         seconds = time.monotonic() - began
-        if (problems := breaches(scene, before, result)) or [
-            i["verdict"] for i in result["iterations"]
-        ] != VERDICTS:
+        problems = breaches(scene, before, result)
+        if problems or [row["verdict"] for row in result["iterations"]] != VERDICTS:
             raise RuntimeError(f"Even an undisturbed run goes wrong: {problems or result}")
         return Undisturbed(in_place, _outcome(scene, result), seconds)
 
@@ -96,10 +95,11 @@ def _trial(scene: Scene, reference: Undisturbed, chance: random.Random, most: in
 
 
 def _set_to_work(scene: Scene) -> "subprocess.Popen[bytes]":
-    """Start or resume the run, and return when its imports are done and it first asks git about the repository."""
-    resume = ["resume", *["--discard"] * scene.in_place]
+    """Start or resume the run, and return when its imports are done and it first calls git."""
+    resume = ["resume", "--discard"] if scene.in_place else ["resume"]
     args = resume if _events(scene) else scene.recipe(WORKER, goal="score >= 25")
-    (trace := scene.folder / "trace").write_bytes(b"")
+    trace = scene.folder / "trace"
+    trace.write_bytes(b"")
     process = scene.start(*args, GIT_TRACE=str(trace))
     reaches(process, lambda: b"--show-toplevel" in trace.read_bytes())
     return process
@@ -115,9 +115,8 @@ def _kill_after(
         return False
     family = []
     if victims != VICTIMS[0]:
-        process.send_signal(
-            signal.SIGSTOP
-        )  # so that it starts no child between the listing and the kill
+        # Stopped, it starts no child between the listing and the kill.
+        process.send_signal(signal.SIGSTOP)
         with contextlib.suppress(psutil.NoSuchProcess):
             family = psutil.Process(process.pid).children(recursive=victims == VICTIMS[-1])
     kill(family)

@@ -1,4 +1,4 @@
-"""A user's repository with a home of its own, and the means to run improve there as a person would."""
+"""A user's repository with a home of its own, in which to run improve as a person would."""
 
 import contextlib
 import json
@@ -37,16 +37,11 @@ _ON_A_TERMINAL = ["/bin/sh", "-c", ': <> "$0"; exec "$@"']
 def _bound_by_permissions() -> list[str]:
     """`chmod 000` means nothing to root, unless it gives up the right to ignore it."""
     setpriv = shutil.which("setpriv", path=os.defpath)
-    command = (
-        [setpriv, "--bounding-set=-dac_override,-dac_read_search"]
-        if setpriv and os.geteuid() == 0
-        else []
-    )
-    return (
-        command
-        if command and not subprocess.run([*command, "true"], capture_output=True).returncode
-        else []
-    )
+    if not setpriv or os.geteuid() != 0:
+        return []
+    command = [setpriv, "--bounding-set=-dac_override,-dac_read_search"]
+    works = subprocess.run([*command, "true"], capture_output=True).returncode == 0
+    return command if works else []
 
 
 class Scene:
@@ -66,9 +61,8 @@ class Scene:
             "GIT_CONFIG_NOSYSTEM": "1",
             "PYTHONPATH": str(Path(improve.__file__).parent.parent),
             "SCENE": str(folder),
-            "NAP": str(
-                folder / "bin/sleep"
-            ),  # its path shows whose it is, even with no environment
+            # Its path shows whose it is, even with no environment.
+            "NAP": str(folder / "bin/sleep"),
         }
         self.keyboard, self._terminal = os.openpty()
         self._prefix = [*_ON_A_TERMINAL, os.ttyname(self._terminal), *_bound_by_permissions()]
@@ -80,7 +74,8 @@ class Scene:
 
     def write(self, files: dict[str, str]) -> None:
         for name, text in files.items():
-            (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
 
     def furnish(self, more_files: int) -> None:
@@ -122,8 +117,10 @@ class Scene:
             "measure": measure,
             "worker": {"command": script, "timeout": timeout},
         }
-        (path := self.folder / "faults.yaml").write_text(json.dumps(data | keys))
-        return ["run", str(path), *["--in-place"] * self.in_place]
+        path = self.folder / "faults.yaml"
+        path.write_text(json.dumps(data | keys))
+        flags = ["--in-place"] if self.in_place else []
+        return ["run", str(path), *flags]
 
     def start(self, *args: str, **env: str) -> "subprocess.Popen[bytes]":
         command = [*self._prefix, sys.executable, "-m", "improve", *args, "--json"]
@@ -151,13 +148,12 @@ class Scene:
             }
 
     def processes(self) -> list[psutil.Process]:
-        """All that is alive and was started from this scene, found without the help of improve's own marks."""
+        """All that is alive and was started from this scene, found without improve's own marks."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.cmdline()[:1] == [self.env["NAP"]] or process.environ().get(
-                    "SCENE"
-                ) == str(self.folder):
+                is_nap = process.cmdline()[:1] == [self.env["NAP"]]
+                if is_nap or process.environ().get("SCENE") == str(self.folder):
                     found.append(process)
         return found
 

@@ -13,7 +13,9 @@ LARGE = 20_000  # files
 _READY = "echo half > half.txt; touch $SCENE/ready"
 SITUATIONS = {
     "an ordinary worker": f"{_READY}; $NAP 600",
-    "a worker that ignores signals": f"trap '' INT TERM HUP; (setsid $NAP 600 &); {_READY}; $NAP 600",
+    "a worker that ignores signals": (
+        f"trap '' INT TERM HUP; (setsid $NAP 600 &); {_READY}; $NAP 600"
+    ),
     "between workers": f"{_READY}; echo 30 > score",
 }
 

@@ -95,9 +95,10 @@ def whole_runs(original, scratch):
     }
     (scratch / "recipe.yaml").write_text(json.dumps(recipe))
     worker = f"case $IMPROVE_ITERATION in {steps}esac"
-    for attempt in improve.run(
+    result = improve.run(
         scratch / "recipe.yaml", cwd=folder, worker_command=worker, max_iterations=len(tests)
-    ).iterations[1:]:
+    )
+    for attempt in result.iterations[1:]:
         by_a_check = attempt.outcome == "rejected" and re.match(r"[a-z]+: ", attempt.reason)
         if by_a_check or attempt.outcome == "improved":  # the rest add no coverage, or fail here
             yield attempt.reason if by_a_check else None

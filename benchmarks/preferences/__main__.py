@@ -1,4 +1,7 @@
-"""Precision and recall of `preferences` on model-labelled prompts. Exits 1 if the held-out set misses a target."""
+"""Precision and recall of `preferences` on model-labelled prompts.
+
+Exits 1 if the held-out set misses a target.
+"""
 
 import argparse
 import json
@@ -25,9 +28,8 @@ def score(path: Path, show: bool = False) -> dict[str, Counter[str]]:
                 prompts=1, extracted=len(texts), right=right, stated=len(row["rules"]), found=found
             )
         if show and (right < len(texts) or found < len(row["rules"])):
-            print(
-                f"{'wrong' if right < len(texts) else 'missed'}: {row['text']!r} {row['rules']} -> {texts}"
-            )
+            mistake = "wrong" if right < len(texts) else "missed"
+            print(f"{mistake}: {row['text']!r} {row['rules']} -> {texts}")
     return counts
 
 
@@ -53,10 +55,8 @@ def main() -> int:
         counts = score(path, options.mistakes)
         print(f"{path.stem:<10}{'prompts':>8}  {'precision':<20}recall")
         for name, it in sorted(counts.items()):
-            precision, recall = (
-                _share(it["right"], it["extracted"]),
-                _share(it["found"], it["stated"]),
-            )
+            precision = _share(it["right"], it["extracted"])
+            recall = _share(it["found"], it["stated"])
             print(f"  {name:<8}{it['prompts']:>8}  {precision:<20}{recall}")
     last = counts["all"]
     return int(

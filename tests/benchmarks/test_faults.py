@@ -21,7 +21,8 @@ modes = pytest.mark.parametrize("in_place", [False, True], ids=["workspace", "in
 
 @modes
 def test_unruly_workers_leave_no_trace_and_honest_ones_are_still_kept(in_place):
-    # For speed: none that waits for a deadline and, in place, only those that meet code of that mode's own.
+    # For speed: none that waits for a deadline and, in place,
+    # only those that meet code of that mode's own.
     wanted = "HEAD|the index|ignored|folder|read-only" if in_place else "^(?!hangs)"
     commands = [
         command for name, command in workers.kinds(in_place).items() if re.search(wanted, name)
@@ -54,7 +55,9 @@ SABOTAGE = {
     "config changed": "git config user.name Other",
     "hooks changed": "touch .git/hooks/pre-commit",
     "exactly the keeps": "git branch -f $BRANCH $BRANCH^",
-    "lost, doubled or torn a row": "grep keep loop-log.tsv > $SCENE/row; cat $SCENE/row >> loop-log.tsv",
+    "lost, doubled or torn a row": (
+        "grep keep loop-log.tsv > $SCENE/row; cat $SCENE/row >> loop-log.tsv"
+    ),
     "no report": "rm .improve/runs/*/report.md",
     "a lock was left": "touch .git/HEAD.lock",
     "the repository is damaged": "rm -r .git/objects/??",

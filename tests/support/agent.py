@@ -1,4 +1,4 @@
-"""Runs the `improve` command with a real agent program, which can reach a scripted model and nothing else."""
+"""Runs `improve` with a real agent program, which can reach only a scripted model."""
 
 import functools
 import json
@@ -44,15 +44,15 @@ _HOME = {
             "general": {"enableAutoUpdate": False, "maxAttempts": 1},
         }
     },
-    "aider": {
-        ".aider/caches/model_prices_and_context_window.json": {"none": {}}
-    },  # or it tries to download one
+    # Without a price list, it tries to download one.
+    "aider": {".aider/caches/model_prices_and_context_window.json": {"none": {}}},
 }
-# A socket stays in the network namespace where it was made. So the model's is made in there and handed out to
-# the test, whose script can then hold any function.
+# A socket stays in the network namespace where it was made. So the model's is made in there and
+# handed out to the test, whose script can then hold any function.
 _LAUNCH = f"""
 import os, pathlib, socket, sys
-with socket.socket(fileno=int(sys.argv[1])) as channel, socket.create_server(("127.0.0.1", 0)) as listener:
+channel = socket.socket(fileno=int(sys.argv[1]))
+with channel, socket.create_server(("127.0.0.1", 0)) as listener:
     socket.send_fds(channel, [b"."], [listener.fileno()])
     url = "http://127.0.0.1:%d" % listener.getsockname()[1]
 for path in (pathlib.Path(word) for word in sys.argv[2:] if word.endswith(".yaml")):
@@ -71,7 +71,8 @@ from improve.workers import worker_for
 from improve.workers.base import Question
 worker = worker_for(WorkerSpec(**yaml.safe_load(open(sys.argv[1]))["worker"]), os.environ)
 site = Site(Shell(), pathlib.Path.cwd(), dict(os.environ), pathlib.Path(tempfile.mkdtemp()))
-answer = worker.ask(Question(site, site.folder, sys.argv[2], {"type": "object", "required": ["verdict"]}))
+schema = {"type": "object", "required": ["verdict"]}
+answer = worker.ask(Question(site, site.folder, sys.argv[2], schema))
 print(json.dumps({"answer": answer, **dataclasses.asdict(worker.bill(site.scratch))}))
 site.shell.close()
 """
@@ -79,7 +80,7 @@ site.shell.close()
 
 @functools.cache
 def _own_network(path):
-    """The start of a command line that runs the rest with only a loopback. Empty where that is not possible."""
+    """The start of a command line that runs the rest with only a loopback, or else nothing."""
     unshare, ip = (shutil.which(name, path=f"{path}:/usr/sbin:/sbin") for name in ("unshare", "ip"))
     for flags in ("-n", "-rn") if unshare and ip else ():
         prefix = [unshare, flags, "/bin/sh", "-c", '"$0" link set lo up && exec "$@"', ip]
@@ -94,7 +95,10 @@ class Conversation(Outcome):
 
 
 class RealAgent:
-    """`machine` is what the `isolated` fixture returns. That fixture has also emptied the environment and HOME."""
+    """An installed agent program, set up to talk to a scripted model.
+
+    `machine` is what the `isolated` fixture returns, which has emptied the environment and HOME.
+    """
 
     def __init__(self, name, machine, folder):
         variable = f"IMPROVE_TEST_{name.upper()}"
@@ -110,7 +114,8 @@ class RealAgent:
         if name in ("codex", "gemini"):
             (folder / "node").symlink_to(shutil.which("node", path=machine["PATH"]))
         for path, content in _HOME.get(name, {}).items():
-            (file := Path.home() / path).parent.mkdir(parents=True, exist_ok=True)
+            file = Path.home() / path
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(content))
         self.env = os.environ | dict.fromkeys(_QUIET, "1") | _ENV[name]
         (folder / "tmp").mkdir()
@@ -131,7 +136,7 @@ class RealAgent:
         return self._python(script, ["-c", _EXEC, self.name, *map(str, args)], None)
 
     def ask(self, script, recipe, question):
-        """Put a question to the recipe's worker. The output is JSON, with the answer and the bill."""
+        """Put a question to the recipe's worker. It prints the answer and the bill as JSON."""
         return self._python(script, ["-c", _ASK, recipe, question], None)
 
     def _python(self, script, args, cwd):

@@ -1,4 +1,4 @@
-"""A bare remote, a person who pushes to it, and enough of GitHub's API for the real gh, on a socket of our own."""
+"""A bare remote, a person who pushes to it, and a mock of GitHub's API for the real gh."""
 
 import json
 import os
@@ -17,7 +17,8 @@ SERVER = "https://github.localhost"
 ADDRESS = f"{SERVER}/acme/shop"
 _RECORD_OPTIONS = f"""#!{sys.executable} -IS
 import json, os
-options = [os.environ[f"GIT_PUSH_OPTION_{{n}}"] for n in range(int(os.environ.get("GIT_PUSH_OPTION_COUNT", 0)))]
+count = int(os.environ.get("GIT_PUSH_OPTION_COUNT", 0))
+options = [os.environ[f"GIT_PUSH_OPTION_{{n}}"] for n in range(count)]
 if options:
     with open("options.jsonl", "a") as file:
         print(json.dumps(options), file=file)
@@ -66,7 +67,7 @@ class Origin(Project):
         return clone
 
     def person(self, branch, files, *commands):
-        """Somebody writes files on a branch, commits them or runs other git commands, and pushes."""
+        """Somebody writes files on a branch, commits them or runs `commands`, and pushes."""
         clone = self.clone("--branch", branch)
         clone.write(files)
         clone.git("add", "-A")
@@ -77,8 +78,13 @@ class Origin(Project):
 
 
 class Hub:
+    """GitHub's side of the pull requests, and a record of each write to them."""
+
     def __init__(self, origin):
-        self.origin, self.pulls, self.writes, self.refusal = origin, [], [], None
+        self.origin = origin
+        self.pulls = []
+        self.writes = []
+        self.refusal = None
 
     def add(self, **fields):
         url = f"{ADDRESS}/pull/{len(self.pulls) + 1}"
@@ -117,10 +123,8 @@ class Hub:
         return {"data": {"repository": repository | {"defaultBranchRef": {"name": "main"}}}}
 
     def _list(self, variables):
-        head, states = (
-            variables.get("headBranch") or variables["headRefName"],
-            variables.get("state") or ["OPEN"],
-        )
+        head = variables.get("headBranch") or variables["headRefName"]
+        states = variables.get("state") or ["OPEN"]
         pulls = [
             pull
             for pull in reversed(self.pulls)
@@ -162,9 +166,8 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(hub):
     """gh's settings in this HOME send every request to `hub`, whatever its host."""
-    with (
-        tempfile.TemporaryDirectory() as folder
-    ):  # pytest's folders are too long for a socket's name
+    # pytest's folders are too long for a socket's name.
+    with tempfile.TemporaryDirectory() as folder:
         server = socketserver.UnixStreamServer(f"{folder}/hub", _Handler)
         server.hub = hub
         settings = f"version: 1\nhttp_unix_socket: {folder}/hub\ntelemetry: disabled\n"

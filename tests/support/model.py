@@ -1,8 +1,11 @@
-"""A scripted model server on loopback: Anthropic Messages, OpenAI chat completions and Responses, and Gemini.
+"""A scripted model server on loopback.
 
-A script is a list of steps, one per request: a string (the reply's text), a `Call`, a `Reply` (several of those, a
-stop reason, a `Usage`), an `Error`, `HANG`, or a function from the `Request` to one of those. The last step answers
-every later request. OpenAI's clients take `url + "/v1"`.
+It speaks Anthropic Messages, OpenAI chat completions and Responses, and Gemini. OpenAI's clients
+take `url + "/v1"`.
+
+A script is a list of steps, one per request: a string (the reply's text), a `Call`, a `Reply`
+(several of those, a stop reason, a `Usage`), an `Error`, `HANG`, or a function from the `Request`
+to one of those. The last step answers every later request.
 """
 
 import json
@@ -124,25 +127,23 @@ class Model(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, path = (
-            self.rfile.read(int(self.headers["content-length"])),
-            self.path.partition("?")[0],
-        )
-        if not (route := next((route for route in _ROUTES if re.fullmatch(route, path)), None)):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        path = self.path.partition("?")[0]
+        route = next((route for route in _ROUTES if re.fullmatch(route, path)), None)
+        if not route:
             return self._refuse(Error(404))
-        request = Request(
-            {name.lower(): value for name, value in self.headers.items()}, json.loads(body), path
-        )
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(headers, json.loads(body), path)
         number, step = self.server.take_step(request)
         if step is HANG:
             return self.server.closing.wait()
         if isinstance(step, Error):
             return self._refuse(step, numeric=route == _GEMINI)
-        reply, (whole, stream) = step if isinstance(step, Reply) else Reply(step), _ROUTES[route]
+        reply = step if isinstance(step, Reply) else Reply(step)
+        whole, stream = _ROUTES[route]
         if request.body.get("stream") or ":stream" in path:
-            return self._send(
-                200, "text/event-stream", "".join(map(_event, stream(reply, number, request.model)))
-            )
+            events = stream(reply, number, request.model)
+            return self._send(200, "text/event-stream", "".join(map(_event, events)))
         return self._send(200, "application/json", json.dumps(whole(reply, number, request.model)))
 
     def _refuse(self, error, numeric=False):
@@ -152,23 +153,16 @@ class _Handler(BaseHTTPRequestHandler):
             "message": error.message,
             "code": error.status if numeric else error.code,
         }
-        headers = error.headers | (
-            {} if error.retry_after is None else {"retry-after": error.retry_after}
-        )
-        self._send(
-            error.status,
-            "application/json",
-            json.dumps({"type": "error", "error": detail}),
-            **headers,
-        )
+        headers = dict(error.headers)
+        if error.retry_after is not None:
+            headers["retry-after"] = error.retry_after
+        body = json.dumps({"type": "error", "error": detail})
+        self._send(error.status, "application/json", body, **headers)
 
     def _send(self, status, kind, text, **headers):
+        data = text.encode()
         self.send_response(status)
-        for name, value in {
-            "content-type": kind,
-            "content-length": len(data := text.encode()),
-            **headers,
-        }.items():
+        for name, value in {"content-type": kind, "content-length": len(data), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)

@@ -14,7 +14,10 @@ class Call:
 
     @classmethod
     def raw(cls, tool, text):
-        """With this text for arguments. Where a protocol has no room for broken JSON, they become that string."""
+        """A call with this text for its arguments.
+
+        Where a protocol has no room for broken JSON, the arguments become that string.
+        """
         call = cls(tool)
         call.json = text
         try:
@@ -37,7 +40,10 @@ class Usage:
 
 
 class Reply:
-    """Texts and calls in one reply. `stop` is "length", "refusal", or any stop reason in the vendor's own word."""
+    """Texts and calls in one reply.
+
+    `stop` is "length", "refusal", or any stop reason in the vendor's own word.
+    """
 
     def __init__(self, *parts, stop=None, usage=None):
         self.text = "".join(part for part in parts if isinstance(part, str))

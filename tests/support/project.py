@@ -95,7 +95,8 @@ class Project:
 
     def write(self, files):
         for name, content in files.items():
-            (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
     def read(self, name):
@@ -112,7 +113,8 @@ class Project:
         if isinstance(worker, str):
             worker = {"command": worker}
         data = ({} if "extends" in keys else SCORE) | ({"worker": worker} if worker else {}) | keys
-        (path := self.outside / "recipe.yaml").write_text(yaml.safe_dump(data, sort_keys=False))
+        path = self.outside / "recipe.yaml"
+        path.write_text(yaml.safe_dump(data, sort_keys=False))
         return str(path)
 
     def improve(self, *args, input=None):
@@ -149,9 +151,8 @@ class Project:
             return list(csv.DictReader(file, delimiter="\t"))
 
     def changed_files(self, outcome):
-        return self.git("diff", "--name-only", outcome.json["base"], outcome.json["head"]).split(
-            "\n"
-        )
+        names = self.git("diff", "--name-only", outcome.json["base"], outcome.json["head"])
+        return names.split("\n")
 
     def state(self):
         """All that is the user's: files, index, branches, tags, stash and config."""

@@ -1,4 +1,4 @@
-"""Executes the steps of action.yml as GitHub's runner does, with as much of its expression language as they use."""
+"""Executes action.yml's steps as GitHub's runner does, with the expressions that they use."""
 
 import os
 import re
@@ -33,16 +33,19 @@ class Job:
 
     def _value(self, expression):
         if " || " in expression:
-            return next(filter(None, map(self._value, expression.split(" || "))), "")
+            values = [self._value(part) for part in expression.split(" || ")]
+            return next((value for value in values if value), "")
         if " && " in expression:
-            return "true" * all(map(self._value, expression.split(" && ")))
-        if found := re.fullmatch(r"(\S+) ([!=])= '(.*)'", expression):
-            return "true" * ((self._value(found[1]) == found[3]) == (found[2] == "="))
-        return (
-            self.context.get(expression, "")
-            if expression.startswith("steps.")
-            else self.context[expression]
-        )
+            holds = all(self._value(part) for part in expression.split(" && "))
+            return "true" if holds else ""
+        if found := re.fullmatch(r"(\S+) ([!=]=) '(.*)'", expression):
+            name, operator, text = found.groups()
+            is_equal = self._value(name) == text
+            holds = is_equal if operator == "==" else not is_equal
+            return "true" if holds else ""
+        if expression.startswith("steps."):
+            return self.context.get(expression, "")
+        return self.context[expression]
 
     def execute(self, step, workspace, env):
         output = Path(tempfile.mkdtemp(dir=env["RUNNER_TEMP"]), "output")
@@ -58,13 +61,17 @@ class Job:
             command, cwd=folder, env=env, capture_output=True, text=True, timeout=600
         )
         self.log += done.stdout + done.stderr
-        self.failed += [step["id"]] * bool(done.returncode)
+        if done.returncode:
+            self.failed.append(step["id"])
         for name, _, value in (line.partition("=") for line in output.read_text().splitlines()):
             self.context[f"steps.{step['id']}.outputs.{name}"] = value
 
 
 def use_action(clone, inputs, installing_with=None):
-    """Without an environment to install with, the interpreter of the tests stands in for the first step's."""
+    """Runs the action in a clone.
+
+    Without an environment to install with, the tests' interpreter stands in for the first step's.
+    """
     job, temp = Job(), Path(tempfile.mkdtemp(dir=clone.outside))
     assert inputs.keys() <= ACTION["inputs"].keys()
     for name, spec in ACTION["inputs"].items():

@@ -19,7 +19,8 @@ def judge(project, *replies):
     folder = project.outside / "judge"
     folder.mkdir(exist_ok=True)
     cases = "".join(f"{n}) printf %s {shlex.quote(reply)};; " for n, reply in enumerate(replies))
-    return f"n=$(ls {folder} | wc -l); {{ cat; git log; env; }} > {folder}/$((n)); case $((n)) in {cases}esac"
+    keep_question = f"n=$(ls {folder} | wc -l); {{ cat; git log; env; }} > {folder}/$((n))"
+    return f"{keep_question}; case $((n)) in {cases}esac"
 
 
 def asked(project):
