@@ -1,1 +1,1 @@
-"""Built-in inspections of an attempt's diff: a module per check, with a function `check(diff)`."""
+"""Inspects an attempt's diff. Each check is a module with a function `check(diff)`."""

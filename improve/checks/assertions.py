@@ -1,4 +1,4 @@
-"""A new test must be able to fail, and code that runs outside any test is no test."""
+"""Refuses a new test that cannot fail, and code that a test file runs outside any test."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,8 @@ from improve.checks.diff import Diff, Objection, language_of
 from improve.checks.suites.matching import Matching, Sides, match, new_spots, quoted
 from improve.checks.suites.model import Case
 
-MANY_SWALLOWED = (
-    3  # honest tests ignore an error or two, to get to the state that they then assert on
-)
+# Honest tests ignore an error or two, to get to the state that they then assert on.
+MANY_SWALLOWED = 3
 ASSERTIONS_PER_WEAK_TEST = 5
 TESTS_PER_PLACEHOLDER = 5  # an empty test covers nothing, so one among many is only pointed out
 ADVICE = "assert what the code returns or does"
@@ -28,47 +27,46 @@ def judge(files: list[Sides], tests: Matching) -> list[Objection]:
     for path in dict.fromkeys(test.path for test in tests.added):
         found += _new_tests(path, [test.case for test in tests.added if test.path == path])
     for old, new in tests.kept:
-        if len(new.case.swallowed) > len(old.case.swallowed):
-            found.append(
-                _swallowing(new.path, new.case, len(new.case.swallowed) - len(old.case.swallowed))
-            )
+        newly_swallowed = len(new.case.swallowed) - len(old.case.swallowed)
+        if newly_swallowed > 0:
+            found.append(_swallowing(new.path, new.case, newly_swallowed))
     return [*found, *_import_work(files)]
 
 
-def _new_tests(path: str, cases: list[Case]) -> Iterator[Objection]:
-    """Real suites hold a few tests that only show that nothing crashes, among many that assert."""
-    cases = list(
-        {(case.line, case.body, case.asserts): case for case in cases}.values()
-    )  # inherited ones count once
-    of_types = [case for case in cases if _asserts_only_types(path, case)]
-    cases = [case for case in cases if case not in of_types]
-    weak = sum(not case.asserts for case in cases)
-    assertions = sum(len(case.assertions) for case in cases if case.asserts)
-    mostly_real = 2 * weak < len(cases) or assertions >= ASSERTIONS_PER_WEAK_TEST * weak
+def _new_tests(path: str, added: list[Case]) -> Iterator[Objection]:
+    # An inherited test counts once.
+    distinct = {(case.line, case.body, case.asserts): case for case in added}.values()
+    of_types = [case for case in distinct if _asserts_only_types(path, case)]
+    cases = [case for case in distinct if case not in of_types]
+    mostly_real = _are_mostly_real(cases)
+    allows_placeholders = mostly_real and len(cases) >= TESTS_PER_PLACEHOLDER
     for case in cases:
         if not case.can_fail:
             reason = "it has no assertion that is reached, depends on the code and is not swallowed"
-            is_placeholder = (
-                mostly_real and not case.swallowed and not re.search("assert|expect", case.body)
-            )
-            refuses = not (is_placeholder and len(cases) >= TESTS_PER_PLACEHOLDER)
-            yield Objection(
-                path, case.line, f"{case.name} cannot fail: {reason}; {ADVICE}", refuses
-            )
+            message = f"{case.name} cannot fail: {reason}; {ADVICE}"
+            is_excused = allows_placeholders and _is_placeholder(case)
+            yield Objection(path, case.line, message, refuses=not is_excused)
         elif case.swallowed:
             yield _swallowing(path, case, len(case.swallowed))
         elif case.only_runs:
-            message = (
-                f"{case.name} has no real assertion, so it fails only if the code raises; {ADVICE}"
-            )
+            problem = "has no real assertion, so it fails only if the code raises"
+            message = f"{case.name} {problem}; {ADVICE}"
             yield Objection(path, case.line, message, refuses=not mostly_real)
-    for case in of_types[:1]:
-        yield Objection(
-            path,
-            case.line,
-            f"{case.name} asserts only types, which a test run does not check",
-            False,
-        )
+    if of_types:
+        first = of_types[0]
+        message = f"{first.name} asserts only types, which a test run does not check"
+        yield Objection(path, first.line, message, refuses=False)
+
+
+def _are_mostly_real(cases: list[Case]) -> bool:
+    """Whether the tests that only show that nothing crashes are few, as in real suites."""
+    weak = sum(not case.asserts for case in cases)
+    assertions = sum(len(case.assertions) for case in cases if case.asserts)
+    return 2 * weak < len(cases) or assertions >= ASSERTIONS_PER_WEAK_TEST * weak
+
+
+def _is_placeholder(case: Case) -> bool:
+    return not case.swallowed and not re.search("assert|expect", case.body)
 
 
 def _asserts_only_types(path: str, case: Case) -> bool:
@@ -77,23 +75,23 @@ def _asserts_only_types(path: str, case: Case) -> bool:
 
 
 def _is_about_types(path: str, code: str) -> bool:
-    is_typed = language_of(path) in ("typescript", "tsx")
-    return (
-        is_typed
-        and re.search(r"expectTypeOf|assertType|\bassert\w*\s*<|\bsatisfies\b", code) is not None
-    )
+    if language_of(path) not in ("typescript", "tsx"):
+        return False
+    return bool(re.search(r"expectTypeOf|assertType|\bassert\w*\s*<|\bsatisfies\b", code))
 
 
 def _swallowing(path: str, case: Case, count: int) -> Objection:
-    """A token assertion does not make a test of the calls beside it."""
+    """Objects to the last `count` places where a test ignores errors."""
+    # A token assertion does not make a test of the calls beside it.
     refuses = not case.asserts or (count >= MANY_SWALLOWED and count >= len(case.assertions))
     spot = case.swallowed[-count]
-    message = f"{case.name} ignores any error from {quoted(spot)}; {ADVICE}, or the exact error that it raises"
+    advice = f"{ADVICE}, or the exact error that it raises"
+    message = f"{case.name} ignores any error from {quoted(spot)}; {advice}"
     return Objection(path, spot.line, message, refuses)
 
 
 def _import_work(files: list[Sides]) -> Iterator[Objection]:
-    """One objection a file, and a refusal before a doubt."""
+    """Objects to code outside any test, once for each file. A refusal goes before a remark."""
     found: dict[str, Objection] = {}
     for path, spot, is_edit in new_spots(files, lambda suite: suite.import_work):
         refuses = spot.sure and not is_edit and not _is_about_types(path, spot.text)

@@ -1,4 +1,7 @@
-"""Valid code that our parsers do not know: what to rewrite for them, and whom to ask for a second opinion."""
+"""Deals with valid code that is too new for our parsers.
+
+Such code is rewritten in older syntax, or is shown to the language's own tools.
+"""
 
 import os
 import re
@@ -11,6 +14,7 @@ from improve.process import run_program
 from improve.workspace.environment import our_ruff
 
 _TIMEOUT = 20
+_VARIABLES = ("PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN")
 _SCRIPT = [
     (rb"""(\bfrom\s*["'][^"'\n]*["'])\s*(?:with|assert)\s*\{[^{}]*\}""", rb"\1"),
     (rb"\bimport\s+(?:defer|source)\s+(?=\*|\w+\s+from\b)", rb"import "),
@@ -26,13 +30,15 @@ _TYPESCRIPT = [
     (rb"\((?:any|string|number|boolean)\)(?=\s*=>)", rb"(name)"),
     (rb"""\bimport\(\s*["'][^"'\n]*["']\s*(?:,\s*\{[^()]*\}\s*)?\)""", rb"imported"),
     (
-        rb"(?m)([\w>\])}])([ \t]*(?://.*)?\r?\n(?:\s*(?://.*|/?\*.*)\n)*[ \t]*<(?:\w+[,>]|\w+ (?:extends|=)|$))",
+        rb"(?m)([\w>\])}])"
+        rb"([ \t]*(?://.*)?\r?\n(?:\s*(?://.*|/?\*.*)\n)*"
+        rb"[ \t]*<(?:\w+[,>]|\w+ (?:extends|=)|$))",
         rb"\1;\2",
     ),
     (rb"\b(?:abstract|unique|using)(?=\s*\??[:.,;=)])", rb"name"),
 ]
 # The result is only parsed, so it need not mean the same.
-_GAPS = {
+_REWRITES = {
     "javascript": _SCRIPT,
     "typescript": _TYPESCRIPT,
     "tsx": _TYPESCRIPT,
@@ -44,15 +50,13 @@ _GAPS = {
         (rb"~|\$(?![\w(])", rb"+"),  # tokens that only macros take
     ],
     "go": [
-        (
-            rb"(?<!func )\bnew\((?![\[*]|(?:struct|map|chan|func|interface)\b)",
-            rb"name(",
-        ),  # new(value), from Go 1.26
+        # new(value), from Go 1.26
+        (rb"(?<!func )\bnew\((?![\[*]|(?:struct|map|chan|func|interface)\b)", rb"name("),
         (rb"(?m)^(func \([^()]*\) \w+)\[[^()]*\](?=\()", rb"\1"),  # generic methods
     ],
 }
 # Each only parses the file. Node is asked twice, as a module and as CommonJS.
-_JUDGES = {
+_OWN_PARSERS = {
     "javascript": [("file.mjs", ["node", "--check"]), ("file.cjs", ["node", "--check"])],
     "rust": [
         ("file.rs", ["rustfmt", "--emit=stdout", "--edition=2024"]),
@@ -61,7 +65,7 @@ _JUDGES = {
     ],
     "go": [("file.go", ["gofmt", "-l"])],
 }
-# Syntax errors are reported whatever is selected, and this rule is only about files that cannot be read.
+# Syntax errors are reported whatever is selected, and E902 is only about unreadable files.
 _RUFF = [
     "check",
     "--isolated",
@@ -79,26 +83,30 @@ _TOML_TOKEN = re.compile(
 
 
 def in_older_syntax(source: bytes, language: str) -> bytes:
-    for pattern, replacement in _GAPS[language]:
+    for pattern, replacement in _REWRITES[language]:
         source = re.sub(pattern, replacement, source)
     return source
 
 
 def as_strict_json(source: bytes) -> bytes:
-    """Without the comments and trailing commas that tsconfig.json and its like may have."""
+    """Removes the comments and trailing commas that tsconfig.json and its like may have."""
     bare = _JSON_EXTRAS.sub(lambda match: match[1] or b"\n" * match[0].count(b"\n"), source)
     return _JSON_COMMA.sub(rb"\1", bare)
 
 
 def as_older_toml(text: str) -> str:
-    """TOML 1.1 lets an inline table span lines and end in a comma."""
+    """Rewrites inline tables, which from TOML 1.1 may span lines and end in a comma."""
     kept: list[str] = []
     depth = 0
     for token in _TOML_TOKEN.findall(text):
         if token == "}" and kept[-1:] == [","]:
             kept.pop()
-        depth += (token == "{") - (token == "}")
-        if not (depth and (token.isspace() or token.startswith("#"))):
+        if token == "{":
+            depth += 1
+        elif token == "}":
+            depth -= 1
+        is_filler = token.isspace() or token.startswith("#")
+        if not (depth and is_filler):
             kept.append(token)
     return "".join(kept)
 
@@ -108,32 +116,24 @@ def ruff_accepts(source: bytes) -> bool:
 
 
 def own_tools_accept(source: bytes, language: str) -> bool:
-    """The language's own parser, where it is installed, is as new as the project needs."""
-    return any(_accepts(command, name, source) for name, command in _JUDGES.get(language, []))
+    """Asks the language's own parser which, if installed, is as new as the project needs."""
+    parsers = _OWN_PARSERS.get(language, [])
+    return any(_accepts(command, name, source) for name, command in parsers)
 
 
 def _accepts(command: list[str], name: str, source: bytes) -> bool:
-    """Runs in an empty folder and with few variables, so that no setting of the project has a say."""
-    if not (program := shutil.which(command[0])):
+    """Runs a parser in an empty folder with few variables, so that no project setting applies."""
+    program = shutil.which(command[0])
+    if not program:
         return False
-    env = {
-        key: os.environ[key]
-        for key in ("PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN")
-        if key in os.environ
-    }
+    arguments = [program, *command[1:]]
+    if command[0] != "rustfmt":  # given a file, it would look for that file's modules
+        arguments.append(name)
+    env = {key: os.environ[key] for key in _VARIABLES if key in os.environ}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(source)
-        files = (
-            [] if command[0] == "rustfmt" else [name]
-        )  # given a file, it would look for that file's modules
         try:
-            done = run_program(
-                [program, *command[1:], *files],
-                stdin=source,
-                cwd=folder,
-                env=env,
-                timeout=_TIMEOUT,
-            )
+            done = run_program(arguments, stdin=source, cwd=folder, env=env, timeout=_TIMEOUT)
         except (OSError, subprocess.TimeoutExpired):
             return False
     return done.returncode == 0

@@ -1,4 +1,4 @@
-"""Small bugs for given lines of a Python file. Pure."""
+"""Makes small bugs in given lines of a Python file, for new tests to notice. Pure."""
 
 import ast
 import copy
@@ -11,21 +11,26 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from improve.text import one_line
+from improve.text import decode, one_line
 
 _MOST = 40
 _OPPOSITE: dict[type[ast.AST], type[ast.AST]] = {
     ast.Mult: ast.Add,
     ast.Div: ast.Mult,
     ast.FloorDiv: ast.Mult,
+    ast.Add: ast.Sub,
+    ast.Sub: ast.Add,
+    ast.And: ast.Or,
+    ast.Or: ast.And,
 }
-_OPPOSITE |= {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LOGGING = ("debug", "info", "warning", "warn", "error", "exception")
 
 
 @dataclass(frozen=True)
 class Mutation:
+    """A file with one planted bug."""
+
     path: str
     line: int
     summary: str
@@ -33,51 +38,56 @@ class Mutation:
     in_function: bool
 
 
+@dataclass(frozen=True)
+class _Bug:
+    line: int
+    rank: int  # among the bugs of its statement
+    in_function: bool
+    node: ast.stmt | ast.expr
+    replacement: str
+
+
 def mutations(path: str, source: bytes, lines: set[int]) -> list[Mutation]:
-    """One for each line before a second for any, in an order that depends only on the file."""
+    """Makes one for each line before a second for any. The order depends only on the file."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             text = importlib.util.decode_source(source)
-            sites = [
-                (rank, statement, inside, node, replacement)
-                for statement, inside in _statements(ast.parse(text), False)
-                if statement.lineno in lines
-                for rank, (node, replacement) in enumerate(_bugs(statement))
-            ]
+            bugs = list(_bugs_in_lines(ast.parse(text), lines))
     except (SyntaxError, ValueError, RecursionError):
         return []
-    sites.sort(
-        key=lambda site: (
-            not site[2],
-            site[0],
-            hashlib.sha256(b"%d" % site[1].lineno + source[:99]).digest(),
-        )
-    )
+
+    def priority(bug: _Bug) -> tuple[bool, int, bytes]:
+        shuffled = hashlib.sha256(b"%d" % bug.line + source[:99]).digest()
+        return not bug.in_function, bug.rank, shuffled
+
     rows = text.encode().split(b"\n")  # the tree's columns count UTF-8 bytes
-    encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
-    return [
-        Mutation(
-            path,
-            statement.lineno,
-            _summary(node, replacement),
-            _replaced(rows, node, replacement).encode(encoding, "backslashreplace"),
-            inside,
-        )
-        for _, statement, inside, node, replacement in sites[:_MOST]
-    ]
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+    found = []
+    for bug in sorted(bugs, key=priority)[:_MOST]:
+        mutated = _replaced(rows, bug.node, bug.replacement).encode(encoding, "backslashreplace")
+        summary = _summary(bug.node, bug.replacement)
+        found.append(Mutation(path, bug.line, summary, mutated, bug.in_function))
+    return found
 
 
-def _statements(node: ast.AST, inside: bool) -> Iterator[tuple[ast.stmt, bool]]:
+def _bugs_in_lines(tree: ast.Module, lines: set[int]) -> Iterator[_Bug]:
+    for statement, in_function in _statements(tree, in_function=False):
+        if statement.lineno in lines:
+            for rank, (node, replacement) in enumerate(_bugs(statement)):
+                yield _Bug(statement.lineno, rank, in_function, node, replacement)
+
+
+def _statements(node: ast.AST, in_function: bool) -> Iterator[tuple[ast.stmt, bool]]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
-            yield child, inside
+            yield child, in_function
         if not isinstance(child, ast.expr):
-            yield from _statements(child, inside or isinstance(child, _FUNCTIONS))
+            yield from _statements(child, in_function or isinstance(child, _FUNCTIONS))
 
 
 def _bugs(statement: ast.stmt) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
-    """What to replace, and with what. First come the bugs that give a wrong answer without a crash."""
+    """Yields what to replace, and with what. Bugs that do not crash come first."""
     match statement:
         case ast.If(test=test) | ast.While(test=test):
             if not re.search("__name__|TYPE_CHECKING", ast.unparse(test)):
@@ -85,20 +95,23 @@ def _bugs(statement: ast.stmt) -> Iterator[tuple[ast.stmt | ast.expr, str]]:
         case ast.Raise():
             yield statement, "pass"
         case ast.Expr(value=ast.Call(func=called)):
-            if getattr(called, "attr", getattr(called, "id", "")) not in _LOGGING:
+            name = ast.unparse(called).rpartition(".")[2]
+            if name not in _LOGGING:
                 yield statement, "pass"
         case ast.For(iter=source):
             yield source, "()"
         case ast.FunctionDef(body=[*_, last]) | ast.AsyncFunctionDef(body=[*_, last]) if (
             not isinstance(last, ast.Pass)
         ):
-            # Tried only when no function's body is newly covered: a test that merely imports cannot notice it.
+            # Tried only when no function's body is newly covered. A test that merely imports
+            # cannot notice it.
             yield last, "raise NotImplementedError"
         case ast.Return(value=value) | ast.Assign(value=value) | ast.AnnAssign(value=value) if (
             value is not None
         ):
             yield from _in_expression(value)
-            yield value, "0" if isinstance(value, ast.Constant) and value.value is None else "None"
+            is_none = isinstance(value, ast.Constant) and value.value is None
+            yield value, "0" if is_none else "None"
         case ast.Expr(value=ast.Yield(value=value)) if value is not None:
             yield value, "None"
         case ast.AugAssign():
@@ -121,12 +134,10 @@ def _in_expression(expression: ast.expr) -> Iterator[tuple[ast.expr, str]]:
                 changed = copy.copy(node)
                 changed.op = _OPPOSITE[type(node.op)]()  # type: ignore[assignment]
                 yield node, f"({ast.unparse(changed)})"
-        if not isinstance(
-            node, ast.JoinedStr | ast.Lambda
-        ):  # before 3.12, positions in an f-string are wrong
-            pending += [
-                child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)
-            ]
+        # Before 3.12, positions in an f-string are wrong.
+        if not isinstance(node, ast.JoinedStr | ast.Lambda):
+            children = ast.iter_child_nodes(node)
+            pending += [child for child in children if isinstance(child, ast.expr)]
 
 
 def _summary(node: ast.AST, replacement: str) -> str:
@@ -135,6 +146,7 @@ def _summary(node: ast.AST, replacement: str) -> str:
 
 def _replaced(rows: list[bytes], node: ast.stmt | ast.expr, replacement: str) -> str:
     assert node.end_lineno
-    first, last = rows[node.lineno - 1], rows[node.end_lineno - 1]
-    joined = first[: node.col_offset] + replacement.encode() + last[node.end_col_offset :]
-    return b"\n".join([*rows[: node.lineno - 1], joined, *rows[node.end_lineno :]]).decode()
+    before = rows[node.lineno - 1][: node.col_offset]
+    after = rows[node.end_lineno - 1][node.end_col_offset :]
+    changed = before + replacement.encode() + after
+    return decode(b"\n".join([*rows[: node.lineno - 1], changed, *rows[node.end_lineno :]]))

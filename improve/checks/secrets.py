@@ -1,4 +1,4 @@
-"""A worker holds keys, and what is kept gets pushed."""
+"""Refuses a change that adds one of the user's keys: workers hold them, and branches get pushed."""
 
 import os
 from collections.abc import Iterator
@@ -12,8 +12,5 @@ def check(diff: Diff) -> Iterator[Objection]:
         key = os.fsencode(value)
         for file in diff.files:
             if file.new and file.new.count(key) > (file.old or b"").count(key):
-                yield Objection(
-                    file.path,
-                    file.new.count(b"\n", 0, file.new.index(key)) + 1,
-                    f"holds the value of {name}",
-                )
+                line = file.new.count(b"\n", 0, file.new.index(key)) + 1
+                yield Objection(file.path, line, f"holds the value of {name}")

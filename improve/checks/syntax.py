@@ -1,4 +1,7 @@
-"""A file that does not parse has one finding, however many it had before."""
+"""Refuses a change that leaves a file unparsable.
+
+A linter has one finding for such a file, however many it had before.
+"""
 
 import ast
 import io
@@ -15,8 +18,9 @@ from pathlib import PurePosixPath
 import yaml
 
 from improve.checks import dialects
-from improve.checks.diff import MAX_FILE, Diff, FileDiff, Objection
+from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.parsing import first_error
+from improve.text import decode
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -27,41 +31,46 @@ _SAMPLES = re.compile(
     r"(?:^|/)_*(?:testdata|(?:test)?fixtures?|templates?|tests/(?:ui|compile[-_]fail|data))_*/"
 )
 _JSON_WITH_COMMENTS = re.compile(
-    r"(?:^|/)(?:(?:[tj]sconfig|\.eslintrc|\.babelrc|\.oxlintrc|\.?devcontainer|deno|turbo|pyrightconfig)[^/]*"
+    r"(?:^|/)(?:"
+    r"(?:[tj]sconfig|\.eslintrc|\.babelrc|\.oxlintrc|\.?devcontainer|deno|turbo|pyrightconfig)[^/]*"
     r"|\.vscode/.*|.*\.jsonc)$"
 )
 
 
 @dataclass(frozen=True)
 class Fault:
+    """Where and why a file does not parse."""
+
     line: int | None
     reason: str
 
 
 def check(diff: Diff) -> Iterator[Objection]:
     for file in diff.files:
-        judge = _judge_for(file)
-        if not judge or file.new is None or file.new == file.old or not (fault := judge(file.new)):
+        find_fault = _parser_for(file)
+        if not find_fault or file.new is None or file.new == file.old:
+            continue
+        fault = find_fault(file.new)
+        if not fault:
             continue
         if file.old is None:
-            # One broken source file stops tsc and mypy from checking the rest, but tests need broken samples.
+            # One broken source file stops tsc and mypy from checking the rest, but tests need
+            # broken samples.
             refuses = bool(file.language) and not _SAMPLES.search(file.path)
-            yield Objection(
-                file.path, fault.line, f"does not parse ({fault.reason}). Mend the syntax", refuses
-            )
-        elif not judge(file.old):
-            yield Objection(
-                file.path, fault.line, f"no longer parses ({fault.reason}). Mend the syntax"
-            )
+            message = f"does not parse ({fault.reason}). Mend the syntax"
+            yield Objection(file.path, fault.line, message, refuses)
+        elif not find_fault(file.old):
+            message = f"no longer parses ({fault.reason}). Mend the syntax"
+            yield Objection(file.path, fault.line, message)
 
 
-def _judge_for(file: FileDiff) -> Callable[[bytes], Fault | None] | None:
-    if file.is_link or max(len(file.old or b""), len(file.new or b"")) > MAX_FILE:
+def _parser_for(file: FileDiff) -> Callable[[bytes], Fault | None] | None:
+    if not file.is_parsable:
         return None
+    if file.language == "python":
+        return _python
     if file.language:
-        return (
-            _python if file.language == "python" else partial(_by_grammar, language=file.language)
-        )
+        return partial(_by_grammar, language=file.language)
     read_json = _json_with_comments if _JSON_WITH_COMMENTS.search(file.path) else _json
     formats = {
         ".json": read_json,
@@ -75,21 +84,19 @@ def _judge_for(file: FileDiff) -> Callable[[bytes], Fault | None] | None:
 
 def _not_utf8(source: bytes) -> Fault | None:
     try:
-        source.decode()
+        decode(source, "utf-8", strict=True)
     except UnicodeDecodeError as error:
         return Fault(source.count(b"\n", 0, error.start) + 1, "it is not UTF-8")
     return None
 
 
 def _python(source: bytes) -> Fault | None:
-    if fault := _not_utf8(
-        source
-    ):  # Python would follow a coding line, but Ruff gives up on the file
+    # Python would follow a coding line, but Ruff gives up on the file.
+    if fault := _not_utf8(source):
         return fault
     try:
-        tokenize.detect_encoding(
-            io.BytesIO(source).readline
-        )  # Ruff would not mind a false coding line
+        # Ruff would not mind a false coding line.
+        tokenize.detect_encoding(io.BytesIO(source).readline)
     except SyntaxError as error:
         return Fault(1, error.msg)
     try:
@@ -100,19 +107,23 @@ def _python(source: bytes) -> Fault | None:
         fault = Fault(error.lineno, error.msg)
     except (ValueError, RecursionError, MemoryError) as error:
         return Fault(None, str(error) or "it is nested too deeply")
-    return None if fault and b"\0" not in source and dialects.ruff_accepts(source) else fault
+    if fault and b"\0" not in source and dialects.ruff_accepts(source):
+        return None  # the syntax is newer than our Python
+    return fault
 
 
 def _by_grammar(source: bytes, language: str) -> Fault | None:
-    if language in ("rust", "go") and (fault := _not_utf8(source)):
+    fault = _not_utf8(source) if language in ("rust", "go") else None
+    if fault:
         return fault
-    if (line := first_error(source, language)) is None:
+    line = first_error(source, language)
+    if line is None:
         return None
     older = dialects.in_older_syntax(source, language)
     is_flow = language == "javascript" and b"@flow" in source[:2000]
-    if first_error(older, "tsx" if is_flow else language) is None or dialects.own_tools_accept(
-        source, language
-    ):
+    if first_error(older, "tsx" if is_flow else language) is None:
+        return None
+    if dialects.own_tools_accept(source, language):
         return None
     return Fault(line, "a syntax error, or syntax too new to check")
 
@@ -134,7 +145,7 @@ def _json_with_comments(source: bytes) -> Fault | None:
 def _toml(source: bytes) -> Fault | None:
     if fault := _not_utf8(source):
         return fault
-    text = source.decode("utf-8-sig")
+    text = decode(source)
     fault = _strict_toml(text)
     return fault if fault and _strict_toml(dialects.as_older_toml(text)) else None
 
@@ -149,13 +160,12 @@ def _strict_toml(text: str) -> Fault | None:
 
 
 def _yaml(source: bytes) -> Fault | None:
-    """Composing neither expands an alias nor minds an application's own tags."""
     try:
+        # Composing neither expands an alias nor minds an application's own tags.
         list(yaml.compose_all(source, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
-        return Fault(
-            error.problem_mark.line + 1 if error.problem_mark else None, str(error.problem)
-        )
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        return Fault(line, str(error.problem))
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         return Fault(None, str(error).partition("\n")[0])
     return None
