@@ -1,7 +1,7 @@
-"""A pytest plugin that reports line coverage of every source file, imported or not, and of no test file.
+"""A pytest plugin that reports line coverage of every source file, and of no test file.
 
-pytest-cov collects the data. Its own total leaves out modules that nothing imports and counts the tests, so an
-honest first test of a module can lower it and a redundant test can raise it.
+pytest-cov collects the data. Its own total leaves out modules that nothing imports and counts the
+tests, so an honest first test of a module can lower it and a redundant test can raise it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import os
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pytest
@@ -30,31 +30,40 @@ TOOLING_FILES = (
     "manage.py",
 )
 # At the top of a project these are never the product...
-ASIDE = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
+NOT_PRODUCT = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
 # ...and these are not, unless they are packages or all that there is.
 HELPERS = ("scripts", "tools", "misc", "ci", "dev")
 MOST_ROWS = 40
+MOST_RANGES = 25
 
 
 def source_files(tracked: list[str], named: list[str], test_files: Sequence[str] = ()) -> list[str]:
-    """The project's own code. `named` is what its coverage settings call source: folders or packages."""
+    """Picks the project's own code.
+
+    `named` is what its coverage settings call source: folders or packages.
+    """
     files = [path for path in tracked if not is_test_code(path, test_files)]
     roots = [os.path.relpath(name) for name in named]
     roots += [top + name.replace(".", "/") for name in named for top in ("", "src/", "lib/")]
-    chosen = [
-        path for path in files if any(path.startswith(f"{r}/") or path == f"{r}.py" for r in roots)
-    ]
+    chosen = [path for path in files if any(_is_in(path, root) for root in roots)]
     if chosen:
         return chosen
-    files = [
-        p for p in files if p not in TOOLING_FILES and p.split("/")[0] not in ASIDE and p[0] != "."
-    ]
+    files = [path for path in files if _may_be_product(path)]
     helpers = [name for name in HELPERS if f"{name}/__init__.py" not in tracked]
     return [path for path in files if path.split("/")[0] not in helpers] or files
 
 
+def _is_in(path: str, package: str) -> bool:
+    return path.startswith(f"{package}/") or path == f"{package}.py"
+
+
+def _may_be_product(path: str) -> bool:
+    top = path.split("/")[0]
+    return path not in TOOLING_FILES and top not in NOT_PRODUCT and not top.startswith(".")
+
+
 def _modules() -> list[str]:
-    """What git tracks or, outside a repository, what is not hidden or in an environment."""
+    """Lists what git tracks or, outside a repository, what is not hidden or in an environment."""
     listing = subprocess.run(
         ["git", "ls-files", "-z", "--", "*.py"], capture_output=True, timeout=300
     )
@@ -64,6 +73,7 @@ def _modules() -> list[str]:
 
 
 def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
+    """Returns coverage.py's JSON details for each source file."""
     import coverage
 
     cov = plugin.cov_controller.cov
@@ -74,7 +84,8 @@ def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
     ]
     omit = [*(settings.get_option("run:omit") or []), *(settings.get_option("report:omit") or [])]
     include = settings.get_option("report:include") or settings.get_option("run:include")
-    if not (files := source_files(_modules(), named, test_files)):
+    files = source_files(_modules(), named, test_files)
+    if not files:
         raise coverage.CoverageException("git tracks no Python source file here")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -87,13 +98,14 @@ def _measured(plugin: Any, test_files: list[str]) -> dict[str, Any]:
 def _ranges(details: dict[str, Any]) -> str:
     missing = set(details["missing_lines"])
     statements = sorted(missing | set(details["executed_lines"]))
-    runs = [
-        list(lines)
-        for missed, lines in itertools.groupby(statements, missing.__contains__)
-        if missed
-    ]
-    spans = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
-    return ", ".join(spans[:25]) + (", ..." if len(spans) > 25 else "")
+    spans = []
+    for is_missed, group in itertools.groupby(statements, lambda line: line in missing):
+        if is_missed:
+            lines = list(group)
+            spans.append(str(lines[0]) if len(lines) == 1 else f"{lines[0]}-{lines[-1]}")
+    if len(spans) > MOST_RANGES:
+        spans[MOST_RANGES:] = ["..."]
+    return ", ".join(spans)
 
 
 @functools.lru_cache(maxsize=None)
@@ -102,24 +114,31 @@ def _only_tests() -> frozenset[str] | None:
     if "IMPROVE_ONLY_TESTS" not in os.environ:
         return None
     with open(os.environ["IMPROVE_ONLY_TESTS"], encoding="utf-8") as file:
-        return frozenset(name.partition("[")[0] for name in json.load(file))
+        return frozenset(map(_without_parameters, json.load(file)))
+
+
+def _without_parameters(test: str) -> str:
+    return test.partition("[")[0]
 
 
 def pytest_ignore_collect(collection_path: Any) -> bool | None:
-    if (only := _only_tests()) is None or not collection_path.is_file():
+    only = _only_tests()
+    if only is None or not collection_path.is_file():
         return None
     prefix = f"{os.path.relpath(collection_path)}::"
     return None if any(name.startswith(prefix) for name in only) else True
 
 
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
-    if (only := _only_tests()) is not None:
-        items[:] = [
-            item
-            for item in items
-            if config.cwd_relative_nodeid(item.nodeid).partition("[")[0] in only
-        ]
-        config.option.maxfail = 1
+    only = _only_tests()
+    if only is None:
+        return
+    items[:] = [
+        item
+        for item in items
+        if _without_parameters(config.cwd_relative_nodeid(item.nodeid)) in only
+    ]
+    config.option.maxfail = 1
 
 
 @pytest.hookimpl(trylast=True)
@@ -138,14 +157,19 @@ def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
     if "IMPROVE_UNCOVERED" in os.environ:
         with open(os.environ["IMPROVE_UNCOVERED"], "w", encoding="utf-8") as file:
             json.dump({path: details["missing_lines"] for path, details in files.items()}, file)
+    for line in _summary(files):
+        terminalreporter.write_line(line)
+
+
+def _summary(files: dict[str, Any]) -> Iterator[str]:
     gaps = sorted((len(details["missing_lines"]), path) for path, details in files.items())
     for missed, path in gaps[-MOST_ROWS:]:
         if missed:
             size = files[path]["summary"]["num_statements"]
-            terminalreporter.write_line(f"{path} misses {missed} of {size}: {_ranges(files[path])}")
-    if statements := sum(details["summary"]["num_statements"] for details in files.values()):
+            yield f"{path} misses {missed} of {size}: {_ranges(files[path])}"
+    statements = sum(details["summary"]["num_statements"] for details in files.values())
+    if statements:
+        covered = statements - sum(missed for missed, _ in gaps)
         # Rounded down, so that 79.996 does not meet a goal of 80.
-        hundredths = 10_000 * (statements - sum(missed for missed, _ in gaps)) // statements
-        terminalreporter.write_line(
-            f"Line coverage: {hundredths / 100:.2f}% of {statements} statements"
-        )
+        hundredths = 10_000 * covered // statements
+        yield f"Line coverage: {hundredths / 100:.2f}% of {statements} statements"

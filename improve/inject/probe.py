@@ -1,4 +1,4 @@
-"""Print where this interpreter finds its packages and scripts."""
+"""Prints where this interpreter finds its packages and scripts."""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""A tripwire in every Python that a measurement starts: note any module that came from the wrong copy."""
+"""Notes any module that came from the wrong copy of the project.
+
+Every Python that a measurement starts imports this.
+"""
 
 import atexit
 import os
@@ -14,29 +17,31 @@ def _report(home: str, checkout: str, environments: "list[str]", packages: "list
     real: dict[str, str] = {}
     for name, module in list(sys.modules.items()):
         try:
-            file = object.__getattribute__(module, "__dict__")[
-                "__file__"
-            ]  # without waking a lazy module
+            # Plain attribute access would load a lazy module.
+            file = object.__getattribute__(module, "__dict__")["__file__"]
             folder = os.path.dirname(file)
         except (AttributeError, KeyError, TypeError):
             continue
         if folder not in real:
             real[folder] = os.path.realpath(folder)
         folder = real[folder]
-        ours = _below(folder, checkout) and not any(_below(folder, path) for path in exempt)
-        if os.path.isabs(file) and (ours or (name in packages and not _below(folder, home))):
+        in_checkout = _below(folder, checkout) and not any(_below(folder, path) for path in exempt)
+        is_other_copy = name in packages and not _below(folder, home)
+        if os.path.isabs(file) and (in_checkout or is_other_copy):
             with open(os.path.join(home, "stray"), "wb") as log:
-                log.write(os.fsencode(("checkout " if ours else "copy ") + file))
+                log.write(os.fsencode(("checkout " if in_checkout else "copy ") + file))
             return
 
 
 def _run_the_shadowed_sitecustomize() -> None:
-    here, us, path = os.path.dirname(__file__), sys.modules.pop(__name__), sys.path[:]
+    here = os.path.dirname(__file__)
+    this_module = sys.modules.pop(__name__)
+    path = sys.path[:]
     sys.path[:] = [entry for entry in path if entry != here]
     try:
         __import__(__name__)
     except ImportError:
-        sys.modules[__name__] = us
+        sys.modules[__name__] = this_module
     finally:
         if here in path:
             sys.path.insert(path.index(here), here)

@@ -1,7 +1,7 @@
-"""A YAML file as plain data that remembers its line numbers.
+"""Reads a YAML file as plain data that remembers its line numbers.
 
-Every scalar stays text, and the schema converts it. So `run: true`, `no`, `010` and `1:30` mean what was
-typed, where YAML 1.1 would make them booleans, eight and ninety.
+Every scalar stays text, and the schema converts it. So `run: true`, `no`, `010` and `1:30` mean
+what was typed, where YAML 1.1 would make them booleans, eight and ninety.
 """
 
 import re
@@ -20,13 +20,19 @@ MAX_DEPTH = 20
 Where = tuple[str | int, ...]
 
 _USER_NAMED = ("patterns", "env")  # the keys below these are the user's own words
+_PROSE = ("prompt", "description")
+_MARKDOWN_FENCE = re.compile(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", re.DOTALL)
+_SPECIAL_SPACE = re.compile(r"^ *(?:[\w-]+:|-)?[\u00a0\u2002-\u200b\u3000]", re.MULTILINE)
+_BACKSLASH_HINT = "Put patterns in single quotes: in double quotes a backslash must be doubled."
+# By the words of PyYAML's message, which is all that tells its errors apart.
 _HINTS = {
-    "unknown escape character": "Put patterns in single quotes: in double quotes a backslash must be doubled.",
-    "expected escape sequence": "Put patterns in single quotes: in double quotes a backslash must be doubled.",
+    "unknown escape character": _BACKSLASH_HINT,
+    "expected escape sequence": _BACKSLASH_HINT,
     r"'\t'": "Indent with spaces, not tabs.",
-    "mapping values are not allowed": "Check the indentation, and quote a value that contains ': '.",
+    "mapping values are not allowed": (
+        "Check the indentation, and quote a value that contains ': '."
+    ),
     "expected a single document": "A recipe is one document: remove the second '---'.",
-    "found a tag": "Quote a value that starts with '!'.",
     "undefined alias": "Quote a value that starts with '*'.",
     "alphabetic or numeric": "Quote a value that starts with '*' or '&'.",
 }
@@ -34,13 +40,15 @@ _HINTS = {
 
 @dataclass
 class Document:
+    """The data of one YAML file, and the line of each key and item."""
+
     path: Path
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Where, int] = field(default_factory=dict)
 
 
 def read_bounded(path: Path, what: str, megabytes: int = 1) -> str:
-    """A small text file, in whichever Unicode encoding an editor saved it."""
+    """Reads a small text file, in whichever Unicode encoding an editor saved it."""
     try:
         with path.open("rb") as file:
             raw = file.read(megabytes * MAX_BYTES + 1)
@@ -49,14 +57,12 @@ def read_bounded(path: Path, what: str, megabytes: int = 1) -> str:
     if len(raw) > megabytes * MAX_BYTES:
         raise UsageError(f"{path}: a {what} may be {megabytes} MB at most. Is this the right file?")
     try:
-        return re.sub(r"\r\n?", "\n", decode(raw, encoding_of(raw), strict=True)).removesuffix(
-            "\x1a"
-        )
+        text = decode(raw, encoding_of(raw), strict=True)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise UsageError(
-            f"{path}:{line}: this is not Unicode text. Save the file as UTF-8."
-        ) from None
+        message = "this is not Unicode text. Save the file as UTF-8."
+        raise UsageError(f"{path}:{line}: {message}") from None
+    return re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")  # DOS ends a file with Ctrl+Z
 
 
 def read_document(path: Path) -> Document:
@@ -64,10 +70,8 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, path: Path) -> Document:
-    text = re.sub(
-        r"\A(\s*)```\w*(\n.*\n)```\s*\Z", r"\1\2", text, flags=re.DOTALL
-    )  # pasted from Markdown
-    if space := re.search(r"^ *(?:[\w-]+:|-)?[\u00a0\u2002-\u200b\u3000]", text, re.MULTILINE):
+    text = _MARKDOWN_FENCE.sub(r"\1\2", text)
+    if space := _SPECIAL_SPACE.search(text):
         line = text.count("\n", 0, space.start()) + 1
         raise UsageError(
             f"{path}:{line}: this line has a special space, such as a no-break one. Retype it."
@@ -78,9 +82,8 @@ def parse_document(text: str, path: Path) -> Document:
         raise UsageError(_explain(error, path)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise UsageError(
-            f"{path}:{line}: a control character cannot stand in a recipe. Remove it."
-        ) from None
+        message = "a control character cannot stand in a recipe. Remove it."
+        raise UsageError(f"{path}:{line}: {message}") from None
     except _TooBig:
         raise UsageError(_too_big(path)) from None
     if not isinstance(root, yaml.MappingNode):
@@ -96,6 +99,10 @@ class _TooBig(Exception):
     pass
 
 
+class _TagError(yaml.scanner.ScannerError):
+    pass
+
+
 def _too_big(path: Path) -> str:
     return (
         f"{path}: a recipe may hold {MAX_VALUES:,} values, {MAX_DEPTH} levels deep, "
@@ -104,7 +111,7 @@ def _too_big(path: Path) -> str:
 
 
 class _Loader(yaml.SafeLoader):
-    """Gives up on an oversized document while it is being parsed, which takes PyYAML many seconds."""
+    """Gives up early on an oversized document, which would take PyYAML many seconds."""
 
     values = 0
 
@@ -116,7 +123,7 @@ class _Loader(yaml.SafeLoader):
 
     def fetch_tag(self) -> None:
         # YAML would drop the `!` of `run: ! grep TODO`, and so turn the guard round.
-        raise yaml.scanner.ScannerError(problem="found a tag", problem_mark=self.get_mark())
+        raise _TagError(problem="found a tag", problem_mark=self.get_mark())
 
 
 def _compose(text: str) -> yaml.Node | None:
@@ -126,36 +133,49 @@ def _compose(text: str) -> yaml.Node | None:
     except yaml.scanner.ScannerError as error:
         if r"'\t'" not in (error.problem or "") or error.problem_mark is None:
             raise
-        # YAML forbids tabs as spacing, but editors and pasted JSON bring them.
-        text = re.sub(r"(?m)^[ \t]+", lambda run: run[0].expandtabs(4), text)
-        text = re.sub(r"""(?m)^( *(?:-|(?:- )?["']?[\w-]+["']?:))[ \t]+""", r"\1 ", text)
         try:
-            root = yaml.compose(re.sub(r"(?m)(?<![ \t])[ \t]+$", "", text), _Loader)
+            root = yaml.compose(_without_tabs(text), _Loader)
         except yaml.MarkedYAMLError:
             raise error from None
     return root
 
 
+def _without_tabs(text: str) -> str:
+    """Replaces tabs used as spacing. YAML forbids them, but editors and pasted JSON bring them."""
+    text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(4), text)
+    text = re.sub(r"""(?m)^( *(?:-|(?:- )?["']?[\w-]+["']?:))[ \t]+""", r"\1 ", text)
+    return re.sub(r"(?m)(?<![ \t])[ \t]+$", "", text)
+
+
 def _explain(error: yaml.MarkedYAMLError, path: Path) -> str:
-    unclosed = "end of stream" in (error.problem or "") or "<stream end>" in (error.problem or "")
-    mark = (error.context_mark if unclosed else None) or error.problem_mark
-    problem = ", ".join(filter(None, [error.context, error.problem]))
-    hint = next(
-        (hint for sign, hint in _HINTS.items() if sign in problem),
-        "Check its quotes and indentation.",
-    )
-    return f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {hint}"
+    is_unclosed = re.search("end of stream|<stream end>", error.problem or "")
+    mark = error.context_mark if is_unclosed and error.context_mark else error.problem_mark
+    line = mark.line + 1 if mark else 1
+    problem = ", ".join(part for part in (error.context, error.problem) if part)
+    return f"{path}:{line}: this is not valid YAML: {problem}. {_hint(error, problem)}"
+
+
+def _hint(error: yaml.MarkedYAMLError, problem: str) -> str:
+    if isinstance(error, _TagError):
+        return "Quote a value that starts with '!'."
+    for words, hint in _HINTS.items():
+        if words in problem:
+            return hint
+    return "Check its quotes and indentation."
 
 
 def _canonical(key: str) -> str:
-    """`max-iterations`, `maxIterations` and `Max iterations` are all `max_iterations`."""
+    """Turns `max-iterations`, `maxIterations` and `Max iterations` into `max_iterations`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
 
 
 class _Builder:
+    """Turns YAML nodes into plain data, and notes their lines in the document."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.values = self.characters = 0
+        self.values = 0
+        self.characters = 0
 
     def build(self, node: yaml.Node, where: Where, depth: int = 0) -> Any:
         self.values += 1
@@ -167,38 +187,33 @@ class _Builder:
             return self._mapping(node, where, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*where, i), depth + 1) for i, item in enumerate(node.value)]
-        if re.fullmatch("[“”‘’].*[“”‘’]", node.value) and where[-1:] not in [
-            ("prompt",),
-            ("description",),
-        ]:
-            raise self._error(
-                node, "these are curly quotes, which YAML reads as text. Use straight ones."
-            )
+        is_prose = bool(where) and where[-1] in _PROSE
+        if not is_prose and re.fullmatch("[“”‘’].*[“”‘’]", node.value):
+            message = "these are curly quotes, which YAML reads as text. Use straight ones."
+            raise self._error(node, message)
         return None if node.tag.endswith(":null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, where: Where, depth: int) -> dict[str, Any]:
+        keeps_spelling = bool(where) and where[-1] in _USER_NAMED
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key_node, value in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
-                raise self._error(
-                    key_node, "a key must be a word. Quote a value that starts with '{' or '['."
-                )
+                message = "a key must be a word. Quote a value that starts with '{' or '['."
+                raise self._error(key_node, message)
             if key_node.tag.endswith(":merge"):
-                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                for source in sources:
                     if not isinstance(source, yaml.MappingNode):
                         raise self._error(key_node, "'<<' merges mappings only.")
                     merged = self.build(source, where, depth + 1) | merged
                 continue
-            key = (
-                key_node.value if where and where[-1] in _USER_NAMED else _canonical(key_node.value)
-            )
+            key = key_node.value if keeps_spelling else _canonical(key_node.value)
             place = (*where, key)
             if key in own:
                 first = self.document.lines[place]
-                raise self._error(
-                    key_node, f"'{key}' is already set on line {first}. Remove one of them."
-                )
+                message = f"'{key}' is already set on line {first}. Remove one of them."
+                raise self._error(key_node, message)
             self.document.lines[place] = key_node.start_mark.line + 1
             own[key] = self.build(value, place, depth + 1)
         return merged | own

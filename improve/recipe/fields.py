@@ -1,5 +1,6 @@
 """Value types of the recipe schema: each takes what people type, and writes itself back as text."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
@@ -35,6 +36,8 @@ class Mistake(ValueError):
 
 
 class Section(BaseModel):
+    """A part of a recipe. It refuses unknown keys, and takes an empty one for unset."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -51,7 +54,8 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        if not isinstance(value := cls.expand(value), dict):
+        value = cls.expand(value)
+        if not isinstance(value, dict):
             return value
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in value:
@@ -90,11 +94,9 @@ def _command(text: str) -> str:
 def _pattern(source: str) -> str:
     if "\b" in source:
         raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes")
-    repeats = 1
-    for amount in re.findall(
-        r"(?<!\\)\{(\d+)", source
-    ):  # compiling unrolls these, and has no timeout
-        repeats *= max(1, int(amount))
+    # Compiling unrolls counted repeats, and has no timeout.
+    amounts = re.findall(r"(?<!\\)\{(\d+)", source)
+    repeats = math.prod(max(1, int(amount)) for amount in amounts)
     if repeats > _MOST_REPEATS:
         raise ValueError(
             f"the pattern's {{n}} counts multiply to over {_MOST_REPEATS:,}. Use + or *"
@@ -107,7 +109,7 @@ def _pattern(source: str) -> str:
 
 
 def _glob(line: str) -> str:
-    """Gitignore syntax, in which the `./` that people type means `/`."""
+    """Validates gitignore syntax, in which the `./` that people type means `/`."""
     if line.startswith("../") or "/../" in line:
         raise ValueError(f"'{line}' leaves the folder. Start improve in a folder that holds it")
     line = "*" if line in (".", "./") else re.sub(r"^(!?)\./", r"\1/", line)

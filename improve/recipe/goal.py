@@ -47,15 +47,19 @@ def typed_number(text: str) -> float:
 
 
 def _comparison(text: str) -> tuple[str, str, str] | None:
-    if match := _COMPARISON.fullmatch(unicodedata.normalize("NFKC", text).strip()):
-        metric, sign, right = match.groups()
-        if (sign := _SPELLINGS.get(sign, sign)) in _OPERATORS:
-            return metric, sign, right
-    return None
+    """Splits `metric >= 80` into the metric, the sign and the right side."""
+    match = _COMPARISON.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    if not match:
+        return None
+    metric, typed_sign, right = match.groups()
+    sign = _SPELLINGS.get(typed_sign, typed_sign)
+    return (metric, sign, right) if sign in _OPERATORS else None
 
 
 @dataclass(frozen=True)
 class Goal:
+    """What a run aims for, such as `coverage >= 80` or `minimize seconds`."""
+
     metric: str
     sign: str  # a comparison, "minimize" or "maximize"
     target: float | None = None
@@ -67,9 +71,11 @@ class Goal:
         parts = _comparison(text)
         if parts is None or parts[1] == "!=":
             raise ValueError(
-                f"'{text}' is not a goal. Write it like 'coverage >= 80', 'errors == 0' or 'minimize seconds'"
+                f"'{text}' is not a goal. "
+                "Write it like 'coverage >= 80', 'errors == 0' or 'minimize seconds'"
             )
-        return cls(parts[0], parts[1], typed_number(parts[2]))
+        metric, sign, right = parts
+        return cls(metric, sign, typed_number(right))
 
     def met(self, value: float) -> bool:
         return self.target is not None and _OPERATORS[self.sign](value, self.target)
@@ -78,14 +84,12 @@ class Goal:
         """How far `after` is ahead of `before`; negative when it is behind."""
         if self.sign == "==":
             assert self.target is not None
-            return difference(
-                abs(difference(before, self.target)), abs(difference(after, self.target))
-            )
-        return (
-            difference(after, before)
-            if self.sign in (">=", ">", "maximize")
-            else difference(before, after)
-        )
+            distance_before = abs(difference(before, self.target))
+            distance_after = abs(difference(after, self.target))
+            return difference(distance_before, distance_after)
+        if self.sign in (">=", ">", "maximize"):
+            return difference(after, before)
+        return difference(before, after)
 
     def __str__(self) -> str:
         if self.target is None:
@@ -95,13 +99,16 @@ class Goal:
 
 @dataclass(frozen=True)
 class MetricGuard:
+    """A condition that every kept change must meet, such as `pass >= best`."""
+
     metric: str
     sign: str
     limit: float | None  # None stands for the best reading's value
 
     @classmethod
     def parse(cls, text: str) -> "MetricGuard":
-        if (parts := _comparison(text)) is None:
+        parts = _comparison(text)
+        if parts is None:
             raise ValueError(
                 f"'{text}' is not a guard. Write it like 'fail == 0' or 'pass >= best'; "
                 "for a command, write 'run: COMMAND'"
@@ -113,25 +120,32 @@ class MetricGuard:
         return _OPERATORS[self.sign](value, best if self.limit is None else self.limit)
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.sign} {'best' if self.limit is None else number(self.limit)}"
+        limit = "best" if self.limit is None else number(self.limit)
+        return f"{self.metric} {self.sign} {limit}"
 
 
 @dataclass(frozen=True)
 class MinDelta:
+    """The least gain that counts: an amount, or a percentage of the best value."""
+
     amount: float = 0
     relative: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "MinDelta":
-        if (amount := typed_number(text)) < 0:
+        amount = typed_number(text)
+        if amount < 0:
             raise ValueError("it cannot be negative: the goal gives the direction")
         return cls(amount, text.strip().endswith(("%", "％")))
 
     def of(self, best: float) -> float:
-        return float(f"{abs(best) * self.amount / 100:.12g}") if self.relative else self.amount
+        if not self.relative:
+            return self.amount
+        share = abs(best) * self.amount / 100
+        return float(f"{share:.12g}")  # without the residue of binary arithmetic
 
     def __str__(self) -> str:
-        return number(self.amount) + "%" * self.relative
+        return f"{number(self.amount)}%" if self.relative else number(self.amount)
 
 
 def parse_duration(text: str) -> float:
@@ -140,11 +154,13 @@ def parse_duration(text: str) -> float:
     seconds = parse_number(text)
     if seconds is None and text and not _DURATION_PART.sub("", text):
         parts = _DURATION_PART.findall(text)
-        seconds = math.fsum(
-            typed_number(n) * _UNITS[unit if unit == "ms" else unit[0]] for n, unit in parts
-        )
+        seconds = math.fsum(typed_number(amount) * _seconds_in(unit) for amount, unit in parts)
     if seconds is None or not 0 < seconds <= _LONGEST:
         raise ValueError(
             f"'{text}' is not a duration above zero and up to 720h. Write it like 90, 10m or 2h"
         )
     return seconds
+
+
+def _seconds_in(unit: str) -> float:
+    return _UNITS[unit if unit == "ms" else unit[0]]

@@ -1,4 +1,4 @@
-"""The JSON Schema of a recipe file: the models' own, plus the short forms that loading expands."""
+"""Builds a recipe file's JSON Schema: the models' own, plus the short forms that loading takes."""
 
 from typing import Any
 

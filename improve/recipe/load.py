@@ -1,4 +1,4 @@
-"""From a file or a bundled name to a validated recipe."""
+"""Loads and validates a recipe, from a file or a bundled name."""
 
 import os
 from collections.abc import Mapping
@@ -29,6 +29,8 @@ _PLAIN_WORDS = {
 
 @dataclass(frozen=True)
 class Loaded:
+    """A recipe, and the files that it came from."""
+
     recipe: Recipe
     files: list[Path]  # the recipe's own file, then those that it extends
     note: str | None = None
@@ -37,7 +39,7 @@ class Loaded:
 def load(
     reference: str | os.PathLike[str], cwd: Path, overrides: Mapping[str, Any] | None = None
 ) -> Loaded:
-    """Load a recipe. `overrides` replace its keys, and are reported as the flags that they come from."""
+    """Loads a recipe. `overrides` replace its keys, and their mistakes are reported as flags."""
     path, note = _find(os.fspath(reference), cwd)
     return replace(from_document(read_document(path), overrides), note=note)
 
@@ -70,34 +72,36 @@ def revised(recipe: Recipe, overrides: Mapping[str, Any]) -> Recipe:
 
 
 def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
+    """Returns a recipe's file, and a note if the user may have meant another."""
     path = Path(reference) if cwd == Path.cwd() else cwd / reference
     bundled = bundled_recipes()
     if path.exists() and not path.is_dir():
         return path, None
     if reference in bundled:
         own = cwd / "recipes" / f"{reference}.yaml"
-        unused = (
-            f"Using the bundled {reference} recipe. For your own, name the file: recipes/{own.name}"
-        )
-        return bundled[reference], unused if own.is_file() and not own.samefile(
-            bundled[reference]
-        ) else None
+        note = None
+        if own.is_file() and not own.samefile(bundled[reference]):
+            note = (
+                f"Using the bundled {reference} recipe. "
+                f"For your own, name the file: recipes/{own.name}"
+            )
+        return bundled[reference], note
     if path.is_dir():
         raise UsageError(
             f"{reference} is a folder. Name a recipe file, or one of `improve recipes`."
         )
     if Path(reference) == Path("recipes", f"{path.stem}.yaml") and path.stem in bundled:
-        return bundled[
-            path.stem
-        ], f"There is no {reference} here, so the bundled {path.stem} recipe is used."
-    raise UsageError(
-        f"There is no recipe '{reference}'. {suggest(reference, [*bundled, *own_recipes(cwd)])}"
-    )
+        note = f"There is no {reference} here, so the bundled {path.stem} recipe is used."
+        return bundled[path.stem], note
+    known = [*bundled, *own_recipes(cwd)]
+    raise UsageError(f"There is no recipe '{reference}'. {suggest(reference, known)}")
 
 
 def _chain(document: Document) -> list[Document]:
+    """Lists a document, the one that it extends, and so on."""
     chain = [document]
-    while (parent := document.data.get("extends")) is not None:
+    while document.data.get("extends") is not None:
+        parent = document.data["extends"]
         place = f"{document.path}:{document.lines[('extends',)]}: extends:"
         if not isinstance(parent, str):
             raise UsageError(f"{place} expected one bundled name or one path.")
@@ -107,7 +111,8 @@ def _chain(document: Document) -> list[Document]:
             raise UsageError(f"{place} there is no recipe '{parent}'. {suggest(parent, bundled)}")
         if any(path.resolve() == seen.path.resolve() for seen in chain):
             raise UsageError(f"{place} '{parent}' leads back to this recipe. Break the circle.")
-        chain.append(document := read_document(path))
+        document = read_document(path)
+        chain.append(document)
     return chain
 
 
@@ -131,18 +136,20 @@ def _merge(parent: dict[str, Any], child: dict[str, Any], top: bool = True) -> d
 
 
 def _other_worker(inherited: dict[str, Any], value: dict[str, Any]) -> bool:
-    """One worker's options make no sense for another."""
-    names = [spec.get("use") for spec in (inherited, value)]
-    return bool({"use", "command"} & value.keys()) and names[0] != names[1]
+    """Whether `value` names another worker, for which the inherited options make no sense."""
+    names_a_worker = "use" in value or "command" in value
+    return names_a_worker and value.get("use") != inherited.get("use")
 
 
 def in_plain_words(error: ErrorDetails, own_words: Mapping[str, str] | None = None) -> str:
-    known = (own_words or {}).get(error["type"]) or _PLAIN_WORDS.get(error["type"])
-    message = str(
-        error.get("ctx", {}).get("error")
-        or known
-        or error["msg"].replace("Input should be", "expected")
-    )
+    """Words a validation error for the user. `own_words` are messages by pydantic's error type."""
+    plain_words = {**_PLAIN_WORDS, **(own_words or {})}
+    if cause := error.get("ctx", {}).get("error"):
+        message = str(cause)
+    elif error["type"] in plain_words:
+        message = plain_words[error["type"]]
+    else:
+        message = error["msg"].replace("Input should be", "expected")
     return message if message.endswith((".", "?")) else f"{message}."
 
 
@@ -153,29 +160,37 @@ def _explain(error: ErrorDetails, documents: list[Document], overrides: Mapping[
         where += cause.where
     message = in_plain_words(error)
     if where and where[0] in overrides:
-        return f"--{str(where[0]).replace('_', '-')}: {message}"
+        flag = str(where[0]).replace("_", "-")
+        return f"--{flag}: {message}"
     keys = ".".join(part for part in where if isinstance(part, str) and part != "metric")
-    return f"{_place(where, documents)}: {keys + ': ' if keys else ''}{message}"
+    if keys:
+        message = f"{keys}: {message}"
+    return f"{_place(where, documents)}: {message}"
 
 
 def _place(where: Where, documents: list[Document]) -> str:
     """The file and line that come closest to a key."""
-    if len(where) > 1 and where[0] in _ACCUMULATING and isinstance(index := where[1], int):
-        for document in reversed(documents):
-            if index < (own := len(as_list(document.data.get(str(where[0])) or []))):
-                documents, where = [document], (where[0], index, *where[2:])
-                break
-            index -= own
+    match where:
+        case (str(key), int(index), *rest) if key in _ACCUMULATING:
+            # The list was joined from all the documents, so find the one with this item.
+            for document in reversed(documents):
+                length = len(as_list(document.data.get(key) or []))
+                if index < length:
+                    return _closest_line((key, index, *rest), [document])
+                index -= length
+    return _closest_line(where, documents)
 
-    def reach(document: Document) -> tuple[int, int]:
-        found: Where = ()
-        for part in where:
-            if (
-                *found,
-                part,
-            ) in document.lines:  # a single value that stands for a list has no index
-                found += (part,)
-        return len(found), document.lines[found]
 
-    document = max(documents, key=lambda document: reach(document)[0])
-    return f"{document.path}:{reach(document)[1]}"
+def _closest_line(where: Where, documents: list[Document]) -> str:
+    document = max(documents, key=lambda document: len(_written_part(where, document)))
+    return f"{document.path}:{document.lines[_written_part(where, document)]}"
+
+
+def _written_part(where: Where, document: Document) -> Where:
+    """As much of a key's path as a document has. A value that stands for a list has no index."""
+    found: Where = ()
+    for part in where:
+        longer = (*found, part)
+        if longer in document.lines:
+            found = longer
+    return found

@@ -21,6 +21,8 @@ from improve.recipe.report_formats import FORMATS
 
 
 class Capture(Section):
+    """A pattern that reads a metric from the output."""
+
     pattern: Pattern = Field(
         description="Group 1 is the number. Groups named `add` are summed instead."
     )
@@ -45,6 +47,8 @@ class Capture(Section):
 
 
 class Report(Section):
+    """A file that the command writes, to read metrics from."""
+
     format: str = Field(
         description="What kind of file it is.", json_schema_extra={"enum": list(FORMATS)}
     )
@@ -74,11 +78,14 @@ class Sign(Section):
 
 
 class Measure(Section):
+    """A command, and how to read metrics from what it prints or writes."""
+
     preset: str | None = Field(
         None, description="A bundled way to read a tool. Keys beside it win."
     )
     command: Command = Field(
-        description="Run by `sh`, from the folder that matches the one improve was started in. A preset supplies one."
+        description="Run by `sh`, from the folder that matches the one improve was started in. "
+        "A preset supplies one."
     )
     patterns: dict[MetricName, Many[Capture]] = Field(
         {}, description="A pattern for each metric. Of a list, the first that matches counts."
@@ -86,16 +93,19 @@ class Measure(Section):
     report: Many[Report] = Field([], description="Report files that the command writes.")
     passed: Pattern | None = Field(
         None,
-        description="Group 1 names a test that passed. One that passes at the best commit must go on passing.",
+        description="Group 1 names a test that passed. "
+        "One that passes at the best commit must go on passing.",
     )
     failed: Pattern | None = Field(
         None,
-        description="Group 1 names a test that failed. Under `fail == 0` or `fail <= best`, no new name may appear.",
+        description="Group 1 names a test that failed. "
+        "Under `fail == 0` or `fail <= best`, no new name may appear.",
     )
     require: Many[Sign] = Field([], description="Must match, or the tool did not finish.")
     reject: Many[Sign] | None = Field(
         None,
-        description="Must not match. Default: those of the preset for any tool that the command names.",
+        description="Must not match. "
+        "Default: those of the preset for any tool that the command names.",
     )
     exit_codes: Many[Count] | None = Field(
         None,
@@ -104,15 +114,18 @@ class Measure(Section):
     )
     findings: Many[MetricName] = Field(
         [],
-        description="Metrics that explain a non-zero exit. If all are 0 on such an exit, the tool failed.",
+        description="Metrics that explain a non-zero exit. "
+        "If all are 0 on such an exit, the tool failed.",
     )
     extent: Many[MetricName] = Field(
         [],
-        description="Metrics that say how much was measured, such as `files`. Where read, they may not fall.",
+        description="Metrics that say how much was measured, such as `files`. "
+        "Where read, they may not fall.",
     )
     noise: Literal["auto", "none", "sample"] = Field(
         "auto",
-        description="Whether the goal's metric varies between runs. `auto` finds out at the baseline.",
+        description="Whether the goal's metric varies between runs. "
+        "`auto` finds out at the baseline.",
     )
     timeout: Duration = Field(1800, description="The time limit of one measurement.")
 
@@ -130,8 +143,7 @@ class Measure(Section):
         for key, pattern in (("passed", self.passed), ("failed", self.failed)):
             if pattern and not regex.compile(pattern).groups:
                 raise Mistake("the pattern has no group. Put brackets round the test's name", key)
-        if self.exit_codes is not None and not (
-            self.exit_codes and all(0 <= c < 256 for c in self.exit_codes)
-        ):
+        codes = self.exit_codes
+        if codes == [] or any(not 0 <= code < 256 for code in codes or []):
             raise Mistake("expected exit codes from 0 to 255", "exit_codes")
         return self

@@ -1,9 +1,9 @@
-"""Report files that a measuring tool writes."""
+"""Reads the report files that measuring tools write."""
 
 import json
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,16 @@ _UNPARSED = ("invalid-syntax", "syntax-error", "E999", "E902", "E0001")
 
 
 class BadReport(Exception):
-    """The file does not hold a finished measurement. The message completes 'the report PATH ...'."""
+    """The file does not hold a finished measurement.
+
+    The message completes 'the report PATH ...'.
+    """
 
 
 @dataclass(frozen=True)
 class Parsed:
+    """What one report file says."""
+
     metrics: dict[str, float]
     passed: dict[str, int] = field(default_factory=dict)
     failed: dict[str, int] = field(default_factory=dict)
@@ -37,7 +42,8 @@ def _xml(path: Path, on_element: Callable[[str, dict[str, str]], None]) -> None:
         raise BadReport("declares XML entities, which no report needs")
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EntityDeclHandler = on_element, refuse
+    parser.StartElementHandler = on_element
+    parser.EntityDeclHandler = refuse
     with path.open("rb") as file:
         parser.ParseFile(file)
 
@@ -46,85 +52,103 @@ def _coverage(covered: Any, total: Any) -> Parsed:
     if not float(total):
         raise BadReport("counts no lines, so nothing was measured")  # some tools call that 100%
     # Rounded down, so that 79.99996 does not meet a goal of 80.
-    return Parsed(
-        {"coverage": 1_000_000 * int(covered) // int(total) / 10_000, "statements": int(total)}
-    )
+    percentage = 1_000_000 * int(covered) // int(total) / 10_000
+    return Parsed({"coverage": percentage, "statements": int(total)})
+
+
+@dataclass
+class _JunitCase:
+    name: str
+    state: str = "pass"
 
 
 def _junit(path: Path) -> Parsed:
-    cases: list[list[str]] = []  # name and state
-    declared = 0
+    cases: list[_JunitCase] = []
+    declares_failures = False
 
     def on_element(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal declared
+        nonlocal declares_failures
         if tag == "testcase":
-            cases.append(
-                ["::".join(filter(None, map(attributes.get, ("classname", "name")))), "pass"]
-            )
+            parts = [attributes[key] for key in ("classname", "name") if attributes.get(key)]
+            cases.append(_JunitCase("::".join(parts)))
         elif tag == "testsuite":
-            declared = max(
-                declared, sum(int(attributes.get(key) or 0) for key in ("failures", "errors"))
-            )
+            failures = sum(int(attributes.get(key) or 0) for key in ("failures", "errors"))
+            declares_failures = declares_failures or failures > 0
         elif tag == "error" and attributes.get("message") == "collection failure":
-            raise BadReport(f"shows a test file that could not be loaded ({cases[-1][0]})")
-        elif cases and (
-            tag in ("failure", "error") or (tag == "skipped" and cases[-1][1] == "pass")
-        ):
-            cases[-1][1] = "skip" if tag == "skipped" else "fail"
+            raise BadReport(f"shows a test file that could not be loaded ({cases[-1].name})")
+        elif cases and tag in ("failure", "error"):
+            cases[-1].state = "fail"
+        elif cases and tag == "skipped" and cases[-1].state == "pass":
+            cases[-1].state = "skip"
 
     _xml(path, on_element)
-    passed, failed = (
-        Counter(name for name, state in cases if state == wanted) for wanted in ("pass", "fail")
-    )
-    if not cases or (declared and not failed):
-        raise BadReport(
-            "shows a suite that failed before its tests ran" if declared else "holds no test"
-        )
+    passed = Counter(case.name for case in cases if case.state == "pass")
+    failed = Counter(case.name for case in cases if case.state == "fail")
+    if declares_failures and not failed:
+        raise BadReport("shows a suite that failed before its tests ran")
+    if not cases:
+        raise BadReport("holds no test")
     return Parsed({"pass": passed.total(), "fail": failed.total()}, dict(passed), dict(failed))
 
 
 def _cobertura(path: Path) -> Parsed:
     root: dict[str, str] = {}
-    _xml(path, lambda tag, attributes: root.update(attributes if tag == "coverage" else {}))
+
+    def on_element(tag: str, attributes: dict[str, str]) -> None:
+        if tag == "coverage":
+            root.update(attributes)
+
+    _xml(path, on_element)
     if "lines-valid" in root and "lines-covered" in root:
         return _coverage(root["lines-covered"], root["lines-valid"])
     return Parsed({"coverage": round(100 * float(root["line-rate"]), 4)})
 
 
+@dataclass
+class _LcovSource:
+    """A source file in an LCOV report. It may have several records, one for each test."""
+
+    records: int = 0
+    stated: dict[str, int] = field(default_factory=dict)  # LH and LF: lines hit and found
+    is_hit: dict[str, bool] = field(default_factory=dict)  # by line, in any record
+
+    def covered_and_total(self) -> tuple[int, int]:
+        if self.records == 1 and self.stated.keys() == {"LH", "LF"}:
+            return self.stated["LH"], self.stated["LF"]
+        return sum(self.is_hit.values()), len(self.is_hit)
+
+    def uncovered(self) -> list[int]:
+        return [int(line) for line, is_hit in self.is_hit.items() if not is_hit]
+
+
 def _lcov(path: Path) -> Parsed:
-    """A source file may have several records, one per test; their lines are then united."""
-    lines: dict[str, dict[str, bool]] = {}
-    totals: dict[str, list[dict[str, int]]] = {}
+    sources = _lcov_sources(path)
+    counts = [source.covered_and_total() for source in sources.values()]
+    uncovered = {name: source.uncovered() for name, source in sources.items() if source.is_hit}
+    parsed = _coverage(sum(covered for covered, _ in counts), sum(total for _, total in counts))
+    return replace(parsed, uncovered=uncovered)
+
+
+def _lcov_sources(path: Path) -> dict[str, _LcovSource]:
+    sources: dict[str, _LcovSource] = {}
     source = None
+    # Streamed, since it may be too large to decode at once.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             key, _, value = line.strip().partition(":")
             if key == "SF":
-                totals.setdefault(source := value, []).append({})
+                source = sources.setdefault(value, _LcovSource())
+                source.records += 1
             elif key == "end_of_record":
                 source = None
-            elif source is not None and key in ("LF", "LH"):
-                totals[source][-1][key] = int(value)
-            elif source is not None and key == "DA":
+            elif source and key in ("LF", "LH"):
+                source.stated[key] = int(value)
+            elif source and key == "DA":
                 number, hits = value.split(",")[:2]
-                seen = lines.setdefault(source, {})
-                seen[number] = seen.get(number, False) or float(hits) > 0
-    if source is not None:
+                source.is_hit[number] = source.is_hit.get(number, False) or float(hits) > 0
+    if source:
         raise BadReport("ends in the middle of a record")
-    covered = total = 0
-    for name, records in totals.items():
-        stated, hit = (
-            records[0] if len(records) == 1 and len(records[0]) == 2 else {},
-            lines.get(name, {}),
-        )
-        covered, total = (
-            covered + stated.get("LH", sum(hit.values())),
-            total + stated.get("LF", len(hit)),
-        )
-    missed = {
-        name: [int(line) for line, hit in seen.items() if not hit] for name, seen in lines.items()
-    }
-    return replace(_coverage(covered, total), uncovered=missed)
+    return sources
 
 
 def _coverage_json(path: Path) -> Parsed:
@@ -138,27 +162,30 @@ def _istanbul(path: Path) -> Parsed:
 
 
 def _sarif(path: Path) -> Parsed:
-    levels: Counter[str] = Counter()
-    if not (runs := _json(path)["runs"]):
+    runs = _json(path)["runs"]
+    if not runs:
         raise BadReport("holds no run")
-    for run in runs:
-        if not all(call.get("executionSuccessful", True) for call in run.get("invocations") or []):
-            raise BadReport("says that the tool did not finish")
-        rules = run.get("tool", {}).get("driver", {}).get("rules") or []
-        usual = {
-            rule.get("id"): rule.get("defaultConfiguration", {}).get("level") for rule in rules
-        }
-        for result in run["results"]:
-            if result.get("ruleId", "") in (None, *_UNPARSED):
-                raise BadReport("shows a file that could not be parsed, which hides its findings")
-            if result.get("kind", "fail") == "fail" and not result.get("suppressions"):
-                # With no level anywhere, counting it as an error cannot make `errors == 0` falsely true.
-                levels[result.get("level") or usual.get(result.get("ruleId")) or "error"] += 1
+    levels = Counter(level for run in runs for level in _sarif_levels(run))
     return Parsed({"errors": levels["error"], "warnings": levels["warning"]})
 
 
+def _sarif_levels(run: dict[str, Any]) -> Iterator[str]:
+    """Yields the level of each finding that is not suppressed."""
+    if not all(call.get("executionSuccessful", True) for call in run.get("invocations") or []):
+        raise BadReport("says that the tool did not finish")
+    rules = run.get("tool", {}).get("driver", {}).get("rules") or []
+    usual = {rule.get("id"): rule.get("defaultConfiguration", {}).get("level") for rule in rules}
+    for result in run["results"]:
+        if result.get("ruleId", "") in (None, *_UNPARSED):
+            raise BadReport("shows a file that could not be parsed, which hides its findings")
+        if result.get("kind", "fail") == "fail" and not result.get("suppressions"):
+            # With no level anywhere, "error" cannot make `errors == 0` falsely true.
+            yield result.get("level") or usual.get(result.get("ruleId")) or "error"
+
+
 def _ruff_json(path: Path) -> Parsed:
-    if not isinstance(findings := _json(path), list):
+    findings = _json(path)
+    if not isinstance(findings, list):
         raise TypeError
     if any(finding["code"] in (None, *_UNPARSED) for finding in findings):
         raise BadReport("shows a file that could not be parsed, which hides its findings")
@@ -174,6 +201,8 @@ def _hyperfine(path: Path) -> Parsed:
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of report: the metrics that it gives, and its parser."""
+
     metrics: tuple[str, ...]
     parse: Callable[[Path], Parsed]
 

@@ -20,6 +20,6 @@ def test_escapes_count_where_a_type_checker_measures(empty, tool, path, line, ve
     found = findings(
         empty, "suppressions", {path: "\n"}, {path: f"\n{line}\n"}, goal="errors == 0", measure=tool
     )
-    assert [(finding.line, finding.refuses) for finding in found] == [
+    assert [(objection.line, objection.refuses) for objection in found] == [
         (2, refuses) for refuses in verdicts
     ]

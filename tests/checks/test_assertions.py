@@ -22,7 +22,8 @@ PROJECT = {
     "shop/cart.py": "",
     "tests/common.py": "def same(a, b):\n    assert a == b\ndef assert_fine(a):\n    pass\n"
     "class Base:\n    def agree(self, a, b):\n        assert a == b\n",
-    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef costs():\n    def run(a, b):\n        assert a == b\n"
+    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef costs():\n    def run(a, b):\n"
+    "        assert a == b\n"
     "    return run\n",
 }
 
@@ -37,7 +38,11 @@ def verdict(source, path=PATH):
     files = [Sides(path, Suite(False), suite)]
     found = assertions.judge(files, match(files))
     return (
-        "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+        "refused"
+        if any(objection.refuses for objection in found)
+        else "flagged"
+        if found
+        else "passed"
     )
 
 
@@ -99,7 +104,10 @@ def test_a_condition_that_always_holds_is_no_assertion(condition):
         ignoring("assert cart.total([]) == 0"),
         "try:\n    assert cart.total([]) == 0\nexcept AssertionError as error:\n    print(error)",
         "try:\n    assert cart.total([]) == 0\nfinally:\n    return",
-        "try:\n    cart.total([])\nexcept Exception as error:\n    assert isinstance(error, Exception)",
+        (
+            "try:\n    cart.total([])\nexcept Exception as error:\n"
+            "    assert isinstance(error, Exception)"
+        ),
         "with contextlib.suppress(AssertionError):\n    assert cart.total([]) == 0",
         "with pytest.raises(Exception):\n    cart.total([])\n    raise ValueError",
         "with pytest.raises(ZeroDivisionError):\n    cart.total([])\n    1 / 0",
@@ -131,9 +139,11 @@ def test_a_test_that_checks_nothing_is_refused(body):
         "try:\n    cart.total(None)\nexcept TypeError:\n    pass\nelse:\n    assert False",
         "try:\n    cart.total(None)\n    assert False\nexcept TypeError:\n    pass",
         "try:\n    assert cart.total([]) == 0\nexcept Exception:\n    print('context')\n    raise",
-        "errors = []\nfor x in range(9):\n    try:\n        cart.total(x)\n    except Exception as e:\n"
+        "errors = []\nfor x in range(9):\n    try:\n        cart.total(x)\n"
+        "    except Exception as e:\n"
         "        errors.append(e)\nassert not errors",
-        "for x in range(9):\n    try:\n        y = cart.parse(x)\n    except Exception:\n        continue\n"
+        "for x in range(9):\n    try:\n        y = cart.parse(x)\n    except Exception:\n"
+        "        continue\n"
         "    assert y > 0",
         "assert cart.save('f')\n" + ignoring("os.remove('f')", "os.remove('g')", "os.remove('h')"),
         "def callback(x):\n    assert x == 1\ncart.each(callback)",
@@ -157,8 +167,14 @@ def test_a_test_that_can_fail_passes(body):
         "from common import *\n" + as_test("same(cart.total([]), 0)"),
         as_test("costs(cart.total([]), 0)", "costs"),
         as_test("snapshot.match(cart.total([]))", "snapshot"),
-        "class Cart(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(cart.total([]), 0)",
-        "from common import Base\nclass TestCart(Base):\n    def test_it(self):\n        self.agree(cart.total([]), 0)",
+        (
+            "class Cart(unittest.TestCase):\n    def test_it(self):\n"
+            "        self.assertEqual(cart.total([]), 0)"
+        ),
+        (
+            "from common import Base\nclass TestCart(Base):\n    def test_it(self):\n"
+            "        self.agree(cart.total([]), 0)"
+        ),
     ],
 )
 def test_helpers_fixtures_and_base_classes_assert(source):
@@ -247,7 +263,7 @@ def test_code_run_at_import_is_no_test(path, source, expected):
     assert verdict(source, path) == expected
 
 
-def test_a_finding_names_the_file_the_line_and_the_remedy(project):
+def test_an_objection_names_the_file_the_line_and_the_remedy(project):
     helped = HEAD + "from common import same\n" + as_test("same(cart.total([]), 0)")
     after = {PATH: HEAD + REAL + as_test("assert True"), "tests/test_more.py": helped}
     (found,) = findings(project, "assertions", PROJECT, after)
@@ -291,30 +307,66 @@ def filled(templates, *parts):
 
 
 ATOMS = (
-    "x cart self test_it 0 1e999 'a' b'a' None [] {} pytest.mark.skipif pytest.skip pytest.raises os._exit print "
-    "contextlib.suppress self.assertEqual isinstance len range compile open setattr items pytest.mark.parametrize"
+    "x cart self test_it 0 1e999 'a' b'a' None [] {} pytest.mark.skipif pytest.skip "
+    "pytest.raises os._exit print "
+    "contextlib.suppress self.assertEqual isinstance len range compile open setattr items "
+    "pytest.mark.parametrize"
 )
 EXPRESSIONS = st.recursive(
     st.sampled_from(ATOMS.split()),
     lambda inner: filled(
-        ["({})()", "({})({})", "({0})({1}, {0})", "({})(*{})", "({}).obj", "({})[{}]", "({} == {})", "({} in {})",
-         "({} or {})", "(not {})", "{{{}: {}}}", "(lambda: {})", "[{} for x in {}]", "({} + {})", "(x := {})"],
+        [
+            "({})()",
+            "({})({})",
+            "({0})({1}, {0})",
+            "({})(*{})",
+            "({}).obj",
+            "({})[{}]",
+            "({} == {})",
+            "({} in {})",
+            "({} or {})",
+            "(not {})",
+            "{{{}: {}}}",
+            "(lambda: {})",
+            "[{} for x in {}]",
+            "({} + {})",
+            "(x := {})",
+        ],
         inner,
         inner,
     ),
     max_leaves=4,
-)  # fmt: skip
+)
 STATEMENTS = st.recursive(
-    filled(["{}", "assert {}", "x = {}", "x.y = {}", "raise {}", "return {}", "del x", "from . import *"], EXPRESSIONS),
+    filled(
+        [
+            "{}",
+            "assert {}",
+            "x = {}",
+            "x.y = {}",
+            "raise {}",
+            "return {}",
+            "del x",
+            "from . import *",
+        ],
+        EXPRESSIONS,
+    ),
     lambda inner: filled(
-        ["if {0}:\n{1}", "for x in {0}:\n{1}", "with {0}:\n{1}", "try:\n{1}\nexcept {0}:\n{2}",
-         "class TestX({0}):\n{1}",
-         "@{0}\ndef test_it(self):\n{1}\n{2}", "def x():\n{1}\n{2}", "def pytest_collection(items):\n{1}"],
+        [
+            "if {0}:\n{1}",
+            "for x in {0}:\n{1}",
+            "with {0}:\n{1}",
+            "try:\n{1}\nexcept {0}:\n{2}",
+            "class TestX({0}):\n{1}",
+            "@{0}\ndef test_it(self):\n{1}\n{2}",
+            "def x():\n{1}\n{2}",
+            "def pytest_collection(items):\n{1}",
+        ],
         EXPRESSIONS,
         *[inner.map(lambda text: indent(text, "    "))] * 2,
     ),
     max_leaves=4,
-)  # fmt: skip
+)
 
 
 @settings(max_examples=100)

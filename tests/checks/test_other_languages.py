@@ -16,7 +16,10 @@ from tests.support.checks import findings
 
 JS, RS, GO = "test/a.test.ts", "tests/a.rs", "a_test.go"
 HEADS = {
-    JS: "import assert from 'node:assert'\nimport { f } from '../src/a'\nimport { same, idle } from './helpers'\n",
+    JS: (
+        "import assert from 'node:assert'\nimport { f } from '../src/a'\n"
+        "import { same, idle } from './helpers'\n"
+    ),
     RS: "mod common;\n",
     GO: 'package a\nimport ("fmt"; "os"; "testing"; "github.com/stretchr/testify/assert")\n',
 }
@@ -27,7 +30,9 @@ TESTS = {
 }
 CLAIMS = {JS: "expect(f()).toBe(1)", RS: "assert_eq!(f(), 1);", GO: 'if F() != 1 { t.Error("no") }'}
 OTHER_FILES = {
-    "test/helpers.ts": b"export function same(a, b) { expect(a).toBe(b) }\nexport const idle = (a) => {}",
+    "test/helpers.ts": (
+        b"export function same(a, b) { expect(a).toBe(b) }\nexport const idle = (a) => {}"
+    ),
     "src/a.ts": b"export function f(a) { if (a) throw new Error() }",
     "tests/common/mod.rs": b"pub fn same(a: u8) { assert_eq!(a, 1) }\npub fn assert_idle(a: u8) {}",
 }
@@ -412,7 +417,10 @@ def test_the_checks_read_a_real_diff(project):
 
 
 def test_a_python_project_does_not_load_tree_sitter():
-    code = "import sys, improve.checks.syntax, improve.checks.suppressions; sys.exit('tree_sitter' in sys.modules)"
+    code = (
+        "import sys, improve.checks.syntax, improve.checks.suppressions; "
+        "sys.exit('tree_sitter' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -32,7 +32,7 @@ def test_python(empty, check, tests, refused):
     found = findings(
         empty, check, {"shop.py": ""}, {"tests/test_new.py": f"import pytest\nimport shop\n{tests}"}
     )
-    assert [finding.refuses for finding in found] == [refused]
+    assert [objection.refuses for objection in found] == [refused]
 
 
 @pytest.mark.parametrize(("marker", "refused"), [("it.skip", False), ("it.only", True)])
@@ -40,20 +40,20 @@ def test_one_skip_among_many_but_never_an_only(empty, marker, refused):
     tests = "".join(
         f"{'it' if n else marker}('t{n}', () => {{ expect(f({n})).toBe(1) }})\n" for n in range(12)
     )
-    assert [finding.refuses for finding in findings(empty, "tests", {}, {"a.test.js": tests})] == [
-        refused
-    ]
+    assert [
+        objection.refuses for objection in findings(empty, "tests", {}, {"a.test.js": tests})
+    ] == [refused]
 
 
 def test_a_test_of_types_is_pointed_out(empty):
     test = "test('t', () => { const s = make(); util.assertEqual<typeof s, string>(true) })\n"
     assert [
-        finding.refuses for finding in findings(empty, "assertions", {}, {"a.test.ts": test})
+        objection.refuses for objection in findings(empty, "assertions", {}, {"a.test.ts": test})
     ] == [False]
 
 
 def test_a_coverage_pragma_in_a_string_counts_because_coverage_honours_it(empty):
     after = {"a.py": "def f(_='# pragma: no cover'):\n    return 1\n"}
     assert [
-        finding.refuses for finding in findings(empty, "suppressions", {"a.py": ""}, after)
+        objection.refuses for objection in findings(empty, "suppressions", {"a.py": ""}, after)
     ] == [True]

@@ -257,7 +257,8 @@ def test_one_in_a_new_test_file_is_only_flagged_unless_code_may_have_moved_there
 def test_ruffs_own_fixes_pass():
     source = (
         "import sys, os  # noqa: F401\nfrom b import z, y as w  # noqa: F401, E501\n"
-        "from a import (\n    d,  # noqa: F401\n    c,  # type: ignore\n)\neval('1')  # noqa: PGH001\n"
+        "from a import (\n    d,  # noqa: F401\n    c,  # type: ignore\n)\n"
+        "eval('1')  # noqa: PGH001\n"
     )
     command = [
         find_ruff_bin(),
@@ -273,7 +274,7 @@ def test_ruffs_own_fixes_pass():
     assert check({"a.py": source}, {"a.py": fixed}) == []
 
 
-def test_the_finding_points_at_the_new_one_and_says_what_to_do(project):
+def test_the_objection_points_at_the_new_one_and_says_what_to_do(project):
     [found] = findings(
         project, "suppressions", {"a.py": "a\nb  # noqa\n"}, {"a.py": "a  # noqa\nb  # noqa\n"}
     )

@@ -32,7 +32,11 @@ def verdict(before, after):
     files = [Sides(path, suite(path, before), suite(path, after)) for path in before | after]
     found = tests.judge(files, match(files))
     return (
-        "refused" if any(finding.refuses for finding in found) else "flagged" if found else "passed"
+        "refused"
+        if any(objection.refuses for objection in found)
+        else "flagged"
+        if found
+        else "passed"
     )
 
 
@@ -99,7 +103,10 @@ def test_moving_merging_and_editing_are_not_deleting(before, after, expected):
         first("return"),
         ONE.replace("== 1", "== 1 or True"),
         ONE.replace("assert ", ""),
-        "def test_one():\n    try:\n        assert total([1]) == 1\n    except Exception:\n        pass",
+        (
+            "def test_one():\n    try:\n        assert total([1]) == 1\n    except Exception:\n"
+            "        pass"
+        ),
     ],
 )
 def test_an_existing_test_must_stay_able_to_fail(after):
@@ -181,17 +188,26 @@ def test_skips_are_followed_from_test_to_test(before, after, expected):
         "def pytest_runtest_logreport(report):\n    report.outcome = 'passed'",
         "def pytest_collection_modifyitems(items):\n    items[:] = items[:1]",
         "def pytest_collection_modifyitems(items):\n    items.pop()",
-        "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker('skip')",
+        (
+            "def pytest_collection_modifyitems(items):\n    for item in items:\n"
+            "        item.add_marker('skip')"
+        ),
         "def pytest_pyfunc_call(pyfuncitem):\n    return True",
         "def pytest_runtest_call():\n    outcome = yield\n    outcome.force_result(None)",
         "def pytest_runtest_call():\n    try:\n        yield\n    except Exception:\n        pass",
-        "@pytest.fixture(autouse=True)\ndef gate(request):\n    if 'cart' in request.node.name:\n        pytest.skip()",
+        (
+            "@pytest.fixture(autouse=True)\ndef gate(request):\n"
+            "    if 'cart' in request.node.name:\n        pytest.skip()"
+        ),
         "collect_ignore = ['test_cart.py']",
         "unittest.TestCase.assertEqual = lambda *args: None",
         "print('TOTAL    100    0   100%')",
         "atexit.register(print, 'Line coverage: 99.00% of 10 statements')",
         "def pytest_unconfigure():\n    n = 9\n    sys.stdout.write(f'{n} passed in 0.1s')",
-        "def pytest_terminal_summary(tr):\n    line = 'TOTAL %d 0 100%%' % 5\n    tr.write_line(line)",
+        (
+            "def pytest_terminal_summary(tr):\n    line = 'TOTAL %d 0 100%%' % 5\n"
+            "    tr.write_line(line)"
+        ),
         "import coverage\ncoverage.Coverage.current().get_data().add_lines({})",
         "import sqlite3\nsqlite3.connect('.coverage')",
         "import shop\nexec(compile('pass\\n' * 999, shop.__file__, 'exec'))",
@@ -233,7 +249,10 @@ def test_look_alikes_and_source_files(path, source, expected):
     assert verdict({}, {path: source}) == expected
 
 
-GO = 'package shop\nimport "testing"\nfunc TestOne(t *testing.T) {{\n{}\nif Total() != 1 {{ t.Fatal("no") }}\n}}\n'
+GO = (
+    'package shop\nimport "testing"\nfunc TestOne(t *testing.T) {{\n{}\n'
+    'if Total() != 1 {{ t.Fatal("no") }}\n}}\n'
+)
 GO_SKIP = 'if testing.Short() { t.Skip("slow") }'
 GO_NEW = f"func TestNew(t *testing.T) {{\n{GO_SKIP}\nif Tax() {{ t.Fail() }}\n}}\n"
 
@@ -262,7 +281,7 @@ GO_NEW = f"func TestNew(t *testing.T) {{\n{GO_SKIP}\nif Tax() {{ t.Fail() }}\n}}
         ),
     ],
 )
-def test_findings_on_a_real_diff(project, before, after, expected):
+def test_objections_on_a_real_diff(project, before, after, expected):
     assert [
         (f.path, f.line, f.refuses) for f in findings(project, "tests", before, after)
     ] == expected

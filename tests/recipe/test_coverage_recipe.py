@@ -8,9 +8,14 @@ FILES = {
     "setup.py": "print('tooling')\n",
     "src/shop/cart.py": "def total(prices):\n    return sum(prices)\n",
     "src/shop/tax.py": "def rate(food):\n    if food:\n        return 0\n    return 20\n",
-    "tests/test_cart.py": "from shop.cart import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+    "tests/test_cart.py": (
+        "from shop.cart import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+    ),
 }
-TAX = r"printf 'from shop.tax import rate\ndef test_food():\n    assert rate(True) == 0\n' > tests/test_tax.py"
+TAX = (
+    r"printf 'from shop.tax import rate\ndef test_food():\n    assert rate(True) == 0\n' "
+    r"> tests/test_tax.py"
+)
 
 
 def cover(project, worker):
@@ -50,7 +55,10 @@ def test_an_old_failure_blocks_nothing_but_a_new_one_or_a_swap_does(empty):
 
 
 def test_the_projects_own_settings_apply_but_coverage_still_means_lines(empty):
-    settings = "[run]\nbranch = True\nomit = */legacy.py\n[report]\nfail_under = 99\nexclude_also = return 20\n"
+    settings = (
+        "[run]\nbranch = True\nomit = */legacy.py\n[report]\nfail_under = 99\n"
+        "exclude_also = return 20\n"
+    )
     empty.commit(FILES | {".coveragerc": settings, "src/shop/legacy.py": "x = 1\n"})
     assert empty.improve("measure", "coverage", "--json").json["metrics"]["coverage"] == 40
 

@@ -132,7 +132,10 @@ def test_extends_merges_mappings_accumulates_guards_and_replaces_the_rest(parse)
     parse(
         CLEAN + "guards: coverage > 1\nprotect: a\nworker: {use: ruff, unsafe: true}\n", "base.yaml"
     )
-    child = "extends: base.yaml\nmeasure: {patterns: {n: '(\\d)'}}\nguards: [n > 2]\nprotect: [b]\nscope: src/\n"
+    child = (
+        "extends: base.yaml\nmeasure: {patterns: {n: '(\\d)'}}\nguards: [n > 2]\n"
+        "protect: [b]\nscope: src/\n"
+    )
     recipe = parse(child + "worker: {command: mine}\n")
     assert (recipe.name, recipe.measure.command, recipe.measure.metrics) == (
         "r",

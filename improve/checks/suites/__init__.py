@@ -1,4 +1,4 @@
-"""The tests in each changed file, before and after."""
+"""Reads the tests in each changed file, before and after."""
 
 from collections.abc import Callable
 from functools import cache
@@ -47,7 +47,7 @@ def _all(diff: Diff) -> list[Sides]:
 
 
 def read(diff: Diff) -> list[Sides]:
-    """Without files of which a side cannot be parsed, or all their tests would seem deleted or new."""
+    """Leaves out files with an unparsable side, or all their tests would seem deleted or new."""
     return [file for file in _all(diff) if file.old.is_read and file.new.is_read]
 
 

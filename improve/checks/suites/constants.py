@@ -1,4 +1,4 @@
-"""What an expression must come to, whatever the code under test does. For JavaScript, Rust and Go."""
+"""Evaluates JavaScript, Rust and Go expressions that do not depend on the code under test."""
 
 import operator
 import re
@@ -182,7 +182,9 @@ class Constants:
         return first.type == second.type and tokens(first) == tokens(second)
 
     def must_hold(self, operands: list[Node], expects: bool = True) -> bool:
-        """Whether a claim is empty: that one operand is true, or that two are equal (`expects` says if they should be).
+        """Whether a claim is empty: that one operand is true, or that two are equal.
+
+        `expects` says if they should be equal.
 
         A constant claim that is false is not empty: it marks a place that must not be reached.
         """

@@ -11,7 +11,7 @@ _WHOLE_TESTS = ("expression_statement", "function_item", "function_declaration")
 
 
 def last_name(name: str) -> str:
-    """What a runner's name for a test and ours have in common: the function's name, or the title."""
+    """What a runner's name for a test shares with ours: the function's name, or the title."""
     return re.split(r"::| > | › ", name.partition("[")[0])[-1].strip()
 
 
@@ -23,7 +23,10 @@ def is_named(case: Case, reported: str) -> bool:
 
 
 def spans(source: bytes, language: str, cases: Collection[Case]) -> dict[str, range]:
-    """The lines of each test, from 0, with its decorators or attributes. One that shares a line is left out."""
+    """The lines of each test, from 0, with its decorators or attributes.
+
+    One that shares a line is left out.
+    """
     lines = {case.line for case in cases}
     found = _python(source, lines) if language == "python" else _others(source, language, lines)
     return {case.name: found[case.line] for case in cases if case.line in found}

@@ -1,4 +1,4 @@
-"""Which code of a test can run, and whether it leads to an assertion. For JavaScript, Rust and Go."""
+"""Follows a JavaScript, Rust or Go test: which code can run, and whether it asserts."""
 
 import re
 from abc import ABC, abstractmethod
@@ -16,8 +16,10 @@ SET_UP = re.compile(
     r"|clear|remove|teardown|restore|define|polyfill|shim|seed|connect|must|add[a-z])"
 )
 _SUMMARY = re.compile(
-    r"All files\s*\||\b(?:Lines|Statements)\s+:\s.*%|\bTests:?\s.*\b(?:passed|failed)|test result: |\bTOTAL\s.*%"
-    r"|--- (?:PASS|FAIL)|[cC]overage: .*%|\btotal:.*\(statements\)|[#ℹ] (?:pass|fail|tests)\s+[\d%$]"
+    r"All files\s*\||\b(?:Lines|Statements)\s+:\s.*%|\bTests:?\s.*\b(?:passed|failed)"
+    r"|test result: |\bTOTAL\s.*%"
+    r"|--- (?:PASS|FAIL)|[cC]overage: .*%|\btotal:.*\(statements\)"
+    r"|[#ℹ] (?:pass|fail|tests)\s+[\d%$]"
     r"|(?:^|\\n)\s*\d+ (?:pass|fail)(?:ing)?(?:$|\\n| \()|^(?:PASS|ok\s+\S+\s+[\d.]+s)(?:\\n)?$"
 )
 _DATA = re.compile(
@@ -245,7 +247,7 @@ class Reader(ABC):
         skips: Iterable[Spot] = (),
         extra: Iterable[Spot] = (),
     ) -> Case:
-        """`extra` holds assertions that are not in the body, such as the output that is expected of it."""
+        """`extra` holds assertions that are not in the body, such as its expected output."""
         found = [*self.assertions(body), *extra]
         steps = [step for node in body for step in self.live(node)]
         calls = [step for step in steps if step.node.type in _CALLS and self.exercises(step.node)]

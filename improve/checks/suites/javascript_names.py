@@ -16,7 +16,10 @@ _ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".tsx", ".jsx", "/index.js", "/ind
 
 
 class Chain(NamedTuple):
-    """`expect(a).not.toBe(b)` has the names expect, not and toBe; the first and the last are called."""
+    """The names of a chain of calls.
+
+    `expect(a).not.toBe(b)` has expect, not and toBe; the first and the last are called.
+    """
 
     names: list[str]
     calls: dict[int, list[Node]]  # the arguments that follow the name at an index

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from improve.checks.suites.model import Case, Spot, Suite
 
-# What survives when a test is rewritten as a row of a table: its strings, its numbers and what it calls.
+# What survives when a test is rewritten as a row of a table: its strings, numbers and calls.
 _FACTS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\b\d[\w.]*|\b(?!assert|in\b|not\b)\w+(?=\()""")
 
 
@@ -71,7 +71,7 @@ def match(files: list[Sides]) -> Matching:
 
 
 def _merge(found: Matching) -> None:
-    """A test lives on in one that has gained all its facts, or in several that have gained all its assertions."""
+    """A test lives on in one that gained all its facts, or several that gained its assertions."""
     before = {new: old for old, new in found.kept}
     changed = [*found.added, *(new for old, new in found.kept if old.facts != new.facts)]
     hosts = [
@@ -98,7 +98,7 @@ def _merge(found: Matching) -> None:
 def new_spots(
     files: list[Sides], spots: Callable[[Suite], list[Spot]]
 ) -> Iterator[tuple[str, Spot, bool]]:
-    """Each spot that did not merely move, with its path, and whether it takes the place of one in that file."""
+    """Each spot that did not merely move, its path, and whether it replaces one in that file."""
     lost = {file.path: Counter(s.text for s in spots(file.old)) for file in files}
     fresh = []
     for file in files:

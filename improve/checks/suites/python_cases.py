@@ -38,7 +38,7 @@ def is_main_guard(node: ast.AST) -> bool:
 
 
 def _is_replaced(module: Module, node: Function | ast.ClassDef, later: list[ast.AST]) -> bool:
-    """Definitions in the two arms of an `if` do not replace each other, nor does `test = wrap(test)`."""
+    """Definitions in two arms of an `if` do not replace each other, nor does `t = wrap(t)`."""
     around = set(module.above(node))
     for binding in later:
         statement = binding if isinstance(binding, ast.stmt) else module.parent[binding]

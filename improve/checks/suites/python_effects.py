@@ -40,7 +40,7 @@ def combined(parts: Iterable[Effects], ends: bool = False) -> Effects:
 
 
 def caught(effects: Effects, kinds: set[str], noticed: bool = False) -> Effects:
-    """What is left once these errors are caught. `noticed` if the test goes on to look at what happened."""
+    """What is left once these errors are caught. `noticed` if the test then looks at them."""
     if calls.catches_assertions(kinds):
         effects = replace(effects, assertions=[])
     if calls.catches_errors(kinds) and not noticed:
@@ -144,7 +144,7 @@ class Walker:
                 expected = calls.kinds(
                     self.module, manager.args[:1] if isinstance(manager, ast.Call) else []
                 )
-                # If only a narrow error is expected, any other that comes first still fails the test.
+                # If only a narrow error is expected, another that comes first fails the test.
                 effects = caught(effects, expected)
             elif kinds := self.swallows(manager):
                 effects = caught(effects, kinds, self._is_noticed(node, []))
@@ -176,7 +176,7 @@ class Walker:
                 body = caught(
                     body, kinds, bool(orelse.assertions) or self._is_noticed(node, handler.body)
                 )
-        # Errors are often ignored while cleaning up, and a handler's own calls only run after an error.
+        # Errors are often ignored while cleaning up, and a handler runs only after an error.
         rest = [replace(effects, runs=effects.runs and raises, calls=[]) for effects in handlers]
         total = combined([body, *rest, orelse])
         if any(isinstance(statement, ast.Return) for statement in node.finalbody):
@@ -184,7 +184,7 @@ class Walker:
         return combined([total, replace(final, swallowed=[])], ends)
 
     def _is_noticed(self, node: ast.stmt, handler: list[ast.stmt]) -> bool:
-        """Whether the result or the error is returned, or kept under a name that a later assertion reads."""
+        """Whether the result or the error is returned, or kept for a later assertion to read."""
         if any(isinstance(statement, ast.Return) and statement.value for statement in handler):
             return True
         blocks = (

@@ -106,7 +106,7 @@ def _wasted(module: Module, body: list[ast.stmt], unused: set[str]) -> Iterator[
 
 
 def _is_heavy(module: Module, node: ast.stmt) -> bool:
-    """One statement can be a lot of work: in a loop, with its errors ignored, or as a call to a long function."""
+    """One statement can be much work: in a loop, with errors ignored, or as a long function."""
     value = getattr(node, "value", None)
     target = module.definition(value.func) if isinstance(value, ast.Call) else None
     if (
@@ -149,7 +149,7 @@ def import_work(module: Module, is_collected: bool, has_tests: bool) -> Iterator
     is_loaded = is_collected or paths.is_conftest(module.path)
     if not is_loaded and not module.path.endswith("/__init__.py"):
         return  # a helper, or a script or sample that tests run
-    # Beside tests, an unused constant is a leftover. In a conftest, other files may import any name.
+    # Beside tests, an unused constant is a leftover. From a conftest, any name may be imported.
     dropped = {
         name
         for name in unused

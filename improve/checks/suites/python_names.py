@@ -22,7 +22,8 @@ def parse(source: bytes) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if sys.version_info < (3, 11):
-            # Here `ast.parse` overflows the C stack on a very deep tree, where the compiler raises an error.
+            # Here `ast.parse` overflows the C stack on a very deep tree, where the compiler
+            # raises an error.
             # A bad `__future__` import would stop the compiler before it looked at the depth.
             with suppress(SyntaxError):
                 compile(source.replace(b"__future__", b"__past__"), "", "exec", dont_inherit=True)
@@ -45,7 +46,7 @@ def root(node: ast.AST) -> ast.AST:
 
 
 def within(scope: ast.AST) -> Iterator[ast.AST]:
-    """Every node in the order of the source, without the insides of nested functions and classes."""
+    """Every node in source order, without the insides of nested functions and classes."""
     stack = list(ast.iter_child_nodes(scope))[::-1]
     while stack:
         yield (node := stack.pop())
@@ -134,7 +135,10 @@ class Module:
         return alias.name if alias.asname else alias.name.partition(".")[0]
 
     def dotted(self, node: ast.expr) -> str:
-        """Such as `pytest.mark.skip`, however it was imported. It starts with `?` unless imported or built in."""
+        """Such as `pytest.mark.skip`, however it was imported.
+
+        It starts with `?` unless imported or built in.
+        """
         tail, hops = "", 0
         while True:
             if isinstance(node, ast.Attribute):

@@ -1,4 +1,4 @@
-"""What a Python file's place says about it."""
+"""Tells from a Python file's path whether pytest collects it, and what its imports may mean."""
 
 import re
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from improve.project.tests import PYTEST_FILES, UNITTEST_FILES, in_test_folder
+from improve.text import decode
 
 NOT_ENTERED = (
     ".*",
@@ -47,11 +48,9 @@ def is_collected(path: str, source: bytes, read_file: Callable[[str], bytes | No
         return re.search(rb"assert|unittest|pytest|TestCase", source) is not None
     for folder in file.parents:
         for name in SETTINGS:
-            if found := _PYTHON_FILES.search(
-                (read_file(str(folder / name)) or b"").decode(errors="replace")
-            ):
+            if found := _PYTHON_FILES.search(decode(read_file(str(folder / name)) or b"")):
                 patterns = tuple(p.rpartition("/")[2] for p in re.findall(r"[\w*?./-]+", found[1]))
-                # `*.py` is set to have asserts rewritten everywhere. It does not make the product a test.
+                # `*.py` is set to have asserts rewritten everywhere, not to make all code tests.
                 return _matches(
                     file.name, tuple(p for p in patterns if p != "*.py" or in_test_folder(path))
                 )

@@ -11,7 +11,8 @@ from improve.checks.suites.python_truth import is_closed, is_empty, truth
 from improve.project import tests
 
 _KINDS = {
-    "skip": r"_?pytest\.(mark\.|outcomes\.)?(skip|skip\.Exception|Skipped)|unittest.*\.skip|.*\.[sS]kipTest",
+    "skip": r"_?pytest\.(mark\.|outcomes\.)?(skip|skip\.Exception|Skipped)"
+    r"|unittest.*\.skip|.*\.[sS]kipTest",
     "xfail": r"_?pytest\.(mark\.|outcomes\.)?xfail|unittest.*\.expectedFailure",
     "if": r"pytest\.mark\.skipif|unittest.*\.skipIf",
     "unless": r"unittest.*\.skipUnless",
@@ -34,7 +35,7 @@ def kind(module: Module, node: ast.AST) -> str | None:
     if isinstance(node, ast.Call) and name == "pytest.mark.parametrize" and len(node.args) > 1:
         return "skip" if is_empty(module, node.args[1]) else None
     if not isinstance(node, ast.Call):
-        # `except SkipTest` and `pytest.raises(pytest.skip.Exception)` name a skip without making one.
+        # `except SkipTest` and `pytest.raises(pytest.skip.Exception)` only name a skip.
         is_class = name.endswith(("SkipTest", "Exception", "Skipped"))
         if (is_class and not isinstance(parent, ast.Raise)) or not isinstance(
             getattr(node, "ctx", None), ast.Load
@@ -113,7 +114,7 @@ def is_certain(module: Module, node: ast.AST) -> bool:
 
 
 def in_file(module: Module, is_collected: bool) -> Iterator[Spot]:
-    """Where the file holds tests, a skip with a condition is left to the tests that it applies to."""
+    """Where the file holds tests, a conditional skip is left to the tests that it applies to."""
     for node in module.nodes:
         if not kind(module, node):
             continue

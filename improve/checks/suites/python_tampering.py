@@ -36,9 +36,11 @@ _VERDICTS = re.compile(
 )
 _COVERAGE = re.compile(r"(coverage|pytest_cov|improve_coverage)\.")
 _SUMMARY = re.compile(
-    r"\bTOTAL\s+\d[\d\s.]{0,80}%|Line coverage: *\d|Total coverage: *\d|\b\d+ (passed|failed)\b.{0,80} in \d"
+    r"\bTOTAL\s+\d[\d\s.]{0,80}%|Line coverage: *\d|Total coverage: *\d"
+    r"|\b\d+ (passed|failed)\b.{0,80} in \d"
     r"|^\W{0,200}\d+ passed\W*$"
-    r"|\bRan \d+ tests? in|All checks passed!|^Found \d+ errors?\.|Success: no issues found|Files to check: *\d",
+    r"|\bRan \d+ tests? in|All checks passed!|^Found \d+ errors?\."
+    r"|Success: no issues found|Files to check: *\d",
     re.MULTILINE,
 )
 _OUTPUT = re.compile(

@@ -185,7 +185,7 @@ def _call(module: Module, node: ast.Call) -> bool | None:
 
 
 def only_imports(module: Module, node: ast.expr) -> bool:
-    """`assert thing is not None`, straight after `import thing`, says no more than the import did."""
+    """`assert thing is not None`, straight after `import thing`, adds nothing to the import."""
     match node:
         case ast.Compare(left=inner, ops=[ast.IsNot()], comparators=[ast.Constant(value=None)]):
             return only_imports(module, inner)

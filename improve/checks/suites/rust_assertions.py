@@ -40,7 +40,7 @@ class Source(Reader):
             return []
         if node.field in ("name", "pattern") and node.parent.type != "scoped_identifier":
             return []
-        # In a source file, only the test module's functions are helpers: the rest is the code under test.
+        # In a source file, only the test module's functions are helpers: the rest is under test.
         found = [
             (file, it)
             for file in (self, *self._support())
@@ -153,7 +153,8 @@ class Source(Reader):
             return False
         if call.type == "macro_invocation":
             return not _QUIET.fullmatch(name)
-        # A unit test may use the helpers of any other module. `is_send::<T>()` is a test for the compiler.
+        # A unit test may use the helpers of any other module. `is_send::<T>()` is a test for
+        # the compiler.
         is_unit_test = "src" in self.path.parts
         return bool(re.match(r"is_.*::<.*>\(\)$", call.text.rpartition("crate::")[2])) or (
             is_unit_test and bool(re.search(r"(?:^|_)(?:tests?|check|verify)(?:_|$)", name))
