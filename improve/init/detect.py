@@ -1,7 +1,10 @@
-"""Which bundled recipes suit a project."""
+"""Finds the bundled recipes that suit a project."""
 
 import json
 from pathlib import Path
+
+from improve.project.commands import commands_in
+from improve.project.scripts import scripts_of
 
 # What a user asks for, and the bundled recipe that gives it, for each kind of project.
 _PYTHON = {"coverage": "coverage", "lint": "lint", "types": "types", "tests": "tests"}
@@ -17,7 +20,10 @@ SYNONYMS = {
 
 
 def suitable(folder: Path) -> dict[str, str]:
-    """Bundled recipes by what they improve, the likeliest first. Where languages mix, the first manifest wins."""
+    """Give the bundled recipes by what they improve, the likeliest first.
+
+    Where languages mix, the first manifest wins.
+    """
 
     def has(*patterns: str) -> bool:
         return any(next(folder.glob(pattern), None) for pattern in patterns)
@@ -36,13 +42,21 @@ def suitable(folder: Path) -> dict[str, str]:
     return found
 
 
-def _javascript(folder: Path) -> dict[str, str]:
+def _javascript_tools(folder: Path) -> set[str]:
+    """Name a package's dependencies, and the words of its test script."""
     try:
         package = json.loads((folder / "package.json").read_bytes())
         tools = {*package.get("dependencies", {}), *package.get("devDependencies", {})}
-        tools |= set(str(package.get("scripts", {}).get("test", "")).split())
     except (OSError, ValueError, AttributeError, TypeError):
-        tools = set()
+        return set()
+    for command in commands_in(scripts_of(folder).get("test", "")):
+        tools.update(command.words)
+    return tools
+
+
+def _javascript(folder: Path) -> dict[str, str]:
+    tools = _javascript_tools(folder)
+    is_typescript = "typescript" in tools and (folder / "tsconfig.json").exists()
     is_bun = "bun" in tools or any(
         (folder / name).exists() for name in ("bun.lock", "bun.lockb", "bunfig.toml")
     )
@@ -52,11 +66,7 @@ def _javascript(folder: Path) -> dict[str, str]:
         ("coverage", "coverage-bun", is_bun),
         ("lint", "lint-bun", "@biomejs/biome" in tools or any(folder.glob("biome.json*"))),
         ("lint", "lint-node", "eslint" in tools),
-        (
-            "types",
-            "types-typescript",
-            "typescript" in tools and (folder / "tsconfig.json").exists(),
-        ),
+        ("types", "types-typescript", is_typescript),
     ]
     found: dict[str, str] = {}
     for what, recipe, fits in options:

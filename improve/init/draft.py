@@ -1,25 +1,30 @@
-"""A recipe in the making, and its text."""
+"""Suggests a goal for a measured metric, and writes the recipe's text."""
 
 import math
-import re
 from dataclasses import dataclass, field
 
 from improve.errors import UsageError
 from improve.measure.advice import quoted
+from improve.measure.names import mentions, words_in
 from improve.recipe.goal import Goal, typed_number
 from improve.text import number, quantity
 
-_TO_ZERO = re.compile(
-    r"(?:^|_)(?:error|warn|fail|problem|issue|finding|violation|todo|offen|uncovered|missed)"
+# Words in a metric's name that tell which way it should go.
+_TO_ZERO = (
+    *("error", "warn", "fail", "problem", "issue", "finding", "violation", "todo"),
+    *("offense", "offence", "offender", "uncovered", "missed"),
 )
-_UP = re.compile(r"_per_|(?:^|_)(?:cover|pass|score|accuracy|throughput|uptime)")
-_DOWN = re.compile(
-    r"(?:^|_)(?:sec|time|elapsed|duration|latency|size|bytes|memory|loss|complexity)"
+_UP = ("cover", "coverage", "pass", "score", "accuracy", "throughput", "uptime")
+_DOWN = (
+    *("sec", "second", "time", "timeout", "elapsed", "duration", "latency"),
+    *("size", "bytes", "memory", "loss", "complexity"),
 )
 
 
 @dataclass
 class Draft:
+    """A recipe that has its measurement, and still needs a goal and a scope."""
+
     name: str
     metric: str
     value: float
@@ -35,34 +40,38 @@ class Draft:
         return self._by_name()
 
     def _by_name(self) -> str | None:
-        guesses = ((_TO_ZERO, "0"), (_UP, "maximize"), (_DOWN, "minimize"))
-        return next((target for words, target in guesses if words.search(self.metric)), None)
+        is_rate = "per" in words_in(self.metric)[1:-1]
+        if mentions(self.metric, *_TO_ZERO):
+            return "0"
+        if is_rate or mentions(self.metric, *_UP):
+            return "maximize"
+        return "minimize" if mentions(self.metric, *_DOWN) else None
 
     def goal(self, target: str) -> Goal:
-        """From `80`, `80%`, `<= 5` or `minimize`."""
+        """Make the goal from `80`, `80%`, `<= 5` or `minimize`."""
         target = target.strip()
         try:
             if target.lower()[:3] in ("min", "max"):
                 return Goal(self.metric, f"{target.lower()[:3]}imize")
             if target.startswith(tuple("<>=≤≥")):
                 return Goal.parse(f"{self.metric} {target}")
-            aim = typed_number(target)
+            wanted = typed_number(target)
         except ValueError:
             raise UsageError(
                 f"'{target}' is no target. Give a number, 'minimize' or 'maximize'."
             ) from None
-        direction = (
-            self._by_name()
-        )  # where the name does not tell, the target is taken to lie ahead
-        if direction == "maximize" or (direction is None and aim > self.value):
-            return Goal(self.metric, ">=", aim)
-        return Goal(self.metric, "==" if aim == 0 else "<=", aim)
+        # Where the name does not tell, the target is taken to lie ahead.
+        direction = self._by_name()
+        if direction == "maximize" or (direction is None and wanted > self.value):
+            return Goal(self.metric, ">=", wanted)
+        return Goal(self.metric, "==" if wanted == 0 else "<=", wanted)
 
     def text(self, goal: Goal, scope: list[str], iterations: int | None) -> str:
+        value = quantity(self.metric, self.value)
         lines = [
             f"# Try it: improve measure recipes/{self.name}.yaml",
             f"# Run it: improve run recipes/{self.name}.yaml",
-            f"goal: {goal}  # it was {quantity(self.metric, self.value)} when this was written",
+            f"goal: {goal}  # it was {value} when this was written",
             *self.source,
         ]
         if scope and scope != self.usual_scope:

@@ -1,4 +1,4 @@
-"""Measure the project once, and turn what comes out into a draft."""
+"""Measures the project once, and turns what comes out into a draft."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from improve.init import detect
 from improve.init.draft import Draft
 from improve.measure import advice
 from improve.measure.here import read_here, site_here
+from improve.measure.names import mentions, words_in
 from improve.measure.output import read_output
 from improve.process import Exit, Site, read_tail
 from improve.recipe.goal import METRIC_NAME
@@ -21,24 +22,29 @@ from improve.text import number, one_line
 
 MOST_SHOWN = 30
 _TIMEOUT = 1800
+_LIKELY_METRICS = ("coverage", "errors", "warnings", "fail", "seconds")
 
 
 class Chooser(Protocol):
+    """Puts a question with several answers to the user."""
+
     def __call__(self, question: str, options: Sequence[str], default: int | None) -> int:
-        """The index of the chosen option."""
+        """Give the index of the chosen option."""
 
 
 def choose_bundled(folder: Path, metric: str | None, choose: Chooser) -> tuple[str, str]:
-    """What to improve, and the bundled recipe for it."""
-    if not (options := detect.suitable(folder)):
+    """Settle what to improve, and the bundled recipe for it."""
+    options = detect.suitable(folder)
+    if not options:
         raise ImproveError(
             "No bundled recipe fits this project. Name the command that measures it: --command CMD"
         )
     if metric is None:
-        metric = list(options)[
-            choose("What should improve?", [f"{k} ({v})" for k, v in options.items()], 0)
-        ]
-    if (metric := detect.SYNONYMS.get(metric, metric)) not in options:
+        labels = [f"{what} ({recipe})" for what, recipe in options.items()]
+        chosen = choose("What should improve?", labels, 0)
+        metric = list(options)[chosen]
+    metric = detect.SYNONYMS.get(metric, metric)
+    if metric not in options:
         raise UsageError(
             f"No bundled recipe gives '{metric}' here. {suggest(metric, options)} Or use --command."
         )
@@ -60,7 +66,7 @@ def from_command(
     choose: Chooser,
     done: Callable[[], None],
 ) -> Draft:
-    """`done` is called when the command has run, before any question."""
+    """Draft a recipe for a command. `done` is called when it has run, before any question."""
     if metric is not None and not re.fullmatch(METRIC_NAME, metric):
         raise UsageError(f"--metric: '{metric}' cannot name a metric. Use letters, digits and _.")
     with site_here(folder, {}) as site:
@@ -68,9 +74,8 @@ def from_command(
         done()
         if ended.abnormal or ended.code >= 126:
             raise command_failed(f"The command {ended}", command, read_tail(site.stdout))
-        metric, value, how = _by_preset(command, metric, site, ended) or _by_pattern(
-            command, metric, site, ended, choose
-        )
+        known = _by_preset(command, metric, site, ended)
+        metric, value, how = known or _by_pattern(command, metric, site, ended, choose)
     written = json.dumps(command, ensure_ascii=False) if "\n" in command else advice.quoted(command)
     return Draft(name or metric, metric, value, ["measure:", f"  command: {written}", *how])
 
@@ -81,11 +86,10 @@ def _by_preset(
     for name in presets_named_in(command):
         known = preset(name).model_copy(update={"report": []})
         metrics = read_output(known, site.stdout, ended, folder=site.folder).metrics
-        likely = [
-            key for key in ("coverage", "errors", "warnings", "fail", "seconds") if metrics.get(key)
-        ]
-        if (chosen := metric or next(iter([*likely, *metrics]), None)) in metrics:
-            assert chosen
+        likely = [key for key in _LIKELY_METRICS if metrics.get(key)]
+        choices = [metric] if metric else [*likely, *metrics]
+        if choices and choices[0] in metrics:
+            chosen = choices[0]
             return chosen, metrics[chosen], [f"  preset: {name}  # knows how this tool prints"]
     return None
 
@@ -94,36 +98,42 @@ def _by_pattern(
     command: str, metric: str | None, site: Site, ended: Exit, choose: Chooser
 ) -> tuple[str, float, list[str]]:
     output = read_tail(site.stdout)
-    if not (found := advice.candidates(output)[-MOST_SHOWN:]):
+    found = advice.candidates(output)[-MOST_SHOWN:]
+    if not found:
         raise command_failed("The command printed no number", command, output)
-    named = [
-        index
-        for index, candidate in enumerate(found)
-        if metric and candidate.name[:4] == metric.lower()[:4]
-    ]
-    options = [f"{number(c.value):<10} {c.name:<12} {one_line(c.line, 90)}" for c in found]
-    default = named[0] if len(named) == 1 else 0 if len(found) == 1 else None
-    chosen = found[choose("Which number should improve?", options, default)]
+    options = [f"{number(it.value):<10} {it.name:<12} {one_line(it.line, 90)}" for it in found]
+    chosen = found[choose("Which number should improve?", options, _default(found, metric))]
     metric = metric or chosen.name
     for pick in ("last", "first"):
-        measure = Measure.model_validate(
-            {"command": command, "patterns": {metric: {"pattern": chosen.pattern, "pick": pick}}}
-        )
-        if (
-            read_output(measure, site.stdout, ended, folder=site.folder).metrics.get(metric)
-            == chosen.value
-        ):
+        patterns = {metric: {"pattern": chosen.pattern, "pick": pick}}
+        measure = Measure.model_validate({"command": command, "patterns": patterns})
+        reading = read_output(measure, site.stdout, ended, folder=site.folder)
+        if reading.metrics.get(metric) == chosen.value:
             how = [
                 "  patterns:",
                 f"    {metric}:",
                 f"      pattern: {advice.quoted(chosen.pattern)}",
                 f"      pick: {pick}",
+                "      # default: 0  # if the tool leaves this line out when it is zero",
             ]
-            return (
-                metric,
-                chosen.value,
-                [*how, "      # default: 0  # if the tool leaves this line out when it is zero"],
-            )
+            return metric, chosen.value, how
     raise ImproveError(
         "No pattern tells that line from others like it. Make the command print it with a label."
     )
+
+
+def _default(found: list[advice.PrintedNumber], metric: str | None) -> int | None:
+    """Give the index of the only number, or of the only one that bears the metric's name."""
+    if len(found) == 1:
+        return 0
+    if metric is None:
+        return None
+    named = [index for index, printed in enumerate(found) if _is_called(printed.name, metric)]
+    return named[0] if len(named) == 1 else None
+
+
+def _is_called(label: str, metric: str) -> bool:
+    """Say whether a number's label is the metric's first word, as `errors` is for `error_count`."""
+    words = words_in(metric)
+    first = words[0] if words else metric
+    return mentions(label, first) or mentions(first, label)

@@ -1,4 +1,4 @@
-"""Take a reading: run the measure command and read what it left."""
+"""Takes a reading: runs the measure command and reads what it left."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,8 @@ _LINES = TypeAdapter(dict[str, list[int]])
 def take_reading(
     measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None
 ) -> Reading:
-    (lines := site.scratch / "uncovered.json").unlink(missing_ok=True)
+    lines = site.scratch / "uncovered.json"
+    lines.unlink(missing_ok=True)
     with _old_reports_aside(measure, site):
         ended = site.adding({"IMPROVE_UNCOVERED": str(lines)}).run(measure.command, measure.timeout)
         reading = read_with_presets(
@@ -29,9 +30,8 @@ def take_reading(
             needed=needed,
             baseline_code=baseline_code,
         )
-    reading = replace(
-        reading, output=reading.output.replace(f"{site.folder}/", "")
-    )  # a workspace's path will change
+    # A workspace's path will change, so the output must not name it.
+    reading = replace(reading, output=reading.output.replace(f"{site.folder}/", ""))
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading
@@ -39,7 +39,7 @@ def take_reading(
 
 @contextmanager
 def _old_reports_aside(measure: Measure, site: Site) -> Iterator[None]:
-    """A report from an earlier run is never read. It may be the user's, so it returns if no new one comes."""
+    """Move earlier reports away. One may be the user's, so it returns if no new one comes."""
     site.scratch.mkdir(parents=True, exist_ok=True)
     paths = {site.folder / report.path for report in measure.report}
     aside = {

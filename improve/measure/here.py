@@ -1,4 +1,4 @@
-"""The user's own folder as a place to measure, uncommitted work and all."""
+"""Measures in the user's own folder, uncommitted work and all."""
 
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from improve.workspace import environment
 
 @contextmanager
 def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
-    """The environment is that of a run's measurements, less the redirection to a workspace."""
+    """Give a site in `folder`, with a run's environment less its redirection to a workspace."""
     root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
     env, _ = environment.inherited([folder, root])
     with (
@@ -31,7 +31,7 @@ def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
 
 
 def read_here(recipe: Recipe, folder: Path) -> Reading:
-    """A reading, or an error that shows the output and how to mend the recipe."""
+    """Take a reading, or raise an error that shows the output and how to mend the recipe."""
     with site_here(folder, recipe.env) as site:
         reading = take_reading(recipe.measure, site, recipe.needed)
     if reading.error:

@@ -1,4 +1,4 @@
-"""Patterns searched in a command's output, a window at a time, so that memory does not grow with it."""
+"""Searches a command's output for patterns, a window at a time, so that memory stays small."""
 
 import codecs
 from collections import Counter
@@ -22,12 +22,12 @@ MOST_TESTS = 200_000
 
 
 class SlowPattern(Exception):
-    pass
+    """A pattern took longer than the limit."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """Matches that start in `text[start:end]` belong to this window; the rest is context."""
+    """A stretch of output. Matches that start in `text[start:end]` are its; the rest is context."""
 
     text: str
     offset: int
@@ -36,28 +36,33 @@ class Window:
 
 
 def windows(path: Path) -> Iterator[Window]:
-    text, offset, start = "", 0, 0
+    """Read an output file as overlapping windows."""
+    text = ""
+    offset = 0
+    start = 0
     for piece in _displayed(path):
         if len(text) - start > 2 * OVERLAP:
-            end = (
-                text.rfind("\n", len(text) - 2 * OVERLAP, len(text) - OVERLAP) + 1
-                or len(text) - OVERLAP
-            )
+            latest = len(text) - OVERLAP
+            line_start = text.rfind("\n", latest - OVERLAP, latest) + 1
+            end = line_start or latest
             yield Window(text, offset, start, end)
             dropped = max(0, end - OVERLAP)
-            text, offset, start = text[dropped:], offset + dropped, end - dropped
+            text = text[dropped:]
+            offset += dropped
+            start = end - dropped
         text += piece
     yield Window(text, offset, start, len(text) + 1)
 
 
 def _displayed(path: Path) -> Iterator[str]:
+    # Incremental, because a chunk of a very long line may end within a character.
     decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
     with path.open("rb") as file:
         while chunk := file.read(CHUNK) + file.readline(CHUNK):
             yield as_displayed(decoder.decode(chunk))
 
 
-class Search:
+class PatternSearch:
     """One pattern's progress through the windows."""
 
     def __init__(self, pattern: str) -> None:
@@ -74,13 +79,16 @@ class Search:
                 self.reached = window.offset + match.end()
                 yield match
         except (TimeoutError, MemoryError):
+            pattern = one_line(self.pattern.pattern, 80)
             raise SlowPattern(
-                f"the pattern '{one_line(self.pattern.pattern, 80)}' searched for over {PATTERN_TIMEOUT:g}s, "
+                f"the pattern '{pattern}' searched for over {PATTERN_TIMEOUT:g}s, "
                 "which is the limit. Anchor it with ^, and avoid nested repeats such as (a+)+"
             ) from None
 
     def feed(self, window: Window) -> None:
-        if self.line is None and (match := next(self.matches(window), None)):
+        if self.line is not None:
+            return
+        if match := next(self.matches(window), None):
             self.line = _line_at(window.text, match.start())
 
 
@@ -89,7 +97,7 @@ def _line_at(text: str, position: int) -> str:
     return one_line(secrets.redact(text[start : position + 2000].partition("\n")[0]), 200)
 
 
-class Tally(Search):
+class Tally(PatternSearch):
     """The value of one capture."""
 
     def __init__(self, capture: Capture) -> None:
@@ -107,14 +115,16 @@ class Tally(Search):
         return float(value * Decimal(repr(self.capture.scale)))
 
     def feed(self, window: Window) -> None:
-        pick, chosen = self.capture.pick or "last", None
+        pick = self.capture.pick or "last"
+        chosen = None
         latest = None  # of a great many matches, only the last is worth parsing
         for match in self.matches(window):
             self.matched += 1
             if pick == "count":
                 chosen = match
             elif pick in ("sum", "min", "max") or self.matched <= 50:
-                chosen = match if self._take(match, pick) else chosen
+                if self._take(match, pick):
+                    chosen = match
             elif pick == "last":
                 latest = match
         if latest and self._take(latest, pick):
@@ -124,6 +134,7 @@ class Tally(Search):
             self.line = _line_at(window.text, where)
 
     def _take(self, match: regex.Match[str], pick: str) -> bool:
+        """Count a match toward the value. True if its line is now the one to show."""
         if pick == "first" and self.matched > 1:
             return False
         try:
@@ -137,8 +148,10 @@ class Tally(Search):
             self.problem = None
         elif pick == "sum":
             value += self._value
-        elif self.matched > 1 and (value >= self._value if pick == "min" else value <= self._value):
-            return False
+        elif self.matched > 1:
+            is_further = value < self._value if pick == "min" else value > self._value
+            if not is_further:
+                return False
         self._value = value
         return True
 
@@ -146,16 +159,15 @@ class Tally(Search):
         if "add" in self.pattern.groupindex:
             spans = match.spans("add")
         else:  # with alternatives, the group that took part
-            spans = [span for span in match.regs[1:] if span[0] >= 0][:1] or [
-                (match.end(), match.end())
-            ]
+            groups = [span for span in match.regs[1:] if span[0] >= 0]
+            spans = [groups[0] if groups else (match.end(), match.end())]
         numbers = (
             number_at(match.string, *span, comma_separated=self._comma_separated) for span in spans
         )
         return sum((Decimal(repr(number)) for number in numbers), Decimal(0))
 
 
-class Names(Search):
+class Names(PatternSearch):
     """The tests that a pattern names."""
 
     def __init__(self, pattern: str | None) -> None:
@@ -164,8 +176,11 @@ class Names(Search):
         self.found: Counter[str] = Counter()
 
     def matches(self, window: Window) -> Iterator[regex.Match[str]]:
-        for match in super().matches(window) if self.wanted else ():
-            name = next(filter(None, match.groups()), "")[:300]
+        if not self.wanted:
+            return
+        for match in super().matches(window):
+            groups = [group for group in match.groups() if group]
+            name = groups[0][:300] if groups else ""
             if len(self.found) < MOST_TESTS or name in self.found:
                 self.found[name] += 1
             yield match
@@ -176,7 +191,7 @@ class Names(Search):
 
 
 @dataclass
-class Transcript:
+class OutputExcerpt:
     """The start and end of the output, less the lines that only name a passing test."""
 
     passed: Names
@@ -184,13 +199,14 @@ class Transcript:
     _tail: str = ""
 
     def feed(self, window: Window) -> None:
-        pieces, position = [], window.start
+        pieces = []
+        position = window.start
         for match in self.passed.matches(window):
-            pieces.append(window.text[position : window.text.rfind("\n", 0, match.start()) + 1])
-            position = max(
-                position,
-                window.text.find("\n", max(match.start(), match.end() - 1)) + 1 or match.end(),
-            )
+            line_start = window.text.rfind("\n", 0, match.start()) + 1
+            last_matched = max(match.start(), match.end() - 1)
+            next_line = window.text.find("\n", last_matched) + 1
+            pieces.append(window.text[position:line_start])
+            position = max(position, next_line or match.end())
         text = "".join([*pieces, window.text[position : window.end]])
         room = KEPT_OUTPUT - len(self._head)
         self._head += text[:room]
@@ -199,3 +215,8 @@ class Transcript:
     @property
     def text(self) -> str:
         return clip(secrets.redact(printable(self._head + self._tail)), KEPT_OUTPUT)
+
+
+# The names that output.py imports.
+Search = PatternSearch
+Transcript = OutputExcerpt

@@ -1,4 +1,4 @@
-"""A reading from the file that `improve measure --json` printed."""
+"""Loads a reading from the file that `improve measure --json` printed."""
 
 import json
 from pathlib import Path

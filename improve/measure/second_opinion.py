@@ -1,21 +1,29 @@
-"""What a preset adds to a user's own patterns, when their command names its tool."""
+"""Checks and completes a user's own patterns with the preset of the tool that they read."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from improve.measure.names import mentions
 from improve.measure.output import read_output
 from improve.measure.reading import Reading
 from improve.process import Exit
+from improve.project.commands import commands_in
 from improve.recipe.measure import Measure
 from improve.recipe.presets import preset, presets_named_in
 from improve.text import last_line, number
 
-_STEMS = {"error": "errors", "warn": "warnings", "fail": "fail", "pass": "pass", "cov": "coverage"}
+# The presets' metrics, each with the words that a user may have for it.
+_WORDS = {
+    "errors": ("error",),
+    "warnings": ("warn",),
+    "fail": ("fail",),
+    "pass": ("pass",),
+    "coverage": ("cov", "cover", "coverage"),
+}
 _COUNTS = ("errors", "warnings", "fail", "pass")
-_ECHOES_STATUS = re.compile(r"[;\n]\s*(?:echo|printf)\s[^;|\n]*\$\?[^;|\n]*$")
-_HIDES_STATUS = re.compile(r"[|;\n]")
+_GO_ON_AFTER_FAILURE = (";", "\n", "|", "|&", "||", "&")
 
 
 def presets_for(measure: Measure) -> list[str]:
@@ -23,13 +31,12 @@ def presets_for(measure: Measure) -> list[str]:
 
 
 def counterpart(metric: str, measure: Measure, known: Measure) -> str | None:
-    """The preset's name for what a user's pattern counts."""
+    """Give the preset's name for what a user's pattern counts."""
     if metric in known.metrics:
         return metric
-    for words in (metric, *(capture.pattern for capture in measure.patterns.get(metric, []))):
-        found = [
-            name for stem, name in _STEMS.items() if stem in words.lower() and name in known.metrics
-        ]
+    patterns = [capture.pattern for capture in measure.patterns.get(metric, [])]
+    for text in (metric, *patterns):
+        found = [name for name in known.metrics if mentions(text, *_WORDS.get(name, ()))]
         if len(found) == 1:
             return found[0]
     return None
@@ -44,11 +51,12 @@ def read_with_presets(
     needed: Sequence[str],
     baseline_code: int | None,
 ) -> Reading:
+    """Read a command's output by its own patterns, helped by the presets of its tools."""
     names = presets_for(measure)
-    if measure.reject is None:  # such as a syntax error, after which most linters find less
-        measure = measure.model_copy(
-            update={"reject": [sign for name in names for sign in preset(name).reject or []]}
-        )
+    if measure.reject is None:
+        # Such as a syntax error, after which most linters find less.
+        signs = [sign for name in names for sign in preset(name).reject or []]
+        measure = measure.model_copy(update={"reject": signs})
 
     def complete(reading: Reading) -> Reading:
         for name in names:
@@ -70,37 +78,56 @@ def read_with_presets(
 def _opinion(
     known: Measure, measure: Measure, output: Path, ended: Exit, folder: Path, text: str
 ) -> Reading:
+    """Read the output as the preset `known` would."""
     code = ended.code
-    if _ECHOES_STATUS.search(measure.command) and (
-        echoed := re.findall(r"\d{1,3}", last_line(text))
-    ):
-        code = int(echoed[-1])
-    elif _HIDES_STATUS.search(measure.command) and not known.require and text.strip():
-        code = 1  # for a tool that is silent when clean, only silence or its exit code can vouch for a zero
-    return read_output(
-        known.model_copy(update={"report": []}), output, Exit(code, 0), folder=folder
-    )
+    last_numbers = re.findall(r"\d{1,3}", last_line(text))
+    if last_numbers and _echoes_status(measure.command):
+        code = int(last_numbers[-1])
+    elif not known.require and text.strip() and _hides_status(measure.command):
+        # For a tool that is silent when clean, only silence or its exit code proves a zero.
+        code = 1
+    without_reports = known.model_copy(update={"report": []})
+    return read_output(without_reports, output, Exit(code, 0), folder=folder)
+
+
+def _echoes_status(text: str) -> bool:
+    """Say whether shell text ends by printing an exit code, as with `; echo $?`."""
+    commands = commands_in(text, substitutions=False)
+    if len(commands) < 2:
+        return False
+    before, last = commands[-2:]
+    prints = last.words[0] in ("echo", "printf")
+    return before.operator in (";", "\n") and prints and any("$?" in word for word in last.words)
+
+
+def _hides_status(text: str) -> bool:
+    """Say whether shell text may succeed although one of its commands fails."""
+    arguments = [word for command in commands_in(text) for word in command.words[1:]]
+    # An argument may be shell text too, as that of `sh -c` is.
+    for script in (text, *arguments):
+        if any(command.operator in _GO_ON_AFTER_FAILURE for command in commands_in(script)[:-1]):
+            return True
+    return False
 
 
 def _combine(reading: Reading, opinion: Reading, measure: Measure, name: str) -> Reading:
-    samples, sources, warnings = (
-        dict(reading.samples),
-        dict(reading.sources),
-        list(reading.warnings),
-    )
+    """Fill in the counts that the user's patterns missed, and warn where the two disagree."""
+    samples = dict(reading.samples)
+    sources = dict(reading.sources)
+    warnings = list(reading.warnings)
     for metric in measure.patterns:
         theirs = counterpart(metric, measure, preset(name))
-        if theirs is None or (value := opinion.metrics.get(theirs)) is None:
+        if theirs is None or theirs not in opinion.metrics:
             continue
+        value = opinion.metrics[theirs]
         if metric not in samples:
             if theirs in _COUNTS:
-                samples[metric], sources[metric] = (
-                    [value],
-                    f"the pattern missed, so the {name} preset read it",
-                )
+                samples[metric] = [value]
+                sources[metric] = f"the pattern missed, so the {name} preset read it"
         elif abs(reading.metrics[metric] - value) > 0.01 and theirs != "seconds":
             warnings.append(
-                f"Your pattern reads {metric} as {number(reading.metrics[metric])}, but the {name} preset reads "
-                f"{theirs} as {number(value)}. To use the preset's, replace the pattern with 'preset: {name}'."
+                f"Your pattern reads {metric} as {number(reading.metrics[metric])}, "
+                f"but the {name} preset reads {theirs} as {number(value)}. "
+                f"To use the preset's, replace the pattern with 'preset: {name}'."
             )
     return replace(reading, samples=samples, sources=sources, warnings=warnings)

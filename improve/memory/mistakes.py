@@ -1,6 +1,7 @@
-"""A failed tool call, and the later call that fixed it.
+"""Learns a rule from a failed tool call and the later call that fixed it.
 
-An error's text only chooses among our own sentences. The names in them come from the agent's commands.
+An error's text only chooses among our own sentences. The names in them come from the agent's
+commands.
 """
 
 from __future__ import annotations
@@ -15,20 +16,36 @@ if TYPE_CHECKING:
     from typing import Any
 
     Record = dict[str, Any]
+    Step = tuple[list[str], str]  # a simple command's words as typed, and the operator after it
 
-WINDOW = 6  # room to look around and read a file; a success after that is rarely about the failure
+WINDOW = 6  # calls: room to look around; a success after that is rarely about the failure
+_MOST_STEPS = 20
 _LONGEST = 4000  # of a command or an error's end
 _NAME = r"[A-Za-z][\w.+:-]{0,29}"
-_TOKEN = r"""(?:[^\s;&|'"\\()]|(?<=>)&|&(?=>)|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|&&|\|\||[;&|\n]"""
 _LAUNCHER = (
-    r"(?:uv|poetry|pipenv|pdm|hatch|pixi|pipx) run|(?:pnpm|npm|bundle|mise) exec|npx|bunx|uvx|pnpm|yarn|uv|corepack"
+    r"(?:uv|poetry|pipenv|pdm|hatch|pixi|pipx) run|(?:pnpm|npm|bundle|mise) exec"
+    r"|npx|bunx|uvx|pnpm|yarn|uv|corepack"
     r"|(?:(?:uv|poetry) run |\.?venv/bin/)?python3? -m"
 )
+# Programs that can stand in for each other.
 _ALIKE = (
-    "python python3|pip pip3|npm pnpm yarn bun|npx bunx|rg grep|fd fdfind find|docker podman|wget curl|node nodejs"
-    "|timeout gtimeout|make gmake|sha256sum shasum|md5sum md5"
+    {"python", "python3"},
+    {"pip", "pip3"},
+    {"npm", "pnpm", "yarn", "bun"},
+    {"npx", "bunx"},
+    {"rg", "grep"},
+    {"fd", "fdfind", "find"},
+    {"docker", "podman"},
+    {"wget", "curl"},
+    {"node", "nodejs"},
+    {"timeout", "gtimeout"},
+    {"make", "gmake"},
+    {"sha256sum", "shasum"},
+    {"md5sum", "md5"},
 )
+_NEED_A_PROJECT = ("npm", "pnpm", "make", "cargo", "go", "docker")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+# By cause: how the error starts, and the rule.
 _FILE_ERRORS = {
     "unread": ("File has not been read yet", "Read a file before editing it"),
     "stale": (
@@ -48,23 +65,25 @@ _NO_PROJECT = (
     r"ENOENT.*package\.json|ERR_PNPM_NO_(?:IMPORTER_MANIFEST|PKG_MANIFEST)|no makefile found"
     r"|could not find `Cargo\.toml`|go\.mod file not found|no configuration file provided"
 )
-_NO_OPTION = r"(?i)(?:unrecognized|unknown|invalid|illegal|no such|unexpected) (?:option|flag|argument)s?\b(.{0,80})"
+_NO_OPTION = (
+    r"(?i)(?:unrecognized|unknown|invalid|illegal|no such|unexpected) "
+    r"(?:option|flag|argument)s?\b(.{0,80})"
+)
+_NO_PROGRAM = r"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:{0}: (?:command )?not found|.*found: {0})$"
+_SYSTEM_PYTHON = "externally-managed-environment"
+_NO_MODULE = "No module named"
 
 
 def failure(tool: str, tool_input: Record, error: str) -> Record | None:
-    """What `fix` needs to know, if this failure could teach anything. Paths and arguments are kept as checksums."""
+    """Record what `fix` needs to know, if this failure could teach anything.
+
+    Paths and arguments are kept as checksums.
+    """
     if tool == "Bash":
-        steps = _steps(tool_input) if re.match(r"(?:Error: )?Exit code \d", error) else []
-        return next(
-            filter(
-                None, (_shell_failure(words, error[-_LONGEST:], len(steps)) for words, _ in steps)
-            ),
-            None,
-        )
+        return _bash_failure(tool_input, error)
     for cause, (sign, _) in _FILE_ERRORS.items():
-        if tool in (("Read",) if cause == "large" else _EDITS) and re.match(
-            f"(?:<\\w+>|Error: )?{sign}", error
-        ):
+        tools = ("Read",) if cause == "large" else _EDITS
+        if tool in tools and re.match(rf"(?:<\w+>|Error: )?{sign}", error):
             return {"cause": cause, "file": _file(tool_input)}
     return None
 
@@ -72,7 +91,7 @@ def failure(tool: str, tool_input: Record, error: str) -> Record | None:
 def fix(
     failed: Record, tool: str, tool_input: Record, *, id: str, conversation: str, time: float
 ) -> Sighting | None:
-    """The lesson, if this successful call is the failed one put right."""
+    """Give the lesson, if this successful call is the failed one put right."""
     cause = failed["cause"]
     if cause in _FILE_ERRORS:
         rule = _file_fix(cause, tool, tool_input) if failed["file"] == _file(tool_input) else None
@@ -80,12 +99,15 @@ def fix(
         rule = _shell_fix(failed, _steps(tool_input)) if tool == "Bash" else None
     if not rule:
         return None
-    key, topic = (
-        f"error:{' '.join(re.findall('`([^`]+)`', rule)) or cause}",
-        "tooling" * (tool == "Bash"),
-    )
+    names = " ".join(re.findall("`([^`]+)`", rule))
     return Sighting(
-        id=id, kind=ERROR, key=key, text=rule, conversation=conversation, time=time, topic=topic
+        id=id,
+        kind=ERROR,
+        key=f"error:{names or cause}",
+        text=rule,
+        conversation=conversation,
+        time=time,
+        topic="tooling" if tool == "Bash" else "",
     )
 
 
@@ -100,94 +122,118 @@ def _file(tool_input: Record) -> int:
 def _file_fix(cause: str, tool: str, tool_input: Record) -> str | None:
     if cause == "large":
         fixed = tool == "Read" and "limit" in tool_input
+    elif cause == "ambiguous":
+        fixed = tool in _EDITS and tool != "Write" and not tool_input.get("replace_all")
     else:
-        fixed = tool in _EDITS and not (
-            cause == "ambiguous" and (tool == "Write" or tool_input.get("replace_all"))
-        )
-    return _FILE_ERRORS[cause][1] if fixed else None
+        fixed = tool in _EDITS
+    _, rule = _FILE_ERRORS[cause]
+    return rule if fixed else None
 
 
-def _steps(tool_input: Record) -> list[tuple[list[str], str]]:
-    """Each simple command's words, and the operator after it. A here-document's lines are no commands."""
-    command = re.sub(r"(?s)(<<[^\n]*)\n.*", r"\1", str(tool_input.get("command", ""))[:_LONGEST])
-    steps: list[tuple[list[str], str]] = []
-    words: list[str] = []
-    for token in [*re.findall(_TOKEN, command.replace("\\\n", " ").strip()), ""]:
-        if token in ("&&", "||", ";", "&", "|", "\n", ""):
-            steps += [(words, token)] * bool(words)
-            words = []
-        elif not re.match(r"[\d&]?[<>]" if words else r"\w+=", token):
-            words.append(token)
-    return steps[:20]
+def _steps(tool_input: Record) -> list[Step]:
+    """Split a call's shell text into simple commands, without the assignments before them."""
+    # Most runs of the hook never come here, and have no time for this import.
+    from improve.project.commands import commands_in, is_assignment
+
+    text = str(tool_input.get("command", ""))[:_LONGEST].strip()
+    steps = []
+    for command in commands_in(text, substitutions=False):
+        words = command.typed
+        while words and is_assignment(words[0]):
+            words = words[1:]
+        if words:
+            steps.append((words, command.operator))
+    return steps[:_MOST_STEPS]
 
 
 def _operands(words: list[str]) -> list[int]:
     return [_checksum(word.strip("'\"")) for word in words if not word.startswith("-")][:8]
 
 
-def _shell_failure(words: list[str], error: str, steps: int) -> Record | None:
-    program = words[0]
-    if not re.fullmatch(_NAME, program, re.ASCII) or program == "cd":
+def _bash_failure(tool_input: Record, error: str) -> Record | None:
+    ending = error[-_LONGEST:]
+    if not re.match(r"(?:Error: )?Exit code \d", error) or not _has_a_known_cause(ending):
         return None
-    record, name = {"program": program, "operands": _operands(words[1:])}, re.escape(program)
-    if re.search(
-        rf"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:{name}: (?:command )?not found|.*found: {name})$",
-        error,
-    ):
-        return {"cause": "missing", **record}
-    if program in ("pip", "pip3") and "externally-managed-environment" in error:
-        return {"cause": "environment", **record}
-    if program in ("python", "python3", "pytest") and "No module named" in error:
-        return {"cause": "environment", **record}
-    if (
-        re.fullmatch("npm|pnpm|make|cargo|go|docker", program)
-        and steps == 1
-        and re.search(_NO_PROJECT, error)
-    ):
-        return {"cause": "folder", **record}
-    if (said := re.search(_NO_OPTION, error)) and (steps == 1 or f"{program}: " in error):
-        named = re.findall(r"[\w-]+", said[1].replace("-- '", "-").replace("-- ", "-"))
-        for option in (word.partition("=")[0] for word in words[1:]):
-            if option in named and re.fullmatch(r"--?[A-Za-z][a-z-]{0,24}", option):
-                return {"cause": "option", "option": option, **record}
+    steps = _steps(tool_input)
+    for words, _ in steps:
+        program = words[0]
+        if not re.fullmatch(_NAME, program, re.ASCII) or program == "cd":
+            continue
+        if cause := _cause(words, ending, is_alone=len(steps) == 1):
+            return {**cause, "program": program, "operands": _operands(words[1:])}
     return None
 
 
-def _shell_fix(failed: Record, steps: list[tuple[list[str], str]]) -> str | None:
-    for index, (words, _) in enumerate(steps):
-        if {"install", "add"} & {word for earlier, _ in steps[:index] for word in earlier}:
+def _has_a_known_cause(error: str) -> bool:
+    """Say whether `_cause` could find anything, which spares most failures the parser."""
+    if _SYSTEM_PYTHON in error or _NO_MODULE in error:
+        return True
+    signs = (_NO_PROGRAM.format(r"\S+"), _NO_PROJECT, _NO_OPTION)
+    return any(re.search(sign, error) for sign in signs)
+
+
+def _cause(words: list[str], error: str, is_alone: bool) -> Record | None:
+    """Say why one command failed, if the error is about it."""
+    program = words[0]
+    if re.search(_NO_PROGRAM.format(re.escape(program)), error):
+        return {"cause": "missing"}
+    if program in ("pip", "pip3") and _SYSTEM_PYTHON in error:
+        return {"cause": "environment"}
+    if program in ("python", "python3", "pytest") and _NO_MODULE in error:
+        return {"cause": "environment"}
+    if program in _NEED_A_PROJECT and is_alone and re.search(_NO_PROJECT, error):
+        return {"cause": "folder"}
+    complaint = re.search(_NO_OPTION, error)
+    if complaint and (is_alone or f"{program}: " in error):
+        # getopt names -P as `-- 'P'` or `-- P`.
+        named = re.findall(r"[\w-]+", complaint[1].replace("-- '", "-").replace("-- ", "-"))
+        for word in words[1:]:
+            option = word.partition("=")[0]
+            if option in named and re.fullmatch(r"--?[A-Za-z][a-z-]{0,24}", option):
+                return {"cause": "option", "option": option}
+    return None
+
+
+def _shell_fix(failed: Record, steps: list[Step]) -> str | None:
+    before: list[str] = []
+    operator_before = ""
+    for index, (words, operator) in enumerate(steps):
+        if "install" in before or "add" in before:
             return None  # the machine has changed, so the old way may work now
-        # After any other operator, the call succeeds whether or not this command did.
-        proven = (
-            all(operator in ("&&", "") for _, operator in steps[index:])
-            and steps[index - 1][1] != "||"
-        )
-        if proven and (rule := _rule(failed, words, steps[index - 1][0] if index else [])):
-            return rule
+        # With any other operator, the call succeeds whether or not this command did.
+        had_to_succeed = all(later in ("&&", "") for _, later in steps[index:])
+        if had_to_succeed and operator_before != "||":
+            rule = _rule(failed, words, before)
+            if rule:
+                return rule
+        before = words
+        operator_before = operator
     return None
 
 
 def _rule(failed: Record, words: list[str], before: list[str]) -> str | None:
-    cause, program = failed["cause"], failed["program"]
-    if words[0] == program:
-        return (
-            _same_program(failed, words, before)
-            if _operands(words[1:]) == failed["operands"]
-            else None
-        )
-    for length in range(1, 6) if cause in ("missing", "environment") else ():
-        way, operands = (
-            re.sub(r"^\S*/(?=\.?venv/|node_modules/)", "", " ".join(words[:length])),
-            words[length:],
-        )
-        if not _same_work(failed["operands"], _operands(operands), exactly=cause == "environment"):
+    """Word the rule, if this command does the failed one's work."""
+    if words[0] == failed["program"]:
+        is_same_work = _operands(words[1:]) == failed["operands"]
+        return _same_program(failed, words, before) if is_same_work else None
+    if failed["cause"] in ("missing", "environment"):
+        return _other_program(failed, words)
+    return None
+
+
+def _other_program(failed: Record, words: list[str]) -> str | None:
+    cause = failed["cause"]
+    program = failed["program"]
+    name = "python3?" if program.startswith("python") else re.escape(program)
+    launched = rf"(?:(?:{_LAUNCHER}) |\.?venv/bin/|node_modules/\.bin/){name}|\./{name}w"
+    for length in range(1, 6):  # of the words that take the program's place
+        operands = _operands(words[length:])
+        if not _same_work(failed["operands"], operands, exactly=cause == "environment"):
             continue
-        name = "python3?" if program.startswith("python") else re.escape(program)
-        if re.fullmatch(
-            rf"(?:(?:{_LAUNCHER}) |\.?venv/bin/|node_modules/\.bin/){name}|\./{name}w", way
-        ):
+        way = re.sub(r"^\S*/(?=\.?venv/|node_modules/)", "", " ".join(words[:length]))
+        if re.fullmatch(launched, way):
             return f"Run `{program}` as `{way}`"
-        alike = any({program, way} <= set(family.split()) for family in _ALIKE.split("|"))
+        alike = any({program, way} <= family for family in _ALIKE)
         if cause == "missing" and (alike or (program, way) == ("docker-compose", "docker compose")):
             return f"`{program}` is not installed here; use `{way}`"
     return None
@@ -198,15 +244,19 @@ def _same_work(old: list[int], new: list[int], exactly: bool) -> bool:
 
 
 def _same_program(failed: Record, words: list[str], before: list[str]) -> str | None:
-    cause, program = failed["cause"], failed["program"]
+    cause = failed["cause"]
+    program = failed["program"]
     if cause == "option":
         dropped = not any(word.partition("=")[0] == failed["option"] for word in words)
         return f"`{program}` does not take `{failed['option']}` here" if dropped else None
     if len(before) != 2:
         return None
+    builtin, path = before
     if cause == "folder":
-        folder = os.path.basename(before[1].strip("'\"").rstrip("/"))
-        named = before[0] == "cd" and re.fullmatch(_NAME, folder, re.ASCII)
+        folder = os.path.basename(path.strip("'\"").rstrip("/"))
+        named = builtin == "cd" and re.fullmatch(_NAME, folder, re.ASCII)
         return f"Run `{program}` in the folder `{folder}/`" if named else None
-    found = before[0] in ("source", ".") and re.search(r"(?:^|/)(\.?venv)/bin/activate$", before[1])
-    return f"Activate `{found[1]}` before running `{program}`" if found else None
+    venv = re.search(r"(?:^|/)(\.?venv)/bin/activate$", path)
+    if venv and builtin in ("source", "."):
+        return f"Activate `{venv[1]}` before running `{program}`"
+    return None

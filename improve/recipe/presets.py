@@ -4,10 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import regex
 import yaml
 
 from improve.errors import suggest
+from improve.project.programs import runs_tool
+from improve.project.trace import commands_started_by
 from improve.recipe.fields import Mistake
 from improve.recipe.measure import Measure
 
@@ -15,8 +16,6 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "recipes"
 _ABOUT_THE_PRESET = ("description", "program", "settings")
-
-
 _COUNTS = {
     "coverage",
     "statements",
@@ -35,7 +34,7 @@ def bundled_recipes() -> dict[str, Path]:
 
 
 def own_recipes(folder: Path) -> list[str]:
-    """The project's, as they are named from `folder`."""
+    """List the project's recipes, as they are named from `folder`."""
     return [f"recipes/{path.name}" for path in sorted((folder / "recipes").glob("*.y*ml"))]
 
 
@@ -45,38 +44,35 @@ def preset_names() -> list[str]:
 
 @cache
 def preset_data(name: str) -> dict[str, Any]:
-    """Every run reads them all, so not with the forgiving parser for people's recipes, which is many times slower."""
-    loader = getattr(
-        yaml, "CBaseLoader", yaml.BaseLoader
-    )  # which makes only text, lists and mappings
+    """Read a preset's file, as text, lists and mappings."""
+    # Every run reads them all, and the parser for people's recipes is many times slower.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     return dict(yaml.load((BUNDLED / "presets" / f"{name}.yaml").read_bytes(), loader))
 
 
 def with_preset(measure: Any) -> Any:
-    """A measure section filled in from its preset. A bare name stands for the preset alone."""
+    """Fill in a measure section from its preset. A bare name stands for the preset alone."""
     if isinstance(measure, str):
         if measure not in preset_names():
+            hint = suggest(measure, preset_names())
             raise ValueError(
-                f"expected the keys 'command' and 'patterns', or a preset's name. {suggest(measure, preset_names())}"
+                f"expected the keys 'command' and 'patterns', or a preset's name. {hint}"
             )
         measure = {"preset": measure}
     if not isinstance(measure, dict) or measure.get("preset") is None:
         return measure
-    if (name := str(measure["preset"])) not in preset_names():
+    name = str(measure["preset"])
+    if name not in preset_names():
         raise Mistake(f"unknown preset '{name}'. {suggest(name, preset_names())}", "preset")
     base = {key: value for key, value in preset_data(name).items() if key not in _ABOUT_THE_PRESET}
     given = {key: value for key, value in measure.items() if value is not None}
-    if (
-        isinstance(given.get("patterns"), dict)
-        and given["patterns"].keys() - base.get("patterns", {}).keys() - _COUNTS
-    ):
-        base.pop("noise", None)  # the preset cannot vouch for a metric of the user's own
     if "command" in given:
-        base.pop(
-            "report", None
-        )  # it names a file that only the preset's own command is known to write
+        base.pop("report", None)  # only the preset's own command is known to write that file
     if isinstance(given.get("patterns"), dict):
-        given["patterns"] = base.get("patterns", {}) | given["patterns"]
+        preset_patterns = base.get("patterns", {})
+        if given["patterns"].keys() - preset_patterns.keys() - _COUNTS:
+            base.pop("noise", None)  # the preset cannot vouch for a metric of the user's own
+        given["patterns"] = preset_patterns | given["patterns"]
     return base | given
 
 
@@ -87,11 +83,10 @@ def preset(name: str) -> Measure:
 
 @cache
 def presets_named_in(command: str) -> list[str]:
-    """The presets whose tool the command runs."""
+    """List the presets whose tool the command runs."""
+    commands = commands_started_by(command)
     return [
         name
         for name in preset_names()
-        if regex.search(
-            rf"(?<![\w.=-])(?:{preset_data(name)['program']})(?![\w./-])", command, timeout=5
-        )
+        if any(runs_tool(words, preset_data(name)["program"]) for words in commands)
     ]

@@ -1,4 +1,4 @@
-"""Noticing a measurement that would read the user's checkout, where no attempt ever shows."""
+"""Notices a measurement that would read the user's checkout, where no attempt ever shows."""
 
 import os
 import re
@@ -9,13 +9,15 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import within
 from improve.git.repository import SYMLINK, Repository
+from improve.project.scripts import scripts_in
+from improve.project.task_files import TaskFile
+from improve.project.trace import Trace
 from improve.recipe.schema import Recipe
 from improve.workspace.generated import is_virtualenv
 
-_WORD = re.compile(r"""[^\s'"`;|&()<>=:,]+""")
-_RUNNERS = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
-    ("npm", "pnpm", "yarn", "bun"), "package.json"
-)
+# What may be a path, in text of any language.
+_PATH = re.compile(r"""[^\s'"`;|&()<>=:,]+""")
+_HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/)")
 _COMMON_NAMES = {
     "__init__",
     "benchmarks",
@@ -32,18 +34,18 @@ _LARGEST_SCRIPT = 200_000
 
 
 def own_packages(repository: Repository, files: Mapping[str, object]) -> list[str]:
-    """The Python packages that this project provides, by the names that it is imported under."""
+    """List the Python packages that this project provides, by the names that import them."""
     layout = re.compile(
         rf"{re.escape(repository.prefix)}(?:(?:src/|lib/)?(\w+)/__init__|src/(\w+))\.py"
     )
-    names = {match[1] or match[2] for path in files if (match := layout.fullmatch(path))}
+    names = {match[1] or match[2] for match in map(layout.fullmatch, files) if match}
     return sorted(names - _COMMON_NAMES - sys.stdlib_module_names)
 
 
 def tripwire(
     home: Path, checkout: Path, environments: list[str], packages: list[str]
 ) -> dict[str, str]:
-    """The variables that arm `inject/sitecustomize.py`."""
+    """Give the variables that make `inject/sitecustomize.py` note an import of a wrong copy."""
     (home / "stray").unlink(missing_ok=True)
     return {
         "IMPROVE_STRAY_HOME": str(home),
@@ -54,6 +56,7 @@ def tripwire(
 
 
 def tripped(home: Path) -> str | None:
+    """Describe the wrong copy that the last measurement imported, if it did."""
     try:
         kind, _, file = os.fsdecode((home / "stray").read_bytes()).partition(" ")
     except FileNotFoundError:
@@ -64,54 +67,86 @@ def tripped(home: Path) -> str | None:
             "Install this one with `pip install -e .`"
         )
     return (
-        f"it imported {file} from your checkout, not from the workspace, so no change would be measured. "
-        "Activate the project's environment and call its Python by name, without a path; or use --in-place"
+        f"it imported {file} from your checkout, not from the workspace, so no change would be "
+        "measured. Activate the project's environment and call its Python by name, without a "
+        "path; or use --in-place"
     )
 
 
 def refuse_paths_to_the_checkout(
     recipe: Recipe, repository: Repository, root: Path, files: Mapping[str, tuple[str, str]]
 ) -> None:
-    """Stop at an absolute path to tracked files: in a command, a script that it names, `env` or a link."""
-    for where, text in _texts(recipe, root / repository.prefix):
+    """Stop at an absolute path to tracked files: in a command, what it runs, `env` or a link."""
+
+    def is_tracked_in_checkout(path: Path) -> bool:
+        inside = within(path, repository.root)
+        if inside is None:
+            return False
+        is_folder = inside == "." or any(name.startswith(f"{inside}/") for name in files)
+        return is_folder or inside in files
+
+    for where, text in _texts(recipe, _WorkspaceFiles(root, list(files)), repository.prefix):
         for path in _absolute_paths(text, repository.root):
-            inside = within(Path(path), repository.root)
-            if inside is not None and _is_tracked(inside, files):
+            if is_tracked_in_checkout(Path(path)):
                 raise ImproveError(
-                    f"{where} names {path}, which is in your checkout. Attempts are made in a separate workspace, "
-                    "so none would be measured. Use a relative path, or run with --in-place."
+                    f"{where} names {path}, which is in your checkout. Attempts are made in a "
+                    "separate workspace, so none would be measured. Use a relative path, or run "
+                    "with --in-place."
                 )
-    for path in (path for path, (mode, _) in files.items() if mode == SYMLINK):
-        inside = within(root / path, repository.root)
-        if inside is not None and _is_tracked(inside, files):
+    for path, (mode, _) in files.items():
+        if mode == SYMLINK and is_tracked_in_checkout(root / path):
             raise ImproveError(
-                f"The link {path} leads to your checkout, so the workspace would measure the wrong files. "
-                "Commit it as a relative link, or run with --in-place."
+                f"The link {path} leads to your checkout, so the workspace would measure the "
+                "wrong files. Commit it as a relative link, or run with --in-place."
             )
 
 
-def _is_tracked(path: str, files: Mapping[str, object]) -> bool:
-    return path == "." or path in files or any(name.startswith(f"{path}/") for name in files)
+class _WorkspaceFiles:
+    """The files on disk that may be scripts, including those that git does not track."""
+
+    def __init__(self, root: Path, tracked: list[str]) -> None:
+        self._root = root
+        self.paths = tracked
+
+    def __contains__(self, path: str) -> bool:
+        file = self._root / path
+        if not os.path.isfile(file) or is_virtualenv(file.parent.parent):
+            return False
+        return os.access(file, os.R_OK) and file.stat().st_size < _LARGEST_SCRIPT
+
+    def read(self, path: str) -> bytes | None:
+        return (self._root / path).read_bytes() if path in self else None
 
 
-def _texts(recipe: Recipe, folder: Path) -> Iterator[tuple[str, str]]:
+def _texts(recipe: Recipe, files: _WorkspaceFiles, prefix: str) -> Iterator[tuple[str, str]]:
+    """Yield each text in which a path could lead a command astray, after what to call it."""
     for name, value in recipe.env.items():
         yield f"The variable {name}", value
     for command in recipe.all_commands:
         yield f"The command `{command}`", command
-        for word in _WORD.findall(command):
-            script = folder / _RUNNERS.get(word, word)
-            small = os.path.isfile(script) and script.stat().st_size < _LARGEST_SCRIPT
-            if small and not is_virtualenv(script.parent.parent):
-                yield _RUNNERS.get(word, word), os.fsdecode(script.read_bytes())
+    trace = Trace(files, into_timed=True)
+    trace.follow_all(recipe.all_commands, prefix, recipe.env)
+    for path, text in _executed(trace):
+        yield path.removeprefix(prefix), text
+
+
+def _executed(trace: Trace) -> Iterator[tuple[str, str]]:
+    """Yield the code that the commands run, after its file. A log or a data file is none."""
+    for path in sorted(trace.scripts | trace.outside_scripts):
+        yield path, os.fsdecode(trace.files.read(path) or b"")
+    for path, name in sorted(trace.package_scripts):
+        yield path, scripts_in(trace.text(path)).get(name, "")
+    for (path, just), calls in trace.goals.items():
+        tasks = TaskFile(os.fsdecode(trace.files.read(path) or b""), just)
+        for goals in calls:
+            yield path, "\n".join(line for _, line in tasks.lines(goals))
 
 
 def _absolute_paths(text: str, checkout: Path) -> Iterator[str]:
-    for rest in re.finditer(
-        rf"(?<![\w./]){re.escape(str(checkout))}(?![\w.-])(/{_WORD.pattern})?", text
-    ):
-        yield rest[0]  # found this way, the checkout's own path may hold spaces
-    for word in _WORD.findall(text):
-        word = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: os.path.expanduser("~"), word)
-        if word.startswith("/") and "\0" not in word and f"{word} " not in str(checkout):
-            yield word
+    # The checkout's own path may hold spaces, so it is looked for as a whole.
+    in_checkout = rf"(?<![\w./]){re.escape(str(checkout))}(?![\w.-])(?:/{_PATH.pattern})?"
+    yield from re.findall(in_checkout, text)
+    for word in _PATH.findall(text):
+        path = _HOME.sub(lambda _: os.path.expanduser("~"), word)
+        if path.startswith("/") and "\0" not in path and f"{path} " not in str(checkout):
+            yield path

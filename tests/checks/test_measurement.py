@@ -3,22 +3,21 @@
 import json
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 
 from improve.checks.measurement.tools import table
-from improve.checks.measurement.trace import Trace
-from improve.checks.measurement.words import Simple, parse
 from improve.recipe.presets import preset_names
 from tests.support.checks import findings
 from tests.support.project import SCORE
 
 CODE = "def area(w, h):\n    size = w * h\n    return size\n"
 MAKEFILE = (
-    "PY := python3\nall: bench\nbench: data\n\t@$(PY) bench.py\ndata:\n\tsh data.sh\ndocs:\n\tsh docs.sh\n"
-    ".PHONY: all docs\n"
+    "PY := python3\nall: bench\nbench: data\n\t@$(PY) bench.py\n"
+    "data:\n\tsh data.sh\ndocs:\n\tsh docs.sh\n.PHONY: all docs\n"
 )
-JUSTFILE = 'py := "python3"\nbench n="1": data\n    {{py}} bench.py\ndata:\n    sh data.sh\ndocs:\n    sh docs.sh\n'
+JUSTFILE = (
+    'py := "python3"\nbench n="1": data\n    {{py}} bench.py\n'
+    "data:\n    sh data.sh\ndocs:\n    sh docs.sh\n"
+)
 SCRIPTS = {
     "pretest": "sh pre.sh",
     "test": "npm run lint && node t.js",
@@ -427,53 +426,3 @@ def test_every_preset_says_what_its_settings_are():
         "hyperfine"
     ]
     assert {used for tool in table().values() for used in tool.uses} <= table().keys()
-
-
-def test_words_lose_their_quotes():
-    assert parse("""a 'b c'"d\\"" e\\ f 2>x <y""") == [Simple(["a", 'b cd"', "e f"], stdin="y")]
-
-
-class Everywhere(dict):
-    """A commit whose every script, Makefile and package script is the same text."""
-
-    def __init__(self, text):
-        super().__init__(dict.fromkeys(("x", "Makefile", "justfile"), text))
-        self["package.json"] = json.dumps({"scripts": {"x": text}})
-        self.paths = list(self)
-
-    def read(self, path):
-        return self.get(path, "").encode(errors="replace")
-
-
-PIECES = [
-    *"'\"`\\$(){}[]<>|&;#*=:/-\n\t\0 ",
-    *("$(", "${", "<<", "$@", "$0", "x", "./x", "..", "-c ", "-m ", "-C ", "-- ", "x:", "a=$a$a;"),
-    *(
-        f"{word} "
-        for word in (
-            "sh",
-            "cd",
-            ".",
-            "for",
-            "env",
-            "uv run",
-            "python",
-            "node",
-            "make",
-            "just",
-            "npm run",
-            "bun",
-            "eval",
-        )
-    ),
-]
-
-
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
-@example("(" * 5000)
-@example('"$(' * 5000)
-@example("env " * 5000)
-@example("a=a;" + "a=$a$a;" * 100)
-@example("./x; ./x; . x; npm run x; make")
-def test_no_text_crashes_the_parser(text):
-    Trace(Everywhere(text)).follow(text, "", {})

@@ -1,4 +1,4 @@
-"""A user's own patterns, with a preset's help when the command names its tool. The tool replays captured output."""
+"""A user's own patterns, with a preset's help. The tool replays captured output."""
 
 import json
 
@@ -18,7 +18,8 @@ def measure(project):
         program = project.outside / block["command"].split()[0]
         program.write_text(f"#!/bin/sh\ncat {CAPTURED / case}; exit {CASES[case]['exit']}\n")
         program.chmod(0o755)
-        recipe = f"goal: {goal}\nenv: {{PATH: '{project.outside}:$PATH'}}\nmeasure:\n  {json.dumps(block)}\n"
+        env = f"{{PATH: '{project.outside}:$PATH'}}"
+        recipe = f"goal: {goal}\nenv: {env}\nmeasure:\n  {json.dumps(block)}\n"
         project.write({"r.yaml": recipe})
         return project.improve("measure", "r.yaml", *flags)
 

@@ -1,7 +1,8 @@
-"""Real output of real tools, read by their presets. `captured/PRESET/cases.jsonl` holds the right answers.
+"""Real output of real tools, read by their presets.
 
-`"expect": null` means that the tool did not really measure, so there must be no reading. A case with `format` is
-a report file. The metrics under `absent` must have no value.
+`captured/PRESET/cases.jsonl` holds the right answers. `"expect": null` means that the tool did not
+really measure, so there must be no reading. A case with `format` is a report file. The metrics
+under `absent` must have no value.
 """
 
 import json

@@ -35,7 +35,10 @@ def test_a_report_that_is_cut_short_or_of_another_format_gives_no_reading(parse,
 def test_coverage_means_lines(parse):
     totals = {"covered_lines": 1, "num_statements": 4, "percent_covered": 12.5}
     assert parse("coverage-json", {"totals": totals}) == {"coverage": 25, "statements": 4}
-    twice = "SF:a\nDA:1,1\nDA:2,0\nLF:2\nLH:1\nend_of_record\nSF:a\nDA:1,0\nDA:2,3\nLF:2\nLH:1\nend_of_record\n"
+    twice = (
+        "SF:a\nDA:1,1\nDA:2,0\nLF:2\nLH:1\nend_of_record\n"
+        "SF:a\nDA:1,0\nDA:2,3\nLF:2\nLH:1\nend_of_record\n"
+    )
     assert parse("lcov", twice) == {"coverage": 100, "statements": 2}
 
 
@@ -62,7 +65,8 @@ def test_sarif_levels(parse):
         ("junit", '<!DOCTYPE a [<!ENTITY b "c">]><testsuite><testcase name="&b;"/></testsuite>'),
         (
             "junit",
-            '<testsuites><testsuite errors="1"/><testsuite><testcase name="a"/></testsuite></testsuites>',
+            '<testsuites><testsuite errors="1"/>'
+            '<testsuite><testcase name="a"/></testsuite></testsuites>',
         ),
         ("ruff-json", [{"code": "invalid-syntax"}]),
         ("sarif", {"runs": [{"invocations": [{"executionSuccessful": False}], "results": []}]}),

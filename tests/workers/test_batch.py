@@ -12,7 +12,7 @@ SETTINGS = '[lint]\nselect = ["F401", "F541", "E711", "W292"]\n'
 
 
 def play(rules, fails, unsafe=(), returning=()):
-    """The batches that were tried, and the rules that are left. Fixing never clears a `returning` rule."""
+    """Give the batches tried, and the rules left. Fixing never clears a `returning` rule."""
     left, earlier, batches = list(rules), [], []
     while batch := next_batch(left, unsafe, earlier, 3):
         verdict = "revert" if fails(set(rules) - set(left) | set(batch)) else "keep"

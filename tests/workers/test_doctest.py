@@ -77,7 +77,8 @@ def test_examples_that_fail_hang_vary_or_leave_something_behind_are_left_out(emp
 
 def test_the_projects_pytest_settings_are_honoured(empty):
     settings = (
-        "[pytest]\ndoctest_optionflags = NORMALIZE_WHITESPACE ALLOW_UNICODE\nfilterwarnings = error\n"
+        "[pytest]\ndoctest_optionflags = NORMALIZE_WHITESPACE ALLOW_UNICODE\n"
+        "filterwarnings = error\n"
         "python_files = check_*.py\ntestpaths = test\npythonpath = src\naddopts = -x\n"
     )
     source = [
@@ -115,7 +116,7 @@ def test_the_projects_pytest_settings_are_honoured(empty):
 def test_with_nothing_to_add_it_is_exhausted_without_starting_pytest(
     empty, monkeypatch, files, reason
 ):
-    monkeypatch.delattr("improve.workers.fixers.doctest.Rehearsal")
+    monkeypatch.delattr("improve.workers.fixers.doctest.ExampleTrial")
     empty.commit(PROJECT | {"shop/a.py": GOOD, "shop/b.py": "def b():\n    return 1\n"} | files)
     run = cover(empty)
     assert (run.attempts, run.json["stop"]) == ([], "exhausted")

@@ -1,4 +1,7 @@
-"""The tests that use `js` need Node, and IMPROVE_TEST_JS naming a node_modules folder with ESLint and Biome."""
+"""The ESLint and Biome workers.
+
+Tests that use `js` need Node, and IMPROVE_TEST_JS naming a node_modules folder with both tools.
+"""
 
 import json
 import os
@@ -7,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from improve.workers.fixers.calls import find_call
 from improve.workers.fixers.eslint import ESLint, edited
-from improve.workers.fixers.node import never_downloading, with_scripts
-from improve.workers.fixers.rules import Edit
+from improve.workers.fixers.invocation import find_invocation
+from improve.workers.fixers.node import never_downloading
+from improve.workers.fixers.rules import TextEdit
 
 RULES = {
     "no-var": "error",
@@ -19,9 +22,8 @@ RULES = {
     "eqeqeq": "error",
     "quotes": "warn",
 }
-ESLINT = {
-    "eslint.config.mjs": f'export default [{{ ignores: ["*.mjs"] }}, {{ rules: {json.dumps(RULES)} }}];\n'
-}
+CONFIG = f'export default [{{ ignores: ["*.mjs"] }}, {{ rules: {json.dumps(RULES)} }}];\n'
+ESLINT = {"eslint.config.mjs": CONFIG}
 LET = "let a = 1;\nlet b = 2;\nexport const c = a + b;\n"
 
 
@@ -165,6 +167,9 @@ def test_npx_is_not_allowed_to_fetch_a_missing_tool(js):
     [
         ("DEBUG=eslint:eslint npx --no-install eslint .", "npx --no-install eslint"),
         ("make gen && npx -y eslint@9 src | tail", "npx --no-install eslint@9"),
+        ("bun x eslint", "bun x --no-install eslint"),
+        ("pnpx eslint@9 .", "pnpm exec eslint"),
+        ("if A='b c' eslint .; then echo eslint passed; fi", "A='b c' eslint"),
         ("bunx eslint", "bunx --no-install eslint"),
         ("pnpm dlx eslint@9 .", "pnpm exec eslint"),
         (
@@ -174,18 +179,9 @@ def test_npx_is_not_allowed_to_fetch_a_missing_tool(js):
     ],
 )
 def test_the_measurements_launcher_is_kept_but_may_not_download(command, program):
-    assert never_downloading(find_call(command, ESLint.pattern).program, "eslint") == program
-
-
-def test_a_script_stands_for_its_text(empty):
-    empty.write(
-        {"package.json": json.dumps({"scripts": {"lint": "yarn lint:js", "lint:js": "eslint src"}})}
-    )
-    assert (
-        with_scripts("npm run lint -- --quiet; npm ci", empty.root) == "eslint src --quiet; npm ci"
-    )
+    assert never_downloading(find_invocation(command, ESLint.pattern).program, "eslint") == program
 
 
 def test_edits_that_touch_wait_and_a_byte_order_mark_can_go():
-    assert edited("abcd", [Edit(2, 3, "y"), Edit(0, 2, "x")]) == "xcd"
-    assert edited("\ufeff😀\r\nb", [Edit(-1, 0, ""), Edit(4, 5, "c")]) == "😀\r\nc"
+    assert edited("abcd", [TextEdit(2, 3, "y"), TextEdit(0, 2, "x")]) == "xcd"
+    assert edited("\ufeff😀\r\nb", [TextEdit(-1, 0, ""), TextEdit(4, 5, "c")]) == "😀\r\nc"

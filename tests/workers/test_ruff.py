@@ -100,6 +100,7 @@ def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
             "python -m ruff check .",
         ),
         (".venv/bin/ruff check \\\n --isolated # all", ".venv/bin/ruff check --isolated"),
+        ("bash -c 'set -o pipefail; ruff check src | tail'", "ruff check src"),
         ("make lint", "ruff check"),
     ],
 )

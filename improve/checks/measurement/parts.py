@@ -1,4 +1,4 @@
-"""One tool's part of a file that several share."""
+"""Reads one tool's part of a file that several share."""
 
 import configparser
 import json
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from improve.text import decode
+
 if sys.version_info >= (3, 11):
     import tomllib
 else:
@@ -16,23 +18,21 @@ else:
 Key = tuple[str, ...]
 
 
-class Unreadable(Exception):
-    pass
+class UnreadableSettings(Exception):
+    """A settings file does not parse."""
 
 
 def select(path: str, content: bytes | None, keys: list[Key]) -> dict[Key, Any]:
-    """Every value at or below these keys, which may hold wildcards. Layout and comments do not count."""
+    """Give every value at or below these keys, which may hold wildcards."""
     try:
-        data = _load(path, content.decode("utf-8-sig", "replace")) if content is not None else {}
-        return {
-            key: value
-            for key, value in _leaves(data, ())
-            if any(
-                len(key) >= len(wanted) and all(map(fnmatchcase, key, wanted)) for wanted in keys
-            )
-        }
+        data = {} if content is None else _load(path, decode(content))
+        return {key: value for key, value in _leaves(data, ()) if _is_below(key, keys)}
     except (ValueError, configparser.Error, RecursionError) as error:
-        raise Unreadable from error
+        raise UnreadableSettings from error
+
+
+def _is_below(key: Key, keys: list[Key]) -> bool:
+    return any(len(key) >= len(outer) and all(map(fnmatchcase, key, outer)) for outer in keys)
 
 
 def _load(path: str, text: str) -> Any:
@@ -41,38 +41,44 @@ def _load(path: str, text: str) -> Any:
     if path.endswith(".json"):
         return json.loads(text)
     if path.endswith(".mod"):
-        directives = re.findall(
-            r"^[ \t]*(\w+)[ \t]*(\([^)]*\)|.*)", re.sub(r"//.*", "", text), re.MULTILINE
-        )
-        return {
-            name: [rest.split() for other, rest in directives if other == name]
-            for name in dict(directives)
-        }
+        return _go_mod(text)
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     parser.read_string(text)
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
+def _go_mod(text: str) -> dict[str, list[list[str]]]:
+    """Read a go.mod: by directive, the words of each of its uses."""
+    code = re.sub(r"//.*", "", text)
+    directives: dict[str, list[list[str]]] = {}
+    for name, rest in re.findall(r"^[ \t]*(\w+)[ \t]*(\([^)]*\)|.*)", code, re.MULTILINE):
+        directives.setdefault(name, []).append(rest.split())
+    return directives
+
+
 def _leaves(data: Any, key: Key) -> Iterator[tuple[Key, Any]]:
-    """An empty table is a value: a bare [tool.ruff] cuts its folder off from the settings above."""
+    """Yield each value with its whole key.
+
+    An empty table is a value: a bare [tool.ruff] cuts its folder off from the settings above.
+    """
     if isinstance(data, dict) and data:
         for name, value in data.items():
             yield from _leaves(value, (*key, name))
     elif isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
-        for number, item in enumerate(
-            data
-        ):  # the place in the list goes last, so that `bin.test` finds it
-            yield from (((*inner, f"#{number}"), value) for inner, value in _leaves(item, key))
+        for number, item in enumerate(data):
+            for inner, value in _leaves(item, key):
+                # The place in the list goes last, so that `bin.test` finds it.
+                yield (*inner, f"#{number}"), value
     else:
         yield key, data
 
 
 def line_of(content: bytes, key: Key) -> int:
-    """The line that names the most of the key, each word after the one before."""
-    text, at = content.decode("utf-8", "replace"), 0
+    """Find the line that names the most of the key, each word after the one before."""
+    text = decode(content)
+    at = 0
     for word in key:
-        if found := re.compile(
-            rf"""(?:^|[\[."'{{,])[ \t]*({re.escape(word)})(?![\w-])""", re.MULTILINE
-        ).search(text, at):
+        name = re.compile(rf"""(?:^|[\[."'{{,])[ \t]*{re.escape(word)}(?![\w-])""", re.MULTILINE)
+        if found := name.search(text, at):
             at = found.end()
     return text.count("\n", 0, at) + 1

@@ -1,4 +1,7 @@
-"""Which rules go together in the next attempt. The journal is the only state, so a resumed run goes on as it would."""
+"""Chooses the rules that go together in the next attempt.
+
+The journal is the only state, so a resumed run goes on as it would have.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -15,7 +18,7 @@ def rules_of(target: str | None) -> list[str]:
 
 
 def set_aside(earlier: Sequence[Iteration]) -> set[str]:
-    """The rules that failed alone. What salvage left of one would fail any batch that it joined."""
+    """Find the rules that failed alone. What salvage left of one would fail any batch."""
     failed = [rules_of(it.target) for it in earlier if _failed(it)]
     return {rules[0] for rules in failed if len(rules) == 1}
 
@@ -23,9 +26,10 @@ def set_aside(earlier: Sequence[Iteration]) -> set[str]:
 def next_batch(
     ranked: Sequence[str], unsafe: Collection[str], earlier: Sequence[Iteration], rounds: int
 ) -> list[str]:
-    """Empty when every rule is set aside, or has been applied `rounds` times.
+    """Choose the next rules: none once each is set aside or has been applied `rounds` times.
 
-    That must come: each revert shrinks the next batch, until one is applied or a single rule is set aside.
+    That must come: each revert shrinks the next batch, until one is applied or a single rule is
+    set aside.
     """
     aside = set_aside(earlier)
     applied = Counter(
@@ -34,12 +38,17 @@ def next_batch(
     waiting = [rule for rule in ranked if rule not in aside and applied[rule] < rounds]
     waiting.sort(key=lambda rule: rule in unsafe)
     under_suspicion = _suspects(earlier)
-    if suspects := [rule for rule in waiting if rule in under_suspicion]:
+    suspects = [rule for rule in waiting if rule in under_suspicion]
+    if suspects:
         safe = [rule for rule in suspects if rule not in unsafe]
-        # The last suspect is tried too: the failure may have been a flaky test, or the work of two rules together.
-        return safe if 0 < len(safe) < len(suspects) else suspects[: max(1, len(suspects) // 2)]
+        if 0 < len(safe) < len(suspects):
+            return safe
+        # The last one is tried too: the cause may have been a flaky test, or two rules together.
+        return suspects[: max(1, len(suspects) // 2)]
     # Where many rules are bad, a large batch is sure to fail. This size holds about one of them.
-    return waiting[: max(1, len({*ranked, *applied, *aside}) // max(1, len(aside)))]
+    all_rules = {*ranked, *applied, *aside}
+    size = len(all_rules) // max(1, len(aside))
+    return waiting[: max(1, size)]
 
 
 def _failed(attempt: Iteration) -> bool:
@@ -47,7 +56,7 @@ def _failed(attempt: Iteration) -> bool:
 
 
 def _suspects(earlier: Sequence[Iteration]) -> set[str]:
-    """The last batch that failed, less what has passed since. It holds the fault, so it is never tried whole."""
+    """Give the rules of the last batch that failed, less those that have passed since."""
     suspects: set[str] = set()
     for attempt in earlier:
         rules = set(rules_of(attempt.target))

@@ -1,4 +1,4 @@
-"""ESLint's own fixes. Its command line cannot fix one rule alone, so the edits that it lists are applied here."""
+"""Applies the edits that ESLint lists, since its command line cannot fix one rule alone."""
 
 import codecs
 import json
@@ -6,11 +6,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from improve.text import count
+from improve.text import count, decode
 from improve.workers.base import Job
-from improve.workers.fixers.calls import Call
+from improve.workers.fixers.invocation import Invocation
 from improve.workers.fixers.node import NodeFixer
-from improve.workers.fixers.rules import Edit, Finding, Fixed
+from improve.workers.fixers.rules import Finding, Fixed, TextEdit
 
 # What in the measure command says how to report or fix, which is for us to say.
 _OPTIONS = r"--format|-f|--output-file|-o|--fix-type"
@@ -19,16 +19,19 @@ _BOM = codecs.BOM_UTF8.decode()
 
 
 class ESLint(NodeFixer):
-    name, tool, package = "eslint", "ESLint", "eslint"
+    """The `eslint` worker."""
+
+    name = "eslint"
+    tool = "ESLint"
+    package = "eslint"
     pattern = r"eslint(?:\.js)?"
-    default = Call("eslint", ["."])
+    default = Invocation("eslint", ["."])
 
     def findings(self, job: Job) -> list[Finding]:
         site, call = self.locate(job)
         call = call.without(_OPTIONS, _FLAGS)
-        (report := site.scratch / "eslint.json").unlink(
-            missing_ok=True
-        )  # a file, because plugins print
+        report = site.scratch / "eslint.json"  # a file, because plugins print
+        report.unlink(missing_ok=True)
         ended = site.run(
             f"{call} --format json --output-file {shlex.quote(str(report))}", self.spec.timeout
         )
@@ -43,14 +46,15 @@ class ESLint(NodeFixer):
         ]
 
     def apply(self, job: Job, findings: list[Finding]) -> Fixed:
-        edits: dict[Path, list[Edit]] = {}
+        edits: dict[Path, list[TextEdit]] = {}
         for finding in findings:
             if finding.edit:
                 edits.setdefault(finding.file, []).append(finding.edit)
         output = ""
         for file, its_edits in edits.items():
             try:
-                file.write_bytes(edited(file.read_bytes().decode(), its_edits).encode())
+                source = decode(file.read_bytes(), "utf-8", strict=True)  # with its BOM
+                file.write_bytes(edited(source, its_edits).encode())
                 output += f"{file.name}: {count(len(its_edits), 'edit')}\n"
             except UnicodeError:
                 output += f"{file.name}: left alone, because it is not UTF-8\n"
@@ -59,25 +63,29 @@ class ESLint(NodeFixer):
 
 def _finding(file: Path, message: dict[str, Any]) -> Finding:
     fix = message.get("fix")
+    rule = message.get("ruleId") or "unused-directives"  # the only fixable finding without a rule
     return Finding(
-        rule=message.get("ruleId")
-        or "unused-directives",  # the only fixable finding without a rule
+        rule=rule,
         file=file,
         fix="safe" if fix else "",
         metric="errors" if message["severity"] == 2 else "warnings",
-        edit=Edit(fix["range"][0], fix["range"][1], fix["text"]) if fix else None,
+        edit=TextEdit(fix["range"][0], fix["range"][1], fix["text"]) if fix else None,
     )
 
 
-def edited(source: str, edits: list[Edit]) -> str:
-    """Offsets count UTF-16 units, and a byte order mark is at -1. Of two edits that touch, the later must wait."""
-    shift = int(source.startswith(_BOM))
-    units, pieces, done = source.encode("utf-16-le"), [], -1
+def edited(source: str, edits: list[TextEdit]) -> str:
+    """Apply edits to a file's text. Of two that touch, the later must wait for another pass."""
+    # ESLint's offsets count UTF-16 units, and a byte order mark is at -1.
+    shift = 1 if source.startswith(_BOM) else 0
+    units = source.encode("utf-16-le")
+    pieces: list[bytes] = []
+    done = 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        if (start := edit.start + shift) > done:
-            pieces += [
-                units[2 * max(done, 0) : 2 * start],
-                edit.text.encode("utf-16-le", "surrogatepass"),
-            ]
-            done = edit.end + shift
-    return b"".join([*pieces, units[2 * max(done, 0) :]]).decode("utf-16-le")
+        start = edit.start + shift
+        if start < 0 or (pieces and start <= done):
+            continue
+        pieces.append(units[2 * done : 2 * start])
+        pieces.append(edit.text.encode("utf-16-le", "surrogatepass"))
+        done = edit.end + shift
+    pieces.append(units[2 * done :])
+    return decode(b"".join(pieces), "utf-16-le", strict=True)

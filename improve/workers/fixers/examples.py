@@ -1,4 +1,4 @@
-"""A project's docstring examples, and the test file that runs them. Nothing here runs the project's code."""
+"""Finds docstring examples without running them, and writes the test file that does."""
 
 import ast
 import doctest
@@ -9,9 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-# An example that states a result or asserts. Without one, a docstring would be run and nothing compared.
+from improve.text import decode
+
+# An example that states a result or asserts. Without one, a docstring would compare nothing.
 _WITH_RESULT = re.compile(
-    r"^[ \t]*>>> (?!.*\+SKIP)(?:assert\b|.*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S)",
+    r"^[ \t]*>>> (?!.*\+SKIP)"
+    r"(?:assert\b|.*\n(?:[ \t]*\.\.\.(?!.*\+SKIP).*\n)*[ \t]*(?!>>>|\.\.\.)\S)",
     re.M,
 )
 _PYTEST_FLAGS = ("ALLOW_BYTES", "ALLOW_UNICODE", "NUMBER")  # unknown to doctest itself
@@ -51,12 +54,15 @@ class IgnorePrefixes(doctest.OutputChecker):
 
 @dataclass(frozen=True)
 class Documented:
+    """A module whose docstrings have examples."""
+
     path: str
     module: str
     docstrings: list[str]  # by the names that doctest gives them
     source: str
 
     def is_run_by(self, test_source: str) -> bool:
+        """Say whether a test file already hands this module to doctest."""
         package, _, last = map(re.escape, self.module.rpartition("."))
         named = rf"""import {re.escape(self.module)}(?![.\w])|["']{re.escape(self.module)}["']"""
         imported = re.search(rf"{named}|from {package} import .*\b{last}\b", test_source)
@@ -65,14 +71,8 @@ class Documented:
         )
 
     def test_file(self, docstrings: Sequence[str], flags: Sequence[str]) -> str:
-        known = [
-            f"doctest.{flag}"
-            for flag in flags
-            if flag not in _PYTEST_FLAGS and hasattr(doctest, flag)
-        ] or ["0"]
-        lines = [f"flags = {' | '.join(known)}"]
-        if len(lines[0]) > 75:
-            lines = [f"flags = {known[0]}", *(f"flags |= {flag}" for flag in known[1:])]
+        """Write the test file for these docstrings, under pytest's `doctest_optionflags`."""
+        lines = _flag_lines(flags)
         # One directive that doctest does not know would make the whole module unreadable.
         used = [flag for flag in _PYTEST_FLAGS if re.search(rf"doctest:.*[+-]{flag}", self.source)]
         lines += [f'doctest.register_optionflag("{flag}")' for flag in used]
@@ -80,7 +80,7 @@ class Documented:
         if "ALLOW_BYTES" not in lenient and not re.search(r"""\bu['"]""", self.source):
             lenient = []  # Python 3 prints no u, so only a docstring can hold one
         checker = _CHECKER.format(
-            flags=" with ".join(lenient), letters="".join(map(_PREFIXES.__getitem__, lenient))
+            flags=" with ".join(lenient), letters="".join(_PREFIXES[flag] for flag in lenient)
         )
         return _TEST_FILE.format(
             imports="import re\n" if lenient else "",
@@ -92,43 +92,57 @@ class Documented:
         )
 
 
+def _flag_lines(flags: Sequence[str]) -> list[str]:
+    """Write the code that sets `flags` to those that doctest itself knows."""
+    known = [flag for flag in flags if flag not in _PYTEST_FLAGS and hasattr(doctest, flag)]
+    values = [f"doctest.{flag}" for flag in known] or ["0"]
+    line = f"flags = {' | '.join(values)}"
+    if len(line) <= 75:
+        return [line]
+    return [f"flags = {values[0]}", *(f"flags |= {value}" for value in values[1:])]
+
+
 def documented(folder: Path, path: str) -> Documented | None:
-    """None for a file that has no examples, or is not there to be imported."""
+    """Read a module's examples. None if it has none, or is not there to be imported."""
     try:
-        if b">>> " not in (source := (folder / path).read_bytes()) or not (
-            module := _module_name(folder, path)
-        ):
+        source = (folder / path).read_bytes()
+        module = _module_name(folder, path) if b">>> " in source else None
+        if not module:
             return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             names = list(dict.fromkeys(_docstrings(ast.parse(source), module)))
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
-    return Documented(path, module, names, source.decode(errors="replace")) if names else None
+    return Documented(path, module, names, decode(source)) if names else None
 
 
 def _module_name(folder: Path, path: str) -> str | None:
     parts = path.removesuffix(".py").split("/")
-    packages = (
-        depth
-        for depth in range(len(parts) - 1)
-        if folder.joinpath(*parts[: depth + 1], "__init__.py").exists()
-    )
-    parts = parts[next(packages, int(len(parts) > 1 and parts[0] in ("src", "lib"))) :]
+    parts = parts[_folders_above_the_package(folder, parts[:-1]) :]
     if parts[-1] == "__main__" or not all(part.isidentifier() for part in parts):
         return None
     return ".".join(part for part in parts if part != "__init__")
 
 
+def _folders_above_the_package(top: Path, folders: list[str]) -> int:
+    for depth in range(len(folders)):
+        if top.joinpath(*folders[: depth + 1], "__init__.py").exists():
+            return depth
+    return 1 if folders and folders[0] in ("src", "lib") else 0
+
+
 def _docstrings(node: ast.AST, name: str) -> Iterator[str]:
+    """Yield the names that doctest gives to the docstrings with a result, at or below a node."""
     functions = (ast.FunctionDef, ast.AsyncFunctionDef)
-    if isinstance(node, (ast.Module, ast.ClassDef, *functions)) and _WITH_RESULT.search(
-        ast.get_docstring(node) or ""
-    ):
-        yield name
-    if not isinstance(node, functions):
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, (ast.ClassDef, *functions)):
-                yield from _docstrings(child, f"{name}.{child.name}")
-            elif isinstance(child, ast.stmt | ast.ExceptHandler):
-                yield from _docstrings(child, name)
+    if isinstance(node, (ast.Module, ast.ClassDef, *functions)):
+        docstring = ast.get_docstring(node) or ""
+        if _WITH_RESULT.search(docstring):
+            yield name
+    if isinstance(node, functions):
+        return
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, (ast.ClassDef, *functions)):
+            yield from _docstrings(child, f"{name}.{child.name}")
+        elif isinstance(child, ast.stmt | ast.ExceptHandler):
+            yield from _docstrings(child, name)

@@ -1,6 +1,5 @@
-"""What the JavaScript linters share: running from the project's packages, and fixing in passes."""
+"""Runs a JavaScript linter from the project's own packages, and fixes its findings in passes."""
 
-import json
 import os
 import re
 from abc import abstractmethod
@@ -8,9 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from improve.process import Exit, Site, read_tail
+from improve.project.commands import commands_in
+from improve.project.programs import name_of
+from improve.project.scripts import with_scripts
 from improve.text import one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
-from improve.workers.fixers.calls import Call, find_call
+from improve.workers.fixers.invocation import Invocation, find_invocation
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
 
 _PASSES = 10  # as many as ESLint itself makes
@@ -20,52 +22,55 @@ _OFFLINE = {
     "COREPACK_ENABLE_NETWORK": "0",
     "NO_COLOR": "1",
 }
-_SCRIPT = re.compile(
-    r"\b(?:npm|pnpm|yarn|bun)(?: +(?:run|run-script|-s|--silent))* +([\w:.-]+)(?: +(?:-s|--silent)\b)?(?: +--(?= ))?"
-)
 _MISSING = re.compile(
     r"ENOTCACHED|canceled due to missing packages|Could not find an existing|Command \S+ not found"
 )
 
 
-def with_scripts(command: str, folder: Path) -> str:
-    """The command, with the text of each package.json script in place of its call."""
-    try:
-        scripts = dict(json.loads((folder / "package.json").read_bytes())["scripts"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return command
-    for _ in range(3):  # a script may call another
-        command = _SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), command)
-    return command
-
-
 def never_downloading(program: str, binary: str) -> str:
-    program = re.sub(r"\bDEBUG=\S+ +| +(?:-y|--yes|--no-install)(?= )", "", program)
-    program = re.sub(
-        r"\b(?:(pnpm|yarn) +dlx|pnpx) .*",
-        lambda call: f"{call[1] or 'pnpm'} exec {binary}",
-        program,
-    )
-    return re.sub(r"\b(npx|bunx|bun +x)(?= )", r"\1 --no-install", program)
+    """Rewrite the words that launch a tool, so that they only run a copy that is installed."""
+    typed = [
+        word for command in commands_in(program, substitutions=False) for word in command.typed
+    ]
+    words: list[str] = []
+    for word in typed:
+        previous = name_of(words[-1]) if words else ""
+        if word == "dlx" and previous in ("pnpm", "yarn"):
+            return " ".join([*words, "exec", binary])
+        if name_of(word) == "pnpx":
+            return " ".join([*words, word.removesuffix("pnpx") + "pnpm", "exec", binary])
+        if word in ("-y", "--yes", "--no-install") or word.startswith("DEBUG="):
+            continue
+        words.append(word)
+        if name_of(word) in ("npx", "bunx") or (previous, word) == ("bun", "x"):
+            words.append("--no-install")
+    return " ".join(words)
 
 
 class NodeFixer(RuleFixer):
+    """A fixer whose linter is an npm package."""
+
     package: str
     pattern: str  # of the program's name
     subcommands = ""
-    default: Call
+    default: Invocation  # for when the measure command does not call the tool
 
     @abstractmethod
     def apply(self, job: Job, findings: list[Finding]) -> Fixed:
-        """One pass, which may leave some of them."""
+        """Make one pass of fixes, which may leave some of the findings."""
 
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
-        rules, output = {finding.rule for finding in chosen}, ""
+        rules = {finding.rule for finding in chosen}
+        files = {finding.file for finding in chosen}
+        kinds = {(finding.rule, finding.fix) for finding in chosen}
         waiting = {(finding.rule, finding.file) for finding in fixable if finding.rule not in rules}
-        files, kinds = (
-            {finding.file for finding in chosen},
-            {(finding.rule, finding.fix) for finding in chosen},
-        )
+
+        def is_for_this_attempt(finding: Finding) -> bool:
+            if finding.file not in files or (finding.rule, finding.file) in waiting:
+                return False
+            return finding.fix == "safe" or (finding.rule, finding.fix) in kinds
+
+        output = ""
         for _ in range(_PASSES):
             before = [file.read_bytes() for file in files]
             fixed = self.apply(job, chosen)
@@ -73,41 +78,28 @@ class NodeFixer(RuleFixer):
             if fixed.crash or before == [file.read_bytes() for file in files]:
                 return Fixed(output, fixed.crash)
             try:
-                left = [
-                    f
-                    for f in self.in_scope(job)
-                    if f.file in files and (f.rule, f.file) not in waiting
-                ]
+                chosen = list(filter(is_for_this_attempt, self.in_scope(job)))
             except Unavailable as why:  # the fix broke the tool's own settings
                 return Fixed(output, str(why))
-            if not (chosen := [f for f in left if f.fix == "safe" or (f.rule, f.fix) in kinds]):
+            if not chosen:
                 break
         return Fixed(output)
 
-    def locate(self, job: Job) -> tuple[Site, Call]:
-        """Where and how the measurement calls the tool."""
-        site, command = job.untrusted.adding(_OFFLINE), job.recipe.measure.command
-        call = find_call(
-            expanded := with_scripts(command, site.folder), self.pattern, self.subcommands
-        )
-        for folder in re.findall(
-            r"""(?:^|[;&(\n])\s*cd +["']?([^;&|\n"']+?)["']? *(?=&&|;|\n)""",
-            call.before if call else "",
-        ):
+    def locate(self, job: Job) -> tuple[Site, Invocation]:
+        """Find where and how the measurement calls the tool."""
+        site = job.untrusted.adding(_OFFLINE)
+        command = job.recipe.measure.command
+        written_out = with_scripts(command, site.folder)
+        found = find_invocation(written_out, self.pattern, self.subcommands)
+        call = found or self.default
+        for folder in call.folders:
             if (site.folder / folder).is_dir():
                 site = replace(site, folder=site.folder / folder)
-        if call is None or expanded != command:  # as a package manager does for a script
-            folders = [
-                folder
-                for folder in (site.folder, *site.folder.parents)
-                if folder.is_relative_to(job.root)
-            ]
-            bins = [str(folder / "node_modules" / ".bin") for folder in folders]
-            site = site.adding({"PATH": os.pathsep.join([*bins, site.env["PATH"]])})
-        call = call or self.default
+        if found is None or written_out != command:
+            site = _with_package_programs(site, job.root)
         return site, replace(call, program=never_downloading(call.program, self.name))
 
-    def failure(self, call: Call, ended: Exit, output: Path) -> Unavailable:
+    def failure(self, call: Invocation, ended: Exit, output: Path) -> Unavailable:
         text = read_tail(output)
         said = one_line(text, 200)
         if ended.code in (126, 127) or _MISSING.search(text):
@@ -118,3 +110,10 @@ class NodeFixer(RuleFixer):
         return Unavailable(
             f"`{call}` {ended} without listing findings ({said}). Mend its settings."
         )
+
+
+def _with_package_programs(site: Site, root: Path) -> Site:
+    """Put each node_modules/.bin up to the root on the PATH, as a package manager does."""
+    upward = (site.folder, *site.folder.parents)
+    bins = [str(folder / "node_modules/.bin") for folder in upward if folder.is_relative_to(root)]
+    return site.adding({"PATH": os.pathsep.join([*bins, site.env["PATH"]])})

@@ -1,4 +1,4 @@
-"""Ruff's own fixes."""
+"""Applies Ruff's own fixes."""
 
 import json
 import re
@@ -8,23 +8,30 @@ from improve.process import read_tail
 from improve.project.runtimes import oldest_python
 from improve.text import one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
-from improve.workers.fixers.calls import find_call
+from improve.workers.fixers.invocation import find_invocation
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
 
 _OLDEST_TARGET = (3, 7)
 # What in the measure command says how to report or fix, which is for us to say.
 _OPTIONS = r"--(?:output-format|output-file|(?:extend-)?fixable)|-o"
-_FLAGS = r"--(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes)|--(?:statistics|diff|quiet|silent|exit-.*)|-[qse]"
+_FLAGS = (
+    r"--(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes)"
+    r"|--(?:statistics|diff|quiet|silent|exit-.*)|-[qse]"
+)
+_TARGET_IS_SET = re.compile(r"^linter\.\w*target_version = (?!none|\{)", re.M)
 
 
 def ruff_call(measure_command: str) -> str:
-    """The measurement's own `ruff check`, with its rules and paths, as shell text."""
-    call = find_call(measure_command, "ruff", "check")
+    """Give the measurement's own `ruff check`, with its rules and paths, as shell text."""
+    call = find_invocation(measure_command, "ruff", "check")
     return str(call.without(_OPTIONS, _FLAGS)) if call else "ruff check"
 
 
 class Ruff(RuleFixer):
-    name, tool = "ruff", "Ruff"
+    """The `ruff` worker."""
+
+    name = "ruff"
+    tool = "Ruff"
     _call: str | None = None
 
     def findings(self, job: Job) -> list[Finding]:
@@ -55,24 +62,21 @@ class Ruff(RuleFixer):
         ]
 
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
-        # A rule with nothing to fix now stays on, for what this fix exposes: an import that it leaves unused.
-        others = ",".join(
-            sorted({finding.rule for finding in fixable} - {finding.rule for finding in chosen})
-        )
-        only = f"--unfixable {shlex.quote(others)}" if others else ""
+        # A rule with nothing to fix now stays on, for what this fix exposes, such as an import
+        # that it leaves unused.
+        others = {finding.rule for finding in fixable} - {finding.rule for finding in chosen}
+        only = f"--unfixable {shlex.quote(','.join(sorted(others)))}" if others else ""
         ended = job.untrusted.run(f"{self._call} --fix-only --show-fixes {only}", self.spec.timeout)
-        return Fixed(
-            read_tail(job.untrusted.stdout),
-            f"ruff {ended}" if ended.abnormal or ended.code > 1 else None,
-        )
+        crashed = ended.abnormal or ended.code > 1
+        return Fixed(read_tail(job.untrusted.stdout), f"ruff {ended}" if crashed else None)
 
     def _build_call(self, job: Job) -> str:
         call = ruff_call(job.recipe.measure.command)
         # Ruff reads `requires-python` in pyproject.toml only, and else assumes a recent Python.
-        if (oldest := oldest_python(job.site.folder, job.root)) and "--target-version" not in call:
+        oldest = oldest_python(job.site.folder, job.root)
+        if oldest and "--target-version" not in call:
             job.untrusted.run(f"{call} --show-settings", self.spec.timeout)
-            if not re.search(
-                r"^linter\.\w*target_version = (?!none|\{)", read_tail(job.untrusted.stdout), re.M
-            ):
-                call += " --target-version py{}{}".format(*max(oldest, _OLDEST_TARGET))
+            if not _TARGET_IS_SET.search(read_tail(job.untrusted.stdout)):
+                major, minor = max(oldest, _OLDEST_TARGET)
+                call += f" --target-version py{major}{minor}"
         return f"{call} {'--unsafe-fixes' if self.spec.unsafe else '--no-unsafe-fixes'}"

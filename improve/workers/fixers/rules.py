@@ -1,4 +1,4 @@
-"""A linter's own fixes, one rule per attempt or in batches, the rule with the most first."""
+"""Applies a linter's own fixes, by rule or in batches, starting with the rule that has most."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -14,12 +14,14 @@ from improve.workers.base import Bill, Exhausted, Job, Work
 from improve.workers.fixers import batch
 
 THE_REST = "The rest needs a person or an agent (--worker claude)."
-# One fix can expose more findings of a rule that is done. This bounds two rules that undo each other.
+# A fix can expose more findings of a rule that is done. This bounds rules that undo each other.
 _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Edit:
+class TextEdit:
+    """A stretch of a file, and the text to put in its place."""
+
     start: int
     end: int
     text: str
@@ -27,23 +29,27 @@ class Edit:
 
 @dataclass(frozen=True)
 class Finding:
+    """One message of a linter."""
+
     rule: str
     file: Path
     fix: str  # "safe" or "unsafe"; anything else means that there is none
     title: str = ""
-    metric: str | None = (
-        None  # the count that it is in, for a tool with several: "errors", "warnings" or "infos"
-    )
-    edit: Edit | None = None  # for a tool that cannot be told to fix one rule
+    metric: str | None = None  # for a tool with several counts: "errors", "warnings" or "infos"
+    edit: TextEdit | None = None  # for a tool that cannot be told to fix one rule
 
 
 @dataclass(frozen=True)
 class Fixed:
+    """What a linter printed as it fixed and, if it crashed, how."""
+
     output: str
     crash: str | None = None
 
 
 class RuleFixer(ABC):
+    """A worker that has a linter fix its own findings."""
+
     name: str
     tool: str  # as its makers write it
     reports_cost = True
@@ -53,11 +59,11 @@ class RuleFixer(ABC):
 
     @abstractmethod
     def findings(self, job: Job) -> list[Finding]:
-        """All that the measurement's call reports. Raises `Unavailable` if the tool cannot say."""
+        """List all that the measurement's call reports, or raise `Unavailable`."""
 
     @abstractmethod
     def fix(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
-        """Fix the chosen findings, of one rule or several, and what that exposes. The other fixable ones must wait."""
+        """Fix the chosen findings and what that exposes. The other fixable ones must wait."""
 
     def bill(self, scratch: Path) -> Bill:
         return Bill(0)
@@ -66,21 +72,21 @@ class RuleFixer(ABC):
         findings = self.in_scope(job)
         usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
         fixable = [finding for finding in findings if finding.fix in usable]
-        if not (rules := self._next([f for f in fixable if _counts(f, job)], job.earlier)):
-            raise Exhausted(
-                self._what_remains([f for f in findings if _counts(f, job)], job.earlier)
-            )
+        rules = self._next(_toward_the_goal(fixable, job), job.earlier)
+        if not rules:
+            raise Exhausted(self._what_remains(_toward_the_goal(findings, job), job.earlier))
         chosen = [finding for finding in fixable if finding.rule in rules]
         fixed = self.fix(job, chosen, fixable)
-        title = f" ({chosen[0].title})" if chosen[0].title else ""
-        what = f"{len(rules)} rules ({listing(rules)})" if rules[1:] else rules[0] + title
+        is_batch = len(rules) > 1
+        heading = f"Rules: {', '.join(rules)}\n" if is_batch else ""
         return Work(
-            action=f"Fix {what} in {count(len({finding.file for finding in chosen}), 'file')}",
-            output=f"Rules: {', '.join(rules)}\n" * bool(rules[1:]) + fixed.output,
+            action=_action(chosen, rules),
+            output=heading + fixed.output,
             crash=fixed.crash,
             target=batch.target_of(rules),
-            notes=self._notes(chosen, rules),
+            notes=self._notes(chosen, is_batch),
             trim_to_scope=True,
+            divisible=not is_batch,  # a batch that fails is split by rule, in the next attempts
         )
 
     def _next(self, fixable: list[Finding], earlier: Sequence[Iteration]) -> list[str]:
@@ -92,22 +98,26 @@ class RuleFixer(ABC):
                 return rules
             aside = batch.set_aside(earlier)
             ranked = [rule for rule in ranked if rule in aside]
-        return [rule] if (rule := _choose(ranked, earlier)) else []
+        rule = _choose(ranked, earlier)
+        return [rule] if rule else []
 
-    def _notes(self, chosen: list[Finding], rules: list[str]) -> list[str]:
-        if not (unsafe := Counter(finding.rule for finding in chosen if finding.fix == "unsafe")):
+    def _notes(self, chosen: list[Finding], is_batch: bool) -> list[str]:
+        unsafe = Counter(finding.rule for finding in chosen if finding.fix == "unsafe")
+        if not unsafe:
             return []
-        which = f" ({listing([rule for rule, _ in unsafe.most_common()], 8)})" if rules[1:] else ""
-        return [
-            f"{self.tool} marks {unsafe.total()} of these fixes as unsafe{which}: they may change behaviour."
-        ]
+        note = f"{self.tool} marks {unsafe.total()} of these fixes as unsafe"
+        if is_batch:
+            rules = [rule for rule, _ in unsafe.most_common()]
+            note += f" ({listing(rules, 8)})"
+        return [f"{note}: they may change behaviour."]
 
     def in_scope(self, job: Job) -> list[Finding]:
         findings = self.findings(job)
-        files = {finding.file for finding in findings}
-        allowed = {
-            file for file in files if (path := within(file, job.root)) and job.scope.allows(path)
-        }
+        allowed = set()
+        for file in {finding.file for finding in findings}:
+            path = within(file, job.root)
+            if path and job.scope.allows(path):
+                allowed.add(file)
         return [finding for finding in findings if finding.file in allowed]
 
     def _what_remains(self, findings: list[Finding], earlier: Sequence[Iteration]) -> str:
@@ -115,11 +125,22 @@ class RuleFixer(ABC):
             return f"{self.tool} has nothing to fix within the scope."
         unsafe = 0 if self.spec.unsafe else sum(finding.fix == "unsafe" for finding in findings)
         offer = f"`unsafe: true` on the worker would try {unsafe} more. " if unsafe else ""
-        return f"{self.tool} has no more fixes within the scope. {reverted(_culprits(earlier))}{offer}{THE_REST}"
+        # A reverted batch does not show which of its rules was at fault.
+        single_rules = [it for it in earlier if len(batch.rules_of(it.target)) == 1]
+        done = f"{self.tool} has no more fixes within the scope."
+        return f"{done} {reverted(single_rules)}{offer}{THE_REST}"
+
+
+def _action(chosen: list[Finding], rules: list[str]) -> str:
+    files = count(len({finding.file for finding in chosen}), "file")
+    if len(rules) > 1:
+        return f"Fix {len(rules)} rules ({listing(rules)}) in {files}"
+    title = f" ({chosen[0].title})" if chosen[0].title else ""
+    return f"Fix {rules[0]}{title} in {files}"
 
 
 def reverted(earlier: Sequence[Iteration]) -> str:
-    """A sentence and a space, or nothing."""
+    """Name the targets whose last attempt was reverted, in a sentence and a space, or nothing."""
     last_tries = {attempt.target: attempt for attempt in earlier}.values()
     targets = [
         f"{it.target} (improve show {it.iteration})" for it in last_tries if it.verdict == "revert"
@@ -127,22 +148,20 @@ def reverted(earlier: Sequence[Iteration]) -> str:
     return f"Reverted: {listing(targets)}. " if targets else ""
 
 
-def _culprits(earlier: Sequence[Iteration]) -> list[Iteration]:
-    """The attempts at one rule. A reverted batch accuses none of its own."""
-    return [attempt for attempt in earlier if len(batch.rules_of(attempt.target)) == 1]
-
-
-def _counts(finding: Finding, job: Job) -> bool:
-    """Fixing a warning gains nothing toward a goal about errors, and would only be reverted."""
+def _toward_the_goal(findings: list[Finding], job: Job) -> list[Finding]:
+    """Keep the findings that the goal counts. Toward fewer errors, a warning's fix is no gain."""
     goal = job.recipe.goal.metric
-    return finding.metric in (None, goal) or goal not in ("errors", "warnings")
+    if goal not in ("errors", "warnings"):
+        return findings
+    return [finding for finding in findings if finding.metric in (None, goal)]
 
 
 def _choose(ranked: list[str], earlier: Sequence[Iteration]) -> str | None:
-    """The rule to fix next.
+    """Choose the rule to fix next.
 
-    A fix can trade its finding for one of a rule that is still waiting (UP031 writes the `.format` call that
-    UP032 reports), and so gain nothing. Such a rule gets a second chance at the end, if anything was kept since.
+    A fix can trade its finding for one of a rule that is still waiting (UP031 writes the `.format`
+    call that UP032 reports), and so gain nothing. Such a rule gets a second chance at the end, if
+    anything was kept since.
     """
     tried = Counter(attempt.target for attempt in earlier)
     reverted = {attempt.target: attempt for attempt in earlier if attempt.verdict == "revert"}

@@ -1,0 +1,163 @@
+"""How programs read their arguments, above all those that start other programs."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+import regex
+
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")  # of make, just and npm
+
+_SHELL_OPTIONS = ("-o", "+o", "-eo", "-euo", "-euxo")  # these take a value
+_UV_OPTIONS = (
+    "--with --with-requirements --with-editable -p --python --group --extra --package --project "
+    "--from --env-file --directory"
+)
+_NPX_OPTIONS = "-p --package -w --workspace"
+_CONDA_OPTIONS = "-n --name -p --prefix -e"
+# Each runs the rest of its line. Beside it are its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("!", "{", "exec", "command", "nohup", "setsid"), ""),
+    **dict.fromkeys(("cross-env", "taskset", "chrt", "valgrind", "bundle exec"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run"), ""),
+    **dict.fromkeys(("uv run", "uvx", "uv tool run"), _UV_OPTIONS),
+    **dict.fromkeys(("npx", "bunx", "bun x", "npm exec"), _NPX_OPTIONS),
+    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX_OPTIONS),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), _CONDA_OPTIONS),
+    **dict.fromkeys(
+        ("c8", "nyc"), "-r --reporter -x --exclude -n --include -c --config -o --lines"
+    ),
+    "env": "-u --unset -C --chdir",
+    "timeout": "-s --signal -k --kill-after",
+    "time": "-f --format -o --output",
+    "nice": "-n",
+    "stdbuf": "-i -o -e",
+    "sudo": "-u -g",
+    "xargs": "-n -P -I -L -d -a",
+    "perf stat": "-e -r -o --output -x",
+}
+_TAKE_A_NUMBER = ("timeout", "taskset", "chrt")
+# These only print or search their arguments, so a tool's name among them means nothing.
+_START_NOTHING = {
+    *("echo", "printf", "cat", "ls", "wc", "which"),
+    *("grep", "egrep", "rg", "sed", "test", "[", "rm", "git"),
+}
+
+
+@dataclass(frozen=True)
+class InterpreterOptions:
+    """The options of an interpreter that bear on which file it runs, separated by spaces."""
+
+    valued: str = ""  # take a value
+    no_script: str = ""  # after these, no argument is run as a script
+    loads: str = ""  # their value is run too
+
+
+_NODE = InterpreterOptions(
+    valued="--env-file --conditions -C --tsconfig --config --test-reporter-destination",
+    no_script="-e --eval -p --print -c --check --test",
+    loads="-r --require --import --loader --preload",
+)
+_PYTHON = InterpreterOptions(  # with the options of `coverage run` and cProfile
+    valued="-W -X --rcfile --source --omit --include --data-file -o --outfile -s", no_script="-c"
+)
+_OTHER = InterpreterOptions(valued="-I", no_script="-e -E -c -ne -pe")
+INTERPRETERS = {
+    **dict.fromkeys(("node", "nodejs", "tsx", "ts-node", "bun", "deno"), _NODE),
+    **dict.fromkeys(("python", "pypy"), _PYTHON),
+    **dict.fromkeys(("ruby", "perl", "php", "lua", "Rscript", "julia"), _OTHER),
+    **dict.fromkeys(("awk", "gawk"), InterpreterOptions(valued="-F -v", loads="-f")),
+}
+
+
+def name_of(word: str) -> str:
+    """Name a program: `.venv/bin/python3.12` is python, and `@biomejs/biome@2` is biome."""
+    return re.sub(r"(?:(?<=python)|(?<=pypy))[\d.]+$|(?<=.)@.*", "", posixpath.basename(word))
+
+
+def starts_nothing(program: str) -> bool:
+    """Say whether a program is known to treat its arguments as mere text."""
+    return name_of(program) in _START_NOTHING
+
+
+def runs_tool(words: list[str], pattern: str) -> bool:
+    """Say whether a command runs the tool that a pattern names.
+
+    The name may be anywhere, because `docker run IMAGE ruff` and its like are too many to list.
+    What a known wrapper starts is a command of its own.
+    """
+    if starts_nothing(words[0]):
+        return False
+    arguments = [] if unwrap(words) else words[1:]
+    line = " ".join([name_of(words[0]), *arguments])
+    return bool(regex.search(rf"(?<![\w.=-])(?:{pattern})(?![\w./-])", line, timeout=5))
+
+
+def operands(words: list[str], valued: Collection[str] = ()) -> list[str]:
+    """Give the words from the first that is neither an option nor an option's value."""
+    at = 0
+    while at < len(words) and words[at].startswith(("-", "+")) and words[at] != "-":
+        at += 2 if words[at] in valued else 1
+    return words[at:]
+
+
+def positional(words: list[str], valued: Collection[str] = ()) -> list[str]:
+    """Give the words that are no options, for programs that take options anywhere."""
+    return [
+        word
+        for before, word in pairwise(["", *words])
+        if not word.startswith("-") and before not in valued
+    ]
+
+
+def values(words: list[str], options: Collection[str]) -> list[str]:
+    """Give what follows these options, as the next word or after `=`."""
+    found = [word for before, word in pairwise(words) if before in options]
+    for word in words:
+        name, _, value = word.partition("=")
+        if value and name in options:
+            found.append(value)
+    return found
+
+
+def shell_call(arguments: list[str]) -> tuple[str, list[str]]:
+    """Split a shell's arguments into the letters of its flags, and the script with its own."""
+    script = operands(arguments, _SHELL_OPTIONS)
+    options = arguments[: len(arguments) - len(script)]
+    flags = [word[1:] for word in options if re.fullmatch(r"-[a-z]+", word)]
+    return "".join(flags), script
+
+
+def inline_script_at(words: list[str]) -> int | None:
+    """If a command is `sh -c TEXT` or its like, give the index of the text."""
+    if name_of(words[0]) not in SHELLS:
+        return None
+    flags, script = shell_call(words[1:])
+    return len(words) - len(script) if "c" in flags and script else None
+
+
+def unwrap(words: list[str]) -> tuple[str, list[str]] | None:
+    """If a command only starts another, give the folder in which it does, and that command."""
+    for size in (3, 2, 1):
+        wrapper = " ".join([name_of(words[0]), *words[1:size]])
+        if wrapper in _WRAPPERS:
+            return _wrapped(wrapper, words[size:])
+    return None
+
+
+def _wrapped(wrapper: str, arguments: list[str]) -> tuple[str, list[str]]:
+    command = operands(arguments, _WRAPPERS[wrapper].split())
+    options = arguments[: len(arguments) - len(command)]
+    if wrapper == "command" and options:  # `command -v x` runs nothing
+        command = []
+    elif wrapper == "uv run" and "-m" in options:
+        command = ["python", "-m", *command]
+    elif wrapper == "uv run" and command and command[0].endswith(".py"):
+        command = ["python", *command]
+    elif wrapper in _TAKE_A_NUMBER:
+        command = command[1:]
+    folders = values(options, ("-C", "--chdir", "--directory"))
+    return (folders[-1] if folders else "."), command

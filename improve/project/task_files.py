@@ -1,0 +1,117 @@
+"""Reads a Makefile or a justfile, to find the part that some targets depend on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+_ASSIGNMENT = re.compile(r"(?:(?:export|override) +)?([\w.-]+) *(?:::?|[?+!])?= *(.*)")
+_RULE = re.compile(r"(?!(?:alias|set|define|if\w*) )([^\s:#][^:#]*)::?(?![:=])([^;]*);?(.*)")
+_INCLUDE = re.compile(r"(?:-?include|import\??) +(.*)")
+_REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]|\{\{ *([\w-]+) *\}\}")
+_LONGEST_LINE = 20_000  # once its variables are expanded
+
+NumberedLine = tuple[int, str]
+
+
+@dataclass
+class TargetRule:
+    """Targets, their prerequisites, and the commands that make them."""
+
+    targets: list[str]
+    needs: list[str]
+    lines: list[NumberedLine]
+    body: list[str] = field(default_factory=list)
+
+
+class TaskFile:
+    """The rules and variables of a Makefile or, if `just`, of a justfile."""
+
+    def __init__(self, text: str, just: bool) -> None:
+        self.just = just
+        self.variables = {"MAKE": "make", "CURDIR": "."}
+        self.rules: list[TargetRule] = []
+        self.common: list[NumberedLine] = []  # variables and directives, which can reach any rule
+        for number, line in _lines(text):
+            self._add(number, line)
+
+    def _add(self, number: int, line: str) -> None:
+        indents = ("\t", " ") if self.just else ("\t",)
+        if line.startswith(indents) and self.rules:
+            self.rules[-1].lines.append((number, line))
+            self.rules[-1].body.append(line)
+        elif assignment := _ASSIGNMENT.match(line.strip()):
+            name, value = assignment.groups()
+            self.variables[name] = self.expand(value.strip("\"'") if self.just else value)
+            self.common.append((number, line))
+        elif rule := _RULE.match(line):
+            head, prerequisites, command = rule.groups()
+            targets = self.expand(head).lstrip("@").split()
+            if self.just:
+                targets = targets[:1]  # the others are its parameters
+            needs = re.findall(r"[^\s()|]+", self.expand(prerequisites))
+            self.rules.append(TargetRule(targets, needs, [(number, line)], [command]))
+        else:
+            self.common.append((number, line))
+
+    def expand(self, text: str) -> str:
+        """Put the values of variables in their place, which leaves shell text."""
+
+        def value(match: re.Match[str]) -> str:
+            name = match[1] or match[2]
+            return self.variables.get(name, f"${{{name}}}") if name else "$"
+
+        return _REFERENCE.sub(value, text, count=100)[:_LONGEST_LINE].replace("$(shell ", "$(")
+
+    @property
+    def includes(self) -> list[str]:
+        names = []
+        for _, line in self.common:
+            if include := _INCLUDE.match(line):
+                names += self.expand(include[1]).split()
+        return [name.strip("\"'") for name in names]
+
+    def reached(self, goals: list[str]) -> list[TargetRule]:
+        """List the rules that may run for these goals or, with none, for the default one."""
+        targets = [name for rule in self.rules for name in rule.targets]
+        ordinary = [name for name in targets if not name.startswith(".") and "%" not in name]
+        wanted = set(goals or self.variables.get(".DEFAULT_GOAL", "").split() or ordinary[:1])
+        wanted.update(filter(_may_always_apply, targets))
+        wanted.discard(".PHONY")
+        while True:
+            rules = [rule for rule in self.rules if wanted.intersection(rule.targets)]
+            needs = {name for rule in rules for name in rule.needs}
+            if needs <= wanted:
+                return rules
+            wanted |= needs
+
+    def commands(self, goals: list[str]) -> list[str]:
+        """List the commands that may run for these goals. Each has a shell of its own."""
+        commands = []
+        for rule in self.reached(goals):
+            commands += [self.expand(line).lstrip("\t @+-") for line in rule.body]
+        for _, line in self.common:
+            commands += re.findall(r"\$\(shell (.*)\)", line)
+        return commands
+
+    def lines(self, goals: list[str]) -> list[NumberedLine]:
+        """List the lines that these goals depend on."""
+        return sorted(self.common + [line for rule in self.reached(goals) for line in rule.lines])
+
+
+def _may_always_apply(target: str) -> bool:
+    """Say whether a target is a pattern, an unknown variable, or special like `.IGNORE`."""
+    return target.startswith(".") or "%" in target or "$" in target
+
+
+def _lines(text: str) -> Iterator[NumberedLine]:
+    """Join continued lines, and leave out comments and blank lines."""
+    start = 1
+    pending = ""
+    for number, line in enumerate([*text.splitlines(), ""], 1):
+        pending += line.removesuffix("\\")
+        if line.endswith("\\"):
+            continue
+        if pending.strip() and not pending.lstrip().startswith("#"):
+            yield start, pending.rstrip()
+        start = number + 1
+        pending = ""

@@ -1,0 +1,70 @@
+"""Finds how the measure command calls a tool, so that a fixer sees what the measurement sees."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from improve.project.commands import SimpleCommand, commands_in
+from improve.project.programs import inline_script_at, starts_nothing
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A command line that runs a tool. The program and the arguments are shell text."""
+
+    program: str  # with whatever launches it
+    arguments: list[str]
+    folders: list[str] = field(default_factory=list)  # of each `cd` before it
+
+    def __str__(self) -> str:
+        return " ".join([self.program, *self.arguments])
+
+    def without(self, options: str, flags: str) -> "Invocation":
+        """Leave out what two patterns match. An option takes a value, and a flag does not."""
+        kept = []
+        words = iter(self.arguments)
+        for word in words:
+            if re.fullmatch(options, word):
+                next(words, None)
+            elif not re.fullmatch(f"(?:{options})=.*|{flags}", word):
+                kept.append(word)
+        return replace(self, arguments=kept)
+
+
+def find_invocation(text: str, program: str, subcommand: str = "") -> Invocation | None:
+    """Find the last call of a tool in shell text, since an earlier one may only count the files.
+
+    `program` is a pattern for its name, and `subcommand` one for its first argument.
+    """
+    found = None
+    folders: list[str] = []
+    for command in _commands(text):
+        if command.words[0] == "cd":
+            folders += command.words[1:2]
+        elif size := _program_size(command, program, subcommand):
+            found = Invocation(" ".join(command.typed[:size]), command.typed[size:], list(folders))
+    return found
+
+
+def _commands(text: str) -> Iterator[SimpleCommand]:
+    """Yield the commands of shell text, with those of its script in place of `sh -c`."""
+    for command in commands_in(text):
+        inline = inline_script_at(command.words)
+        if inline is None:
+            yield command
+        else:
+            yield from commands_in(command.words[inline])
+
+
+def _program_size(command: SimpleCommand, program: str, subcommand: str) -> int:
+    """Count the words up to and including the tool's name. 0 if the command does not run it."""
+    if starts_nothing(command.words[0]):
+        return 0
+    for size, word in enumerate(command.words, 1):
+        if not re.fullmatch(rf"(?:{program})(?:@\S+)?", posixpath.basename(word)):
+            continue
+        following = command.words[size] if size < len(command.words) else ""
+        if not subcommand or re.fullmatch(subcommand, following):
+            return size
+    return 0
