@@ -1,1 +1,1 @@
-"""From a run to a pull request, and from an open pull request to the next run."""
+"""Turns a run into a pull request, and finds where the next run continues an open one."""

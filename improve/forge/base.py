@@ -1,4 +1,4 @@
-"""What GitHub and GitLab have in common."""
+"""The records and the interface that GitHub and GitLab have in common."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,17 +9,24 @@ from improve.forge.receipt import Receipt
 
 @dataclass(frozen=True)
 class Branch:
+    """A branch on the remote, with improve's record of what it pushed there."""
+
     name: str
     tip: str | None = None  # None if the remote has no such branch
     receipt: Receipt | None = None
 
     @property
     def only_ours(self) -> bool:
-        return self.receipt is not None and self.receipt.only_ours and self.receipt.tip == self.tip
+        """Whether improve made all of its commits, so that replacing them loses nobody's work."""
+        if self.receipt is None:
+            return False
+        return self.receipt.only_ours and self.receipt.tip == self.tip
 
 
 @dataclass(frozen=True)
 class PullRequest:
+    """A pull request as the forge has it. `base` is a branch, and `head` a commit."""
+
     is_open: bool
     base: str
     head: str
@@ -29,7 +36,9 @@ class PullRequest:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Submission:
+    """What a pull request is to be opened or updated with."""
+
     branch: str
     base: str
     title: str
@@ -41,18 +50,23 @@ Push = Callable[[Sequence[str]], str]  # from push options to what the remote sa
 
 
 class Forge(Protocol):
-    noun: str
+    """A service that hosts pull requests."""
+
+    noun: str  # what it calls one
 
     def requests(self, branch: Branch) -> list[PullRequest]:
-        """Those made from this repository's branch, open or not."""
+        """List the pull requests made from this repository's branch, open or not."""
 
     def excess(self, body: str) -> int:
-        """By how much a body is too long."""
+        """Return by how much a body is too long."""
 
-    def is_stale(self, existing: PullRequest, proposal: Proposal) -> bool:
+    def is_stale(self, existing: PullRequest, submission: Submission) -> bool:
         """Whether the text needs an update, though the branch does not."""
 
     def submit(
-        self, proposal: Proposal, existing: PullRequest | None, push: Push | None
+        self, submission: Submission, existing: PullRequest | None, push: Push | None
     ) -> str | None:
-        """Push, if there is anything to push, and open or update the request. Returns its address, if known."""
+        """Push, if there is anything to push, and open or update the request.
+
+        Returns its address, if known.
+        """

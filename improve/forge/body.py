@@ -1,4 +1,4 @@
-"""The title and the body. They describe the whole pull request, and leave room for what people add."""
+"""Writes a pull request's title and body, which cover all its runs and keep what people add."""
 
 import itertools
 import math
@@ -9,86 +9,99 @@ from dataclasses import dataclass
 from improve.errors import ImproveError
 from improve.forge.base import PullRequest
 from improve.forge.receipt import Receipt, Share
+from improve.recipe.schema import Kind
 from improve.record.history import History
 from improve.report import markdown
 from improve.report.escape import code_span, for_commit, for_markdown
 from improve.text import count, printable, quantity
 
-_BEGIN = "<!-- improve:begin (rewritten by each run; add your own text above this line or below the last) -->"
+_BEGIN = (
+    "<!-- improve:begin "
+    "(rewritten by each run; add your own text above this line or below the last) -->"
+)
 _END = "<!-- improve:end -->"
-# If a person deleted a marker, what follows it is theirs: a match never reaches from one beginning past the next.
+# If a person deleted a marker, what follows it is theirs. So a match never reaches from one
+# beginning past the next.
 _OURS = re.compile(rf"<!-- improve:begin (?:(?!<!-- improve:begin ).)*?{_END}", re.DOTALL)
 _VALUE = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?%?"
-_MOST_ROWS, _MOST_NOTES, _LEAST_REPORT = 30, 20, 4000
+_LONGEST_TITLE = 256
+_MOST_ROWS = 30
+_MOST_NOTES = 20
+_LEAST_REPORT = 4000  # bytes
 
 
 @dataclass(frozen=True)
-class Story:
+class Facts:
+    """What the title and the body are written from."""
+
     history: History  # of the latest run
     receipt: Receipt
     folder: str
-    doubt: str = (
-        ""  # why the first baseline is no longer what the pull request is to be compared with
-    )
+    caveat: str = ""  # why the pull request can no longer be compared with its first baseline
 
     def value(self, number: float) -> str:
         return quantity(self.history.recipe.goal.metric, number)
 
     @property
     def subject(self) -> str:
-        where = " ".join(filter(None, [self.folder.rstrip("/"), *self.history.started.narrowed]))
-        where = f" in {for_commit(where, 80)}" if where else ""
-        return for_commit(self.history.recipe.goal.metric, 60) + where
+        """Such as "coverage in src"."""
+        metric = for_commit(self.history.recipe.goal.metric, 60)
+        places = [self.folder.rstrip("/"), *self.history.started.narrowed]
+        where = " ".join(filter(None, places))
+        return f"{metric} in {for_commit(where, 80)}" if where else metric
+
+    @property
+    def baseline(self) -> str:
+        return self.value(self.receipt.shares[0].before)
 
     @property
     def claim(self) -> str:
-        change = " to" if self.doubt else f": {self.value(self.receipt.shares[0].before)} →"
-        return f"{change} {self.value(self.receipt.shares[-1].after)}"
+        """The numbers that follow the subject."""
+        after = self.value(self.receipt.shares[-1].after)
+        return f" to {after}" if self.caveat else f": {self.baseline} → {after}"
 
     @property
     def headline(self) -> str:
-        task = self.history.task
-        return for_commit(task.title, 200) if task else f"Improve {self.subject}{self.claim}"
+        return _HEADLINES[self.history.recipe.kind](self)
 
 
-def title(story: Story, existing: PullRequest | None) -> str:
-    """A person's words stay. Our numbers among them are brought up to date."""
+_HEADLINES: dict[Kind, Callable[[Facts], str]] = {
+    "metric": lambda facts: f"Improve {facts.subject}{facts.claim}",
+    "task": lambda facts: for_commit(facts.history.recipe.objective, 200),
+}
+
+
+def title(facts: Facts, existing: PullRequest | None) -> str:
+    """Write the title. In an existing one, only our numbers are brought up to date."""
     if not (existing and existing.title):
-        return story.headline
-    ours = rf"(?<={re.escape(story.subject)})(?:: {_VALUE} →| to) {_VALUE}"
-    if not re.search(
-        ours, existing.title
-    ):  # reworded, so only the baseline tells our numbers from theirs
-        ours = rf":? {re.escape(story.value(story.receipt.shares[0].before))} → {_VALUE}"
-    return re.sub(ours, story.claim, existing.title, count=1)[:256]
+        return facts.headline
+    numbers = rf"(?<={re.escape(facts.subject)})(?:: {_VALUE} →| to) {_VALUE}"
+    if not re.search(numbers, existing.title):
+        # A person has reworded it, so only the baseline tells our numbers from theirs.
+        numbers = rf":? {re.escape(facts.baseline)} → {_VALUE}"
+    return re.sub(numbers, facts.claim, existing.title, count=1)[:_LONGEST_TITLE]
 
 
-def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int]) -> str:
-    old = existing.body if existing else ""
-    ours = _OURS.search(old)
-    above, below = (
-        (old[: ours.start()], old[ours.end() :]) if ours else (old + "\n\n" * bool(old), "")
-    )
+def body(facts: Facts, existing: PullRequest | None, excess: Callable[[str], int]) -> str:
+    """Write the body, with as much of the latest run's report as the forge has room for."""
+    above, below = _around_our_text(existing.body if existing else "")
 
     def whole(*parts: str) -> str:
+        text = printable(_paragraphs(*parts)).strip()
         # A patch in the report is quoted as it is, and may hold our markers.
-        text = (
-            printable("\n\n".join(filter(None, parts)))
-            .strip()
-            .replace("<!-- improve:", "<!-- improve\u2060:")
-        )
+        text = text.replace("<!-- improve:", "<!-- improve\u2060:")
         return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
 
-    overview = _overview(story)
-    room = markdown.GITHUB_LIMIT - len(whole(overview).encode()) - 2
+    overview = _overview(facts)
+    room = markdown.GITHUB_LIMIT - len(whole(overview).encode()) - len("\n\n")
     while room >= _LEAST_REPORT:
-        text = whole(overview, report := markdown.report(story.history, limit=room))
+        report = markdown.report(facts.history, limit=room)
+        text = whole(overview, report)
         if excess(text) <= 0:
             return text
         room = min(room, len(report.encode())) * 4 // 5
-    text = whole(
-        f"{for_markdown(story.headline)}. There is no room for the report; `improve report` prints it."
-    )
+    headline = for_markdown(facts.headline)
+    text = whole(f"{headline}. There is no room for the report; `improve report` prints it.")
     if excess(text) > 0:
         raise ImproveError(
             "The description is full of text that is not improve's. Shorten it, and try again."
@@ -96,55 +109,76 @@ def body(story: Story, existing: PullRequest | None, excess: Callable[[str], int
     return text
 
 
-def _overview(story: Story) -> str:
-    shares, cautions = story.receipt.shares, _cautions(story)
-    if len(shares) == 1:
-        return cautions
-    kept, attempts = sum(it.kept for it in shares), sum(it.attempts for it in shares)
-    costs = [it.cost_usd for it in shares]
-    total = ("at least " if None in costs else "") + f"${math.fsum(filter(None, costs)):.2f}"
-    cost = f" Cost: {total}." if any(costs) else ""
-    parts = [
-        f"## {for_markdown(story.headline)}",
-        f"{count(len(shares), 'run')} kept {kept} of {count(attempts, 'attempt')}.{cost}",
-        cautions,
-        _table(story),
-        _earlier_notes(shares[:-1]),
-        "The report below is that of the latest run. To measure the whole again, run its `improve verify` command "
-        f"with {code_span(f'--base origin/{story.receipt.base}')} instead.",
-    ]
+def _around_our_text(old: str) -> tuple[str, str]:
+    """Return what people have written above our part of a body, and below it."""
+    if not old:
+        return "", ""
+    if ours := _OURS.search(old):
+        return old[: ours.start()], old[ours.end() :]
+    return f"{old}\n\n", ""
+
+
+def _paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _cautions(story: Story) -> str:
-    receipt, lines = story.receipt, []
+def _overview(facts: Facts) -> str:
+    shares = facts.receipt.shares
+    if len(shares) == 1:
+        return _cautions(facts)
+    base_flag = code_span(f"--base origin/{facts.receipt.base}")
+    return _paragraphs(
+        f"## {for_markdown(facts.headline)}",
+        _totals(shares),
+        _cautions(facts),
+        _table(facts),
+        _earlier_notes(shares[:-1]),
+        "The report below is that of the latest run. To measure the whole again, "
+        f"run its `improve verify` command with {base_flag} instead.",
+    )
+
+
+def _totals(shares: list[Share]) -> str:
+    kept = sum(share.kept for share in shares)
+    attempts = sum(share.attempts for share in shares)
+    text = f"{count(len(shares), 'run')} kept {kept} of {count(attempts, 'attempt')}."
+    costs = [share.cost_usd for share in shares]
+    if not any(costs):
+        return text
+    total = f"${math.fsum(filter(None, costs)):.2f}"
+    return f"{text} Cost: at least {total}." if None in costs else f"{text} Cost: {total}."
+
+
+def _cautions(facts: Facts) -> str:
+    receipt = facts.receipt
+    has_gap = any(one.head != later.base for one, later in itertools.pairwise(receipt.shares))
+    caution = ""
     if receipt.tip != receipt.shares[-1].head:
-        lines.append("The branch has other commits that the latest run did not measure.")
-    elif not receipt.only_ours or any(
-        a.head != b.base for a, b in itertools.pairwise(receipt.shares)
-    ):
-        lines.append(
-            "The branch also holds commits that improve did not make, and the last number includes them."
+        caution = "The branch has other commits that the latest run did not measure."
+    elif has_gap or not receipt.only_ours:
+        caution = (
+            "The branch also holds commits that improve did not make, "
+            "and the last number includes them."
         )
-    return " ".join([*lines, story.doubt]).strip()
+    return f"{caution} {facts.caveat}".strip()
 
 
-def _table(story: Story) -> str:
-    shares = story.receipt.shares
-    rows = [
-        f"| {for_markdown(it.run, 80)} | {story.value(it.before)} | {story.value(it.after)} | {it.kept} |"
-        for it in shares
-    ]
-    if len(rows) > _MOST_ROWS:
-        rows[1 : 1 - _MOST_ROWS] = [f"| ({count(len(rows) - _MOST_ROWS, 'run')} left out) | | | |"]
+def _table(facts: Facts) -> str:
+    rows = []
+    for share in facts.receipt.shares:
+        before, after = facts.value(share.before), facts.value(share.after)
+        rows.append(f"| {for_markdown(share.run, 80)} | {before} | {after} | {share.kept} |")
+    left_out = len(rows) - _MOST_ROWS
+    if left_out > 0:  # the first run stays, for its baseline
+        rows = [rows[0], f"| ({count(left_out, 'run')} left out) | | | |", *rows[1 + left_out :]]
     return "\n".join(["| Run | Before | After | Kept |", "|---|---|---|---|", *rows])
 
 
 def _earlier_notes(shares: list[Share]) -> str:
-    notes = [
-        f"- {for_markdown(note)}"
-        for note in dict.fromkeys(note for it in shares for note in it.notes)
-    ]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"- {len(notes) - _MOST_NOTES} more are left out."]
-    return "\n".join(["**Worth a look, from earlier runs**\n", *notes]) if notes else ""
+    notes = dict.fromkeys(note for share in shares for note in share.notes)
+    if not notes:
+        return ""
+    lines = [f"- {for_markdown(note)}" for note in notes]
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES:] = [f"- {len(lines) - _MOST_NOTES} more are left out."]
+    return "\n".join(["**Worth a look, from earlier runs**\n", *lines])

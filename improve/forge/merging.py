@@ -1,11 +1,14 @@
-"""Merges that need no work tree. Before git 2.38 there are none, and each question gets its cautious answer."""
+"""Merges commits without a work tree.
+
+Git before 2.38 cannot, and each question then gets its cautious answer.
+"""
 
 from improve.git.command import Git
 from improve.git.repository import Repository
 
 
 def _trial(repository: Repository, one: str, other: str) -> list[str]:
-    """The merged tree, then the paths that conflict."""
+    """Try a merge. Returns the merged tree, followed by the paths that conflict."""
     command = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", one, other)
     return repository.git.fields(*command, ok=(0, 1, 128, 129))
 
@@ -15,22 +18,24 @@ def conflicts(repository: Repository, one: str, other: str) -> list[str]:
 
 
 def adds_nothing(repository: Repository, commit: str, to: str) -> bool:
-    """True after a squash or a rebase too, which leave no trace in the history."""
-    return _trial(repository, to, commit) == [repository.git("rev-parse", f"{to}^{{tree}}")]
+    """Whether merging `commit` would leave `to` as it is, as after a squash or a rebase."""
+    return _trial(repository, to, commit) == [repository.tree_of(to)]
 
 
 def merge(repository: Repository, theirs: str, ours: str, message: str) -> str | None:
-    """A merge commit by the committer of `ours`, since a CI job may have no identity. None on a conflict."""
-    if len(trial := _trial(repository, theirs, ours)) != 1:
+    """Make a merge commit, or return None on a conflict."""
+    trial = _trial(repository, theirs, ours)
+    if len(trial) != 1:
         return None
-    name, email = repository.git(
-        "log", "-1", "--no-show-signature", "--format=%cn%n%ce", ours
-    ).split("\n")
-    parts = {"NAME": name, "EMAIL": email}
+    # A CI job may have no identity, so we take that of our own last commit.
+    committer = repository.git("log", "-1", "--no-show-signature", "--format=%cn%n%ce", ours)
+    name, email = committer.split("\n")
     identity = {
-        f"GIT_{role}_{part}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for part, value in parts.items()
+        "GIT_AUTHOR_NAME": name,
+        "GIT_AUTHOR_EMAIL": email,
+        "GIT_COMMITTER_NAME": name,
+        "GIT_COMMITTER_EMAIL": email,
     }
-    command = ("commit-tree", "--no-gpg-sign", "-p", theirs, "-p", ours, trial[0])
-    return Git(repository.root, identity)(*command, stdin=message.encode())
+    git = Git(repository.root, identity)
+    parents = ("-p", theirs, "-p", ours)
+    return git("commit-tree", "--no-gpg-sign", *parents, trial[0], stdin=message.encode())

@@ -14,19 +14,24 @@ PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a bran
 
 
 def stable_branch(recipe: Recipe, folder: str, narrowed: Sequence[str]) -> str:
-    """Words for people, and a digest for all that the words lose. The target is left out: it may be raised."""
+    """Name the branch that all runs of a recipe in one folder and scope share.
+
+    It has words for people, and a digest for all that the words lose. The target is left out,
+    since it may be raised.
+    """
     scope = _in_order(narrowed)
     name = recipe.label
     identity = json.dumps([name, recipe.goal.metric, folder, _in_order(recipe.scope), scope])
     words = [_slug(name), _slug(folder), _slug(" ".join(scope))]
-    return PREFIX + "-".join(
-        [*filter(None, words), hashlib.sha256(identity.encode()).hexdigest()[:6]]
-    )
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:6]
+    return PREFIX + "-".join([*filter(None, words), digest])
 
 
 def series(stable: str) -> Iterator[str]:
-    """The stable name, then those that stand in while it holds somebody else's work."""
-    return (stable if n == 1 else f"{stable}.{n}" for n in itertools.count(1))
+    """Yield the stable name, then those to use while it holds somebody else's work."""
+    yield stable
+    for number in itertools.count(2):
+        yield f"{stable}.{number}"
 
 
 def in_series(name: str, stable: str) -> bool:
@@ -34,13 +39,12 @@ def in_series(name: str, stable: str) -> bool:
 
 
 def _in_order(patterns: Sequence[str]) -> list[str]:
-    """Order means something only where one pattern undoes another."""
-    return (
-        list(patterns)
-        if any(pattern.startswith("!") for pattern in patterns)
-        else sorted(set(patterns))
-    )
+    """Sort patterns, unless their order matters because one undoes another."""
+    if any(pattern.startswith("!") for pattern in patterns):
+        return list(patterns)
+    return sorted(set(patterns))
 
 
 def _slug(text: str) -> str:
-    return slug(unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode())
+    accents_apart = unicodedata.normalize("NFKD", text)
+    return slug("".join(filter(str.isascii, accents_apart)))

@@ -1,4 +1,4 @@
-"""Which commit goes to which branch. All that could lose or leak somebody's work is refused here."""
+"""Decides which commit goes to which branch, and refuses what could lose or leak work."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,13 @@ from improve.errors import ImproveError
 from improve.forge import merging, names
 from improve.forge.base import Branch
 from improve.forge.receipt import Receipt, Share
-from improve.forge.survey import Open, Survey
+from improve.forge.survey import OpenRequest, Survey
 from improve.recipe.goal import Goal
 from improve.text import count
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetBranch:
     """The branch to merge into."""
 
     name: str
@@ -20,19 +20,28 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PushPlan:
+    """The branch to push to, and what it is to hold."""
+
     branch: Branch  # as it is
     receipt: Receipt  # as it will be
     remark: str = ""
 
+    @property
+    def moves_branch(self) -> bool:
+        return self.receipt.tip != self.branch.tip
 
-def plan(found: Survey, target: Target, share: Share, goal: Goal) -> Plan:
+
+def plan(found: Survey, target: TargetBranch, share: Share, goal: Goal) -> PushPlan:
+    """Plan the push of one run's work, which `share` describes."""
     if found.open is None:
         if not found.remote.holds(target.tip, share.base):
             raise _unpublished(found, target, share.base, share.head)
         branch = _free_branch(found, target, share)
-        passed = f"{found.stable} is in use or holds a person's commits, so it is left alone."
-        return Plan(branch, _afresh(target, share), passed * (branch.name != found.stable))
+        remark = ""
+        if branch.name != found.stable:
+            remark = f"{found.stable} is in use or holds a person's commits, so it is left alone."
+        return PushPlan(branch, _afresh(target, share), remark)
     if found.open.branch.name == found.remote.repository.branch():
         raise ImproveError(
             f"{found.open.branch.name} is the current branch, which improve never pushes to. "
@@ -41,46 +50,45 @@ def plan(found: Survey, target: Target, share: Share, goal: Goal) -> Plan:
     return _addition(found, found.open, target, share, goal)
 
 
-def _afresh(target: Target, share: Share) -> Receipt:
+def _afresh(target: TargetBranch, share: Share) -> Receipt:
     return Receipt(base=target.name, tip=share.head, only_ours=True, shares=[share])
 
 
-def _free_branch(found: Survey, target: Target, share: Share) -> Branch:
+def _free_branch(found: Survey, target: TargetBranch, share: Share) -> Branch:
+    """Find the first branch of the series that can be overwritten without a loss."""
+    remote = found.remote
+
     def is_free(branch: Branch) -> bool:
-        if branch.name in (target.name, found.remote.repository.branch()):
+        if branch.name in (target.name, remote.repository.branch()):
             return False
-        tip = branch.tip
-        return (
-            not tip
-            or branch.only_ours
-            or any(found.remote.holds(it, tip) for it in (target.tip, share.head))
-        )
+        if not branch.tip or branch.only_ours:
+            return True
+        return remote.holds(target.tip, branch.tip) or remote.holds(share.head, branch.tip)
 
-    return next(
-        filter(
-            is_free, (found.branches.get(name, Branch(name)) for name in names.series(found.stable))
-        )
-    )
+    candidates = (found.branches.get(name, Branch(name)) for name in names.series(found.stable))
+    return next(branch for branch in candidates if is_free(branch))
 
 
-def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: Goal) -> Plan:
-    remote, branch, tip = found.remote, opened.branch, opened.tip
+def _addition(
+    found: Survey, opened: OpenRequest, target: TargetBranch, share: Share, goal: Goal
+) -> PushPlan:
+    """Plan to add a run to the open pull request or, failing that, to replace what it holds."""
+    remote = found.remote
+    branch, tip = opened.branch, opened.tip
     shares = branch.receipt.shares if branch.receipt else []
     # A run that was resumed after a push goes on from what it pushed.
-    start = next((it.head for it in shares if it.run == share.run), share.base)
+    start = next((pushed.head for pushed in shares if pushed.run == share.run), share.base)
 
-    def adding(commit: str, remark: str = "") -> Plan:
-        so_far = [*(it for it in shares if it.run != share.run), share]
-        return Plan(
-            branch,
-            Receipt(base=target.name, tip=commit, only_ours=branch.only_ours, shares=so_far),
-            remark,
+    def adding(commit: str, remark: str = "") -> PushPlan:
+        others = [pushed for pushed in shares if pushed.run != share.run]
+        receipt = Receipt(
+            base=target.name, tip=commit, only_ours=branch.only_ours, shares=[*others, share]
         )
+        return PushPlan(branch, receipt, remark)
 
     if branch.receipt and start == share.head:
-        return Plan(
-            branch, branch.receipt.model_copy(update={"tip": tip})
-        )  # whatever a person has made of it since
+        # All of the run was pushed before. Whatever a person has made of it since stays.
+        return PushPlan(branch, branch.receipt.model_copy(update={"tip": tip}))
     if remote.holds(tip, share.head):
         return adding(tip)
     continues = not remote.holds(target.tip, start)
@@ -89,49 +97,41 @@ def _addition(found: Survey, opened: Open, target: Target, share: Share, goal: G
     if remote.holds(share.head, tip):
         return adding(share.head)
     if continues:
-        if merged := merging.merge(
-            remote.repository, tip, share.head, f"Merge the run {share.run}\n"
-        ):
-            return adding(
-                merged, "The branch gained commits during the run, and the two are merged."
-            )
-        raise _left_alone(found, share, "has gained commits that do not merge with this run's")
+        merged = merging.merge(remote.repository, tip, share.head, f"Merge the run {share.run}\n")
+        if not merged:
+            raise _left_alone(found, share, "has gained commits that do not merge with this run's")
+        return adding(merged, "The branch gained commits during the run, and the two are merged.")
     if branch.only_ours and goal.gain(shares[-1].after, share.after) >= 0:
-        return Plan(
-            branch,
-            _afresh(target, share),
-            "This run started afresh and is no worse, so it replaces the last.",
-        )
+        remark = "This run started afresh and is no worse, so it replaces the last."
+        return PushPlan(branch, _afresh(target, share), remark)
     raise _left_alone(found, share, "holds work that this run did not start from")
 
 
 def _left_alone(found: Survey, share: Share, why: str) -> ImproveError:
     return ImproveError(
-        f"Nothing was pushed: {found.label} {why}. To build on it, use `improve run --continue-pr`. "
+        f"Nothing was pushed: {found.label} {why}. "
+        "To build on it, use `improve run --continue-pr`. "
         f"This run's work is the commit {share.head[:12]}."
     )
 
 
-def _unpublished(found: Survey, target: Target, start: str, head: str) -> ImproveError:
-    """For a run that builds on commits which are neither on the target nor in an open pull request."""
-    remote = found.remote
-    pushed = [it.receipt.tip for it in found.branches.values() if it.receipt] + [
-        it.head for it in found.closed
-    ]
+def _unpublished(found: Survey, target: TargetBranch, start: str, head: str) -> ImproveError:
+    """Refuse a run that builds on commits which neither the target nor an open request has."""
+    remote, noun = found.remote, found.forge.noun
+    pushed = [branch.receipt.tip for branch in found.branches.values() if branch.receipt]
+    pushed += [request.head for request in found.closed]
     if start in pushed:
         what = (
-            f"{found.label} was rewritten"
-            if found.open
-            else f"its {found.forge.noun} was closed or squashed"
+            f"{found.label} was rewritten" if found.open else f"its {noun} was closed or squashed"
         )
         return ImproveError(
-            f"Nothing was pushed: after the run began, {what}, and pushing would bring the old commits back. "
-            f"Start a new run, or take this one's work with `git cherry-pick {start[:12]}..{head[:12]}`."
+            f"Nothing was pushed: after the run began, {what}, "
+            "and pushing would bring the old commits back. Start a new run, "
+            f"or take this one's work with `git cherry-pick {start[:12]}..{head[:12]}`."
         )
-    extra = count(
-        int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}")), "commit"
-    )
+    extra = int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}"))
     return ImproveError(
-        f"The run started on top of {extra} that {remote.name}/{target.name} lacks, which the {found.forge.noun} "
-        "would publish too. Push first, or name the branch that has your commits with --base."
+        f"The run started on top of {count(extra, 'commit')} that {remote.name}/{target.name} "
+        f"lacks, which the {noun} would publish too. "
+        "Push first, or name the branch that has your commits with --base."
     )

@@ -9,8 +9,8 @@ from typing import Literal
 from improve import secrets
 from improve.errors import ImproveError, UsageError
 from improve.forge import body, names, receipt
-from improve.forge.base import Proposal
-from improve.forge.plan import Plan, Target, plan
+from improve.forge.base import Submission
+from improve.forge.plan import PushPlan, TargetBranch, plan
 from improve.forge.receipt import Receipt
 from improve.forge.remote import Remote
 from improve.forge.survey import Survey, survey
@@ -23,6 +23,8 @@ _MOST_DRIFT = 0.1  # of the claimed change; a noisy metric never measures quite 
 
 @dataclass(frozen=True)
 class Request:
+    """The options of `improve pr`."""
+
     base: str | None = None
     remote: str | None = None
     forge: str | None = None
@@ -32,7 +34,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Published:
-    """What `--json` prints."""
+    """What `improve pr` did, as `--json` prints it."""
 
     run: str
     dry_run: bool
@@ -47,125 +49,144 @@ class Published:
 
 
 def publish(cwd: Path, run: str | None, request: Request) -> Published:
+    """Push a run's work, and open or update its pull request."""
     folder = find_run(cwd, run)
-    history, repository = Journal.read(folder).history, Repository(started_in(folder))
+    history = Journal.read(folder).history
+    repository = Repository(started_in(folder))
     if history.started.plan:
-        report = f".improve/plans/{history.started.plan}/report.md"
         raise UsageError(
-            f"This run is one task of a plan. Push the plan's branch yourself; its report is {report}."
+            "This run is one task of a plan. Push the plan's branch yourself; "
+            f"its report is .improve/plans/{history.started.plan}/report.md."
         )
-    nothing = Published(
-        history.run,
-        request.dry_run,
-        "nothing",
-        f"{history.run} kept nothing, so nothing is pushed.",
-    )
+
+    def nothing(message: str, url: str | None = None) -> Published:
+        return Published(history.run, request.dry_run, "nothing", message, url)
+
     if not history.keeps:
-        return nothing
+        return nothing(f"{history.run} kept nothing, so nothing is pushed.")
     if repository.resolve(history.head) is None:
         raise ImproveError(
-            f"This clone lacks the commits of {history.run}. Run `improve pr` where the run was made."
+            f"This clone lacks the commits of {history.run}. "
+            "Run `improve pr` where the run was made."
         )
     stable = names.stable_branch(history.recipe, repository.prefix, history.started.narrowed)
     found = survey(Remote(repository, request.remote), request.forge, stable)
     target = _target(found, request.base, history.started.base_branch)
     if found.remote.holds(target.tip, history.head):
-        return replace(nothing, message=f"{target.name} already has the work of {history.run}.")
-    if ended := next((it for it in found.closed if it.head == history.head), None):
-        message = (
-            f"The work of {history.run} had its {found.forge.noun}, which is merged or closed."
-        )
-        return replace(nothing, message=message, url=ended.url)
+        return nothing(f"{target.name} already has the work of {history.run}.")
+    for closed in found.closed:
+        if closed.head == history.head:
+            noun = found.forge.noun
+            message = f"The work of {history.run} had its {noun}, which is merged or closed."
+            return nothing(message, closed.url)
     planned = plan(found, target, receipt.share_of(history), history.recipe.goal)
-    return _carry_out(
-        found, planned, _proposal(found, planned, target, history, request.draft), nothing
-    )
+    submission = _submission(found, planned, target, history, request.draft)
+    return _submit(found, planned, submission, history.run, request.dry_run)
 
 
-def _target(found: Survey, asked: str | None, started_on: str | None) -> Target:
-    remote, opened = found.remote, found.open and found.open.request.base
+def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetBranch:
+    remote = found.remote
+    open_for = found.existing.base if found.existing else None
     if started_on and names.in_series(started_on, found.stable):
         started_on = None
-    if not (name := asked or started_on or opened or remote.default_branch()):
+    name = asked or started_on or open_for or remote.default_branch()
+    if not name:
         raise ImproveError(
             f"{remote.name} has no default branch. Name the one to merge into with --base."
         )
-    if opened and opened != name:
+    if open_for and open_for != name:
         raise ImproveError(
-            f"This run is for {name}, and {found.label} is for {opened}. Close it, or use --base."
+            f"This run is for {name}, and {found.label} is for {open_for}. Close it, or use --base."
         )
-    if (tip := remote.tip(name)) is None:
+    tip = remote.tip(name)
+    if tip is None:
         raise ImproveError(
-            f"{remote.name} has no branch '{name}' to merge into. Push it, or name another with --base."
+            f"{remote.name} has no branch '{name}' to merge into. "
+            "Push it, or name another with --base."
         )
-    return Target(name, tip)
+    return TargetBranch(name, tip)
 
 
-def _proposal(
-    found: Survey, planned: Plan, target: Target, history: History, draft: bool
-) -> Proposal:
-    existing, name = found.open.request if found.open else None, planned.branch.name
-    if (
-        existing and planned.receipt.shares[-1].head != history.head
-    ):  # a later run has had the last word
-        return Proposal(name, target.name, existing.title, existing.body, draft)
+def _submission(
+    found: Survey, planned: PushPlan, target: TargetBranch, history: History, draft: bool
+) -> Submission:
+    existing = found.existing
+    name = planned.branch.name
+    if existing and planned.receipt.shares[-1].head != history.head:  # a later run wrote the text
+        return Submission(name, target.name, existing.title, existing.body, draft)
     if history.ended:  # the run's own branch is in one clone only, and a reviewer has this one
-        history = replace(
-            history, ended=replace(history.ended, branch=f"{found.remote.name}/{name}")
-        )
-    doubt = _doubt(found.remote, target, planned.receipt)
-    story = body.Story(history, planned.receipt, found.remote.repository.prefix, doubt)
-    title, text = body.title(story, existing), body.body(story, existing, found.forge.excess)
-    return Proposal(name, target.name, secrets.redact(title), secrets.redact(text), draft)
+        ended = replace(history.ended, branch=f"{found.remote.name}/{name}")
+        history = replace(history, ended=ended)
+    caveat = _caveat(found.remote, target, planned.receipt)
+    facts = body.Facts(history, planned.receipt, found.remote.repository.prefix, caveat)
+    title = body.title(facts, existing)
+    text = body.body(facts, existing, found.forge.excess)
+    return Submission(name, target.name, secrets.redact(title), secrets.redact(text), draft)
 
 
-def _doubt(remote: Remote, target: Target, record: Receipt) -> str:
-    """Why some of the change since the first baseline may not be the branch's. Empty if all of it is."""
-    first, last, nights = (
-        record.shares[0],
-        record.shares[-1],
-        list(itertools.pairwise(record.shares)),
-    )
-    drift = sum(b.before - a.after for a, b in nights if a.head == b.base)
+def _caveat(remote: Remote, target: TargetBranch, record: Receipt) -> str:
+    """Say why some of the change since the first baseline may not be the branch's, if so."""
+    first, last = record.shares[0], record.shares[-1]
+    pairs = list(itertools.pairwise(record.shares))
+    drift = sum(later.before - one.after for one, later in pairs if one.head == later.base)
     if abs(drift) > _MOST_DRIFT * abs(last.after - first.before):
-        return "Two runs got different numbers for one commit, so the recipe, the tools or the machine has changed."
+        return (
+            "Two runs got different numbers for one commit, "
+            "so the recipe, the tools or the machine has changed."
+        )
     if remote.fork_point(target.tip, last.head) == first.base:
         return ""
-    # Once the base is merged in, its own gains would pass for ours, unless the numbers show that it had none.
-    if remote.holds(target.tip, first.base) and all(a.after == b.before for a, b in nights):
+    # Once the base is merged in, its gains would pass for ours, unless the numbers show none.
+    numbers_join_up = all(one.after == later.before for one, later in pairs)
+    if remote.holds(target.tip, first.base) and numbers_join_up:
         return ""
     return "No run measured the commit where the branch now leaves its base; `improve verify` can."
 
 
-def _carry_out(found: Survey, planned: Plan, proposal: Proposal, done: Published) -> Published:
-    remote, forge, branch, head = found.remote, found.forge, planned.branch, planned.receipt.tip
-    existing, moves = found.open.request if found.open else None, head != branch.tip
-    done = replace(
-        done,
+def _submit(
+    found: Survey, planned: PushPlan, submission: Submission, run: str, dry_run: bool
+) -> Published:
+    existing = found.existing
+    branch, head = planned.branch, planned.receipt.tip
+    done = Published(
+        run,
+        dry_run,
+        result="updated" if existing else "created",
+        message=_message(found, planned, submission.base, dry_run),
         url=existing.url if existing else None,
         branch=branch.name,
-        base=proposal.base,
+        base=submission.base,
         head=head,
+        title=submission.title,
+        body=submission.body,
     )
-    done = replace(done, title=proposal.title, body=proposal.body)
-    if existing and not moves and not forge.is_stale(existing, proposal):
-        return replace(
-            done, result="unchanged", message=f"Nothing to do: {found.label} already has this run."
-        )
+    if existing and not planned.moves_branch and not found.forge.is_stale(existing, submission):
+        message = f"Nothing to do: {found.label} already has this run."
+        return replace(done, result="unchanged", message=message)
+    if dry_run:
+        return done
 
     def push(options: Sequence[str]) -> str:
-        record = receipt.refspec(remote.repository, branch.name, planned.receipt)
-        return remote.push(branch.name, head, branch.tip, record, options)
+        record = receipt.refspec(found.remote.repository, branch.name, planned.receipt)
+        return found.remote.push(branch.name, head, branch.tip, record, options)
 
-    if not done.dry_run:
-        done = replace(done, url=forge.submit(proposal, existing, push if moves else None))
-    pushed, updated, opened = (
-        ("push", "update", "open") if done.dry_run else ("pushed", "updated", "opened")
-    )
-    steps = [f"{pushed} {head[:12]} to {remote.name}/{branch.name}"] * moves
-    steps.append(
-        f"{updated} {found.label}" if existing else f"{opened} a {forge.noun} into {proposal.base}"
-    )
-    said = "would " * done.dry_run + " and ".join(steps)
-    message = f"{said[0].upper()}{said[1:]}. {planned.remark}".strip()
-    return replace(done, result="updated" if existing else "created", message=message)
+    url = found.forge.submit(submission, existing, push if planned.moves_branch else None)
+    return replace(done, url=url)
+
+
+def _message(found: Survey, planned: PushPlan, base: str, dry_run: bool) -> str:
+    """Say what was done or, in a dry run, would be."""
+    steps = []
+    if planned.moves_branch:
+        verb = "push" if dry_run else "pushed"
+        where = f"{found.remote.name}/{planned.branch.name}"
+        steps.append(f"{verb} {planned.receipt.tip[:12]} to {where}")
+    if found.existing:
+        verb = "update" if dry_run else "updated"
+        steps.append(f"{verb} {found.label}")
+    else:
+        verb = "open" if dry_run else "opened"
+        steps.append(f"{verb} a {found.forge.noun} into {base}")
+    said = " and ".join(steps)
+    sentence = f"Would {said}" if dry_run else said[0].upper() + said[1:]
+    return f"{sentence}. {planned.remark}".strip()

@@ -1,6 +1,7 @@
-"""What improve has pushed to a branch. It is kept on the remote, so a fresh clone can read it.
+"""Records what improve has pushed to a branch, on the remote, where a fresh clone can read it.
 
-A commit's author and trailers survive an amendment, so only a record of the exact commit tells ours from a person's.
+A commit's author and trailers survive an amendment, so only a record of the exact commit tells
+ours from a person's.
 """
 
 from typing import Annotated
@@ -33,6 +34,8 @@ class Share(BaseModel):
 
 
 class Receipt(BaseModel):
+    """What improve last pushed to a branch, with each run's part in it."""
+
     version: int = Field(default=1, le=1)
     base: str  # the branch to merge into
     tip: Commit
@@ -41,20 +44,8 @@ class Receipt(BaseModel):
 
 
 def share_of(history: History) -> Share:
-    run, metric = run_of(history), history.recipe.goal.metric
-    notes = [
-        note
-        for it in history.keeps
-        for note in [it.reason] * bool(it.overruled or it.salvaged) + it.notes
-    ]
-    notes += [
-        f"Suspected bug: {s.test} failed, and was left out."
-        for it in history.attempts
-        for s in it.suspects
-    ]
-    notes = list(dict.fromkeys(map(one_line, notes)))
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more are in the report of {run.run}."]
+    run = run_of(history)
+    metric = history.recipe.goal.metric
     return Share(
         run=run.run,
         base=run.base,
@@ -64,25 +55,42 @@ def share_of(history: History) -> Share:
         kept=len(history.keeps),
         attempts=len(history.attempts),
         cost_usd=run.cost_usd,
-        notes=notes,
+        notes=_notes(history),
     )
 
 
+def _notes(history: History) -> list[str]:
+    notes = []
+    for kept in history.keeps:
+        if kept.overruled or kept.salvaged:
+            notes.append(kept.reason)
+        notes += kept.notes
+    for attempt in history.attempts:
+        for suspect in attempt.suspects:
+            notes.append(f"Suspected bug: {suspect.test} failed, and was left out.")
+    notes = list(dict.fromkeys(map(one_line, notes)))
+    left_out = len(notes) - _MOST_NOTES
+    if left_out > 0:
+        notes[_MOST_NOTES:] = [f"{left_out} more are in the report of {history.run}."]
+    return notes
+
+
 def ref(branch: str) -> str:
+    """Name the ref that holds a branch's receipt."""
     return f"refs/improve/pr/{branch.removeprefix(PREFIX)}"
 
 
 def read(repository: Repository, commit: str) -> Receipt | None:
-    """Without a receipt that can be read, every commit on the branch counts as a person's."""
+    """Read a receipt, if it is valid. Without one, all commits on a branch count as a person's."""
+    stored = repository.git.raw("cat-file", "blob", f"{commit}:{_FILE}", ok=(0, 128))
     try:
-        return Receipt.model_validate_json(
-            repository.git.raw("cat-file", "blob", f"{commit}:{_FILE}", ok=(0, 128))
-        )
+        return Receipt.model_validate_json(stored)
     except ValidationError:
         return None
 
 
 def refspec(repository: Repository, branch: str, receipt: Receipt) -> str:
+    """Store a receipt as a commit, and return the refspec that pushes it."""
     blob = repository.store(receipt.model_dump_json(indent=1).encode())
     tree = repository.git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
     commit = repository.commit(tree, None, "Record what improve pushed\n")

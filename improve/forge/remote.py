@@ -1,23 +1,30 @@
-"""A git remote: what its refs point at, fetching enough to compare them, and pushing without losing a commit."""
+"""Reads a git remote's refs, fetches enough to compare them, and pushes without losing commits."""
 
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from improve.errors import ImproveError, UsageError, suggest
 from improve.git.command import Git, GitError
 from improve.git.repository import Repository
+from improve.text import decode
 
 _TIMEOUT = 600
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 _ADVICE = {
-    "stale info": "Somebody pushed to the branch just now, and nothing was overwritten. Run `improve pr` again.",
-    "does not support push options": "This remote takes no push options. If it is on GitHub, use --forge github.",
+    "stale info": (
+        "Somebody pushed to the branch just now, and nothing was overwritten. "
+        "Run `improve pr` again."
+    ),
+    "does not support push options": (
+        "This remote takes no push options. If it is on GitHub, use --forge github."
+    ),
     "refusing to allow": "A change to a workflow file needs a token with the workflows permission.",
     "denied|Authentication failed|could not read Username|not allowed to|error: 403": (
-        "Check git's credentials for this remote. A GitHub Actions job needs `contents: write` in its permissions; "
+        "Check git's credentials for this remote. "
+        "A GitHub Actions job needs `contents: write` in its permissions; "
         "a GitLab job needs a token with write_repository."
     ),
 }
@@ -27,35 +34,44 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
+def advice_for(error: str, table: Mapping[str, str]) -> str | None:
+    """Look up a program's error message in a table from patterns to advice."""
+    for pattern, advice in table.items():
+        if re.search(pattern, error):
+            return advice
+    return None
+
+
 class Remote:
+    """One of a repository's remotes: the one that is named, else origin or the only one."""
+
     def __init__(self, repository: Repository, name: str | None) -> None:
         self.repository = repository
-        self.name = _choose(
-            repository.git("remote").split(), name or os.environ.get("IMPROVE_REMOTE")
-        )
+        known = repository.git("remote").split()
+        self.name = _choose(known, name or os.environ.get("IMPROVE_REMOTE"))
         self._git = Git(repository.root, timeout=_TIMEOUT)
 
     @cached_property
     def addresses(self) -> list[str]:
-        """As it is written, and as `insteadOf` rewrites it: either may be the one that names the forge."""
+        """The URL as it is written and as `insteadOf` rewrites it. Either may name the forge."""
         written = self._git("config", "--get", f"remote.{self.name}.url", ok=(0, 1))
-        return [
-            without_credentials(url)
-            for url in (written, self._git("remote", "get-url", "--", self.name))
-        ]
+        rewritten = self._git("remote", "get-url", "--", self.name)
+        return [without_credentials(written), without_credentials(rewritten)]
 
     def default_branch(self) -> str | None:
-        found = re.match(
-            r"ref: refs/heads/(\S+)",
-            self._talk("ls-remote", "--symref", "--", self.name, "HEAD")[0],
-        )
+        listed, _ = self._over_network("ls-remote", "--symref", "--", self.name, "HEAD")
+        found = re.match(r"ref: refs/heads/(\S+)", listed)
         return found[1] if found else None
 
     def refs(self, *patterns: str) -> dict[str, str]:
-        """The matching refs, with their commits fetched. No ref of the user's moves."""
-        lines = self._talk("ls-remote", "--", self.name, *patterns)[0].splitlines()
-        found = {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
-        if missing := [commit for commit in found.values() if not self.repository.resolve(commit)]:
+        """Map the matching refs to their commits, and fetch those. No ref of the user's moves."""
+        listed, _ = self._over_network("ls-remote", "--", self.name, *patterns)
+        found = {}
+        for line in listed.splitlines():
+            commit, _, ref = line.partition("\t")
+            found[ref] = commit
+        missing = [commit for commit in found.values() if not self.repository.resolve(commit)]
+        if missing:
             self._fetch(missing)
         return found
 
@@ -63,7 +79,10 @@ class Remote:
         return self.refs(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
 
     def fork_point(self, one: str, other: str) -> str | None:
-        """Where two commits part. A shallow clone is deepened until that shows; `one` is on the remote."""
+        """Find where two commits part, of which `one` is on the remote.
+
+        A shallow clone is deepened until that shows.
+        """
         for deeper in (*_DEEPER, None):
             found = self._git("merge-base", one, other, ok=(0, 1))
             if found or not deeper or self._git("rev-parse", "--is-shallow-repository") != "true":
@@ -72,52 +91,45 @@ class Remote:
         return found or None
 
     def holds(self, tip: str, commit: str) -> bool:
-        return (
-            self.repository.resolve(commit) is not None and self.fork_point(tip, commit) == commit
-        )
+        """Whether `commit` is in the history of `tip`."""
+        if self.repository.resolve(commit) is None:
+            return False
+        return self.fork_point(tip, commit) == commit
 
     def push(
         self, branch: str, commit: str, seen: str | None, extra: str, options: Sequence[str] = ()
     ) -> str:
-        """Move `branch`, if it is still at `seen`, together with the refspec `extra`. Returns what the remote said."""
-        if shutil.which("git-lfs") and any(
-            (self.repository.common_dir / "lfs" / "objects").glob("*")
-        ):
-            self._talk("lfs", "push", self.name, commit)  # the work of a hook, and hooks are off
+        """Move `branch`, if it is still at `seen`, together with the refspec `extra`.
+
+        Returns what the remote said.
+        """
+        large_files = self.repository.common_dir / "lfs" / "objects"
+        if shutil.which("git-lfs") and any(large_files.glob("*")):
+            self._over_network("lfs", "push", self.name, commit)  # a hook would, but hooks are off
+        ref = f"refs/heads/{branch}"
         flags = [
             "--atomic",
             "--no-follow-tags",
             "--recurse-submodules=no",
-            *(f"--push-option={o}" for o in options),
+            *(f"--push-option={option}" for option in options),
+            f"--force-with-lease={ref}:{seen or ''}",
         ]
-        lease = f"--force-with-lease=refs/heads/{branch}:{seen or ''}"
-        return self._talk(
-            "push", *flags, lease, "--", self.name, f"{commit}:refs/heads/{branch}", extra
-        )[1]
+        _, said = self._over_network("push", *flags, "--", self.name, f"{commit}:{ref}", extra)
+        return said
 
     def _fetch(self, commits: Sequence[str], *flags: str) -> None:
-        self._talk(
-            "fetch",
-            "--no-tags",
-            "--no-recurse-submodules",
-            "--no-auto-gc",
-            *flags,
-            "--",
-            self.name,
-            *commits,
-        )
+        nothing_else = ("--no-tags", "--no-recurse-submodules", "--no-auto-gc")
+        self._over_network("fetch", *nothing_else, *flags, "--", self.name, *commits)
 
-    def _talk(self, *args: str) -> tuple[str, str]:
+    def _over_network(self, *args: str) -> tuple[str, str]:
+        """Run a git command that reaches the remote, and return its output and its errors."""
         try:
             stdout, stderr = self._git.streams(*args)
         except GitError as error:
-            advice = (text for sign, text in _ADVICE.items() if re.search(sign, error.stderr))
-            fix = next(
-                advice,
-                f"Check that `git ls-remote {self.name}` works, and that you may push there.",
-            )
-            raise ImproveError(f"{without_credentials(str(error))}\n{fix}") from None
-        return os.fsdecode(stdout), without_credentials(stderr.decode(errors="replace"))
+            general = f"Check that `git ls-remote {self.name}` works, and that you may push there."
+            advice = advice_for(error.stderr, _ADVICE) or general
+            raise ImproveError(f"{without_credentials(str(error))}\n{advice}") from None
+        return os.fsdecode(stdout), without_credentials(decode(stderr))
 
 
 def _choose(known: list[str], wanted: str | None) -> str:

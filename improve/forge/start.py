@@ -1,4 +1,4 @@
-"""Where a run starts when it continues a pull request."""
+"""Finds where a run starts when it continues a pull request."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ from improve.text import listing, printable
 
 @dataclass(frozen=True)
 class Start:
+    """The commit that `--continue-pr` starts from, and what to tell the user."""
+
     message: str
     commit: str | None = None  # None when no pull request is open
     branch: str | None = None
@@ -22,25 +24,33 @@ class Start:
 
 
 def find_start(reference: PathLike, options: Options, cwd: Path, base: str | None = None) -> Start:
-    """The tip of the open pull request. Its base is not merged in, so its numbers stay those of its own diff."""
+    """Find the tip of the open pull request.
+
+    Its base is not merged in, so its numbers stay those of its own diff.
+    """
     if options.in_place or options.base:
         raise UsageError(
-            "--continue-pr chooses the commit to start from, so it cannot go with --in-place or --from."
+            "--continue-pr chooses the commit to start from, "
+            "so it cannot go with --in-place or --from."
         )
-    recipe, repository = options.load(reference, cwd).recipe, Repository(cwd)
+    recipe = options.load(reference, cwd).recipe
+    repository = Repository(cwd)
     stable = stable_branch(recipe, repository.prefix, options.narrowed(recipe))
-    found = survey(remote := Remote(repository, None), None, stable)
+    remote = Remote(repository, None)
+    found = survey(remote, None, stable)
     if found.open is None:
         return Start(
             f"No {found.forge.noun} is open for {stable}, so the run starts from your last commit."
         )
     tip, request = found.open.tip, found.open.request
-    if (base := base or repository.branch()) not in (None, request.base):
+    base = base or repository.branch()
+    if base not in (None, request.base):
         raise ImproveError(
             f"This is {base}, and {found.label} is for {request.base}. Run there, or close it."
         )
     message = f"Continuing {found.label}, from {tip[:12]}."
-    if (target := remote.tip(request.base)) and not remote.holds(tip, target):
+    target = remote.tip(request.base)
+    if target and not remote.holds(tip, target):
         message += f" {request.base} has moved on since."
         if paths := merging.conflicts(repository, target, tip):
             message += (

@@ -1,4 +1,4 @@
-"""How things stand on the remote, for one recipe, folder and scope."""
+"""Finds the remote's branches and pull requests for one recipe, folder and scope."""
 
 import os
 import re
@@ -16,7 +16,9 @@ FORGES: dict[str, Callable[[Remote], Forge]] = {"github": GitHub, "gitlab": GitL
 
 
 @dataclass(frozen=True)
-class Open:
+class OpenRequest:
+    """An open pull request, with its branch."""
+
     branch: Branch
     tip: str
     request: PullRequest
@@ -24,36 +26,49 @@ class Open:
 
 @dataclass(frozen=True)
 class Survey:
+    """What the remote has under one stable branch name, and under the rest of its series."""
+
     remote: Remote
     forge: Forge
     stable: str
     branches: dict[str, Branch]
-    open: Open | None
+    open: OpenRequest | None
     closed: list[PullRequest]  # merged ones too
 
     @property
+    def existing(self) -> PullRequest | None:
+        """The open request, if there is one."""
+        return self.open.request if self.open else None
+
+    @property
     def label(self) -> str:
-        """The open request, for a message."""
+        """The open request, as a message names it."""
         assert self.open
-        return f"the {self.forge.noun} {self.open.request.url or f'from {self.open.branch.name}'}"
+        which = self.open.request.url or f"from {self.open.branch.name}"
+        return f"the {self.forge.noun} {which}"
 
 
 def survey(remote: Remote, forge_name: str | None, stable: str) -> Survey:
-    forge, branches = _forge(remote, forge_name), _branches(remote, stable)
-    requests = [
-        (branch, request) for branch in branches.values() for request in forge.requests(branch)
-    ]
-    opened = (
-        Open(branch, branch.tip, request)
-        for branch, request in requests
-        if request.is_open and branch.tip
-    )
-    closed = [request for _, request in requests if not request.is_open]
-    return Survey(remote, forge, stable, branches, next(opened, None), closed)
+    forge = _forge(remote, forge_name)
+    branches = _branches(remote, stable)
+    first_open = None
+    closed = []
+    for branch in branches.values():
+        for request in forge.requests(branch):
+            if not request.is_open:
+                closed.append(request)
+            elif branch.tip and first_open is None:
+                first_open = OpenRequest(branch, branch.tip, request)
+    return Survey(remote, forge, stable, branches, first_open, closed)
+
+
+def _host(url: str) -> str:
+    _, _, after_scheme = url.rpartition("://")
+    return re.split("[:/]", after_scheme)[0]
 
 
 def _forge(remote: Remote, name: str | None) -> Forge:
-    hosts = " ".join(re.split("[:/]", url.rpartition("://")[2])[0] for url in remote.addresses)
+    hosts = " ".join(map(_host, remote.addresses))
     is_gitlab = "gitlab" in hosts or ("GITLAB_CI" in os.environ and "github" not in hosts)
     name = name or os.environ.get("IMPROVE_FORGE") or ("gitlab" if is_gitlab else "github")
     if name not in FORGES:

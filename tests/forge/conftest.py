@@ -37,7 +37,10 @@ def hub(origin, isolated, tmp_path, monkeypatch):
 
 @pytest.fixture
 def kept(project):
-    """Leaves the commit and the journal of a run that set the score, in a tenth of a run's time. Returns the commit."""
+    """Leaves the commit and the journal of a run that set the score, and returns the commit.
+
+    That takes a tenth of a real run's time.
+    """
     numbers, repository = itertools.count(1), Repository(project.root)
 
     def record(score, continuing=False, drift=0):

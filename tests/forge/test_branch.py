@@ -1,4 +1,4 @@
-"""What happens to the branch is the same on both forges, so this uses the one that needs only git."""
+"""What happens to the branch. It is the same on both forges, and GitLab needs only git."""
 
 import pytest
 
@@ -38,7 +38,9 @@ def test_push_options_open_the_merge_request(project, gitlab):
 def test_a_merge_request_that_gitlab_refuses_is_an_error(project, gitlab, kept):
     gitlab.write(
         {
-            "answer": "WARNINGS: Error encountered with push options 'merge_request.create': No access\n"
+            "answer": (
+                "WARNINGS: Error encountered with push options 'merge_request.create': No access\n"
+            )
         }
     )
     kept(12)

@@ -47,7 +47,7 @@ def test_the_repository_is_read_from_the_remotes_address(address, repository):
     assert repository_of([address]) == repository
 
 
-def story(attempts, nights=1, folder=""):
+def facts(attempts, nights=1, folder=""):
     history = History.begin(
         Started("r", SCORE | {"name": "r", "worker": "ruff"}, "a" * 40, "main", "log")
     )
@@ -65,7 +65,7 @@ def story(attempts, nights=1, folder=""):
     receipt = Receipt(
         base="main", tip="b" * 40, only_ours=True, shares=[share_of(history)] * nights
     )
-    return body.Story(history, receipt, folder)
+    return body.Facts(history, receipt, folder)
 
 
 def on_github(text):
@@ -75,7 +75,7 @@ def on_github(text):
 @pytest.mark.parametrize("theirs", [0, 40_000, 64_000])
 def test_a_long_history_fits_beside_a_persons_text(theirs):
     text = body.body(
-        story(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github
+        facts(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github
     )
     assert len(text) <= GITHUB_LIMIT and text.startswith("x" * theirs)
     assert ("170 runs left out" in text and "from earlier runs" in text) == (theirs < 64_000)
@@ -83,25 +83,25 @@ def test_a_long_history_fits_beside_a_persons_text(theirs):
 
 def test_a_description_fits_a_push_option():
     assert gitlab.GitLab(None).excess(
-        body.body(story(150), None, gitlab.GitLab(None).excess)
+        body.body(facts(150), None, gitlab.GitLab(None).excess)
     ) in range(-30_000, 1)
 
 
 def test_a_patch_cannot_end_our_part_of_the_body():
-    first = body.body(story(1), None, on_github)
+    first = body.body(facts(1), None, on_github)
     assert "+tail" in first
-    assert body.body(story(1), PullRequest(True, "main", "", body=first), on_github) == first
+    assert body.body(facts(1), PullRequest(True, "main", "", body=first), on_github) == first
 
 
 def test_a_persons_text_outlives_the_marker_that_they_deleted():
-    text = body.body(story(1), None, on_github).replace("<!-- improve:end -->", "Mine")
+    text = body.body(facts(1), None, on_github).replace("<!-- improve:end -->", "Mine")
     for night in (2, 3):
-        text = body.body(story(night), PullRequest(True, "main", "", body=text), on_github)
+        text = body.body(facts(night), PullRequest(True, "main", "", body=text), on_github)
     assert "Mine" in text and text.count("<!-- improve:begin") == 2
 
 
 def test_a_title_mentions_nobody():
-    title = body.title(story(1, folder="@acme/fixes #1\n[skip ci]/"), None)
+    title = body.title(facts(1, folder="@acme/fixes #1\n[skip ci]/"), None)
     assert not any(active in title for active in ("@acme", "#1", "\n", "[skip ci]"))
 
 
@@ -113,5 +113,5 @@ def test_a_title_keeps_a_persons_words_and_no_stale_number_whatever_became_of_th
         "Upgrade 3 → 4, Improve score: 0 → 1": "Upgrade 3 → 4, Improve score: 0 → 2",
     }
     assert {
-        old: body.title(story(2), PullRequest(True, "main", "", title=old)) for old in titles
+        old: body.title(facts(2), PullRequest(True, "main", "", title=old)) for old in titles
     } == titles

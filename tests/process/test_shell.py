@@ -70,7 +70,8 @@ def test_endless_output_is_stopped(site, monkeypatch):
 
 def test_a_killed_runner_leaves_nothing_running(tmp_path):
     runner = (
-        "import os, pathlib, sys; from improve.process import Shell, Site; here = pathlib.Path.cwd(); "
+        "import os, pathlib, sys; from improve.process import Shell, Site; "
+        "here = pathlib.Path.cwd(); "
         "Site(Shell(), here, os.environ, here).run(sys.argv[1], 60)"
     )
     with subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Repositories as they come. In each, a keep, a revert and another keep must work, in a workspace and in place."""
+"""Repositories as they come: a keep, a revert and another keep must work in each."""
 
 import os
 import shutil
@@ -44,7 +44,9 @@ def failing_hooks(project):
     for hook in ("pre-commit", "reference-transaction", "post-index-change", "post-checkout"):
         project.write(
             {
-                f".git/hooks/{hook}": f'#!/bin/sh\ntest -z "$GIT_WORK_TREE" || touch {project.root}/ran\nexit 1\n'
+                f".git/hooks/{hook}": (
+                    f'#!/bin/sh\ntest -z "$GIT_WORK_TREE" || touch {project.root}/ran\nexit 1\n'
+                )
             }
         )
         (project.root / ".git/hooks" / hook).chmod(0o755)

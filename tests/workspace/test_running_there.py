@@ -1,4 +1,4 @@
-"""The project runs in the workspace as it does in the checkout, and it is the workspace's copy that runs."""
+"""The project runs in the workspace as it does in the checkout, from the workspace's copy."""
 
 import os
 import subprocess
@@ -77,7 +77,10 @@ def test_installing_in_the_workspace_reaches_neither_the_users_environment_nor_a
     shop, active
 ):
     (active / "shop.pth").write_text(f"{shop.root}/src\n")
-    install = 'echo "print(99); exit()" > "$(echo "$VIRTUAL_ENV"/lib/*/site-packages)/dependency.py"; date > notes.txt'
+    install = (
+        'echo "print(99); exit()" > "$(echo "$VIRTUAL_ENV"/lib/*/site-packages)/dependency.py"; '
+        "date > notes.txt"
+    )
     run = shop.run(steps(install), max_iterations=1, **reads("shop"))
     assert (run.column("metrics"), (active / "dependency.py").read_text()) == ([{"score": 10}], "")
 
@@ -204,7 +207,8 @@ def test_copy_setup_and_env_prepare_the_workspace_and_are_never_committed(projec
         setup=f"echo once >> {project.outside}/setups; touch made",
         env={"FILE": "score", "KEPT": "$HOME/x"},
         **reads(
-            f'test -e made && grep -q edited notes.txt && test "$KEPT" = {Path.home()}/x && sh tools/read.sh'
+            "test -e made && grep -q edited notes.txt && "
+            f'test "$KEPT" = {Path.home()}/x && sh tools/read.sh'
         ),
     )
     assert (run.code, project.changed_files(run)) == (0, ["score"])
