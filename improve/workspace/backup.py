@@ -1,7 +1,8 @@
-"""The user's untracked and ignored files during an in-place run, kept safe from the worker.
+"""Backs up the user's untracked and ignored files during an in-place run.
 
-Spares live in the git folder, where `git clean` does not reach and a killed run leaves them for its resume.
-Small files are copied, so that an edit can be undone. The rest are hard-linked, which guards against deletion.
+The backup is in the git folder, where `git clean` does not reach and a killed run leaves it for its
+resume. Small files are copied, so that an edit can be undone. The rest are hard-linked, which
+guards against deletion.
 """
 
 import contextlib
@@ -14,7 +15,8 @@ from pathlib import Path
 from improve.files import remove, write_whole
 from improve.workspace.generated import is_cache, is_generated, is_virtualenv, outermost
 
-_LARGEST_COPY = 1_000_000
+_LARGEST_COPY = 1_000_000  # bytes
+SetAside = Callable[[Path], None]  # moves a file out of the checkout
 
 
 def _is_folder(path: Path) -> bool:
@@ -51,27 +53,27 @@ def _link(source: Path, target: Path) -> bool:
     return added
 
 
-def _prune(source: Path, spare: Path) -> None:
-    """Take out of a spare folder what its source has since lost or replaced."""
+def _prune(source: Path, saved: Path) -> None:
+    """Take out of a saved folder what its source has since lost or replaced."""
     with contextlib.suppress(FileNotFoundError, PermissionError, NotADirectoryError):
         current = _entries(source)
-        for name, entry in _entries(spare).items():
-            now = current.get(name)
-            if now and now.is_dir(follow_symlinks=False) and entry.is_dir(follow_symlinks=False):
-                _prune(source / name, spare / name)
-            elif not now or (
-                now.inode() != entry.inode() and _identity(source / name) != _identity(spare / name)
-            ):
-                remove(spare / name)
+        for name, old in _entries(saved).items():
+            new = current.get(name)
+            if new is None:
+                remove(saved / name)
+            elif new.is_dir(follow_symlinks=False) and old.is_dir(follow_symlinks=False):
+                _prune(source / name, saved / name)
+            elif new.inode() != old.inode() and _differ(source / name, saved / name):
+                remove(saved / name)
 
 
 def is_rebuilt(root: Path, path: str) -> bool:
-    """Whether this belongs to a cache or an environment, which would break if it were half old and half new."""
+    """Whether a path belongs to a cache or an environment, which must not be half old, half new."""
     place = root / outermost(root, path)
     return place.name == "node_modules" or is_virtualenv(place) or is_cache(place)
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _size_and_time(path: Path) -> tuple[int, int] | None:
     try:
         details = path.lstat()
     except OSError:
@@ -79,8 +81,12 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return details.st_size, details.st_mtime_ns
 
 
+def _differ(one: Path, other: Path) -> bool:
+    return _size_and_time(one) != _size_and_time(other)
+
+
 def _is_open(path: Path) -> bool:
-    """As the file that our own output is redirected to, or that `tee` writes."""
+    """Whether a process has a file open, such as the one that our output is redirected to."""
     import psutil
 
     for process in psutil.process_iter():
@@ -91,94 +97,112 @@ def _is_open(path: Path) -> bool:
 
 
 class Backup:
+    """One run's backup of the paths in the checkout at `root` that git does not hold.
+
+    `own` are the runner's files. They are brought back when deleted, but an edit to them stays.
+    """
+
     def __init__(self, git_dir: Path, run: str, root: Path, own: list[str]) -> None:
-        self.folder, self.root, self.own = git_dir / "improve" / run, root, own
+        self.folder = git_dir / "improve" / run
+        self.root = root
+        self.own = own
+        self._files = self.folder / "files"
         self._list = self.folder / "foreign.json"
         self._paths: list[str] = []
 
     def foreign_paths(self) -> list[str] | None:
-        """What was the user's when a run that did not end cleanly began."""
+        """List what was the user's when the run began. None if the run ended cleanly."""
         return list(json.loads(self._list.read_bytes())) if self._list.exists() else None
 
     def create(self, foreign: Iterable[str]) -> None:
         foreign = sorted(foreign)
-        remove(self.folder / "files")
-        self._watch(foreign)
+        remove(self._files)
+        self._paths = self._worth_saving(foreign)
         for path in self._paths:
-            self._spare(path)
+            self._save(path)
         write_whole(self._list, json.dumps(foreign))
 
     def load(self) -> None:
-        self._watch(self.foreign_paths() or [])
+        """Take up the backup that a killed run has left."""
+        self._paths = self._worth_saving(self.foreign_paths() or [])
 
-    def _watch(self, foreign: list[str]) -> None:
-        worth_it = [
-            p
-            for p in foreign
-            if p in self.own or Path(p).name == "node_modules" or not is_generated(p)
+    def _worth_saving(self, foreign: list[str]) -> list[str]:
+        not_empty_folders = [path for path in foreign if not path.endswith("/")]
+        return [
+            path
+            for path in not_empty_folders
+            if path in self.own or Path(path).name == "node_modules" or not is_generated(path)
         ]
-        self._paths = [path for path in worth_it if not path.endswith("/")]
 
     def refresh(self) -> None:
-        """Before a worker's turn: what has changed since the last one was the user's or the measurement's doing."""
+        """Take in what the user or a measurement has changed since the worker's last turn."""
         for path in self._paths:
-            source, spare = self.root / path, self.folder / "files" / path
+            source, saved = self.root / path, self._files / path
             if path in self.own and source.is_dir():
-                _link(source, spare)
-            elif _is_folder(source) and _is_folder(spare):
-                if not is_rebuilt(self.folder / "files", path):
-                    _prune(source, spare)
-                    _link(source, spare)
-            elif _identity(source) != _identity(spare):
-                remove(spare)
-                self._spare(path)
+                _link(source, saved)
+            elif _is_folder(source) and _is_folder(saved):
+                if not is_rebuilt(self._files, path):
+                    _prune(source, saved)
+                    _link(source, saved)
+            elif _differ(source, saved):
+                remove(saved)
+                self._save(path)
 
-    def _spare(self, path: str) -> None:
-        source, spare = self.root / path, self.folder / "files" / path
+    def _save(self, path: str) -> None:
+        source, saved = self.root / path, self._files / path
         if source.is_file() and source.lstat().st_size <= _LARGEST_COPY and path not in self.own:
-            spare.parent.mkdir(parents=True, exist_ok=True)
+            saved.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(PermissionError):
-                shutil.copy2(source, spare, follow_symlinks=False)
+                shutil.copy2(source, saved, follow_symlinks=False)
         else:
-            _link(source, spare)
+            _link(source, saved)
 
-    def restore(self, set_aside: Callable[[Path], None] | None) -> list[str]:
-        """Bring back what is gone. With `set_aside` to take the edited versions, undo edits too."""
-        restored = []
-        for path in self._paths:
-            target, spare = self.root / path, self.folder / "files" / path
-            if not os.path.lexists(spare):
-                continue
-            gone = not os.path.lexists(target)
-            if path in self.own:
-                _link(spare, target)
-            elif _is_folder(spare):
-                if set_aside and not gone and not _is_folder(target):
-                    set_aside(target)
-                    gone = True
-                if gone or not is_rebuilt(self.folder / "files", path):
-                    gone |= _link(spare, target)
-            elif gone or (
-                set_aside and _identity(target) != _identity(spare) and not _is_open(target)
-            ):
-                if set_aside and not gone:
-                    set_aside(target)
-                with contextlib.suppress(FileExistsError, NotADirectoryError):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(spare, target, follow_symlinks=False)
+    def restore(self, set_aside: SetAside | None) -> list[str]:
+        """Bring back what is gone, and return those paths.
+
+        With `set_aside` to take the edited versions, undo edits too.
+        """
+        return [path for path in self._paths if self._restore(path, set_aside)]
+
+    def _restore(self, path: str, set_aside: SetAside | None) -> bool:
+        target, saved = self.root / path, self._files / path
+        if not os.path.lexists(saved):
+            return False
+        gone = not os.path.lexists(target)
+        if path in self.own:
+            _link(saved, target)
+            return gone
+        if _is_folder(saved):
+            if set_aside and not gone and not _is_folder(target):
+                set_aside(target)
                 gone = True
-            restored += [path] * gone
-        return restored
+            if not gone and is_rebuilt(self._files, path):
+                return False
+            added = _link(saved, target)
+            return gone or added
+        if not gone:
+            if set_aside is None or not _differ(target, saved) or _is_open(target):
+                return False
+            set_aside(target)
+        with contextlib.suppress(FileExistsError, NotADirectoryError):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(saved, target, follow_symlinks=False)
+        return True
 
     def export_edited(self, folder: Path) -> list[str]:
-        """After a kill, an edit may be the user's, so it stays. The earlier version goes to `folder`."""
+        """Put the earlier versions of edited files into `folder`, and return their paths.
+
+        After a kill, an edit may be the user's, so it stays in the checkout.
+        """
         edited = []
         for path in self._paths:
-            spare = self.folder / "files" / path
-            if path not in self.own and _identity(spare) not in (None, _identity(self.root / path)):
-                if _is_folder(spare) and _is_folder(self.root / path):
-                    continue
-                _link(spare, folder / path)
+            current, saved = self.root / path, self._files / path
+            if path in self.own or not os.path.lexists(saved):
+                continue
+            if _is_folder(saved) and _is_folder(current):
+                continue
+            if _differ(saved, current):
+                _link(saved, folder / path)
                 edited.append(path)
         return edited
 

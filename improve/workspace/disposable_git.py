@@ -1,7 +1,8 @@
-"""The `.git` that commands see in a workspace.
+"""Builds the `.git` that commands see in a workspace.
 
-It borrows the user's objects and copies their refs, so `git log`, `git diff` and `git describe` work. It has
-no remote, and whatever a worker commits, stashes, deletes or configures there is gone at the next rebuild.
+It borrows the user's objects and copies their refs, so `git log`, `git diff` and `git describe`
+work. It has no remote, and whatever a worker commits, stashes, deletes or configures there is gone
+at the next rebuild.
 """
 
 import os
@@ -15,23 +16,20 @@ from improve.files import remove
 from improve.git.repository import Repository
 
 _SHARED_SETTINGS = (
-    r"^(filter\..*|user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode"
-    r"|excludesfile|attributesfile))$"
+    r"^(filter\..*|user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase"
+    r"|precomposeunicode|excludesfile|attributesfile))$"
 )
 _BRANCH = "refs/heads/improve-workspace"
 
 
 class DisposableGitDir:
+    """A workspace's `.git`, which is put back as it was before each command."""
+
     def __init__(self, repository: Repository, root: Path) -> None:
         self.path = root / ".git"
-        git, common = repository.git, repository.common_dir
-        refs = git.raw(
-            "for-each-ref",
-            "--format=%(objectname) %(refname)",
-            "refs/heads",
-            "refs/tags",
-            "refs/remotes",
-        )
+        common = repository.common_dir
+        copied = ("refs/heads", "refs/tags", "refs/remotes")
+        refs = repository.git.raw("for-each-ref", "--format=%(objectname) %(refname)", *copied)
         self._files = {
             "HEAD": f"ref: {_BRANCH}\n".encode(),
             "config": os.fsencode(_config(repository)),
@@ -44,6 +42,7 @@ class DisposableGitDir:
         self._as_built: dict[str, tuple[int, int]] = {}
 
     def rebuild(self, commit: str, index: Path) -> None:
+        """Undo any change to the folder, and make it show `commit` with a copy of `index`."""
         if not self._is_intact():  # making and removing folders costs more than looking
             remove(self.path)
             (self.path / _BRANCH).parent.mkdir(parents=True)
@@ -59,28 +58,27 @@ class DisposableGitDir:
 
     def _is_intact(self) -> bool:
         try:
-            return (
-                dict(islice(self._entries(), len(self._as_built) + 1)) == self._as_built
-                and all(
-                    (self.path / name).stat().st_size == len(content)
-                    for name, content in self._files.items()
-                )
-                and all(
-                    (self.path / name).read_bytes() == content
-                    for name, content in self._files.items()
-                )
-            )
+            # One entry more than expected settles it, however many a worker has added.
+            entries = dict(islice(self._entries(), len(self._as_built) + 1))
+            if entries != self._as_built:
+                return False
+            return all(_holds(self.path / name, content) for name, content in self._files.items())
         except OSError:
             return False
 
     def _entries(self) -> Iterator[tuple[str, tuple[int, int]]]:
-        """Each path, with its mode and its number of links."""
+        """Yield each path, with its mode and its number of links."""
         pending = [str(self.path)]
         while pending:
-            details = os.lstat(path := pending.pop())
+            path = pending.pop()
+            details = os.lstat(path)
             yield path, (details.st_mode, details.st_nlink)
             if stat.S_ISDIR(details.st_mode):
                 pending += [f"{path}/{name}" for name in os.listdir(path)]
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    return file.stat().st_size == len(content) and file.read_bytes() == content
 
 
 def _config(repository: Repository) -> str:
@@ -99,7 +97,8 @@ def _config(repository: Repository) -> str:
 
 def _config_entry(key: str, value: str) -> str:
     def quoted(text: str) -> str:
-        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+        escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        return f'"{escaped}"'
 
     section, *middle, name = key.split(".")
     subsection = f" {quoted('.'.join(middle))}" if middle else ""

@@ -1,4 +1,4 @@
-"""The variables that commands get."""
+"""Builds the environment variables that commands get."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from improve.git.command import LOCATING
 from improve.workspace.python import Relocate
 
 _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
-# Whoever writes to these files speaks for a GitHub Actions step, and sets variables and PATH for the later ones.
+# Through these files a command could speak for a GitHub Actions step, and set up the later ones.
 _STEP_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 # A shared bytecode folder would keep stale .pyc files where we do not look for them.
 _DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD")
@@ -23,24 +23,30 @@ def prepend(env: dict[str, str], name: str, entry: Path) -> None:
 
 
 def find_python(env: Mapping[str, str]) -> str | None:
-    found = (shutil.which(name, path=env.get("PATH")) for name in ("python3", "python"))
-    return next(filter(None, found), None)
+    path = env.get("PATH")
+    return shutil.which("python3", path=path) or shutil.which("python", path=path)
 
 
 def inherited(folders: list[Path]) -> tuple[dict[str, str], Path | None]:
-    """The user's environment, and the project's own virtual environment if we had to activate it."""
+    """Return the user's variables, and the project's virtual environment if we activated it."""
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     env.setdefault("PATH", os.defpath)
-    python = find_python(env)
-    if (python and (Path(python).parent.parent / "pyvenv.cfg").is_file()) or (
-        env.get("CONDA_DEFAULT_ENV", "base") != "base"
-    ):
+    if _has_active_environment(env):
         return env, None
-    for venv in (folder / name for folder in folders for name in (".venv", "venv", "env")):
-        if (venv / "pyvenv.cfg").is_file() and (venv / "bin" / "python").exists():
-            activate(env, venv)
-            return env, venv
+    for folder in folders:
+        for name in (".venv", "venv", "env"):
+            venv = folder / name
+            if (venv / "pyvenv.cfg").is_file() and (venv / "bin" / "python").exists():
+                activate(env, venv)
+                return env, venv
     return env, None
+
+
+def _has_active_environment(env: Mapping[str, str]) -> bool:
+    python = find_python(env)
+    if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
+        return True
+    return env.get("CONDA_DEFAULT_ENV", "base") != "base"
 
 
 def activate(env: dict[str, str], venv: Path) -> None:
@@ -49,16 +55,16 @@ def activate(env: dict[str, str], venv: Path) -> None:
 
 
 def relocated(env: Mapping[str, str], relocate: Relocate) -> dict[str, str]:
-    """Variables such as PYTHONPATH and GITHUB_WORKSPACE, pointed at the workspace."""
+    """Point variables such as PYTHONPATH and GITHUB_WORKSPACE at the workspace."""
 
     def move(name: str, entry: str) -> str:
-        twin = relocate(entry) if entry.startswith("/") else entry
-        return twin if name in ("PYTHONPATH", "NODE_PATH") or os.path.exists(twin) else entry
+        if name in _NEVER_MOVED or not entry.startswith("/"):
+            return entry
+        moved = relocate(entry)
+        return moved if name in ("PYTHONPATH", "NODE_PATH") or os.path.exists(moved) else entry
 
     return {
-        name: value
-        if name in _NEVER_MOVED
-        else ":".join(move(name, entry) for entry in value.split(":"))
+        name: ":".join(move(name, entry) for entry in value.split(":"))
         for name, value in env.items()
     }
 
@@ -70,7 +76,7 @@ def our_ruff() -> str:
 
 
 def add_our_tools(env: dict[str, str], scratch: Path) -> None:
-    """Our pytest plugin and tripwire for Python to import, and our ruff for a project that has none."""
+    """Let Python import our pytest plugin and sitecustomize, and put our ruff last on PATH."""
     tools = scratch / "tools"
     tools.mkdir(parents=True, exist_ok=True)
     inject.install(tools)
@@ -83,9 +89,15 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
 def with_recipe(
     env: Mapping[str, str], variables: Mapping[str, str], *, trusted: bool
 ) -> dict[str, str]:
-    """Only a trusted command, a worker, gets secrets that the recipe does not pass by name."""
-    expanded = {
-        name: _VARIABLE.sub(lambda match: match[1] or env.get(match[2] or match[3], ""), value)
-        for name, value in variables.items()
-    }
-    return (dict(env) if trusted else secrets.without_secrets(env)) | expanded
+    """Add a recipe's variables to `env`, with `$NAME` expanded.
+
+    Only a trusted command, a worker, gets secrets that the recipe does not pass by name.
+    """
+
+    def expand(match: re.Match[str]) -> str:
+        dollar, bare_name, braced_name = match.groups()
+        return dollar or env.get(bare_name or braced_name, "")
+
+    expanded = {name: _VARIABLE.sub(expand, value) for name, value in variables.items()}
+    visible = dict(env) if trusted else secrets.without_secrets(env)
+    return visible | expanded

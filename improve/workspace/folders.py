@@ -1,4 +1,7 @@
-"""Where workspaces live: a locked folder each, outside the checkout, so that no tool walks up into it."""
+"""Makes and removes the folders that hold workspaces.
+
+Each is locked while in use, and lies outside the checkout, so that no tool walks up into it.
+"""
 
 import os
 import tempfile
@@ -17,9 +20,8 @@ _WHEN_INTERRUPTED = 1.0  # seconds for removing a workspace while a person waits
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("IMPROVE_CACHE_DIR") or platformdirs.user_cache_dir("improve")
-    ).resolve()
+    folder = os.environ.get("IMPROVE_CACHE_DIR") or platformdirs.user_cache_dir("improve")
+    return Path(folder).resolve()
 
 
 def _parents() -> list[Path]:
@@ -34,8 +36,8 @@ def _usable(parent: Path) -> bool:
 
 
 @contextmanager
-def _listing_held(parent: Path) -> Iterator[None]:
-    """Keeps `clean` away from a home between its creation and its lock."""
+def _parent_locked(parent: Path) -> Iterator[None]:
+    """Keep `clean` away from a folder between its creation and its lock."""
     descriptor = try_lock(parent, patience=10)
     try:
         yield
@@ -52,15 +54,19 @@ def _parent_outside(checkout: Path) -> Path:
             if _usable(parent) and os.access(parent, os.W_OK):
                 return parent
     raise ImproveError(
-        "There is nowhere to put a workspace. Set IMPROVE_CACHE_DIR to a folder outside the checkout."
+        "There is nowhere to put a workspace. "
+        "Set IMPROVE_CACHE_DIR to a folder outside the checkout."
     )
 
 
 @contextmanager
 def locked_folder(run: str, checkout: Path) -> Iterator[Path]:
-    """A new folder each time: a survivor of an earlier attempt cannot know its path."""
+    """Make a folder for a workspace, and remove it at the block's end.
+
+    Its name is new each time, so a process that survives from before cannot know its path.
+    """
     parent = _parent_outside(checkout)
-    with _listing_held(parent):
+    with _parent_locked(parent):
         path = Path(tempfile.mkdtemp(prefix=f"{run}.", dir=parent))
         descriptor = try_lock(path)
     try:
@@ -79,12 +85,13 @@ def _remove_quietly(path: Path) -> None:
 
 
 def clean(run: str | None = None) -> tuple[list[Path], list[Path]]:
-    """Remove the homes that no process is using. Returns those removed, and those in use."""
+    """Remove the folders that no process is using. Returns those removed, and those in use."""
     removed, in_use = [], []
+    pattern = f"{run}.*" if run else "*-*-*.*"
     for parent in filter(_usable, _parents()):
-        for path in sorted(parent.glob(f"{run or '*-*-*'}.*")):
+        for path in sorted(parent.glob(pattern)):
             with suppress(FileNotFoundError):
-                with _listing_held(parent):
+                with _parent_locked(parent):
                     descriptor = try_lock(path)
                 if descriptor is None:
                     in_use.append(path)

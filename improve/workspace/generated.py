@@ -1,4 +1,4 @@
-"""What tools leave in a project that is neither its source nor something it needs."""
+"""Recognises what tools generate in a project: caches, bytecode and environments."""
 
 import contextlib
 import fnmatch
@@ -33,17 +33,17 @@ def is_cache_name(name: str) -> bool:
 
 
 def is_cache(path: Path) -> bool:
-    """By name, or by the tag that cargo, uv and others put in folders that they can rebuild."""
+    """Tell a cache by its name, or by the tag that cargo, uv and others put in theirs."""
     if is_cache_name(path.name) or path.parts[-2:] == ("node_modules", ".cache"):
         return True
     return (path / "CACHEDIR.TAG").is_file() and not is_virtualenv(path)
 
 
 def is_generated(path: str) -> bool:
-    """Whether a new file is a by-product, even in a project that does not ignore it."""
-    return path.endswith(".pyc") or any(
-        part == "node_modules" or is_cache_name(part) for part in path.split("/")
-    )
+    """Whether a tool made this new file, even in a project that does not ignore it."""
+    if path.endswith(".pyc"):
+        return True
+    return any(part == "node_modules" or is_cache_name(part) for part in path.split("/"))
 
 
 def is_virtualenv(path: Path) -> bool:
@@ -51,7 +51,10 @@ def is_virtualenv(path: Path) -> bool:
 
 
 def outermost(root: Path, path: str) -> str:
-    """The cache or environment that holds `path`, else `path`. Git lists one that ignores itself piece by piece."""
+    """Return the cache or environment that holds `path`, or else `path`.
+
+    Git lists a folder that ignores itself piece by piece.
+    """
     for parent in reversed(Path(path).parents[:-1]):
         if is_cache(root / parent) or is_virtualenv(root / parent):
             return parent.as_posix()
@@ -59,15 +62,21 @@ def outermost(root: Path, path: str) -> str:
 
 
 def drop_bytecode(root: Path, changed: Iterable[str]) -> None:
-    """Python trusts a .pyc whose source has the same size and second, which two quick edits can give it."""
+    """Delete the bytecode of changed sources.
+
+    Python trusts a .pyc whose source has the same size and second, as after two quick edits.
+    """
     stems: dict[Path, set[str]] = {}
     for path in changed:
         if path.endswith(".py"):
-            stems.setdefault((root / path).parent / "__pycache__", set()).add(
-                Path(path).name.partition(".")[0]
-            )
+            source = root / path
+            stems.setdefault(source.parent / "__pycache__", set()).add(_module_name(source))
     for cache, names in stems.items():
         with contextlib.suppress(OSError):
             for compiled in list(cache.iterdir()):
-                if compiled.name.partition(".")[0] in names:
+                if _module_name(compiled) in names:
                     compiled.unlink()
+
+
+def _module_name(file: Path) -> str:
+    return file.name.partition(".")[0]

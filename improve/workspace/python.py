@@ -1,10 +1,12 @@
-"""A Python environment that has the user's packages but imports the project from the workspace.
+"""Makes an overlay: an environment with the user's packages that imports the workspace's code.
 
-Using the user's environment as it is would follow its editable installs to the checkout, and would let
-`pip install` in the workspace change it. Copying it keeps the old paths. So we make an empty environment that
-reads the user's site-packages as plain folders, with a redirected copy of each editable install.
+Using the user's environment as it is would follow its editable installs to the checkout, and would
+let `pip install` in the workspace change it. Copying it keeps the old paths. So we make an empty
+environment that reads the user's site-packages as plain folders, with a redirected copy of each
+editable install.
 """
 
+import codecs
 import json
 import os
 import re
@@ -19,9 +21,8 @@ from improve.inject import probe
 from improve.process import Site, read_tail
 from improve.text import indented_tail
 
-Relocate = Callable[
-    [str], str
-]  # from a path in the checkout to its twin; other paths stay as they are
+# From a path in the checkout to that in the workspace. Other paths stay as they are.
+Relocate = Callable[[str], str]
 _QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"\n]+(?=['"])""")
 _PYTHON_SHEBANG = re.compile(
     rb"#!(/\S*/(?:python|pypy)[\d.]*t?)( [^\n]*)?\n|#!/bin/sh\n'''exec' .*\n' '''\n"
@@ -29,7 +30,9 @@ _PYTHON_SHEBANG = re.compile(
 
 
 @dataclass(frozen=True)
-class Interpreter:
+class PythonEnvironment:
+    """Where an interpreter has its packages and its scripts, as it reports them."""
+
     executable: str
     prefix: str
     virtual: bool
@@ -41,18 +44,21 @@ class Interpreter:
             yield from sorted(Path(site).glob(pattern))
 
 
-def inspect(executable: str, site: Site) -> Interpreter | None:
-    """None for an interpreter that does not start; the measurement will say so if it matters."""
-    site.run([executable, "-c", Path(probe.__file__).read_text(encoding="utf-8")], 60, split=True)
+def inspect(executable: str, site: Site) -> PythonEnvironment | None:
+    """Ask an interpreter about itself. None if it does not start, which a measurement will show."""
+    script = Path(probe.__file__).read_text(encoding="utf-8")
+    site.run([executable, "-c", script], 60, split=True)
     try:
-        return Interpreter(**json.loads(site.stdout.read_bytes().splitlines()[-1]))
+        answer = site.stdout.read_bytes().splitlines()[-1]
+        return PythonEnvironment(**json.loads(answer))
     except (ValueError, IndexError, TypeError):
         return None
 
 
 def _read(path: Path) -> str:
+    """Read a file of paths, whose bytes must survive being written back."""
     try:
-        return os.fsdecode(path.read_bytes()).removeprefix("\ufeff")
+        return os.fsdecode(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     except OSError:
         return ""
 
@@ -60,28 +66,22 @@ def _read(path: Path) -> str:
 def _redirected(text: str, file: Path, relocate: Relocate) -> str:
     lines = []
     for line in text.splitlines():
-        if (
-            file.suffix == ".pth"
-            and line.strip()
-            and not line.startswith(("#", "import ", "import\t"))
-        ):
-            lines.append(relocate(os.path.normpath(file.parent / line.rstrip())))
-        else:
+        is_code = file.suffix != ".pth" or line.startswith(("#", "import ", "import\t"))
+        if is_code or not line.strip():
             lines.append(_QUOTED_PATH.sub(lambda path: relocate(path[0]), line))
+        else:
+            lines.append(relocate(os.path.normpath(file.parent / line.rstrip())))
+    text = "".join(f"{line}\n" for line in lines)
     # Old namespace packages look for their folder beside the .pth file.
-    return "\n".join([*lines, ""]).replace(
-        "sys._getframe(1).f_locals['sitedir']", repr(str(file.parent))
-    )
+    return text.replace("sys._getframe(1).f_locals['sitedir']", repr(str(file.parent)))
 
 
-def redirects(python: Interpreter, relocate: Relocate) -> tuple[dict[str, str], bool]:
-    """The files that the new site-packages needs, and whether any of them pointed at the checkout."""
+def redirects(python: PythonEnvironment, relocate: Relocate) -> tuple[dict[str, str], bool]:
+    """Return the files for an overlay's site-packages, and whether any pointed at the checkout."""
     files: dict[str, str] = {}
     editable = False
-    for file in [
-        *python.entries("*.pth"),
-        *python.entries("_*.py"),
-    ]:  # the latter are editable import hooks
+    import_hooks = python.entries("_*.py")
+    for file in [*python.entries("*.pth"), *import_hooks]:
         text = _read(file)
         moved = _redirected(text, file, relocate)
         differs = moved != _redirected(text, file, lambda path: path)
@@ -91,54 +91,58 @@ def redirects(python: Interpreter, relocate: Relocate) -> tuple[dict[str, str], 
     return files, editable
 
 
-def overlay(python: Interpreter, target: Path, relocate: Relocate, site: Site) -> None:
+def overlay(python: PythonEnvironment, target: Path, relocate: Relocate, site: Site) -> None:
+    """Make an overlay of `python` at `target`."""
     remove(target)
     ended = site.run([python.executable, "-I", "-m", "venv", "--without-pip", str(target)], 120)
-    if ended.code or (packages := next(target.glob("lib/*/site-packages"), None)) is None:
+    packages = next(target.glob("lib/*/site-packages"), None)
+    if ended.code or packages is None:
         raise ImproveError(
-            f"Could not make a Python environment for the workspace: `{python.executable} -m venv` {ended}.\n"
-            f"{indented_tail(read_tail(site.stdout))}\nInstall Python's venv module, or use --in-place."
+            "Could not make a Python environment for the workspace: "
+            f"`{python.executable} -m venv` {ended}.\n"
+            f"{indented_tail(read_tail(site.stdout))}\n"
+            "Install Python's venv module, or use --in-place."
         )
-    files = {
-        "00-improve.pth": "".join(f"{path}\n" for path in python.sites),
-        **redirects(python, relocate)[0],
-    }
+    redirected, _ = redirects(python, relocate)
+    files = {"00-improve.pth": "".join(f"{path}\n" for path in python.sites), **redirected}
     for name, text in files.items():
         (packages / name).write_bytes(os.fsencode(text))
     for folder in python.scripts:
         for script in Path(folder).iterdir():
             _mirror_script(script, target / "bin", python)
-    for shared in ("share", "etc"):  # data files that packages find through sys.prefix
-        if (
-            python.virtual
-            and (source := Path(python.prefix, shared)).is_dir()
-            and not (target / shared).exists()
-        ):
-            (target / shared).symlink_to(source)
+    for name in ("share", "etc"):  # data files that packages find through sys.prefix
+        source = Path(python.prefix, name)
+        if python.virtual and source.is_dir() and not (target / name).exists():
+            (target / name).symlink_to(source)
 
 
-def _mirror_script(script: Path, folder: Path, python: Interpreter) -> None:
-    twin = folder / script.name
-    if os.path.lexists(twin) or not script.is_file() or not os.access(script, os.R_OK | os.X_OK):
+def _mirror_script(script: Path, folder: Path, python: PythonEnvironment) -> None:
+    """Put a script into an overlay's `folder`, so that it runs with the overlay's Python."""
+    copy = folder / script.name
+    if os.path.lexists(copy) or not script.is_file() or not os.access(script, os.R_OK | os.X_OK):
         return
     with script.open("rb") as file:
-        shebang = _PYTHON_SHEBANG.match(start := file.read(4096))
-        ours = shebang and os.path.realpath(os.fsdecode(shebang[1] or python.executable))
-        if shebang and ours == os.path.realpath(python.executable):
+        start = file.read(4096)
+        shebang = _PYTHON_SHEBANG.match(start)
+        if shebang and _runs_with(shebang, python):
             content = _shebang(folder / "python") + start[shebang.end() :] + file.read()
-        elif (
-            python.virtual
-        ):  # not a link, through which an installer would overwrite the user's file
+        elif python.virtual:
+            # Not a link, through which an installer would overwrite the user's file.
             content = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(script))} "$@"\n')
         else:
             return
-    twin.write_bytes(content)
-    twin.chmod(0o755)
+    copy.write_bytes(content)
+    copy.chmod(0o755)
+
+
+def _runs_with(shebang: re.Match[bytes], python: PythonEnvironment) -> bool:
+    interpreter = os.fsdecode(shebang[1] or python.executable)
+    return os.path.realpath(interpreter) == os.path.realpath(python.executable)
 
 
 def _shebang(python: Path) -> bytes:
-    if len(path := shlex.quote(str(python))) < 120 and path == str(python):
-        return os.fsencode(f"#!{path}\n")
-    return os.fsencode(
-        f"#!/bin/sh\n'''exec' {path} \"$0\" \"$@\"\n' '''\n"
-    )  # valid as sh and as Python
+    quoted = shlex.quote(str(python))
+    if len(quoted) < 120 and quoted == str(python):
+        return os.fsencode(f"#!{quoted}\n")
+    # This is valid both as sh and as Python.
+    return os.fsencode(f"#!/bin/sh\n'''exec' {quoted} \"$0\" \"$@\"\n' '''\n")

@@ -1,4 +1,4 @@
-"""The user's environment, turned to face the workspace."""
+"""Points the user's variables and Python environments at the workspace, not at the checkout."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,65 +10,79 @@ from improve.workspace import environment, python
 
 
 class RelocatedEnvironment:
+    """The variables for a workspace at `root`, and the overlays for its Python environments.
+
+    `site` has the user's own variables, in a folder of ours. `venvs` are those in the checkout.
+    """
+
     def __init__(
         self, repository: Repository, root: Path, venvs: list[Path], site: Site, has_python: bool
     ) -> None:
-        """`site` has the user's own environment, in a folder of ours."""
-        self._root, self._site = root, site
-        self._checkouts = (
-            repository.checkouts()
-        )  # an environment may be shared with another worktree
-        self._active = None
-        if (has_python or "VIRTUAL_ENV" in site.env) and (
-            found := environment.find_python(site.env)
-        ):
+        self._root = root
+        self._site = site
+        self._checkouts = repository.checkouts()  # worktrees may share an environment
+        active = None
+        if has_python or "VIRTUAL_ENV" in site.env:
             # From the user's folder, where pyenv and its kind choose the version.
-            self._active = python.inspect(found, replace(site, folder=repository.folder))
+            active = _active_python(replace(site, folder=repository.folder))
+        # The folders of the user's environments, which are never relocated.
         self.environments = [str(venv) for venv in venvs]
-        self.environments += [self._active.prefix, *self._active.sites] if self._active else []
-        self.overlays: dict[Path, python.Interpreter] = {}
+        if active:
+            self.environments += [active.prefix, *active.sites]
+        # Where each overlay goes, and the environment that it lies over.
+        self.overlays: dict[Path, python.PythonEnvironment] = {}
         self._active_place = site.folder / "venv"
         for venv in venvs:
             place = root / venv.relative_to(repository.root)
-            if self._active and Path(self._active.prefix).resolve() == venv.resolve():
+            if active and Path(active.prefix).resolve() == venv.resolve():
                 self._active_place = place
             elif other := python.inspect(str(venv / "bin" / "python"), site):
                 self.overlays[place] = other
-        active, inside = self._active, self._active_place.is_relative_to(root)
-        if active and (active.virtual or inside or python.redirects(active, self.twin)[1]):
+        if active and self._needs_overlay(active):
             self.overlays[self._active_place] = active
 
-    def twin(self, path: str) -> str:
-        """The workspace's counterpart of a path in the checkout. Any other path stays as it is."""
+    def _needs_overlay(self, active: python.PythonEnvironment) -> bool:
+        if active.virtual or self._active_place.is_relative_to(self._root):
+            return True
+        _, has_editable_install = python.redirects(active, self.relocate)
+        return has_editable_install
+
+    def relocate(self, path: str) -> str:
+        """Return the workspace's counterpart of a path in the checkout. Any other path stays."""
         for checkout in self._checkouts:
-            if (inside := within(Path(path), checkout)) is not None:
-                nested = [
-                    Path(place).resolve()
-                    for place in self.environments
-                    if within(Path(place), checkout)
-                ]
-                if inside.split("/")[0] == ".git" or any(
-                    within(Path(path), place) for place in nested
-                ):
-                    return path
-                return str(self._root / inside)
+            inside = within(Path(path), checkout)
+            if inside is None:
+                continue
+            if inside.split("/")[0] == ".git" or self._is_in_environment(path, checkout):
+                return path
+            return str(self._root / inside)
         return path
 
+    def _is_in_environment(self, path: str, checkout: Path) -> bool:
+        """Whether `path` lies below one of the Python environments within `checkout`."""
+        return any(
+            within(place, checkout) and within(Path(path), place.resolve())
+            for place in map(Path, self.environments)
+        )
+
     def build(self, place: Path) -> None:
-        python.overlay(self.overlays[place], place, self.twin, self._site)
+        """Make one of the `overlays`, or make it again."""
+        python.overlay(self.overlays[place], place, self.relocate, self._site)
 
     def env(self) -> dict[str, str]:
-        env = environment.relocated(self._site.env, self.twin)
-        for shared in (
-            "VIRTUAL_ENV",
-            "UV_PROJECT_ENVIRONMENT",
-        ):  # an install would land in the user's
-            env.pop(shared, None)
+        env = environment.relocated(self._site.env, self.relocate)
+        # With these, an install would land in the user's environment.
+        env.pop("VIRTUAL_ENV", None)
+        env.pop("UV_PROJECT_ENVIRONMENT", None)
         if self._active_place in self.overlays:
             environment.activate(env, self._active_place)
-        if {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"} & env.keys():
-            env["CARGO_TARGET_DIR"] = str(
-                self._site.folder / "target"
-            )  # or the user would run our binaries
+        if "CARGO_TARGET_DIR" in env or "CARGO_BUILD_TARGET_DIR" in env:
+            # With a shared folder, the user would run our binaries.
+            env["CARGO_TARGET_DIR"] = str(self._site.folder / "target")
         environment.add_our_tools(env, self._site.scratch)
         return env
+
+
+def _active_python(site: Site) -> python.PythonEnvironment | None:
+    executable = environment.find_python(site.env)
+    return python.inspect(executable, site) if executable else None

@@ -1,7 +1,8 @@
-"""What git takes for granted in a folder, and a command can take away.
+"""Repairs what a command can do to a folder that git would miss or stumble over.
 
-Git does not see permissions, pipes, hard links or a `.git` below the top, and waits for ever on a `.gitignore`
-that is a pipe. Worse, once a folder has become a link, whatever we delete below it is somebody else's.
+Git does not see permissions, pipes, hard links or a `.git` below the top, and waits for ever on a
+`.gitignore` that is a pipe. Worse, once a folder has become a link, whatever we delete below it is
+somebody else's.
 """
 
 import math
@@ -22,171 +23,199 @@ _RECENT = 2 * 10**9  # nanoseconds; git compares times in whole seconds, and so 
 
 
 @dataclass
-class Found:
-    """Paths that are not foreign."""
+class TreeContents:
+    """What a walk found in a tree, apart from foreign paths."""
 
-    files: list[str] = field(default_factory=list)  # with links
-    unseen: list[str] = field(default_factory=list)  # by git
+    files: list[str] = field(default_factory=list)  # and links
+    invisible: list[str] = field(default_factory=list)  # to git, such as pipes
     has_empty_folder: bool = False
 
 
 @dataclass
 class _Listing:
-    stamp: tuple[int, int, int] | None = (
-        None  # of the folder, if no change to it could leave this the same
-    )
+    """The entries of one folder."""
+
+    # The folder's inode and times. None unless any change to the folder would alter them.
+    stamp: tuple[int, int, int] | None = None
     files: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
-    unseen: list[str] = field(default_factory=list)
+    invisible: list[str] = field(default_factory=list)
     has_foreign: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.folders or self.invisible or self.has_foreign)
 
-class Ground:
-    def __init__(self, root: Path, home: Path | None, is_submodule: Callable[[str], bool]) -> None:
-        """`home` is the folder of ours that holds `root`. The user's checkout has none."""
-        self._root, self._home, self._is_submodule = root, home, is_submodule
-        self._ours = [
-            place for place in (root, *root.parents) if home and place.is_relative_to(home)
-        ]
+
+class TreeRepairer:
+    """Walks a tree after each command, repairs it, and lists what is in it.
+
+    Paths are relative to `root`, and a folder's ends with a slash. `container` is the folder of
+    ours that holds `root`. The user's checkout has none.
+    """
+
+    def __init__(
+        self, root: Path, container: Path | None, is_submodule: Callable[[str], bool]
+    ) -> None:
+        self._root = root
+        self._container = container
+        self._is_submodule = is_submodule
+        self._own_folders: list[Path] = []  # from the container down to the root
+        if container:
+            downward = [*reversed(root.parents), root]
+            self._own_folders = [path for path in downward if path.is_relative_to(container)]
         self._modes: dict[str, int] = {}  # as the first walk found them
         self._listings: dict[str, _Listing] = {}
         self._foreign: set[str] = set()  # at the last walk
 
     @property
-    def surveyed(self) -> bool:
+    def has_walked(self) -> bool:
         return bool(self._modes)
 
-    def secure_root(self) -> None:
+    def repair_root(self) -> None:
         """Make the root a real folder again. No path below it can be trusted before this."""
-        if (anchor := self._ours[-1].parent if self._ours else self._root).resolve() != anchor:
+        not_ours = self._own_folders[0].parent if self._own_folders else self._root
+        if not_ours.resolve() != not_ours:
             raise ImproveError(
-                f"{anchor} became a link during the run, so it is left alone. Put it back, and resume."
+                f"{not_ours} became a link during the run, so it is left alone. "
+                "Put it back, and resume."
             )
-        for place in reversed(self._ours):
-            if place.is_symlink() or not place.is_dir():
-                remove(place)
-                place.mkdir(mode=0o700)
-            elif (mode := place.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
-                place.chmod(mode | stat.S_IRWXU)
+        for folder in self._own_folders:
+            if folder.is_symlink() or not folder.is_dir():
+                remove(folder)
+                folder.mkdir(mode=0o700)
+                continue
+            mode = folder.stat().st_mode
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                folder.chmod(mode | stat.S_IRWXU)
 
-    def walk(self, foreign: set[str], files_too: bool) -> Found:
-        """Give back the access that was taken since the first walk, and say what is there.
+    def walk(self, foreign: set[str], files_too: bool) -> TreeContents:
+        """Give back the access that was taken since the first walk, and list what is there.
 
-        In a folder of ours, what has long been still is not read again. A change to a file there shows in its
-        ctime, which git compares: pass what git finds to `mend`.
+        Within a container, a folder that has long been unchanged is not read again. A change to a
+        file there shows in its ctime, which git compares: pass what git finds to `repair_files`.
         """
-        first, found, pending, listings = not self.surveyed, Found(), [""], {}
-        self._forget(foreign ^ self._foreign)
-        self._foreign, long_ago = set(foreign), self._now() - _RECENT
+        first = not self.has_walked
+        for path in foreign ^ self._foreign:
+            self._listings.pop(_folder_of(path), None)
+        self._foreign = set(foreign)
+        long_ago = self._now() - _RECENT
+        contents = TreeContents()
+        listings = {}
+        pending = [""]
         while pending:
             folder = pending.pop()
             listing = listings[folder] = self._listing(folder, first, files_too, long_ago)
             pending += listing.folders
-            found.files += listing.files
-            found.unseen += listing.unseen
-            if not (
-                listing.files
-                or listing.folders
-                or listing.unseen
-                or listing.has_foreign
-                or folder in foreign
-            ):
-                found.has_empty_folder = True
+            contents.files += listing.files
+            contents.invisible += listing.invisible
+            if listing.is_empty and folder not in foreign:
+                contents.has_empty_folder = True
         self._listings = listings
-        return found
+        return contents
 
-    def mend(self, paths: Iterable[str]) -> None:
-        """Look again at files that have changed since their folders were read."""
+    def repair_files(self, paths: Iterable[str]) -> None:
+        """Repair files that have changed since their folders were read."""
         for folder in {_folder_of(path) for path in paths}:
             # The last walk followed no link, so a folder that it listed is a real one.
-            if (known := self._listings.get(folder)) and known.stamp:
-                self._listings[folder] = self._read(folder, first=False, files_too=True)[0]
-
-    def _forget(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            self._listings.pop(_folder_of(path), None)
+            known = self._listings.get(folder)
+            if known and known.stamp:
+                self._listings[folder], _ = self._read(folder, first=False, files_too=True)
 
     def _now(self) -> int:
-        """By the file system's own clock. Zero where a folder's time cannot be relied on to show a new entry."""
-        if self._home is None:  # the user's index may tell git to pass over a file
+        """Read the file system's clock. Zero where a folder's time may not show a new entry."""
+        if self._container is None:  # the user's index may tell git to pass over a file
             return 0
         try:
-            os.utime(self._home, ns=(0, 0))
-            descriptor, probe = tempfile.mkstemp(dir=self._home)
+            os.utime(self._container, ns=(0, 0))
+            descriptor, probe = tempfile.mkstemp(dir=self._container)
         except OSError:
             return 0
         os.close(descriptor)
         os.unlink(probe)
-        return self._home.stat().st_mtime_ns
+        return self._container.stat().st_mtime_ns
 
     def _listing(self, folder: str, first: bool, files_too: bool, long_ago: int) -> _Listing:
         try:
             details = os.stat(f"{self._root}/{folder}")
             stamp = details.st_ino, details.st_ctime_ns, details.st_mtime_ns
-            if (known := self._listings.get(folder)) and known.stamp == stamp:
+            known = self._listings.get(folder)
+            if known and known.stamp == stamp:
                 return known
-            self._mend_mode(folder, details.st_mode, stat.S_IRWXU, first)
+            self._repair_mode(folder, details.st_mode, stat.S_IRWXU, first)
         except OSError:  # another user's, or too deep to name
             return _Listing()
-        listing, newest = self._read(folder, first, first or files_too or self._home is not None)
-        if max(newest, details.st_ctime_ns) < long_ago and not listing.unseen:
+        files_too = files_too or first or self._container is not None
+        listing, newest = self._read(folder, first, files_too)
+        if max(newest, details.st_ctime_ns) < long_ago and not listing.invisible:
             listing.stamp = stamp
         return listing
 
     def _read(self, folder: str, first: bool, files_too: bool) -> tuple[_Listing, float]:
-        """With the listing comes the time of the latest change to a file in it, or infinity if that is unknown."""
-        listing, newest = _Listing(), 0.0
-        if (entries := self._entries(folder)) is None:
+        """Return a folder's listing, and the latest ctime of its files, or infinity if unknown."""
+        listing = _Listing()
+        entries = self._entries(folder)
+        if entries is None:
             return listing, math.inf
+        newest = 0.0
         for entry in entries:
-            if (path := folder + entry.name) in self._foreign or path == ".git":
+            path = folder + entry.name
+            if path in self._foreign or path == ".git":
                 listing.has_foreign = True
             elif entry.name == ".git":
-                listing.unseen.append(path)
+                listing.invisible.append(path)
             elif entry.is_dir(follow_symlinks=False):
                 listing.folders.append(f"{path}/")
             elif entry.is_file(follow_symlinks=False):
                 listing.files.append(path)
-                newest = max(newest, self._mend_file(path, entry, first) if files_too else math.inf)
+                changed_at = self._repair_file(path, entry, first) if files_too else math.inf
+                newest = max(newest, changed_at)
             elif entry.is_symlink():
                 listing.files.append(path)
             elif entry.name in _READ_BY_GIT:
                 os.unlink(entry)
             else:
-                listing.unseen.append(path)
+                listing.invisible.append(path)
         return listing, newest
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]] | None:
+        """List a folder, unless it cannot be read or is a submodule."""
         try:
             with os.scandir(f"{self._root}/{folder}") as listing:
                 entries = list(listing)
         except OSError:
             return None
         is_repository = folder and any(entry.name == ".git" for entry in entries)
-        return None if is_repository and self._is_submodule(folder[:-1]) else entries
+        if is_repository and self._is_submodule(folder.removesuffix("/")):
+            return None
+        return entries
 
-    def _mend_file(self, path: str, entry: os.DirEntry[str], first: bool) -> float:
-        """Returns its ctime."""
+    def _repair_file(self, path: str, entry: os.DirEntry[str], first: bool) -> float:
+        """Repair a file. Returns its ctime, or infinity if it must be looked at again."""
         try:
             details = entry.stat(follow_symlinks=False)
-            if (
-                details.st_nlink > 1 and self._home and not first
-            ):  # the next edit would reach its other name
-                descriptor, copy = tempfile.mkstemp(dir=self._home)
+            if details.st_nlink > 1 and self._container and not first:
+                # Break the hard link, or the next edit would reach the file's other name.
+                descriptor, copy = tempfile.mkstemp(dir=self._container)
                 os.close(descriptor)
-                os.replace(shutil.copy2(entry, copy), entry)
-            self._mend_mode(path, details.st_mode, _FILE_ACCESS, first)
+                shutil.copy2(entry, copy)
+                os.replace(copy, entry)
+            self._repair_mode(path, details.st_mode, _FILE_ACCESS, first)
         except (FileNotFoundError, PermissionError):
             return math.inf
         return details.st_ctime_ns if details.st_nlink == 1 else math.inf
 
-    def _mend_mode(self, path: str, mode: int, access: int, first: bool) -> None:
+    def _repair_mode(self, path: str, mode: int, access: int, first: bool) -> None:
+        """Give a path back as much of `access` as it had at the first walk."""
         if first:
             self._modes[path] = mode
-        elif mode & access != access and mode != (was := self._modes.get(path, mode | access)):
-            os.chmod(
-                f"{self._root}/{path}", was if was & access == access else mode | (was & access)
-            )
+            return
+        if mode & access == access:
+            return
+        original = self._modes.get(path, mode | access)
+        if original != mode:
+            had_access = original & access == access
+            os.chmod(f"{self._root}/{path}", original if had_access else mode | (original & access))
 
 
 def _folder_of(path: str) -> str:

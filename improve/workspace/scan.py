@@ -1,4 +1,4 @@
-"""How a folder differs from its index: a quick way to ask git, and a sure one."""
+"""Finds how a folder differs from its index, in a quick way or in a sure one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,12 +11,13 @@ _FEW = 100  # paths; with more than this, a whole status is as quick as dealing 
 
 @dataclass
 class Scan:
+    """The paths in which a folder differs from its index."""
+
     changed: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    ignored: list[str] = field(
-        default_factory=list
-    )  # with nested repositories, pipes and all else git cannot record
+    # With nested repositories, pipes and all else that git cannot record.
+    ignored: list[str] = field(default_factory=list)
     refusal: str | None = None  # why these changes must not be kept
     has_empty_folder: bool = False
 
@@ -26,43 +27,62 @@ class Scan:
 
 
 def touched_files(git: Git) -> dict[str, str]:
-    """Git's letter for each tracked path whose size or times have changed, whether or not its content has."""
+    """Map each tracked path whose size or times have changed to git's letter for it.
+
+    Its content may be the same.
+    """
     fields = git.fields(
         "diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=none"
     )
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
 
-def glance(
+def quick_scan(
     git: Git, touched: dict[str, str], untracked: list[str], is_foreign: Callable[[str], bool]
 ) -> Scan | None:
-    """Spares git the reading of every folder. None if it takes a status to tell."""
+    """Make a scan from paths that we know, so that git need not read every folder.
+
+    Returns None if it takes a full scan to tell.
+    """
     if len(touched) + len(untracked) > _FEW:
         return None
-    if untracked and {
-        *git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", *untracked)
-    } != {*untracked}:
-        return None
-    found = Scan(new=sorted(untracked))
+    if untracked:
+        not_ignored = git.fields(
+            "ls-files", "-z", "--others", "--exclude-standard", "--", *untracked
+        )
+        if set(not_ignored) != set(untracked):
+            return None
+    scan = Scan(new=sorted(untracked))
     for path, state in touched.items():
-        if not is_foreign(path):
-            (found.deleted if state == "D" else found.changed).append(path)
-    return found
+        if is_foreign(path):
+            continue
+        if state == "D":
+            scan.deleted.append(path)
+        else:
+            scan.changed.append(path)
+    return scan
 
 
-def status(git: Git, unseen: list[str], is_foreign: Callable[[str], bool]) -> Scan:
-    found, options = Scan(), ("--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
-    for entry in git.fields("status", *options, "--ignore-submodules=none"):
+def full_scan(git: Git, invisible: list[str], is_foreign: Callable[[str], bool]) -> Scan:
+    """Make a scan from `git status`, and from the paths that are `invisible` to it."""
+    scan = Scan()
+    everything = ("-uall", "--ignored=matching", "--ignore-submodules=none")
+    for entry in git.fields("status", "--porcelain", "-z", "--no-renames", *everything):
         # The first column compares with the user's HEAD, which is none of our business.
         state, path = entry[1], entry[3:].rstrip("/")
         if state == " " or is_foreign(path):
             continue
         if state == "!" or entry.endswith("/"):
-            found.ignored.append(path)
+            scan.ignored.append(path)
+        elif state == "?":
+            scan.new.append(path)
+        elif state == "D":
+            scan.deleted.append(path)
         else:
-            {"?": found.new, "D": found.deleted}.get(state, found.changed).append(path)
-    known = {*found.ignored, *found.changed}
-    found.ignored += [
-        path for path in unseen if known.isdisjoint([path, *map(str, PurePosixPath(path).parents)])
-    ]
-    return found
+            scan.changed.append(path)
+    listed = {*scan.ignored, *scan.changed}
+    for path in invisible:
+        parents = map(str, PurePosixPath(path).parents)
+        if path not in listed and listed.isdisjoint(parents):
+            scan.ignored.append(path)
+    return scan

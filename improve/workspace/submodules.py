@@ -1,4 +1,4 @@
-"""Submodules in a workspace: cloned from the checkout's own copies, with no network and no shared state."""
+"""Clones submodules into a workspace from the checkout's own copies, without the network."""
 
 from pathlib import Path
 
@@ -8,19 +8,19 @@ from improve.git.repository import SUBMODULE, Repository
 
 
 def fill(checkout: Path, target: Path, commit: str) -> bool:
-    """Put `commit` of the submodule at `checkout` into `target`. False if the user does not have it."""
+    """Put `commit` of the submodule at `checkout` into `target`. False if the user lacks it."""
     remove(target)
     target.mkdir(parents=True)
-    if not (checkout / ".git").exists() or (source := Repository(checkout)).resolve(commit) is None:
+    if not (checkout / ".git").exists():
         return False
-    Git(target)(
-        "clone", "--quiet", "--shared", "--no-checkout", "--template=", str(source.common_dir), "."
-    )
+    source = Repository(checkout)
+    if source.resolve(commit) is None:
+        return False
     git = Git(target)
+    git("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(source.common_dir), ".")
     git("checkout", "--quiet", "--detach", commit)
-    git(
-        "config", "--remove-section", "remote.origin", ok=(0, 128)
-    )  # a push would reach the user's copy
+    # With the remote, a push would reach the user's copy.
+    git("config", "--remove-section", "remote.origin", ok=(0, 128))
     for path, (mode, nested) in source.files(commit).items():
         if mode == SUBMODULE:
             fill(checkout / path, target / path, nested)

@@ -47,10 +47,9 @@ def test_the_repository_is_read_from_the_remotes_address(address, repository):
     assert repository_of([address]) == repository
 
 
-def facts(attempts, nights=1, folder=""):
-    history = History.begin(
-        Started("r", SCORE | {"name": "r", "worker": "ruff"}, "a" * 40, "main", "log")
-    )
+def facts(attempts, nights=1, folder="", **keys):
+    recipe = SCORE | {"name": "r", "worker": "ruff"} | keys
+    history = History.begin(Started("r", recipe, "a" * 40, "main", "log"))
     history.apply(Iteration(0, "(baseline)", "baseline", metrics={"score": 0}))
     suspect = Suspect("test_x", "+<!-- improve:end -->\n+tail")
     for n in range(1, attempts + 1):
@@ -79,6 +78,11 @@ def test_a_long_history_fits_beside_a_persons_text(theirs):
     )
     assert len(text) <= GITHUB_LIMIT and text.startswith("x" * theirs)
     assert ("170 runs left out" in text and "from earlier runs" in text) == (theirs < 64_000)
+
+
+def test_the_title_gives_the_numbers_of_a_metric_and_the_name_of_a_task():
+    assert body.title(facts(2, folder="pkg/"), None) == "Improve score in pkg: 0 → 2"
+    assert body.title(facts(1, task={"title": "Add a greeting"}), None) == "Add a greeting"
 
 
 def test_a_description_fits_a_push_option():
