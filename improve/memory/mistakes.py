@@ -95,8 +95,10 @@ def fix(
     cause = failed["cause"]
     if cause in _FILE_ERRORS:
         rule = _file_fix(cause, tool, tool_input) if failed["file"] == _file(tool_input) else None
+    elif tool == "Bash" and _may_replace(failed["program"], _text(tool_input)):
+        rule = _shell_fix(failed, _steps(_text(tool_input)))
     else:
-        rule = _shell_fix(failed, _steps(tool_input)) if tool == "Bash" else None
+        rule = None
     if not rule:
         return None
     names = " ".join(re.findall("`([^`]+)`", rule))
@@ -130,12 +132,27 @@ def _file_fix(cause: str, tool: str, tool_input: Record) -> str | None:
     return rule if fixed else None
 
 
-def _steps(tool_input: Record) -> list[Step]:
-    """Split a call's shell text into simple commands, without the assignments before them."""
-    # Most runs of the hook never come here, and have no time for this import.
+def _text(tool_input: Record) -> str:
+    return str(tool_input.get("command", ""))[:_LONGEST].strip()
+
+
+def _may_replace(program: str, text: str) -> bool:
+    """Say whether `_shell_fix` could find anything, which spares most calls the parser."""
+    names = {program}.union(*(family for family in _ALIKE if program in family))
+    if program.startswith("python"):
+        names.add("python")
+    elif program == "docker-compose":
+        names.add("docker")
+    return any(name in text for name in names)
+
+
+def _steps(text: str) -> list[Step]:
+    """Split shell text into simple commands, without the assignments before them."""
+    # Importing the parser takes longer than all the rest of a hook. Bare words do not need it.
+    if re.fullmatch(r"[\w ./:@+-]+", text, re.ASCII):
+        return [(text.split(), "")]
     from improve.project.commands import commands_in, is_assignment
 
-    text = str(tool_input.get("command", ""))[:_LONGEST].strip()
     steps = []
     for command in commands_in(text, substitutions=False):
         words = command.typed
@@ -154,7 +171,7 @@ def _bash_failure(tool_input: Record, error: str) -> Record | None:
     ending = error[-_LONGEST:]
     if not re.match(r"(?:Error: )?Exit code \d", error) or not _has_a_known_cause(ending):
         return None
-    steps = _steps(tool_input)
+    steps = _steps(_text(tool_input))
     for words, _ in steps:
         program = words[0]
         if not re.fullmatch(_NAME, program, re.ASCII) or program == "cd":

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -105,6 +107,19 @@ def test_the_key_ignores_arguments_and_the_record_holds_none():
     assert "hunter" not in str(
         failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}")
     )
+
+
+def test_the_parser_is_not_loaded_for_calls_that_do_not_need_it():
+    code = f"""
+import sys
+from improve.memory.mistakes import failure, fix
+failure("Bash", {{"command": "cd a && pytest"}}, "Exit code 1\\n1 failed")
+record = failure("Bash", {{"command": "python a.py"}}, "Exit code 127\\n{NO_PYTHON}")
+assert not fix(record, "Bash", {{"command": "ls | head"}}, **{SOURCE})
+assert fix(record, "Bash", {{"command": "python3 a.py"}}, **{SOURCE})
+assert "improve.project.commands" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_an_edit_is_fixed_only_by_an_edit_of_that_file():
