@@ -15,8 +15,9 @@ def main() -> None:
     gc.set_threshold(20_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # or Python would search them all once more on its way out
 
-    from improve.cli import cli
+    from improve.cli import cli, streams
 
+    streams.install()
     cli(prog_name="improve")
 
 

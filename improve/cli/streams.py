@@ -1,0 +1,56 @@
+"""Standard output and error that outlive their reader.
+
+After `improve ... | head -1`, or when a terminal closes, what is left to print is dropped. The
+command goes on to its end, and exits with its own code. Restoring SIGPIPE would kill a run midway.
+"""
+
+import errno
+import io
+import os
+import sys
+from typing import Any, TextIO
+
+_READER_HAS_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EIO)  # a pipe, a socket, a terminal
+_STDERR = 2
+
+
+class _Output(io.FileIO):
+    """A descriptor that is pointed at /dev/null once a write to it has failed."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            # From here on every write succeeds, so also Python's last flush as it exits.
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.fileno())
+            if error.errno in _READER_HAS_GONE or self.fileno() == _STDERR:
+                return len(data)
+            raise  # such as a full disk, which the user must hear of
+
+
+def install() -> None:
+    """Replace `sys.stdout` and `sys.stderr`. Call this before anything is printed."""
+    sys.stdout = _guarded(sys.stdout)
+    sys.stderr = _guarded(sys.stderr)
+
+
+def use_a_copy_of_stdout() -> None:
+    """Put `sys.stdout` on a copy of its descriptor.
+
+    The MCP SDK opens descriptor 1 for itself if `sys.stdout` is on it, and otherwise uses ours.
+    """
+    sys.stdout = _guarded(sys.stdout, copy=True)
+
+
+def _guarded(stream: TextIO, copy: bool = False) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper):  # None, if the shell closed it with `>&-`
+        return stream
+    descriptor = os.dup(stream.fileno()) if copy else stream.fileno()
+    output = _Output(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(
+        io.BufferedWriter(output),
+        stream.encoding,
+        stream.errors,
+        line_buffering=stream.line_buffering or stream.write_through,
+    )
