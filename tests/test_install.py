@@ -72,17 +72,10 @@ def test_the_installed_command_has_its_recipes_and_its_demo(source, pip_env, emp
     call(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-compile"]
     call(*pip, wheel(source, pip_env), env=pip_env)
-    call(
-        *pip,
-        "--no-deps",
-        "--target",
-        from_git := empty.outside / "from-git",
-        f"git+{source.as_uri()}",
-        env=pip_env,
-    )
-    assert files_of(from_git / "improve") == files_of(
-        next(venv.glob("lib/*/site-packages/improve"))
-    )
+    from_git = empty.outside / "from-git"
+    call(*pip, "--no-deps", "--target", from_git, f"git+{source.as_uri()}", env=pip_env)
+    installed = next(venv.glob("lib/*/site-packages/improve"))
+    assert files_of(from_git / "improve") == files_of(installed)
     shutil.rmtree(source)
     improve = venv / "bin/improve"
 

@@ -1,4 +1,7 @@
-"""The steps of action.yml. Each is a process of its own, so that the one with the worker never holds the token."""
+"""The steps of action.yml.
+
+Each is a process of its own, so that the one with the worker never holds the token.
+"""
 
 import os
 import re
@@ -7,6 +10,7 @@ from pathlib import Path
 import click
 
 from improve import secrets
+from improve.cli import streams
 from improve.cli.failures import Command
 from improve.cli.run import run as run_command
 from improve.errors import ImproveError, UsageError
@@ -33,6 +37,9 @@ _FLAGS = (
 )
 # Through these files a command could set the environment of the later step that has the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE")
+_CREDENTIAL = re.compile(
+    r"authorization:|://([^/\s:]+:|gh[a-z]_|github_pat_)[^/\s]+@", re.IGNORECASE
+)
 
 
 def _input(name: str) -> str:
@@ -51,54 +58,50 @@ def _scope() -> list[str]:
 
 def _base() -> str | None:
     checked_out = Repository(Path.cwd()).branch()
-    triggered = os.environ.get("GITHUB_REF", "")
-    from_event = (
-        triggered.removeprefix("refs/heads/") if triggered.startswith("refs/heads/") else None
-    )
+    ref = os.environ.get("GITHUB_REF", "")
+    from_event = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
     return _input("base") or checked_out or from_event
 
 
 def _set_outputs(path: str, **outputs: str | None) -> None:
     with open(path, "a", encoding="utf-8") as file:
-        file.writelines(
-            f"{name}={one_line(value or '', 1000)}\n" for name, value in outputs.items()
-        )
+        for name, value in outputs.items():
+            file.write(f"{name}={one_line(value or '', 1000)}\n")
 
 
 def _lend_token_to_git() -> None:
-    """For this process alone: nothing is written to disk."""
+    """Have git ask gh for the token, in this process alone. Nothing is written to disk."""
     helper = f"credential.{os.environ['GITHUB_SERVER_URL']}.helper"
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    for index, value in enumerate(
-        ("", "!gh auth git-credential"), first
-    ):  # an empty one drops those that store it
+    values = ("", "!gh auth git-credential")  # the empty one drops helpers that would store it
+    for index, value in enumerate(values, first):
         os.environ.update({f"GIT_CONFIG_KEY_{index}": helper, f"GIT_CONFIG_VALUE_{index}": value})
-    os.environ["GIT_CONFIG_COUNT"] = str(first + 2)
+    os.environ["GIT_CONFIG_COUNT"] = str(first + len(values))
 
 
 def _refuse_stored_token() -> None:
     keys = r"^(http\.(.*\.)?extraheader|remote\..*\.(push)?url)$"
     stored = Repository(Path.cwd()).git("config", "--get-regexp", keys, ok=(0, 1))
-    if re.search(
-        r"authorization:|://([^/\s:]+:|gh[a-z]_|github_pat_)[^/\s]+@", stored, re.IGNORECASE
-    ):
+    if _CREDENTIAL.search(stored):
         raise ImproveError(
-            "The checkout has a token in git's configuration, where a worker or a test could read it. "
-            "Give actions/checkout `persist-credentials: false`."
+            "The checkout has a token in git's configuration, where a worker or a test could read "
+            "it. Give actions/checkout `persist-credentials: false`."
         )
 
 
 def _refuse_wrong_base() -> None:
     remote = Remote(Repository(Path.cwd()), None)
     base = _base() or remote.default_branch()
-    if not base or not (tip := remote.tip(base)):
+    tip = remote.tip(base) if base else None
+    if not tip:
         raise ImproveError(
             f"{remote.name} has no branch '{base or 'HEAD'}' to merge into. Set the input `base`."
         )
     if not remote.holds(tip, remote.repository.head()):
         raise ImproveError(
-            f"The checkout has commits that {base} lacks, so no pull request could be made from it. "
-            f"Give actions/checkout `ref: {base}`, or set the input `base` to the branch that has them."
+            f"The checkout has commits that {base} lacks, so no pull request could be made from "
+            f"it. Give actions/checkout `ref: {base}`, or set the input `base` to the branch that "
+            "has them."
         )
 
 
@@ -126,11 +129,12 @@ def start() -> None:
 
 @steps.command(cls=Command)
 def run() -> None:
-    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)] + [
-        f"--scope={it}" for it in _scope()
-    ]
+    """Do the run, without the forge's token, and set the outputs however it ends."""
+    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)]
+    args += [f"--scope={glob}" for glob in _scope()]
     args += ["--", _input("recipe")]
-    outputs, earlier = os.environ["GITHUB_OUTPUT"], runs(Path.cwd())
+    outputs = os.environ["GITHUB_OUTPUT"]
+    earlier = runs(Path.cwd())
     for name in list(os.environ):
         if name in _RUNNER_FILES or secrets.is_forge_token(name):
             del os.environ[name]
@@ -138,25 +142,27 @@ def run() -> None:
         run_command.main(args, "improve run")
     finally:
         for folder in set(runs(Path.cwd())) - set(earlier):  # the cache brings other nights' runs
-            _report(outputs, Journal.read(folder))
+            _set_run_outputs(outputs, Journal.read(folder))
 
 
-def _report(outputs: str, journal: Journal) -> None:
-    if journal.history.iterations:
-        record, metric = run_of(journal.history), journal.history.recipe.goal.metric
-        before, after = number(record.baseline[metric]), number(record.best[metric])
-        _set_outputs(
-            outputs,
-            run=record.run,
-            result=record.result,
-            before=before,
-            after=after,
-            branch=record.branch,
-        )
+def _set_run_outputs(outputs: str, journal: Journal) -> None:
+    if not journal.history.iterations:
+        return
+    record = run_of(journal.history)
+    metric = journal.history.recipe.goal.metric
+    _set_outputs(
+        outputs,
+        run=record.run,
+        result=record.result,
+        before=number(record.baseline[metric]),
+        after=number(record.best[metric]),
+        branch=record.branch,
+    )
 
 
 @steps.command(cls=Command)
 def pr() -> None:
+    """Push what the run kept, and open or update its pull request."""
     _lend_token_to_git()
     done = publish(Path.cwd(), _input("run"), Request(_base(), draft=_switch("draft")))
     click.echo(for_log(f"{done.message} {done.url or ''}"))
@@ -164,4 +170,5 @@ def pr() -> None:
 
 
 if __name__ == "__main__":
+    streams.install()
     steps()

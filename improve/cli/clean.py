@@ -1,3 +1,5 @@
+"""`improve clean`: remove the workspaces that killed runs left behind."""
+
 import click
 
 from improve.cli.failures import Command

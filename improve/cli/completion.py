@@ -1,4 +1,7 @@
-"""Tab completion. click knows the commands, flags and choices; `attach` adds the values that only improve knows."""
+"""`improve completion`, and the completion of values that only improve knows.
+
+click itself completes the commands, flags and choices.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -24,13 +27,17 @@ _ONE_WORD = re.compile(r"\w[\w./+-]*")
 
 
 class _JoinedFlags(ShellComplete):
-    """Mends `--flag=value`. Left to click, zsh replaces the flag with the value, and the others offer nothing."""
+    """Completes `--flag=value`.
+
+    Left to click, zsh replaces the flag with the value, and the other shells offer nothing.
+    """
 
     def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
         if args[-1:] == ["="]:  # bash makes three words of it
             args = args[:-1]
         items = super().get_completions(args, incomplete)
-        flag = joined[0] if (joined := re.match(r"--[\w-]+=", incomplete)) else ""
+        joined = re.match(r"--[\w-]+=", incomplete)
+        flag = joined[0] if joined else ""
         return [CompletionItem(flag + item.value, item.type, item.help) for item in items]
 
 
@@ -58,8 +65,8 @@ _SHELLS = {shell.name: shell for shell in (_Bash, _Zsh, _Fish)}
 def completion(ctx: click.Context, shell: str) -> None:
     """Print a script that completes commands, flags, recipes, runs and workers.
 
-    Save it where your shell looks for completions. bash must be 4.4 or later, with bash-completion. For zsh, the
-    folder must be in $fpath before compinit runs.
+    Save it where your shell looks for completions. bash must be 4.4 or later, with bash-completion.
+    For zsh, the folder must be in $fpath before compinit runs.
 
     \b
     Examples:
@@ -67,14 +74,12 @@ def completion(ctx: click.Context, shell: str) -> None:
       improve completion zsh > ~/.zfunc/_improve
       improve completion fish > ~/.config/fish/completions/improve.fish
     """
-    click.echo(
-        _SHELLS[shell](ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE").source(),
-        nl=False,
-    )
+    completer = _SHELLS[shell](ctx.find_root().command, {}, "improve", "_IMPROVE_COMPLETE")
+    click.echo(completer.source(), nl=False)
 
 
 def attach(command: click.Command) -> None:
-    """Give each text parameter of a command, and of those below it, the completer for its name or metavar."""
+    """Give each text parameter, here and in subcommands, the completer for its name or metavar."""
     for param in command.params:
         completer = _COMPLETERS.get(param.name or "") or _COMPLETERS.get(param.metavar or "")
         if completer and param.type is click.STRING:
@@ -91,15 +96,14 @@ class _Completed(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
-        with suppress(
-            ImproveError, OSError
-        ):  # a message would land in the middle of the line being typed
+        # A message would land in the middle of the line being typed.
+        with suppress(ImproveError, OSError):
             return self._completer(ctx, incomplete)
         return []
 
 
 def _matching(words: Iterable[str], typed: str, what: str) -> list[CompletionItem]:
-    """Without a description, zsh would not fill in the start that the matches share."""
+    # Without a description, zsh would not fill in the start that the matches share.
     return [
         CompletionItem(word, help=what)
         for word in words
@@ -118,9 +122,8 @@ def _recipes(ctx: click.Context, typed: str) -> list[CompletionItem]:
     from improve.recipe.presets import bundled_recipes
 
     nearby = [path for folder in ("recipes", ".") for path in sorted(Path(folder).glob("*.y*ml"))]
-    found = _matching(bundled_recipes(), typed, "bundled") + _matching(
-        map(str, nearby), typed, "file"
-    )
+    found = _matching(bundled_recipes(), typed, "bundled")
+    found += _matching(map(str, nearby), typed, "file")
     return found or _files(ctx, typed)
 
 

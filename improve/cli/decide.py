@@ -1,9 +1,11 @@
+"""`improve decide`: compare two saved readings as a run would."""
+
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 
 
 @click.command(cls=Command, short_help="Compare two readings as a run would.")
@@ -14,7 +16,8 @@ from improve.cli.outcome import json_option
 def decide(recipe: str, before: Path, after: Path, as_json: bool) -> None:
     """Give the outcome of going from BEFORE to AFTER, two files from `improve measure --json`.
 
-    It applies the goal, min_delta and the metric guards. It runs no command, so no check and no guard command.
+    It applies the goal, min_delta and the metric guards. It runs no command, so no check and no
+    guard command.
 
     \b
     Example:
@@ -27,18 +30,17 @@ def decide(recipe: str, before: Path, after: Path, as_json: bool) -> None:
     from improve.measure.saved import load_reading
     from improve.recipe.load import load
 
-    loaded, best, reading = (
-        load(recipe, Path.cwd()).recipe,
-        load_reading(before),
-        load_reading(after),
-    )
+    loaded = load(recipe, Path.cwd()).recipe
+    best = load_reading(before)
+    reading = load_reading(after)
     if missing := [name for name in loaded.needed if name not in best.samples]:
         raise UsageError(
             f"{before} has no value for {', '.join(missing)}, so there is nothing to compare with."
         )
     decision = rules.decide(loaded, best, reading)
     verdict = rules.verdict_for(decision.outcome)
-    goal_met = loaded.goal.met((reading if verdict == "keep" else best).metrics[loaded.goal.metric])
+    new_best = reading if verdict == "keep" else best
+    goal_met = loaded.goal.met(new_best.metrics[loaded.goal.metric])
     if as_json:
         print_json(
             {
@@ -48,7 +50,6 @@ def decide(recipe: str, before: Path, after: Path, as_json: bool) -> None:
                 "goal_met": goal_met,
             }
         )
-    else:
-        click.echo(
-            f"{verdict} ({decision.outcome}): {decision.reason}." + " The goal holds." * goal_met
-        )
+        return
+    line = f"{verdict} ({decision.outcome}): {decision.reason}."
+    click.echo(f"{line} The goal holds." if goal_met else line)

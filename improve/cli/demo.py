@@ -1,3 +1,5 @@
+"""`improve demo`: write a small project, and run the loop on it."""
+
 from pathlib import Path
 
 import click
@@ -9,7 +11,8 @@ from improve.cli.outcome import conclude
 @click.command(cls=Command, short_help="Watch a real run on a small project. Needs no key.")
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 def demo(folder: Path | None) -> None:
-    """Write a small project into FOLDER, by default improve-demo, and clean it up with the ruff worker.
+    """Write a small project into FOLDER, by default improve-demo, and clean it up with the ruff
+    worker.
 
     \b
     Example:
@@ -27,5 +30,6 @@ def demo(folder: Path | None) -> None:
         enter = f"cd {shlex.quote(str(folder))}"
         terminal.print(f"Wrote a small project with lint findings to {folder}. Now, as you could:")
         terminal.print((f"  {enter} && improve run {RECIPE}\n", "bold"))
-        terminal.prefix = f"{enter} && "
-        conclude(start_run(RECIPE, Options(), folder.absolute(), [terminal]), terminal)
+        terminal.command_prefix = f"{enter} && "
+        history = start_run(RECIPE, Options(), folder.absolute(), [terminal])
+        conclude(history, terminal)

@@ -43,7 +43,7 @@ class Command(click.Command):
         try:
             with raising_on_termination() if self.handles_signals else nullcontext():
                 return super().invoke(ctx)
-        except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
+        except (click.exceptions.Exit, click.ClickException):
             raise
         except ImproveError as error:
             self._fail(ctx, str(error), error.exit_code)
@@ -56,9 +56,7 @@ class Command(click.Command):
         except OSError as error:
             self._fail(ctx, describe(error), 1)
         except Exception as error:
-            if type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(
-                error
-            ):  # pydantic wraps it
+            if _is_wrapped_interrupt(error):
                 self._fail(ctx, "Interrupted.", 130)
             self._fail(ctx, _describe_bug(error), BUG)
 
@@ -72,12 +70,8 @@ class Command(click.Command):
         ctx.exit(code)
 
     def _print_json(self, message: str) -> None:
-        print_json(
-            {
-                **_JSON_ON_FAILURE.get(self.name or "", {"version": 1, "result": None}),
-                "error": message,
-            }
-        )
+        fields = _JSON_ON_FAILURE.get(self.name or "", {"version": 1, "result": None})
+        print_json(fields | {"error": message})
 
 
 class ServerCommand(Command):
@@ -92,20 +86,25 @@ class ServerCommand(Command):
 def print_json(value: object) -> None:
     import json
 
-    click.echo(
-        json.dumps(value).replace("##", r"#\u0023")
-    )  # the same JSON, in which CI finds no ##[command]
+    # The escape leaves the JSON's value as it is, and a CI runner finds no ##[command] in it.
+    click.echo(json.dumps(value).replace("##", r"#\u0023"))
 
 
 def inert(text: str) -> str:
-    """Outside text that drives neither a terminal nor a CI runner."""
+    """Make outside text safe to print: it drives neither a terminal nor a CI runner."""
     from improve.report.escape import for_log
     from improve.text import printable
 
     return for_log(printable(text))
 
 
+def _is_wrapped_interrupt(error: Exception) -> bool:
+    """Recognise a Ctrl+C that pydantic caught while it built a validator, and kept only as text."""
+    return type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(error)
+
+
 def _describe_bug(error: Exception) -> str:
+    """Save the traceback to a file, and return a message that names it."""
     import tempfile
     import traceback
 

@@ -1,3 +1,5 @@
+"""`improve hooks` and `improve hook`: the memory's connection to Claude Code."""
+
 import click
 
 from improve.cli.failures import Command, inert
@@ -8,9 +10,11 @@ from improve.cli.failures import Command, inert
 @click.option("--project", is_flag=True, help="Use .claude/settings.json, which the team shares.")
 @click.option("--user", is_flag=True, help="Use your own settings.json, for all your projects.")
 def hooks(action: str, project: bool, user: bool) -> None:
-    """Add the memory's hooks to Claude Code's settings, or take them out. Other settings stay as they are.
+    """Add the memory's hooks to Claude Code's settings, or take them out. Other settings stay as
+    they are.
 
-    The default file is this project's .claude/settings.local.json, which is yours alone, as the memory is.
+    The default file is this project's .claude/settings.local.json, which is yours alone, as the
+    memory is.
 
     \b
     Examples:
@@ -21,7 +25,12 @@ def hooks(action: str, project: bool, user: bool) -> None:
 
     if project and user:
         raise click.UsageError("Give --project or --user, not both.")
-    path = settings.path_for("user" if user else "project" if project else "local")
+    if user:
+        path = settings.path_for("user")
+    elif project:
+        path = settings.path_for("project")
+    else:
+        path = settings.path_for("local")
     if action == "install" and settings.install(path, settings.command()):
         message = f"Added the hooks to {path}. They apply from Claude Code's next conversation."
     elif action == "install":

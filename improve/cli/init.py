@@ -1,3 +1,5 @@
+"""`improve init`: write a recipe, asking for what the flags leave open."""
+
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -52,8 +54,8 @@ def init(
 ) -> None:
     """Look at the project, measure it once, and write recipes/NAME.yaml.
 
-    RECIPE is a bundled recipe to start from, or a name for the new one. On a terminal, init asks for what the
-    flags leave open; elsewhere it takes the defaults.
+    RECIPE is a bundled recipe to start from, or a name for the new one. On a terminal, init asks
+    for what the flags leave open; elsewhere it takes the defaults.
 
     \b
     Examples:
@@ -69,20 +71,24 @@ def init(
     draft = _survey(recipe, metric, command, number, force)
     path = _free_path(draft.name, force)
     click.echo(f"{draft.metric} is {quantity(draft.metric, draft.value)} now.", err=True)
-    goal, globs = _goal(draft, target), list(scope)
+    goal = _goal(draft, target)
+    globs = list(scope)
     if _asking() and not scope:
-        usual = " ".join(draft.usual_scope) or "everything"
-        answer = click.prompt("What may be edited?", default=usual, err=True)
-        globs = [] if answer == usual else answer.replace(",", " ").split()
+        globs = _ask_scope(draft)
     if _asking() and iterations is None:
-        iterations = click.prompt(
-            "At most how many attempts? (0: the default)", 0, type=click.IntRange(0), err=True
-        )
+        question = "At most how many attempts? (0: the default)"
+        iterations = click.prompt(question, 0, type=click.IntRange(0), err=True)
     text = draft.text(goal, globs, iterations or None)
-    from_document(parse_document(text, path))
+    from_document(parse_document(text, path))  # nothing is written that would not load
     write_whole(path, text)
     held = " Its goal holds already, so a run has nothing to do." if goal.met(draft.value) else ""
     click.echo(f"Wrote {path}.{held}\n\n{text}\nNext: improve run {path}")
+
+
+def _ask_scope(draft: "Draft") -> list[str]:
+    usual = " ".join(draft.usual_scope) or "everything"
+    answer: str = click.prompt("What may be edited?", default=usual, err=True)
+    return [] if answer == usual else answer.replace(",", " ").split()
 
 
 def _asking() -> bool:
@@ -92,6 +98,7 @@ def _asking() -> bool:
 def _survey(
     recipe: str | None, metric: str | None, command: str | None, number: int | None, force: bool
 ) -> "Draft":
+    """Choose what to measure, and measure it once."""
     from improve.init import survey
     from improve.recipe.presets import bundled_recipes
     from improve.report.terminal import Terminal
@@ -106,7 +113,7 @@ def _survey(
             what, bundled = survey.choose_bundled(Path.cwd(), metric, partial(_choose, None))
             name = name or what
     if name:
-        _free_path(name, force)
+        _free_path(name, force)  # refused now, since measuring may take long
     with Terminal() as terminal:
         terminal.step("Measuring")
         if command is not None:
@@ -118,7 +125,8 @@ def _survey(
 
 
 def _free_path(name: str, force: bool) -> Path:
-    if (path := Path("recipes", f"{name}.yaml")).exists() and not force:
+    path = Path("recipes", f"{name}.yaml")
+    if path.exists() and not force:
         raise UsageError(
             f"{path} exists. Give another name (improve init NAME), or pass --force to replace it."
         )
@@ -126,15 +134,15 @@ def _free_path(name: str, force: bool) -> Path:
 
 
 def _choose(given: int | None, question: str, options: Sequence[str], default: int | None) -> int:
+    """Return the index of an option: the `given` one, a person's choice, or else the default."""
     listed = "\n".join(f"{index:>3}. {option}" for index, option in enumerate(options, 1))
     if given is not None and given <= len(options):
         return given - 1
     if given is None and _asking():
         click.echo(listed, err=True)
         usual = None if default is None else default + 1
-        return (
-            int(click.prompt(question, usual, type=click.IntRange(1, len(options)), err=True)) - 1
-        )
+        chosen = click.prompt(question, usual, type=click.IntRange(1, len(options)), err=True)
+        return int(chosen) - 1
     if given is not None or default is None:
         raise UsageError(f"{question} Choose one with --number K:\n{listed}")
     return default
@@ -142,16 +150,15 @@ def _choose(given: int | None, question: str, options: Sequence[str], default: i
 
 def _goal(draft: "Draft", target: str | None) -> "Goal":
     while target is None and _asking():
+        question = "Target (a number, minimize or maximize)"
         try:
-            return draft.goal(
-                click.prompt(
-                    "Target (a number, minimize or maximize)", draft.usual_target(), err=True
-                )
-            )
+            return draft.goal(click.prompt(question, draft.usual_target(), err=True))
         except UsageError as error:
             click.echo(error, err=True)
-    if (target := target or draft.usual_target()) is None:
+    target = target or draft.usual_target()
+    if target is None:
         raise UsageError(
-            f"Should {draft.metric} rise or fall? Pass --target with a number, minimize or maximize."
+            f"Should {draft.metric} rise or fall? "
+            "Pass --target with a number, minimize or maximize."
         )
     return draft.goal(target)

@@ -1,10 +1,12 @@
+"""`improve learn`: find lessons in transcripts and in runs."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 from improve.errors import ImproveError, UsageError
 
 if TYPE_CHECKING:
@@ -38,7 +40,8 @@ _STOPS = {
 )
 @json_option
 def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
-    """Find corrections, and errors with their fixes, in this project's transcripts or in those at each PATH.
+    """Find corrections, and errors with their fixes, in this project's transcripts or in those at
+    each PATH.
 
     Only what is new is read. No model is called unless you name a worker.
 
@@ -55,39 +58,36 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     from improve.memory.transcripts import asking
     from improve.report.terminal import Terminal
 
-    folder, recipe = Path.cwd(), _worker_settings(flags)
+    folder = Path.cwd()
+    recipe = _worker_settings(flags)
     with Terminal() as terminal:
         terminal.step("Reading transcripts")
-        mined, from_runs = transcripts.learn(folder, paths), runs.learn_from_runs(folder)
+        mined = transcripts.learn(folder, paths)
+        from_runs = runs.learn_from_runs(folder)
         asked = asking.ask(folder, paths, recipe, terminal.step) if recipe else None
-        for note in [
-            *(f"{name} cannot be read." for name in mined.unreadable),
-            *(asked.problems if asked else []),
-        ]:
-            terminal.note(note)
-    if asked and len(asked.problems) == asked.transcripts > 0:
+        for name in mined.unreadable:
+            terminal.note(f"{name} cannot be read.")
+        if asked:
+            for problem in asked.problems:
+                terminal.note(problem)
+    if asked and asked.problems and len(asked.problems) == asked.transcripts:
         raise ImproveError("The worker gave no usable answer. What was learned without it is kept.")
     with Store(path_for(str(folder))) as store:
         applied = [lesson.text for lesson in lessons.applied(store, time.time())]
     if as_json:
-        worker = asdict(asked) if asked else None
         print_json(
             {
                 "version": 1,
                 **asdict(mined),
                 "run_evidence": from_runs,
-                "worker": worker,
+                "worker": asdict(asked) if asked else None,
                 "applied": applied,
             }
         )
-    else:
-        click.echo(
-            inert(
-                "\n".join(
-                    [_read(mined, paths), *_found(mined, from_runs, asked), "", *_applied(applied)]
-                )
-            )
-        )
+        return
+    lines = [_what_was_read(mined, paths), *_what_was_found(mined, from_runs, asked)]
+    lines += ["", *_what_is_applied(applied)]
+    click.echo(inert("\n".join(lines)))
 
 
 def _worker_settings(flags: dict[str, Any]) -> "Recipe | None":
@@ -101,49 +101,61 @@ def _worker_settings(flags: dict[str, Any]) -> "Recipe | None":
     return None
 
 
-def _read(mined: "Mined", paths: tuple[Path, ...]) -> str:
+def _what_was_read(mined: "Mined", paths: tuple[Path, ...]) -> str:
     from improve.memory.transcripts.files import default_folder
     from improve.text import count
 
     if mined.transcripts:
-        size = (
-            f"{mined.bytes / 1e6:,.1f} MB" if mined.bytes >= 1e5 else f"{mined.bytes / 1e3:.1f} kB"
-        )
-        held = f"{count(mined.prompts, 'prompt')} and {count(mined.tool_errors, 'tool error')}"
-        rest = f" {mined.unchanged} had nothing new." * bool(mined.unchanged)
-        broken = f" Skipped {count(mined.skipped_lines, 'broken or oversized line')}." * bool(
-            mined.skipped_lines
-        )
-        return f"Read {count(mined.transcripts, 'transcript')} ({size}): {held}.{rest}{broken}"
+        return _amounts_read(mined)
     if mined.unchanged:
         return f"Nothing is new in {count(mined.unchanged, 'transcript')}."
     if paths:
         return "Found no transcript of a person's conversation there."
-    return f"Found no transcript of this project in {default_folder()}. Name files or folders to read others."
+    return (
+        f"Found no transcript of this project in {default_folder()}. "
+        "Name files or folders to read others."
+    )
 
 
-def _found(mined: "Mined", from_runs: int, asked: "Asked | None") -> list[str]:
-    from improve.report.wording import dollars
+def _amounts_read(mined: "Mined") -> str:
+    from improve.text import count
+
+    size = f"{mined.bytes / 1e6:,.1f} MB" if mined.bytes >= 1e5 else f"{mined.bytes / 1e3:.1f} kB"
+    held = f"{count(mined.prompts, 'prompt')} and {count(mined.tool_errors, 'tool error')}"
+    line = f"Read {count(mined.transcripts, 'transcript')} ({size}): {held}."
+    if mined.unchanged:
+        line += f" {mined.unchanged} had nothing new."
+    if mined.skipped_lines:
+        line += f" Skipped {count(mined.skipped_lines, 'broken or oversized line')}."
+    return line
+
+
+def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> list[str]:
+    from improve.report.phrases import dollars
     from improve.text import count
 
     lines = [f"New evidence: {mined.evidence} from transcripts, {from_runs} from runs."]
     if asked:
+        read = count(asked.transcripts, "transcript")
         cost = dollars(asked.cost_usd)
-        lines.append(
-            f"The worker read {count(asked.transcripts, 'transcript')} ({cost}) and added {asked.evidence}."
-        )
-    if asked and asked.stop:
-        lines.append(
-            f"{_STOPS[asked.stop]}. Run this again for the other {count(asked.left, 'transcript')}."
-        )
+        lines.append(f"The worker read {read} ({cost}) and added {asked.evidence}.")
+        if asked.stop:
+            left = count(asked.left, "transcript")
+            lines.append(f"{_STOPS[asked.stop]}. Run this again for the other {left}.")
     return lines
 
 
-def _applied(rules: list[str]) -> list[str]:
+def _what_is_applied(rules: list[str]) -> list[str]:
     if not rules:
         return [
-            "No lesson is applied yet: that takes three conversations, or your approval. See `improve memory`."
+            "No lesson is applied yet: that takes three conversations, or your approval. "
+            "See `improve memory`."
         ]
-    more = [f"  and {len(rules) - _MOST_SHOWN} more"] * (len(rules) > _MOST_SHOWN)
-    advice = "Next: review them with `improve memory`, or get changes to CLAUDE.md with `improve propose`."
-    return ["Applied lessons:", *(f"  - {rule}" for rule in rules[:_MOST_SHOWN]), *more, "", advice]
+    lines = [f"  - {rule}" for rule in rules[:_MOST_SHOWN]]
+    if len(rules) > _MOST_SHOWN:
+        lines.append(f"  and {len(rules) - _MOST_SHOWN} more")
+    advice = (
+        "Next: review them with `improve memory`, "
+        "or get changes to CLAUDE.md with `improve propose`."
+    )
+    return ["Applied lessons:", *lines, "", advice]

@@ -1,16 +1,19 @@
+"""`improve measure`: take one reading in the working folder."""
+
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 
 
 @click.command(cls=Command, short_help="Take one reading, here.")
 @click.argument("recipe")
 @json_option
 def measure(recipe: str, as_json: bool) -> None:
-    """Run the measure command of RECIPE once, in this folder, and show the line that each metric came from.
+    """Run the measure command of RECIPE once, in this folder, and show the line that each metric
+    came from.
 
     \b
     Example:
@@ -42,7 +45,7 @@ def measure(recipe: str, as_json: bool) -> None:
         for name, value in reading.metrics.items()
     ]
     click.echo(inert(tabulate(rows, ["metric", "value", "from"], disable_numparse=True)))
-    if (goal := loaded.recipe.goal).target is not None:
-        click.echo(
-            f"\nThe goal {goal} {'holds' if goal.met(reading.metrics[goal.metric]) else 'does not hold yet'}."
-        )
+    goal = loaded.recipe.goal
+    if goal.target is not None:
+        state = "holds" if goal.met(reading.metrics[goal.metric]) else "does not hold yet"
+        click.echo(f"\nThe goal {goal} {state}.")

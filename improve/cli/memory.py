@@ -1,3 +1,5 @@
+"""`improve memory` and its subcommands: see and correct the lessons."""
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -5,16 +7,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 
 if TYPE_CHECKING:
     from improve.memory.store import Store
 
 _MOST_SILENT = 15
+_HEADERS = ["id", "level", "status", "conf", "freq", "effect", "human", "seen", "last", "lesson"]
+_SCORES = ("confidence", "frequency", "effectiveness", "feedback")
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 
 
-class _Group(Command, click.Group):
+class _MemoryCommands(Command, click.Group):
+    """A group whose failures, and those of its subcommands, are reported as any command's."""
+
     command_class = Command
 
 
@@ -25,7 +31,9 @@ def _store(write: bool = False) -> "Store":
 
 
 @click.group(
-    cls=_Group, invoke_without_command=True, short_help="See and correct the lessons learned."
+    cls=_MemoryCommands,
+    invoke_without_command=True,
+    short_help="See and correct the lessons learned.",
 )
 @click.pass_context
 def memory(ctx: click.Context) -> None:
@@ -49,60 +57,44 @@ def list_lessons(everything: bool, as_json: bool) -> None:
     Example:
       improve memory list --json
     """
-    from tabulate import tabulate
-
     from improve.memory.curate import Memory
 
     with _store() as store:
         found = Memory.of(store)
-    items = [*map(found.described, found.groups[::-1]), *map(found.described, found.lessons)]
+    items = [found.described(group) for group in reversed(found.groups)]
+    items += [found.described(lesson) for lesson in found.lessons]
     if as_json:
         print_json({"version": 1, "lessons": items})
-    elif not items:
-        click.echo(
-            "No lessons yet. They come from runs, `improve learn`, `improve hooks install` and `memory add`."
-        )
+    elif items:
+        _print_table(items, everything)
     else:
-        silent = [item for item in items if item["status"] != "applied"]
-        shown = [item for item in items if item["status"] == "applied"] + silent[
-            : None if everything else _MOST_SILENT
-        ]
-        headers = [
-            "id",
-            "level",
-            "status",
-            "conf",
-            "freq",
-            "effect",
-            "human",
-            "seen",
-            "last",
-            "lesson",
-        ]
-        click.echo(inert(tabulate(map(_row, shown), headers, disable_numparse=True)))
-        more = f"{len(items) - len(shown)} more with --all. " * (len(items) > len(shown))
-        click.echo(f"\n{more}For the evidence: improve memory show ID")
+        click.echo(
+            "No lessons yet. "
+            "They come from runs, `improve learn`, `improve hooks install` and `memory add`."
+        )
+
+
+def _print_table(items: list[dict[str, Any]], everything: bool) -> None:
+    from tabulate import tabulate
+
+    applied = [item for item in items if item["status"] == "applied"]
+    silent = [item for item in items if item["status"] != "applied"]
+    shown = applied + (silent if everything else silent[:_MOST_SILENT])
+    click.echo(inert(tabulate(map(_row, shown), _HEADERS, disable_numparse=True)))
+    left_out = len(items) - len(shown)
+    more = f"{left_out} more with --all. " if left_out else ""
+    click.echo(f"\n{more}For the evidence: improve memory show ID")
 
 
 def _row(item: dict[str, Any]) -> list[object]:
-    scores = [
-        f"{item[name]:.2f}" for name in ("confidence", "frequency", "effectiveness", "feedback")
-    ]
-    text = (
-        f"{item['text'].partition(':')[0]} ({len(item['members'])} lessons)"
-        if item["level"]
-        else item["text"]
-    )
-    last = item["evidence"][-1]["date"] if item["evidence"] else ""
-    return [
-        item["id"],
-        f"L{item['level']}",
-        item["status"],
-        *scores,
-        len(item["evidence"]),
-        last,
-        text,
-    ]
+    scores = [f"{item[name]:.2f}" for name in _SCORES]
+    text = item["text"]
+    if item["level"]:  # a group, whose text is its title and then its lessons
+        title = text.partition(":")[0]
+        text = f"{title} ({len(item['members'])} lessons)"
+    evidence = item["evidence"]
+    last = evidence[-1]["date"] if evidence else ""
+    return [item["id"], f"L{item['level']}", item["status"], *scores, len(evidence), last, text]
 
 
 @memory.command(short_help="Show a lesson or a group, with its evidence.")
@@ -123,15 +115,11 @@ def show(name: str, as_json: bool) -> None:
     if as_json:
         print_json({"version": 1, **item})
         return
-    facts = {
-        key: value
-        for key, value in item.items()
-        if key not in ("text", "evidence") and value not in (None, "")
-    }
-    lines = [
-        f"{key + ':':<15}{', '.join(value) if isinstance(value, list) else value}"
-        for key, value in facts.items()
-    ]
+    lines = []
+    for key, value in item.items():
+        if key not in ("text", "evidence") and value not in (None, ""):
+            shown = ", ".join(value) if isinstance(value, list) else value
+            lines.append(f"{key + ':':<15}{shown}")
     sightings = [f"  {it['date']}  {it['source']}  {it['quote']}" for it in item["evidence"]]
     click.echo(inert("\n".join([item["text"], "", *lines, "evidence:", *sightings])))
 

@@ -1,10 +1,12 @@
+"""`improve plan`: have a planner write tasks.json, and show what it wrote."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 from improve.errors import UsageError
 
 if TYPE_CHECKING:
@@ -38,7 +40,8 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
 @json_option
 def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> None:
-    """Have a read-only planner study the project, and write tasks for GOAL. Edit them, then run `improve work`.
+    """Have a read-only planner study the project, and write tasks for GOAL. Edit them, then run
+    `improve work`.
 
     The planner's checks are shell commands. They are printed for you to read, and none is run.
 
@@ -48,8 +51,8 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
     """
     import shlex
 
+    from improve.report.phrases import dollars
     from improve.report.terminal import Terminal
-    from improve.report.wording import dollars
     from improve.runs.options import Options
     from improve.tasks import planner
     from improve.text import count
@@ -58,40 +61,40 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
         try:
             planned = planner.plan(goal, Path(output), force, Options(**flags), terminal)
         except UsageError as error:
-            raise UsageError(
-                str(error).replace("--worker", "--planner").replace("TEXT", "GOAL")
-            ) from None
+            # The planner is checked as a task's worker, whose flags have other names.
+            message = str(error).replace("--worker", "--planner").replace("TEXT", "GOAL")
+            raise UsageError(message) from None
         for note in planned.notes:
             terminal.note(note)
-    tasks, cost = planned.plan.tasks, planned.usage.cost_usd
+    tasks = planned.plan.tasks
+    cost = planned.usage.cost_usd
     if as_json:
         print_json({"version": 1, "file": output, **planned.plan.model_dump(), "cost_usd": cost})
         return
     click.echo(inert("\n".join(map(_described, tasks))))
-    care = " `improve work` will run the commands marked $ as you, so read them." * any(
-        task.checks for task in tasks
-    )
-    click.echo(f"\nWrote {count(len(tasks), 'task')} to {output} ({dollars(cost)}).{care}")
-    click.echo(
-        f"Next: edit it, then run improve work{'' if output == 'tasks.json' else f' {shlex.quote(output)}'}"
-    )
+    wrote = f"\nWrote {count(len(tasks), 'task')} to {output} ({dollars(cost)})."
+    if any(task.checks for task in tasks):
+        wrote += " `improve work` will run the commands marked $ as you, so read them."
+    click.echo(wrote)
+    command = "improve work" if output == "tasks.json" else f"improve work {shlex.quote(output)}"
+    click.echo(f"Next: edit it, then run {command}")
 
 
 def _described(task: "PlannedTask") -> str:
-    import re
-
     from improve.text import one_line
 
-    # Spelt out, because a carriage return or an escape could hide a part of a command.
-    commands = [
-        re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], c)
-        for c in task.checks
-    ]
-    lines = [
-        *(f"- {one_line(criterion)}" for criterion in task.acceptance_criteria),
-        *(f"$ {command}" for command in commands),
-        *([f"recipe: {one_line(task.recipe)}"] if task.recipe else []),
-        *([f"waives the checks: {', '.join(task.allow)}"] if task.allow else []),
-    ]
-    after = f"  (after {', '.join(task.dependencies)})" if task.dependencies else ""
-    return "\n      ".join([f"{task.id}  {one_line(task.title)}{after}", *lines])
+    heading = f"{task.id}  {one_line(task.title)}"
+    if task.dependencies:
+        heading += f"  (after {', '.join(task.dependencies)})"
+    lines = [f"- {one_line(criterion)}" for criterion in task.acceptance_criteria]
+    lines += [f"$ {_spelt_out(command)}" for command in task.checks]
+    if task.recipe:
+        lines.append(f"recipe: {one_line(task.recipe)}")
+    if task.allow:
+        lines.append(f"waives the checks: {', '.join(task.allow)}")
+    return "\n      ".join([heading, *lines])
+
+
+def _spelt_out(command: str) -> str:
+    """Write unprintable characters as escapes, since a carriage return could hide a command."""
+    return "".join(char if char.isprintable() else ascii(char).strip("'") for char in command)

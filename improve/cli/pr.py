@@ -1,9 +1,11 @@
+"""`improve pr`: push a run's work, and open or update its pull request."""
+
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 
 
 @click.command(cls=Command, short_help="Push what a run kept, and open or update its pull request.")
@@ -19,7 +21,8 @@ from improve.cli.outcome import json_option
 @click.option(
     "--forge",
     type=click.Choice(["github", "gitlab"]),
-    help="GitHub needs gh; GitLab needs only git.  [default: $IMPROVE_FORGE, or by the remote's address]",
+    help="GitHub needs gh; GitLab needs only git.  "
+    "[default: $IMPROVE_FORGE, or by the remote's address]",
 )
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option(
@@ -35,10 +38,11 @@ def pr(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Push the best commit of RUN to a branch of its own, and open a pull request with the report as its body.
+    """Push the best commit of RUN to a branch of its own, and open a pull request with the report
+    as its body.
 
-    There is one branch for each recipe, folder and scope, and a person's commits on it are never overwritten.
-    If nothing was kept, nothing happens. RUN defaults to the latest run here.
+    There is one branch for each recipe, folder and scope, and a person's commits on it are never
+    overwritten. If nothing was kept, nothing happens. RUN defaults to the latest run here.
 
     \b
     Examples:

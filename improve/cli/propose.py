@@ -1,15 +1,18 @@
+"""`improve propose`: suggest changes to the project's instructions for agents."""
+
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 
 
 @click.command(cls=Command, short_help="Propose changes to CLAUDE.md, from what was learned.")
 @json_option
 def propose(as_json: bool) -> None:
-    """Write CLAUDE_IMPROVEMENTS.md: a few changes to CLAUDE.md or AGENTS.md, each with its evidence and a patch.
+    """Write CLAUDE_IMPROVEMENTS.md: a few changes to CLAUDE.md or AGENTS.md, each with its evidence
+    and a patch.
 
     The instruction file itself is never edited.
 
@@ -23,21 +26,24 @@ def propose(as_json: bool) -> None:
 
     found = proposals.propose(Path.cwd())
     if as_json:
-        items = [
-            vars(item) | {"lessons": [id_of(it.key) for it in item.lessons]} for item in found.items
-        ]
-        print_json({"version": 1, "file": found.path and str(found.path), "proposals": items})
+        items = []
+        for item in found.items:
+            ids = [id_of(lesson.key) for lesson in item.lessons]
+            items.append(vars(item) | {"lessons": ids})
+        file = str(found.path) if found.path else None
+        print_json({"version": 1, "file": file, "proposals": items})
         return
     for item in found.items:
         against = f"  (contradicts {item.file}:{item.contradicts[0]})" if item.contradicts else ""
-        click.echo(inert("\n".join(f"{id_of(it.key)}  {it.text}{against}" for it in item.lessons)))
+        lines = [f"{id_of(lesson.key)}  {lesson.text}{against}" for lesson in item.lessons]
+        click.echo(inert("\n".join(lines)))
     if found.path:
-        click.echo(
-            f"\nWrote {count(len(found.items), 'proposal')} to {found.path}. Read it, and apply what you want."
-        )
+        written = count(len(found.items), "proposal")
+        click.echo(f"\nWrote {written} to {found.path}. Read it, and apply what you want.")
     elif found.already_said:
         click.echo("Nothing to propose: the instructions already say all that is learned.")
     else:
         click.echo(
-            "Nothing to propose: no lesson is confident enough. `improve memory` shows the evidence so far."
+            "Nothing to propose: no lesson is confident enough. "
+            "`improve memory` shows the evidence so far."
         )

@@ -1,3 +1,5 @@
+"""`improve recipes`: list the bundled recipes and presets."""
+
 import click
 
 from improve.cli.failures import Command
@@ -20,10 +22,8 @@ def recipes() -> None:
     rows = [(name, recipe.goal, recipe.description) for name, recipe in found.items()]
     click.echo(tabulate(rows, ["recipe", "goal", "what it does"]))
     click.echo(
-        f"\nRun one with `improve run NAME`, or adapt it with `improve init NAME`. They are in {BUNDLED}.\n"
+        "\nRun one with `improve run NAME`, or adapt it with `improve init NAME`. "
+        f"They are in {BUNDLED}.\n"
     )
-    click.echo(
-        click.wrap_text(
-            f"Presets, for 'measure: {{preset: NAME}}': {', '.join(preset_names())}", 100
-        )
-    )
+    presets = ", ".join(preset_names())
+    click.echo(click.wrap_text(f"Presets, for 'measure: {{preset: NAME}}': {presets}", 100))

@@ -1,3 +1,5 @@
+"""`improve report`: print the report of a stored run or plan."""
+
 from pathlib import Path
 
 import click
@@ -30,13 +32,15 @@ def report(run: str | None, form: str | None) -> None:
     from improve.tasks import record
     from improve.tasks.report import PlanResult
 
-    if plan := record.find(Path.cwd(), run):
-        print_plan(PlanResult.of(plan[1], plan[0]), form)
+    if found := record.find(Path.cwd(), run):
+        folder, plan = found
+        print_plan(PlanResult.of(plan, folder), form)
         return
-    folder = find_run(Path.cwd(), run)
-    history = with_checked_location(Journal.read(folder).history, started_in(folder))
+    stored = find_run(Path.cwd(), run)
+    folder = started_in(stored)
+    history = with_checked_location(Journal.read(stored).history, folder)
     if form == "html":
-        click.echo(html.page(history, lambda commit: _patch(started_in(folder), commit)), nl=False)
+        click.echo(html.page(history, lambda commit: _patch(folder, commit)), nl=False)
     elif form == "md":
         click.echo(markdown.report(history), nl=False)
     else:
@@ -44,7 +48,7 @@ def report(run: str | None, form: str | None) -> None:
 
 
 def _patch(folder: Path, commit: str) -> str | None:
-    """None where the journal has travelled without its commits, as between CI jobs."""
+    """Read a commit's change, or None if the journal was copied without it, as between CI jobs."""
     from improve.git.repository import Repository
 
     try:

@@ -1,10 +1,13 @@
+"""`improve resume`: continue a stored run or plan."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, limit_and_output_options, place_options
+from improve.cli.flags import limit_and_output_options, place_options
+from improve.cli.outcome import conclude
 
 
 @click.command(cls=Command, short_help="Continue a run that was interrupted, killed or at a limit.")
@@ -16,7 +19,7 @@ from improve.cli.outcome import conclude, limit_and_output_options, place_option
 )
 @place_options
 @limit_and_output_options
-def resume(run: str | None, interactive: bool, require: str, as_json: bool, **options: Any) -> None:
+def resume(run: str | None, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
     """Continue RUN, by default the latest here, with its recipe, baseline, counters and spend.
 
     Limits cover the whole run, so one that it has reached must be raised.
@@ -33,20 +36,16 @@ def resume(run: str | None, interactive: bool, require: str, as_json: bool, **op
     from improve.runs.start import resume_run
     from improve.tasks import record, start
 
-    if plan := record.find(Path.cwd(), run, through_tasks=True):
-        with PlanTerminal() as watcher:
-            review, given = (
-                reviewer(watcher) if interactive else None,
-                Options(**options).moved(Path.cwd(), plan[0]),
-            )
-            watcher.conclude_plan(
-                start.resume(plan[1], given, plan[0], [watcher], review), require, as_json
-            )
-    with Terminal() as terminal:
-        review = reviewer(terminal) if interactive else None
-        conclude(
-            resume_run(run, Options(**options), Path.cwd(), [terminal], review),
-            terminal,
-            require,
-            as_json,
-        )
+    options = Options(**flags)
+    if found := record.find(Path.cwd(), run, through_tasks=True):
+        folder, plan = found
+        options = options.moved(Path.cwd(), folder)
+        with PlanTerminal() as plan_terminal:
+            review = reviewer(plan_terminal) if interactive else None
+            worked = start.resume(plan, options, folder, [plan_terminal], review)
+            plan_terminal.conclude_plan(worked, require, as_json)
+    else:
+        with Terminal() as terminal:
+            review = reviewer(terminal) if interactive else None
+            history = resume_run(run, options, Path.cwd(), [terminal], review)
+            conclude(history, terminal, require, as_json)

@@ -1,4 +1,4 @@
-"""`--interactive`: a person sees each change and the suggested verdict, and has the last word."""
+"""`--interactive`: a person sees each change, and accepts or overrules its verdict."""
 
 import signal
 import sys
@@ -20,26 +20,27 @@ def reviewer(terminal: Terminal) -> Reviewer:
     def review(attempt: Proposed, patch: bytes, decision: Decision, verdict: Verdict) -> Verdict:
         terminal.pause()
         terminal.print("\n", (f"Attempt {attempt.iteration}: {attempt.action}", "bold"))
-        lines = patch.split(b"\n")
-        echo_patch(b"\n".join([*lines[:-1][:_MOST_LINES], b""]), err=True)
-        if len(lines) > _MOST_LINES + 1:
+        lines = patch.split(b"\n")[:-1]
+        echo_patch(b"".join(line + b"\n" for line in lines[:_MOST_LINES]), err=True)
+        if len(lines) > _MOST_LINES:
             terminal.print(f"... the whole patch: improve show {attempt.iteration}")
         terminal.print(f"{decision.outcome}: {decision.reason}")
-        while True:
-            click.echo(
-                f"Suggested: {verdict}. Enter accepts, k keeps, r reverts, q quits: ",
-                nl=False,
-                err=True,
-            )
-            answer = sys.stdin.readline()
-            if not sys.stdin.isatty():
-                click.echo(err=True)
-            word = answer.strip().lower()
-            if not answer or word in ("q", "quit"):
-                raise Interrupted(signal.SIGINT)  # the attempt waits for a resume
-            if not word:
-                return verdict
-            if word in _ANSWERS:
-                return _ANSWERS[word]
+        return _ask(verdict)
 
     return review
+
+
+def _ask(suggested: Verdict) -> Verdict:
+    question = f"Suggested: {suggested}. Enter accepts, k keeps, r reverts, q quits: "
+    while True:
+        click.echo(question, nl=False, err=True)
+        answer = sys.stdin.readline()
+        if not sys.stdin.isatty():  # no terminal has echoed the newline
+            click.echo(err=True)
+        word = answer.strip().lower()
+        if not answer or word in ("q", "quit"):
+            raise Interrupted(signal.SIGINT)  # the attempt waits for a resume
+        if not word:
+            return suggested
+        if word in _ANSWERS:
+            return _ANSWERS[word]

@@ -1,10 +1,18 @@
+"""`improve run`: start a run toward a recipe's goal."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, limit_and_output_options, place_options, worker_options
+from improve.cli.flags import (
+    in_place_option,
+    limit_and_output_options,
+    place_options,
+    worker_options,
+)
+from improve.cli.outcome import conclude
 
 
 @click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
@@ -14,9 +22,7 @@ from improve.cli.outcome import conclude, limit_and_output_options, place_option
     "--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated."
 )
 @worker_options
-@click.option(
-    "--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch."
-)
+@in_place_option
 @click.option(
     "--from", "start", metavar="REV", help="Start from this commit, instead of your last."
 )
@@ -36,7 +42,8 @@ def run(
 ) -> None:
     """Work toward the goal of RECIPE, a YAML file or a bundled name.
 
-    Attempts are made in a separate workspace, from your last commit. What is kept ends up on a new branch.
+    Attempts are made in a separate workspace, from your last commit. What is kept ends up on a new
+    branch.
 
     \b
     Examples:
@@ -58,6 +65,5 @@ def run(
         options = options.starting_at(found.commit, Path.cwd())
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        conclude(
-            start_run(recipe, options, Path.cwd(), [terminal], review), terminal, require, as_json
-        )
+        history = start_run(recipe, options, Path.cwd(), [terminal], review)
+        conclude(history, terminal, require, as_json)

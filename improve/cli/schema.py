@@ -1,3 +1,5 @@
+"""`improve schema`: print the recipe's JSON Schema."""
+
 import click
 
 from improve.cli.failures import Command

@@ -1,10 +1,18 @@
+"""`improve task`: start a run for one task."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import conclude, judge_options, limit_and_output_options, worker_options
+from improve.cli.flags import (
+    in_place_option,
+    judge_options,
+    limit_and_output_options,
+    worker_options,
+)
+from improve.cli.outcome import conclude
 
 
 @click.command(cls=Command, short_help="Do one task, until its checks and a judge pass it.")
@@ -36,9 +44,7 @@ from improve.cli.outcome import conclude, judge_options, limit_and_output_option
 )
 @worker_options
 @judge_options
-@click.option(
-    "--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch."
-)
+@in_place_option
 @limit_and_output_options
 def task(
     text: str,
@@ -51,14 +57,17 @@ def task(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Have a worker do TEXT, in up to 3 attempts. The checks run first; then a fresh judge reads the diff.
+    """Have a worker do TEXT, in up to 3 attempts. The checks run first; then a fresh judge reads
+    the diff.
 
-    Work that passes ends up on a new branch. Each failure is fed to the next attempt, and to later runs of the task.
+    Work that passes ends up on a new branch. Each failure is fed to the next attempt, and to later
+    runs of the task.
 
     \b
     Examples:
       improve task 'Add a --quiet flag that silences the progress bar' --check pytest
-      improve task 'Document the retry policy' --criterion 'The README gives the default number of retries'
+      improve task 'Document the retry policy' \\
+        --criterion 'The README gives the default number of retries'
     """
     from improve.cli.review import reviewer
     from improve.git.repository import Repository
@@ -68,13 +77,11 @@ def task(
     from improve.runs.start import start_run
     from improve.tasks import recipes, skill_files
 
-    options, told = Options(**flags), skill_files.texts(skills, Repository(Path.cwd()))
-    recipe = revised(recipes.single(text, criteria, checks, told, options), {"allow": list(allow)})
+    options = Options(**flags)
+    instructions = skill_files.texts(skills, Repository(Path.cwd()))
+    recipe = recipes.single(text, criteria, checks, instructions, options)
+    recipe = revised(recipe, {"allow": list(allow)})
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
-        conclude(
-            start_run(Loaded(recipe, []), options, Path.cwd(), [terminal], review),
-            terminal,
-            require,
-            as_json,
-        )
+        history = start_run(Loaded(recipe, []), options, Path.cwd(), [terminal], review)
+        conclude(history, terminal, require, as_json)

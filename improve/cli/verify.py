@@ -1,9 +1,11 @@
+"""`improve verify`: measure a run's or a branch's claim again."""
+
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.outcome import json_option
+from improve.cli.flags import json_option
 from improve.errors import UsageError
 
 
@@ -51,7 +53,8 @@ def verify(
         )
     elif recipe or base or head or goal:
         raise UsageError(
-            "To audit a branch, give --recipe and --base, and no run. To verify a run, give neither."
+            "To audit a branch, give --recipe and --base, and no run. "
+            "To verify a run, give neither."
         )
     else:
         claim = auditing.claim_of_run(Path.cwd(), run, require)
@@ -65,15 +68,15 @@ def verify(
         )
     else:
         metric = claim.recipe.goal.metric
-        values = (
-            quantity(metric, m[metric]) if m else "no reading" for m in (audit.before, audit.after)
+        before, after = (
+            quantity(metric, metrics[metric]) if metrics else "no reading"
+            for metrics in (audit.before, audit.after)
         )
-        click.secho(
-            "NOT VERIFIED" if audit.failures else "VERIFIED",
-            fg="red" if audit.failures else "green",
-            nl=False,
-        )
-        click.echo(f"  {metric} {' → '.join(values)}, from {claim.base[:12]} to {claim.head[:12]}")
+        if audit.failures:
+            click.secho("NOT VERIFIED", fg="red", nl=False)
+        else:
+            click.secho("VERIFIED", fg="green", nl=False)
+        click.echo(f"  {metric} {before} → {after}, from {claim.base[:12]} to {claim.head[:12]}")
         for line in [*audit.failures, *(f"worth a look: {note}" for note in audit.notes)]:
             click.echo(inert(f"- {line}"))
     raise click.exceptions.Exit(1 if audit.failures else 0)

@@ -1,15 +1,12 @@
+"""`improve work`: do the tasks of a plan."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from improve.cli.failures import Command
-from improve.cli.outcome import (
-    judge_options,
-    limit_and_output_options,
-    place_options,
-    worker_options,
-)
+from improve.cli.flags import judge_options, limit_and_output_options, place_options, worker_options
 from improve.errors import ImproveError
 
 if TYPE_CHECKING:
@@ -28,8 +25,8 @@ def work(
 ) -> None:
     """Do the pending tasks in TASKS, by default tasks.json, by dependency and priority.
 
-    Each task's status and notes are written back, and running this again continues. --max-iterations is for each
-    task; --max-cost and --max-time cover the plan.
+    Each task's status and notes are written back, and running this again continues.
+    --max-iterations is for each task; --max-cost and --max-time cover the plan.
 
     \b
     Examples:
@@ -50,7 +47,7 @@ def work(
 
 
 def _learn_and_propose(terminal: "Terminal") -> None:
-    """No model is called, and nothing here changes the result."""
+    """Do what `improve learn` and `improve propose` do. It calls no model, and cannot fail."""
     from improve.memory import proposals, transcripts
     from improve.memory.store import StoreError
 

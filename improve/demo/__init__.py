@@ -3,7 +3,6 @@
 Its files end in .txt so that no tool takes their deliberate faults for ours.
 """
 
-import itertools
 from pathlib import Path
 
 from improve.errors import ImproveError
@@ -15,11 +14,8 @@ _PROJECT = Path(__file__).parent / "project"
 
 
 def write_project(folder: Path | None) -> Path:
-    if folder is None:
-        names = (
-            Path("improve-demo" if n == 1 else f"improve-demo-{n}") for n in itertools.count(1)
-        )
-        folder = next(name for name in names if not name.exists())
+    """Write the project into `folder`, or into a new one, as a repository with one commit."""
+    folder = folder or _free_folder()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ImproveError(
             f"{folder} already exists, and the demo overwrites nothing. Name a new folder."
@@ -33,7 +29,15 @@ def write_project(folder: Path | None) -> Path:
     git("init", "--quiet", "--initial-branch=main")
     git("add", "--all")
     repository = Repository(folder)
-    repository.set_refs(
-        {"HEAD": repository.commit(git("write-tree"), None, "Add the stockroom package\n")}
-    )
+    commit = repository.commit(git("write-tree"), None, "Add the stockroom package\n")
+    repository.set_refs({"HEAD": commit})
+    return folder
+
+
+def _free_folder() -> Path:
+    folder = Path("improve-demo")
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"improve-demo-{number}")
     return folder

@@ -1,4 +1,4 @@
-"""The server's side of the calls in `child.py`."""
+"""Starting `child.py` for a tool call, and reading its answers."""
 
 import asyncio
 import json
@@ -8,27 +8,35 @@ from typing import Any
 
 from improve.errors import ImproveError
 
-# Python puts the working folder first on its path, where a project's own `improve` or `click` would shadow ours.
+# Python puts the working folder first on its path, where a project's own `improve` or `click`
+# would shadow ours.
 _PROGRAM = (
     "import sys; sys.path[:] = filter(None, sys.path); from improve.mcp.child import main; main()"
 )
 _LONGEST_ANSWER = 2**24
+_NO_ANSWER = "improve ended without an answer. See the MCP log."
 
 
-class Call:
+class ChildProcess:
+    """The process in which one tool call runs."""
+
     def __init__(self, process: "asyncio.subprocess.Process") -> None:
         self._process = process
 
     @classmethod
-    async def start(cls, name: str, folder: Path, **arguments: Any) -> "Call":
+    async def start(cls, name: str, folder: Path, **arguments: Any) -> "ChildProcess":
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-c", _PROGRAM, name),
+            sys.executable,
+            "-c",
+            _PROGRAM,
+            name,
             cwd=folder,
             stdin=pipe,
             stdout=pipe,
             limit=_LONGEST_ANSWER,
-            start_new_session=True,  # a client that kills our group must leave it the time to tidy the checkout
+            # If a client kills our process group, the child still has to tidy the checkout.
+            start_new_session=True,
         )
         assert process.stdin
         process.stdin.write(json.dumps(arguments).encode() + b"\n")
@@ -41,9 +49,7 @@ class Call:
         except BaseException:
             self.interrupt()
             raise
-        answer: dict[str, Any] = json.loads(
-            line or '{"error": "improve ended without an answer. See the MCP log."}'
-        )
+        answer: dict[str, Any] = json.loads(line) if line else {"error": _NO_ANSWER}
         if "error" in answer:
             await self.wait(None)
             raise ImproveError(answer["error"])
@@ -54,14 +60,15 @@ class Call:
         self._process.stdin.close()
 
     async def wait(self, seconds: float | None) -> bool:
-        """Whether it has ended."""
+        """Wait at most so long for the process to end, and tell whether it has."""
         if self._process.returncode is None:
             await asyncio.wait([asyncio.ensure_future(self._process.wait())], timeout=seconds)
         return self._process.returncode is not None
 
 
 async def call(name: str, folder: Path, **arguments: Any) -> dict[str, Any]:
-    started = await Call.start(name, folder, **arguments)
-    answer = await started.answer()
-    await started.wait(None)
+    """Run a call that gives one answer, to its end."""
+    child = await ChildProcess.start(name, folder, **arguments)
+    answer = await child.answer()
+    await child.wait(None)
     return answer

@@ -1,4 +1,4 @@
-"""The tools. None takes a number or a verdict from the agent: code measures, and code decides."""
+"""The MCP tools. None takes a number or a verdict from the agent: code measures and decides."""
 
 import functools
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ from pydantic import Field
 
 from improve.errors import ImproveError, describe
 from improve.init import detect
-from improve.mcp.calls import Call, call
+from improve.mcp.calls import ChildProcess, call
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.record import tsv
@@ -45,17 +45,20 @@ RunId = Annotated[str | None, Field(description="Default: the latest run in the 
 _MOST_ROWS = 50
 _MOST_REPORT = 20_000  # clients cut a long result short
 _INSTRUCTIONS = (
-    "Moves a metric (coverage, lint findings, speed) toward a goal. To make the changes yourself: `begin`, then edit "
-    "and `decide` until it says that the run is over, then `report`. To hand the work to another worker: `run`."
+    "Moves a metric (coverage, lint findings, speed) toward a goal. To make the changes yourself: "
+    "`begin`, then edit and `decide` until it says that the run is over, then `report`. To hand "
+    "the work to another worker: `run`."
 )
 
 server: MCPServer[None] = MCPServer(
     "improve", instructions=_INSTRUCTIONS, version=version("improve-loop"), log_level="WARNING"
 )
-_background: dict[str, Call] = {}
+_background: dict[str, ChildProcess] = {}  # by run, those that the `run` tool started
 
 
 def _tool(read_only: bool = False) -> Callable[[Callable[P, Awaitable[T]]], None]:
+    """Register a function as a tool, with its docstring as the description."""
+
     def register(function: Callable[P, Awaitable[T]]) -> None:
         @functools.wraps(function)
         async def explained(*args: P.args, **keywords: P.kwargs) -> T:
@@ -74,7 +77,8 @@ def _tool(read_only: bool = False) -> Callable[[Callable[P, Awaitable[T]]], None
 
 
 def _folder(name: str) -> Path:
-    if not (folder := Path(name).resolve()).is_dir():
+    folder = Path(name).resolve()
+    if not folder.is_dir():
         raise ImproveError(f"There is no folder {name}. Give its path from {Path.cwd()}.")
     return folder
 
@@ -85,9 +89,12 @@ def _history(folder: str, run: str | None) -> History:
 
 @_tool(read_only=True)
 async def recipes(folder: Folder = ".") -> Answer:
-    """List the project's own recipes and the bundled ones that suit it, each with its metric, goal and scope."""
-    place, found = _folder(folder), dict[str, Any]()
-    for name in [*own_recipes(place), *(detect.suitable(place).values() or bundled_recipes())]:
+    """List the project's own recipes and the bundled ones that suit it, each with its metric, goal
+    and scope."""
+    place = _folder(folder)
+    bundled = detect.suitable(place).values() or bundled_recipes()
+    found: Answer = {}
+    for name in [*own_recipes(place), *bundled]:
         try:
             recipe = load(name, place).recipe
             found[name] = {
@@ -102,7 +109,8 @@ async def recipes(folder: Folder = ".") -> Answer:
 
 @_tool()
 async def measure(recipe: Recipe, folder: Folder = ".") -> Answer:
-    """Run the recipe's command on the files as they are now, and read its metrics. Nothing is judged or logged."""
+    """Run the recipe's command on the files as they are now, and read its metrics. Nothing is
+    judged or logged."""
     return await call("measure", _folder(folder), recipe=recipe)
 
 
@@ -114,8 +122,9 @@ async def begin(
     max_iterations: Attempts = None,
     folder: Folder = ".",
 ) -> Answer:
-    """Start a run in which you make the changes. It measures the baseline, and `next` says what to work on.
-    Tracked files must have no uncommitted changes. What is kept is committed on the current branch."""
+    """Start a run in which you make the changes. It measures the baseline, and `next` says what to
+    work on. Tracked files must have no uncommitted changes. What is kept is committed on the
+    current branch."""
     options = {"goal": goal, "scope": scope or [], "max_iterations": max_iterations}
     return await call("begin", _folder(folder), recipe=recipe, **options)
 
@@ -126,14 +135,16 @@ async def decide(
     run: RunId = None,
     folder: Folder = ".",
 ) -> Answer:
-    """Have your uncommitted edits checked, measured and logged. On `keep` they are committed. On `revert` they are
-    saved and taken out of the files, so read a file again before you edit it. Go on until `over` is true."""
+    """Have your uncommitted edits checked, measured and logged. On `keep` they are committed. On
+    `revert` they are saved and taken out of the files, so read a file again before you edit it. Go
+    on until `over` is true."""
     return await call("decide", _folder(folder), run=run, action=action)
 
 
 @_tool()
 async def finish(run: RunId = None, folder: Folder = ".") -> Answer:
-    """End a run early: one from `begin`, or one from `run` that is still going. What was kept stays."""
+    """End a run early: one from `begin`, or one from `run` that is still going. What was kept
+    stays."""
     if working := _background.pop(_history(folder, run).run, None):
         working.interrupt()
         return await working.answer()
@@ -152,16 +163,19 @@ async def run(
     max_cost: Annotated[float | None, Field(gt=0, description="A budget in US dollars.")] = None,
     folder: Folder = ".",
 ) -> Answer:
-    """Start a run with a worker of its own, which may cost money. It works outside the checkout, and what it keeps
-    arrives on a new branch. This returns after the baseline; `report` waits for the end. The run is interrupted when
-    this conversation ends, and `improve resume` continues it."""
+    """Start a run with a worker of its own, which may cost money. It works outside the checkout,
+    and what it keeps arrives on a new branch. This returns after the baseline; `report` waits for
+    the end. The run is interrupted when this conversation ends, and `improve resume` continues
+    it."""
     options = {
         "goal": goal,
         "scope": scope or [],
         "max_iterations": max_iterations,
         "max_cost": max_cost,
     }
-    working = await Call.start("run", _folder(folder), recipe=recipe, worker=worker, **options)
+    working = await ChildProcess.start(
+        "run", _folder(folder), recipe=recipe, worker=worker, **options
+    )
     answer = await working.answer()
     _background[answer["run"]] = working
     return answer
@@ -183,10 +197,13 @@ async def report(
     ] = 0,
     folder: Folder = ".",
 ) -> str:
-    """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves a look."""
+    """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves
+    a look."""
     name = _history(folder, run).run
-    if (working := _background.get(name)) and not await working.wait(wait_seconds):
-        return f"Still going: {headline(_history(folder, name))}. Call `report` again with wait_seconds."
+    working = _background.get(name)
+    if working and not await working.wait(wait_seconds):
+        so_far = headline(_history(folder, name))
+        return f"Still going: {so_far}. Call `report` again with wait_seconds."
     stored = find_run(_folder(folder), name)
     history = with_checked_location(Journal.read(stored).history, started_in(stored))
     return markdown.report(history, limit=_MOST_REPORT)

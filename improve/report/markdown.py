@@ -1,13 +1,13 @@
-"""The report in Markdown: the answer on the first screen, the rest folded, and the whole within a limit."""
+"""The report in Markdown: the answer first, the rest folded, and the whole within a size limit."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from improve.record.events import Iteration
 from improve.record.history import History
-from improve.record.result import run_of
-from improve.report import content, mermaid
-from improve.report.content import attention, work
+from improve.record.result import Run, run_of
+from improve.report import mermaid
+from improve.report.content import attention, outline, work
 from improve.report.content.blocks import (
     Block,
     Bullets,
@@ -16,132 +16,157 @@ from improve.report.content.blocks import (
     Overview,
     Paragraph,
     Phrase,
-    Section,
+    ReportSection,
     Table,
     parts,
 )
 from improve.report.escape import code_block, code_span, for_markdown
-from improve.report.wording import headline, value_name, value_of
+from improve.report.wording import headline, wording_for
 
 GITHUB_LIMIT = 65_536  # for a pull request's body, or a comment
-_SHORT_TABLE = 12  # rows
+_MOST_UNFOLDED_ROWS = 12
 _FEWEST_ROWS = 3
-_LONGEST_ACTION, _LONGEST_PHRASE = 200, 600
+_OVERVIEW_ROWS = (512, 256, 128, 64, 32, 16, 8, 4, 2, 1)  # tried in turn, until the report fits
+_LONGEST_ACTION = 200
+_LONGEST_PHRASE = 600
 _SHORTEST_ROW = 16  # bytes
 _CUT = "The rest is left out for length. `improve report` has it."
 
 
 def report(history: History, limit: int = GITHUB_LIMIT) -> str:
-    """`limit` is held in UTF-8 bytes, which are never fewer than characters, however a forge counts those."""
-    opening, chart, sections = _opening(history), mermaid.chart(history), content.details(history)
-    log = f"### Log\nRecorded in {for_markdown(history.log)}"
+    """Write a run's report, with as many rows in its tables and lists as fit in `limit`.
 
-    def body(most: int) -> list[str]:
-        table, folds = _iterations(history, most), [_section(section, most) for section in sections]
-        if len(history.iterations) <= _SHORT_TABLE:
+    The limit is in UTF-8 bytes, which are never fewer than characters, however a forge counts.
+    """
+    opening = _opening(history)
+    chart = mermaid.chart(history)
+    sections = outline.details(history)
+    log = _log(history.log)
+
+    def body(most_rows: int) -> list[str]:
+        table = _iterations(history, most_rows)
+        folds = [_section(section, most_rows) for section in sections]
+        if len(history.iterations) <= _MOST_UNFOLDED_ROWS:
             return [*opening, table, chart, *folds]
         # The heading goes inside the fold, because scripts expect the table on the line after it.
-        return [
-            *opening,
-            chart,
-            _fold("Iterations", f"the baseline and {len(history.attempts)} attempts", table),
-            *folds,
-        ]
+        gist = f"the baseline and {len(history.attempts)} attempts"
+        return [*opening, chart, _fold("Iterations", gist, table), *folds]
 
-    def fits(pieces: list[str]) -> bool:
-        return len(_joined(pieces).encode()) <= limit
-
-    low, high = _FEWEST_ROWS, max(_FEWEST_ROWS, limit // _SHORTEST_ROW)
-    if fits(whole := [*body(high), log]):
+    low = _FEWEST_ROWS
+    high = max(_FEWEST_ROWS, limit // _SHORTEST_ROW)
+    whole = [*body(high), log]
+    if _fits(whole, limit):
         return _joined(whole)
-    if not fits([*(pieces := body(low)), log]):
-        while pieces and not fits([*pieces, _CUT, log]):
-            del pieces[pieces.index(chart) if chart in pieces else -1]
-        return _joined([*pieces, _CUT, log]) if pieces else _CUT if fits([_CUT]) else ""
+    shortest = body(low)
+    if not _fits([*shortest, log], limit):
+        return _cut_short(shortest, chart, log, limit)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if fits([*body(middle), log]) else (low, middle)
+        if _fits([*body(middle), log], limit):
+            low = middle
+        else:
+            high = middle
     return _joined([*body(low), log])
 
 
-def _joined(pieces: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, pieces)) + "\n"
+def _cut_short(body: list[str], chart: str, log: str, limit: int) -> str:
+    """Drop the chart, and then pieces from the end, until the rest fits."""
+    pieces = list(body)
+    while pieces and not _fits([*pieces, _CUT, log], limit):
+        if chart in pieces:
+            pieces.remove(chart)
+        else:
+            pieces.pop()
+    if pieces:
+        return _joined([*pieces, _CUT, log])
+    return _CUT if _fits([_CUT], limit) else ""
 
 
-def summary_report(summary: Overview) -> str:
-    opening = _heading(
-        summary.goal, summary.result, summary.headline, summary.reason, summary.whereabouts
-    )
-    for most in (2**power for power in range(9, -1, -1)):
-        shown = [
-            f"### {part.title}\n" + "\n\n".join(map(_block, part.shortened(most)))
-            for part in summary.shown
-        ]
-        folds = [_section(part, most) for part in summary.folded]
-        text = _joined(
-            [*opening, *shown, *folds, f"### Log\nRecorded in {for_markdown(summary.log)}"]
-        )
-        if len(text.encode()) <= GITHUB_LIMIT:
+def overview_report(overview: Overview) -> str:
+    """Write the report of several runs, within GitHub's limit."""
+    heading = _heading(overview, overview.headline, overview.where_it_is)
+    for most_rows in _OVERVIEW_ROWS:
+        shown = [f"### {part.title}\n{_blocks(part, most_rows)}" for part in overview.shown]
+        folds = [_section(part, most_rows) for part in overview.folded]
+        pieces = [*heading, *shown, *folds, _log(overview.log)]
+        if _fits(pieces, GITHUB_LIMIT):
             break
-    return text
+    return _joined(pieces)
 
 
-def _heading(goal: str, result: str, gist: str, reason: str, whereabouts: Phrase) -> list[str]:
+def _fits(pieces: list[str], limit: int) -> bool:
+    return len(_joined(pieces).encode()) <= limit
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    return "\n\n".join(piece for piece in pieces if piece) + "\n"
+
+
+def _heading(about: Run | Overview, gist: str, where_it_is: Phrase) -> list[str]:
     return [
         "## Improve Loop Report",
-        f"### Goal\n{for_markdown(goal)}",
-        f"### Result: {result}",
-        f"**{for_markdown(gist)}.** {for_markdown(reason, _LONGEST_PHRASE)}",
-        _phrase(whereabouts),
+        f"### Goal\n{for_markdown(about.goal)}",
+        f"### Result: {about.result}",
+        f"**{for_markdown(gist)}.** {for_markdown(about.reason, _LONGEST_PHRASE)}",
+        _phrase(where_it_is),
     ]
 
 
 def _opening(history: History) -> list[str]:
-    run, points = run_of(history), attention.first_screen(history)
-    heading = _heading(
-        run.goal, run.result, headline(history), run.reason, work.whereabouts(history)
-    )
-    return [*heading, f"#### Worth a look\n{_block(Bullets(points))}" if points else ""]
+    pieces = _heading(run_of(history), headline(history), work.where_it_is(history))
+    if points := attention.first_screen(history):
+        pieces.append(f"#### Worth a look\n{_block(Bullets(points))}")
+    return pieces
 
 
-def _iterations(history: History, most: int) -> str:
-    metric, shown = value_name(history), _most_telling(history.iterations, most)
-    headers = ["#", "Action", for_markdown(metric[0].upper() + metric[1:]), "Verdict"]
-    # Unpadded, so that a row can be matched by a script and a long action does not widen every line.
-    lines = [
-        "### Iterations",
-        _row(headers),
-        "|" + "|".join("-" * (len(header) + 2) for header in headers) + "|",
-    ]
+def _log(path: str) -> str:
+    return f"### Log\nRecorded in {for_markdown(path)}"
+
+
+def _iterations(history: History, most_rows: int) -> str:
+    wording = wording_for(history)
+    name = wording.value_name()
+    headers = ["#", "Action", for_markdown(name[0].upper() + name[1:]), "Verdict"]
+    rule = "|".join("-" * (len(header) + 2) for header in headers)
+    # Unpadded, so that a script can match a row, and a long action does not widen every line.
+    lines = ["### Iterations", _row(headers), f"|{rule}|"]
+    shown = _most_important(history.iterations, most_rows)
     for it in shown:
-        action, verdict = (
-            for_markdown(it.action, _LONGEST_ACTION),
-            it.verdict if it.iteration else "-",
-        )
-        lines.append(_row([str(it.iteration), action, value_of(history, it), verdict]))
-    if more := len(history.iterations) - len(shown):
+        action = for_markdown(it.action, _LONGEST_ACTION)
+        verdict = it.verdict if it.iteration else "-"
+        lines.append(_row([str(it.iteration), action, wording.value(it), verdict]))
+    if left_out := len(history.iterations) - len(shown):
         keeps = len(history.keeps) - sum(it.verdict == "keep" for it in shown)
         lines.append(
-            f"\n{more} more left out, {keeps or 'none'} of them kept. The log has every row."
+            f"\n{left_out} more left out, {keeps or 'none'} of them kept. The log has every row."
         )
     return "\n".join(lines)
 
 
-def _most_telling(iterations: list[Iteration], most: int) -> list[Iteration]:
-    """The baseline and the last attempt, then keeps, then the others; of each kind, the latest."""
+def _most_important(iterations: list[Iteration], most: int) -> list[Iteration]:
+    """Choose the baseline and the last attempt, then the latest keeps, then the latest others."""
     ends = (0, len(iterations) - 1)
-    ranked = sorted(
-        iterations, key=lambda it: (it.iteration not in ends, it.verdict != "keep", -it.iteration)
-    )
-    return sorted(ranked[:most], key=lambda it: it.iteration)
+
+    def rank(it: Iteration) -> tuple[bool, bool, int]:
+        return it.iteration in ends, it.verdict == "keep", it.iteration
+
+    chosen = sorted(iterations, key=rank, reverse=True)[:most]
+    return sorted(chosen, key=lambda it: it.iteration)
 
 
-def _section(section: Section, most: int) -> str:
-    return _fold(section.title, section.gist, "\n\n".join(map(_block, section.shortened(most))))
+def _section(section: ReportSection, most_rows: int) -> str:
+    return _fold(section.title, section.gist, _blocks(section, most_rows))
 
 
 def _fold(title: str, gist: str, body: str) -> str:
-    return f"<details>\n<summary><b>{title}</b>{f': {escape(gist)}' if gist else ''}</summary>\n\n{body}\n\n</details>"
+    summary = f"<b>{title}</b>"
+    if gist:
+        summary += f": {escape(gist)}"
+    return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _blocks(section: ReportSection, most_rows: int) -> str:
+    return "\n\n".join(map(_block, section.shortened(most_rows)))
 
 
 def _block(block: Block) -> str:
@@ -153,24 +178,31 @@ def _block(block: Block) -> str:
         case Listing():
             return f"{_phrase(block.caption)}\n\n{code_block(block.text, block.language)}"
         case Table():
-            rule = [
-                "--:" if column in block.numeric else "---" for column in range(len(block.headers))
-            ]
-            return "\n".join(
-                map(_row, [block.headers, rule, *([*map(_cell, row)] for row in block.rows)])
-            )
+            return _table(block)
+
+
+def _table(table: Table) -> str:
+    rule = ["--:" if column in table.numeric else "---" for column in range(len(table.headers))]
+    lines = [_row(table.headers), _row(rule)]
+    for row in table.rows:
+        lines.append(_row([_cell(cell) for cell in row]))
+    return "\n".join(lines)
 
 
 def _phrase(phrase: Phrase) -> str:
-    return " ".join(
-        (code_span if isinstance(p, Code) else for_markdown)(p, _LONGEST_PHRASE)
-        for p in parts(phrase)
-    )
+    return " ".join(map(_escaped, parts(phrase)))
+
+
+def _escaped(text: str) -> str:
+    if isinstance(text, Code):
+        return code_span(text, _LONGEST_PHRASE)
+    return for_markdown(text, _LONGEST_PHRASE)
 
 
 def _cell(text: str) -> str:
-    """A table is split at its bars before code is recognised."""
-    return _phrase(text).replace("|", r"\|") if isinstance(text, Code) else _phrase(text)
+    if isinstance(text, Code):  # a table is split at its bars before code is recognised
+        return _escaped(text).replace("|", r"\|")
+    return _escaped(text)
 
 
 def _row(cells: Sequence[str]) -> str:

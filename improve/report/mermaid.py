@@ -4,10 +4,16 @@ from decimal import Decimal
 
 from improve.record.history import History
 from improve.report.content.metric import best_so_far
+from improve.report.wording import wording_for
 from improve.text import quantity
 
 _MOST_POINTS = 60  # under 2,000 characters in all; a forge refuses to draw a long text
 _MOST_LABELS = 13
+_FEWEST_POINTS = 3
+_LONGEST_NAME = 40
+# Mermaid reads plain decimals only.
+_LARGEST_VALUE = 1e15
+_SMALLEST_RANGE = 1e-7
 # Mermaid's own first colour is too pale to see. These two show on a light page and on a dark one.
 _CONFIG = """---
 config:
@@ -17,41 +23,53 @@ config:
 
 
 def chart(history: History) -> str:
-    """Empty where there is no progress to draw, or none that Mermaid's plain decimals can express."""
-    goal, values = history.recipe.goal, best_so_far(history)
-    ends = [*values, *([] if goal.target is None else [goal.target])]
-    low, high, last = min(ends), max(ends), len(values) - 1
-    if (
-        history.task
-        or last < 2
-        or min(values) == max(values)
-        or max(high, -low) >= 1e15
-        or high - low < 1e-7
-    ):
+    """Draw the chart. It is empty if there is no progress, or none that Mermaid can express."""
+    if not wording_for(history).has_chart:
         return ""
-    points = min(last + 1, _MOST_POINTS)
-    sampled = [values[round(index * last / (points - 1))] for index in range(points)]
-    margin, name = (
-        (high - low) / 20,
-        goal.metric[:40],
-    )  # a metric's name is one word, and holds no quote
+    goal = history.recipe.goal
+    values = best_so_far(history)
+    if len(values) < _FEWEST_POINTS or min(values) == max(values):
+        return ""
+    drawn = values if goal.target is None else [*values, goal.target]
+    low, high = min(drawn), max(drawn)
+    if max(high, -low) >= _LARGEST_VALUE or high - low < _SMALLEST_RANGE:
+        return ""
+
+    points = _sampled(values)
+    labels_each_point = len(points) <= _MOST_LABELS
+    x_axis = str(list(range(len(points)))) if labels_each_point else f"0 --> {len(values) - 1}"
+    title = "The best value so far"
+    lines = [_line(points)]
+    if goal.target is not None:
+        title += f", and the goal of {quantity(goal.metric, goal.target)}"
+        length = len(points) if labels_each_point else 2
+        lines.append(_line([goal.target] * length))
+    name = goal.metric[:_LONGEST_NAME]  # a metric's name is one word, and holds no quote
+    return "\n".join(
+        [
+            "```mermaid",
+            _CONFIG,
+            "xychart-beta",
+            f'  title "{title}"',
+            f'  x-axis "iteration" {x_axis}',
+            f'  y-axis "{name}" {_y_range(low, high)}',
+            *lines,
+            "```",
+        ]
+    )
+
+
+def _sampled(values: list[float]) -> list[float]:
+    """Choose evenly spaced values, the first and the last among them."""
+    points = min(len(values), _MOST_POINTS)
+    last = len(values) - 1
+    return [values[round(index * last / (points - 1))] for index in range(points)]
+
+
+def _y_range(low: float, high: float) -> str:
+    margin = (high - low) / 20
     floor = low - margin if low < 0 else max(0, low - margin)
-    aim = "" if goal.target is None else f", and the goal of {quantity(goal.metric, goal.target)}"
-    lines = [
-        _CONFIG,
-        "xychart-beta",
-        f'  title "The best value so far{aim}"',
-        '  x-axis "iteration" '
-        + (str(list(range(points))) if points <= _MOST_LABELS else f"0 --> {last}"),
-        f'  y-axis "{name}" {_plain(floor)} --> {_plain(high + margin)}',
-        _line(sampled),
-        *(
-            []
-            if goal.target is None
-            else [_line([goal.target] * (points if points <= _MOST_LABELS else 2))]
-        ),
-    ]
-    return "\n".join(["```mermaid", *lines, "```"])
+    return f"{_plain(floor)} --> {_plain(high + margin)}"
 
 
 def _line(values: list[float]) -> str:
@@ -59,4 +77,6 @@ def _line(values: list[float]) -> str:
 
 
 def _plain(value: float) -> str:
-    return f"{Decimal(f'{round(value, 10):.15g}'):f}"
+    """Write a number without an exponent."""
+    digits = f"{round(value, 10):.15g}"
+    return f"{Decimal(digits):f}"

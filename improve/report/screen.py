@@ -9,8 +9,7 @@ from rich.text import Text
 
 from improve.record.history import History
 from improve.record.result import Run, run_of
-from improve.report import content
-from improve.report.content import attention, work
+from improve.report.content import attention, outline, work
 from improve.report.content.blocks import (
     Block,
     Bullets,
@@ -19,82 +18,86 @@ from improve.report.content.blocks import (
     Overview,
     Paragraph,
     Phrase,
-    Section,
+    ReportSection,
     Table,
     parts,
 )
 from improve.report.escape import for_log
 from improve.report.terminal import COLOURS
-from improve.report.wording import headline, value_name, value_of
+from improve.report.wording import headline, wording_for
 from improve.text import one_line, printable
 
-_MOST_ROWS, _MOST_ROWS_AFTER_A_RUN = 15, 6
+_MOST_ROWS = 15
+_MOST_ROWS_AFTER_A_RUN = 6
 _MOST_TASKS = 50
-_MORE = "For every row and diff: improve report {} --format html > report.html"
+_LONGEST_PHRASE = 600
 
 
 def print_report(history: History) -> None:
-    console, run = Console(highlight=False), run_of(history)
-    _print_heading(console, run, headline(history), work.whereabouts(history))
-    _print(
-        console,
-        [*_worth_a_look(history), _iterations(history), *content.details(history)],
-        _MOST_ROWS,
-    )
-    console.print(Text(f"\n{_MORE.format(history.run)}", "dim"), soft_wrap=True)
+    console = Console(highlight=False)
+    _print_heading(console, run_of(history), headline(history), work.where_it_is(history))
+    sections = [*_worth_a_look(history), _iterations(history), *outline.details(history)]
+    _print_sections(console, sections, _MOST_ROWS)
+    command = f"improve report {history.run} --format html > report.html"
+    console.print(Text(f"\nFor every row and diff: {command}", "dim"), soft_wrap=True)
 
 
 def print_digest(history: History) -> None:
-    """For one who has just watched the iterations go by, and is about to be told the result."""
+    """Print only what is new to a person who has just watched the run."""
     console = Console(highlight=False)
-    _print(console, [*_worth_a_look(history), *content.findings(history)], _MOST_ROWS_AFTER_A_RUN)
+    sections = [*_worth_a_look(history), *outline.findings(history)]
+    _print_sections(console, sections, _MOST_ROWS_AFTER_A_RUN)
     console.print(Text(f"\nThe whole report: improve report {history.run}", "dim"), soft_wrap=True)
 
 
-def print_summary(summary: Overview, watched: bool) -> None:
+def print_overview(overview: Overview, watched: bool) -> None:
+    """Print the report of several runs. `watched` says that the reader has seen their progress."""
     console = Console(highlight=False)
-    if not watched:
-        _print_heading(console, summary, summary.headline, summary.whereabouts)
-    _print(console, [*summary.shown, *summary.folded[-1 if watched else 0 :]], _MOST_TASKS)
+    if watched:
+        sections = [*overview.shown, overview.folded[-1]]  # the last is the cost
+    else:
+        _print_heading(console, overview, overview.headline, overview.where_it_is)
+        sections = [*overview.shown, *overview.folded]
+    _print_sections(console, sections, _MOST_TASKS)
 
 
-def _print_heading(console: Console, about: Run | Overview, gist: str, whereabouts: Phrase) -> None:
+def _print_heading(console: Console, about: Run | Overview, gist: str, where_it_is: Phrase) -> None:
     console.print(Text.assemble((about.run, "bold"), "  goal: ", _text(about.goal), "\n"))
     result = (about.result, f"bold {COLOURS[about.result]}")
     console.print(Text.assemble(result, f"  {gist}. ", _text(about.reason)))
-    console.print(_text(whereabouts), soft_wrap=True)
+    console.print(_text(where_it_is), soft_wrap=True)
 
 
-def _worth_a_look(history: History) -> list[Section]:
+def _worth_a_look(history: History) -> list[ReportSection]:
     points = attention.first_screen(history)
-    return [Section("Worth a look", "", [Bullets(points)])] if points else []
+    return [ReportSection("Worth a look", "", [Bullets(points)])] if points else []
 
 
-def _iterations(history: History) -> Section:
-    latest, total = history.iterations[-_MOST_ROWS:], len(history.iterations)
-    rows = [(str(it.iteration), it.verdict, value_of(history, it), it.action) for it in latest]
-    gist = (
-        f"the last {len(latest)} of {total}; improve log has them all"
-        if total > len(latest)
-        else ""
-    )
-    return Section(
-        "Iterations", gist, [Table(("#", "Verdict", value_name(history), "Action"), rows, (0, 2))]
-    )
+def _iterations(history: History) -> ReportSection:
+    wording = wording_for(history)
+    latest = history.iterations[-_MOST_ROWS:]
+    rows = [(str(it.iteration), it.verdict, wording.value(it), it.action) for it in latest]
+    table = Table(("#", "Verdict", wording.value_name(), "Action"), rows, numeric=(0, 2))
+    gist = ""
+    if len(history.iterations) > len(latest):
+        gist = f"the last {len(latest)} of {len(history.iterations)}; improve log has them all"
+    return ReportSection("Iterations", gist, [table])
 
 
-def _print(console: Console, sections: Iterable[Section], most: int) -> None:
+def _print_sections(console: Console, sections: Iterable[ReportSection], most_rows: int) -> None:
     for section in sections:
-        console.print(
-            Text.assemble("\n", (section.title, "bold"), (f"  {section.gist}".rstrip(), "dim"))
-        )
-        for block in section.shortened(most):
+        gist = f"  {section.gist}".rstrip()
+        console.print(Text.assemble("\n", (section.title, "bold"), (gist, "dim")))
+        for block in section.shortened(most_rows):
             console.print(Padding(_drawn(block), (0, 0, 0, 2), expand=False))
-            if isinstance(
-                block, Listing
-            ):  # left to the terminal to wrap, so that a command can be copied
-                for line in for_log(printable(block.text)).split("\n"):
-                    console.print(Text(f"    {line}", "cyan"), soft_wrap=True)
+            if isinstance(block, Listing):
+                _print_code(console, block.text)
+
+
+def _print_code(console: Console, code: str) -> None:
+    """Print lines for the terminal to wrap, so that a command can be copied."""
+    for line in for_log(printable(code)).split("\n"):
+        console.print(Text(f"    {line}", "cyan"), soft_wrap=True)
 
 
 def _drawn(block: Block) -> RenderableType:
@@ -122,6 +125,8 @@ def _drawn(block: Block) -> RenderableType:
 
 
 def _text(phrase: Phrase) -> Text:
-    return Text(" ").join(
-        Text(for_log(one_line(p, 600)), "cyan" * isinstance(p, Code)) for p in parts(phrase)
-    )
+    pieces = []
+    for part in parts(phrase):
+        style = "cyan" if isinstance(part, Code) else ""
+        pieces.append(Text(for_log(one_line(part, _LONGEST_PHRASE)), style))
+    return Text(" ").join(pieces)

@@ -1,6 +1,5 @@
-"""Progress on standard error: a live step on a terminal, and a line per iteration everywhere."""
+"""Progress on standard error: the current step on a terminal, and a line per iteration."""
 
-import contextlib
 import sys
 import threading
 import time
@@ -17,36 +16,41 @@ from improve.record.journal import Listener
 from improve.record.result import run_of
 from improve.report.escape import for_log
 from improve.report.location import location_of
-from improve.report.wording import headline, signed, value_of
+from improve.report.wording import headline, wording_for
 from improve.text import count, duration, one_line, quantity
 
 _T = TypeVar("_T", bound="Terminal")
-COLOURS = {"keep": "green", "revert": "red", "hold": "yellow", "baseline": "cyan"}
-COLOURS |= {"ACHIEVED": "green", "PARTIAL": "yellow", "STALLED": "red"}
-_RESUMABLE = {
+COLOURS = {
+    "baseline": "cyan",
+    "keep": "green",
+    "hold": "yellow",
+    "revert": "red",
+    "ACHIEVED": "green",
+    "PARTIAL": "yellow",
+    "STALLED": "red",
+}
+# The stops after which a run can go on, and what `improve resume` then needs.
+_RESUME_FLAGS = {
     "interrupted": "",
     "error": "",
     "max_iterations": " --max-iterations N",
     "max_cost": " --max-cost USD",
     "max_time": " --max-time T",
 }
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        self.quiet = True  # a reader that left is no reason to stop paid work
+_INDENT = " " * 13  # the width of an iteration's number and verdict
 
 
 class Terminal(Listener):
+    """Prints a run's events as they happen, and how it ended."""
+
     def __init__(self) -> None:
-        self._console = _Console(stderr=True, highlight=False, soft_wrap=True)
+        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._spinner = Spinner("dots")
-        self._step, self._since = "", 0.0
+        self._step = ""
+        self._step_began = 0.0
         self._live: Live | None = None
         self._starting = threading.Lock()  # the tasks of a plan may report from threads
-        self.prefix = (
-            ""  # what a suggested command needs before it, when the run was in another folder
-        )
+        self.command_prefix = ""  # what the merge command needs, if the run was in another folder
 
     def __enter__(self: "_T") -> "_T":
         return self
@@ -57,12 +61,12 @@ class Terminal(Listener):
     def pause(self) -> None:
         """Clear the live line. The next step brings it back."""
         if self._live:
-            with contextlib.suppress(OSError):
-                self._live.stop()
+            self._live.stop()
             self._live = None
 
     def step(self, text: str) -> None:
-        self._step, self._since = one_line(text), time.monotonic()
+        self._step = one_line(text)
+        self._step_began = time.monotonic()
         with self._starting:
             if self._live or not sys.stderr.isatty():
                 return
@@ -74,11 +78,10 @@ class Terminal(Listener):
                 redirect_stdout=False,
                 redirect_stderr=False,
             )
-            with contextlib.suppress(OSError):
-                self._live.start()
+            self._live.start()
 
     def _status(self) -> Spinner:
-        waited = duration(int(time.monotonic() - self._since))
+        waited = duration(int(time.monotonic() - self._step_began))
         self._spinner.update(text=Text.assemble(self._step, (f"  {waited}", "dim")))
         return self._spinner
 
@@ -94,7 +97,7 @@ class Terminal(Listener):
                 self.note(event.text)
             case Retired() if event.worker_index + 1 < len(history.recipe.worker):
                 self.note(event.reason)
-            case Iteration() if event.iteration or not history.task:
+            case Iteration() if event.iteration or wording_for(history).announces_baseline:
                 self.iteration(event, history)
 
     def note(self, text: str, label: str = "note") -> None:
@@ -102,41 +105,35 @@ class Terminal(Listener):
 
     def introduce(self, history: History) -> None:
         workers = ", then ".join(worker.name for worker in history.recipe.worker)
-        self.print(
-            (history.run, "bold"), f"  goal: {one_line(history.goal, 100)}  worker: {workers}"
-        )
+        goal = one_line(history.goal, 100)
+        self.print((history.run, "bold"), f"  goal: {goal}  worker: {workers}")
 
     def label(self, history: History) -> str:
+        """Return what starts each of a run's iteration lines, to tell them from another run's."""
         return ""
 
     def iteration(self, it: Iteration, history: History) -> None:
-        metric, shown = history.recipe.goal.metric, value_of(history, it)
-        delta = f" ({signed(it.delta)})" if it.delta else ""
-        others = " ".join(
-            f"{name}={quantity('', v)}" for name, v in (it.metrics or {}).items() if name != metric
-        )
+        wording = wording_for(history)
+        if it.iteration:
+            caption = (f"  {one_line(it.action, 100)}", "")
+        else:
+            caption = (f"  {_other_metrics(it, history)}".rstrip(), "dim")
         self.print(
             f"{self.label(history)}{it.iteration:>3} ",
             (f"{it.verdict:<9}", COLOURS[it.verdict]),
-            shown.ljust(7) if history.task else f"{metric} {shown}{delta}".ljust(len(metric) + 14),
-            f"  {one_line(it.action, 100)}" if it.iteration else (f"  {others}".rstrip(), "dim"),
+            wording.progress_value(it),
+            caption,
         )
         if it.verdict in ("revert", "hold") or it.overruled or it.salvaged:
-            self.print(
-                " " * 13, ("" if history.task else f"{it.outcome}: ", "dim"), (it.reason, "dim")
-            )
+            self.print(_INDENT, (wording.progress_reason(it), "dim"))
         for note in it.notes:
-            self.print((f"{'':13}{note}", "dim"))
+            self.print((_INDENT + note, "dim"))
 
     def conclude(self, history: History) -> None:
-        """The last lines: the result, where the work is, and the command that takes it."""
+        """Print the last lines: the result, where the work is, and the command that takes it."""
         self.pause()
         run = run_of(history)
-        self.print(
-            "\n",
-            (run.result, f"bold {COLOURS[run.result]}"),
-            f"  {headline(history)}. {run.reason}",
-        )
+        self.print_result(run.result, f"{headline(history)}. {run.reason}")
         self.offer_resume(run.run, run.stop)
         if run.stop == "goal" and not history.attempts:
             self.print("To aim further, pass --goal.")
@@ -156,16 +153,26 @@ class Terminal(Listener):
             return
         on_branch = f" on the branch {location.branch}" if location.branch else ""
         self.print(f"{work}{on_branch}. To take it:")
-        self.print((f"  {self.prefix}{location.merge_command}", "bold"))
+        self.print((f"  {self.command_prefix}{location.merge_command}", "bold"))
+
+    def print_result(self, result: str, explanation: str) -> None:
+        self.print("\n", (result, f"bold {COLOURS[result]}"), f"  {explanation}")
 
     def offer_resume(self, run: str, stop: str) -> None:
-        if stop in _RESUMABLE:
-            self.print("To go on: ", (f"improve resume {run}{_RESUMABLE[stop]}", "bold"))
+        if stop in _RESUME_FLAGS:
+            self.print("To go on: ", (f"improve resume {run}{_RESUME_FLAGS[stop]}", "bold"))
 
     def print(self, *parts: str | tuple[str, str]) -> None:
-        line = Text.assemble(
-            *(for_log(p) if isinstance(p, str) else (for_log(p[0]), p[1]) for p in parts)
-        )
+        """Print a line. Each part is text, or text and its style."""
+        line = Text()
+        for part in parts:
+            text, style = (part, "") if isinstance(part, str) else part
+            line.append(for_log(text), style)
         line.rstrip()
-        with contextlib.suppress(OSError):  # the terminal has gone, or its disk is full
-            self._console.print(line)
+        self._console.print(line)
+
+
+def _other_metrics(iteration: Iteration, history: History) -> str:
+    others = dict(iteration.metrics or {})
+    others.pop(history.recipe.goal.metric, None)
+    return " ".join(f"{name}={quantity('', value)}" for name, value in others.items())

@@ -1,72 +1,163 @@
-"""The phrases and commands that every view of a run shares."""
+"""All that the views say differently of a run with a metric and of a task."""
 
-import shlex
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
 
+from improve.recipe.schema import Kind
 from improve.record.events import Iteration
-from improve.record.history import History, Usage
-from improve.record.result import run_of
+from improve.record.history import History
+from improve.report.content import metric, task
+from improve.report.content.blocks import ReportSection
+from improve.report.phrases import signed
 from improve.text import count, quantity
 
 
-def value_of(history: History, iteration: Iteration) -> str:
-    value = history.value(iteration)
-    if history.task and iteration.judgment:
-        return iteration.judgment.verdict
-    if history.task:
-        return "pass" if value else "fail" if iteration.iteration else "-"
-    return "-" if value is None else quantity(history.recipe.goal.metric, value)
+@dataclass(frozen=True)
+class Wording(ABC):
+    """How the views speak of one run. `wording_for` chooses the subclass."""
+
+    history: History
+    has_chart: ClassVar[bool]
+    announces_baseline: ClassVar[bool]  # in the progress lines
+
+    @abstractmethod
+    def value_name(self) -> str:
+        """Name the column that holds each iteration's value."""
+
+    @abstractmethod
+    def value(self, iteration: Iteration) -> str:
+        """Give an iteration's value, or "-" if it has none."""
+
+    @abstractmethod
+    def delta(self, iteration: Iteration) -> str:
+        """Give an iteration's change against best. It is empty if there is none to show."""
+
+    @abstractmethod
+    def progress_value(self, iteration: Iteration) -> str:
+        """Give the value for a progress line, padded so that the lines align."""
+
+    @abstractmethod
+    def progress_reason(self, iteration: Iteration) -> str:
+        """Say, below a progress line, why the attempt got its verdict."""
+
+    @abstractmethod
+    def headline(self) -> str:
+        """Say how the run went, in a line without a full stop."""
+
+    @abstractmethod
+    def page_heading(self) -> tuple[str, str]:
+        """Give the HTML page's heading: its plain start, and its bold end if it has one."""
+
+    @abstractmethod
+    def evidence(self) -> list[str]:
+        """List what supports the result, beyond the checks and guards."""
+
+    @abstractmethod
+    def price_of_gain(self) -> list[str]:
+        """Give a line on what the gain cost, or no line."""
+
+    @abstractmethod
+    def verification(self) -> ReportSection:
+        """Say how to verify the work that was kept."""
 
 
-def signed(change: float) -> str:
-    return f"{'+' if change > 0 else ''}{quantity('', change)}"
+class MetricWording(Wording):
+    """Speaks of a run as a number that moves."""
+
+    has_chart = True
+    announces_baseline = True
+
+    def value_name(self) -> str:
+        return self.history.recipe.goal.metric
+
+    def value(self, iteration: Iteration) -> str:
+        value = self.history.value(iteration)
+        return "-" if value is None else quantity(self.value_name(), value)
+
+    def delta(self, iteration: Iteration) -> str:
+        return signed(iteration.delta) if iteration.delta else ""
+
+    def progress_value(self, iteration: Iteration) -> str:
+        shown = self.value(iteration)
+        if delta := self.delta(iteration):
+            shown += f" ({delta})"
+        return f"{self.value_name()} {shown:<13}"
+
+    def progress_reason(self, iteration: Iteration) -> str:
+        return f"{iteration.outcome}: {iteration.reason}"
+
+    def headline(self) -> str:
+        change = " ".join(self.page_heading())
+        attempts = count(len(self.history.attempts), "attempt")
+        if self.history.keeps:
+            return f"{change}, with {len(self.history.keeps)} of {attempts} kept"
+        return f"{change}, after {attempts}" if self.history.attempts else change
+
+    def page_heading(self) -> tuple[str, str]:
+        before = self.value(self.history.iterations[0])
+        if self.history.keeps:
+            return f"{self.value_name()} {before} →", self.value(self.history.best)
+        return f"{self.value_name()} stays at", before
+
+    def evidence(self) -> list[str]:
+        return metric.evidence(self.history)
+
+    def price_of_gain(self) -> list[str]:
+        return metric.price_of_gain(self.history)
+
+    def verification(self) -> ReportSection:
+        return metric.verification(self.history)
 
 
-def value_name(history: History) -> str:
-    return "result" if history.task else history.recipe.goal.metric
+class TaskWording(Wording):
+    """Speaks of a run as a task that passes or fails, and hides its metric of 0 or 1."""
+
+    has_chart = False
+    announces_baseline = False
+
+    def value_name(self) -> str:
+        return "result"
+
+    def value(self, iteration: Iteration) -> str:
+        if iteration.judgment:
+            return iteration.judgment.verdict
+        if self.history.value(iteration):
+            return "pass"
+        return "fail" if iteration.iteration else "-"
+
+    def delta(self, iteration: Iteration) -> str:
+        return ""
+
+    def progress_value(self, iteration: Iteration) -> str:
+        return self.value(iteration).ljust(len("partial"))
+
+    def progress_reason(self, iteration: Iteration) -> str:
+        return iteration.reason
+
+    def headline(self) -> str:
+        result = "Passed" if self.history.keeps else "No pass"
+        return f"{result} in {count(len(self.history.attempts), 'attempt')}"
+
+    def page_heading(self) -> tuple[str, str]:
+        return self.headline(), ""
+
+    def evidence(self) -> list[str]:
+        return task.evidence(self.history)
+
+    def price_of_gain(self) -> list[str]:
+        return []
+
+    def verification(self) -> ReportSection:
+        return task.verification(self.history)
+
+
+_WORDINGS: dict[Kind, type[Wording]] = {"metric": MetricWording, "task": TaskWording}
+
+
+def wording_for(history: History) -> Wording:
+    return _WORDINGS[history.recipe.kind](history)
 
 
 def headline(history: History) -> str:
-    if history.task:
-        return f"{'Passed' if history.keeps else 'No pass'} in {count(len(history.attempts), 'attempt')}"
-    metric = history.recipe.goal.metric
-    before, after = (
-        value_of(history, iteration) for iteration in (history.iterations[0], history.best)
-    )
-    if not history.keeps:
-        tried = f", after {count(len(history.attempts), 'attempt')}" if history.attempts else ""
-        return f"{metric} stays at {before}{tried}"
-    return f"{metric} {before} → {after}, with {len(history.keeps)} of {count(len(history.attempts), 'attempt')} kept"
-
-
-def cost(history: History) -> str:
-    if history.unpriced:
-        return f"at least ${history.spent:.2f}" if history.spent else "unknown"
-    return f"${history.spent:.2f}"
-
-
-def dollars(amount: float | None) -> str:
-    return "cost unknown" if amount is None else f"${amount:.{4 if 0 < amount < 0.01 else 2}f}"
-
-
-def usage_line(name: str, usage: Usage) -> str:
-    known = usage.input_tokens and usage.output_tokens is not None
-    tokens = f", {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out" if known else ""
-    return f"{name}: {count(usage.calls, 'call')}, {dollars(usage.cost_usd)}{tokens}"
-
-
-def verify_command(history: History) -> str:
-    """For a reviewer who has the commits but not the journal. RECIPE stands for a recipe that they lack."""
-    run, summary = run_of(history), history.ended.summary if history.ended else None
-    words = [
-        "improve",
-        "verify",
-        "--recipe",
-        (summary and summary.recipe) or "RECIPE",
-        "--goal",
-        run.goal,
-    ]
-    words += ["--base", run.base[:12], "--head", run.head[:12]]
-    words += ["--require", "goal"] if run.result == "ACHIEVED" else []
-    return (
-        f"cd {shlex.quote(summary.folder)} && " if summary and summary.folder else ""
-    ) + shlex.join(words)
+    return wording_for(history).headline()

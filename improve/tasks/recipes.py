@@ -11,13 +11,13 @@ from improve.recipe.schema import Recipe
 from improve.recipe.task import DEFAULT_ITERATIONS, FIXED_KEYS, Task, TaskRecipe
 from improve.recipe.worker import FIXERS
 from improve.runs.options import Options
-from improve.tasks import skill_files
-from improve.tasks.plan_file import OURS
+from improve.tasks import notes, skill_files
 from improve.tasks.schema import Plan, PlannedTask
 from improve.text import one_line
 
 MOST_TEXT = 40_000
-_LENT_KEYS = ("setup", "copy", "env", "judge", "allow")
+# What a task's checks and criteria take over from its own recipe.
+_INHERITED_KEYS = ("setup", "copy", "env", "judge", "allow")
 
 
 def task_recipe(
@@ -28,10 +28,9 @@ def task_recipe(
     options: Options,
     **keys: Any,
 ) -> Recipe:
-    guards = [
-        *({"run": check} for check in checks),
-        *({"judge": criterion} for criterion in criteria),
-    ]
+    """Build a recipe whose guards are these checks and criteria."""
+    guards = [{"run": check} for check in checks]
+    guards += [{"judge": criterion} for criterion in criteria]
     data = {
         "name": name,
         "task": task.model_dump(),
@@ -41,7 +40,8 @@ def task_recipe(
     recipe = options.applied_to(validate(data | keys | FIXED_KEYS, [], {}, TaskRecipe))
     if fixers := [spec.name for spec in recipe.worker if spec.is_fixer]:
         raise UsageError(
-            f"The {fixers[0]} worker only fixes findings. A task needs an agent or --worker-command."
+            f"The {fixers[0]} worker only fixes findings. "
+            "A task needs an agent or --worker-command."
         )
     return recipe
 
@@ -53,12 +53,14 @@ def single(
     skills: dict[str, str],
     options: Options,
 ) -> Recipe:
+    """Build the recipe for `improve task`."""
     for flag, values in (("TEXT", [text]), ("--criterion", criteria), ("--check", checks)):
         if not all(one_line(value) for value in values):
             raise UsageError(f"{flag} is empty. Give it some text.")
         if sum(map(len, values)) > MOST_TEXT:
             raise UsageError(
-                f"{flag} may have {MOST_TEXT:,} characters. Put the rest in a file, and refer to that."
+                f"{flag} may have {MOST_TEXT:,} characters. "
+                "Put the rest in a file, and refer to that."
             )
     title = one_line(text)
     task = Task(title=title, description="" if title == text.strip() else text, skills=skills)
@@ -70,14 +72,14 @@ def judged_recipe(
     plan: Plan,
     repository: Repository,
     options: Options,
-    lender: Recipe | None = None,
+    own_recipe: Recipe | None = None,
 ) -> Recipe:
-    """For a planned task's checks and criteria. `lender` is its own recipe, whose result they are to judge."""
-    keys = {
-        key: value
-        for key, value in (lender.as_data() if lender else {}).items()
-        if key in _LENT_KEYS
-    }
+    """Build the recipe for a planned task's checks and criteria.
+
+    If the task names a recipe too, that is `own_recipe`, and this one judges its result.
+    """
+    own_keys = own_recipe.as_data() if own_recipe else {}
+    keys = {key: value for key, value in own_keys.items() if key in _INHERITED_KEYS}
     keys["allow"] = [*keys.get("allow", []), *task.allow]
     told = Task(
         title=one_line(task.title),
@@ -85,43 +87,49 @@ def judged_recipe(
         context=_context(task, plan),
         skills=skill_files.texts(task.skills, repository),
     )
-    if lender and options.worker in FIXERS:
+    options = _without_budgets(options)
+    if own_recipe and options.worker in FIXERS:
         options = replace(options, worker=None)
-    return task_recipe(
-        task.id, told, task.acceptance_criteria, task.checks, _per_task(options), **keys
-    )
+    return task_recipe(task.id, told, task.acceptance_criteria, task.checks, options, **keys)
 
 
 def metric_recipe(
     task: PlannedTask, plan: Plan, repository: Repository, options: Options
 ) -> Loaded:
+    """Load the recipe that a planned task names, and add the task to its prompt."""
     assert task.recipe
-    loaded = _per_task(options).load(task.recipe, repository.folder)
+    loaded = _without_budgets(options).load(task.recipe, repository.folder)
     skills = skill_files.texts(task.skills, repository).values()
-    told = [
+    paragraphs = [
         loaded.recipe.prompt,
         f"This is the task: {task.title}",
         task.description,
         *_context(task, plan),
         *skills,
     ]
-    keys = {"prompt": "\n\n".join(filter(None, told)), "allow": [*loaded.recipe.allow, *task.allow]}
+    keys = {
+        "prompt": "\n\n".join(paragraph for paragraph in paragraphs if paragraph),
+        "allow": [*loaded.recipe.allow, *task.allow],
+    }
     return replace(loaded, recipe=validate(loaded.recipe.as_data() | keys, [], {}))
 
 
-def _per_task(options: Options) -> Options:
+def _without_budgets(options: Options) -> Options:
+    """Drop the limits that cover the whole plan. Each run is given its share as it starts."""
     return replace(options, max_cost=None, max_time=None)
 
 
 def _context(task: PlannedTask, plan: Plan) -> list[str]:
-    lines = (
-        [f"This is one task toward a larger goal, and the others are not yours: {plan.goal}"]
-        if plan.goal
-        else []
-    )
-    for other in (plan.by_id[name] for name in task.dependencies):
-        lines.append(
-            "\n".join([f"It builds on {other.id}, which is done: {other.title}", *other.note_lines])
+    """Write what a worker is told of the plan's goal, of earlier tasks and of a person's notes."""
+    paragraphs = []
+    if plan.goal:
+        paragraphs.append(
+            f"This is one task toward a larger goal, and the others are not yours: {plan.goal}"
         )
-    theirs = [line for line in task.note_lines if not line.startswith(OURS)]
-    return lines + (["\n".join(["Notes on this task:", *theirs])] if theirs else [])
+    for name in task.dependencies:
+        other = plan.by_id[name]
+        opening = f"It builds on {other.id}, which is done: {other.title}"
+        paragraphs.append("\n".join([opening, *other.note_lines]))
+    if lines := notes.theirs(task):
+        paragraphs.append("\n".join(["Notes on this task:", *lines]))
+    return paragraphs

@@ -1,7 +1,7 @@
-"""The record of one `improve work`: which runs it made. All else about them is in their own journals."""
+"""The record of one `improve work`: which runs it made. Their journals hold the rest."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,16 @@ from improve.files import write_whole
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, runs, started_in, state_folder
 from improve.tasks.schema import Status
+from improve.text import decode
 
 VERSION = 1
 _FILE = "plan.json"
 
 
 @dataclass
-class Entry:
+class TaskRun:
+    """One run that was started for a task, and how far its result has been applied."""
+
     task: str
     run: str
     commit: str | None = None  # the task's, noted before the branch moves to it
@@ -30,7 +33,9 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TaskState:
+    """A task as tasks.json last had it, for the report."""
+
     id: str
     title: str
     status: Status
@@ -39,6 +44,8 @@ class Standing:
 
 @dataclass
 class PlanRecord:
+    """What is stored of one `improve work`, as .improve/plans/RUN/plan.json."""
+
     run: str
     file: str
     goal: str
@@ -48,8 +55,8 @@ class PlanRecord:
     time: float
     done_before: int
     options: dict[str, Any] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
-    tasks: list[Standing] = field(default_factory=list)
+    entries: list[TaskRun] = field(default_factory=list)
+    tasks: list[TaskState] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     has_branch: bool = False
     elapsed: float = 0
@@ -65,32 +72,38 @@ class PlanRecord:
         state_folder(folder)
         write_whole(self.place(folder) / _FILE, secrets.redact(json.dumps(asdict(self))))
 
-    def histories(self, folder: Path) -> list[tuple[Entry, History]]:
-        """Of the runs that got as far as a baseline."""
-        places = [(entry, folder / STATE / "runs" / entry.run) for entry in self.entries]
-        found = [
-            (entry, Journal.read(place).history) for entry, place in places if Journal.is_at(place)
-        ]
-        return [(entry, history) for entry, history in found if history.iterations]
+    def histories(self, folder: Path) -> list[tuple[TaskRun, History]]:
+        """Read the runs that got as far as a baseline."""
+        return _histories(self.entries, folder)
 
-    def unsettled(self, folder: Path, task: str | None = None) -> list[tuple[Entry, History]]:
-        """The runs that may yet go on: of one task, or of all."""
-        entries = [
-            entry for entry in self.entries if not entry.settled and task in (None, entry.task)
-        ]
-        return replace(self, entries=entries).histories(folder)
+    def unsettled(self, folder: Path, task: str | None = None) -> list[tuple[TaskRun, History]]:
+        """Read the runs that may yet go on: those of one task, or of all."""
+        entries = [entry for entry in self.entries if not entry.settled]
+        if task is not None:
+            entries = [entry for entry in entries if entry.task == task]
+        return _histories(entries, folder)
+
+
+def _histories(entries: list[TaskRun], folder: Path) -> list[tuple[TaskRun, History]]:
+    found = []
+    for entry in entries:
+        place = folder / STATE / "runs" / entry.run
+        if Journal.is_at(place):
+            history = Journal.read(place).history
+            if history.iterations:
+                found.append((entry, history))
+    return found
 
 
 def records(folder: Path) -> list[PlanRecord]:
-    """Oldest first."""
-    return sorted(
-        map(_read, (folder / STATE / "plans").glob(f"*/{_FILE}")), key=lambda record: record.time
-    )
+    """Read every record in a folder, oldest first."""
+    paths = (folder / STATE / "plans").glob(f"*/{_FILE}")
+    return sorted(map(_read, paths), key=lambda record: record.time)
 
 
 def _read(path: Path) -> PlanRecord:
     try:
-        data = json.loads(secrets.restore(path.read_text("utf-8")))
+        data = json.loads(secrets.restore(decode(path.read_bytes(), strict=True)))
         if data["version"] > VERSION:
             raise ImproveError(f"{path} was written by a newer improve. Upgrade to read it.")
         return TypeAdapter(PlanRecord).validate_python(data)
@@ -103,11 +116,18 @@ def _read(path: Path) -> PlanRecord:
 def find(
     where: Path, run: str | None, through_tasks: bool = False
 ) -> tuple[Path, PlanRecord] | None:
-    """The work with this id or, for none, the work that made the latest run. A task's run may stand for its work."""
+    """Find a record, and the folder in which its work was started.
+
+    `run` is its id or, with `through_tasks`, that of one of its runs. None means the latest run.
+    """
     known = runs(where)
     folder = started_in(known[0]) if known else where
+    name = run
     if run is None or through_tasks:
-        chosen = [place for place in known if run in (None, place.name)]
-        run = Journal.read(chosen[-1]).history.started.plan if chosen else run
-    path = folder / STATE / "plans" / (run or "") / _FILE
-    return (folder, _read(path)) if run and "/" not in run and path.is_file() else None
+        matching = [place for place in known if run is None or place.name == run]
+        if matching:
+            name = Journal.read(matching[-1]).history.started.plan
+    if not name or "/" in name:
+        return None
+    path = folder / STATE / "plans" / name / _FILE
+    return (folder, _read(path)) if path.is_file() else None

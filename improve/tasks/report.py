@@ -11,18 +11,21 @@ from improve.record.history import History, Usage, cost_by_role, total
 from improve.record.result import Run, run_of
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.content import attention
-from improve.report.content.blocks import Bullets, Code, Overview, Phrase, Section, Table
+from improve.report.content.blocks import Bullets, Code, Overview, Phrase, ReportSection, Table
 from improve.report.location import Location
-from improve.report.wording import dollars, usage_line, value_of
-from improve.tasks.plan_file import OURS
-from improve.tasks.record import Entry, PlanRecord
+from improve.report.phrases import dollars, usage_line
+from improve.report.wording import wording_for
+from improve.tasks import notes
+from improve.tasks.record import PlanRecord, TaskRun, TaskState
 from improve.text import count, duration
 
 
 @dataclass
 class PlanResult:
+    """How far a plan has come: its record, its runs, and where their work is."""
+
     record: PlanRecord
-    runs: list[tuple[Entry, History]]
+    runs: list[tuple[TaskRun, History]]
     location: Location | None  # None if nothing was kept
 
     @classmethod
@@ -44,15 +47,12 @@ class PlanResult:
     def result(self) -> Result:
         if self.record.stop == "goal":
             return "ACHIEVED"
-        return "PARTIAL" if self.done or self.record.stop in (None, "interrupted") else "STALLED"
+        unfinished = self.record.stop in (None, "interrupted")
+        return "PARTIAL" if self.done or unfinished else "STALLED"
 
     @property
     def headline(self) -> str:
         return f"{self.done} of {count(len(self.record.tasks), 'task')} done"
-
-    @property
-    def merge_command(self) -> str | None:
-        return self.location.merge_command if self.location else None
 
     @cached_property
     def usage(self) -> dict[str, Usage]:
@@ -63,6 +63,7 @@ class PlanResult:
         return {name: total(parts) for name, parts in found.items()}
 
     def as_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints: the fields of a run, and `tasks`."""
         record = self.record
         run = Run(
             run=record.run,
@@ -81,105 +82,94 @@ class PlanResult:
             usage=self.usage,
             cost_by_role=cost_by_role(self.usage),
         )
-        iterations = [
-            row | {"task": entry.task, "run": entry.run}
-            for entry, history in self.runs
-            for row in run_of(history).as_dict()["iterations"]
-        ]
-        return run.as_dict() | {
-            "iterations": iterations,
-            "tasks": [self._task(asdict(task)) for task in record.tasks],
-        }
+        iterations = []
+        for entry, history in self.runs:
+            for row in run_of(history).as_dict()["iterations"]:
+                iterations.append(row | {"task": entry.task, "run": entry.run})
+        tasks = [self._task_as_dict(task) for task in record.tasks]
+        return run.as_dict() | {"iterations": iterations, "tasks": tasks}
 
-    def _task(self, standing: dict[str, Any]) -> dict[str, Any]:
-        own = [(entry, history) for entry, history in self.runs if entry.task == standing["id"]]
-        return standing | {
+    def _task_as_dict(self, task: TaskState) -> dict[str, Any]:
+        own = [(entry, history) for entry, history in self.runs if entry.task == task.id]
+        commits = [entry.commit for entry, _ in own if entry.commit]
+        usages = [usage for _, history in own for usage in history.usage.values()]
+        return asdict(task) | {
             "runs": [entry.run for entry, _ in own],
             "attempts": sum(len(history.attempts) for _, history in own),
-            "commit": next((entry.commit for entry, _ in own if entry.commit), None),
-            "cost_usd": total(
-                usage for _, history in own for usage in history.usage.values()
-            ).cost_usd,
+            "commit": commits[0] if commits else None,
+            "cost_usd": total(usages).cost_usd,
         }
 
     @property
     def notes(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                [*self.record.notes, *(note for _, history in self.runs for note in history.notes)]
-            )
-        )
+        found = list(self.record.notes)
+        for _, history in self.runs:
+            found += history.notes
+        return list(dict.fromkeys(found))
 
 
 def overview(worked: PlanResult) -> Overview:
-    record, command = worked.record, worked.merge_command
-    taking = ("The work is a commit for each task. To take it:", Code(command or ""))
+    record = worked.record
+    where_it_is: Phrase = "Nothing was kept."
+    if worked.location:
+        command = Code(worked.location.merge_command)
+        where_it_is = ("The work is a commit for each task. To take it:", command)
     return Overview(
         run=record.run,
         goal=record.goal,
         result=worked.result,
         headline=worked.headline,
         reason=record.reason,
-        whereabouts=taking if command else "Nothing was kept.",
+        where_it_is=where_it_is,
         shown=_shown(worked),
         folded=_folded(worked),
         log=str(record.options.get("log", DEFAULT_NAME)),
     )
 
 
-def _shown(worked: PlanResult) -> list[Section]:
-    rows = [
-        (
-            task.id,
-            task.title,
-            task.status,
-            "".join(
-                line.removeprefix(OURS) for line in task.notes.split("\n") if line.startswith(OURS)
-            ),
-        )
-        for task in worked.record.tasks
-    ]
-    landed = {entry.task for entry, _ in worked.runs if entry.commit}
-    points = [
-        f"{e.task}: {point}"
-        for e, history in worked.runs
-        if e.task in landed
-        for point in attention.first_screen(history)
-    ]
-    tasks = Section("Tasks", "", [Table(("Task", "Title", "Status", "Notes"), rows)])
-    return [tasks, Section("Worth a look", "", [Bullets(points)])] if points else [tasks]
+def _shown(worked: PlanResult) -> list[ReportSection]:
+    rows = []
+    for task in worked.record.tasks:
+        our_note = "".join(notes.ours(task.notes.split("\n")))
+        rows.append((task.id, task.title, task.status, our_note))
+    sections = [ReportSection("Tasks", "", [Table(("Task", "Title", "Status", "Notes"), rows)])]
+
+    committed = {entry.task for entry, _ in worked.runs if entry.commit}
+    points = []
+    for entry, history in worked.runs:
+        if entry.task in committed:
+            points += [f"{entry.task}: {point}" for point in attention.first_screen(history)]
+    if points:
+        sections.append(ReportSection("Worth a look", "", [Bullets(points)]))
+    return sections
 
 
-def _folded(worked: PlanResult) -> list[Section]:
-    attempts = [
-        (entry.task, history, it) for entry, history in worked.runs for it in history.attempts
-    ]
-    rows = [
-        (f"{task} {it.iteration}", it.action, value_of(history, it), it.verdict, it.reason)
-        for task, history, it in attempts
-    ]
-    runs = [(f"{entry.task}:", Code(f"improve report {entry.run}")) for entry, _ in worked.runs]
-    sections = [
-        Section(
-            "Iterations",
-            count(len(rows), "attempt"),
-            [Table(("#", "Action", "Result", "Verdict", "Reason"), rows)],
-        ),
-        Section("Each task's report", count(len(runs), "run"), [Bullets(runs)]),
-        Section("Notes", count(len(worked.notes), "note"), [Bullets(worked.notes)]),
-    ]
-    filled = [
-        section
-        for section, items in zip(sections, (rows, runs, worked.notes), strict=True)
-        if items
-    ]
-    return [*filled, _spending(worked)]
+def _folded(worked: PlanResult) -> list[ReportSection]:
+    sections = []
+    if rows := _attempt_rows(worked):
+        table = Table(("#", "Action", "Result", "Verdict", "Reason"), rows)
+        sections.append(ReportSection("Iterations", count(len(rows), "attempt"), [table]))
+    if worked.runs:
+        commands = [(f"{it.task}:", Code(f"improve report {it.run}")) for it, _ in worked.runs]
+        gist = count(len(commands), "run")
+        sections.append(ReportSection("Each task's report", gist, [Bullets(commands)]))
+    if lines := worked.notes:
+        sections.append(ReportSection("Notes", count(len(lines), "note"), [Bullets(lines)]))
+    return [*sections, _spending(worked)]
 
 
-def _spending(worked: PlanResult) -> Section:
-    roles = ", ".join(
-        f"{role} {dollars(cost)}" for role, cost in cost_by_role(worked.usage).items()
-    )
+def _attempt_rows(worked: PlanResult) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for entry, history in worked.runs:
+        wording = wording_for(history)
+        for it in history.attempts:
+            label = f"{entry.task} {it.iteration}"
+            rows.append((label, it.action, wording.value(it), it.verdict, it.reason))
+    return rows
+
+
+def _spending(worked: PlanResult) -> ReportSection:
+    costs = [f"{role} {dollars(cost)}" for role, cost in cost_by_role(worked.usage).items()]
     lines: list[Phrase] = [usage_line(name, usage) for name, usage in worked.usage.items()]
     lines.append(("The work", Code(worked.record.run), f"took {duration(worked.record.elapsed)}."))
-    return Section("Cost", roles or "nothing", [Bullets(lines)])
+    return ReportSection("Cost", ", ".join(costs) or "nothing", [Bullets(lines)])

@@ -1,4 +1,4 @@
-"""What tasks.json holds. Unknown fields are the user's: they are passed over here, and kept in the file."""
+"""What tasks.json holds. Unknown fields are the user's: ignored here, and kept in the file."""
 
 from typing import Annotated, Any, Literal
 
@@ -27,14 +27,14 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, value: Any) -> Any:
-        return (
-            {key: item for key, item in value.items() if item not in (None, "")}
-            if isinstance(value, dict)
-            else value
-        )
+        if not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item not in (None, "")}
 
 
 class PlannedTask(_Part):
+    """One task of a plan, as a person or the planner wrote it."""
+
     id: Id
     title: Text
     description: str = ""
@@ -50,11 +50,15 @@ class PlannedTask(_Part):
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> "PlannedTask":
-        if not (self.acceptance_criteria or self.checks or self.recipe):
+        if not (self.has_checks_or_criteria or self.recipe):
             raise ValueError(
                 "nothing says when it is done. Give it acceptance_criteria, checks or a recipe"
             )
         return self
+
+    @property
+    def has_checks_or_criteria(self) -> bool:
+        return bool(self.checks or self.acceptance_criteria)
 
     @property
     def note_lines(self) -> list[str]:
@@ -62,6 +66,8 @@ class PlannedTask(_Part):
 
 
 class Plan(_Part):
+    """A goal, its tasks, and the branch that their work goes on."""
+
     goal: str = ""
     branch: Text | None = None
     tasks: list[PlannedTask] = Field(min_length=1, max_length=MOST_TASKS)
@@ -69,3 +75,6 @@ class Plan(_Part):
     @property
     def by_id(self) -> dict[str, PlannedTask]:
         return {task.id: task for task in self.tasks}
+
+    def with_status(self, *statuses: Status) -> list[PlannedTask]:
+        return [task for task in self.tasks if task.status in statuses]

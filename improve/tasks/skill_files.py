@@ -9,6 +9,7 @@ from improve.git.repository import Repository
 from improve.recipe.document import read_bounded
 
 _BUNDLED = Path(__file__).with_name("skills")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
 def available(repository: Repository) -> dict[str, Path]:
@@ -20,13 +21,15 @@ def available(repository: Repository) -> dict[str, Path]:
 
 
 def texts(names: Sequence[str], repository: Repository) -> dict[str, str]:
+    """Read the skills with these names, without their front matter."""
     files = available(repository) if names else {}
     for name in names:
         if name not in files:
             raise UsageError(
                 f"There is no skill '{name}', bundled or in .claude/skills/. {suggest(name, files)}"
             )
-    front_matter = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-    return {
-        name: front_matter.sub("", read_bounded(files[name], "skill")).strip() for name in names
-    }
+    return {name: _instructions(files[name]) for name in names}
+
+
+def _instructions(path: Path) -> str:
+    return _FRONT_MATTER.sub("", read_bounded(path, "skill")).strip()

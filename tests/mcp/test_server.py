@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from improve.mcp.calls import Call as ChildCall
+from improve.mcp.calls import ChildProcess
 from tests.support.agent import ClaudeCode
 from tests.support.model import Call
 from tests.support.project import SCORE, hang, is_alive, scores, wait_for
@@ -62,7 +62,7 @@ def test_an_abandoned_decision_ends_its_command_and_can_be_asked_for_again(proje
     project.write({"score": "15\n"})
 
     async def abandon():
-        call = await ChildCall.start("decide", project.root, run=None, action="Go up")
+        call = await ChildProcess.start("decide", project.root, run=None, action="Go up")
         await asyncio.to_thread(wait_for, (project.outside / "hung").exists)
         call.interrupt()
         assert await call.wait(60)

@@ -15,7 +15,10 @@ from improve.record.history import History
 
 
 def history_of(values, words="Try something", metric="score", goal=">= 1000000"):
-    """A value above all before it is kept, and None has no reading. `words` go wherever outside text can."""
+    """Make a run in which each new high is kept, and None has no reading.
+
+    `words` go wherever outside text can.
+    """
     measure = {"command": "true", "patterns": {metric: r"(\d+)"}}
     recipe = {
         "goal": f"{metric} {goal}",

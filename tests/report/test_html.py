@@ -16,10 +16,15 @@ from tests.support.project import steps
 PROBE = """<iframe src="report.html#attempt-2" width="360" height="700"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, all = (selector) => [...page.querySelectorAll(selector)];
-  const middle = (element) => { const box = element.getBoundingClientRect(); return box.top + box.height / 2; };
+  const middle = (element) => {
+    const box = element.getBoundingClientRect();
+    return box.top + box.height / 2;
+  };
   const open = all("details[open] .index").map((element) => element.textContent);
   all("details").forEach((fold) => { fold.open = true; });
-  page.body.append(Object.assign(page.createElement("script"), {textContent: "document.title = 'ran'"}));
+  const script = page.createElement("script");
+  script.textContent = "document.title = 'ran'";
+  page.body.append(script);
   document.querySelector("pre").textContent = JSON.stringify({
     open,
     title: page.title,
@@ -31,8 +36,8 @@ onload = () => {
 };
 </script>"""
 FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync "
-    "--disable-component-update --allow-file-access-from-files --dump-dom"
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-sync --disable-component-update --allow-file-access-from-files --dump-dom"
 )
 
 
@@ -80,12 +85,11 @@ def test_in_a_browser(isolated, tmp_path):
         pytest.skip("needs a browser; set IMPROVE_TEST_CHROMIUM")
     history = history_of([10, 15, 12, None, -900, 20], "w" * 200, goal=">= 20")
     (tmp_path / "report.html").write_text(html.page(history, lambda commit: "+" + "wide " * 60))
-    (probe := tmp_path / "probe.html").write_text(PROBE)
-    flags = [
-        *FLAGS.split(),
-        f"--user-data-dir={tmp_path}/profile",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
+    probe = tmp_path / "probe.html"
+    probe.write_text(PROBE)
+    flags = [*FLAGS.split(), f"--user-data-dir={tmp_path}/profile"]
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
     env = os.environ | {"PATH": isolated["PATH"]}
     dom = subprocess.run(
         [chromium, *flags, probe.as_uri()], env=env, capture_output=True, text=True, timeout=90

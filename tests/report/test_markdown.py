@@ -58,10 +58,11 @@ PIECES = [
     ),
 ]
 hostile = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
-# What a forge makes live in text after rendering it, and what it obeys in a commit message or a log.
+# What a forge makes live in text after rendering it, and what it obeys in a commit or a log.
 LIVE = re.compile(r"@\w|#\d|GH-\d|https?://|www\.|(?<!\w):shipit:")
 OBEYED = re.compile(
-    r"(?i)(fix|fixes|closes|resolved):?\s+(\S*#\d|GH-\d|https://)|\[skip ci]|^\s*::|#\u200b?#(vso)?\[",
+    r"(?i)(fix|fixes|closes|resolved):?\s+(\S*#\d|GH-\d|https://)"
+    r"|\[skip ci]|^\s*::|#\u200b?#(vso)?\[",
     re.M,
 )
 render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render

@@ -42,7 +42,8 @@ def test_an_action_stays_text(project, action):
 @given(st.text(st.characters()), st.integers(60, 200))
 def test_bounded_text_is_bounded(text, limit):
     assert len(clip(text * 20, limit)) <= limit
-    assert len((line := one_line(text * 20, limit)).splitlines()) <= 1
+    line = one_line(text * 20, limit)
+    assert len(line.splitlines()) <= 1
     assert len(line.encode().decode()) <= limit
 
 

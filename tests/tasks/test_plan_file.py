@@ -79,7 +79,8 @@ def test_writing_back_keeps_all_that_is_the_users(tmp_path):
 
 @given(st.text(min_size=1).filter(str.strip), st.sampled_from(["", ",", " ,\n"]))
 def test_a_trailing_comma_never_changes_a_text(title, comma):
-    text = f'{{"tasks": [{{"id": "A", "description": {json.dumps(title)}, "title": "t", "checks": "x"{comma}}}{comma}]}}'
+    fields = f'"id": "A", "description": {json.dumps(title)}, "title": "t", "checks": "x"'
+    text = f'{{"tasks": [{{{fields}{comma}}}{comma}]}}'
     assert plan_file.parse(text, "tasks.json").tasks[0].description == title
 
 

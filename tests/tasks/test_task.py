@@ -189,7 +189,8 @@ def test_each_task_has_a_pull_request_of_its_own(project):
 
 @pytest.mark.parametrize("flags", [(), ("--in-place",)])
 def test_a_judge_that_looks_around_finds_none_of_the_workers_words(project, flags):
-    look = f"{{ git log --all; git reflog; grep -r '' . --exclude-dir=.git; }} >> {project.outside}/seen; "
+    everything = "git log --all; git reflog; grep -r '' . --exclude-dir=.git"
+    look = f"{{ {everything}; }} >> {project.outside}/seen; "
     worker = steps("echo first > a; echo SECRET", "echo second > b; echo SECRET")
     assert (
         run_task(

@@ -13,7 +13,7 @@ from tests.support.tasks import answer, statuses
 
 
 class Sdk:
-    """In this process, to import the SDK only once, except for the first `work`, which may be killed."""
+    """Runs in this process, to import the SDK once, except for a `work` that is to be killed."""
 
     def __init__(self, project, is_killed=False):
         self.project, self.is_killed = project, is_killed

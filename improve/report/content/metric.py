@@ -1,97 +1,132 @@
-"""The sections that only a run with a number has."""
+"""The parts of a report that only a run with a metric has."""
+
+import shlex
 
 from improve.record.history import History
-from improve.report.content.blocks import Block, Code, Section, Table
+from improve.record.result import run_of
+from improve.report.content.blocks import Block, Code, Listing, Paragraph, ReportSection, Table
 from improve.report.content.work import summary_of
-from improve.report.wording import signed
+from improve.report.phrases import signed
 from improve.text import count, quantity
 
-_GROUPS = {"uncovered line": ("file", "Lines"), "finding": ("rule", "Where")}
+# By what a summary counts: what it is grouped by, and the heading of the places that remain.
+_GROUPED_BY = {"uncovered line": "file", "finding": "rule"}
+_PLACES_HEADING = {"uncovered line": "Lines", "finding": "Where"}
 
 
 def best_so_far(history: History) -> list[float]:
-    """The best value as it stood after each iteration."""
+    """List the best value as it stood after each iteration."""
     values: list[float] = []
-    for it in history.iterations:
-        value = history.value(it) if it.verdict in ("baseline", "keep") else None
-        values += values[-1:] if value is None else [value]
+    for iteration in history.iterations:
+        value = history.value(iteration)
+        if value is not None and iteration.verdict in ("baseline", "keep"):
+            values.append(value)
+        elif values:
+            values.append(values[-1])
     return values
 
 
-def moved(history: History) -> Section | None:
+def moved(history: History) -> ReportSection | None:
+    """Tabulate the files or rules whose counts changed."""
     summary = summary_of(history)
     if not summary.moved:
         return None
-    group, _ = _GROUPS[summary.unit]
+    group = _GROUPED_BY[summary.unit]
+    left_out = summary.left_out.get("moved", 0)
     rows = [
-        (Code(g.name), str(g.before), str(g.after), signed(g.after - (g.before or 0)))
-        for g in summary.moved
+        (Code(gap.name), str(gap.before), str(gap.after), signed(gap.after - (gap.before or 0)))
+        for gap in summary.moved
     ]
-    table = Table(
-        (group.title(), "Before", "After", "Change"),
-        rows,
-        (1, 2, 3),
-        summary.left_out.get("moved", 0),
-    )
-    return Section(
-        f"Change by {group}",
-        f"the {summary.unit}s of {count(len(rows) + table.left_out, group)}",
-        [table],
-    )
+    headers = (group.title(), "Before", "After", "Change")
+    table = Table(headers, rows, numeric=(1, 2, 3), left_out=left_out)
+    gist = f"the {summary.unit}s of {count(len(rows) + left_out, group)}"
+    return ReportSection(f"Change by {group}", gist, [table])
 
 
-def remains(history: History) -> Section | None:
-    summary, blocks, gist = summary_of(history), list[Block](), []
+def remains(history: History) -> ReportSection | None:
+    """Tabulate the uncovered lines, findings and failing tests that are left."""
+    summary = summary_of(history)
+    tables = []
+    gists = []
     if summary.remaining:
-        (group, where), more = _GROUPS[summary.unit], summary.left_out.get("remaining", 0)
+        group = _GROUPED_BY[summary.unit]
+        left_out = summary.left_out.get("remaining", 0)
+        headers = (group.title(), f"{summary.unit.capitalize()}s", _PLACES_HEADING[summary.unit])
         rows = [(Code(gap.name), str(gap.after), Code(gap.where)) for gap in summary.remaining]
-        blocks.append(
-            Table((group.title(), f"{summary.unit.capitalize()}s", where), rows, (1,), more)
-        )
-        amount = "over " * bool(more) + count(
-            sum(gap.after for gap in summary.remaining), summary.unit
-        )
-        gist.append(f"{amount} in {count(len(rows) + more, group)}")
+        tables.append(Table(headers, rows, numeric=(1,), left_out=left_out))
+        amount = count(sum(gap.after for gap in summary.remaining), summary.unit)
+        if left_out:
+            amount = f"over {amount}"
+        gists.append(f"{amount} in {count(len(rows) + left_out, group)}")
     if summary.failing:
-        more = summary.left_out.get("failing", 0)
-        blocks.append(
-            Table(("Failing test",), [(Code(name),) for name in summary.failing], left_out=more)
-        )
-        gist.append(count(len(summary.failing) + more, "failing test"))
-    return Section("What remains", ", ".join(gist), blocks) if blocks else None
+        left_out = summary.left_out.get("failing", 0)
+        tests = [(Code(name),) for name in summary.failing]
+        tables.append(Table(("Failing test",), tests, left_out=left_out))
+        gists.append(count(len(tests) + left_out, "failing test"))
+    return ReportSection("What remains", ", ".join(gists), tables) if tables else None
 
 
 def evidence(history: History) -> list[str]:
-    first, best, metric, lines = history.iterations[0], history.best, history.recipe.goal.metric, []
-
-    def shown(value: float | None, ends: tuple[float, float] | None = None) -> str:
-        span = " to ".join(quantity(metric, float(f"{end:.4g}")) for end in ends or ())
-        return (
-            "no reading"
-            if value is None
-            else quantity(metric, value) + f" (95% interval {span})" * bool(span)
-        )
-
-    if history.task:
-        holds = history.confirmed and history.confirmed.holds and history.recipe.commands
-        return ["The commands passed again in a clean workspace."] if holds else []
+    metric = history.recipe.goal.metric
+    baseline = history.iterations[0]
+    lines = []
     if again := history.confirmed:
-        lines.append(f"Measured again at the end: {shown(again.value, again.interval)}.")
-    if first.holdout is not None:
-        lines.append(f"Holdout: {shown(first.holdout)} → {shown(best.holdout)}.")
-    if planted := [keep.mutants for keep in history.keeps if keep.mutants]:
-        caught, total = map(sum, zip(*planted, strict=True))
-        lines.append(f"The new tests caught {caught} of {count(total, 'planted bug')}.")
-    if first.interval:
-        lines.append(f"{metric} is noisy. Baseline: {shown(history.value(first), first.interval)}.")
-        lines += [
-            f"Iteration {keep.iteration}: {keep.reason}." for keep in history.keeps if keep.interval
-        ]
+        value = _reading(metric, again.value, again.interval)
+        lines.append(f"Measured again at the end: {value}.")
+    if baseline.holdout is not None:
+        before = _reading(metric, baseline.holdout)
+        after = _reading(metric, history.best.holdout)
+        lines.append(f"Holdout: {before} → {after}.")
+    if tallies := [keep.mutants for keep in history.keeps if keep.mutants]:
+        caught = sum(caught for caught, _ in tallies)
+        planted = sum(planted for _, planted in tallies)
+        lines.append(f"The new tests caught {caught} of {count(planted, 'planted bug')}.")
+    if baseline.interval:
+        value = _reading(metric, history.value(baseline), baseline.interval)
+        lines.append(f"{metric} is noisy. Baseline: {value}.")
+        for keep in history.keeps:
+            if keep.interval:
+                lines.append(f"Iteration {keep.iteration}: {keep.reason}.")
     return lines
 
 
+def _reading(metric: str, value: float | None, interval: tuple[float, float] | None = None) -> str:
+    if value is None:
+        return "no reading"
+    if not interval:
+        return quantity(metric, value)
+    low, high = (quantity(metric, float(f"{end:.4g}")) for end in interval)
+    return f"{quantity(metric, value)} (95% interval {low} to {high})"
+
+
 def price_of_gain(history: History) -> list[str]:
-    goal, values = history.recipe.goal, best_so_far(history)
-    if not history.task and history.cost_usd and (gain := goal.gain(values[0], values[-1])) > 0:
-        return [f"${history.cost_usd / gain:.3g} per point of {goal.metric} gained"]
-    return []
+    if not history.cost_usd:
+        return []
+    goal = history.recipe.goal
+    values = best_so_far(history)
+    gain = goal.gain(values[0], values[-1])
+    if gain <= 0:
+        return []
+    return [f"${history.cost_usd / gain:.3g} per point of {goal.metric} gained"]
+
+
+def verification(history: History) -> ReportSection:
+    anywhere = "From the root of any clone that has the commits:"
+    blocks: list[Block] = [Listing(anywhere, _verify_command(history), "sh")]
+    if not summary_of(history).recipe:
+        ask = "RECIPE is the recipe that the run used. It may not be on the branch, so ask for it."
+        blocks.append(Paragraph(ask))
+    blocks.append(Listing("Where the run was made:", f"improve verify {history.run}", "sh"))
+    return ReportSection("Verify the claim", "measure both commits again, from scratch", blocks)
+
+
+def _verify_command(history: History) -> str:
+    """Write the command for a reviewer who has the commits but not the journal."""
+    run = run_of(history)
+    summary = summary_of(history)
+    words = ["improve", "verify", "--recipe", summary.recipe or "RECIPE", "--goal", run.goal]
+    words += ["--base", run.base[:12], "--head", run.head[:12]]
+    if run.result == "ACHIEVED":
+        words += ["--require", "goal"]
+    command = shlex.join(words)
+    return f"cd {shlex.quote(summary.folder)} && {command}" if summary.folder else command

@@ -1,5 +1,6 @@
-"""The sections that any run has, whatever judges its attempts."""
+"""The parts of a report that any run has, whatever judges its attempts."""
 
+from collections import Counter
 from typing import get_args
 
 from improve import secrets
@@ -7,130 +8,99 @@ from improve.recipe.schema import Check
 from improve.record.events import Summary
 from improve.record.history import History
 from improve.record.result import run_of
-from improve.report.content.blocks import (
-    Block,
-    Bullets,
-    Code,
-    Listing,
-    Paragraph,
-    Phrase,
-    Section,
-    Table,
-)
+from improve.report.content.blocks import Bullets, Code, Paragraph, Phrase, ReportSection, Table
 from improve.report.location import location_of
-from improve.report.wording import cost, usage_line, verify_command
+from improve.report.phrases import cost, usage_line
 from improve.text import count, duration
 
 
 def summary_of(history: History) -> Summary:
-    return (history.ended and history.ended.summary) or Summary()
+    if history.ended and history.ended.summary:
+        return history.ended.summary
+    return Summary()
 
 
-def whereabouts(history: History) -> Phrase:
+def where_it_is(history: History) -> Phrase:
+    """Say where the kept work is, and how to take it."""
     if not history.keeps:
         return "Nothing was kept."
     location = location_of(history)
     work = f"The work is {count(len(history.keeps), 'commit')} after {history.started.base[:12]}"
     if not location.in_checkout:
         return f"{work}. To take it:", Code(location.merge_command)
-    return f"{work}, on", Code(location.branch) if location.branch else "the detached HEAD"
+    place = Code(location.branch) if location.branch else "the detached HEAD"
+    return f"{work}, on", place
 
 
-def files(history: History) -> Section | None:
+def files(history: History) -> ReportSection | None:
     summary = summary_of(history)
     if not summary.files:
         return None
+    left_out = summary.left_out.get("files", 0)
     rows = [(Code(file.path), f"+{file.added}", f"−{file.removed}") for file in summary.files]
-    table = Table(("File", "Added", "Removed"), rows, (1, 2), summary.left_out.get("files", 0))
-    lines = f", +{summary.added} −{summary.removed}" if summary.added or summary.removed else ""
-    return Section("Files changed", count(len(rows) + table.left_out, "file") + lines, [table])
+    table = Table(("File", "Added", "Removed"), rows, numeric=(1, 2), left_out=left_out)
+    gist = count(len(rows) + left_out, "file")
+    if summary.added or summary.removed:
+        gist += f", +{summary.added} −{summary.removed}"
+    return ReportSection("Files changed", gist, [table])
 
 
-def reverted(history: History) -> Section | None:
+def reverted(history: History) -> ReportSection | None:
     attempts = [it for it in history.attempts if it.verdict == "revert"]
     if not attempts:
         return None
-    outcomes = [it.outcome for it in attempts]
-    gist = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in dict.fromkeys(outcomes))
+    outcomes = Counter(it.outcome for it in attempts)
+    gist = ", ".join(f"{amount} {outcome}" for outcome, amount in outcomes.items())
     # Not a table: scripts take every line that starts with "| 3 |" for a row of the iterations.
     lines = [
         (f"Iteration {it.iteration}, {it.outcome}:", f"{it.action} —", it.reason) for it in attempts
     ]
-    hint = (
-        "For the patch and the output:",
-        Code(f"improve show {history.run} {attempts[-1].iteration}"),
-    )
-    return Section("Reverted attempts", gist, [Bullets(lines), Paragraph(hint)])
+    command = Code(f"improve show {history.run} {attempts[-1].iteration}")
+    hint = Paragraph(("For the patch and the output:", command))
+    return ReportSection("Reverted attempts", gist, [Bullets(lines), hint])
 
 
-def checks(history: History, evidence: list[str]) -> Section | None:
-    recipe, lines = history.recipe, list[Phrase]()
-    waived = list(dict.fromkeys(recipe.allow))
-    applied = [
-        name for name in ("scope", "secrets", *get_args(Check)) if name not in (*waived, "mutants")
-    ]
-    # A person's keep may have failed one of them, or never reached it. `mutants` has its own line of evidence.
+def checks(history: History, evidence: list[str]) -> ReportSection | None:
+    guards = history.recipe.guards
+    waived = list(dict.fromkeys(history.recipe.allow))
+    unlisted = (*waived, "mutants")  # which has its own line of evidence
+    applied = [name for name in ("scope", "secrets", *get_args(Check)) if name not in unlisted]
+    # What a person kept may have failed a check, or never reached it.
     overruled = sum(keep.overruled is not None for keep in history.keeps)
-    if judged := len(history.keeps) > overruled:
+    lines: list[Phrase] = []
+    tally = []
+    if len(history.keeps) > overruled:
         lines.append(f"Checks passed: {', '.join(applied)}.")
-        lines += [
-            (
-                "Judged to be met:" if guard.judge else "Guard passed:",
-                Code(secrets.redact(str(guard))),
-            )
-            for guard in recipe.guards
-        ]
+        for guard in guards:
+            label = "Judged to be met:" if guard.judge else "Guard passed:"
+            lines.append((label, Code(secrets.redact(str(guard)))))
+        tally.append(f"{len(applied) + len(guards)} passed")
     if overruled:
-        lines.append(
-            f"{count(overruled, 'change')} that a person kept may not have passed the checks and guards."
-        )
+        changes = count(overruled, "change")
+        lines.append(f"{changes} that a person kept may not have passed the checks and guards.")
     if waived:
         lines.append(f"Checks waived: {', '.join(waived)}.")
-    tally = {
-        "passed": judged * (len(applied) + len(recipe.guards)),
-        "waived": len(waived),
-        "overruled": overruled,
-    }
-    gist = ", ".join(f"{amount} {word}" for word, amount in tally.items() if amount)
-    return (
-        Section("Checks and guards", gist, [Bullets([*lines, *evidence])])
-        if lines or evidence
-        else None
-    )
-
-
-def notes(history: History) -> Section | None:
-    reason = run_of(history).reason
-    lines = history.notes + [
-        ending.reason for ending in history.retired.values() if ending.reason != reason
-    ]
-    return Section("Notes", count(len(lines), "note"), [Bullets(lines)]) if lines else None
-
-
-def spending(history: History, yields: list[str]) -> Section:
-    lines = [usage_line(name, usage) for name, usage in history.usage.items()]
-    took = ("The run", Code(history.run), f"took {duration(history.elapsed)}.")
-    return Section(
-        "Cost", f"{cost(history)}, {duration(history.elapsed)}", [Bullets([*lines, *yields, took])]
-    )
-
-
-def verification(history: History) -> Section | None:
-    if not history.keeps:
+        tally.append(f"{len(waived)} waived")
+    if overruled:
+        tally.append(f"{overruled} overruled")
+    lines += evidence
+    if not lines:
         return None
-    if history.task:
-        again = Listing(
-            "This runs the checks again, and asks no judge:", f"improve verify {history.run}", "sh"
-        )
-        return Section("Verify the claim", "from scratch", [again])
-    blocks: list[Block] = [
-        Listing("From the root of any clone that has the commits:", verify_command(history), "sh")
-    ]
-    if not summary_of(history).recipe:
-        blocks.append(
-            Paragraph(
-                "RECIPE is the recipe that the run used. It may not be on the branch, so ask for it."
-            )
-        )
-    blocks.append(Listing("Where the run was made:", f"improve verify {history.run}", "sh"))
-    return Section("Verify the claim", "measure both commits again, from scratch", blocks)
+    return ReportSection("Checks and guards", ", ".join(tally), [Bullets(lines)])
+
+
+def notes(history: History) -> ReportSection | None:
+    final_reason = run_of(history).reason
+    reasons = [ending.reason for ending in history.retired.values()]
+    lines = history.notes + [reason for reason in reasons if reason != final_reason]
+    if not lines:
+        return None
+    return ReportSection("Notes", count(len(lines), "note"), [Bullets(lines)])
+
+
+def spending(history: History, price_of_gain: list[str]) -> ReportSection:
+    elapsed = duration(history.elapsed)
+    lines: list[Phrase] = [usage_line(name, usage) for name, usage in history.usage.items()]
+    lines += price_of_gain
+    lines.append(("The run", Code(history.run), f"took {elapsed}."))
+    return ReportSection("Cost", f"{cost(history)}, {elapsed}", [Bullets(lines)])

@@ -2,18 +2,19 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 
 from improve.record.history import History
 from improve.record.result import run_of
-from improve.report import content
-from improve.report.content import attention, work
-from improve.report.content.blocks import Bullets, Overview, Section
+from improve.report.content import attention, outline, work
+from improve.report.content.blocks import Bullets, Overview, ReportSection
 from improve.report.html import attempts, chart
 from improve.report.html.attempts import ReadPatch
 from improve.report.html.markup import block, phrase, text
-from improve.report.wording import cost, headline, value_of
-from improve.text import duration
+from improve.report.phrases import cost
+from improve.report.wording import headline, wording_for
+from improve.text import decode, duration
 
 _MOST_ROWS = 1000
 _PAGE = """<!doctype html>
@@ -35,43 +36,36 @@ _PAGE = """<!doctype html>
 
 
 def page(history: History, read_patch: ReadPatch) -> str:
-    points = attention.first_screen(history)
     body = [
         _header(history),
-        f'<section class="look"><h2>Worth a look</h2>{block(Bullets(points))}</section>'
-        if points
-        else "",
+        _worth_a_look(history),
         _part("Progress", chart.figure(history)),
-        _part("Details", _card("".join(map(_fold, content.details(history))))),
+        _details(outline.details(history)),
         _part("Attempts", _card(attempts.folds(history, read_patch))),
         f"<footer>Recorded in {text(history.log)}</footer>",
     ]
-    return _whole(f"{run_of(history).result}: {headline(history)}", body)
+    return _document(f"{run_of(history).result}: {headline(history)}", body)
 
 
-def summary_page(summary: Overview) -> str:
+def overview_page(overview: Overview) -> str:
     header = (
-        f"<header>{_badge(summary.result, summary.run)}<h1>{text(summary.headline)}</h1><p>{text(summary.goal)}</p>"
-        f'<p>{text(summary.reason)}</p><p class="muted">{phrase(summary.whereabouts)}</p></header>'
+        f"<header>{_badge(overview.result, overview.run)}<h1>{text(overview.headline)}</h1>"
+        f"<p>{text(overview.goal)}</p><p>{text(overview.reason)}</p>"
+        f'<p class="muted">{phrase(overview.where_it_is)}</p></header>'
     )
-    shown = [
-        _part(part.title, "".join(map(block, part.shortened(_MOST_ROWS)))) for part in summary.shown
-    ]
-    folds = _part("Details", _card("".join(map(_fold, summary.folded))))
-    return _whole(f"{summary.result}: {summary.headline}", [header, *shown, folds])
+    shown = [_part(section.title, _blocks(section)) for section in overview.shown]
+    body = [header, *shown, _details(overview.folded)]
+    return _document(f"{overview.result}: {overview.headline}", body)
 
 
-def _whole(title: str, body: list[str]) -> str:
-    """Plain ASCII, so that it survives being printed in any locale."""
+def _document(title: str, body: list[str]) -> str:
+    """Assemble the page in plain ASCII, so that it survives being printed in any locale."""
     style = files(__name__).joinpath("page.css").read_text("ascii")
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    whole = _PAGE.format(
-        policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'",
-        title=text(title),
-        style=style,
-        body="\n".join(filter(None, body)),
-    )
-    return whole.encode("ascii", "xmlcharrefreplace").decode()
+    digest = decode(base64.b64encode(hashlib.sha256(style.encode()).digest()))
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    content = "\n".join(part for part in body if part)
+    document = _PAGE.format(policy=policy, title=text(title), style=style, body=content)
+    return decode(document.encode("ascii", "xmlcharrefreplace"))
 
 
 def _badge(result: str, run: str) -> str:
@@ -81,25 +75,32 @@ def _badge(result: str, run: str) -> str:
 
 def _header(history: History) -> str:
     run = run_of(history)
-    before, after = (value_of(history, it) for it in (history.iterations[0], history.best))
-    change = f"{before} → <b>{after}</b>" if history.keeps else f"stays at <b>{before}</b>"
-    heading = (
-        text(headline(history)) if history.task else f"{text(history.recipe.goal.metric)} {change}"
-    )
+    plain, bold = wording_for(history).page_heading()
+    heading = f"{text(plain)} <b>{text(bold)}</b>" if bold else text(plain)
     facts = {
         "Goal": run.goal,
         "Attempts kept": f"{len(history.keeps)} of {len(history.attempts)}",
         "Time": duration(history.elapsed),
         "Cost": cost(history),
     }
-    tiles = "".join(
-        f"<div><dt>{name}</dt><dd>{text(fact)}</dd></div>" for name, fact in facts.items()
-    )
+    tiles = [f"<div><dt>{name}</dt><dd>{text(fact)}</dd></div>" for name, fact in facts.items()]
     return (
         f"<header>{_badge(run.result, run.run)}<h1>{heading}</h1>"
-        f'<p>{text(run.reason)}</p><p class="muted">{phrase(work.whereabouts(history))}</p>'
-        f"<dl>{tiles}</dl></header>"
+        f'<p>{text(run.reason)}</p><p class="muted">{phrase(work.where_it_is(history))}</p>'
+        f"<dl>{''.join(tiles)}</dl></header>"
     )
+
+
+def _worth_a_look(history: History) -> str:
+    points = attention.first_screen(history)
+    if not points:
+        return ""
+    return f'<section class="look"><h2>Worth a look</h2>{block(Bullets(points))}</section>'
+
+
+def _details(sections: Sequence[ReportSection]) -> str:
+    folds = "".join(map(_fold, sections))
+    return _part("Details", _card(folds))
 
 
 def _part(title: str, body: str) -> str:
@@ -110,6 +111,13 @@ def _card(body: str) -> str:
     return f'<div class="card">{body}</div>' if body else ""
 
 
-def _fold(section: Section) -> str:
-    summary = f'<summary><b>{text(section.title)}</b><span class="muted">{text(section.gist)}</span></summary>'
-    return f'<details>{summary}<div class="body">{"".join(map(block, section.shortened(_MOST_ROWS)))}</div></details>\n'
+def _fold(section: ReportSection) -> str:
+    return (
+        f"<details><summary><b>{text(section.title)}</b>"
+        f'<span class="muted">{text(section.gist)}</span></summary>'
+        f'<div class="body">{_blocks(section)}</div></details>\n'
+    )
+
+
+def _blocks(section: ReportSection) -> str:
+    return "".join(map(block, section.shortened(_MOST_ROWS)))

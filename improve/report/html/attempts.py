@@ -8,76 +8,93 @@ from improve.record.events import Iteration
 from improve.record.history import History
 from improve.report.content.blocks import Bullets, Code, Paragraph, Phrase
 from improve.report.html.markup import block, diff, text
-from improve.report.wording import signed, value_of
+from improve.report.wording import wording_for
 from improve.text import count, duration, metrics_line
 
-ReadPatch = Callable[
-    [str], str | None
-]  # a commit's own change, or None if the commit is not to be had
+# Returns a commit's own change, or None if the repository lacks the commit.
+ReadPatch = Callable[[str], str | None]
 
-_MOST_LINES, _LONGEST_LINE = 600, 400
-_MOST_DIFFS = 3_000_000  # characters on one page
+_MOST_LINES = 600
+_LONGEST_LINE = 400
+_ROOM_FOR_DIFFS = 3_000_000  # characters on one page
 _SIGNS = {"keep": "●", "revert": "✕", "hold": "◇"}
-# The page is often made in a shell that lacks the run's keys, so the usual ones are also known by their shape.
+# The page is often made in a shell that lacks the run's keys, so the usual ones are also known by
+# their shape.
 _KEY = re.compile(secrets.KEY_SHAPE)
 
 
 def folds(history: History, read_patch: ReadPatch) -> str:
-    changes, room = {}, _MOST_DIFFS
-    for it in sorted(
-        history.attempts, key=lambda it: it.verdict != "keep"
-    ):  # kept work has first call on the room
-        changes[it.iteration] = _change(history, it, read_patch, room > 0)
+    changes = {}
+    room = _ROOM_FOR_DIFFS
+    keeps_first = sorted(history.attempts, key=lambda it: it.verdict != "keep")
+    for it in keeps_first:
+        changes[it.iteration] = _change(history, it, read_patch, has_room=room > 0)
         room -= len(changes[it.iteration])
     return "".join(_fold(history, it, changes[it.iteration]) for it in history.attempts)
 
 
 def _fold(history: History, it: Iteration, change: str) -> str:
-    price = f"${it.cost_usd:.2f}" if it.cost_usd else ""
-    facts = [
-        it.worker,
-        duration(it.seconds),
-        price,
-        metrics_line(it.metrics or {}),
-        (it.commit or "")[:12],
-    ]
-    delta = (
-        f' <span class="muted">{signed(it.delta)}</span>' if it.delta and not history.task else ""
-    )
+    wording = wording_for(history)
+    value = wording.value(it)
+    if delta := wording.delta(it):
+        value += f' <span class="muted">{delta}</span>'
+    sign = f'<i aria-hidden="true">{_SIGNS[it.verdict]}</i>'
+    notes = block(Bullets(it.notes)) if it.notes else ""
     # The id is inside the fold, so that following a link from the chart opens it.
     return (
         f'<details class="attempt"><summary><span class="index">{it.iteration}</span>'
-        f'<span class="verdict {it.verdict}"><i aria-hidden="true">{_SIGNS[it.verdict]}</i>{it.verdict}</span>'
+        f'<span class="verdict {it.verdict}">{sign}{it.verdict}</span>'
         f'<span class="action">{text(it.action)}</span>'
-        f'<span class="value">{value_of(history, it)}{delta}</span></summary>'
-        f'<div class="body" id="attempt-{it.iteration}"><p><b>{it.outcome}:</b> {text(it.reason)}</p>'
-        f"{block(Bullets(it.notes)) if it.notes else ''}"
-        f'<p class="muted">{text(" · ".join(filter(None, facts)))}</p>{change}</div></details>\n'
+        f'<span class="value">{value}</span></summary>'
+        f'<div class="body" id="attempt-{it.iteration}">'
+        f"<p><b>{it.outcome}:</b> {text(it.reason)}</p>{notes}"
+        f'<p class="muted">{text(_facts(it))}</p>{change}</div></details>\n'
     )
+
+
+def _facts(it: Iteration) -> str:
+    price = f"${it.cost_usd:.2f}" if it.cost_usd else ""
+    commit = it.commit[:12] if it.commit else ""
+    facts = [it.worker, duration(it.seconds), price, metrics_line(it.metrics or {}), commit]
+    return " · ".join(fact for fact in facts if fact)
 
 
 def _change(history: History, it: Iteration, read_patch: ReadPatch, has_room: bool) -> str:
     whole = Code(f"improve show {history.run} {it.iteration}")
     if not it.commit:
-        return _say("The worker changed nothing.")
+        return _paragraph("The worker changed nothing.")
     if it.reason.startswith("secrets:"):
-        return _say("The diff is left out, because it holds a secret.")
+        return _paragraph("The diff is left out, because it holds a secret.")
     if not has_room:
-        return _say(("The diff is left out to keep this page small. See", whole))
-    if (patch := read_patch(it.commit)) is None:
-        return _say(
-            ("This repository lacks the commit. Fetch", Code("refs/improve/*"), "from the run's.")
-        )
-    lines = secrets.redact(patch).rstrip("\n").split("\n")
-    shown = [_KEY.sub("[key]", line[: _LONGEST_LINE * 2]) for line in lines[:_MOST_LINES]]
-    long = sum(len(line) > _LONGEST_LINE for line in shown)
-    cuts = [f"the last {count(len(lines) - len(shown), 'line')}"] if lines[_MOST_LINES:] else []
-    cuts += [f"the end of {count(long, 'long line')}"] if long else []
-    drawn = diff(
-        "\n".join(line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in shown)
-    )
-    return drawn + (_say((f"Left out: {' and '.join(cuts)}. See", whole)) if cuts else "")
+        return _paragraph(("The diff is left out to keep this page small. See", whole))
+    patch = read_patch(it.commit)
+    if patch is None:
+        refs = Code("refs/improve/*")
+        return _paragraph(("This repository lacks the commit. Fetch", refs, "from the run's."))
+    shown, left_out = _shortened(secrets.redact(patch))
+    if not left_out:
+        return diff(shown)
+    return diff(shown) + _paragraph((f"Left out: {' and '.join(left_out)}. See", whole))
 
 
-def _say(words: Phrase) -> str:
+def _shortened(patch: str) -> tuple[str, list[str]]:
+    """Return as much of a patch as is shown, and words for what is left out."""
+    lines = patch.rstrip("\n").split("\n")
+    shown = []
+    long_lines = 0
+    for line in lines[:_MOST_LINES]:
+        masked = _KEY.sub("[key]", line[: _LONGEST_LINE * 2])  # a key may cross the cut
+        if len(masked) > _LONGEST_LINE:
+            long_lines += 1
+            masked = masked[:_LONGEST_LINE] + "…"
+        shown.append(masked)
+    left_out = []
+    if len(lines) > len(shown):
+        left_out.append(f"the last {count(len(lines) - len(shown), 'line')}")
+    if long_lines:
+        left_out.append(f"the end of {count(long_lines, 'long line')}")
+    return "\n".join(shown), left_out
+
+
+def _paragraph(words: Phrase) -> str:
     return block(Paragraph(words))

@@ -1,4 +1,7 @@
-"""The metric over a run, in SVG. Places are percentages, so that it fills any width while its text keeps its size."""
+"""The metric over a run, as an SVG chart.
+
+Positions are percentages, so that the chart fills any width while its text keeps its size.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ from improve.record.events import Iteration
 from improve.record.history import History
 from improve.report.content.metric import best_so_far
 from improve.report.html.markup import text
-from improve.report.wording import headline, value_of
+from improve.report.wording import headline, wording_for
 from improve.text import quantity
 
 _SHAPES = {
@@ -26,6 +29,8 @@ _UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 @dataclass(frozen=True)
 class _Scale:
+    """Turns iterations and values into percentages of the chart's width and height."""
+
     low: float
     high: float
     last: int
@@ -34,101 +39,137 @@ class _Scale:
         return round(2 + 96 * iteration / self.last, 2)
 
     def y(self, value: float) -> float:
-        return round(
-            94 - 88 * min(1.05, max(-0.05, (value - self.low) / (self.high - self.low))), 2
-        )
+        share = (value - self.low) / (self.high - self.low)
+        clamped = min(1.05, max(-0.05, share))
+        return round(94 - 88 * clamped, 2)
 
 
 def figure(history: History) -> str:
-    goal, best = history.recipe.goal, best_so_far(history)
-    if history.task or not history.attempts or (scale := _scale(history, best)) is None:
+    """Draw the chart with its legend. It is empty if there is nothing to draw."""
+    if not wording_for(history).has_chart or not history.attempts:
         return ""
-    kinds = [_kind(history, it, scale) for it in history.iterations]
-    steps = "".join(f"H{scale.x(number)}V{scale.y(value)}" for number, value in enumerate(best))
-    drawing = [
-        *_axes(goal.metric, scale),
-        "" if goal.target is None else _level("goal", scale.y(goal.target)),
-        '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
-        f'<path class="best" d="M{scale.x(0)} {scale.y(best[0])}{steps}"/></svg>',
-        *(
-            _marker(history, it, kind, scale)
-            for it, kind in zip(history.iterations, kinds, strict=True)
-        ),
-    ]
-    keys = [
-        (f'<g class="mark {k}">{shape}</g>', _NAMES.get(k, k))
-        for k, shape in _SHAPES.items()
-        if k in kinds
-    ]
-    keys.append(('<path class="best" d="M-9 0H9"/>', "best so far"))
+    goal = history.recipe.goal
+    best = best_so_far(history)
+    scale = _scale(history, best)
+    if scale is None:
+        return ""
+    drawing = _axes(goal.metric, scale)
     if goal.target is not None:
-        keys.append(
-            ('<path class="goal" d="M-9 0H9"/>', f"goal: {quantity(goal.metric, goal.target)}")
-        )
-    legend = "".join(
-        f'<span><svg viewBox="-9 -9 18 18" aria-hidden="true">{k}</svg>{name}</span>'
-        for k, name in keys
-    )
+        drawing.append(_horizontal_line("goal", scale.y(goal.target)))
+    drawing.append(_best_line(best, scale))
+    shapes = set()
+    for it in history.iterations:
+        shape = _shape_of(history, it, scale)
+        shapes.add(shape)
+        drawing.append(_marker(history, it, shape, scale))
+    classes = "plot crowded" if scale.last > _CROWDED else "plot"
     return (
-        f'<figure class="card"><svg class="plot{" crowded" * (scale.last > _CROWDED)}" role="group" '
-        f'aria-label="{text(headline(history))}">{"".join(drawing)}</svg><figcaption>{legend}</figcaption></figure>'
+        f'<figure class="card"><svg class="{classes}" role="group" '
+        f'aria-label="{text(headline(history))}">{"".join(drawing)}</svg>'
+        f"<figcaption>{_legend(history, shapes)}</figcaption></figure>"
+    )
+
+
+def _best_line(best: list[float], scale: _Scale) -> str:
+    steps = "".join(f"H{scale.x(number)}V{scale.y(value)}" for number, value in enumerate(best))
+    return (
+        '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
+        f'<path class="best" d="M{scale.x(0)} {scale.y(best[0])}{steps}"/></svg>'
+    )
+
+
+def _legend(history: History, shapes: set[str]) -> str:
+    goal = history.recipe.goal
+    symbols = {_NAMES.get(shape, shape): _mark(shape) for shape in _SHAPES if shape in shapes}
+    symbols["best so far"] = '<path class="best" d="M-9 0H9"/>'
+    if goal.target is not None:
+        symbols[f"goal: {quantity(goal.metric, goal.target)}"] = '<path class="goal" d="M-9 0H9"/>'
+    return "".join(
+        f'<span><svg viewBox="-9 -9 18 18" aria-hidden="true">{symbol}</svg>{name}</span>'
+        for name, symbol in symbols.items()
     )
 
 
 def _scale(history: History, best: list[float]) -> _Scale | None:
-    """Wide enough for the goal and for near misses. One wild reading must not flatten the rest."""
+    """Choose a scale for the best values, the goal and near misses.
+
+    A wild reading stays outside it, or it would flatten the rest.
+    """
     target = history.recipe.goal.target
-    core = [*best, *([] if target is None else [target])]
-    reach = (max(core) - min(core)) or abs(core[0]) or 1
-    values = [value for it in history.attempts if (value := history.value(it)) is not None]
-    core += [value for value in values if min(core) - reach <= value <= max(core) + reach]
-    low, high = (
-        (min(core), max(core))
-        if min(core) < max(core)
-        else (core[0] - reach / 2, core[0] + reach / 2)
-    )
-    return _Scale(low, high, len(history.attempts)) if 1e-300 < high - low < 1e300 else None
+    core = best if target is None else [*best, target]
+    low, high = min(core), max(core)
+    reach = (high - low) or abs(low) or 1
+    floor, ceiling = low - reach, high + reach
+    for attempt in history.attempts:
+        value = history.value(attempt)
+        if value is not None and floor <= value <= ceiling:
+            low, high = min(low, value), max(high, value)
+    if low == high:
+        low, high = low - reach / 2, high + reach / 2
+    if not 1e-300 < high - low < 1e300:
+        return None
+    return _Scale(low, high, len(history.attempts))
 
 
 def _ticks(low: float, high: float, least_step: float = 0) -> list[float]:
+    """List about six round numbers from `low` to `high`."""
     rough = max((high - low) / 6, least_step)
     power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
-    return [
-        float(f"{n * step:.12g}")
-        for n in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)
-    ]
+    step = min(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+    first = math.ceil(low / step)
+    last = math.floor(high / step + 1e-9)
+    return [float(f"{n * step:.12g}") for n in range(first, last + 1)]
+
+
+def _unit(scale: _Scale) -> tuple[float, str]:
+    """Choose what the vertical axis counts in, such as thousands, and its suffix."""
+    for size, suffix in _UNITS:
+        if scale.high - scale.low >= 5 * size:
+            return size, suffix
+    return 1, ""
 
 
 def _axes(metric: str, scale: _Scale) -> list[str]:
-    drawn, margin = [], (scale.high - scale.low) / 25
+    drawn = []
+    margin = (scale.high - scale.low) / 25
+    size, suffix = _unit(scale)
     for value in _ticks(scale.low - margin, scale.high + margin):
-        size, unit = next(
-            (pair for pair in _UNITS if scale.high - scale.low >= 5 * pair[0]), (1, "")
-        )
-        label = f'<text class="y" x="-8" y="{scale.y(value)}%">{quantity(metric, value / size)}{unit}</text>'
-        drawn.append(_level("grid", scale.y(value)) + label)
-    drawn += [
-        f'<text x="{scale.x(n)}%" y="100%" dy="18">{n:.0f}</text>' for n in _ticks(0, scale.last, 1)
-    ]
-    return [*drawn, '<text x="50%" y="100%" dy="36">iteration</text>']
+        y = scale.y(value)
+        label = quantity(metric, value / size) + suffix
+        drawn.append(_horizontal_line("grid", y))
+        drawn.append(f'<text class="y" x="-8" y="{y}%">{label}</text>')
+    for number in _ticks(0, scale.last, least_step=1):
+        drawn.append(f'<text x="{scale.x(number)}%" y="100%" dy="18">{number:.0f}</text>')
+    drawn.append('<text x="50%" y="100%" dy="36">iteration</text>')
+    return drawn
 
 
-def _level(kind: str, y: float) -> str:
-    return f'<line class="{kind}" x2="100%" y1="{y}%" y2="{y}%"/>'
+def _horizontal_line(css_class: str, y: float) -> str:
+    return f'<line class="{css_class}" x2="100%" y1="{y}%" y2="{y}%"/>'
 
 
-def _kind(history: History, it: Iteration, scale: _Scale) -> str:
-    if (value := history.value(it)) is None:
+def _shape_of(history: History, it: Iteration, scale: _Scale) -> str:
+    value = history.value(it)
+    if value is None:
         return "unmeasured"
-    return "above" if value > scale.high else "below" if value < scale.low else it.verdict
+    if value > scale.high:
+        return "above"
+    if value < scale.low:
+        return "below"
+    return it.verdict
 
 
-def _marker(history: History, it: Iteration, kind: str, scale: _Scale) -> str:
-    y = 100 if (value := history.value(it)) is None else scale.y(value)
-    title = text(f"{it.iteration} · {it.verdict} · {value_of(history, it)} · {it.action}")
-    mark = (
+def _mark(shape: str) -> str:
+    return f'<g class="mark {shape}">{_SHAPES[shape]}</g>'
+
+
+def _marker(history: History, it: Iteration, shape: str, scale: _Scale) -> str:
+    """Draw one iteration's point. An attempt's links to its fold."""
+    value = history.value(it)
+    y = 100 if value is None else scale.y(value)
+    title = text(f"{it.iteration} · {it.verdict} · {wording_for(history).value(it)} · {it.action}")
+    point = (
         f'<svg x="{scale.x(it.iteration)}%" y="{y}%"><title>{title}</title>'
-        f'<circle class="reach" r="10"/><g class="mark {kind}">{_SHAPES[kind]}</g></svg>'
+        f'<circle class="reach" r="10"/>{_mark(shape)}</svg>'
     )
-    return f'<a href="#attempt-{it.iteration}" tabindex="-1">{mark}</a>' if it.iteration else mark
+    return f'<a href="#attempt-{it.iteration}" tabindex="-1">{point}</a>' if it.iteration else point

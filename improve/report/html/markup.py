@@ -1,5 +1,6 @@
 """Text, blocks and diffs as HTML. All outside text reaches the page through here."""
 
+from collections.abc import Sequence
 from html import escape
 
 from improve.report.content.blocks import (
@@ -22,7 +23,7 @@ def text(words: str) -> str:
 
 
 def _escaped(words: str) -> str:
-    """As entities, # and : cannot become a workflow command when the page is printed in a CI job."""
+    # As entities, # and : cannot become a workflow command when the page is printed in a CI job.
     return escape(words).replace("##", "#&#35;").replace("::", ":&#58;")
 
 
@@ -38,42 +39,38 @@ def block(piece: Block) -> str:
         case Paragraph():
             return f"<p>{phrase(piece.text)}</p>"
         case Bullets():
-            return f"<ul>{''.join(f'<li>{phrase(row)}</li>' for row in piece.rows)}</ul>"
+            items = "".join(f"<li>{phrase(row)}</li>" for row in piece.rows)
+            return f"<ul>{items}</ul>"
+        case Listing(language="diff"):
+            return f"<p>{phrase(piece.caption)}</p>{diff(piece.text)}"
         case Listing():
-            code = (
-                diff(piece.text)
-                if piece.language == "diff"
-                else f'<pre class="command">{text(piece.text)}</pre>'
-            )
-            return f"<p>{phrase(piece.caption)}</p>{code}"
+            return f'<p>{phrase(piece.caption)}</p><pre class="command">{text(piece.text)}</pre>'
         case Table():
-            rows = [("th", piece.headers), *(("td", row) for row in piece.rows)]
-            cells = (
-                (_cell(tag, cell, column in piece.numeric) for column, cell in enumerate(row))
-                for tag, row in rows
-            )
-            lines = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
-            return f'<div class="scroll"><table>{lines}</table></div>'
+            rows = [_row("th", piece.headers, piece.numeric)]
+            rows += [_row("td", row, piece.numeric) for row in piece.rows]
+            return f'<div class="scroll"><table>{"".join(rows)}</table></div>'
 
 
-def _cell(tag: str, words: str, numeric: bool) -> str:
-    return (
-        f'<{tag} class="number">{phrase(words)}</{tag}>'
-        if numeric
-        else f"<{tag}>{phrase(words)}</{tag}>"
-    )
+def _row(tag: str, cells: Sequence[str], numeric: Sequence[int]) -> str:
+    drawn = ""
+    for column, cell in enumerate(cells):
+        attributes = ' class="number"' if column in numeric else ""
+        drawn += f"<{tag}{attributes}>{phrase(cell)}</{tag}>"
+    return f"<tr>{drawn}</tr>"
 
 
 def diff(patch: str) -> str:
-    """A box for each file. The lines before a file's first hunk only repeat its name, or describe it."""
+    """Draw a patch as a box for each file, without the header lines that only repeat its name."""
+    # A carriage return or an escape could hide code from a reviewer, so both are shown.
+    visible = printable(patch.replace("\r", "␍").replace("\x1b", "␛"))
     boxes: list[list[str]] = [[]]
     in_header = False
-    # A carriage return or an escape could hide code from a reviewer, so both are shown.
-    for line in printable(patch.replace("\r", "␍").replace("\x1b", "␛")).rstrip("\n").split("\n"):
-        in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
+    for line in visible.rstrip("\n").split("\n"):
         if line.startswith("diff --git "):
+            in_header = True
             boxes.append([_line("file", _path(line.removeprefix("diff --git ")))])
-        elif not in_header:
+        elif line.startswith("@@") or not in_header:
+            in_header = False
             boxes[-1].append(_line(_LINE_KINDS.get(line[:1], "same"), line))
         elif not line.startswith(("index ", "--- ", "+++ ")):
             boxes[-1].append(_line("hunk", line))
@@ -83,8 +80,11 @@ def diff(patch: str) -> str:
 
 
 def _path(names: str) -> str:
-    old, new = names[: len(names) // 2], names[len(names) // 2 + 1 :]
-    return new[2:] if old[2:] == new[2:] else names
+    """Shorten "a/PATH b/PATH" to PATH. A renamed file keeps both names."""
+    middle = len(names) // 2
+    old = names[:middle][len("a/") :]
+    new = names[middle + 1 :][len("b/") :]
+    return new if old == new else names
 
 
 def _line(kind: str, line: str) -> str:

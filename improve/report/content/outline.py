@@ -1,0 +1,34 @@
+"""Which sections a run's report has, and in what order."""
+
+from improve.record.history import History
+from improve.report.content import attention, metric, task, work
+from improve.report.content.blocks import ReportSection
+from improve.report.wording import wording_for
+
+
+def findings(history: History) -> list[ReportSection]:
+    """List the sections that tell more than the run's progress lines did."""
+    return _present(
+        task.judgment(history),
+        metric.moved(history),
+        work.files(history),
+        attention.suspects(history),
+        metric.remains(history),
+    )
+
+
+def details(history: History) -> list[ReportSection]:
+    """List every section that comes below the first screen."""
+    wording = wording_for(history)
+    return findings(history) + _present(
+        attention.all_remarks(history),
+        work.reverted(history),
+        work.checks(history, wording.evidence()),
+        work.notes(history),
+        work.spending(history, wording.price_of_gain()),
+        wording.verification() if history.keeps else None,
+    )
+
+
+def _present(*sections: ReportSection | None) -> list[ReportSection]:
+    return [section for section in sections if section]
