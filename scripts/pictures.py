@@ -1,4 +1,4 @@
-"""The README's pictures: a real `improve demo` on a terminal, and its HTML report in Chromium."""
+"""The README's pictures: a real `improve demo` on a terminal, and its report in Chromium."""
 
 import io
 import os
@@ -15,6 +15,8 @@ import click
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
+
+from improve.text import decode
 
 _FOLDER = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 _IMPROVE = [sys.executable, "-m", "improve"]
@@ -36,12 +38,14 @@ _THEME = TerminalTheme(
         (226, 232, 240),
     ],
 )
-# rich's own template fetches a web font. It fits each run of text to its cells, so any monospace font lines up.
+# rich's own template fetches a web font. It fits each run of text to its cells, so any monospace
+# font lines up.
 _SVG = """\
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img">
 <title>A run of improve demo</title>
 <style>
-text {{ font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; font-size: {char_height}px }}
+text {{ font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; \
+font-size: {char_height}px }}
 {styles}
 </style>
 <defs>{lines}</defs>
@@ -60,7 +64,8 @@ text {{ font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospac
 )
 def main(chromium: str) -> None:
     """Write run.svg and report.png into docs/pictures."""
-    if (browser := shutil.which(chromium)) is None:
+    browser = shutil.which(chromium)
+    if browser is None:
         raise click.ClickException(
             f"There is no '{chromium}'. Install Chromium, or set CHROMIUM to its path."
         )
@@ -70,8 +75,10 @@ def main(chromium: str) -> None:
         env = {
             "HOME": str(home),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "COLUMNS": str(_COLUMNS),
         }
-        env |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLUMNS": str(_COLUMNS)}
         screen = _without_paths(_demo(home, env), home)
         (_FOLDER / "run.svg").write_text(_svg(screen), encoding="utf-8")
         html = subprocess.check_output(
@@ -80,12 +87,13 @@ def main(chromium: str) -> None:
             env=env,
             encoding="utf-8",
         )
-        (page := home / "report.html").write_text(_without_paths(html, home), encoding="utf-8")
+        page = home / "report.html"
+        page.write_text(_without_paths(html, home), encoding="utf-8")
         _screenshot(browser, page, _FOLDER / "report.png")
 
 
 def _demo(folder: Path, env: dict[str, str]) -> str:
-    """What stays on the screen. The report on standard output is left out: it has a picture of its own."""
+    """Run the demo, and return what stays on the screen. Its report has a picture of its own."""
     ours, theirs = pty.openpty()
     shown = b""
     with subprocess.Popen(
@@ -97,10 +105,9 @@ def _demo(folder: Path, env: dict[str, str]) -> str:
                 shown += chunk
     os.close(ours)
     # The live line is erased before each line that lasts, and from the line below when it stops.
-    text = re.sub(r"\r\n(?:\x1b\[\?25h|\r)*\x1b\[1A", "", shown.decode())
-    screen = "\n".join(
-        _CURSOR.sub("", line.rpartition(_ERASE_LINE)[2]) for line in text.split("\r\n")
-    ).rstrip()
+    text = re.sub(r"\r\n(?:\x1b\[\?25h|\r)*\x1b\[1A", "", decode(shown))
+    lines = [line.rpartition(_ERASE_LINE)[2] for line in text.split("\r\n")]
+    screen = _CURSOR.sub("", "\n".join(lines)).rstrip()
     if demo.returncode:
         raise click.ClickException(f"The demo exited with {demo.returncode}:\n{screen}")
     return screen
@@ -128,13 +135,12 @@ def _screenshot(browser: str, page: Path, picture: Path) -> None:
         "--no-first-run",
         "--disable-sync",
         "--disable-quic",
-    ]
-    flags += [
         "--disable-background-networking",
         "--disable-component-update",
         f"--window-size={_WINDOW}",
+        f"--user-data-dir={page.parent / 'browser'}",
+        f"--screenshot={picture}",
     ]
-    flags += [f"--user-data-dir={page.parent / 'browser'}", f"--screenshot={picture}"]
     if os.geteuid() == 0:
         flags.append("--no-sandbox")  # Chromium does not start as root without it
     picture.unlink(missing_ok=True)

@@ -1,4 +1,7 @@
-"""The command line: a module per command. Each imports what is heavy when it runs, so `--help` stays quick."""
+"""The command line, with a module for each command.
+
+A command imports what is heavy only when it runs, so that `--help` stays quick.
+"""
 
 import click
 
@@ -26,37 +29,39 @@ from improve.cli.task import task
 from improve.cli.verify import verify
 from improve.cli.work import work
 
+# In the order that a newcomer needs them, for `--help` and the reference.
+COMMANDS_BY_HEADING: dict[str, list[click.Command]] = {
+    "Everyday": [demo, init, run, resume, report, pr],
+    "Inspect and verify": [log, show, measure, decide, verify],
+    "Tasks": [task, plan, work],
+    "Memory": [learn, memory, propose, hooks, hook],
+    "Setup": [recipes, schema, mcp, completion, clean],
+}
 
-class _Group(click.Group):
+
+class _CommandsUnderHeadings(click.Group):
+    """The top-level command, whose help lists the others under headings."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order that a newcomer needs them
+        return list(self.commands)  # click would sort them
 
-
-_COMMANDS: list[click.Command] = [
-    demo,
-    init,
-    run,
-    task,
-    plan,
-    work,
-    resume,
-    measure,
-    report,
-    log,
-    show,
-    verify,
-    pr,
-]
-_COMMANDS += [learn, memory, propose, hooks, hook]
-_COMMANDS += [recipes, decide, schema, mcp, completion, clean]
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))  # so that the summaries align across the headings
+        for heading, commands in COMMANDS_BY_HEADING.items():
+            rows = [(f"{it.name:<{width}}", it.get_short_help_str()) for it in commands]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 @click.group(
-    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_CommandsUnderHeadings,
+    commands=[command for commands in COMMANDS_BY_HEADING.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="improve-loop", message="improve %(version)s")
 def cli() -> None:
-    """Move a number toward a goal. A worker proposes changes; code measures them, and keeps or reverts.
+    """Move a number toward a goal. A worker proposes changes; code measures them, and keeps or
+    reverts.
 
     \b
     Examples:

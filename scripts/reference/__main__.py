@@ -1,9 +1,11 @@
+"""`make docs`: write the reference pages, or check that they are current."""
+
 import difflib
 from pathlib import Path
 
 import click
 
-from improve.cli import cli
+from improve.cli import COMMANDS_BY_HEADING, cli
 from scripts.reference import commands, recipe
 
 _FOLDER = Path(__file__).resolve().parents[2] / "docs" / "reference"
@@ -15,7 +17,8 @@ _FOLDER = Path(__file__).resolve().parents[2] / "docs" / "reference"
 def main(check: bool, folder: Path) -> None:
     """Write the reference pages into FOLDER, by default docs/reference."""
     changes: list[str] = []
-    for name, text in {"commands.md": commands.page(cli), "recipe.md": recipe.page()}.items():
+    pages = {"commands.md": commands.page(cli, COMMANDS_BY_HEADING), "recipe.md": recipe.page()}
+    for name, text in pages.items():
         path = folder / name
         if check:
             stored = path.read_text(encoding="utf-8") if path.exists() else ""
@@ -25,9 +28,8 @@ def main(check: bool, folder: Path) -> None:
         else:
             path.write_text(text, encoding="utf-8")
     if changes:
-        raise click.ClickException(
-            "\n".join(["The reference is stale. Run `make docs`.", *changes])
-        )
+        lines = ["The reference is stale. Run `make docs`.", *changes]
+        raise click.ClickException("\n".join(lines))
 
 
 if __name__ == "__main__":

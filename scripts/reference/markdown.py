@@ -1,3 +1,5 @@
+"""The pieces of Markdown that the reference pages are made of."""
+
 import re
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +10,7 @@ def document(title: str, source: str, blocks: Iterable[str]) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Unpadded, so that a change to one cell changes one line."""
+    """Draw a table without padding, so that a change to one cell changes one line."""
     lines = [_row(row) for row in rows]
     return "\n".join([_row(header), "|---" * len(header) + "|", *lines]) if lines else ""
 
@@ -18,7 +20,7 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def prose(text: str) -> str:
-    """Text that was written for a terminal: outside backticks, nothing in it is markup."""
+    """Escape text that was written for a terminal, where only backticks are markup."""
     return re.sub(r"(`[^`]*`)|[<*$~\\]", lambda found: found[1] or f"\\{found[0]}", text)
 
 

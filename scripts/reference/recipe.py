@@ -1,4 +1,7 @@
-"""A description in the schema may end with "Default: ...", which then stands in for the field's own default."""
+"""The recipe reference.
+
+A description in the schema may end with "Default: ...", which replaces the field's own default.
+"""
 
 from collections.abc import Iterator
 from types import NoneType
@@ -29,7 +32,8 @@ _TYPE_NAMES: list[tuple[Any, str]] = [
     (int, "integer"),
 ]
 _INTRODUCTION = """\
-[Recipes](../recipes.md) explains how to write one. A single value may stand for a list. A duration is seconds, or has
+[Recipes](../recipes.md) explains how to write one. A single value may stand for a list. \
+A duration is seconds, or has
 units: `90`, `10m`, `1h 30m`. A glob has gitignore syntax, and a pattern that of the
 [regex](https://pypi.org/project/regex/) module."""
 
@@ -49,18 +53,19 @@ def page() -> str:
         "[Recipes](../recipes.md#bundled-recipes) says what each needs.",
         table(["Recipe", "Goal", "Workers", "Does"], map(_bundled, bundled_recipes())),
         "## Presets",
-        "[Reading a tool's output](../measuring.md#presets) gives their limits, and the versions they were run with.",
+        "[Reading a tool's output](../measuring.md#presets) gives their limits, "
+        "and the versions they were run with.",
         table(["Preset", "Metrics", "Reads"], map(_preset, preset_names())),
     ]
     return document("Recipe reference", "the descriptions in improve/recipe/ and recipes/", blocks)
 
 
 def _keys(section: type[fields.Section]) -> Iterator[tuple[str, Any, FieldInfo]]:
-    """With the types as they are written: pydantic's own copies have lost the aliases that name them."""
+    """Yield each key of a section, with its type and its field."""
+    # pydantic's own copies of the types have lost the aliases that name them.
     hints = get_type_hints(section, include_extras=True)
-    return (
-        (field.alias or name, hints[name], field) for name, field in section.model_fields.items()
-    )
+    for name, field in section.model_fields.items():
+        yield field.alias or name, hints[name], field
 
 
 def _sections_in(hint: Any) -> list[type[fields.Section]]:
@@ -70,11 +75,12 @@ def _sections_in(hint: Any) -> list[type[fields.Section]]:
 
 
 def _headings(section: type[fields.Section], path: str, found: Headings) -> Headings:
-    """Each section below this one, named for the first key that holds it."""
+    """Name each section below this one for the first key that holds it."""
     for key, hint, _ in _keys(section):
         for below in _sections_in(hint):
             if below not in found:
-                found[below] = f"{path}{key}" + ".NAME" * (get_origin(hint) is dict)
+                is_mapping = get_origin(hint) is dict
+                found[below] = f"{path}{key}.NAME" if is_mapping else f"{path}{key}"
                 _headings(below, f"{found[below]}.", found)
     return found
 
@@ -82,7 +88,8 @@ def _headings(section: type[fields.Section], path: str, found: Headings) -> Head
 def _section(section: type[fields.Section], headings: Headings) -> Iterator[str]:
     yield f"## {headings[section]}"
     yield prose(" ".join((section.__doc__ or "").split()))
-    if isinstance(short := section.expand(""), dict):
+    short = section.expand("")
+    if isinstance(short, dict):
         yield f"Text alone stands for {codes(short)}."
     rows = [_key(key, hint, field, headings) for key, hint, field in _keys(section)]
     if section is Recipe:  # loading takes these keys away before the model sees them
@@ -98,16 +105,11 @@ def _key(key: str, hint: Any, field: FieldInfo, headings: Headings) -> tuple[str
     meaning, _, default = (field.description or "").partition("Default: ")
     if not meaning:
         raise SystemExit(f"The recipe key '{key}' needs a description in the schema.")
-    choices = (
-        field.json_schema_extra.get("enum") if isinstance(field.json_schema_extra, dict) else None
-    )
+    extra = field.json_schema_extra
+    choices = extra.get("enum") if isinstance(extra, dict) else None
     kind = f"one of {codes(choices)}" if isinstance(choices, list) else _type(hint, headings)
-    return (
-        f"`{key}`",
-        kind,
-        prose(default.removesuffix(".")) or _default(field, kind),
-        prose(meaning),
-    )
+    default = prose(default.removesuffix(".")) or _default(field, kind)
+    return f"`{key}`", kind, default, prose(meaning)
 
 
 def _default(field: FieldInfo, kind: str) -> str:
@@ -115,13 +117,16 @@ def _default(field: FieldInfo, kind: str) -> str:
         return "**required**"
     if field.default in (None, "", [], {}):
         return ""
-    return f"`{duration(field.default) if kind == 'duration' else str(field.default).lower()}`"
+    shown = duration(field.default) if kind == "duration" else str(field.default).lower()
+    return f"`{shown}`"
 
 
 def _type(hint: Any, headings: Headings) -> str:
-    origin, parts = get_origin(hint), [part for part in get_args(hint) if part is not NoneType]
-    if name := next((name for known, name in _TYPE_NAMES if hint == known), None):
-        return name
+    for known, name in _TYPE_NAMES:
+        if hint == known:
+            return name
+    origin = get_origin(hint)
+    parts = [part for part in get_args(hint) if part is not NoneType]
     if origin is None:
         return link(headings[hint], headings[hint]) if _sections_in(hint) else "text"
     if origin is Annotated:

@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -8,7 +9,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from improve.cli import cli
+from improve.cli import COMMANDS_BY_HEADING, cli
 from scripts.reference.commands import contexts
 
 PATHS = [ctx.command_path for ctx in contexts(click.Context(cli, info_name="improve"))]
@@ -48,6 +49,19 @@ def parse(words):
 def test_help_has_an_example_of_the_command_and_every_example_parses(path):
     used = [parse(words) for words in examples(path)]
     assert any(f"{command} ".startswith(f"{path} ") for command in used)
+
+
+def test_help_lists_each_command_on_one_line_under_its_heading_and_the_everyday_ones_first(project):
+    with project.spawn("--help", env=os.environ | {"COLUMNS": "80"}) as process:
+        shown = process.stdout.read()
+    assert max(map(len, shown.splitlines())) <= 80
+    listed = {}
+    for section in shown[shown.index("Everyday:") :].split("\n\n"):
+        heading, *lines = section.splitlines()
+        listed[heading.removesuffix(":")] = [line.split()[0] for line in lines]
+    assert list(listed) == list(COMMANDS_BY_HEADING)
+    assert listed["Everyday"] == ["demo", "init", "run", "resume", "report", "pr"]
+    assert [name for names in listed.values() for name in names] == list(cli.commands)
 
 
 def test_help_imports_nothing_heavy():
