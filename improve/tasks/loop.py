@@ -98,10 +98,8 @@ class PlanLoop:
         for task in tasks:
             for listener in self.listeners:
                 listener.task_began(task)
-        if is_parallel:
-            results = side_by_side([partial(attempt, task) for task in tasks])
-        else:
-            results = [attempt(tasks[0])]
+        calls = [partial(attempt, task) for task in tasks]
+        results = side_by_side(calls) if is_parallel else [attempt(tasks[0])]
         for task, result in zip(tasks, results, strict=True):
             if result:
                 self._apply(task, plan, result)
