@@ -31,9 +31,10 @@ def run(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Run:
-    """Do what `improve run` does in `cwd`, without printing, and return the record. `start` is `--from`.
+    """Do what `improve run` does in `cwd`, without printing, and return the record.
 
-    Raises `UsageError` for a bad recipe or option, and `ImproveError` when the run cannot start. Any run with a
+    The arguments are named as the flags are, except that `start` is `--from`. Raises `UsageError`
+    for a bad recipe or option, and `ImproveError` when the run cannot start. Any run with a
     baseline returns, an interrupted one too: look at `stop`.
     """
     options = Options(
@@ -57,8 +58,7 @@ def run(
         options = options.starting_at(find_start(recipe, options, folder).commit, folder)
     try:
         return run_of(start_run(recipe, options, folder))
-    except (
-        Interrupted
-    ) as interrupt:  # there is no record to return, so the signal takes its usual course
+    except Interrupted as interrupt:
+        # There is no record to return, so the signal takes its usual course.
         signal.raise_signal(interrupt.signum)
         raise KeyboardInterrupt from None

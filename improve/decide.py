@@ -1,4 +1,9 @@
-"""What becomes of an attempt, as pure functions: readings in; outcome and verdict out."""
+"""The rules of a run, as pure functions.
+
+`decide` turns two readings into an attempt's outcome, and `verdict_for` turns that into keep,
+revert or hold. `next_step` says which worker is next or why the run ends, and `result_of` names
+the result.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,143 +12,16 @@ from typing import Literal, Protocol
 
 from improve.measure.noise import Comparison
 from improve.measure.reading import Reading
-from improve.recipe.goal import Goal
+from improve.recipe.goal import Goal, MetricGuard
 from improve.recipe.schema import Recipe
-from improve.recipe.task import TaskRecipe
 from improve.recipe.worker import WorkerSpec
-from improve.text import count, duration, listing, number, quantity
+from improve.text import count, duration, listing, number, one_line, quantity
 
+# How an attempt compares with best.
 Outcome = Literal["improved", "unchanged", "regressed", "rejected", "broken", "failed"]
+# What is done with it. A held attempt is not kept, but the next one builds on it.
 Verdict = Literal["baseline", "keep", "revert", "hold"]
-
-
-@dataclass(frozen=True)
-class Decision:
-    outcome: Outcome
-    reason: str
-
-
-def decide(
-    recipe: Recipe, best: Reading, reading: Reading, comparison: Comparison | None = None
-) -> Decision:
-    """The outcome of an attempt, as far as its reading can tell. A noisy metric comes with a `comparison`."""
-    if refused := objection(recipe, best, reading):
-        return refused
-    goal = recipe.goal
-    before, after = best.metrics[goal.metric], reading.metrics[goal.metric]
-    change = f"{goal.metric} {quantity(goal.metric, before)} → {quantity(goal.metric, after)}"
-    gain = goal.gain(before, after)
-    if comparison:
-        change += f" ({comparison.describe(rising=(after > before) == (gain > 0))})"
-        if not comparison.is_gain and not comparison.is_loss:
-            return Decision("unchanged", f"{change} is within noise")
-    if comparison.is_loss if comparison else gain < 0:
-        return Decision("regressed", change)
-    if gain <= 0:
-        return Decision(
-            "unchanged", f"{goal.metric} is no better, at {quantity(goal.metric, after)}"
-        )
-    if gain < recipe.min_delta.of(before) and not (goal.met(after) and not goal.met(before)):
-        return Decision("unchanged", f"{change} is a gain below min_delta ({recipe.min_delta})")
-    return Decision("improved", change)
-
-
-def objection(
-    recipe: Recipe, best: Reading, reading: Reading, again: bool = False
-) -> Decision | None:
-    """What speaks against a reading, whatever its gain. `again` is for a second reading of best itself."""
-    if reading.error:
-        return Decision("broken", reading.error)
-    if missing := [name for name in recipe.needed if name not in reading.samples]:
-        return Decision("broken", f"there is no value for {', '.join(missing)}")
-    why = lost_tests(best, reading) or _shrunk(recipe, best, reading)
-    if any(guard.metric == "fail" and guard.limit in (None, 0) for guard in recipe.metric_guards):
-        why = why or new_failures(best, reading)
-    why = why or failed_guard(recipe, best, reading, again)
-    return Decision("rejected", why) if why else None
-
-
-def _shrunk(recipe: Recipe, best: Reading, reading: Reading) -> str | None:
-    for name in recipe.measure.extent:
-        if (before := best.metrics.get(name)) is not None and (
-            after := reading.metrics.get(name, 0)
-        ) < before:
-            return f"less is measured than before: {name} went from {number(before)} to {number(after)}"
-    return None
-
-
-def failed_guard(
-    recipe: Recipe, best: Reading, reading: Reading, again: bool = False
-) -> str | None:
-    for guard in recipe.metric_guards:
-        # Against itself a commit cannot be strictly better, and a noisy value is worse half the time.
-        if (
-            again
-            and guard.limit is None
-            and (not guard.holds(0, 0) or guard.metric not in ("pass", "fail"))
-        ):
-            continue
-        value, before = reading.metrics[guard.metric], best.metrics[guard.metric]
-        if not guard.holds(value, before):
-            against = f" against {number(before)}" if guard.limit is None else ""
-            return f"the guard '{guard}' does not hold: {guard.metric} is {number(value)}{against}"
-    return None
-
-
-def _by_function(cases: Mapping[str, int]) -> Counter[str]:
-    """Without the parameters in brackets, which may hold addresses or random values that differ each time."""
-    totals: Counter[str] = Counter()
-    for name, times in cases.items():
-        totals[name.partition("[")[0]] += times
-    return totals
-
-
-def lost_tests(best: Reading, reading: Reading) -> str | None:
-    """By name, because counts cannot tell one test broken and another mended from no change."""
-    if not reading.passed and reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0)):
-        return None  # Jest, for one, names tests only while there is a single test file
-    now_failing = [
-        name for name in reading.failed if name in best.passed and name not in best.failed
-    ]
-    if not (lost := now_failing or list(_by_function(best.passed) - _by_function(reading.passed))):
-        return None
-    return f"{count(len(lost), 'test')} no longer {'passes' if len(lost) == 1 else 'pass'}: {listing(lost, 2)}"
-
-
-def new_failures(best: Reading, reading: Reading) -> str | None:
-    if not (new := list(_by_function(reading.failed) - _by_function(best.failed))):
-        return None
-    return (
-        f"{count(len(new), 'new test')} {'fails' if len(new) == 1 else 'fail'}: {listing(new, 2)}"
-    )
-
-
-def worse_tests(best: Reading, reading: Reading) -> str | None:
-    """The rule of a `tests` guard."""
-    if problem := lost_tests(best, reading) or new_failures(best, reading):
-        return problem
-    before, after = best.metrics, reading.metrics
-    if after["fail"] > before["fail"]:
-        return f"failing tests went from {number(before['fail'])} to {number(after['fail'])}"
-    if after.get("pass", 0) < before.get("pass", 0):
-        return f"passing tests went from {number(before['pass'])} to {number(after.get('pass', 0))}"
-    return None
-
-
-def verdict_for(
-    outcome: Outcome, *, changed: bool = True, held: int = 0, tolerate: int = 0
-) -> Verdict:
-    """`held` counts the attempts that are already being built on."""
-    if outcome == "improved":
-        return "keep"
-    return (
-        "hold"
-        if outcome in ("regressed", "unchanged") and changed and held < tolerate
-        else "revert"
-    )
-
-
-Result = Literal["ACHIEVED", "PARTIAL", "STALLED"]
+# Why a run ended.
 Stop = Literal[
     "goal",
     "stall",
@@ -155,19 +33,51 @@ Stop = Literal[
     "interrupted",
     "error",
 ]
+# How far it came.
+Result = Literal["ACHIEVED", "PARTIAL", "STALLED"]
+
 DEFAULT_ITERATIONS = 5
-MACHINE_LOST = "its machine was lost: "
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why an attempt lost, for code to act on. People get the same in a sentence."""
+
+    kind: Literal[
+        "check",  # the subject is the check's name
+        "lost_test",  # the subject is the first test that no longer passes
+        "new_test_fails",
+        "guard_exit",  # the subject is the start of the guard's command
+        "cut_short",  # a command timed out or was killed, which may be the machine's doing
+        "machine_lost",
+    ]
+    subject: str = ""
+
+
+CUT_SHORT = Cause("cut_short")
+MACHINE_LOST = Cause("machine_lost")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An attempt's outcome, with the reason for people and the cause for code."""
+
+    outcome: Outcome
+    reason: str
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True)
 class Ending:
-    """Why a run, or one worker's turn in it, is over."""
+    """Why a run, or one worker's part in it, is over."""
 
     stop: Stop
     reason: str
 
 
-class Attempt(Protocol):
+class Decided(Protocol):
+    """What the rules for stopping need to know of an earlier attempt."""
+
     @property
     def outcome(self) -> Outcome | None: ...
     @property
@@ -175,115 +85,189 @@ class Attempt(Protocol):
     @property
     def reason(self) -> str: ...
     @property
-    def rung(self) -> int | None:
-        """Its worker's place in the recipe's list."""
-
+    def cause(self) -> Cause | None: ...
     @property
-    def overtaken(self) -> bool:
-        """Whether another attempt was kept while this one was under way."""
-
-
-def reverts_in_a_row(attempts: Sequence[Attempt], limit: int) -> list[Attempt]:
-    """The latest first. One that began before the last keep, or lost its machine, says nothing of the worker now."""
-    streak: list[Attempt] = []
-    for attempt in reversed(attempts):
-        if attempt.verdict == "keep" or len(streak) == limit:
-            break
-        if (
-            attempt.verdict == "revert"
-            and not attempt.overtaken
-            and not attempt.reason.startswith(MACHINE_LOST)
-        ):
-            streak.append(attempt)
-    return streak
-
-
-def stalled(attempts: Sequence[Attempt], limit: int) -> Ending | None:
-    """Whether one worker's attempts end in `limit` reverts with no keep between them."""
-    streak = reverts_in_a_row(attempts, limit)
-    if len(streak) < limit:
-        return None
-    if all(attempt.outcome == "failed" for attempt in streak):
-        return Ending(
-            "error",
-            f"The worker was the cause: it failed {count(limit, 'time')} in a row ({streak[0].reason}).",
-        )
-    return Ending(
-        "stall", f"{count(limit, 'attempt')} in a row {'was' if limit == 1 else 'were'} reverted."
-    )
-
-
-def turn_ending(worker: WorkerSpec, attempts: Sequence[Attempt], stall: int) -> Ending | None:
-    """A fixer works through a finite list, so it cannot stall."""
-    if not worker.is_fixer and (ending := stalled(attempts, stall)):
-        return ending
-    if worker.attempts is not None and len(attempts) >= worker.attempts:
-        return Ending(
-            "exhausted",
-            f"The {worker.name} worker has had its {count(worker.attempts, 'attempt')}.",
-        )
-    return None
+    def worker_index(self) -> int: ...
+    @property
+    def overtaken(self) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run has come."""
+
     best: float
-    attempts: Sequence[Attempt]
-    retired: Mapping[int, Ending]  # workers that said they had nothing more, or were unavailable
+    attempts: Sequence[Decided]
+    retired: Mapping[int, Ending]  # workers that had nothing more to try, or were unavailable
     spent: float = 0
     elapsed: float = 0
-    forgiven: int = (
-        0  # attempts before a resume after an error, which no longer stall the last worker
-    )
+    attempts_before_retry: int = 0  # made before a resume after the last worker kept failing
 
 
-def next_step(recipe: Recipe, progress: Progress) -> int | Ending:
-    """The place of the worker to call next, or why the run ends."""
-    if recipe.goal.met(progress.best):
-        if isinstance(recipe, TaskRecipe):
-            return Ending("goal", "The task is done.")
-        return Ending(
-            "goal",
-            "The goal holds." if progress.attempts else "The goal already holds at the baseline.",
-        )
-    ending = None
-    for rung, worker in enumerate(recipe.worker):
-        since = progress.forgiven if rung == len(recipe.worker) - 1 else 0
-        own = [attempt for attempt in progress.attempts[since:] if attempt.rung == rung]
-        ending = progress.retired.get(rung) or turn_ending(worker, own, recipe.stall)
-        if ending is None:
-            return _limit(recipe, progress, worker) or rung
-    assert ending is not None  # a recipe has a worker
-    return ending
+# What becomes of an attempt
 
 
-def attempts_left(recipe: Recipe, attempts: Sequence[Attempt], worker: WorkerSpec) -> int | None:
-    if recipe.max_iterations is not None:
-        return recipe.max_iterations - len(attempts)
-    if worker.is_fixer:
-        return None
-    return DEFAULT_ITERATIONS - sum(
-        not recipe.worker[attempt.rung or 0].is_fixer for attempt in attempts
-    )
+def decide(
+    recipe: Recipe, best: Reading, reading: Reading, comparison: Comparison | None = None
+) -> Decision:
+    """Give the outcome that a reading shows. A noisy metric comes with a `comparison`."""
+    if refusal := refuse_reading(recipe, best, reading):
+        return refusal
+
+    goal = recipe.goal
+    before = best.metrics[goal.metric]
+    after = reading.metrics[goal.metric]
+    gain = goal.gain(before, after)
+    shown_after = quantity(goal.metric, after)
+    change = f"{goal.metric} {quantity(goal.metric, before)} → {shown_after}"
+
+    is_loss = gain < 0
+    if comparison:
+        gain_is_a_rise = (after > before) == (gain > 0)
+        change += f" ({comparison.describe(rising=gain_is_a_rise)})"
+        if not comparison.is_gain and not comparison.is_loss:
+            return Decision("unchanged", f"{change} is within noise")
+        is_loss = comparison.is_loss
+    if is_loss:
+        return Decision("regressed", change)
+    if gain <= 0:
+        return Decision("unchanged", f"{goal.metric} is no better, at {shown_after}")
+
+    reaches_the_goal = goal.met(after) and not goal.met(before)
+    if gain < recipe.min_delta.of(before) and not reaches_the_goal:
+        return Decision("unchanged", f"{change} is a gain below min_delta ({recipe.min_delta})")
+    return Decision("improved", change)
 
 
-def _limit(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> Ending | None:
-    if (left := attempts_left(recipe, progress.attempts, worker)) is not None and left <= 0:
-        limit = DEFAULT_ITERATIONS if recipe.max_iterations is None else recipe.max_iterations
-        return Ending("max_iterations", f"The limit of {count(limit, 'attempt')} was reached.")
-    if recipe.max_cost is not None and round(recipe.max_cost - progress.spent, 9) <= 0:
-        return out_of_money(recipe.max_cost)
-    if recipe.max_time is not None and progress.elapsed >= recipe.max_time:
-        return out_of_time(recipe.max_time)
+def verdict_for(
+    outcome: Outcome, *, changed: bool = True, held: int = 0, tolerate: int = 0
+) -> Verdict:
+    """Say what is done with an attempt. `held` counts those that are already being built on."""
+    if outcome == "improved":
+        return "keep"
+    if outcome in ("regressed", "unchanged") and changed and held < tolerate:
+        return "hold"
+    return "revert"
+
+
+def refuse_reading(
+    recipe: Recipe, best: Reading, reading: Reading, again: bool = False
+) -> Decision | None:
+    """Find what speaks against a reading, whatever its gain. `again`: it is of best itself."""
+    if reading.error:
+        return Decision("broken", reading.error, CUT_SHORT if reading.cut_short else None)
+    if missing := [name for name in recipe.needed if name not in reading.samples]:
+        return Decision("broken", f"there is no value for {', '.join(missing)}")
+
+    refusal = _lost_tests(best, reading) or _less_measured(recipe, best, reading)
+    if not refusal and _forbids_new_failures(recipe):
+        refusal = _new_failures(best, reading)
+    return refusal or failed_metric_guard(recipe, best, reading, again)
+
+
+def failed_metric_guard(
+    recipe: Recipe, best: Reading, reading: Reading, again: bool = False
+) -> Decision | None:
+    """Find the first guard such as `fail == 0` that does not hold."""
+    for guard in recipe.metric_guards:
+        if again and not _applies_to_best_itself(guard):
+            continue
+        value = reading.metrics[guard.metric]
+        before = best.metrics[guard.metric]
+        if not guard.holds(value, before):
+            reason = f"the guard '{guard}' does not hold: {guard.metric} is {number(value)}"
+            if guard.limit is None:
+                reason += f" against {number(before)}"
+            return Decision("rejected", reason)
     return None
 
 
-def out_of_money(max_cost: float) -> Ending:
-    return Ending("max_cost", f"The budget of ${max_cost:.2f} is spent.")
+def worse_tests(best: Reading, reading: Reading) -> Decision | None:
+    """Apply the rule of a `tests` guard: no test stops passing, and no more fail."""
+    if refusal := _lost_tests(best, reading) or _new_failures(best, reading):
+        return refusal
+
+    before, after = best.metrics["fail"], reading.metrics["fail"]
+    if after > before:
+        return Decision("rejected", f"failing tests went from {number(before)} to {number(after)}")
+    before, after = best.metrics.get("pass", 0), reading.metrics.get("pass", 0)
+    if after < before:
+        return Decision("rejected", f"passing tests went from {number(before)} to {number(after)}")
+    return None
 
 
-def out_of_time(max_time: float) -> Ending:
-    return Ending("max_time", f"The time limit of {duration(max_time)} leaves no room to go on.")
+def _applies_to_best_itself(guard: MetricGuard) -> bool:
+    # Against itself a commit cannot be strictly better, and a noisy value is worse half the time.
+    if guard.limit is not None:
+        return True
+    return guard.holds(0, 0) and guard.metric in ("pass", "fail")
+
+
+def _forbids_new_failures(recipe: Recipe) -> bool:
+    return any(it.metric == "fail" and it.limit in (None, 0) for it in recipe.metric_guards)
+
+
+def _less_measured(recipe: Recipe, best: Reading, reading: Reading) -> Decision | None:
+    for name in recipe.measure.extent:
+        before = best.metrics.get(name)
+        after = reading.metrics.get(name, 0)
+        if before is not None and after < before:
+            change = f"{name} went from {number(before)} to {number(after)}"
+            return Decision("rejected", f"less is measured than before: {change}")
+    return None
+
+
+def _lost_tests(best: Reading, reading: Reading) -> Decision | None:
+    # By name, because counts cannot tell one test broken and another mended from no change.
+    as_many_pass = reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0))
+    if not reading.passed and as_many_pass:
+        return None  # Jest, for one, names tests only while there is a single test file
+
+    lost = [name for name in reading.failed if name in best.passed and name not in best.failed]
+    if not lost:
+        lost = list(_by_function(best.passed) - _by_function(reading.passed))
+    if not lost:
+        return None
+    verb = "passes" if len(lost) == 1 else "pass"
+    reason = f"{count(len(lost), 'test')} no longer {verb}: {listing(lost, 2)}"
+    return Decision("rejected", reason, Cause("lost_test", one_line(lost[0], 120)))
+
+
+def _new_failures(best: Reading, reading: Reading) -> Decision | None:
+    new = list(_by_function(reading.failed) - _by_function(best.failed))
+    if not new:
+        return None
+    verb = "fails" if len(new) == 1 else "fail"
+    reason = f"{count(len(new), 'new test')} {verb}: {listing(new, 2)}"
+    return Decision("rejected", reason, Cause("new_test_fails"))
+
+
+def _by_function(cases: Mapping[str, int]) -> Counter[str]:
+    """Count tests without their [parameters], which may hold addresses or random values."""
+    totals: Counter[str] = Counter()
+    for name, times in cases.items():
+        totals[name.partition("[")[0]] += times
+    return totals
+
+
+# Whether the run goes on
+
+
+def next_step(recipe: Recipe, progress: Progress) -> int | Ending:
+    """Give the index of the worker to call next, or the reason that the run ends."""
+    if recipe.goal.met(progress.best):
+        return Ending("goal", recipe.success(len(progress.attempts)))
+
+    ending = None
+    for index, worker in enumerate(recipe.worker):
+        is_last = index == len(recipe.worker) - 1
+        since = progress.attempts_before_retry if is_last else 0
+        own = [attempt for attempt in progress.attempts[since:] if attempt.worker_index == index]
+        ending = progress.retired.get(index) or _worker_is_done(worker, own, recipe.stall)
+        if ending is None:
+            return _limit_reached(recipe, progress, worker) or index
+    assert ending is not None  # a recipe has a worker
+    return ending
 
 
 def result_of(stop: Stop, goal: Goal, kept: bool) -> Result:
@@ -294,3 +278,68 @@ def result_of(stop: Stop, goal: Goal, kept: bool) -> Result:
     if stop == "stall" and goal.target is not None:
         return "STALLED"
     return "PARTIAL" if kept else "STALLED"
+
+
+def stalled(attempts: Sequence[Decided], limit: int) -> Ending | None:
+    """Find whether one worker's attempts end in `limit` reverts with no keep between them."""
+    streak = reverts_in_a_row(attempts, limit)
+    if len(streak) < limit:
+        return None
+    if all(attempt.outcome == "failed" for attempt in streak):
+        how = f"it failed {count(limit, 'time')} in a row ({streak[0].reason})"
+        return Ending("error", f"The worker was the cause: {how}.")
+    verb = "was" if limit == 1 else "were"
+    return Ending("stall", f"{count(limit, 'attempt')} in a row {verb} reverted.")
+
+
+def reverts_in_a_row(attempts: Sequence[Decided], limit: int) -> list[Decided]:
+    """List the reverts since the last keep, the latest first."""
+    streak: list[Decided] = []
+    for attempt in reversed(attempts):
+        if attempt.verdict == "keep" or len(streak) == limit:
+            break
+        if attempt.overtaken or attempt.cause == MACHINE_LOST:
+            continue  # it says nothing of how the worker is doing now
+        if attempt.verdict == "revert":
+            streak.append(attempt)
+    return streak
+
+
+def attempts_left(recipe: Recipe, attempts: Sequence[Decided], worker: WorkerSpec) -> int | None:
+    """Count the attempts that `worker` may still make. None means that there is no limit."""
+    if recipe.max_iterations is not None:
+        return recipe.max_iterations - len(attempts)
+    if worker.is_fixer:
+        return None
+    counted = [it for it in attempts if not recipe.worker[it.worker_index].is_fixer]
+    return DEFAULT_ITERATIONS - len(counted)
+
+
+def out_of_money(max_cost: float) -> Ending:
+    return Ending("max_cost", f"The budget of ${max_cost:.2f} is spent.")
+
+
+def out_of_time(max_time: float) -> Ending:
+    return Ending("max_time", f"The time limit of {duration(max_time)} leaves no room to go on.")
+
+
+def _worker_is_done(worker: WorkerSpec, attempts: Sequence[Decided], stall: int) -> Ending | None:
+    # A fixer works through a finite list, so it cannot stall.
+    if not worker.is_fixer and (ending := stalled(attempts, stall)):
+        return ending
+    if worker.attempts is not None and len(attempts) >= worker.attempts:
+        allowed = count(worker.attempts, "attempt")
+        return Ending("exhausted", f"The {worker.name} worker has had its {allowed}.")
+    return None
+
+
+def _limit_reached(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> Ending | None:
+    left = attempts_left(recipe, progress.attempts, worker)
+    if left is not None and left <= 0:
+        limit = DEFAULT_ITERATIONS if recipe.max_iterations is None else recipe.max_iterations
+        return Ending("max_iterations", f"The limit of {count(limit, 'attempt')} was reached.")
+    if recipe.max_cost is not None and round(recipe.max_cost - progress.spent, 9) <= 0:
+        return out_of_money(recipe.max_cost)
+    if recipe.max_time is not None and progress.elapsed >= recipe.max_time:
+        return out_of_time(recipe.max_time)
+    return None

@@ -17,7 +17,7 @@ class UsageError(ImproveError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that points at the nearest known word, or lists them all."""
+    """Write a sentence that points at the nearest known word, or lists them all."""
     from difflib import get_close_matches
 
     choices = sorted(known)
@@ -27,18 +27,26 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def describe(error: ImproveError | OSError) -> str:
+    """Give the message for a failure that is the user's to mend."""
     if isinstance(error, ImproveError):
         return str(error)
     where = f" ({error.filename})" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"The disk is full{where}. Free some space; `improve resume` then continues a run that was going."
+        return (
+            f"The disk is full{where}. Free some space; "
+            "`improve resume` then continues a run that was going."
+        )
     return f"{error.strerror or error}{where}. Check that the path exists and that you may use it."
 
 
 def command_failed(why: str, command: str, output: str, *hints: str | None) -> ImproveError:
+    """Make the error for a command of the user's, with the end of its output."""
     from improve.text import indented_tail
 
-    shown = f"  $ {indented_tail(command).lstrip()}\n{indented_tail(output)}"
-    return ImproveError(
-        "\n".join(filter(None, [why if why.endswith((".", "?")) else f"{why}.", shown, *hints]))
-    )
+    lines = [
+        why if why.endswith((".", "?")) else f"{why}.",
+        f"  $ {indented_tail(command).lstrip()}",
+        indented_tail(output),
+    ]
+    lines += [hint for hint in hints if hint]
+    return ImproveError("\n".join(lines))

@@ -34,14 +34,15 @@ def make_writable(top: Path) -> None:
     while pending:
         folder = pending.pop()
         with contextlib.suppress(OSError):
-            if (mode := folder.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
+            mode = folder.stat().st_mode
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
                 folder.chmod(mode | stat.S_IRWXU)
             with os.scandir(folder) as entries:
                 pending += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
 def write_whole(path: Path, text: str, keep_mode: bool = False) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replace a file, so that readers see the old content or the new, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -65,20 +66,18 @@ def append_whole(descriptor: int, data: bytes) -> None:
 
 
 def raise_if_full(folder: Path) -> None:
-    """Other programs report a full disk in many ways, or not at all."""
+    """Raise if the disk is full, which other programs report in many ways or not at all."""
     try:
         disk = os.statvfs(folder)
     except OSError:
         return
-    if (
-        disk.f_blocks
-        and (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize < _LEAST_FREE
-    ):
+    free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail  # root has a reserve
+    if disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_FREE:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def try_lock(path: Path, patience: float = 0) -> int | None:
-    """Lock an existing file or folder until the descriptor is closed. None if another process has it."""
+    """Lock a file or a folder until the descriptor is closed. None if another process has it."""
     descriptor = os.open(path, os.O_RDONLY)
     give_up = time.monotonic() + patience
     while True:
@@ -93,6 +92,6 @@ def try_lock(path: Path, patience: float = 0) -> int | None:
 
 
 def within(path: Path, folder: Path) -> str | None:
-    """`path` relative to `folder` once links are resolved, or None if it lies elsewhere."""
+    """Give `path` relative to `folder` once links are resolved, or None if it lies elsewhere."""
     real = Path(os.path.realpath(path))
     return real.relative_to(folder).as_posix() if real.is_relative_to(folder) else None

@@ -2,11 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-# ECMA-48: control sequences, command strings (titles, links), then the short escapes such as ESC ( B.
+# The escapes of ECMA-48.
 _ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+    r"\x1b(?:"
+    r"\[[0-?]*[ -/]*[@-~]"  # control sequences, such as colours
+    r"|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # command strings, such as titles and links
+    r"|[ -/]*[0-~]"  # short ones, such as ESC ( B
+    r")"
 )
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -23,7 +27,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def as_displayed(text: str) -> str:
-    """What a terminal would leave on the screen: no colour, and only the last state of a progress line."""
+    """Give what a terminal would show: no colour, and only the last state of a progress line."""
     if "\x1b" in text:
         text = _ESCAPE.sub("", text)
     if "\r" in text:
@@ -32,11 +36,13 @@ def as_displayed(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot drive a terminal or fail to encode. Newlines and tabs stay."""
-    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", as_displayed(text)))
+    """Remove what could drive a terminal or fail to encode. Newlines and tabs stay."""
+    without_controls = _CONTROL.sub("", as_displayed(text))
+    return _SURROGATE.sub("\ufffd", without_controls)
 
 
 def one_line(text: str, limit: int = 300) -> str:
+    """Make a printable line of at most `limit` characters."""
     line = " ".join(printable(text[: limit * 50]).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
@@ -46,24 +52,45 @@ def last_line(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters. Tools end with their summary, so the end gets the larger share."""
+    """Leave out the middle of a long text. Tools end with a summary, so the end gets more room."""
     if len(text) <= limit:
         return text
     room = limit - 50
-    head, tail = text[: room // 3], text[-(room - room // 3) :]
-    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    head = text[: room // 3]
+    tail = text[-(room - room // 3) :]
+    # Cut between lines, where there are any.
+    head = head.rpartition("\n")[0] or head
+    tail = tail.partition("\n")[2] or tail
     return f"{head}\n[... the middle is left out ...]\n{tail}"
 
 
 def indented_tail(text: str, lines: int = 30) -> str:
-    """The end of a command's output, set off for an error message."""
+    """Set off the end of a command's output, for an error message."""
     shown = printable(text).strip("\n").splitlines()[-lines:]
     return "\n".join(f"    {line[:600]}" for line in shown) or "    (no output)"
 
 
+def paragraphs(parts: Iterable[str]) -> str:
+    """Join the parts that are not empty, with a blank line between them."""
+    return "\n\n".join(part for part in parts if part)
+
+
 def listing(items: Sequence[str], most: int = 3) -> str:
+    """List the first few items, as in "a, b, c and 4 more"."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(one_line(item, 120) for item in items[:most]) + more
+
+
+def line_ranges(lines: Iterable[int], most: int) -> str:
+    """List line numbers as ranges, as in "3-5, 9"."""
+    ranges: list[list[int]] = []
+    for line in sorted(lines):
+        if ranges and line == ranges[-1][1] + 1:
+            ranges[-1][1] = line
+        else:
+            ranges.append([line, line])
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
+    return listing(shown, most)
 
 
 def count(amount: int, noun: str) -> str:
@@ -71,7 +98,7 @@ def count(amount: int, noun: str) -> str:
 
 
 def plain(value: float) -> int | float:
-    """42 for 42.0, so that counts look like counts in JSON and logs."""
+    """Give 42 for 42.0, so that counts look like counts in JSON and logs."""
     return int(value) if value == int(value) and abs(value) < 1e15 else value
 
 
@@ -80,14 +107,14 @@ def number(value: float) -> str:
 
 
 def difference(after: float, before: float) -> float:
-    """81.1 - 78.3 as 2.8: the arithmetic of the digits that the tool printed, without binary residue."""
+    """Subtract the digits that a tool printed, so that 81.1 - 78.3 is exactly 2.8."""
     from decimal import Decimal
 
     return float(Decimal(repr(after)) - Decimal(repr(before)))
 
 
 def quantity(metric: str, value: float) -> str:
-    """A metric's value for people: six significant digits, and the unit where the name implies one."""
+    """Show a metric's value to six significant digits, and coverage with its per cent sign."""
     short = value if abs(value) >= 1e5 else float(f"{value:.6g}")
     return number(short) + ("%" if metric == "coverage" else "")
 
@@ -97,14 +124,15 @@ def metrics_line(metrics: Mapping[str, float]) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Show a time in its two largest units, as in "2m 5s"."""
     if seconds < 60:
         return f"{number(round(seconds, 1))}s"
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    parts = [(hours, "h"), (minutes, "m"), (0 if hours else rest, "s")]
+    parts = [(hours, "h"), (minutes, "m")] if hours else [(minutes, "m"), (rest, "s")]
     return " ".join(f"{amount}{unit}" for amount, unit in parts if amount)
 
 
 def slug(text: str, limit: int = 40) -> str:
-    """For the name of a ref or a folder. It may be empty."""
+    """Make a part of the name of a ref or a folder. It may be empty."""
     return re.sub(r"[^a-z0-9_]+", "-", text.lower())[:limit].strip("-")

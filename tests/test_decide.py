@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from improve.decide import (
+    Cause,
     Ending,
     Progress,
     decide,
@@ -34,7 +35,8 @@ class Attempt:
     verdict: str
     outcome: str = "regressed"
     reason: str = ""
-    rung: int = 0
+    worker_index: int = 0
+    cause: Cause | None = None
     overtaken: bool = False
 
 
@@ -75,7 +77,7 @@ def test_swapping_one_failure_for_another_is_noticed():
     best = Reading({"x": [1], "fail": [1]}, passed={"a": 1, "b": 2})
     swapped = Reading({"x": [2], "fail": [1]}, passed={"a": 1, "b": 1, "c": 1})
     assert decide(recipe("maximize x"), best, swapped).reason == "1 test no longer passes: b"
-    assert worse_tests(best, swapped) == "1 test no longer passes: b"
+    assert worse_tests(best, swapped).reason == "1 test no longer passes: b"
     assert worse_tests(best, best) is None
 
 
@@ -88,15 +90,17 @@ def test_cases_of_one_test_are_told_apart_but_may_change_their_ids():
         is None
     )
     swapped = Reading({"fail": [1]}, passed={"f[2]": 1, "g[0x7f]": 1}, failed={"f[1]": 1})
-    assert worse_tests(best, swapped) == "1 test no longer passes: f[1]"
+    assert worse_tests(best, swapped).reason == "1 test no longer passes: f[1]"
     traded = Reading({"fail": [1]}, passed=best.passed, failed={"h": 1})
-    assert worse_tests(best, traded) == "1 new test fails: h"
+    assert worse_tests(best, traded).reason == "1 new test fails: h"
 
 
 def test_a_runner_that_stops_naming_its_tests_loses_none():
     best = Reading({"pass": [1], "fail": [0]}, passed={"a": 1})
     assert worse_tests(best, Reading.of({"pass": 2, "fail": 0})) is None
-    assert worse_tests(best, Reading.of({"pass": 0, "fail": 0})) == "1 test no longer passes: a"
+    assert (
+        worse_tests(best, Reading.of({"pass": 0, "fail": 0})).reason == "1 test no longer passes: a"
+    )
 
 
 values = st.floats(-1e9, 1e9).map(lambda value: round(value, 4))
@@ -135,8 +139,8 @@ def test_a_stall_is_reverts_in_a_row_with_holds_passed_over(letters, limit):
 def test_a_fixer_neither_stalls_nor_uses_up_the_default_iterations():
     reverts = [Attempt("revert")] * 20
     assert next_step(recipe("maximize x", worker="ruff"), Progress(1, reverts, {})) == 0
-    ladder = recipe("maximize x", worker=["ruff", "claude"])
-    assert next_step(ladder, Progress(1, reverts, {0: Ending("exhausted", "")})) == 1
+    in_turn = recipe("maximize x", worker=["ruff", "claude"])
+    assert next_step(in_turn, Progress(1, reverts, {0: Ending("exhausted", "")})) == 1
     capped = recipe("maximize x", worker="ruff", max_iterations=20)
     assert next_step(capped, Progress(1, reverts, {})).stop == "max_iterations"
 

@@ -33,7 +33,7 @@ def resume(run: str | None, interactive: bool, require: str, as_json: bool, **fl
     from improve.cli.review import reviewer
     from improve.report.terminal import Terminal
     from improve.runs.options import Options
-    from improve.runs.start import resume_run
+    from improve.runs.resume import resume_run
     from improve.tasks import record, start
 
     options = Options(**flags)

@@ -10,7 +10,7 @@ from improve.decide import Decision, Verdict
 from improve.process.interrupts import Interrupted
 from improve.record.events import Proposed
 from improve.report.terminal import Terminal
-from improve.runs.loop import Reviewer
+from improve.runs.review import Reviewer
 
 _MOST_LINES = 400
 _ANSWERS: dict[str, Verdict] = {"k": "keep", "keep": "keep", "r": "revert", "revert": "revert"}

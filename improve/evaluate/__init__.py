@@ -1,6 +1,5 @@
-"""The second half of an iteration: from a commit to a decision. No worker is involved."""
+"""From a commit to a decision. No worker is involved.
 
-from improve.evaluate.evaluator import Evaluator
-from improve.evaluate.evidence import Evaluation, Evidence
-
-__all__ = ["Evaluation", "Evaluator", "Evidence"]
+`evaluator.py` runs an attempt through a list of stages. The list for a metric is in `metric.py`,
+and that for a task in `task.py`.
+"""

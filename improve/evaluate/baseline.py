@@ -1,11 +1,18 @@
-"""What must be true of a baseline before a worker is paid, and what the user should hear about it."""
+"""Measuring the commit that a run starts from, and refusing it before any worker is paid."""
 
-from improve import decide
-from improve.evaluate.evidence import Evidence, Refusal
+from collections.abc import Callable
+from dataclasses import replace
+
+from improve.decide import failed_metric_guard
+from improve.errors import ImproveError, command_failed
+from improve.evaluate import guards
+from improve.evaluate.evidence import Evidence
+from improve.evaluate.sampler import Samplers
 from improve.measure import advice
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
 from improve.text import number, quantity
+from improve.workspace.base import Workspace
 
 _NOTHING_LOADS = (
     "At the baseline no test file can be imported, so the tests would show nothing. "
@@ -13,44 +20,78 @@ _NOTHING_LOADS = (
 )
 
 
-def vet_reading(recipe: Recipe, reading: Reading) -> None:
-    command, output = recipe.measure.command, reading.output
+def take_baseline(
+    recipe: Recipe,
+    workspace: Workspace,
+    samplers: Samplers,
+    commit: str,
+    step: Callable[[str], None],
+) -> Evidence:
+    """Run the measure command, the guards and the holdout. The notes are for the user to hear."""
+    reading = samplers.main.baseline(workspace, commit)
+    _vet_reading(recipe, workspace, reading)
+    notes = guards.restored_note("The measurement", samplers.main.edited)
+    evidence = Evidence(commit, reading, notes=notes)
+
+    for run in guards.run_each(recipe, workspace, commit, None, step):
+        if run.refusal:
+            why = f"At the baseline {run.refusal.reason}. Mend that first, or change the guard"
+            raise _refusal(why, run.command, run.reading, workspace)
+        evidence = run.added_to(evidence, None)
+
+    if samplers.holdout:
+        holdout = samplers.holdout.baseline(workspace, commit)
+        if holdout.error:
+            why = f"The holdout cannot be measured: {holdout.error}"
+            raise _refusal(why, samplers.holdout.measure.command, holdout, workspace)
+        evidence = replace(evidence, holdout=holdout)
+
+    for command, tests in evidence.tests.items():
+        if _nothing_loads(tests):
+            raise _refusal(_NOTHING_LOADS, command, tests, workspace)
+    return replace(evidence, notes=_notes(recipe, evidence))
+
+
+def _vet_reading(recipe: Recipe, workspace: Workspace, reading: Reading) -> None:
+    command = recipe.measure.command
     if reading.error:
-        raise Refusal(
-            f"The baseline cannot be measured: {reading.error}",
-            command,
-            output,
-            advice.on_a_miss(recipe, reading),
-        )
-    if why := decide.failed_guard(recipe, reading, reading, again=True):
+        why = f"The baseline cannot be measured: {reading.error}"
+        raise _refusal(why, command, reading, workspace, advice.on_a_miss(recipe, reading))
+    if failed := failed_metric_guard(recipe, reading, reading, again=True):
         remedy = "Mend that first, or compare with the best reading, as in 'fail <= best'"
-        raise Refusal(f"At the baseline {why}. {remedy}", command, output)
+        raise _refusal(f"At the baseline {failed.reason}. {remedy}", command, reading, workspace)
     if recipe.goal.metric not in ("pass", "fail") and _nothing_loads(reading):
-        raise Refusal(_NOTHING_LOADS, command, output)
+        raise _refusal(_NOTHING_LOADS, command, reading, workspace)
 
 
-def vet_the_rest(recipe: Recipe, evidence: Evidence) -> list[str]:
-    """Returns the notes."""
-    reading, metric = evidence.reading, recipe.goal.metric
+def _refusal(
+    why: str, command: str, reading: Reading, workspace: Workspace, hint: str | None = None
+) -> ImproveError:
+    missing_file = workspace.left_out(f"{command}\n{reading.output[-4000:]}")
+    return command_failed(why, command, reading.output, missing_file, hint)
+
+
+def _nothing_loads(reading: Reading) -> bool:
+    """Whether no test passes, and all that fails is whole files."""
+    only_files_fail = all(name.endswith(".py") for name in reading.failed)
+    return reading.metrics.get("pass") == 0 and bool(reading.failed) and only_files_fail
+
+
+def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
+    reading = evidence.reading
+    metric = recipe.goal.metric
     notes = [*advice.at_the_baseline(recipe, reading), *evidence.notes]
-    if recipe.holdout and evidence.holdout and (error := evidence.holdout.error):
-        raise Refusal(
-            f"The holdout cannot be measured: {error}",
-            recipe.holdout.command,
-            evidence.holdout.output,
-        )
     if noise := reading.noise:
         spread = f"{100 * noise.spread:.2g}%" if noise.relative else quantity(metric, noise.spread)
         notes.append(
-            f"{metric} varies by about {spread}, so each attempt is measured several times beside the best."
+            f"{metric} varies by about {spread}, "
+            "so each attempt is measured several times beside the best."
         )
-    if recipe.mutants and "mutants" not in recipe.allow and reading.uncovered is None:
+    if recipe.plants_bugs and reading.uncovered is None:
         notes.append(
             "No bugs will be planted: that needs the command to load the improve_coverage plugin."
         )
-    for command, tests in evidence.tests.items():
-        if _nothing_loads(tests):
-            raise Refusal(_NOTHING_LOADS, command, tests.output)
+    for tests in evidence.tests.values():
         if tests.error or tests.metrics.get("pass") == 0:
             notes.append("No test passes at the baseline, so the tests guard protects nothing.")
         elif failing := tests.metrics["fail"]:
@@ -58,9 +99,3 @@ def vet_the_rest(recipe: Recipe, evidence: Evidence) -> list[str]:
                 f"Tests that already fail: {number(failing)}. They may go on failing; no other may."
             )
     return notes
-
-
-def _nothing_loads(reading: Reading) -> bool:
-    """No test passes, and what fails is whole files."""
-    files = [name for name in reading.failed if name.endswith(".py")]
-    return reading.metrics.get("pass") == 0 and 0 < len(files) == len(reading.failed)

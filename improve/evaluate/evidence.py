@@ -1,7 +1,7 @@
 """What evaluating a commit yields."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 
 from pydantic import TypeAdapter
@@ -17,14 +17,19 @@ _FILE = "evidence.json"
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that was measured of one commit. For best, this is what an attempt is compared with."""
+    """All that was measured of one commit. An attempt is compared with the evidence of best."""
 
     commit: str
     reading: Reading = field(default_factory=Reading)
     tests: dict[str, Reading] = field(default_factory=dict)  # of the `tests` guards, by command
     holdout: Reading | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for people; no prompt shows them
+
+    @property
+    def failing_tests(self) -> set[str]:
+        readings = [self.reading, *self.tests.values()]
+        return {name for reading in readings for name in reading.failed}
 
     def save(self, journal: Journal, iteration: int) -> None:
         journal.attach(iteration, _FILE, json.dumps(asdict(self)))
@@ -35,17 +40,19 @@ class Evidence:
             return _adapter().validate_python(json.loads(journal.attachment(iteration, _FILE)))
         except ValueError:
             path = journal.folder / str(iteration) / _FILE
-            raise ImproveError(
-                f"{path} is missing or damaged. Restore it, or start a new run."
-            ) from None
+            message = f"{path} is missing or damaged. Restore it, or start a new run."
+            raise ImproveError(message) from None
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The decision on an attempt, with all that led to it."""
+
     decision: Decision
     evidence: Evidence
-    output: str = ""  # of the step that settled it; the next prompt quotes this
-    against: Reading | None = None  # best as it was measured beside the attempt, for a noisy metric
+    output: str = ""  # of the stage that decided; the next prompt quotes it
+    against: Reading | None = None  # best, as measured beside the attempt for a noisy metric
+    guard_outputs: dict[str, str] = field(default_factory=dict)  # by command, for the judge
     failed_a_guard: bool = False
     salvaged: bool = False  # the evidence is of a part of the change
     suspects: list[Suspect] = field(default_factory=list)
@@ -53,22 +60,11 @@ class Evaluation:
     judgment: Judgment | None = None
     seconds: float = 0
 
+    def with_reading(self, reading: Reading) -> "Evaluation":
+        return replace(self, evidence=replace(self.evidence, reading=reading))
 
-class Refusal(Exception):
-    """A step after the measurement has turned the attempt down."""
-
-    def __init__(
-        self,
-        reason: str,
-        command: str = "",
-        output: str = "",
-        note: str | None = None,
-        reading: Reading | None = None,
-    ) -> None:
-        """`note` is for people only, and never reaches a prompt."""
-        super().__init__(reason)
-        self.reason, self.command, self.output, self.note = reason, command, output, note
-        self.reading = reading or Reading()  # of a `tests` guard
+    def with_notes(self, *notes: str) -> "Evaluation":
+        return replace(self, evidence=replace(self.evidence, notes=[*self.evidence.notes, *notes]))
 
 
 @cache

@@ -1,70 +1,102 @@
-"""The recipe's guard commands."""
+"""Running the recipe's guard commands."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from improve.decide import worse_tests
-from improve.evaluate.evidence import Evidence, Refusal
+from improve.decide import CUT_SHORT, Cause, Decision, worse_tests
+from improve.evaluate.evidence import Evidence
 from improve.measure.command import take_reading
 from improve.measure.reading import Reading
-from improve.process import Site, read_tail
+from improve.process import Exit, Site, read_tail
 from improve.project.tests import may_have_tests
+from improve.recipe.measure import Measure
 from improve.recipe.schema import Guard, Recipe
-from improve.recipe.task import TaskRecipe
 from improve.text import listing, one_line
-from improve.workspace.base import Workspace
+from improve.workspace.base import SideEffects, Workspace
 
 
-def restored(who: str, edited: list[str]) -> list[str]:
-    return [f"{who} edited tracked files, which were restored: {listing(edited)}"] if edited else []
+@dataclass(frozen=True)
+class GuardRun:
+    """What one guard's command showed."""
+
+    guard: Guard
+    reading: Reading  # of a `run` guard, only the output
+    refusal: Decision | None
+    side_effects: SideEffects
+    ended: Exit | None = None  # of a `run` guard
+
+    @property
+    def command(self) -> str:
+        return str(self.guard)
+
+    def added_to(self, evidence: Evidence, best: Evidence | None) -> Evidence:
+        notes = evidence.notes + restored_note("A guard", self.side_effects.edited)
+        if not self.guard.tests:
+            return replace(evidence, notes=notes)
+        # Where the tests did not run, later attempts are still held to those that passed before.
+        before = best.tests.get(self.command) if best else None
+        reading = before if before and self.reading.error else self.reading
+        return replace(evidence, tests=evidence.tests | {self.command: reading}, notes=notes)
 
 
-def run_guards(
+def restored_note(who: str, edited: list[str]) -> list[str]:
+    """Give the note for a command that edited tracked files, or none."""
+    if not edited:
+        return []
+    return [f"{who} edited tracked files, which were restored: {listing(edited)}"]
+
+
+def run_each(
     recipe: Recipe,
     workspace: Workspace,
-    evidence: Evidence,
+    commit: str,
     best: Evidence | None,
     step: Callable[[str], None],
-    enforce: bool = True,
-    outputs: dict[str, str] | None = None,
-) -> Evidence:
-    """Raises `Refusal` at the first that fails. Without `enforce`, only the readings of `tests` guards are taken."""
-    noun = "check" if isinstance(recipe, TaskRecipe) else "guard"
-    for guard in (guard for guard in recipe.guards if guard.tests or (guard.run and enforce)):
-        command, before = str(guard), best.tests.get(str(guard)) if best else None
-        step(f"{noun.title()}: {one_line(command, 60)}")
-        with workspace.measuring(evidence.commit) as (site, aftermath):
-            if guard.tests:
-                reading, why = _run_tests(guard, site, before, workspace)
-            else:
-                ended = site.run(command, guard.timeout or recipe.measure.timeout)
-                reading = Reading(output=read_tail(site.stdout))
-                why = (
-                    f"the {noun} '{one_line(command, 80)}' {ended}"
-                    if ended.code or ended.abnormal
-                    else None
-                )
-        if aftermath.stray:
-            why = f"the {noun} '{one_line(command, 80)}' is void: {aftermath.stray}"
-        if why and enforce:
-            raise Refusal(why, command, reading.output, reading=reading)
-        if outputs is not None:
-            outputs[command] = reading.output
-        tests = {command: before if before and reading.error else reading} if guard.tests else {}
-        notes = evidence.notes + restored("A guard", aftermath.edited)
-        evidence = replace(evidence, tests=evidence.tests | tests, notes=notes)
-    return evidence
+    only: Sequence[Guard] | None = None,
+) -> Iterator[GuardRun]:
+    """Run the guards that have a command, each when it is asked for. A baseline has no `best`."""
+    for guard in recipe.guards if only is None else only:
+        if guard.command:
+            step(f"{recipe.guard_noun.title()}: {one_line(guard.command, 60)}")
+            yield _run(guard, recipe, workspace, commit, best)
+
+
+def first_refusal(runs: Iterator[GuardRun]) -> Decision | None:
+    return next((run.refusal for run in runs if run.refusal), None)
+
+
+def _run(
+    guard: Guard, recipe: Recipe, workspace: Workspace, commit: str, best: Evidence | None
+) -> GuardRun:
+    command = str(guard)
+    shown = one_line(command, 80)
+    name = f"the {recipe.guard_noun} '{shown}'"
+    ended = refusal = None
+    with workspace.measuring(commit) as (site, side_effects):
+        if guard.tests:
+            before = best.tests.get(command) if best else None
+            reading, refusal = _run_tests(guard.tests, site, before, workspace)
+        else:
+            ended = site.run(command, guard.timeout or recipe.measure.timeout)
+            reading = Reading(output=read_tail(site.stdout))
+            if ended.abnormal:
+                refusal = Decision("rejected", f"{name} {ended}", CUT_SHORT)
+            elif ended.code:
+                refusal = Decision("rejected", f"{name} {ended}", Cause("guard_exit", shown))
+    if side_effects.wrong_copy:
+        refusal = Decision("rejected", f"{name} is void: {side_effects.wrong_copy}")
+    return GuardRun(guard, reading, refusal, side_effects, ended)
 
 
 def _run_tests(
-    guard: Guard, site: Site, before: Reading | None, workspace: Workspace
-) -> tuple[Reading, str | None]:
-    assert guard.tests
+    tests: Measure, site: Site, before: Reading | None, workspace: Workspace
+) -> tuple[Reading, Decision | None]:
     if before and before.error:
-        return before, None
-    reading = take_reading(guard.tests, site, ["fail"], before.baseline_code if before else None)
+        return before, None  # the baseline had no tests to run
+    reading = take_reading(tests, site, ["fail"], before.baseline_code if before else None)
     if not reading.error:
         return reading, worse_tests(before or reading, reading)
     if before is None and not may_have_tests(workspace.files):
         return reading, None  # a project with no tests needs no test runner
-    return reading, f"the tests did not run: {reading.error}"
+    cause = CUT_SHORT if reading.cut_short else None
+    return reading, Decision("rejected", f"the tests did not run: {reading.error}", cause)

@@ -1,27 +1,28 @@
 """Readings of commits: one for an exact metric, and as many as it takes for a noisy one."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from improve.measure.command import take_reading
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
 from improve.measure.reading import Reading
+from improve.measure.units import is_time
 from improve.recipe.goal import Goal
 from improve.recipe.measure import Measure
-from improve.workspace.base import Workspace
+from improve.recipe.schema import Recipe
+from improve.workspace.base import OpenClean, Workspace
 
-_TIME_LIKE = re.compile(r"sec|time|duration|elapsed|latency|^[mun]?s$|_[mun]?s$", re.IGNORECASE)
-
-
-def is_timed(metric: str, best: Reading) -> bool:
-    """Whether other work on the machine could move it."""
-    return bool(best.noise or _TIME_LIKE.search(metric))
+# So many equal readings at the baseline show that a metric is exact.
+_EQUAL_READINGS = 3
+_EQUAL_TIMES = 5  # a coarsely rounded time can repeat itself by chance
 
 
 @dataclass(frozen=True)
 class Paired:
+    """The readings of an attempt and of best, taken in turn."""
+
     attempt: Reading
     best: Reading
     comparison: Comparison | None  # None when a measurement failed
@@ -29,56 +30,52 @@ class Paired:
 
 @dataclass
 class Sampler:
-    """For one measure: the recipe's own, or its holdout."""
+    """Takes readings with one measure: the recipe's own, or its holdout."""
 
     measure: Measure
     goal: Goal
     needed: Sequence[str]
     step: Callable[[str], None]
-    edited: list[str] = field(
-        default_factory=list
-    )  # tracked files that the latest measurement changed
+    edited: list[str] = field(default_factory=list)  # tracked files that the last reading changed
     _noise: Noise | None = None  # as refined by the comparisons so far
-    _warm: str | None = None  # the commit that was last measured beside an attempt
+    _warmed_up: str | None = None  # the commit that was last measured beside an attempt
 
     def read(self, workspace: Workspace, commit: str, earlier: Reading | None) -> Reading:
-        with workspace.measuring(commit) as (site, aftermath):
-            reading = take_reading(
-                self.measure, site, self.needed, earlier.baseline_code if earlier else None
-            )
-        self.edited = aftermath.edited
-        return Reading(error=aftermath.stray, output=reading.output) if aftermath.stray else reading
+        """Run the command once."""
+        baseline_code = earlier.baseline_code if earlier else None
+        with workspace.measuring(commit) as (site, side_effects):
+            reading = take_reading(self.measure, site, self.needed, baseline_code)
+        self.edited = side_effects.edited
+        if side_effects.wrong_copy:
+            return Reading(error=side_effects.wrong_copy, output=reading.output)
+        return reading
 
     def baseline(self, workspace: Workspace, commit: str) -> Reading:
-        """A first reading, with its noise if it has any."""
-        metric, mode = self.goal.metric, self.measure.noise
-        # A coarsely rounded time can repeat itself by chance.
-        to_trust = {"none": 1, "sample": BASELINE_SAMPLES}.get(
-            mode, 5 if _TIME_LIKE.search(metric) else 3
-        )
+        """Measure until the metric proves exact, or until its noise is known."""
+        metric = self.goal.metric
         readings = [self.read(workspace, commit, None)]
         while not readings[-1].error:
             values = [reading.metrics[metric] for reading in readings]
-            if len(set(values)) == 1 and len(values) >= to_trust and mode != "sample":
+            if self._proves_exact(values):
                 return readings[0]
             if len(values) >= BASELINE_SAMPLES:
                 noise = calibrate(values)
-                return replace(Reading.merged(readings[noise.warms_up :]), noise=noise)
-            self.step(
-                f"Measuring the baseline again, to learn how much {metric} varies ({len(values) + 1})"
-            )
+                return replace(_merged(readings, noise), noise=noise)
+            purpose = f"to learn how much {metric} varies"
+            self.step(f"Measuring the baseline again, {purpose} ({len(values) + 1})")
             readings.append(self.read(workspace, commit, readings[0]))
         return readings[-1]
 
     def repeated(self, workspace: Workspace, commit: str, earlier: Reading) -> Reading:
-        """A reading that stands by itself, with no best beside it."""
-        wanted = 1 if earlier.noise is None else BASELINE_SAMPLES
-        readings: list[Reading] = []
-        while len(readings) < wanted:
-            readings.append(self.read(workspace, commit, earlier))
-            if readings[-1].error:
-                return readings[-1]
-        return Reading.merged(readings[bool(earlier.noise and earlier.noise.warms_up) :])
+        """Take a reading that stands by itself, with no best beside it."""
+        wanted = BASELINE_SAMPLES if earlier.noise else 1
+        readings = []
+        for _ in range(wanted):
+            reading = self.read(workspace, commit, earlier)
+            if reading.error:
+                return reading
+            readings.append(reading)
+        return _merged(readings, earlier.noise)
 
     def compare(
         self,
@@ -90,54 +87,96 @@ class Sampler:
         known: Reading,
         sign: int = 1,
     ) -> Paired:
-        """Measure the attempt and best in turn until a gain is shown or hopeless. With `sign` -1, a loss.
+        """Measure the attempt and best in turn, until a gain is shown or hopeless.
 
-        Best is measured afresh each time, so a lucky sample of it never becomes the score to beat.
+        `first` is the attempt's first reading, and `known` is best's on record. With `sign` -1 it
+        is a loss that must be shown. Best is measured afresh each time, so that a lucky sample
+        never becomes the score to beat.
         """
         assert known.noise
         noise = self._noise or known.noise
-        attempts, bests = [] if noise.warms_up else [first], list[Reading]()
-        if noise.warms_up and self._warm != best:
+        attempts = [] if noise.warms_up else [first]
+        bests: list[Reading] = []
+        if noise.warms_up and self._warmed_up != best:
             self.read(beside, best, known)
-        self._warm = best
+        self._warmed_up = best
+
         comparison = Comparison(noise, ())
         while not comparison.gains or not comparison.is_settled:
             pair = len(comparison.gains)
             self.step(f"Measuring the attempt against best, pair {pair + 1}")
             sides = [(attempts, here, commit), (bests, beside, best)]
-            for readings, workspace, version in sides[
-                :: -1 if pair % 2 else 1
-            ]:  # AB BA cancels steady drift
-                if len(readings) == pair:
-                    readings.append(reading := self.read(workspace, version, known))
-                    if reading.error:
-                        blame = (
-                            ""
-                            if version == commit
-                            else "the best commit could not be measured again: "
-                        )
-                        return Paired(replace(reading, error=blame + reading.error), known, None)
+            if pair % 2:
+                sides.reverse()  # the order AB BA cancels a steady drift
+            for readings, workspace, version in sides:
+                if len(readings) > pair:
+                    continue  # `first` serves for the first pair
+                reading = self.read(workspace, version, known)
+                if reading.error:
+                    if version != commit:
+                        error = f"the best commit could not be measured again: {reading.error}"
+                        reading = replace(reading, error=error)
+                    return Paired(reading, known, None)
+                readings.append(reading)
             comparison = self._comparison(noise, known, bests, attempts, sign)
+
         self._noise = comparison.pooled
-        return Paired(
-            replace(Reading.merged(attempts), noise=self._noise), Reading.merged(bests), comparison
-        )
+        attempt = replace(Reading.merged(attempts), noise=self._noise)
+        return Paired(attempt, Reading.merged(bests), comparison)
+
+    def _proves_exact(self, values: list[float]) -> bool:
+        if self.measure.noise != "auto":
+            return self.measure.noise == "none"
+        enough = _EQUAL_TIMES if is_time(self.goal.metric) else _EQUAL_READINGS
+        return len(values) >= enough and len(set(values)) == 1
 
     def _comparison(
         self, noise: Noise, known: Reading, bests: list[Reading], attempts: list[Reading], sign: int
     ) -> Comparison:
         goal = self.goal
-        pairs = [
-            (b.metrics[goal.metric], a.metrics[goal.metric])
-            for b, a in zip(bests, attempts, strict=True)
-        ]
+        before = [reading.metrics[goal.metric] for reading in bests]
+        after = [reading.metrics[goal.metric] for reading in attempts]
         # Ratios mean nothing at or below zero, or for a distance from a target.
-        if noise.relative and (goal.sign == "==" or min(map(min, pairs)) <= 0):
-            noise = replace(
-                noise, variance=noise.variance * known.metrics[goal.metric] ** 2, relative=False
-            )
-        gains = [
-            goal.gain(*map(math.log, pair)) if noise.relative else goal.gain(*pair)
-            for pair in pairs
-        ]
-        return Comparison(noise, tuple(sign * gain for gain in gains))
+        if noise.relative and (goal.sign == "==" or min(before + after) <= 0):
+            variance = noise.variance * known.metrics[goal.metric] ** 2
+            noise = replace(noise, variance=variance, relative=False)
+        if noise.relative:
+            before = [math.log(value) for value in before]
+            after = [math.log(value) for value in after]
+        gains = [sign * goal.gain(old, new) for old, new in zip(before, after, strict=True)]
+        return Comparison(noise, tuple(gains))
+
+
+class Samplers:
+    """A recipe's samplers, and the workspace in which they measure best beside an attempt."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        workspace: Workspace,
+        open_clean: OpenClean,
+        step: Callable[[str], None],
+    ) -> None:
+        self.main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
+        self.holdout: Sampler | None = None
+        if recipe.holdout:
+            self.holdout = Sampler(recipe.holdout, recipe.goal, [recipe.goal.metric], step)
+        self._workspace = workspace
+        self._open_clean = open_clean
+        self._second: Workspace | None = None
+        self._stack = ExitStack()
+
+    def workspace_for(self, best: str) -> Workspace:
+        """Open the second workspace on first use. It stays until `close`."""
+        if self._second is None:
+            second = self._workspace.second_workspace(best, self._open_clean)
+            self._second = self._stack.enter_context(second)
+        return self._second
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _merged(readings: list[Reading], noise: Noise | None) -> Reading:
+    has_warm_up = noise is not None and noise.warms_up
+    return Reading.merged(readings[1:] if has_warm_up else readings)

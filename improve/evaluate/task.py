@@ -1,91 +1,105 @@
-"""Evaluating an attempt at a task: the same checks, guards and judge, with nothing to measure before them."""
+"""Evaluating attempts at a task, whose one metric is whether it is done."""
 
 from dataclasses import replace
 
 from improve.checks import measurement
 from improve.checks.diff import Version
-from improve.decide import Decision, Outcome
+from improve.decide import Decision
 from improve.errors import command_failed
+from improve.evaluate import guards
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.evaluate.stages import ask_judge, check_diff, note_remarks, run_guards
+from improve.evaluate.trial import Trial
+from improve.judge import Judge, answer
 from improve.measure.reading import Reading
-from improve.process import read_tail
-from improve.recipe.schema import Recipe
-from improve.recipe.task import METRIC, TaskRecipe
+from improve.recipe.task import METRIC
 from improve.text import clip, last_line, listing, one_line
 from improve.workspace.base import Workspace
 
-_DONE, _NOT_DONE = Reading.of({METRIC: 1}), Reading.of({METRIC: 0})
+_DONE = Reading.of({METRIC: 1})
+_NOT_DONE = Reading.of({METRIC: 0})
+
+
+def run_commands(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Run the task's check commands, which are its recipe's guards."""
+    return run_guards(trial, evaluation.with_reading(_NOT_DONE))
+
+
+def judge_task(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Count the task as done, unless the judge finds otherwise."""
+    evaluation = ask_judge(trial, evaluation)
+    if evaluation.decision.outcome == "broken":
+        return evaluation.with_reading(Reading())
+
+    judgment = evaluation.judgment
+    if judgment is None or judgment.verdict == "pass":
+        reason = answer.in_a_line(judgment) if judgment else "the checks pass"
+        return replace(evaluation.with_reading(_DONE), decision=Decision("improved", reason))
+    if judgment.verdict == "partial":  # this outcome is held, for the next attempt to finish
+        return replace(evaluation, decision=Decision("unchanged", answer.in_a_line(judgment)))
+    return evaluation
 
 
 class TaskEvaluator(Evaluator):
-    partial: Outcome = "unchanged"  # which is held
+    """Keeps a change once the task's commands and its judge pass it."""
+
+    stages = (check_diff, run_commands, note_remarks, judge_task)
 
     def baseline(self, commit: str) -> Evidence:
-        """The checks may fail here. Their output shows the worker what is wanted."""
-        outputs, failing = [], []
-        for command in self.recipe.commands:
+        """Run the commands once. They may fail, which shows the worker what is wanted."""
+
+        def step(_: str) -> None:
             self.step("Running the checks before any change")
-            with self.workspace.measuring(commit) as (site, aftermath):
-                ended = site.run(command, self.recipe.measure.timeout)
-                output = read_tail(site.stdout)
-            if aftermath.stray:
-                raise command_failed(f"A check is void: {aftermath.stray}", command, output)
-            outputs.append(f"$ {clip(command, 500)}\n{clip(output, 4000)}\n[It {ended}.]")
-            if ended.code or ended.abnormal:
-                failing.append(
-                    f"Before any change, '{one_line(command, 80)}' {ended}: {one_line(last_line(output), 160)}"
-                )
-        return Evidence(
-            commit,
-            replace(_NOT_DONE, output="\n\n".join(outputs)),
-            notes=self._warnings(commit, failing),
-        )
 
-    def _warnings(self, commit: str, failing: list[str]) -> list[str]:
-        recipe, notes = self.recipe, [note.rstrip(": ") for note in failing]
-        if not failing and not recipe.criteria:
-            notes.append(
-                "The checks pass already and there is no criterion, so any harmless change will pass."
-            )
-        locked = measurement.locked_scripts(
-            recipe, Version(self.workspace.repository, commit), self.scope
-        )
-        if locked and "measurement" not in recipe.allow:
-            notes.append(
-                f"The checks run {listing(locked)}, which may not be edited. To permit it, allow measurement."
-            )
-        return notes
+        outputs = []
+        notes = []
+        for run in guards.run_each(self.recipe, self.workspace, commit, None, step):
+            output = run.reading.output
+            if void := run.side_effects.wrong_copy:
+                raise command_failed(f"A check is void: {void}", run.command, output)
+            outputs.append(f"$ {clip(run.command, 500)}\n{clip(output, 4000)}\n[It {run.ended}.]")
+            if run.refusal:
+                note = f"Before any change, '{one_line(run.command, 80)}' {run.ended}"
+                said = one_line(last_line(output), 160)
+                notes.append(f"{note}: {said}".rstrip(": "))
 
-    def evaluate(self, commit: str, best: Evidence, every_step: bool = False) -> Evaluation:
-        evaluation = super().evaluate(commit, best, every_step)
-        if (judgment := evaluation.judgment) and judgment.verdict == "pass":
-            return replace(
-                evaluation, decision=Decision("improved", f"the judge says pass: {judgment.reason}")
+        if not notes and not self.recipe.criteria:
+            notes.append(
+                "The checks pass already and there is no criterion, "
+                "so any harmless change will pass."
             )
-        if evaluation.decision.outcome == "improved" or not evaluation.evidence.reading.samples:
-            return evaluation
-        reading = Reading() if evaluation.decision.outcome == "broken" else _NOT_DONE
-        return replace(
-            evaluation, evidence=replace(evaluation.evidence, reading=reading), failed_a_guard=False
-        )
+        if locked := self._locked_scripts(commit):
+            notes.append(
+                f"The checks run {listing(locked)}, which may not be edited. "
+                "To permit it, allow measurement."
+            )
+        return Evidence(commit, replace(_NOT_DONE, output="\n\n".join(outputs)), notes=notes)
+
+    def salvage(
+        self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
+    ) -> Evaluation:
+        return whole  # part of a task is not the task
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return Evidence(commit, _DONE)
 
     def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
-        return super().confirm(best, base) if self.recipe.commands else (_DONE, None)
+        if not self.recipe.commands:
+            return _DONE, None
+        return super().confirm(best, base)
 
-    def _measure(self, commit: str, best: Evidence) -> Evaluation:
-        return Evaluation(Decision("improved", "the checks pass"), Evidence(commit, _DONE))
-
-    def _hold_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
-        why = self._failed_guard(workspace, best)
-        return _NOT_DONE if why else _DONE, why
+    def _measure_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
+        if problem := self._failed_guard(workspace, best.commit, best):
+            return _NOT_DONE, problem
+        return _DONE, None
 
     def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
-        return not self.workspace.in_place  # the base cannot tell, since the checks may fail there
+        # The base cannot tell, since the commands may fail there. They have passed in here.
+        return not self.workspace.is_checkout
 
-
-def evaluator_for(recipe: Recipe) -> type[Evaluator]:
-    return TaskEvaluator if isinstance(recipe, TaskRecipe) else Evaluator
+    def _locked_scripts(self, commit: str) -> list[str]:
+        if "measurement" in self.recipe.allow:
+            return []
+        version = Version(self.workspace.repository, commit)
+        return measurement.locked_scripts(self.recipe, version, self.scope)

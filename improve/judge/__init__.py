@@ -1,121 +1,104 @@
 """A fresh, read-only model that holds a change against criteria in words."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from improve.errors import ImproveError
-from improve.files import remove
 from improve.judge import answer, question
 from improve.judge.choice import judge_for, judges_of
-from improve.judge.question import Case
+from improve.judge.question import Submission
 from improve.record.events import Judgment, Proposed
 from improve.record.journal import Journal
 from improve.text import listing
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workspace.base import Workspace
-from improve.workspace.disposable_git import DisposableGitDir
-from improve.workspace.tree import Tree
-
-_ASKS = 2
 
 
 @dataclass(frozen=True)
-class Ruling:
-    judgment: Judgment | None  # None when no answer could be read
-    problem: str
-    notes: list[str]
-
-
-@contextmanager
-def _apart(workspace: Workspace, commit: str) -> Iterator[Path]:
-    """Where the judge reads. The user's checkout will not do: its .improve/, log and refs hold the worker's words."""
-    if not workspace.in_place:
-        yield workspace.tree.root
-        return
-    repository, home = workspace.repository, workspace.home / "judged"
-    root = home / "tree" / repository.root.name
-    try:
-        (root / repository.prefix).mkdir(parents=True)
-        tree = Tree(repository, root, home / "index", workspace.shell.run_mark)
-        tree.populate(commit)
-        DisposableGitDir(repository, root).rebuild(commit, tree.index)
-        yield root
-    finally:
-        remove(home)
-
-
-@dataclass
 class Judge:
+    """Asks the recipe's judge about one attempt, and stores each question and answer beside it."""
+
     journal: Journal
-    attempt: Proposed = field(init=False)  # the one before it
+    attempt: Proposed
 
-    def rule(self, case: Case, workspace: Workspace) -> Ruling:
-        repository, problem, judgment = workspace.repository, "", None
-        text, partly_shown = question.write(case, repository)
-        notes = (
-            [f"The judge was shown only a part of {listing(partly_shown)}"] if partly_shown else []
-        )
-        # The attempt's own commit has the worker's summary for its message, where `git log` would show it.
-        neutral = repository.commit(f"{case.commit}^{{tree}}", case.base, "The change\n")
-        for _ in range(_ASKS):
-            asked = text + (
-                f"\nAn earlier answer could not be used: {problem}. Answer again.\n"
-                if problem
-                else ""
-            )
-            with (
-                workspace.measuring(neutral) as (_site, aftermath),
-                _apart(workspace, neutral) as root,
-            ):
-                reply = ""
-                try:
-                    reply = self._ask(asked, workspace, root)
-                    judgment, problem = answer.read(reply, len(case.criteria), shown=text), ""
-                except (NoAnswer, answer.Unusable) as why:
-                    problem = str(why)
-            if aftermath.edited:
-                notes.append(
-                    f"The judge edited files, which were restored: {listing(aftermath.edited)}"
-                )
-            self._save(
-                asked, (asdict(judgment) if judgment else {"error": problem}) | {"reply": reply}
-            )
-            if judgment:
-                break
-        return Ruling(judgment, problem, notes)
+    def judgment_of(
+        self, submission: Submission, workspace: Workspace, note: Callable[[str], None]
+    ) -> Judgment:
+        """Ask, and once more if the answer is of no use. Raises `NoAnswer` or `Unusable`."""
+        repository = workspace.repository
+        text, partly_shown = question.write(submission, repository)
+        if partly_shown:
+            note(f"The judge was shown only a part of {listing(partly_shown)}")
+        # The attempt's own commit has the worker's summary as its message, for `git log` to show.
+        tree = repository.tree_of(submission.commit)
+        neutral = repository.commit(tree, submission.base, "The change\n")
 
-    def _ask(self, text: str, workspace: Workspace, root: Path) -> str:
-        journal, history, reasons = self.journal, self.journal.history, []
-        scratch = workspace.home / "judge"  # away from the worker's files
+        def ask(postscript: str) -> Judgment:
+            reply = ""
+            try:
+                reply = self._reply(text + postscript, workspace, neutral, note)
+                judgment = answer.read(reply, len(submission.criteria), shown=text)
+            except (NoAnswer, answer.Unusable) as problem:
+                self._save(text + postscript, {"error": str(problem), "reply": reply})
+                raise
+            self._save(text + postscript, asdict(judgment) | {"reply": reply})
+            return judgment
+
+        try:
+            return ask("")
+        except (NoAnswer, answer.Unusable) as problem:
+            return ask(f"\nAn earlier answer could not be used: {problem}. Answer again.\n")
+
+    def _reply(
+        self, text: str, workspace: Workspace, commit: str, note: Callable[[str], None]
+    ) -> str:
+        """Call the judge among the commit's files, and undo whatever it does to them."""
+        reply = ""
+        no_answer = None
+        with (
+            workspace.measuring(commit) as (_, side_effects),
+            workspace.for_reading(commit) as root,
+        ):
+            try:
+                reply = self._call(text, workspace, root)
+            except NoAnswer as problem:
+                no_answer = problem  # raised below, once the workspace is tidy
+        if side_effects.edited:
+            note(f"The judge edited files, which were restored: {listing(side_effects.edited)}")
+        if no_answer:
+            raise no_answer
+        return reply
+
+    def _call(self, text: str, workspace: Workspace, root: Path) -> str:
+        """Call the first of the recipe's judges that is available."""
+        journal = self.journal
+        number = self.attempt.iteration
         site = replace(
-            workspace.site(trusted=True), folder=root / workspace.repository.prefix, scratch=scratch
+            workspace.site(trusted=True).adding(journal.history.variables(number)),
+            folder=root / workspace.repository.prefix,
+            scratch=workspace.private / "judge",  # away from the worker's files
         )
-        site = site.adding(history.variables(self.attempt.iteration))
-        for rung, spec in enumerate(judges_of(history.recipe)):
-            caller = Caller(
-                judge_for(spec, site.env),
-                "judge",
-                rung,
-                journal.append,
-                journal.step,
-                self.attempt.iteration,
-            )
+        reason = ""
+        for index, spec in enumerate(judges_of(journal.history.recipe)):
+            worker = judge_for(spec, site.env)
+            caller = Caller(worker, "judge", index, journal.append, journal.step, number)
             try:
                 return caller.ask(Question(site, root, text, answer.SCHEMA))
             except NoAttempt as why:
-                reasons.append(str(why))
+                reason = str(why)
         raise ImproveError(
-            f"The judge was the cause. {reasons[-1]} The attempt is saved, and waits for its judgment."
+            f"The judge was the cause. {reason} The attempt is saved, and waits for its judgment."
         )
 
     def _save(self, asked: str, record: dict[str, object]) -> None:
-        journal, number = self.journal, self.attempt.folder
-        stems = ("judgment" + f"-{n}" * (n > 1) for n in count(1))
-        stem = next(stem for stem in stems if not journal.attachment(number, f"{stem}.json"))
-        journal.attach(number, f"{stem}.prompt.md", asked)
-        journal.attach(number, f"{stem}.json", json.dumps(record, indent=2) + "\n")
+        folder = self.attempt.folder
+        for number in count(1):
+            stem = "judgment" if number == 1 else f"judgment-{number}"
+            if not self.journal.attachment(folder, f"{stem}.json"):
+                break
+        self.journal.attach(folder, f"{stem}.prompt.md", asked)
+        self.journal.attach(folder, f"{stem}.json", json.dumps(record, indent=2) + "\n")

@@ -1,6 +1,7 @@
 """One tool call that runs commands, in a process of its own: a request in, lines of JSON out.
 
-The process is interrupted when its input closes, so a cancelled call or a dead server leaves nothing running.
+The process is interrupted when its input closes, so a cancelled call or a dead server leaves
+nothing running.
 """
 
 import json
@@ -21,9 +22,10 @@ from improve.record.events import Event, Iteration
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
-from improve.runs import agent_driven
+from improve.runs.agent_driven import AgentDriven, is_agent_driven
 from improve.runs.options import Options
-from improve.runs.start import resume_run, start_run
+from improve.runs.resume import resume_run
+from improve.runs.start import start_run
 from improve.text import clip
 
 Answer = dict[str, Any]
@@ -42,13 +44,12 @@ def measure(recipe: str) -> Answer:
 
 
 def begin(recipe: str, **options: Any) -> Answer:
-    return _standing(
-        start_run(recipe, Options(in_place=True, **options), Path.cwd(), with_guest=True)
-    )
+    in_place = Options(in_place=True, **options)
+    return _status(start_run(recipe, in_place, Path.cwd(), mode=AgentDriven()))
 
 
 def decide(run: str | None, action: str) -> Answer:
-    history = resume_run(run, Options(), Path.cwd(), action=action)
+    history = resume_run(run, Options(), Path.cwd(), mode=AgentDriven(action))
     if history.pending:
         raise ImproveError(
             f"No decision was reached. {run_of(history).reason} Call `decide` again."
@@ -57,25 +58,27 @@ def decide(run: str | None, action: str) -> Answer:
     facts = {
         name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")
     }
-    return facts | {"metrics": as_json(last.metrics)} | _standing(history)
+    return facts | {"metrics": as_json(last.metrics)} | _status(history)
 
 
 def finish(run: str | None) -> Answer:
     journal = Journal.read(find_run(Path.cwd(), run))
     if journal.history.ended:
-        return _standing(journal.history)
-    if not agent_driven.is_guests(journal):
+        return _status(journal.history)
+    if not is_agent_driven(journal):
         raise ImproveError(
             f"The run {journal.history.run} was not started here. Interrupt it where it runs."
         )
-    return _standing(resume_run(run, Options(), Path.cwd()))
+    return _status(resume_run(run, Options(), Path.cwd()))
 
 
 def run(recipe: str, **options: Any) -> Answer:
-    return _standing(start_run(recipe, Options(**options), Path.cwd(), [_Announcer()]))
+    return _status(start_run(recipe, Options(**options), Path.cwd(), [_Announcer()]))
 
 
 class _Announcer(Listener):
+    """Answers as soon as a run has its baseline. The run then goes on in the background."""
+
     def event(self, event: Event, history: History) -> None:
         if isinstance(event, Iteration) and not event.iteration:
             _answer(
@@ -83,7 +86,7 @@ class _Announcer(Listener):
             )
 
 
-def _standing(history: History) -> Answer:
+def _status(history: History) -> Answer:
     record = run_of(history)
     answer: Answer = {
         "run": record.run,

@@ -1,8 +1,8 @@
 """Telling a gain from luck: a sequential test on pairs of interleaved measurements. Pure.
 
-Each pair measures best and the attempt back to back, so slow drift cancels. After each pair the mean gain is
-compared with its standard error, and measuring stops as soon as the answer is clear either way. The boundaries were
-chosen by simulation: see benchmarks/noise.py.
+Each pair measures best and the attempt back to back, so slow drift cancels. After each pair the
+mean gain is compared with its standard error, and measuring stops as soon as the answer is clear
+either way. The boundaries were chosen by simulation: see benchmarks/noise.py.
 """
 
 import math
@@ -10,17 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, median, variance
 
+from improve.text import count
+
 BASELINE_SAMPLES = 10
 LEAST_PAIRS = 3  # before a gain is believed, so that one outlier cannot decide
 MOST_PAIRS = 12
 _LOOK_ALPHA = 0.0012  # the chance of a false gain that each look may add
-_GIVE_UP = (
-    0.85,
-    1.9,
-)  # stop when the summed gain, in standard deviations, is below slope * pairs - offset
-_MOST_PRIOR = (
-    30  # degrees of freedom granted to earlier measurements; the machine may have changed since
-)
+# Measuring stops when the summed gain, in standard deviations, is below slope * pairs - offset.
+_GIVE_UP_SLOPE = 0.85
+_GIVE_UP_OFFSET = 1.9
+_MOST_PRIOR = 30  # degrees of freedom granted to earlier measurements, since the machine may change
 _COLD = 3  # standard deviations by which a first run must stand out to count as a warm-up
 
 
@@ -39,15 +38,20 @@ class Noise:
 
 
 def calibrate(samples: Sequence[float]) -> Noise:
+    """Estimate the noise from repeated measurements of one commit."""
     relative = min(samples) > 0
     first, *rest = [math.log(value) if relative else value for value in samples]
-    warms_up = variance(rest) > 0 and abs(first - median(rest)) > _COLD * math.sqrt(variance(rest))
+    spread = math.sqrt(variance(rest))
+    warms_up = spread > 0 and abs(first - median(rest)) > _COLD * spread
     counted = rest if warms_up else [first, *rest]
     return Noise(variance(counted), len(counted) - 1, relative, warms_up)
 
 
 def student_quantile(probability: float, freedom: int) -> float:
-    """Exact up to two degrees of freedom; beyond, the series of Abramowitz and Stegun, 26.7.5."""
+    """Give a quantile of Student's t.
+
+    It is exact up to two degrees of freedom. Beyond, it is series 26.7.5 of Abramowitz and Stegun.
+    """
     if freedom == 1:
         return math.tan(math.pi * (probability - 0.5))
     if freedom == 2:
@@ -71,15 +75,16 @@ def interval(samples: Sequence[float]) -> tuple[float, float] | None:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`gains` has one entry per pair, on the noise's scale, and positive where the attempt was ahead."""
+    """The pairs that are measured so far, and what they show."""
 
     noise: Noise
-    gains: tuple[float, ...]
+    gains: tuple[float, ...]  # on the noise's scale, and positive where the attempt was ahead
 
     @property
     def pooled(self) -> Noise:
         """The noise as known after this comparison."""
-        own, prior = len(self.gains) - 1, min(self.noise.freedom, _MOST_PRIOR)
+        own = len(self.gains) - 1
+        prior = min(self.noise.freedom, _MOST_PRIOR)
         seen = variance(self.gains) / 2 if own else 0
         pooled = (prior * self.noise.variance + own * seen) / (prior + own)
         return Noise(pooled, prior + own, self.noise.relative, self.noise.warms_up)
@@ -90,11 +95,8 @@ class Comparison:
 
     def margin(self, probability: float) -> float:
         noise = self.pooled
-        return (
-            student_quantile(probability, noise.freedom)
-            * noise.spread
-            * math.sqrt(2 / len(self.gains))
-        )
+        quantile = student_quantile(probability, noise.freedom)
+        return quantile * noise.spread * math.sqrt(2 / len(self.gains))
 
     @property
     def is_gain(self) -> bool:
@@ -109,19 +111,20 @@ class Comparison:
 
     @property
     def is_settled(self) -> bool:
-        slope, offset = _GIVE_UP
-        hopeless = sum(self.gains) <= (
-            slope * len(self.gains) - offset
-        ) * self.pooled.spread * math.sqrt(2)
-        return self.is_gain or hopeless or len(self.gains) >= MOST_PAIRS
+        pairs = len(self.gains)
+        deviations = _GIVE_UP_SLOPE * pairs - _GIVE_UP_OFFSET
+        hopeless = sum(self.gains) <= deviations * self.pooled.spread * math.sqrt(2)
+        return self.is_gain or hopeless or pairs >= MOST_PAIRS
 
     def describe(self, rising: bool) -> str:
-        """The interval of the metric's own change. `rising` says that a gain makes it larger."""
-        ends = sorted(
-            (self.mean + side * self.margin(0.975)) * (1 if rising else -1) for side in (-1, 1)
-        )
-        low, high = (
-            f"{100 * math.expm1(min(end, 20)):+.1f}%" if self.noise.relative else f"{end:+.3g}"
-            for end in ends
-        )
-        return f"{low} to {high} at 95%, from {len(self.gains)} pair{'s' * (len(self.gains) > 1)}"
+        """Give the interval of the metric's change. `rising` says that a gain makes it larger."""
+        change = self.mean if rising else -self.mean
+        margin = self.margin(0.975)
+        low = self._shown(change - margin)
+        high = self._shown(change + margin)
+        return f"{low} to {high} at 95%, from {count(len(self.gains), 'pair')}"
+
+    def _shown(self, change: float) -> str:
+        if self.noise.relative:
+            return f"{100 * math.expm1(min(change, 20)):+.1f}%"
+        return f"{change:+.3g}"

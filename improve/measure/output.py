@@ -26,7 +26,8 @@ def read_output(
 ) -> Reading:
     """`baseline_code` is None when this is the baseline. `complete` may fill in what the patterns missed."""
     if ended.abnormal:
-        return Reading(error=f"the command {ended}", exit_code=ended.code, output=read_tail(output))
+        why = f"the command {ended}"
+        return Reading(error=why, exit_code=ended.code, output=read_tail(output), cut_short=True)
     try:
         scan = _Scan(measure, output)
     except SlowPattern as error:

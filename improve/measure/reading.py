@@ -19,17 +19,14 @@ class Reading:
     passed: dict[str, int] = field(default_factory=dict)  # by test name; a name may recur
     failed: dict[str, int] = field(default_factory=dict)
     exit_code: int | None = None
-    baseline_code: int | None = None  # without `exit_codes`, no later reading may exit above this
+    baseline_code: int | None = None  # without `exit_codes`, no later reading may exit higher
     output: str = ""  # bounded, and safe to show
-    sources: dict[str, str] = field(
-        default_factory=dict
-    )  # the line or file that each metric came from
+    sources: dict[str, str] = field(default_factory=dict)  # the line or file behind each metric
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
-    uncovered: dict[str, list[int]] | None = (
-        None  # lines by file, where the improve_coverage plugin ran
-    )
+    uncovered: dict[str, list[int]] | None = None  # lines by file, where the tool gives them
     noise: Noise | None = None  # of the goal's metric
+    cut_short: bool = False  # the error is that the command timed out or was killed
 
     @classmethod
     def of(cls, metrics: dict[str, float]) -> "Reading":
@@ -37,18 +34,22 @@ class Reading:
 
     @classmethod
     def merged(cls, readings: "Sequence[Reading]") -> "Reading":
-        """Several measurements of one commit. A test has passed only if it passed in all of them."""
-        samples = {
-            name: [v for r in readings for v in r.samples.get(name, [])]
-            for name in readings[0].samples
-        }
+        """Join measurements of one commit. A test has passed only if it passed in all of them."""
+        samples: dict[str, list[float]] = {name: [] for name in readings[0].samples}
+        for reading in readings:
+            for name, values in samples.items():
+                values += reading.samples.get(name, [])
         passed = reduce(operator.and_, (Counter(reading.passed) for reading in readings))
         failed = reduce(operator.or_, (Counter(reading.failed) for reading in readings))
         return replace(readings[0], samples=samples, passed=dict(passed), failed=dict(failed))
 
     @property
     def metrics(self) -> dict[str, float]:
-        return {
-            name: values[0] if len(set(values)) == 1 else float(f"{fmean(values):.9g}")
-            for name, values in self.samples.items()
-        }
+        """Each metric's value, which for several samples is their mean."""
+        return {name: _mean(values) for name, values in self.samples.items()}
+
+
+def _mean(values: list[float]) -> float:
+    if len(set(values)) == 1:
+        return values[0]
+    return float(f"{fmean(values):.9g}")

@@ -1,28 +1,30 @@
-"""Memory and our own runs: the lessons that go into one, and the causes of the reverts that come out of it."""
+"""The lessons that go into a run, and those that come out of its reverts."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
+from improve.decide import Cause
 from improve.errors import ImproveError
 from improve.memory import lessons, levels
 from improve.memory.sighting import PREFERENCE, REVERT, Sighting
 from improve.memory.store import Store, path_for
 from improve.recipe.schema import Recipe
-from improve.record.events import Iteration
+from improve.record.events import Iteration, Judgment
 from improve.record.history import History
 from improve.record.journal import Journal, runs
 from improve.text import one_line
 
-_NOT_A_WORKERS = ("git", "communication")  # the runner commits, and nobody reads a worker's reply
+_NOT_FOR_WORKERS = ("git", "communication")  # the runner commits, and nobody reads their replies
 # By the check that refused the change: a topic, and the rule.
 _CHECKS = {
     "scope": (
         "",
-        "Check that a file may be edited before you touch it; one stray edit reverts the whole change",
+        "Check that a file may be edited before you touch it; "
+        "one stray edit reverts the whole change",
     ),
     "secrets": ("", "Never write a key or a token into a file"),
     "syntax": (
@@ -43,33 +45,43 @@ _CHECKS = {
 }
 
 
+class _Rule(NamedTuple):
+    """What one revert teaches."""
+
+    key: str
+    text: str
+    topic: str = ""
+    about: str = ""  # the recipe, command or criterion that it holds for, if not for all
+
+
 def relevant(folder: Path, recipe: Recipe) -> tuple[str, list[str]]:
-    """The text for this recipe's prompts, and the keys of the lessons in it."""
+    """Give the lessons for this recipe's prompts as text, and their keys."""
     with Store(path_for(str(folder)), patience=1) as store:
         applied = lessons.applied(store, time.time())
     subjects = {"", recipe.name, *map(one_line, [*recipe.commands, *recipe.criteria])}
     waived = {f"revert check {check}" for check in recipe.allow}
     fitting = [
-        it
-        for it in applied
-        if it.about in subjects and it.topic not in _NOT_A_WORKERS and it.key not in waived
+        lesson
+        for lesson in applied
+        if lesson.about in subjects
+        and lesson.topic not in _NOT_FOR_WORKERS
+        and lesson.key not in waived
     ]
-    return levels.for_prompt(sorted(fitting, key=lambda it: (not it.about, it.kind != PREFERENCE)))
+    # Those about this very work come first, and then a person's preferences.
+    fitting.sort(key=lambda lesson: (not lesson.about, lesson.kind != PREFERENCE))
+    return levels.for_prompt(fitting)
 
 
 def learn_from_run(folder: Path, history: History) -> int:
-    """Returns how much new evidence there was. Learning from a run twice changes nothing."""
-    told = [it for it in history.attempts if it.commit and not _had_no_prompt(history, it)]
-    sightings, carried = (
-        [found for it in told for found in _sightings(history, it)],
-        history.started.lesson_keys,
-    )
-    if not sightings and not (carried and told):
+    """Store what a run's reverts teach, and count what is new. A second time, nothing is."""
+    prompted = [it for it in history.attempts if it.commit and _had_a_prompt(history, it)]
+    sightings = [sighting for it in prompted for sighting in _sightings(history, it)]
+    used_lessons = history.started.lesson_keys
+    if not prompted or not (sightings or used_lessons):
         return 0
     with Store(path_for(str(folder)), write=True, patience=2) as store:
-        if told:
-            kept = sum(it.verdict != "revert" for it in told) / len(told)
-            store.note_use(carried, history.run, int(history.started.time), kept)
+        share_kept = sum(it.verdict != "revert" for it in prompted) / len(prompted)
+        store.note_use(used_lessons, history.run, int(history.started.time), share_kept)
         return store.add(sightings)
 
 
@@ -81,54 +93,55 @@ def learn_from_runs(folder: Path) -> int:
     return added
 
 
-def _had_no_prompt(history: History, attempt: Iteration) -> bool:
-    return attempt.worker == "offer" or history.recipe.worker[attempt.worker_index].is_fixer
+def _had_a_prompt(history: History, attempt: Iteration) -> bool:
+    is_fixer = history.recipe.worker[attempt.worker_index].is_fixer
+    return attempt.worker != "offer" and not is_fixer
 
 
 def _sightings(history: History, attempt: Iteration) -> Iterator[Sighting]:
     if attempt.verdict == "keep" or attempt.overruled:
         return
     when = datetime.fromisoformat(attempt.timestamp.replace("Z", "+00:00")).timestamp()
-    for key, topic, text, about in _causes(history.recipe, attempt):
+    for rule in _rules(history.recipe, attempt):
         yield Sighting(
             id=f"{history.run}/{attempt.iteration}",
             kind=REVERT,
-            key=f"revert {key}",
-            text=text,
+            key=f"revert {rule.key}",
+            text=rule.text,
             conversation=history.run,
             time=when,
-            topic=topic,
-            quote=f"improve show {history.run} {attempt.iteration}",  # the reason itself may quote source code
-            about=about,
+            topic=rule.topic,
+            quote=f"improve show {history.run} {attempt.iteration}",  # a reason may quote code
+            about=rule.about,
         )
 
 
-def _causes(recipe: Recipe, attempt: Iteration) -> Iterator[tuple[str, str, str, str]]:
-    """A key, a topic, a rule and what it is about. A change that merely gained nothing teaches no rule."""
-    reason, check = attempt.reason, attempt.reason.partition(": ")[0]
+def _rules(recipe: Recipe, attempt: Iteration) -> Iterator[_Rule]:
+    """Yield what the cause of a revert teaches. A change that merely gained nothing has none."""
     if attempt.judgment:
-        unmet = {one_line(item.criterion) for item in attempt.judgment.criteria if not item.met}
-        for criterion in map(one_line, recipe.criteria):
-            if criterion in unmet or len(recipe.criteria) == 1:
-                rule = f"Judges keep finding this unmet, so check it before you finish: {one_line(criterion, 130)}"
-                yield f"criterion {criterion}", "", rule, criterion
-    elif check in _CHECKS:
-        yield f"check {check}", *_CHECKS[check], ""
-    elif lost := re.match(r"\d+ tests? no longer pass(?:es)?: ([^,\[]{1,130})(?:[,\[]|$)", reason):
-        yield (
-            f"test {lost[1]}",
-            "testing",
-            f"Changes keep breaking {lost[1]}, so read that test first",
-            recipe.name,
-        )
-    elif re.match(r"\d+ new tests? fail", reason):
-        yield (
-            "new tests",
-            "testing",
-            "Check each new test against the code; failing ones revert the change",
-            "",
-        )
-    for command in recipe.commands:
-        if re.match(rf"the (guard|check) '{re.escape(one_line(command, 80))}' exited", reason):
-            rule = f"Make sure that `{one_line(command, 80)}` passes before you finish; changes keep failing it"
-            yield f"command {one_line(command)}", "", rule, one_line(command)
+        yield from _unmet_criteria(recipe, attempt.judgment)
+    match attempt.cause:
+        case Cause("check", check) if check in _CHECKS:
+            topic, text = _CHECKS[check]
+            yield _Rule(f"check {check}", text, topic)
+        case Cause("lost_test", name):
+            test = name.partition("[")[0].partition(",")[0]
+            text = f"Changes keep breaking {test}, so read that test first"
+            yield _Rule(f"test {test}", text, "testing", recipe.name)
+        case Cause("new_test_fails"):
+            text = "Check each new test against the code; failing ones revert the change"
+            yield _Rule("new tests", text, "testing")
+        case Cause("guard_exit", start):
+            text = f"Make sure that `{start}` passes before you finish; changes keep failing it"
+            for command in recipe.commands:
+                if one_line(command, 80) == start:
+                    yield _Rule(f"command {one_line(command)}", text, about=one_line(command))
+
+
+def _unmet_criteria(recipe: Recipe, judgment: Judgment) -> Iterator[_Rule]:
+    unmet = {one_line(item.criterion) for item in judgment.criteria if not item.met}
+    for criterion in map(one_line, recipe.criteria):
+        if criterion in unmet or len(recipe.criteria) == 1:
+            shown = one_line(criterion, 130)
+            text = f"Judges keep finding this unmet, so check it before you finish: {shown}"
+            yield _Rule(f"criterion {criterion}", text, about=criterion)

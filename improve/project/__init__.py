@@ -1,1 +1,1 @@
-"""What a project declares about itself: its commands, scripts, tests and runtimes."""
+"""What a project declares about itself: its commands, scripts, tests, runtimes and instructions."""

@@ -3,22 +3,24 @@
 from pathlib import Path
 
 from improve import secrets
-from improve.text import clip
+from improve.text import clip, decode
 
 _NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _LIMIT = 40_000
 
 
 def project_instructions(root: Path, prefix: str) -> list[str]:
-    """From the root down to the run's folder, each text once. A link counts if it leads to Markdown in the project."""
+    """Read the files from the root down to the run's folder, and give each text once."""
+    folder = Path(prefix)
     texts = []
-    for path in (
-        root / folder / name for folder in reversed(Path(prefix, "_").parents) for name in _NAMES
-    ):
-        if (
-            path.is_file()
-            and (real := path.resolve()).is_relative_to(root)
-            and real.suffix in (".md", ".mdc")
-        ):
-            texts.append(clip(secrets.redact(path.read_text("utf-8", "replace")), _LIMIT))
+    for place in [*reversed(folder.parents), folder]:
+        for name in _NAMES:
+            path = root / place / name
+            if path.is_file() and _is_markdown_of_the_project(path.resolve(), root):
+                texts.append(clip(secrets.redact(decode(path.read_bytes())), _LIMIT))
     return [f"Project instructions:\n\n{text}" for text in dict.fromkeys(texts)]
+
+
+def _is_markdown_of_the_project(real: Path, root: Path) -> bool:
+    # A link could lead to any file of the user's.
+    return real.is_relative_to(root) and real.suffix in (".md", ".mdc")

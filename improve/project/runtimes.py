@@ -3,39 +3,45 @@
 import re
 from pathlib import Path
 
-_DECLARATIONS = {
+from improve.text import decode
+
+_PYTHON = {
     "pyproject.toml": r"""^\s*(?:requires-python|python)\s*=\s*["']([^"']+)""",
     "setup.cfg": r"^\s*python_requires\s*=\s*(.+)",
     "setup.py": r"""python_requires\s*=\s*["']([^"']+)""",
 }
-
-
-def oldest_python(folder: Path, root: Path) -> tuple[int, int] | None:
-    for place in (folder, *(parent for parent in folder.parents if parent.is_relative_to(root))):
-        for name, pattern in _DECLARATIONS.items():
-            if (place / name).is_file():
-                declared = re.search(
-                    pattern, (place / name).read_text("utf-8", "replace"), re.MULTILINE
-                )
-                if declared and (
-                    lowest := re.search(r"(?:>=?|~=?|==|\^)\s*(\d)\.(\d+)", declared[1])
-                ):
-                    return int(lowest[1]), int(lowest[2])
-    return None
-
-
+_LOWER_BOUND = re.compile(r"(?:>=?|~=?|==|\^)\s*(\d)\.(\d+)")
 _OTHERS = {
     "package.json": ("Node", r'"engines"\s*:\s*\{[^}]*"node"\s*:\s*"[^"\d]*(\d[\d.]*)'),
-    "Cargo.toml": ("Rust", r'(?m)^rust-version\s*=\s*"([\d.]+)'),
-    "go.mod": ("Go", r"(?m)^go ([\d.]+)"),
+    "Cargo.toml": ("Rust", r'^rust-version\s*=\s*"([\d.]+)'),
+    "go.mod": ("Go", r"^go ([\d.]+)"),
 }
 
 
 def oldest_runtimes(folder: Path, root: Path) -> list[str]:
-    found = ["Python {}.{}".format(*python)] if (python := oldest_python(folder, root)) else []
+    """Name each runtime with its oldest version, as in "Node 18"."""
+    found = []
+    if python := oldest_python(folder, root):
+        major, minor = python
+        found.append(f"Python {major}.{minor}")
     for name, (runtime, pattern) in _OTHERS.items():
-        if (folder / name).is_file() and (
-            declared := re.search(pattern, (folder / name).read_text("utf-8", "replace"))
-        ):
-            found.append(f"{runtime} {declared[1].rstrip('.')}")
+        if version := _declared(folder / name, pattern):
+            found.append(f"{runtime} {version.rstrip('.')}")
     return found
+
+
+def oldest_python(folder: Path, root: Path) -> tuple[int, int] | None:
+    """Find the lower bound that is declared in `folder`, or in the nearest folder above it."""
+    above = [parent for parent in folder.parents if parent.is_relative_to(root)]
+    for place in [folder, *above]:
+        for name, pattern in _PYTHON.items():
+            if bound := _LOWER_BOUND.search(_declared(place / name, pattern)):
+                return int(bound[1]), int(bound[2])
+    return None
+
+
+def _declared(file: Path, pattern: str) -> str:
+    if not file.is_file():
+        return ""
+    found = re.search(pattern, decode(file.read_bytes()), re.MULTILINE)
+    return found[1] if found else ""

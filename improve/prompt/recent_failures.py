@@ -1,59 +1,62 @@
 """What went wrong in the latest runs of the same recipe or task, read from their journals."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.recipe.schema import Recipe
-from improve.recipe.task import TaskRecipe
+from improve.record.events import Iteration
 from improve.record.history import History
 from improve.record.journal import Journal, runs, started_in
 from improve.text import one_line
 
-_RUNS = 3
+_MOST_RUNS = 3
 _MOST_LINES = 8
 
 
-def failures(folder: Path, recipe: Recipe, stem: str) -> list[str]:
-    """The latest last. `stem` is how the ids of this recipe's runs start."""
+def recent_failures(folder: Path, recipe: Recipe, stem: str) -> list[str]:
+    """List each failure once, the latest last. `stem` is how the ids of the recipe's runs start."""
     lines: dict[str, str] = {}
-    for history in reversed(_same_work(folder, recipe, stem)):
-        if history.task and history.ended and history.ended.stop == "goal":
-            lines.clear()  # those failures were overcome
-            continue
-        for it in history.attempts:
-            if it.verdict != "keep" and (it.commit or it.outcome == "failed"):
-                unmet = [
-                    item.criterion
-                    for item in (it.judgment.criteria if it.judgment else [])
-                    if not item.met
-                ]
-                why = it.reason + (f" Not met: {'; '.join(unmet)}" if unmet else "")
-                lines.pop(key := f"{it.action}: {it.outcome}: {why}", None)
-                lines[key] = one_line(
-                    f"{it.timestamp[:10]}, {one_line(it.action, 100)}: {it.outcome}: {why}", 600
-                )
-        if history.ended and history.ended.stop == "unconfirmed":
-            lines[history.ended.reason] = one_line(history.ended.reason, 600)
-    return list(lines.values())[-_MOST_LINES:]
+    for history in islice(_earlier_runs(folder, recipe, stem), _MOST_RUNS):
+        if recipe.is_one_off and history.ended and history.ended.stop == "goal":
+            break  # the failures before that were overcome
+        for failure, line in _failures(history):
+            lines.setdefault(failure, line)
+        if len(lines) >= _MOST_LINES:
+            break
+    return list(reversed(lines.values()))[-_MOST_LINES:]
 
 
-def _same_work(folder: Path, recipe: Recipe, stem: str) -> list[History]:
-    found: list[History] = []
+def _earlier_runs(folder: Path, recipe: Recipe, stem: str) -> Iterator[History]:
+    """Read the runs of the same work, the latest first, and no more of them than are asked for."""
     for place in reversed(runs(folder, f"{stem}-*")):
+        if started_in(place) != folder:
+            continue
         try:
+            earlier = Journal.read_recipe(place)
+            if (earlier.name, earlier.subject) != (recipe.name, recipe.subject):
+                continue
             history = Journal.read(place).history
         except (ImproveError, OSError):
             continue  # a damaged journal is no reason to refuse a new run
-        if (
-            started_in(place) == folder
-            and history.attempts
-            and _identity(history.recipe) == _identity(recipe)
-        ):
-            found.append(history)
-        if len(found) == _RUNS:
-            break
-    return found
+        if history.attempts:
+            yield history
 
 
-def _identity(recipe: Recipe) -> tuple[str, str]:
-    return recipe.name, recipe.task.title if isinstance(recipe, TaskRecipe) else recipe.goal.metric
+def _failures(history: History) -> Iterator[tuple[str, str]]:
+    """Yield each failure, the latest first, with its line for the prompt."""
+    if history.ended and history.ended.stop == "unconfirmed":
+        yield history.ended.reason, one_line(history.ended.reason, 600)
+    for attempt in reversed(history.attempts):
+        if attempt.verdict != "keep" and (attempt.commit or attempt.outcome == "failed"):
+            why = f"{attempt.outcome}: {_reason(attempt)}"
+            line = f"{attempt.timestamp[:10]}, {one_line(attempt.action, 100)}: {why}"
+            yield f"{attempt.action}: {why}", one_line(line, 600)
+
+
+def _reason(attempt: Iteration) -> str:
+    criteria = attempt.judgment.criteria if attempt.judgment else []
+    if unmet := [item.criterion for item in criteria if not item.met]:
+        return f"{attempt.reason} Not met: {'; '.join(unmet)}"
+    return attempt.reason

@@ -1,66 +1,90 @@
-"""What a task's worker is told. As in any prompt, every part has a bound."""
+"""The prompt for an attempt at a task."""
 
-from dataclasses import dataclass
-
-from improve import secrets
-from improve.checks.scope import Scope
-from improve.prompt.metric import CLOSING, earlier_attempts, earlier_runs, editable, quoted
+from improve.measure.reading import Reading
+from improve.prompt import sections
+from improve.prompt.writer import Prompt, PromptWriter
 from improve.recipe.task import TaskRecipe
-from improve.record.history import History
-from improve.text import clip
+from improve.recipe.worker import WorkerSpec
+from improve.text import clip, paragraphs, printable
 
+# The most characters of each part.
 _DESCRIPTION = 40_000
 _SKILL = 20_000
 _CONTEXT = 8_000
 _FEEDBACK = 6_000
 
 
-@dataclass(frozen=True)
-class Feedback:
-    baseline: str  # what the checks printed
-    missing: str  # from the judgment of the work that is in the files
-    failure: str  # of the last attempt, if it was reverted
-    patch: str  # of that attempt
+class TaskPromptWriter(PromptWriter):
+    """Tells a worker the task, its criteria, and what the judge and the commands last said."""
 
+    def _write(self, worker: WorkerSpec, best: Reading, slot: int, width: int) -> Prompt:
+        history = self.journal.history
+        recipe = history.recipe
+        assert isinstance(recipe, TaskRecipe)
+        task = recipe.task
+        context = clip(paragraphs(task.context), _CONTEXT)
+        skills = [f"## How to work: {name}\n{clip(it, _SKILL)}" for name, it in task.skills.items()]
+        # Agents and API workers read the project's instructions themselves.
+        instructions = self.project.instructions if worker.command else []
+        parts = [
+            f"Do this task in this project: {task.title}",
+            clip(task.description.strip(), _DESCRIPTION),
+            _listed("Acceptance criteria", recipe.criteria),
+            _listed("Commands that must exit 0", recipe.commands),
+            f"## Context\n{context}" if context else "",
+            *skills,
+            *instructions,
+            sections.editable(self.scope),
+            _rules(recipe),
+            self._before_any_change(),
+            sections.earlier_runs(history),
+            sections.earlier_attempts(history),
+            self._still_missing(),
+            *self._last_revert(),
+            f"## When you are done\n{self.closing}",
+        ]
+        return Prompt(sections.joined(parts))
 
-def task_prompt(
-    history: History, recipe: TaskRecipe, scope: Scope, feedback: Feedback, preamble: list[str]
-) -> str:
-    task = recipe.task
-    sections = [
-        f"Do this task in this project: {task.title}",
-        clip(task.description.strip(), _DESCRIPTION),
-        _listed("Acceptance criteria", recipe.criteria),
-        _listed("Commands that must exit 0", recipe.commands),
-        "## Context\n" + clip("\n\n".join(task.context), _CONTEXT) if task.context else "",
-        *(f"## How to work: {name}\n{clip(text, _SKILL)}" for name, text in task.skills.items()),
-        *preamble,
-        f"## What you may edit\n{editable(scope)}",
-        f"## How the change is judged\n{_judging(recipe)}",
-        quoted("Output of the commands before any change", feedback.baseline, _FEEDBACK)
-        if not history.held
-        else "",
-        earlier_runs(history),
-        earlier_attempts(history),
-        quoted("What is still missing from the work in the files", feedback.missing, _FEEDBACK),
-        quoted("Why the last attempt was reverted", feedback.failure, _FEEDBACK),
-        quoted("The reverted change, which is not in the files", feedback.patch, 2 * _FEEDBACK),
-        f"## When you are done\n{CLOSING}",
-    ]
-    return secrets.redact("\n\n".join(filter(None, sections))) + "\n"
+    def _before_any_change(self) -> str:
+        if self.journal.history.held:
+            return ""  # the files have changed since
+        title = "Output of the commands before any change"
+        return sections.quoted(title, self._output_of(0), _FEEDBACK)
+
+    def _still_missing(self) -> str:
+        held = self.journal.history.held_attempts
+        if not held:
+            return ""
+        title = "What is still missing from the work in the files"
+        return sections.quoted(title, self._output_of(held[-1].iteration), _FEEDBACK)
+
+    def _last_revert(self) -> list[str]:
+        last = self.journal.history.iterations[-1]
+        if last.verdict != "revert" or not last.commit:
+            return []
+        failure = self._output_of(last.iteration)
+        patch = printable(self.repository.readable_patch(f"{last.commit}^", last.commit))
+        return [
+            sections.quoted("Why the last attempt was reverted", failure, _FEEDBACK),
+            sections.quoted("The reverted change, which is not in the files", patch, 2 * _FEEDBACK),
+        ]
 
 
 def _listed(title: str, items: list[str]) -> str:
-    return (
-        clip("\n".join([f"## {title}", *(f"- {item}" for item in items)]), _DESCRIPTION)
-        if items
-        else ""
-    )
+    if not items:
+        return ""
+    lines = [f"## {title}", *(f"- {item}" for item in items)]
+    return clip("\n".join(lines), _DESCRIPTION)
 
 
-def _judging(recipe: TaskRecipe) -> str:
-    judge = "A judge holds your diff against the criteria. It sees nothing that you say, so the files must show it."
-    fairly = (
+def _rules(recipe: TaskRecipe) -> str:
+    lines = ["## How the change is judged"]
+    if recipe.criteria:
+        lines.append(
+            "A judge holds your diff against the criteria. "
+            "It sees nothing that you say, so the files must show it."
+        )
+    lines.append(
         "Do not silence a tool, weaken a test, or change a script or setting that the commands use."
     )
-    return "\n".join([judge] * bool(recipe.criteria) + [fairly])
+    return "\n".join(lines)

@@ -44,14 +44,18 @@ Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", 
 
 
 class Guard(Section):
+    """A condition that every kept change meets."""
+
     metric: _MetricGuardField | None = Field(
         None,
-        description="A comparison with a number, or with the best commit's value: `fail == 0`, `pass >= best`.",
+        description="A comparison with a number, or with the best commit's value: `fail == 0`, "
+        "`pass >= best`.",
     )
     run: Command | None = Field(None, description="A command that must exit 0.")
     tests: MeasureField | None = Field(
         None,
-        description="A test run that reads `fail`. No test that passed may stop passing, and no more may fail.",
+        description="A test run that reads `fail`. No test that passed may stop passing, "
+        "and no more may fail.",
     )
     judge: str | None = Field(
         None,
@@ -70,7 +74,8 @@ class Guard(Section):
     def _one_kind(self) -> "Guard":
         if sum(kind is not None for kind in (self.metric, self.run, self.tests, self.judge)) != 1:
             raise ValueError(
-                "a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', 'tests: PRESET', 'judge: TEXT'"
+                "a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', "
+                "'tests: PRESET', 'judge: TEXT'"
             )
         if self.timeout and not self.run:
             raise Mistake("only a 'run' guard takes a timeout here", "timeout")
@@ -89,15 +94,19 @@ class Guard(Section):
 
 
 class Recipe(Section):
+    """What to measure, what to aim for, and who does the work."""
+
     kind: ClassVar[Kind] = "metric"  # the key of each table that treats tasks differently
     guard_noun: ClassVar[str] = "guard"
+    is_one_off: ClassVar[bool] = False  # whether nothing is left to do once the goal has held
 
     name: str = Field(
         "run", min_length=1, description="It starts the run's id. Default: the file's stem."
     )
     description: str = Field("", description="What the recipe is for, in a line.")
     goal: GoalField = Field(
-        description="`METRIC >= N` (or `>`, `<=`, `<`, `==`), `minimize METRIC` or `maximize METRIC`."
+        description="`METRIC >= N` (or `>`, `<=`, `<`, `==`), "
+        "`minimize METRIC` or `maximize METRIC`."
     )
     measure: MeasureField = Field(
         description="The command, and how to read it. A preset's name alone will do."
@@ -114,11 +123,13 @@ class Recipe(Section):
     )
     judge: Many[WorkerSpec] | None = Field(
         None,
-        description="Who judges, in the same forms as `worker`. Default: the worker's agent, with a small model.",
+        description="Who judges, in the same forms as `worker`. Default: the worker's agent, "
+        "with a small model.",
     )
     holdout: MeasureField | None = Field(
         None,
-        description="A second measure of the goal's metric. It may not get worse, and no prompt shows it.",
+        description="A second measure of the goal's metric. It may not get worse, "
+        "and no prompt shows it.",
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
@@ -133,11 +144,13 @@ class Recipe(Section):
     )
     env: dict[VariableName, str] = Field(
         {},
-        description="Variables for all commands. `$NAME` and `${NAME}` are expanded; `$$` is a dollar sign.",
+        description="Variables for all commands. "
+        "`$NAME` and `${NAME}` are expanded; `$$` is a dollar sign.",
     )
     min_delta: MinDeltaField = Field(
         MinDelta(),
-        description="The least gain worth keeping: a number, or a percentage of best. Default: any gain.",
+        description="The least gain worth keeping: a number, or a percentage of best. Default: "
+        "any gain.",
     )
     max_iterations: Count | None = Field(
         None,
@@ -171,7 +184,9 @@ class Recipe(Section):
     def _metrics_exist(self) -> "Recipe":
         known = self.measure.metrics
         wanted: list[tuple[str, tuple[str | int, ...]]] = [(self.goal.metric, ("goal",))]
-        wanted += [(g.metric.metric, ("guards", i)) for i, g in enumerate(self.guards) if g.metric]
+        for index, guard in enumerate(self.guards):
+            if guard.metric:
+                wanted.append((guard.metric.metric, ("guards", index)))
         for metric, where in wanted:
             if metric not in known:
                 raise Mistake(
@@ -199,6 +214,10 @@ class Recipe(Section):
     def success(self, attempts: int) -> str:
         """The sentence with which a run ends once its goal holds."""
         return "The goal holds." if attempts else "The goal already holds at the baseline."
+
+    @property
+    def plants_bugs(self) -> bool:
+        return self.mutants and "mutants" not in self.allow
 
     @property
     def metric_guards(self) -> list[MetricGuard]:

@@ -1,4 +1,4 @@
-"""A task as the loop sees it: a recipe whose one metric, `done`, is given by check commands and a judge."""
+"""A task, for the loop: a recipe whose one metric, `done`, comes from commands and a judge."""
 
 from typing import Any, ClassVar
 
@@ -11,10 +11,8 @@ METRIC = "done"
 DEFAULT_ITERATIONS = 3
 FIXED_KEYS: dict[str, Any] = {
     "goal": f"{METRIC} >= 1",
-    "measure": {
-        "command": "true",
-        "patterns": {METRIC: "(never read)"},
-    },  # it only lends the checks its timeout
+    # This is never run. It only lends the check commands its timeout.
+    "measure": {"command": "true", "patterns": {METRIC: "(never read)"}},
     "tolerate": 1_000_000,  # partial work is always built on
 }
 
@@ -24,15 +22,16 @@ class Task(Section):
 
     title: str
     description: str = ""
-    context: list[str] = Field(
-        []
-    )  # the plan's goal, and notes of this task and of those that it depends on
+    context: list[str] = Field([])  # the plan's goal, and the notes of the tasks that matter here
     skills: dict[str, str] = Field({})
 
 
 class TaskRecipe(Recipe):
+    """A recipe whose guards are a task's check commands and criteria."""
+
     kind: ClassVar[Kind] = "task"
     guard_noun: ClassVar[str] = "check"
+    is_one_off: ClassVar[bool] = True
 
     task: Task
 

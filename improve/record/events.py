@@ -1,10 +1,13 @@
-"""What a journal holds. Fields may be added with a default; any other change needs a new version."""
+"""The events that a journal holds. Each is stored under its class's name, in lower case.
+
+A field may be added with a default. Any other change needs a new version.
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-from improve.decide import Outcome, Stop, Verdict
+from improve.decide import Cause, Outcome, Stop, Verdict
 
 VERSION = 2
 Role = Literal["worker", "judge", "planner"]
@@ -16,22 +19,25 @@ def now() -> str:
 
 
 def folder_of(attempt: int, parallel: bool) -> str:
-    """Where an attempt's files wait. One of several learns its row's number only when it is decided."""
+    """Name an attempt's folder. A parallel one learns its row's number only with its verdict."""
     return f"waiting-{attempt}" if parallel else str(attempt)
 
 
 class _OfAWorker:
-    """An event about one of the recipe's workers. Journals store its index as `rung`."""
+    """An event about one of the recipe's workers."""
 
-    rung: int | None
+    rung: int | None  # the name under which `worker_index` is stored, and public in `Iteration`
 
     @property
     def worker_index(self) -> int:
+        """The worker's place in the recipe's list."""
         return self.rung or 0
 
 
 @dataclass(frozen=True)
 class Started:
+    """The first event of a run, with all that it needs in order to be resumed."""
+
     run: str
     recipe: dict[str, Any]  # whole, so that a later edit of the file changes nothing
     base: str
@@ -54,6 +60,8 @@ class Started:
 
 @dataclass(frozen=True)
 class Note:
+    """Something that the user should know about the run."""
+
     text: str
 
 
@@ -70,7 +78,7 @@ class Calling(_OfAWorker):
 
 @dataclass(frozen=True)
 class Spent:
-    """Written as soon as it is known, whatever then becomes of the call."""
+    """What a call cost. It is written as soon as it is known, whatever becomes of the call."""
 
     worker: str
     cost_usd: float | None
@@ -93,11 +101,13 @@ class Proposed(_OfAWorker):
     seconds: float
     cost_usd: float | None = None
     target: str | None = None
-    tree: str | None = None
-    failure: str | None = None
-    refusal: str | None = None
+    tree: str | None = None  # of a change that is to be measured
+    failure: str | None = None  # how the worker's call went wrong
+    refusal: str | None = None  # why git cannot hold the whole change
     notes: list[str] = field(default_factory=list)
-    parallel: bool = False
+    parallel: bool = False  # it was one of several at once
+    divisible: bool = True  # salvage may try its files apart
+    cause: Cause | None = None  # of its failure
 
     @property
     def folder(self) -> str:
@@ -127,6 +137,8 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Criterion:
+    """What a judge says of one criterion."""
+
     criterion: str
     met: bool
     evidence: str = ""
@@ -134,6 +146,8 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Judgment:
+    """A judge's answer."""
+
     verdict: Grade
     reason: str
     criteria: list[Criterion] = field(default_factory=list)
@@ -169,6 +183,7 @@ class Iteration(_OfAWorker):
     judgment: Judgment | None = None
     launched: int | None = None  # its IMPROVE_ITERATION, if it was one of several at once
     overtaken: bool = False  # another attempt was kept while this one was under way
+    cause: Cause | None = None  # what `reason` says, for code to act on
 
 
 @dataclass(frozen=True)
@@ -191,6 +206,8 @@ class Retired(_OfAWorker):
 
 @dataclass(frozen=True)
 class Resumed:
+    """The run goes on in a new process."""
+
     limits: dict[str, Any] = field(default_factory=dict)  # recipe keys, replaced from here on
     log: str | None = None
     version: int = VERSION  # of what follows
@@ -198,6 +215,8 @@ class Resumed:
 
 @dataclass(frozen=True)
 class FileChange:
+    """The lines that a run added to a file, and removed from it."""
+
     path: str
     added: int
     removed: int
@@ -215,7 +234,10 @@ class Gap:
 
 @dataclass(frozen=True)
 class Summary:
-    """Each list holds its largest few entries, and `left_out` counts the rest by the list's name."""
+    """What a run changed as a whole.
+
+    Each list holds its largest few entries, and `left_out` counts the rest by the list's name.
+    """
 
     files: list[FileChange] = field(default_factory=list)
     added: int = 0  # lines, in all files
@@ -226,13 +248,13 @@ class Summary:
     failing: list[str] = field(default_factory=list)  # tests, at best
     left_out: dict[str, int] = field(default_factory=dict)
     folder: str = ""  # the run's, from the repository's root
-    recipe: str | None = (
-        None  # what loads the run's recipe from that folder of a clone, if anything does
-    )
+    recipe: str | None = None  # what loads the recipe from that folder of a clone, if anything
 
 
 @dataclass(frozen=True)
 class Ended:
+    """The run has stopped. Unless its stop is final, it may yet be resumed."""
+
     stop: Stop
     reason: str
     branch: str | None = None

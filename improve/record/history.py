@@ -1,11 +1,10 @@
 """A run's state, folded from its events. The loop and every view read this and nothing else."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import Ending, Progress
+from improve.decide import CUT_SHORT, Ending, Progress
 from improve.recipe.schema import Recipe
 from improve.recipe.task import Task, TaskRecipe, stored_recipe
 from improve.record.events import (
@@ -34,45 +33,50 @@ class Usage:
     output_tokens: int | None = 0
 
     def plus(self, call: Spent) -> "Usage":
-        if (
-            call.cost_usd == 0 and not call.input_tokens
-        ):  # a fixer, or a call that never reached a model
+        if call.cost_usd == 0 and not call.input_tokens:  # it never reached a model
             return replace(self, calls=self.calls + 1)
         return total([self, Usage(1, call.cost_usd, call.input_tokens, call.output_tokens)])
 
 
 def total(parts: Iterable[Usage]) -> Usage:
-    columns = zip(*map(astuple, [Usage(), *parts]), strict=True)
-    sums: list[Any] = [None if None in column else round(sum(column), 6) for column in columns]
-    return Usage(*sums)
+    rows = [astuple(part) for part in [Usage(), *parts]]
+    return Usage(*map(_sum, zip(*rows, strict=True)))
+
+
+def _sum(amounts: tuple[Any, ...]) -> Any:
+    return None if None in amounts else round(sum(amounts), 6)
 
 
 def cost_by_role(usage: Mapping[str, Usage]) -> dict[str, float | None]:
-    roles = {name: name.partition(" ")[2] or "worker" for name in usage}
-    return {
-        role: total(usage[n] for n in usage if roles[n] == role).cost_usd for role in roles.values()
-    }
+    """Add up usage whose keys are those of `History.usage`."""
+    by_role: dict[str, list[Usage]] = {}
+    for key, part in usage.items():
+        _, _, role = key.partition(" ")
+        by_role.setdefault(role or "worker", []).append(part)
+    return {role: total(parts).cost_usd for role, parts in by_role.items()}
 
 
 @dataclass
 class History:
+    """All that is known of a run. `apply` brings it up to date with each event."""
+
     started: Started
-    recipe: Recipe
+    recipe: Recipe  # with the limits of the latest resume
     log: str
-    iterations: list[Iteration] = field(default_factory=list)
+    iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
     keeps: list[Iteration] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
-    calling: dict[int | None, Calling] = field(default_factory=dict)  # by attempt, as is the next
-    waiting: dict[int, Proposed] = field(default_factory=dict)
+    calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
+    waiting: dict[int, Proposed] = field(default_factory=dict)  # for a verdict, by attempt
     confirmed: Confirmed | None = None
-    retired: dict[int, Ending] = field(default_factory=dict)
+    retired: dict[int, Ending] = field(default_factory=dict)  # by the worker's index
     spent: float = 0
-    usage: dict[str, Usage] = field(default_factory=dict)
-    unpriced: int = 0  # worker calls whose cost is unknown
-    held: int = 0
-    resumed_at: int = 0
-    forgiven: int = 0
+    usage: dict[str, Usage] = field(default_factory=dict)  # by "claude" or "claude judge"
+    unpriced: int = 0  # calls whose cost is unknown
+    held: int = 0  # attempts that the next one builds on
+    resumed_at: int = 0  # the number of the first iteration since the latest resume
+    attempts_before_retry: int = 0  # these no longer count toward the last worker's stall
     elapsed: float = 0
     ended: Ended | None = None
 
@@ -95,44 +99,52 @@ class History:
             case Proposed():
                 self.waiting[event.iteration] = event
             case Iteration():
-                self.iterations.append(event)
-                self.keeps += [event] if event.verdict == "keep" else []
-                self.held = self.held + (event.verdict == "hold") if event.tip else 0
-                self.waiting.pop(event.launched or event.iteration, None)
+                self._add_row(event)
             case Retired():
-                self.retired[event.rung] = Ending(event.stop, event.reason)
+                self.retired[event.worker_index] = Ending(event.stop, event.reason)
             case Resumed():
                 self._resume(event)
             case Ended():
                 self.ended = event
 
+    def _add_row(self, row: Iteration) -> None:
+        self.iterations.append(row)
+        self.waiting.pop(row.launched or row.iteration, None)
+        if row.verdict == "keep":
+            self.keeps.append(row)
+        if not row.tip:
+            self.held = 0
+        elif row.verdict == "hold":
+            self.held += 1
+
     def _spend(self, event: Spent) -> None:
-        name = event.worker if event.role == "worker" else f"{event.worker} {event.role}"
+        key = event.worker if event.role == "worker" else f"{event.worker} {event.role}"
         self.calling.pop(event.attempt, None)
-        self.usage[name] = self.usage.get(name, Usage()).plus(event)
-        self.spent += event.cost_usd or 0
-        self.unpriced += event.cost_usd is None
-        if event.role == "judge" and (judged := self.waiting.get(event.attempt or 0)):
-            cost = total([Usage(cost_usd=judged.cost_usd), Usage(cost_usd=event.cost_usd)]).cost_usd
-            self.waiting[judged.iteration] = replace(judged, cost_usd=cost)
+        self.usage[key] = self.usage.get(key, Usage()).plus(event)
+        if event.cost_usd is None:
+            self.unpriced += 1
+        else:
+            self.spent += event.cost_usd
+        if event.role == "judge" and event.attempt in self.waiting:
+            judged = self.waiting[event.attempt]
+            cost = _sum((judged.cost_usd, event.cost_usd))
+            self.waiting[event.attempt] = replace(judged, cost_usd=cost)
 
     def _resume(self, event: Resumed) -> None:
-        if (
-            self.ended and self.ended.stop == "error"
-        ):  # the user has had the chance to mend the worker
-            self.retired = {
-                rung: ending for rung, ending in self.retired.items() if ending.stop != "error"
-            }
-            last = len(self.recipe.worker) - 1
-            if (
-                self.attempts
-                and self.attempts[-1].rung == last
-                and self.attempts[-1].outcome == "failed"
-            ):
-                self.forgiven = len(self.attempts)
+        if self.ended and self.ended.stop == "error":
+            self._retry_failed_workers()
         self.recipe = stored_recipe(self.recipe.as_data() | event.limits)
         self.log = event.log or self.log
-        self.ended, self.resumed_at = None, len(self.iterations)
+        self.ended = None
+        self.resumed_at = len(self.iterations)
+
+    def _retry_failed_workers(self) -> None:
+        """The user has had the chance to mend them."""
+        self.retired = {index: it for index, it in self.retired.items() if it.stop != "error"}
+        last_worker = len(self.recipe.worker) - 1
+        latest = self.attempts[-1] if self.attempts else None
+        if latest and latest.worker_index == last_worker and latest.outcome == "failed":
+            self.attempts_before_retry = len(self.attempts)
 
     @property
     def run(self) -> str:
@@ -144,42 +156,43 @@ class History:
 
     @property
     def goal(self) -> str:
-        return self.task.title if self.task else str(self.recipe.goal)
-
-    def variables(self, number: int) -> dict[str, str]:
-        """For a worker or a judge."""
-        task = {"IMPROVE_TASK": self.started.task} if self.started.task else {}
-        return {"IMPROVE_RUN": self.run, "IMPROVE_ITERATION": str(number)} | task
+        return self.recipe.objective
 
     @property
     def refs(self) -> str:
         return f"refs/improve/{self.run}"
 
-    def ref_of(self, attempt: Proposed) -> str:
-        return f"{self.refs}/{attempt.folder}"
-
     @property
-    def pending(self) -> Proposed | None:
-        return self.waiting[min(self.waiting)] if self.waiting else None
+    def unfinished_refs(self) -> str:
+        """Where work that became no attempt is pinned."""
+        return f"{self.refs}/unfinished"
 
     @property
     def mark(self) -> str:
-        """In the environment of every process that this run starts, and of no other."""
+        """A value in the environment of every process that this run starts, and of no other."""
         return f"{self.run}@{self.started.time}"
 
     @property
     def is_over(self) -> bool:
-        """Ended for a reason that no resume can mend."""
-        return self.ended is not None and self.ended.stop in (
-            "goal",
-            "stall",
-            "exhausted",
-            "unconfirmed",
-        )
+        """Whether it has ended for a reason that no resume can mend."""
+        final = ("goal", "stall", "exhausted", "unconfirmed")
+        return self.ended is not None and self.ended.stop in final
 
     @property
     def attempts(self) -> list[Iteration]:
         return self.iterations[1:]
+
+    @property
+    def held_attempts(self) -> list[Iteration]:
+        """The attempts that the next one builds on, the oldest first."""
+        if not self.held:
+            return []
+        return [attempt for attempt in self.attempts if attempt.verdict == "hold"][-self.held :]
+
+    @property
+    def pending(self) -> Proposed | None:
+        """The first attempt that waits for its verdict."""
+        return self.waiting[min(self.waiting)] if self.waiting else None
 
     @property
     def best(self) -> Iteration:
@@ -187,30 +200,57 @@ class History:
 
     @property
     def head(self) -> str:
-        return (self.keeps[-1].commit if self.keeps else None) or self.started.base
+        """The best commit."""
+        latest_keep = self.keeps[-1].commit if self.keeps else None
+        return latest_keep or self.started.base
 
     @property
     def tip(self) -> str:
-        """Where the next attempt starts."""
-        return (self.iterations[-1].tip if self.iterations else None) or self.head
+        """The commit that the next attempt starts from: best, or a held attempt."""
+        held_commit = self.iterations[-1].tip if self.iterations else None
+        return held_commit or self.head
 
     @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced else round(self.spent, 6)
 
+    @property
+    def budget_left(self) -> float | None:
+        if self.recipe.max_cost is None:
+            return None
+        return round(self.recipe.max_cost - self.spent, 9)
+
+    def attempts_by(self, worker_index: int) -> list[Iteration]:
+        return [attempt for attempt in self.attempts if attempt.worker_index == worker_index]
+
+    def ref_of(self, attempt: Proposed) -> str:
+        return f"{self.refs}/{attempt.folder}"
+
+    def variables(self, number: int) -> dict[str, str]:
+        """Give the environment variables that tell a worker or a judge which attempt it is at."""
+        variables = {"IMPROVE_RUN": self.run, "IMPROVE_ITERATION": str(number)}
+        if self.started.task:
+            variables["IMPROVE_TASK"] = self.started.task
+        return variables
+
     def reverted_before(self, tree: str | None) -> Iteration | None:
-        """The attempt that made the same change to the same best commit, and was judged and reverted."""
-        # A timeout may have been the machine's doing, and before a resume the user may have mended something.
-        since = self.iterations[max(self.best.iteration + 1, self.resumed_at) :]
-        same = (it for it in since if tree and it.tree == tree and it.verdict == "revert")
-        return next(
-            (it for it in same if not re.search("timed out after|was killed by", it.reason)), None
-        )
+        """Find an attempt that made the same change to the same best, and would lose again."""
+        if tree is None:
+            return None
+        # Before a resume the user may have mended something, and a timeout may not come again.
+        first = max(self.best.iteration + 1, self.resumed_at)
+        for earlier in self.iterations[first:]:
+            if earlier.tree == tree and earlier.verdict == "revert" and earlier.cause != CUT_SHORT:
+                return earlier
+        return None
 
     def value(self, iteration: Iteration) -> float | None:
+        """Give a row's value of the goal's metric."""
         return (iteration.metrics or {}).get(self.recipe.goal.metric)
 
     def progress(self, elapsed: float) -> Progress:
         best = self.value(self.best)
         assert best is not None
-        return Progress(best, self.attempts, self.retired, self.spent, elapsed, self.forgiven)
+        return Progress(
+            best, self.attempts, self.retired, self.spent, elapsed, self.attempts_before_retry
+        )

@@ -16,9 +16,11 @@ from improve import secrets
 from improve.errors import ImproveError, suggest
 from improve.files import append_whole, write_whole
 from improve.process import interrupts
+from improve.recipe.schema import Recipe
 from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started
 from improve.record.history import History
-from improve.text import one_line
+from improve.record.migration import upgraded
+from improve.text import decode, one_line
 
 STATE = ".improve"
 _FILE = "journal.jsonl"
@@ -26,7 +28,7 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 
 class Listener:
-    """Told of each event after it is stored, and of each step as it begins."""
+    """Is told of each event after it is stored, and of each step as it begins."""
 
     def event(self, event: Event, history: History) -> None:
         pass
@@ -36,13 +38,16 @@ class Listener:
 
 
 class Journal:
+    """Stores a run's events, and keeps its `history` in step with them. Threads may share it."""
+
     def __init__(self, folder: Path, history: History, stored: bytes = b"") -> None:
-        self.folder, self.history = folder, history
+        self.folder = folder
+        self.history = history
         self.listeners: Sequence[Listener] = ()
-        self.iteration = len(history.iterations)  # the one under way, until the next worker call
+        self._current = len(history.iterations)  # the iteration under way, until the next call
         self._stored = bytearray(stored)
-        self._lock = threading.RLock()  # parallel attempts write from threads
-        self._zero = time.monotonic() - history.elapsed
+        self._lock = threading.RLock()
+        self._began = time.monotonic() - history.elapsed
 
     @classmethod
     def create(cls, where: Path, started: Started) -> "Journal":
@@ -58,32 +63,32 @@ class Journal:
     def read(cls, folder: Path) -> "Journal":
         content = (folder / _FILE).read_bytes()
         stored = content[: content.rfind(b"\n") + 1]  # a crash may have cut the last line short
-        history = None
-        for number, line in enumerate(stored.splitlines(), 1):
-            try:
-                fields = json.loads(secrets.restore(line.decode()) if number == 1 else line)
-                if fields.get("version", VERSION) > VERSION:
-                    raise ImproveError(
-                        f"The run {folder.name} was written by a newer improve. Upgrade to read it."
-                    )
-                event = _adapter(fields["event"]).validate_python(fields)
-                history = history or History.begin(event)
-                history.apply(event)
-                history.elapsed = fields["elapsed"]
-            except (ValueError, KeyError, TypeError, AttributeError):
-                raise ImproveError(
-                    f"{folder / _FILE}:{number}: this line is damaged. Restore the file, or start a new run. "
-                    f"The run's commits are still under refs/improve/{folder.name}/."
-                ) from None
-        if history is None:
-            raise ImproveError(
-                f"The run {folder.name} ended before it recorded anything. Start a new one."
-            )
-        return cls(folder, history, stored)
+        return cls(folder, _fold(stored, folder), stored)
+
+    @staticmethod
+    def read_recipe(folder: Path) -> Recipe:
+        """Read the recipe that a run was started with, and none of its later events."""
+        return _fold(_first_line(folder), folder).recipe
+
+    @classmethod
+    def from_content(cls, where: Path, run: str, content: bytes) -> "Journal":
+        """Make a copy, under `where`, of a journal whose `content` came from another machine."""
+        folder = where / STATE / "runs" / run
+        return cls(folder, _fold(content, folder), content)
+
+    def content(self) -> bytes:
+        with self._lock:
+            return bytes(self._stored)
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._zero
+        """The seconds that the run has taken, over all its resumes."""
+        return time.monotonic() - self._began
+
+    @property
+    def seconds_left(self) -> float | None:
+        max_time = self.history.recipe.max_time
+        return None if max_time is None else max_time - self.elapsed
 
     def make_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -99,15 +104,41 @@ class Journal:
             self.history.apply(event)
             self.history.elapsed = elapsed
             if isinstance(event, Calling):
-                self.iteration = len(self.history.iterations)
+                self._current = len(self.history.iterations)
             for listener in self.listeners:
                 listener.event(event, self.history)
+
+    def say(self, text: str) -> None:
+        """Record a note for the user."""
+        self.append(Note(one_line(secrets.redact(text), 600)))
+
+    def step(self, text: str) -> None:
+        """Show what is under way. This is not recorded."""
+        with self._lock:
+            for listener in self.listeners:
+                listener.step(text)
+
+    def attach(self, iteration: int | str, name: str, text: str) -> None:
+        """Store bulky text in a file of an iteration's folder."""
+        if text:
+            write_whole(self.folder / str(iteration) / name, secrets.redact(text))
+
+    def attachment(self, iteration: int | str, name: str) -> str:
+        try:
+            return decode((self.folder / str(iteration) / name).read_bytes())
+        except FileNotFoundError:
+            return ""
+
+    def removed_folder(self) -> Path:
+        """Name the folder for files that this iteration takes out of the user's checkout."""
+        return self.folder / str(self._current) / "removed"
 
     def _store(self, line: bytes, durable: bool) -> None:
         self.make_folder()
         descriptor = os.open(self.folder / _FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         try:
-            # Longer: a crash left part of a line. Shorter: a worker ran `git clean` in the checkout.
+            # The file is longer than we know if a crash left part of a line. It is shorter if a
+            # worker ran `git clean` in the checkout.
             intact = min(os.fstat(descriptor).st_size, len(self._stored))
             os.ftruncate(descriptor, intact)
             append_whole(descriptor, bytes(self._stored[intact:]) + line)
@@ -117,48 +148,72 @@ class Journal:
             os.close(descriptor)
         self._stored += line
 
-    def say(self, text: str) -> None:
-        self.append(Note(one_line(secrets.redact(text), 600)))
-
-    def step(self, text: str) -> None:
-        with self._lock:
-            for listener in self.listeners:
-                listener.step(text)
-
-    def copy_with(self, attachments: Sequence[str]) -> dict[str, bytes]:
-        """The files from which `read` makes an equal journal elsewhere."""
-        paths = {name: self.folder / name for name in attachments}
-        with self._lock:
-            return {_FILE: bytes(self._stored)} | {
-                name: it.read_bytes() for name, it in paths.items() if it.exists()
-            }
-
-    def removed_folder(self) -> Path:
-        """For files that the current iteration takes out of the checkout, and that no commit holds."""
-        return self.folder / str(self.iteration) / "removed"
-
-    def attach(self, iteration: int | str, name: str, text: str) -> None:
-        if text:
-            write_whole(self.folder / str(iteration) / name, secrets.redact(text))
-
-    def attachment(self, iteration: int | str, name: str) -> str:
-        try:
-            return (self.folder / str(iteration) / name).read_text(
-                encoding="utf-8", errors="replace"
-            )
-        except FileNotFoundError:
-            return ""
-
 
 def started_in(folder: Path) -> Path:
-    """Where the run whose journal is in `folder` was started."""
+    """Give the folder in which a run was started, from that of its journal."""
     return folder.parents[2]
 
 
 def state_folder(where: Path) -> Path:
-    if not (ignore := where / STATE / ".gitignore").exists():
+    """Give our folder under `where`, which git is told to ignore."""
+    ignore = where / STATE / ".gitignore"
+    if not ignore.exists():
         write_whole(ignore, "*\n")
     return ignore.parent
+
+
+def runs(where: Path, pattern: str = "*") -> list[Path]:
+    """List the runs started in `where`, or else in the nearest folder above it; oldest first."""
+    for place in (where, *where.parents):
+        journals = (place / STATE / "runs").glob(f"{pattern}/{_FILE}")
+        folders = [path.parent for path in journals if path.stat().st_size]
+        if folders or (place / ".git").exists():
+            return sorted(folders, key=_started_at)
+    return []
+
+
+def find_run(where: Path, run: str | None) -> Path:
+    """Find a run's folder by its id or its branch. Without either, find the latest."""
+    folders = {folder.name: folder for folder in runs(where)}
+    if not folders:
+        raise ImproveError(
+            "No run was started in this folder. Start one with `improve run RECIPE`."
+        )
+    if run is None:
+        return list(folders.values())[-1]
+    name = run.removeprefix("improve/")
+    if name not in folders:
+        raise ImproveError(f"There is no run '{run}' here. {suggest(name, list(folders)[-20:])}")
+    return folders[name]
+
+
+def _fold(content: bytes, folder: Path) -> History:
+    history = None
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            text = decode(line, strict=True)
+            if number == 1:
+                text = secrets.restore(text)  # the recipe's commands may have held a key
+            fields = json.loads(text)
+            if fields.get("version", VERSION) > VERSION:
+                raise ImproveError(
+                    f"The run {folder.name} was written by a newer improve. Upgrade to read it."
+                )
+            event = _adapter(fields["event"]).validate_python(upgraded(fields))
+            history = history or History.begin(event)
+            history.apply(event)
+            history.elapsed = fields["elapsed"]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise ImproveError(
+                f"{folder / _FILE}:{number}: this line is damaged. "
+                "Restore the file, or start a new run. "
+                f"The run's commits are still under refs/improve/{folder.name}/."
+            ) from None
+    if history is None:
+        raise ImproveError(
+            f"The run {folder.name} ended before it recorded anything. Start a new one."
+        )
+    return history
 
 
 @cache
@@ -166,34 +221,13 @@ def _adapter(kind: str) -> "TypeAdapter[Any]":
     return TypeAdapter(_KINDS[kind])
 
 
+def _first_line(folder: Path) -> bytes:
+    with (folder / _FILE).open("rb") as file:
+        return file.readline()
+
+
 def _started_at(folder: Path) -> float:
     try:
-        with (folder / _FILE).open("rb") as file:
-            return float(json.loads(file.readline())["time"])
+        return float(json.loads(_first_line(folder))["time"])
     except (ValueError, KeyError, TypeError):
         return (folder / _FILE).stat().st_mtime
-
-
-def runs(where: Path, pattern: str = "*") -> list[Path]:
-    """The folders of the runs started in `where`, or else in the nearest folder above it; oldest first."""
-    for folder in (where, *where.parents):
-        journals = [
-            path
-            for path in (folder / STATE / "runs").glob(f"{pattern}/{_FILE}")
-            if path.stat().st_size
-        ]
-        if journals or (folder / ".git").exists():
-            return sorted((path.parent for path in journals), key=_started_at)
-    return []
-
-
-def find_run(where: Path, run: str | None) -> Path:
-    if not (folders := {folder.name: folder for folder in runs(where)}):
-        raise ImproveError(
-            "No run was started in this folder. Start one with `improve run RECIPE`."
-        )
-    if run is None:
-        return list(folders.values())[-1]
-    if (name := run.removeprefix("improve/")) not in folders:
-        raise ImproveError(f"There is no run '{run}' here. {suggest(name, list(folders)[-20:])}")
-    return folders[name]

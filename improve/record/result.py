@@ -12,11 +12,13 @@ from improve.text import plain
 
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
-_PRIVATE = ("rung", "target", "tip", "tree")  # fields of an iteration that only the loop needs
+_PRIVATE = ("rung", "target", "tip", "tree", "cause")  # fields of a row that only we need
 
 
 @dataclass(frozen=True)
 class Run:
+    """The record of a run: its result, its best commit, and a row for each iteration."""
+
     run: str
     result: Result
     stop: Stop
@@ -35,19 +37,18 @@ class Run:
     cost_by_role: dict[str, float | None] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        iterations = [
-            {name: value for name, value in asdict(it).items() if name not in _PRIVATE}
-            | {"metrics": as_json(it.metrics)}
-            for it in self.iterations
-        ]
-        replaced: dict[str, Any] = {
-            "baseline": as_json(self.baseline),
-            "best": as_json(self.best),
-            "iterations": iterations,
-        }
-        replaced["usage"] = {worker: vars(usage) for worker, usage in self.usage.items()}
-        return {"version": self.version} | vars(self) | replaced
+        """Give what `--json` prints."""
+        fields: dict[str, Any] = {"version": self.version} | vars(self)
+        fields["baseline"] = as_json(self.baseline)
+        fields["best"] = as_json(self.best)
+        fields["iterations"] = [_row_as_json(row) for row in self.iterations]
+        fields["usage"] = {worker: asdict(usage) for worker, usage in self.usage.items()}
+        return fields
+
+
+def _row_as_json(row: Iteration) -> dict[str, Any]:
+    fields = {name: value for name, value in asdict(row).items() if name not in _PRIVATE}
+    return fields | {"metrics": as_json(row.metrics)}
 
 
 def as_json(metrics: Mapping[str, float] | None) -> dict[str, float] | None:

@@ -1,1 +1,4 @@
-"""A run from start to end: its loop, its attempts and what is kept of them."""
+"""A run from start to end. Read start.py, then session.py, then loop.py.
+
+The package is not called `run`, because that is the name of the public function `improve.run`.
+"""

@@ -1,7 +1,7 @@
-"""A run whose worker calls us: an agent edits the checkout, and asks for a decision on each change.
+"""A run that an agent drives through MCP: it edits the checkout, and asks for each decision.
 
-No process waits in between. Each decision is a short resume of an in-place run, so a conversation that is abandoned
-leaves the checkout just as the agent and the user last had it.
+No process waits in between. Each decision is a short resume of an in-place run, so a conversation
+that is abandoned leaves the checkout just as the agent and the user last had it.
 """
 
 import json
@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, ClassVar
 
 from improve import secrets
 from improve.checks.scope import scope_of
@@ -16,115 +17,134 @@ from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
-from improve.prompt.writer import Briefer
-from improve.record.events import Proposed, Retired, Saved, Spent
+from improve.prompt.writer import Prompt
+from improve.record.events import Event, Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
+from improve.runs.attempt import record_attempt
+from improve.runs.local import LocalExecutor
+from improve.runs.locks import Locks
+from improve.runs.mode import InPlace, Paused
+from improve.runs.reclaim import reclaim_checkout
 from improve.runs.turns import Turn
 from improve.text import listing, one_line
-from improve.workspace import in_place
+from improve.workers.base import Worker
+from improve.workspace import checkout
+from improve.workspace.base import OpenClean, Workspace
 from improve.workspace.generated import is_generated
 from improve.workspace.tree import Tree
 
-NAME = "mcp"
-_UNTRACKED = "guest.json"  # beside the journal, in the runs of a guest only
-FINISHED = Retired(0, "exhausted", "The agent has no more changes to offer.")
-RECIPE_KEYS = {
-    "worker": "auto",
-    "tolerate": 0,
-    "max_cost": None,
-}  # one worker, which can refactor before it asks
-_CLOSING = "Leave your edits in the files, uncommitted, and call `decide` with one line that says what you changed."
+_WORKER = "mcp"
+# The untracked paths as the agent's turn began. Only these runs have this file beside the journal.
+_UNTRACKED = "guest.json"
+_FINISHED = Retired(0, "exhausted", "The agent has no more changes to offer.")
 
 
-class Paused(Exception):
-    """It is the guest's turn."""
-
-
-def hand_over(briefer: Briefer, turn: Turn, best: Reading, is_present: bool) -> None:
-    """In place of a worker's call. The guest is absent from `improve resume`, and once it has finished."""
-    if not is_present:
-        briefer.journal.append(FINISHED)
-        return
-    briefer.brief(turn.folder, turn.slot, turn.of, best, _CLOSING)
-    raise Paused
-
-
-def is_guests(journal: Journal) -> bool:
+def is_agent_driven(journal: Journal) -> bool:
     return (journal.folder / _UNTRACKED).exists()
 
 
-def can_just_end(repository: Repository, journal: Journal) -> bool:
-    """Whether a resume without the guest has nothing to judge or confirm, and so can leave the checkout alone."""
-    history = journal.history
-    if not is_guests(journal) or not history.iterations or history.pending:
-        return False
-    return not history.recipe.goal.met(history.progress(0).best) and not in_place.was_killed(
-        repository, history.run
+class AgentDriven(InPlace):
+    """The agent is present. It begins a run, or resumes one with the `action` that it has taken."""
+
+    name = "This run"
+    alternative = "call `run`"
+    closing = (
+        "Leave your edits in the files, uncommitted, "
+        "and call `decide` with one line that says what you changed."
     )
+    # There is one worker, and it can refactor before it asks.
+    recipe_keys: ClassVar[dict[str, Any]] = {"worker": "auto", "tolerate": 0, "max_cost": None}
+
+    def __init__(self, action: str = "") -> None:
+        self._action = action
+
+    def before_resume(
+        self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
+    ) -> list[Event]:
+        locks.hold_checkout(repository)
+        _refuse_unless_waiting(repository, journal)
+        _take_change(self._action, repository, journal, own)
+        return reclaim_checkout(repository, journal, own, discard)
+
+    def remember_checkout(self, repository: Repository, journal: Journal, own: list[str]) -> None:
+        # What is untracked as the agent's turn begins is no part of its change.
+        with _open_tree(repository, journal, own) as tree:
+            scan = tree.scan()
+        write_whole(journal.folder / _UNTRACKED, json.dumps(scan.new + scan.ignored))
+
+    def executor(
+        self, journal: Journal, workspace: Workspace, open_clean: OpenClean
+    ) -> LocalExecutor:
+        return _WaitsForAgent(journal, workspace, open_clean)
+
+
+class AgentGone(InPlace):
+    """The agent has finished, or a person resumes its run. All that is left is to end it."""
+
+    def before_resume(
+        self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
+    ) -> list[Event]:
+        if _has_nothing_to_measure(repository, journal):
+            return [_FINISHED]  # the checkout can be left alone
+        return super().before_resume(repository, journal, own, locks, discard)
+
+    def executor(
+        self, journal: Journal, workspace: Workspace, open_clean: OpenClean
+    ) -> LocalExecutor:
+        return _WithoutAgent(journal, workspace, open_clean)
+
+
+class _WithoutAgent(LocalExecutor):
+    """Evaluates as usual, but has no worker to call."""
+
+    def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        self.journal.append(_FINISHED)
+        return None
+
+    def _create_workers(self) -> list[Worker]:
+        return []
+
+
+class _WaitsForAgent(_WithoutAgent):
+    """In place of calling a worker, it stores the prompt and pauses the run."""
+
+    def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        self.journal.attach(turn.folder, "prompt.md", prompt.text)
+        raise Paused
+
+
+def _has_nothing_to_measure(repository: Repository, journal: Journal) -> bool:
+    history = journal.history
+    if not history.iterations or history.pending:
+        return False
+    needs_confirming = history.recipe.goal.met(history.progress(0).best)
+    return not needs_confirming and not checkout.was_killed(repository, history.run)
 
 
 @contextmanager
-def _checkout(repository: Repository, journal: Journal, own: list[str]) -> Iterator[Tree]:
+def _open_tree(repository: Repository, journal: Journal, own: list[str]) -> Iterator[Tree]:
     history = journal.history
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
-        tree = in_place.checkout_tree(
-            repository, index, history.mark, history.head, journal.removed_folder
-        )
+        removed = journal.removed_folder
+        tree = checkout.open_tree(repository, index, history.mark, history.head, removed)
         tree.foreign.update(own)
         yield tree
 
 
-def note_untracked(repository: Repository, journal: Journal, own: list[str]) -> None:
-    """What is untracked as the guest's turn begins is no part of its change."""
-    with _checkout(repository, journal, own) as tree:
-        scan = tree.scan()
-    write_whole(journal.folder / _UNTRACKED, json.dumps(scan.new + scan.ignored))
-
-
-def take_change(action: str, repository: Repository, journal: Journal, own: list[str]) -> None:
-    """Make the checkout's changes the run's next attempt. A refusal leaves them where they are."""
-    history, number = journal.history, len(journal.history.iterations)
-    _refuse_unless_waiting(repository, journal)
-    action = one_line(secrets.redact(action), 200) or "Attempt"
-    with _checkout(repository, journal, own) as tree:
-        commit = _snapshot(tree, journal, f"{for_commit(action)}\n")
-        if commit == history.head:
-            if history.pending:  # its decision was cut short, and is asked for again
-                return
-            raise ImproveError(
-                "Nothing has changed since the last decision. Edit the files first, or call `finish`."
-            )
-        unfinished = f"{history.refs}/unfinished"
-        if history.pending:
-            journal.append(
-                Saved(
-                    number,
-                    repository.pin(unfinished, history.pending.commit),
-                    "another replaced it",
-                )
-            )
-        if staged := repository.save_index(unfinished):
-            journal.append(Saved(number, staged, "it was staged, and differed from the files"))
-        repository.set_refs({f"{history.refs}/{number}": commit})
-        journal.append(Spent(NAME, None))
-        journal.append(Proposed(number, 0, NAME, action, history.head, commit, seconds=0))
-        tree.switch(history.head)
-        in_place.share_index(tree)
-
-
 def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
     history = journal.history
-    if not is_guests(journal):
+    if not is_agent_driven(journal):
         raise ImproveError(
             f"The run {history.run} has a worker of its own. Call `begin` for one that you drive."
         )
     if history.ended and history.ended.stop not in ("interrupted", "error"):
         raise ImproveError(
-            f"The run has ended. {history.ended.reason} Your edits are untouched; `begin` starts anew."
+            f"The run has ended. {history.ended.reason} "
+            "Your edits are untouched; `begin` starts anew."
         )
-    if in_place.was_killed(repository, history.run):
+    if checkout.was_killed(repository, history.run):
         raise ImproveError(
             "The last decision was killed midway. `improve resume --discard` settles it."
         )
@@ -132,37 +152,66 @@ def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
         raise ImproveError(
             "This run was cut short before its baseline. Call `begin` for a new one."
         )
-    if (repository.resolve("HEAD"), repository.branch()) != (
-        history.head,
-        history.started.base_branch,
-    ):
+    if not checkout.is_at(repository, history.started.base_branch, history.head):
         raise ImproveError(
-            f"HEAD has moved from {history.head[:12]}, and a change is judged before it is committed. "
+            f"HEAD has moved from {history.head[:12]}, "
+            "and a change is judged before it is committed. "
             "Go back there with your edits uncommitted, or call `begin` for a new run."
         )
 
 
+def _take_change(action: str, repository: Repository, journal: Journal, own: list[str]) -> None:
+    """Make the checkout's changes the run's next attempt. A refusal leaves them where they are."""
+    history = journal.history
+    number = len(history.iterations)
+    action = one_line(secrets.redact(action), 200) or "Attempt"
+    with _open_tree(repository, journal, own) as tree:
+        commit = _snapshot(tree, journal, f"{for_commit(action)}\n")
+        if commit == history.head:
+            if history.pending:  # its decision was cut short, and is asked for again
+                return
+            raise ImproveError(
+                "Nothing has changed since the last decision. "
+                "Edit the files first, or call `finish`."
+            )
+
+        if history.pending:
+            replaced = repository.pin(history.unfinished_refs, history.pending.commit)
+            journal.append(Saved(number, replaced, "another replaced it"))
+        if staged := repository.save_index(history.unfinished_refs):
+            journal.append(Saved(number, staged, "it was staged, and differed from the files"))
+        journal.append(Spent(_WORKER, None))
+        attempt = Proposed(number, 0, _WORKER, action, history.head, commit, seconds=0)
+        record_attempt(attempt, journal, repository)
+        tree.switch(history.head)
+        checkout.share_index(tree)
+
+
 def _snapshot(tree: Tree, journal: Journal, message: str) -> str:
+    """Commit what has changed in the checkout since the agent's turn began."""
+    path = journal.folder / _UNTRACKED
     try:
-        tree.foreign.update(json.loads((journal.folder / _UNTRACKED).read_bytes()))
+        tree.foreign.update(json.loads(path.read_bytes()))
     except ValueError:
-        raise ImproveError(
-            f"{journal.folder / _UNTRACKED} is damaged. Call `begin` for a new run."
-        ) from None
-    scope, scan = (
-        scope_of(tree.repository.prefix, journal.history.recipe, journal.history.started),
-        tree.scan(),
-    )
+        raise ImproveError(f"{path} is damaged. Call `begin` for a new run.") from None
+
+    scan = tree.scan()
     tree.foreign.update(filter(is_generated, scan.new + scan.ignored))
-    scan.new, hidden = (
-        [path for path in paths if not is_generated(path)] for paths in (scan.new, scan.ignored)
-    )
-    # These may be the user's own work, which no revert should take away. Left in place, they would be measured.
-    if stray := hidden + [path for path in scan.tracked + scan.new if not scope.allows(path)]:
+    scan.new = [new for new in scan.new if not is_generated(new)]
+    history = journal.history
+    scope = scope_of(tree.repository.prefix, history.recipe, history.started)
+    # These may be the user's own work, which no revert should take away. Left in place, they would
+    # be measured.
+    forbidden = [ignored for ignored in scan.ignored if not is_generated(ignored)]
+    forbidden += [changed for changed in scan.tracked if scope.objection(changed)]
+    forbidden += [new for new in scan.new if scope.objection(new, is_new=True)]
+    if forbidden:
         raise ImproveError(
-            f"Nothing was judged or touched: {listing(stray, 8)} may not be changed in this run, or git ignores it. "
-            "Undo that if you did it, and call `decide` again. If you did not, ask the user."
+            f"Nothing was judged or touched: {listing(forbidden, 8)} may not be changed in this "
+            "run, or git ignores it. Undo that if you did it, and call `decide` again. "
+            "If you did not, ask the user."
         )
+
     scan.ignored = []
     tree.spare_empty_folders()
     return tree.snapshot(scan, message, lambda _: True)

@@ -1,14 +1,19 @@
-"""The first half of an iteration: one worker call, saved as a commit."""
+"""Making an attempt: one call of a worker, saved as a commit."""
 
 import time
 
 from improve import secrets
+from improve.checks.scope import Scope
 from improve.files import write_whole
+from improve.git.repository import Repository
 from improve.measure.reading import Reading
-from improve.prompt.writer import Briefer
-from improve.record.events import Proposed, Retired, Saved
+from improve.process import OutOfTime
+from improve.prompt.writer import Prompt
+from improve.record.events import Proposed, Retired
+from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.turns import Turn
+from improve.runs.unfinished import RUN_ENDED, abandon_edit
 from improve.text import listing, one_line
 from improve.workers.base import (
     Busy,
@@ -21,147 +26,158 @@ from improve.workers.base import (
     Worker,
 )
 from improve.workers.calling import Caller
+from improve.workspace.base import Workspace
 
 
-class Proposer:
-    """For one turn."""
+def record_attempt(attempt: Proposed, journal: Journal, repository: Repository) -> None:
+    """Give an attempt its ref and its event. From then on, a crash cannot lose it."""
+    repository.set_refs({journal.history.ref_of(attempt): attempt.commit})
+    journal.append(attempt)
 
-    def __init__(self, worker: Worker, briefer: Briefer, turn: Turn) -> None:
-        self.worker, self.briefer, self.turn = worker, briefer, turn
-        self.journal, self.history, self.workspace = (
-            briefer.journal,
-            briefer.journal.history,
-            briefer.workspace,
-        )
+
+class AttemptMaker:
+    """Calls a worker for one turn, and turns its edits into an attempt."""
+
+    def __init__(
+        self, worker: Worker, turn: Turn, workspace: Workspace, scope: Scope, journal: Journal
+    ) -> None:
+        self.worker = worker
+        self.turn = turn
+        self.workspace = workspace
+        self.scope = scope
+        self.journal = journal
+        self.history = journal.history
         self._caller = Caller(
-            worker, "worker", turn.rung, self.journal.append, self.journal.step, turn.number
+            worker, "worker", turn.worker_index, journal.append, journal.step, turn.number
         )
-        self._target: str | None = None  # what the prompt aimed at
 
-    def propose(self, best: Reading) -> Proposed | None:
-        """None when the worker made no attempt, and the loop should look again at who is next."""
-        history, began = self.history, time.monotonic()
+    def make(self, prompt: Prompt, best: Reading) -> Proposed | None:
+        """Return the attempt, or None if the worker made none."""
+        began = time.monotonic()
         try:
-            if history.started.offer and not history.attempts:
-                proposed = self._offered(history.started.offer)
-            elif work := self._call_until_free(best):
-                proposed = self._saved(work, began)
-            else:
-                return None
+            work = self._call_worker(prompt, best)
         except (Exhausted, Unavailable) as why:
-            self._retire(why)
+            self._retire_worker(why)
             return None
-        self.workspace.repository.set_refs({history.ref_of(proposed): proposed.commit})
-        self.journal.append(proposed)
-        return proposed
+        except OutOfTime:
+            if self.turn.is_parallel:  # the rest of the round may yet be settled in this workspace
+                abandon_edit(self.workspace, self.journal, self.turn.number, RUN_ENDED)
+            raise
+        if work is None:
+            return None
+        attempt = self._snapshot(work, prompt, began)
+        record_attempt(attempt, self.journal, self.workspace.repository)
+        return attempt
 
-    def _offered(self, commit: str) -> Proposed:
-        head = self.history.head
-        attempt = self.workspace.repository.commit(f"{commit}^{{tree}}", head, "Offered work\n")
-        return Proposed(
-            1, self.turn.rung, "offer", f"The work in {commit[:12]}", head, attempt, 0, cost_usd=0
-        )
-
-    def _saved(self, work: Work, began: float) -> Proposed:
-        workspace, repository, start = self.workspace, self.workspace.repository, self.history.tip
-        action = one_line(secrets.redact(work.action), 200)
-        keep = self.briefer.scope.allows if work.trim_to_scope else None
-        snapshot = workspace.snapshot(f"{for_commit(action) or 'Attempt'}\n", keep)
-        if not action:
-            paths = [change.path for change in repository.changes(start, snapshot.commit)]
-            action = secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
-        self.journal.attach(self.turn.folder, "worker.txt", work.output)
-        failure = work.crash or (work.complaint if snapshot.commit == start else None)
-        will_be_judged = snapshot.commit != start and not (failure or snapshot.refusal)
-        return Proposed(
-            iteration=self.turn.number,
-            rung=self.turn.rung,
-            worker=self.worker.name,
-            action=action,
-            start=start,
-            commit=snapshot.commit,
-            seconds=time.monotonic() - began,
-            cost_usd=self._caller.usage.cost_usd,
-            target=work.target or self._target,
-            tree=repository.tree_of(snapshot.commit) if will_be_judged else None,
-            failure=failure and " ".join(filter(None, [failure, workspace.left_out(failure)])),
-            refusal=snapshot.refusal,
-            notes=work.notes + snapshot.notes,
-            parallel=self.turn.of > 1,
-        )
-
-    def _call_until_free(self, best: Reading) -> Work | None:
-        journal, number = self.journal, self.turn.number
-        while (budget := self._budget()) is None or budget > 0:
-            together = f"Attempts {number - self.turn.slot} to {number - self.turn.slot + self.turn.of - 1}"
-            journal.step(
-                f"{together if self.turn.of > 1 else f'Attempt {number}'}: {self.worker.name} is working"
-            )
+    def _call_worker(self, prompt: Prompt, best: Reading) -> Work | None:
+        """Call the worker, and again for as long as it is busy. None once the money is spent."""
+        while True:
+            budget = self._budget_left()
+            if budget is not None and budget <= 0:
+                return None
+            self.journal.step(f"{self._attempts_under_way()}: {self.worker.name} is working")
             try:
-                job = self._job(best, budget)
+                job = self._job(prompt, best, budget)
                 with self._caller.billed(job.site):
                     return self.worker.edit(job)
             except NoAttempt as why:
-                if saved := self.workspace.abandon_edit(f"{self.history.refs}/unfinished"):
-                    journal.append(Saved(number, saved, "the worker's call broke off"))
+                number = self.turn.number
+                abandon_edit(self.workspace, self.journal, number, "the worker's call broke off")
                 if not isinstance(why, Busy):
                     raise
                 self._caller.wait(why, self.workspace.shell)
-        return None
 
-    def _budget(self) -> float | None:
-        return None if self.turn.budget is None else round(self.turn.budget - self._caller.spent, 9)
+    def _budget_left(self) -> float | None:
+        if self.turn.budget is None:
+            return None
+        return round(self.turn.budget - self._caller.spent, 9)
 
-    def _job(self, best: Reading, budget: float | None) -> Job:
-        history, workspace, turn = self.history, self.workspace, self.turn
-        prompt_file, spec = workspace.scratch / "prompt.md", history.recipe.worker[turn.rung]
-        site = workspace.begin_edit(history.tip)
-        if not spec.is_fixer:
-            text, self._target = self.briefer.brief(
-                turn.folder, turn.slot, turn.of, best, bare=spec.command is not None
-            )
-            write_whole(prompt_file, text)
-        variables = history.variables(turn.number) | (
-            {} if budget is None else {"IMPROVE_MAX_COST": str(budget)}
-        )
+    def _attempts_under_way(self) -> str:
+        turn = self.turn
+        if not turn.is_parallel:
+            return f"Attempt {turn.number}"
+        first = turn.number - turn.slot
+        return f"Attempts {first} to {first + turn.width - 1}"
+
+    def _job(self, prompt: Prompt, best: Reading, budget: float | None) -> Job:
+        workspace = self.workspace
+        site = workspace.begin_edit(self.history.tip)
+        prompt_file = workspace.scratch / "prompt.md"
+        if prompt.text:
+            self.journal.attach(self.turn.folder, "prompt.md", prompt.text)
+            write_whole(prompt_file, prompt.text)
+
+        variables = self.history.variables(self.turn.number)
+        variables["IMPROVE_PROMPT_FILE"] = str(prompt_file)
+        if budget is not None:
+            variables["IMPROVE_MAX_COST"] = str(budget)
         if workspace.shell.deadline is not None:
-            variables["IMPROVE_MAX_TIME"] = str(
-                max(0, int(workspace.shell.deadline - time.monotonic()))
-            )
+            seconds_left = int(workspace.shell.deadline - time.monotonic())
+            variables["IMPROVE_MAX_TIME"] = str(max(0, seconds_left))
+
         return Job(
-            site=site.adding(variables | {"IMPROVE_PROMPT_FILE": str(prompt_file)}),
+            site=site.adding(variables),
             untrusted=workspace.site(),
             root=workspace.tree.root,
             prompt_file=prompt_file,
-            recipe=history.recipe,
-            scope=self.briefer.scope,
-            earlier=[attempt for attempt in history.attempts if attempt.rung == turn.rung],
+            recipe=self.history.recipe,
+            scope=self.scope,
+            earlier=self.history.attempts_by(self.turn.worker_index),
             budget=budget,
             best=best,
         )
 
-    def _retire(self, why: NoAttempt) -> None:
-        history, rung, reason = (
-            self.history,
-            self.turn.rung,
-            one_line(secrets.redact(str(why)), 600),
+    def _snapshot(self, work: Work, prompt: Prompt, began: float) -> Proposed:
+        """Commit what the worker left in the workspace."""
+        start = self.history.tip
+        action = one_line(secrets.redact(work.action), 200)
+        keep = self.scope.allows if work.trim_to_scope else None
+        snapshot = self.workspace.snapshot(f"{for_commit(action) or 'Attempt'}\n", keep)
+        self.journal.attach(self.turn.folder, "worker.txt", work.output)
+
+        changed = snapshot.commit != start
+        failure = work.crash or (None if changed else work.complaint)
+        if failure and (hint := self.workspace.left_out(failure)):
+            failure = f"{failure} {hint}"
+        will_be_measured = changed and not failure and not snapshot.refusal
+        return Proposed(
+            iteration=self.turn.number,
+            rung=self.turn.worker_index,
+            worker=self.worker.name,
+            action=action or self._describe_change(start, snapshot.commit),
+            start=start,
+            commit=snapshot.commit,
+            seconds=time.monotonic() - began,
+            cost_usd=self._caller.usage.cost_usd,
+            target=work.target or prompt.target,
+            tree=self.workspace.repository.tree_of(snapshot.commit) if will_be_measured else None,
+            failure=failure,
+            refusal=snapshot.refusal,
+            notes=work.notes + snapshot.notes,
+            parallel=self.turn.is_parallel,
+            divisible=work.divisible,
         )
-        # `auto` promises no agent. After another worker has had its turn, finding none is no error.
-        others_ran = history.attempts or any(
-            ending.stop == "exhausted" for ending in history.retired.values()
-        )
-        optional = (
-            isinstance(why, NotInstalled)
-            and history.recipe.worker[rung].use == "auto"
-            and rung
-            and others_ran
-        )
-        optional = optional and not any(
-            ending.stop == "error" for ending in history.retired.values()
-        )
-        if isinstance(why, Exhausted) or optional:
-            self.journal.append(
-                Retired(rung, "exhausted", "The rest needs an agent. " * bool(optional) + reason)
-            )
+
+    def _describe_change(self, start: str, commit: str) -> str:
+        paths = [change.path for change in self.workspace.repository.changes(start, commit)]
+        return secrets.redact(f"Change {listing(paths)}") if paths else "(no change)"
+
+    def _retire_worker(self, why: NoAttempt) -> None:
+        """Record that this worker is not to be called again."""
+        index = self.turn.worker_index
+        reason = one_line(secrets.redact(str(why)), 600)
+        if isinstance(why, Exhausted):
+            event = Retired(index, "exhausted", reason)
+        elif isinstance(why, NotInstalled) and self._agent_is_optional():
+            event = Retired(index, "exhausted", f"The rest needs an agent. {reason}")
         else:
-            self.journal.append(Retired(rung, "error", f"The worker was the cause. {reason}"))
+            event = Retired(index, "error", f"The worker was the cause. {reason}")
+        self.journal.append(event)
+
+    def _agent_is_optional(self) -> bool:
+        """`auto` promises no agent. After another worker has had its turn, none is no error."""
+        if self.turn.worker.use != "auto" or self.turn.worker_index == 0:
+            return False
+        stops = {ending.stop for ending in self.history.retired.values()}
+        another_worked = bool(self.history.attempts) or "exhausted" in stops
+        return another_worked and "error" not in stops

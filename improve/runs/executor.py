@@ -1,163 +1,88 @@
-"""A place where attempts are made and evaluated. All that goes in or comes out can be sent to another machine."""
+"""What the loop needs of the place where attempts are made and evaluated.
 
-import time
-from dataclasses import replace
+local.py does it on this machine, and cluster/ on another. So all that goes in or comes out can be
+sent over a network.
+"""
+
 from typing import Protocol
 
-from improve.checks.scope import scope_of
 from improve.decide import Decision
-from improve.evaluate import Evaluation, Evidence
-from improve.evaluate.evaluator import Fresh
-from improve.evaluate.task import evaluator_for
-from improve.judge import Judge
-from improve.judge.choice import refuse_without_a_judge
+from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.reading import Reading
-from improve.process import OutOfTime
-from improve.prompt.writer import Briefer
-from improve.record.events import Proposed, Saved
+from improve.project.facts import Project
+from improve.prompt.writer import Prompt
+from improve.record.events import Proposed
 from improve.record.history import History
-from improve.record.journal import Journal
-from improve.runs import agent_driven
-from improve.runs.attempt import Proposer
 from improve.runs.turns import Turn
-from improve.workers import worker_for
-from improve.workspace.base import Workspace
 
 
-class Station(Protocol):
-    def vet(self) -> None:
-        """Refuse a run that cannot work here, and say what the user should know before it starts."""
+class MeasuresCommits(Protocol):
+    """The methods of an `Evaluator` that concern no attempt."""
 
     def baseline(self, commit: str) -> Evidence: ...
-
-    def propose(self, turn: Turn, best: Reading) -> Proposed | None: ...
-
-    def assess(self, attempt: Proposed, best: Evidence) -> Evaluation: ...
-
     def measure_whole(self, commit: str, best: Evidence) -> Evidence: ...
-
     def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]: ...
 
-    def keep(self, commit: str) -> None: ...
 
-    def revert(self, commit: str) -> None: ...
+class FollowsVerdicts(Protocol):
+    """The methods of a `Workspace` that a verdict calls."""
 
     def check_undisturbed(self) -> None: ...
+    def keep(self, commit: str) -> None: ...
+    def revert(self, commit: str) -> None: ...
 
 
-class LocalStation:
-    def __init__(
-        self, journal: Journal, workspace: Workspace, fresh: Fresh, with_guest: bool = False
-    ) -> None:
-        history = journal.history
-        self.journal, self.workspace, self._with_guest = journal, workspace, with_guest
-        self._scope = scope_of(workspace.repository.prefix, history.recipe, history.started)
-        self._env, self._judge = workspace.site(trusted=True).env, Judge(journal)
-        self._workers = (
-            []
-            if agent_driven.is_guests(journal)
-            else [worker_for(it, self._env) for it in history.recipe.worker]
-        )
-        self.evaluator = evaluator_for(history.recipe)(
-            history.recipe, workspace, self._scope, journal.step, fresh, self._judge
-        )
+class Executor(Protocol):
+    """Makes and evaluates attempts in one workspace, on this machine or on a cluster."""
 
-    def vet(self) -> None:
-        recipe, say = self.journal.history.recipe, self.journal.say
-        refuse_without_a_judge(recipe, self._env)
-        if self.journal.history.started.narrowed and not any(
-            map(self._scope.allows, self.workspace.files)
-        ):
-            within_recipe = (
-                f" and the recipe's scope ({', '.join(recipe.scope)})" if recipe.scope else ""
-            )
-            say(
-                f"No committed file matches --scope{within_recipe}, so a worker can only add new ones."
-            )
-        for spec, worker in zip(recipe.worker, self._workers, strict=False):
-            if spec.use == "auto" and worker.name != "auto":
-                budget = (
-                    f"up to ${recipe.max_cost:.2f}"
-                    if recipe.max_cost
-                    else "without a cap; --max-cost sets one"
-                )
-                say(f"auto is {worker.name}, which may spend {budget}.")
-        if recipe.max_cost and (
-            silent := [worker.name for worker in self._workers if not worker.reports_cost]
-        ):
-            say(
-                f"The {silent[0]} worker reports no cost, so max_cost (${recipe.max_cost:.2f}) cannot be held."
-            )
+    @property
+    def evaluator(self) -> MeasuresCommits: ...
 
-    def baseline(self, commit: str) -> Evidence:
-        return self.evaluator.baseline(commit)
+    @property
+    def workspace(self) -> FollowsVerdicts: ...
 
-    def propose(self, turn: Turn, best: Reading) -> Proposed | None:
-        briefer = Briefer(self.workspace, self._scope, self.journal)
-        if not self._workers:
-            agent_driven.hand_over(briefer, turn, best, self._with_guest)
-            return None
-        try:
-            return Proposer(self._workers[turn.rung], briefer, turn).propose(best)
-        except (
-            OutOfTime
-        ):  # the workspace may yet be needed for the verdicts on the rest of the round
-            if turn.of > 1 and (
-                saved := self.workspace.abandon_edit(f"{self.journal.history.refs}/unfinished")
-            ):
-                self.journal.append(Saved(turn.number, saved, "the run ended during it"))
-            raise
+    def prepare(self) -> Project:
+        """Refuse a run that cannot work here, give the user any warnings, and read the project."""
 
-    def assess(self, attempt: Proposed, best: Evidence) -> Evaluation:
-        if decision := foregone(attempt, self.journal.history):
-            return Evaluation(decision, Evidence(attempt.commit))
-        began, self._judge.attempt = time.monotonic(), attempt
-        evaluation = self.evaluator.assess(
-            attempt.commit, best, divisible=not self._is_batch(attempt)
-        )
-        return replace(evaluation, seconds=time.monotonic() - began)
+    def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        """Have a worker make a change, and save it. None if the worker made no attempt."""
 
-    def _is_batch(self, attempt: Proposed) -> bool:
-        """A fixer halves its batch by rule. Halving it by file as well would drop good fixes along with the bad."""
-        if not self.journal.history.recipe.worker[attempt.rung].batch:
-            return False
-        from improve.workers.fixers.batch import rules_of  # which loads every fixer
-
-        return len(rules_of(attempt.target)) > 1
-
-    def measure_whole(self, commit: str, best: Evidence) -> Evidence:
-        return self.evaluator.measure_whole(commit, best)
-
-    def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
-        return self.evaluator.confirm(best, base)
-
-    def keep(self, commit: str) -> None:
-        self.workspace.keep(commit)
-
-    def revert(self, commit: str) -> None:
-        self.workspace.revert(commit)
-
-    def check_undisturbed(self) -> None:
-        self.workspace.check_undisturbed()
+    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
+        """Decide an attempt's outcome."""
 
 
-def foregone(attempt: Proposed, history: History) -> Decision | None:
+class Executors(Protocol):
+    """Opens the executors of a run, and closes them however it ends."""
+
+    def open(self) -> Executor: ...
+
+    def close(self, after_an_error: bool = False) -> None: ...
+
+
+def decided_without_measuring(attempt: Proposed, history: History) -> Evaluation | None:
+    """Evaluate an attempt that failed, changed nothing, or repeats one that was reverted."""
     if attempt.failure:
-        return Decision("failed", attempt.failure)
-    if attempt.refusal:
-        return Decision("rejected", attempt.refusal)
-    if same := history.reverted_before(attempt.tree):
+        decision = Decision("failed", attempt.failure, attempt.cause)
+    elif attempt.refusal:
+        decision = Decision("rejected", attempt.refusal)
+    elif same := history.reverted_before(attempt.tree):
+        # An attempt that had improved was reverted by a person.
         outcome = same.outcome if same.outcome and same.outcome != "improved" else "rejected"
-        return Decision(
-            outcome,
-            f"the same change as attempt {same.iteration}, so not measured again: {same.reason}",
-        )
-    return None if attempt.changed else Decision("unchanged", "the worker changed nothing")
-
-
-def tidy_after(station: Station, evaluation: Evaluation, start: str) -> None:
-    """Before any verdict. What measuring a loser left could count toward the next attempt; a winner's build stays."""
-    if evaluation.decision.outcome == "improved":
-        station.keep(evaluation.evidence.commit)
+        reason = f"the same change as attempt {same.iteration}, so not measured again"
+        decision = Decision(outcome, f"{reason}: {same.reason}", same.cause)
+    elif not attempt.changed:
+        decision = Decision("unchanged", "the worker changed nothing")
     else:
-        station.revert(start)
+        return None
+    return Evaluation(decision, Evidence(attempt.commit))
+
+
+def tidy_after(executor: Executor, evaluation: Evaluation, start: str) -> None:
+    """Make a workspace ready for its next attempt, before this one has its verdict.
+
+    What measuring a loser has built could count toward the next attempt. A winner's build stays.
+    """
+    if evaluation.decision.outcome == "improved":
+        executor.workspace.keep(evaluation.evidence.commit)
+    else:
+        executor.workspace.revert(start)

@@ -1,212 +1,111 @@
-"""Making a verdict last: the commit, the refs, the journal and the workspace, in a crash-safe order.
+"""Carrying out a verdict in the refs, the journal and the workspace, safely against a crash.
 
-The attempt's ref and files are written first, then the journal's row, which is the moment of decision. What
-follows the row can be redone from it.
+The attempt's ref and files are written first. Then comes the journal's row, which is the moment of
+decision. All that follows the row can be done again from it.
 """
 
 import shutil
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-from improve import secrets
 from improve.decide import Verdict
-from improve.evaluate import Evaluation, Evidence
+from improve.evaluate.evidence import Evaluation, Evidence
 from improve.files import remove
 from improve.git.repository import Repository
 from improve.measure.noise import interval
 from improve.measure.reading import Reading
 from improve.process import interrupts
-from improve.record.events import Confirmed, Iteration, Proposed, Saved
-from improve.record.history import History
+from improve.record.events import Confirmed, Proposed, Saved
 from improve.record.journal import Journal
-from improve.report.escape import for_commit
-from improve.runs.executor import Station
-from improve.text import difference, one_line, quantity
+from improve.runs.executor import FollowsVerdicts
+from improve.runs.kinds import PARTS
+from improve.runs.rows import attempt_row, baseline_row
 
 
-class Ledger:
-    def __init__(self, journal: Journal, repository: Repository, station: Station) -> None:
-        self.journal, self.repository, self.station = journal, repository, station
-        self._best: Evidence | None = None
+@dataclass
+class Keeper:
+    """Keeps and reverts attempts, and knows which commit is best."""
+
+    journal: Journal
+    repository: Repository
+    workspace: FollowsVerdicts
+    _best: Evidence | None = None
 
     @property
     def best(self) -> Evidence:
-        if self._best is None:
+        if self._best is None:  # the run was resumed
             self._best = Evidence.read(self.journal, self.journal.history.best.iteration)
         return self._best
 
-    def open(self, baseline: Evidence, seconds: float) -> None:
-        self._save(0, baseline, baseline.reading.output)
-        row = Iteration(
-            0, "(baseline)", "baseline", commit=baseline.commit, seconds=round(seconds, 3)
-        )
-        self.journal.append(self._with_readings(row, baseline))
+    def record_baseline(self, baseline: Evidence, seconds: float) -> None:
+        self.journal.attach(0, "output.txt", baseline.reading.output)
+        baseline.save(self.journal, 0)
+        self.journal.append(baseline_row(self.journal.history, baseline, seconds))
         self._best = baseline
-        self.station.keep(baseline.commit)
+        self.workspace.keep(baseline.commit)
         for note in baseline.notes:
             self.journal.say(note)
 
-    def patch(self, attempt: Proposed, evaluation: Evaluation) -> bytes | None:
-        """What a keep would add. None for a change that was made to an older best, and so cannot be kept."""
-        head, commit = self.journal.history.head, evaluation.evidence.commit
-        is_current = not attempt.parallel or self.repository.is_ancestor(head, commit)
-        return self.repository.patch(head, commit) if is_current else None
+    def keep(self, attempt: Proposed, evaluation: Evaluation) -> None:
+        """Commit the files that were measured on top of best, and make that commit best."""
+        self.workspace.check_undisturbed()
+        history = self.journal.history
+        before = evaluation.against or self.best.reading
+        row = attempt_row(history, attempt, evaluation, "keep", before)
+        message = PARTS[history.recipe.kind].commit_message(history, row, before)
+        tree = self.repository.tree_of(evaluation.evidence.commit)
+        commit = self.repository.commit(tree, history.head, message)
+        evidence = replace(evaluation.evidence, commit=commit)
 
-    def settle(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> None:
-        history, row = self.journal.history, self._row(attempt, evaluation, verdict)
-        waited_in = self.journal.folder / attempt.folder
-        if attempt.parallel and waited_in.is_dir():
-            shutil.copytree(waited_in, self.journal.folder / str(row.iteration), dirs_exist_ok=True)
-        if verdict == "keep":
-            self._keep(attempt, evaluation, row)
-        else:
+        with self._files_under_number(attempt, row.iteration):
+            self.journal.attach(row.iteration, "output.txt", evaluation.output)
+            evidence.save(self.journal, row.iteration)
+            if row.salvaged:
+                self._save_what_was_left_out(attempt, commit, row.iteration)
+            with interrupts.deferred():
+                self.repository.set_refs({f"{history.refs}/best": commit})
+                self.journal.append(replace(row, commit=commit))
+                self._best = evidence
+                self._ref_under_number(attempt, row.iteration, commit)
+                self.workspace.keep(commit)
+
+    def revert_or_hold(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> None:
+        """Record an attempt that is not kept, and move the workspace to the next one's start."""
+        history = self.journal.history
+        before = evaluation.against or self.best.reading
+        row = attempt_row(history, attempt, evaluation, verdict, before)
+        with self._files_under_number(attempt, row.iteration):
             if attempt.parallel:
-                self._number(attempt, row, attempt.commit)
+                self._ref_under_number(attempt, row.iteration, attempt.commit)
             self.journal.attach(row.iteration, "output.txt", evaluation.output)
             self.journal.append(row)
-            self.station.revert(history.tip)
+            self.workspace.revert(history.tip)
+
+    def record_confirmation(self, reading: Reading, holds: bool) -> None:
+        metric = self.journal.history.recipe.goal.metric
+        samples = reading.samples.get(metric, [])
+        self.journal.append(Confirmed(holds, reading.metrics.get(metric), interval(samples)))
+
+    @contextmanager
+    def _files_under_number(self, attempt: Proposed, number: int) -> Iterator[None]:
+        """Copy a parallel attempt's files to its row's folder, and remove the old at the end."""
+        waited_in = self.journal.folder / attempt.folder
+        if attempt.parallel and waited_in.is_dir():
+            shutil.copytree(waited_in, self.journal.folder / str(number), dirs_exist_ok=True)
+        yield
         if attempt.parallel:
             remove(waited_in)
 
-    def _number(self, attempt: Proposed, row: Iteration, commit: str) -> None:
-        """The row's ref takes the place of the one under which the attempt waited."""
+    def _ref_under_number(self, attempt: Proposed, number: int, commit: str) -> None:
+        """Point the row's ref at a commit, in place of the ref under which the attempt waited."""
         history = self.journal.history
-        self.repository.set_refs(
-            {history.ref_of(attempt): None, f"{history.refs}/{row.iteration}": commit}
-        )
+        refs: dict[str, str | None] = {history.ref_of(attempt): None}
+        refs[f"{history.refs}/{number}"] = commit  # the same ref, unless the attempt is parallel
+        self.repository.set_refs(refs)
 
-    def _keep(self, attempt: Proposed, evaluation: Evaluation, row: Iteration) -> None:
-        self.station.check_undisturbed()
-        history, repository, refs = self.journal.history, self.repository, self.journal.history.refs
-        tree = repository.tree_of(evaluation.evidence.commit)
-        commit = repository.commit(tree, history.head, self._message(row, evaluation))
-        evidence = replace(evaluation.evidence, commit=commit)
-        self._save(row.iteration, evidence, evaluation.output)
-        if row.salvaged:
-            rest = repository.commit(f"{attempt.commit}^{{tree}}", commit, "What was left out\n")
-            self.journal.append(
-                Saved(row.iteration, repository.pin(f"{refs}/left-out", rest), "it was left out")
-            )
-        with interrupts.deferred():
-            repository.set_refs({f"{refs}/best": commit})
-            self.journal.append(replace(row, commit=commit))
-            self._best = evidence
-            self._number(attempt, row, commit)
-            self.station.keep(commit)
-
-    def confirm(self, reading: Reading, holds: bool) -> None:
-        metric = self.journal.history.recipe.goal.metric
-        self.journal.append(
-            Confirmed(holds, reading.metrics.get(metric), interval(reading.samples.get(metric, [])))
-        )
-
-    def _row(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> Iteration:
-        history, reading = self.journal.history, evaluation.evidence.reading
-        metrics, metric = (reading.metrics or None), history.recipe.goal.metric
-        outcome, changed = evaluation.decision.outcome, attempt.changed
-        # A faulty attempt costs only itself. One more that fails to gain ends the whole held chain.
-        chain_ends = verdict == "keep" or (
-            changed and outcome in ("improved", "regressed", "unchanged")
-        )
-        held = (
-            None
-            if chain_ends or attempt.parallel or attempt.start == history.head
-            else attempt.start
-        )
-        overruled = (
-            f"a person overruled the suggested {evaluation.overruled}; "
-            if evaluation.overruled
-            else ""
-        )
-        row = Iteration(
-            iteration=len(history.iterations),
-            action=attempt.action + " (in part)" * evaluation.salvaged,
-            verdict=verdict,
-            outcome=outcome,
-            reason=overruled + one_line(secrets.redact(evaluation.decision.reason), 500),
-            overruled=evaluation.overruled,
-            commit=attempt.commit if changed else None,
-            delta=difference(
-                metrics[metric], (evaluation.against or self.best.reading).metrics[metric]
-            )
-            if metrics
-            else None,
-            worker=attempt.worker,
-            seconds=round(attempt.seconds + evaluation.seconds, 3),
-            cost_usd=history.waiting[attempt.iteration].cost_usd,  # with the judge's
-            notes=[
-                one_line(secrets.redact(note))
-                for note in attempt.notes + evaluation.evidence.notes
-                if note not in history.notes
-            ],
-            salvaged=evaluation.salvaged,
-            suspects=evaluation.suspects,
-            tree=attempt.tree,
-            judgment=evaluation.judgment,
-            launched=attempt.iteration if attempt.parallel else None,
-            overtaken=attempt.start != history.tip,
-            rung=attempt.rung,
-            target=attempt.target,
-            tip=attempt.commit if verdict == "hold" else held,
-        )
-        return self._with_readings(row, evaluation.evidence)
-
-    def _with_readings(self, row: Iteration, evidence: Evidence) -> Iteration:
-        metric = self.journal.history.recipe.goal.metric
-        return replace(
-            row,
-            metrics=evidence.reading.metrics or None,
-            interval=interval(evidence.reading.samples.get(metric, [])),
-            holdout=evidence.holdout.metrics.get(metric) if evidence.holdout else None,
-            mutants=evidence.mutants,
-        )
-
-    def _message(self, row: Iteration, evaluation: Evaluation) -> str:
-        history, before = self.journal.history, (evaluation.against or self.best.reading).metrics
-        goal = history.recipe.goal
-        if history.task:
-            return _task_message(history, history.task.title, row)
-        changes = [
-            f"{name}: {quantity(name, before[name])} → {quantity(name, value)}"
-            for name, value in sorted(
-                (row.metrics or {}).items(), key=lambda item: item[0] != goal.metric
-            )
-            if name in before and (name == goal.metric or value != before[name])
-        ]
-        holds = (
-            [it for it in history.attempts if it.verdict == "hold"][-history.held :]
-            if history.held
-            else []
-        )
-        paragraphs = [
-            for_commit(row.action, 100) or "(no description)",
-            "\n".join(changes),
-            "\n".join(f"Builds on: {for_commit(it.action, 100)}" for it in holds),
-            f"Note: {for_commit(row.reason)}" if row.overruled or row.salvaged else "",
-            "\n".join(f"Note: {for_commit(note)}" for note in row.notes),
-            f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}\nImprove-Worker: {row.worker}",
-        ]
-        return "\n\n".join(filter(None, paragraphs)) + "\n"
-
-    def _save(self, number: int, evidence: Evidence, output: str) -> None:
-        self.journal.attach(number, "output.txt", output)
-        evidence.save(self.journal, number)
-
-
-def _task_message(history: History, title: str, row: Iteration) -> str:
-    """Without the worker's words, which the next task's judge could read in the log."""
-    name, recipe = history.started.task, history.recipe
-    subject = for_commit(f"{name}: {title}" if name else title, 72)
-    paragraphs = [
-        subject,
-        for_commit(title) if subject.endswith("…") else "",
-        "\n".join(
-            f"Criterion: {for_commit(text)}" for text in recipe.criteria if one_line(text) != title
-        ),
-        "\n".join(f"Check: {for_commit(command)}" for command in recipe.commands),
-        "\n".join(
-            f"Note: {for_commit(note)}" for note in [row.reason] * bool(row.overruled) + row.notes
-        ),
-        f"Improve-Run: {history.run}\nImprove-Iteration: {row.iteration}"
-        + f"\nImprove-Task: {name}" * bool(name),
-    ]
-    return secrets.redact("\n\n".join(filter(None, paragraphs))) + "\n"
+    def _save_what_was_left_out(self, attempt: Proposed, kept: str, number: int) -> None:
+        whole = self.repository.tree_of(attempt.commit)
+        rest = self.repository.commit(whole, kept, "What was left out\n")
+        self.repository.pin(f"{self.journal.history.refs}/left-out", rest)
+        self.journal.append(Saved(number, rest, "it was left out"))

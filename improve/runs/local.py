@@ -1,73 +1,87 @@
-"""Opening a run's stations, and closing them however the run ends."""
+"""The executor that works on this machine."""
 
 import time
-from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from improve.git.repository import Repository
-from improve.process import Shell
-from improve.record.events import Saved
+from improve.checks.scope import scope_of
+from improve.evaluate.evidence import Evaluation, Evidence
+from improve.judge import Judge
+from improve.judge.choice import refuse_without_a_judge
+from improve.measure.reading import Reading
+from improve.project.facts import Project, read_project
+from improve.prompt.writer import Prompt
+from improve.record.events import Proposed
 from improve.record.journal import Journal
-from improve.runs.executor import LocalStation, Station
-from improve.workspace import folders
-from improve.workspace.base import Workspace
-from improve.workspace.in_place import InPlaceWorkspace
-from improve.workspace.separate import SeparateWorkspace, fresh_workspace
+from improve.runs.attempt import AttemptMaker
+from improve.runs.executor import decided_without_measuring
+from improve.runs.kinds import PARTS
+from improve.runs.turns import Turn
+from improve.workers import worker_for
+from improve.workers.base import Worker
+from improve.workspace.base import OpenClean, Workspace
 
 
-@dataclass
-class Stations:
-    repository: Repository
-    journal: Journal
-    own: list[str]
-    locks: list[int]
-    stack: ExitStack
-    with_guest: bool = False
-    _workspaces: list[Workspace] = field(default_factory=list)
+class LocalExecutor:
+    """Makes and evaluates attempts in one workspace on this machine."""
 
-    def open(self) -> Station:
-        history, is_first = self.journal.history, not self._workspaces
-        home = self.stack.enter_context(folders.locked_folder(history.run, self.repository.root))
-        common = (
-            self.repository,
-            history.recipe,
-            home,
-            self.stack.enter_context(self._shell()),
-            self.own,
-        )
-        if history.started.in_place:
-            workspace: Workspace = InPlaceWorkspace(
-                *common, history.run, self.journal.removed_folder
-            )
-        else:
-            workspace = SeparateWorkspace(*common)
-        self._workspaces.append(workspace)
-        workspace.byproducts = self._workspaces[0].byproducts
-        workspace.open(history.head, self.journal.say if is_first else lambda _: None)
+    def __init__(self, journal: Journal, workspace: Workspace, open_clean: OpenClean) -> None:
+        history = journal.history
+        recipe = history.recipe
+        self.journal = journal
+        self.workspace = workspace
+        self.scope = scope_of(workspace.repository.prefix, recipe, history.started)
+        self._env = workspace.site(trusted=True).env
+        self._workers = self._create_workers()
+        evaluator_class = PARTS[recipe.kind].evaluator
+        self.evaluator = evaluator_class(recipe, workspace, self.scope, journal.step, open_clean)
 
-        def fresh(commit: str) -> AbstractContextManager[Workspace]:
-            not_carried = self.own + workspace.made_in_the_checkout()
-            return fresh_workspace(
-                self.repository, history.recipe, history.run, not_carried, commit, self._shell
-            )
+    def prepare(self) -> Project:
+        refuse_without_a_judge(self.journal.history.recipe, self._env)
+        self._note_an_empty_scope()
+        self._note_what_workers_may_spend()
+        return read_project(self.workspace.tree.root, self.scope.prefix)
 
-        station = LocalStation(self.journal, workspace, fresh, self.with_guest)
-        self.stack.enter_context(closing(station.evaluator))
-        return station
+    def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        worker = self._workers[turn.worker_index]
+        maker = AttemptMaker(worker, turn, self.workspace, self.scope, self.journal)
+        return maker.make(prompt, best)
 
-    def _shell(self) -> Shell:
-        max_time = self.journal.history.recipe.max_time
-        deadline = max_time and time.monotonic() + max_time - self.journal.elapsed
-        return Shell(deadline, self.locks, self.journal.history.mark)
+    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
+        if decided := decided_without_measuring(attempt, self.journal.history):
+            return decided
+        began = time.monotonic()
+        judge = Judge(self.journal, attempt)
+        evaluation = self.evaluator.evaluate(attempt.commit, best, judge)
+        if evaluation.failed_a_guard:
+            evaluation = self.evaluator.salvage(evaluation, best, judge, attempt.divisible)
+        return replace(evaluation, seconds=time.monotonic() - began)
 
-    def close(self, in_a_hurry: bool = False) -> None:
-        """In a hurry the workspaces go at once, so that a full disk has room for the record."""
+    def _create_workers(self) -> list[Worker]:
+        return [worker_for(spec, self._env) for spec in self.journal.history.recipe.worker]
+
+    def _note_an_empty_scope(self) -> None:
         history = self.journal.history
-        for workspace in self._workspaces if history.started.in_place or not in_a_hurry else []:
-            saved = workspace.close(history.head, f"{history.refs}/unfinished")
-            if saved and history.iterations:
-                self.journal.append(
-                    Saved(len(history.iterations), saved, "the run ended during it")
-                )
-        if in_a_hurry:
-            self.stack.close()
+        if not history.started.narrowed or any(map(self.scope.allows, self.workspace.files)):
+            return
+        patterns = "--scope"
+        if history.recipe.scope:
+            patterns += f" and the recipe's scope ({', '.join(history.recipe.scope)})"
+        self.journal.say(
+            f"No committed file matches {patterns}, so a worker can only add new ones."
+        )
+
+    def _note_what_workers_may_spend(self) -> None:
+        recipe = self.journal.history.recipe
+        budget = "without a cap; --max-cost sets one"
+        if recipe.max_cost:
+            budget = f"up to ${recipe.max_cost:.2f}"
+        for spec, worker in zip(recipe.worker, self._workers, strict=False):
+            if spec.use == "auto" and worker.name != "auto":
+                self.journal.say(f"auto is {worker.name}, which may spend {budget}.")
+
+        unpriced = [worker.name for worker in self._workers if not worker.reports_cost]
+        if recipe.max_cost and unpriced:
+            self.journal.say(
+                f"The {unpriced[0]} worker reports no cost, "
+                f"so max_cost (${recipe.max_cost:.2f}) cannot be held."
+            )

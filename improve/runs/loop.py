@@ -1,105 +1,93 @@
-"""The loop: stop? → propose → evaluate → keep or revert → record."""
+"""The loop.
+
+baseline ─► stop? ─► prompt ─► worker ─► evaluate ─► keep | revert
+              ▲                                           │
+              └───────────────── journal ◄────────────────┘
+"""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from improve.decide import Decision, Ending, Verdict, next_step, verdict_for
-from improve.evaluate import Evaluation, Evidence
+from improve.decide import Ending, next_step, verdict_for
+from improve.evaluate.evidence import Evaluation
+from improve.prompt.writer import PromptWriter
 from improve.record.events import Proposed
+from improve.record.history import History
 from improve.record.journal import Journal
-from improve.runs.keep import Ledger
-from improve.runs.parallel import Crew
-from improve.runs.turns import best_first, turns
-
-Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]  # a person, shown the patch
+from improve.runs.executor import Executor
+from improve.runs.keep import Keeper
+from improve.runs.review import Review
+from improve.runs.turns import single_turn
 
 
 @dataclass
 class Loop:
+    """Makes one attempt at a time, until the goal holds or a limit is reached."""
+
     journal: Journal
-    crew: Crew
-    ledger: Ledger
-    review: Reviewer | None = None
+    prompts: PromptWriter
+    executor: Executor
+    keeper: Keeper
+    review: Review | None  # with --interactive
 
     def run(self) -> Ending:
-        history = self.journal.history
-        if not history.iterations:
-            began = time.monotonic()
-            self.ledger.open(self.crew.first.baseline(history.head), time.monotonic() - began)
+        if not self.history.iterations:
+            self.take_baseline()
+        self.settle_waiting()
         while True:
-            if history.waiting:  # they were paid for before the run was cut short
-                evaluated = self.crew.compare(history, self.ledger.best)
-            else:
-                step = next_step(history.recipe, history.progress(self.journal.elapsed))
-                if isinstance(step, Ending):
-                    return self._confirm(step) if step.stop == "goal" and history.keeps else step
-                evaluated = self.crew.attempt(
-                    turns(history, step, self.crew.jobs), history, self.ledger.best
-                )
-            for attempt in best_first(history, evaluated):
-                self._decide(*self._evaluate(attempt, evaluated.get(attempt.iteration)))
+            step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
+            if isinstance(step, Ending):
+                return self.confirm(step)
+            self.iterate(worker_index=step)
 
-    def _evaluate(self, attempt: Proposed, known: Evaluation | None) -> tuple[Proposed, Evaluation]:
-        """An attempt that another has overtaken is replayed on top of that one, unless it had lost anyway."""
-        history = self.journal.history
-        overtaken = (
-            attempt.start != history.tip
-            and attempt.changed
-            and not (attempt.failure or attempt.refusal)
-        )
-        if known and not (overtaken and known.decision.outcome == "improved"):
-            return attempt, known
-        if overtaken:
-            if (commit := self.ledger.repository.replay(attempt.commit, history.head)) is None:
-                why = "it conflicts with a change that was kept meanwhile, and may be worth making again"
-                return replace(attempt, tree=None), Evaluation(
-                    Decision("unchanged", why), Evidence(attempt.commit)
-                )
-            attempt = replace(
-                attempt,
-                commit=commit,
-                tree=None,
-                seconds=attempt.seconds + (known.seconds if known else 0),
-            )
-        return attempt, self.crew.first.assess(attempt, self.ledger.best)
+    def iterate(self, worker_index: int) -> None:
+        """Make an attempt, evaluate it, and keep or revert it."""
+        best = self.keeper.best
+        turn = single_turn(self.history, worker_index)
+        prompt = self.prompts.write(turn.worker, best.reading)
+        attempt = self.executor.attempt(turn, prompt, best.reading)  # the worker edits
+        if attempt is None:
+            return  # that worker has nothing more to try, or the money is spent
+        evaluation = self.executor.evaluate(attempt, best)  # checks, measure, guards, decide
+        self.settle(attempt, evaluation)
 
-    def _decide(self, attempt: Proposed, evaluation: Evaluation) -> None:
-        history, decision = self.journal.history, evaluation.decision
-        tolerate = history.recipe.tolerate
+    def settle(self, attempt: Proposed, evaluation: Evaluation) -> None:
+        """Give an attempt its verdict, and its row in the journal."""
         verdict = verdict_for(
-            decision.outcome, changed=attempt.changed, held=history.held, tolerate=tolerate
+            evaluation.decision.outcome,
+            changed=attempt.changed,
+            held=self.history.held,
+            tolerate=self.history.recipe.tolerate,
         )
-        if (
-            self.review
-            and attempt.changed
-            and (patch := self.ledger.patch(attempt, evaluation)) is not None
-        ):
-            chosen = self.review(attempt, patch, decision, verdict)
-            if chosen != verdict:
-                evaluation, verdict = self._overrule(evaluation, verdict, chosen)
-        self.ledger.settle(attempt, evaluation, verdict)
+        if self.review:
+            evaluation, verdict = self.review.ask(attempt, evaluation, verdict, self.keeper.best)
+        if verdict == "keep":
+            self.keeper.keep(attempt, evaluation)
+        else:
+            self.keeper.revert_or_hold(attempt, evaluation, verdict)
 
-    def _confirm(self, ending: Ending) -> Ending:
-        reading, why = self.crew.first.confirm(self.ledger.best, self.journal.history.started.base)
-        self.ledger.confirm(reading, why is None)
-        if why:
-            return Ending(
-                "unconfirmed", f"The goal was reached, but did not hold when measured again: {why}."
-            )
+    def take_baseline(self) -> None:
+        began = time.monotonic()
+        baseline = self.executor.evaluator.baseline(self.history.head)
+        self.keeper.record_baseline(baseline, seconds=time.monotonic() - began)
+
+    def settle_waiting(self) -> None:
+        """Finish an attempt that was paid for before the run was cut short."""
+        if attempt := self.history.pending:
+            self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
+
+    def confirm(self, ending: Ending) -> Ending:
+        """Before a run claims its goal, measure its work once more in a clean workspace."""
+        if ending.stop != "goal" or not self.history.keeps:
+            return ending
+        base = self.history.started.base
+        reading, problem = self.executor.evaluator.confirm(self.keeper.best, base)
+        self.keeper.record_confirmation(reading, holds=problem is None)
+        if problem:
+            reason = f"The goal was reached, but did not hold when measured again: {problem}."
+            return Ending("unconfirmed", reason)
         return ending
 
-    def _overrule(
-        self, evaluation: Evaluation, suggested: Verdict, chosen: Verdict
-    ) -> tuple[Evaluation, Verdict]:
-        if chosen == "keep":  # later attempts are compared with it, so it needs all its readings
-            evidence = self.crew.first.measure_whole(evaluation.evidence.commit, self.ledger.best)
-            if evidence.reading.error:
-                self.journal.say(
-                    f"A change with no reading cannot be kept: {evidence.reading.error}"
-                )
-                return evaluation, suggested
-            evaluation = replace(
-                evaluation, evidence=replace(evidence, notes=evaluation.evidence.notes)
-            )
-        return replace(evaluation, overruled=suggested), chosen
+    @property
+    def history(self) -> History:
+        return self.journal.history

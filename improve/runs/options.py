@@ -14,13 +14,17 @@ from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
+from improve.record.events import Started
 
 MOST_JOBS = 64
 PathLike = str | os.PathLike[str]
+_WorkerData = dict[str, Any]  # a worker's section of a recipe
 
 
 @dataclass(frozen=True)
 class Options:
+    """What the flags of a command say. None means that a flag was not given."""
+
     goal: str | None = None
     scope: Sequence[str] = ()
     worker: str | None = None
@@ -41,6 +45,16 @@ class Options:
     base: str | None = None  # the commit to start from, if not HEAD
     plan_file: PathLike | None = None
 
+    @property
+    def limits(self) -> dict[str, Any]:
+        """The limits that are given, as keys of a recipe."""
+        named = {
+            "max_iterations": self.max_iterations,
+            "max_cost": self.max_cost,
+            "max_time": self.max_time,
+        }
+        return {key: value for key, value in named.items() if value is not None}
+
     def vet_placement(self, recipe: Recipe, in_place: bool) -> None:
         """Refuse --jobs and --cluster where they cannot work."""
         if self.jobs is not None and not 1 <= self.jobs <= MOST_JOBS:
@@ -52,63 +66,63 @@ class Options:
             )
         if self.cluster and not find_spec("distributed"):
             raise UsageError(
-                "--cluster needs Dask beside improve: `pipx inject improve-loop 'dask[distributed]'`."
+                "--cluster needs Dask beside improve: "
+                "`pipx inject improve-loop 'dask[distributed]'`."
             )
         if self.cluster and recipe.copy_paths:
             raise UsageError(
                 "--cluster sends only commits, so 'copy' cannot work. Make those files in 'setup'."
             )
 
+    def resuming(self, started: Started) -> "Options":
+        """Fill in the --jobs and --cluster that a run was started with, unless they are given."""
+        jobs = started.jobs if self.jobs is None else self.jobs
+        cluster = started.cluster if self.cluster is None else self.cluster
+        return replace(self, jobs=jobs, cluster=cluster)
+
     def moved(self, origin: Path, folder: Path) -> "Options":
-        """The same options for a run in `folder`, with paths that were given from `origin`."""
+        """Adapt paths that were given from `origin` to a run in `folder`."""
         if origin.resolve() == folder:
             return self
-        return replace(
-            self, log=self.log and origin / self.log, report=self.report and origin / self.report
-        )
+        log = origin / self.log if self.log else None
+        report = origin / self.report if self.report else None
+        return replace(self, log=log, report=report)
 
     def starting_at(self, revision: str | None, cwd: Path) -> "Options":
+        """Apply --from."""
         if revision is None:
             return self
         if self.in_place:
             raise UsageError("--from cannot go with --in-place, which starts from the checkout.")
         return replace(self, base=commit_named(Repository(cwd), "--from", revision))
 
-    @property
-    def limits(self) -> dict[str, Any]:
-        named = {
-            "max_iterations": self.max_iterations,
-            "max_cost": self.max_cost,
-            "max_time": self.max_time,
-        }
-        return {key: value for key, value in named.items() if value is not None}
-
     def load(self, reference: PathLike, cwd: Path) -> Loaded:
-        """The recipe as these options change it."""
-        loaded = load(
-            reference, cwd, self.limits | ({} if self.goal is None else {"goal": self.goal})
-        )
+        """Load a recipe, as these options change it."""
+        keys = self.limits
+        if self.goal is not None:
+            keys["goal"] = self.goal
+        loaded = load(reference, cwd, keys)
         return replace(loaded, recipe=self.applied_to(loaded.recipe))
 
     def applied_to(self, recipe: Recipe) -> Recipe:
-        workers = _chosen(
-            "worker", recipe.as_data()["worker"], self.worker, self.worker_command, self.model
-        )
+        """Give the recipe with these limits, this worker and this judge."""
+        usual = recipe.as_data()["worker"]
+        workers = _chosen("worker", usual, self.worker, self.worker_command, self.model)
         recipe = revised(recipe, self.limits | {"worker": workers})
-        if (self.judge, self.judge_command, self.judge_model) == (None, None, None):
+        if self.judge is None and self.judge_command is None and self.judge_model is None:
             return recipe
         usual = [spec.model_dump(exclude_none=True) for spec in judges_of(recipe)]
-        return revised(
-            recipe,
-            {"judge": _chosen("judge", usual, self.judge, self.judge_command, self.judge_model)},
-        )
+        judges = _chosen("judge", usual, self.judge, self.judge_command, self.judge_model)
+        return revised(recipe, {"judge": judges})
 
     def narrowed(self, recipe: Recipe) -> list[str]:
+        """Give the patterns of --scope, checked as a recipe's own are."""
         return revised(recipe, {"scope": as_list(self.scope)}).scope
 
 
 def commit_named(repository: Repository, what: str, revision: str) -> str:
-    if (commit := repository.resolve(revision)) is None:
+    commit = repository.resolve(revision)
+    if commit is None:
         raise UsageError(
             f"{what}: this repository has no '{revision}'. Check the name, or fetch it."
         )
@@ -116,26 +130,29 @@ def commit_named(repository: Repository, what: str, revision: str) -> str:
 
 
 def _chosen(
-    role: str, usual: list[dict[str, Any]], name: str | None, command: str | None, model: str | None
-) -> list[dict[str, Any]]:
+    role: str, usual: list[_WorkerData], name: str | None, command: str | None, model: str | None
+) -> list[_WorkerData]:
+    """Apply the flags for a worker or a judge. The recipe's options for that one still hold."""
     if name is not None and command is not None:
         raise UsageError(f"--{role} and --{role}-command cannot go together. Choose one.")
+    chosen = usual
     if command is not None:
         if not command.strip():
             raise UsageError(f"--{role}-command: expected a shell command.")
-        usual = [next((spec for spec in usual if "command" in spec), {}) | {"command": command}]
-    elif name is not None:  # the recipe's options for that one still apply
-        usual = [spec for spec in usual if spec.get("use") == name] or [{"use": name}]
-    if model is not None:
-        if not (
-            with_model := [
-                spec for spec in usual if "model" in WORKER_OPTIONS.get(spec.get("use", ""), ())
-            ]
-        ):
-            flag = "--model" if role == "worker" else f"--{role}-model"
-            raise UsageError(
-                f"{flag}: this {role} takes no model. Choose an agent too, as in --{role} claude."
-            )
-        for spec in with_model:
-            spec["model"] = model
-    return usual
+        its_options = next((spec for spec in usual if "command" in spec), {})
+        chosen = [its_options | {"command": command}]
+    elif name is not None:
+        chosen = [spec for spec in usual if spec.get("use") == name] or [{"use": name}]
+    if model is None:
+        return chosen
+
+    if not any(map(_takes_a_model, chosen)):
+        flag = "--model" if role == "worker" else f"--{role}-model"
+        raise UsageError(
+            f"{flag}: this {role} takes no model. Choose an agent too, as in --{role} claude."
+        )
+    return [spec | {"model": model} if _takes_a_model(spec) else spec for spec in chosen]
+
+
+def _takes_a_model(spec: _WorkerData) -> bool:
+    return "model" in WORKER_OPTIONS.get(spec.get("use", ""), ())

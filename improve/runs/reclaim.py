@@ -1,102 +1,118 @@
-"""Taking the checkout back for an in-place run that is resumed."""
+"""Taking the user's checkout back, when an in-place run is resumed."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.record.events import Event, Note, Saved
-from improve.record.history import History
+from improve.record.journal import Journal
 from improve.text import listing
+from improve.workspace import checkout
 from improve.workspace.backup import Backup, is_rebuilt
 from improve.workspace.generated import is_generated
-from improve.workspace.in_place import checkout_tree, modified_files, put_head, share_index, unlock
+from improve.workspace.tree import Tree
 
 
-def reclaim(repository: Repository, history: History, own: list[str], discard: bool) -> list[Event]:
-    """Bring the checkout to the run's best commit for a resume, or refuse. Returns what to record."""
-    branch, best = history.started.base_branch, history.head
+@dataclass(frozen=True)
+class _Differences:
+    """How the checkout differs from the run's best commit."""
+
+    changed: list[str]  # all of them
+    staged: list[str]
+    ignored: list[str]  # new ignored files, which the killed attempt may have left
+
+
+def reclaim_checkout(
+    repository: Repository, journal: Journal, own: list[str], discard: bool
+) -> list[Event]:
+    """Bring the checkout to the run's best commit, or refuse. Return the events to record."""
+    history = journal.history
+    branch = history.started.base_branch
+    best = history.head
     backup = Backup(repository.git_dir, history.run, repository.root, own)
-    was_foreign = backup.foreign_paths()  # None unless the run was killed
+    users_paths = backup.foreign_paths()
+    was_killed = users_paths is not None
+
+    # A kill can fall between a keep's row in the journal and the move of the branch.
     head = repository.resolve("HEAD")
-    # A kill can fall between a keep's row in the journal and the branch's move.
-    behind = (
-        was_foreign is not None and bool(history.keeps) and head == repository.resolve(f"{best}^")
-    )
-    moved = repository.branch() != branch or (head != best and not behind)
-    if moved and was_foreign is None:
+    is_behind = was_killed and bool(history.keeps) and head == repository.resolve(f"{best}^")
+    has_moved = repository.branch() != branch or (head != best and not is_behind)
+    if has_moved and not was_killed:
         raise ImproveError(
             f"The run left {branch or 'HEAD'} at {best[:12]}, and the checkout has moved since. "
             "Go back there, or start a new run."
         )
+
     backup.load()
+    number = len(history.iterations)
+    removed = journal.folder / str(number) / "removed"
+    before = removed.with_name("before")
     with tempfile.TemporaryDirectory() as scratch:
-        place = (
-            repository.folder
-            / ".improve"
-            / "runs"
-            / history.run
-            / str(len(history.iterations))
-            / "removed"
-        )
-        tree = checkout_tree(repository, Path(scratch, "index"), history.mark, best, lambda: place)
-        tree.foreign.update(own, was_foreign or [])
-        scan = tree.scan()
-        # Left in place, an ignored file of the killed attempt's would count toward every later measurement.
-        hidden = [
-            p
-            for p in scan.ignored
-            if was_foreign and not is_generated(p) and not is_rebuilt(tree.root, p)
-        ]
-        tree.foreign.update({*scan.ignored} - {*hidden}, scan.new if was_foreign is None else [])
-        staged = [] if behind else modified_files(repository, own)
-        changes = sorted(
-            {
-                *scan.tracked,
-                *staged,
-                *hidden,
-                *(p for p in scan.new if was_foreign and not is_generated(p)),
-            }
-        )
-        if (changes or moved) and not discard:
-            what = f"changes to {listing(changes)}" if changes else "moved to another commit"
-            raise ImproveError(
-                f"The checkout has {what}, which may be yours or the cut-off attempt's. "
-                "`improve resume --discard` saves that as a commit, clears it and goes on."
-            )
-        refs, number = f"{history.refs}/unfinished", len(history.iterations)
-        unlock(repository, branch, refs)
-        saved = [repository.save_index(refs) if staged else None]
+        index = Path(scratch, "index")
+        tree = checkout.open_tree(repository, index, history.mark, best, lambda: removed)
+        staged = [] if is_behind else checkout.modified_files(repository, own)
+        found = _differences(tree, own, users_paths, staged)
+        if (found.changed or has_moved) and not discard:
+            raise _needs_discard(found.changed)
+
+        refs = history.unfinished_refs
+        checkout.unlock(repository, branch, refs)
+        saved = [repository.save_index(refs)] if found.staged else []
         tree.repair()
-        restored, edited = backup.restore(None), backup.export_edited(place.with_name("before"))
-        if (
-            was_foreign is None or not discard
-        ):  # otherwise the user's are listed, and the rest are the attempt's
+        restored = backup.restore(None)
+        edited = backup.export_edited(before)
+        if not (
+            was_killed and discard
+        ):  # then the user's are known, and the rest are the attempt's
             tree.spare_empty_folders()
-        saved += [
-            tree.put_away(best, refs),
-            put_head(repository, branch, best, refs) if moved else None,
-        ]
-        share_index(tree)
+        saved.append(tree.put_away(best, refs))
+        if has_moved:
+            saved.append(checkout.put_head(repository, branch, best, refs))
+        checkout.share_index(tree)
         repository.set_head(branch, best)
-    events: list[Event] = [
-        Saved(number, commit, "--discard cleared it") for commit in saved if commit
-    ]
+
+    events: list[Event] = [Saved(number, it, "--discard cleared it") for it in saved if it]
     if events:
         events.append(Note(f"What was in the checkout is saved: improve show {number}"))
-    if hidden:
-        events.append(
-            Note(
-                f"New ignored files are moved to {place.relative_to(repository.folder)}: {listing(hidden)}"
-            )
-        )
+    if found.ignored:
+        where = removed.relative_to(repository.folder)
+        events.append(Note(f"New ignored files are moved to {where}: {listing(found.ignored)}"))
     if edited:
-        where = place.with_name("before").relative_to(repository.folder)
-        events.append(
-            Note(
-                f"Untracked files have changed: {listing(edited)}. What they held before is in {where}"
-            )
-        )
-    return events + (
-        [Note(f"Restored untracked files that had gone: {listing(restored)}")] if restored else []
+        where = before.relative_to(repository.folder)
+        changed = f"Untracked files have changed: {listing(edited)}."
+        events.append(Note(f"{changed} What they held before is in {where}"))
+    if restored:
+        events.append(Note(f"Restored untracked files that had gone: {listing(restored)}"))
+    return events
+
+
+def _differences(
+    tree: Tree, own: list[str], users_paths: list[str] | None, staged: list[str]
+) -> _Differences:
+    """Scan the checkout, and mark in the tree the paths that are to be left alone.
+
+    `users_paths` are the untracked paths that the run found there, if it was killed.
+    """
+    tree.foreign.update(own, users_paths or [])
+    scan = tree.scan()
+    new = []
+    ignored = []
+    if users_paths is None:
+        tree.foreign.update(scan.new)  # the run tidied up after itself, so these are the user's
+    else:
+        new = [path for path in scan.new if not is_generated(path)]
+        # Left in place, an ignored file of the attempt's would count toward later measurements.
+        ignored = [path for path in scan.ignored if not is_generated(path)]
+        ignored = [path for path in ignored if not is_rebuilt(tree.root, path)]
+    tree.foreign.update(set(scan.ignored) - set(ignored))
+    return _Differences(sorted({*scan.tracked, *staged, *ignored, *new}), staged, ignored)
+
+
+def _needs_discard(changed: list[str]) -> ImproveError:
+    what = f"changes to {listing(changed)}" if changed else "moved to another commit"
+    return ImproveError(
+        f"The checkout has {what}, which may be yours or the cut-off attempt's. "
+        "`improve resume --discard` saves that as a commit, clears it and goes on."
     )

@@ -1,14 +1,16 @@
-"""One process's share of a run: it wires the loop, and leaves a true record however that ends."""
+"""Builds the loop for a new or resumed run, and records how it ended."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from improve.checks.scope import scope_of
 from improve.decide import Ending, next_step, out_of_time
 from improve.errors import ImproveError, describe
 from improve.files import remove, write_whole
 from improve.git.repository import Repository
+from improve.memory.runs import learn_from_run
+from improve.memory.store import StoreError
 from improve.process import OutOfTime, interrupts
 from improve.process.interrupts import Interrupted
 from improve.record import tsv
@@ -17,148 +19,178 @@ from improve.record.history import History
 from improve.record.journal import Journal, Listener
 from improve.report import markdown
 from improve.report.location import with_checked_location
-from improve.runs import agent_driven
-from improve.runs.keep import Ledger
-from improve.runs.local import Stations
-from improve.runs.loop import Loop, Reviewer
+from improve.runs.executor import Executors
+from improve.runs.keep import Keeper
+from improve.runs.kinds import PARTS
+from improve.runs.local_executors import LocalExecutors
+from improve.runs.locks import Locks
+from improve.runs.loop import Loop
+from improve.runs.mode import Mode, Paused
+from improve.runs.offer import OfferLoop
 from improve.runs.options import Options
 from improve.runs.outputs import own_files, write_report
-from improve.runs.parallel import Crew
+from improve.runs.parallel import ParallelLoop
+from improve.runs.review import Review, Reviewer
 from improve.runs.summary import summarize
 
-if TYPE_CHECKING:
-    from improve.runs.cluster.executor import ClusterStations
+# What ends a run before its loop does. Any other exception is a bug of ours.
+_CUT_SHORT = (Interrupted, OutOfTime, ImproveError, OSError)
 
 
 class Session:
+    """The part of a run that one process does, from a start or a resume to an ending or a pause."""
+
     def __init__(
         self,
         repository: Repository,
         journal: Journal,
         options: Options,
-        locks: list[int],
+        mode: Mode,
+        locks: Locks,
         listeners: Sequence[Listener],
-        review: Reviewer | None,
-        with_guest: bool = False,
+        reviewer: Reviewer | None,
     ) -> None:
-        self.repository, self.journal, self.options, self.locks = (
-            repository,
-            journal,
-            options,
-            locks,
-        )
-        self.history, self.review, self.with_guest = journal.history, review, with_guest
+        self.repository = repository
+        self.journal = journal
+        self.history = journal.history
+        self.options = options
+        self.mode = mode
+        self.locks = locks
+        self.reviewer = reviewer
         self._log = tsv.Log(repository.folder)
         journal.listeners = [self._log, *listeners]
 
     def run(self) -> History:
-        history, signum = self.history, None
         with ExitStack() as stack:
-            stations = self._stations(stack)
+            executors = self._executors(stack)
             try:
-                try:
-                    self._restore_refs()
-                    ending = self._foregone() or self._loop(stations).run()
-                finally:
-                    interrupts.ignore_from_here()
-            except agent_driven.Paused:
-                stations.close()
-                agent_driven.note_untracked(
-                    self.repository, self.journal, own_files(self.repository, history.log)
-                )
-                return history
-            except Interrupted as interrupt:
-                ending, signum = (
-                    Ending("interrupted", f"The run was interrupted by {interrupt}."),
-                    interrupt.signum,
-                )
-                failure: BaseException = interrupt
-            except OutOfTime:
-                ending = out_of_time(history.recipe.max_time or 0)
-                failure = ImproveError(
-                    "max_time ran out before the baseline was measured. Allow more time."
-                )
-            except (ImproveError, OSError) as error:
-                ending, failure = Ending("error", describe(error).partition("\n")[0]), error
-            stations.close(in_a_hurry=ending.stop == "error")
-            if not history.iterations:
-                if isinstance(failure, ImproveError):
-                    self._forget()
-                raise failure
-            self._record(Ended(ending.stop, ending.reason, self._publish(), signum))
-            self._write_views()
-        return history
-
-    def _record(self, ended: Ended) -> None:
-        try:
-            self.journal.append(replace(ended, summary=summarize(self.repository, self.journal)))
-        except OSError:
-            if self.history.ended:
-                raise
-            self.journal.append(ended)  # a quota may leave room for the ending alone
+                ending = self._run_loop(executors)
+            except Paused:
+                executors.close()
+                own = own_files(self.repository, self.history.log)
+                self.mode.remember_checkout(self.repository, self.journal, own)
+            except _CUT_SHORT as failure:
+                self._end_early(failure, executors)
+            else:
+                executors.close()
+                self._end(ending)
+        with suppress(StoreError, OSError):  # `improve learn` finds the same in the journal
+            learn_from_run(self.repository.folder, self.history)
+        return self.history
 
     def repeat_ending(self) -> History:
-        """For a run that is over, but may have been killed before its log and report were written."""
+        """Write the log and the report of a run that is over. A kill may have come before them."""
         assert self.history.ended
         self._log.event(self.history.ended, self.history)
         self.history = with_checked_location(self.history, self.repository.folder)
-        self._write_views()
+        self._write_reports()
         return self.history
 
+    def _executors(self, stack: ExitStack) -> Executors:
+        options = self.options
+        own = own_files(self.repository, self.history.log, options.report, options.plan_file)
+        if options.cluster:
+            from improve.runs.cluster.executor import ClusterExecutors  # Dask is an extra
+
+            return ClusterExecutors(self.repository, self.journal, own, options.cluster)
+        return LocalExecutors(self.repository, self.journal, own, self.mode, self.locks, stack)
+
+    def _run_loop(self, executors: Executors) -> Ending:
+        try:
+            self._restore_refs()
+            return self._limit_still_reached() or self._build_loop(executors).run()
+        finally:
+            interrupts.ignore_from_here()
+
+    def _build_loop(self, executors: Executors) -> Loop:
+        journal = self.journal
+        repository = self.repository
+        recipe = self.history.recipe
+        started = self.history.started
+
+        journal.step("Preparing the workspace")
+        executor = executors.open()
+        project = executor.prepare()
+        scope = scope_of(repository.prefix, recipe, started)
+        writer_class = PARTS[recipe.kind].prompt_writer
+        prompts = writer_class(journal, repository, scope, project, self.mode.closing)
+        keeper = Keeper(journal, repository, executor.workspace)
+        review = Review(self.reviewer, journal, repository, executor) if self.reviewer else None
+
+        jobs = self.options.jobs or 1
+        round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
+        if started.offer:
+            return OfferLoop(journal, prompts, executor, keeper, review)
+        if jobs > 1 or round_was_cut_short:
+            return ParallelLoop(journal, prompts, executor, keeper, review, jobs, executors.open)
+        return Loop(journal, prompts, executor, keeper, review)
+
     def _restore_refs(self) -> None:
-        """The journal decides what was kept. A kill may have come between it and a ref."""
+        """Make the refs agree with the journal. A kill may have come between a row and its ref."""
         history = self.history
-        if not (self.repository.common_dir / "reftable").is_dir():
-            for stale in (self.repository.common_dir / history.refs).rglob("*.lock"):
+        git_dir = self.repository.common_dir
+        if not (git_dir / "reftable").is_dir():
+            for stale in (git_dir / history.refs).rglob("*.lock"):
                 stale.unlink()
-            remove(self.repository.common_dir / f"refs/heads/improve/{history.run}.lock")
+            remove(git_dir / f"refs/heads/improve/{history.run}.lock")
         keeps = {f"{history.refs}/{keep.iteration}": keep.commit for keep in history.keeps}
         self.repository.set_refs(keeps | {f"{history.refs}/best": history.head})
 
-    def _foregone(self) -> Ending | None:
-        """A resumed run that is still at its limit needs no workspace."""
+    def _limit_still_reached(self) -> Ending | None:
+        """Give the ending of a resumed run that has nothing to do, and so needs no workspace."""
         history = self.history
         if not history.iterations or history.pending:
             return None
         step = next_step(history.recipe, history.progress(self.journal.elapsed))
         return step if isinstance(step, Ending) and step.stop != "goal" else None
 
-    def _stations(self, stack: ExitStack) -> "Stations | ClusterStations":
-        history, options = self.history, self.options
-        own = own_files(self.repository, history.log, options.report, options.plan_file)
-        if address := (history.started.cluster if options.cluster is None else options.cluster):
-            from improve.runs.cluster.executor import ClusterStations
+    def _end_early(self, failure: BaseException, executors: Executors) -> None:
+        """Record a run that was cut short. One with no baseline has no record, and raises."""
+        signum = None
+        if isinstance(failure, Interrupted):
+            ending = Ending("interrupted", f"The run was interrupted by {failure}.")
+            signum = failure.signum
+        elif isinstance(failure, ImproveError | OSError):
+            ending = Ending("error", describe(failure).partition("\n")[0])
+        else:
+            ending = out_of_time(self.history.recipe.max_time or 0)
+            failure = ImproveError(
+                "max_time ran out before the baseline was measured. Allow more time."
+            )
 
-            return ClusterStations(self.repository, self.journal, own, address)
-        return Stations(self.repository, self.journal, own, self.locks, stack, self.with_guest)
+        executors.close(after_an_error=ending.stop == "error")
+        if not self.history.iterations:
+            if isinstance(failure, ImproveError):
+                self._forget_run()
+            raise failure
+        self._end(ending, signum)
 
-    def _loop(self, stations: "Stations | ClusterStations") -> Loop:
-        self.journal.step("Preparing the workspace")
-        (first := stations.open()).vet()
-        crew = Crew(first, stations.open, self.options.jobs or self.history.started.jobs)
-        return Loop(self.journal, crew, Ledger(self.journal, self.repository, first), self.review)
-
-    def _publish(self) -> str | None:
-        """Made at the end, because moving a branch that the user has checked out garbles their status."""
+    def _end(self, ending: Ending, signum: int | None = None) -> None:
         history = self.history
-        if not history.keeps or history.started.plan:  # a plan has one branch for all its runs
-            return None
-        if history.started.in_place:
-            return history.started.base_branch
-        return self.repository.publish(f"improve/{history.run}", history.head)
+        branch = None
+        if history.keeps and not history.started.plan:  # a plan has one branch for all its runs
+            branch = self.mode.publish(self.repository, history)
+        ended = Ended(ending.stop, ending.reason, branch, signum)
+        try:
+            self.journal.append(replace(ended, summary=summarize(self.repository, self.journal)))
+        except OSError:
+            if history.ended:
+                raise
+            self.journal.append(ended)  # a quota may leave room for the ending alone
+        self._write_reports()
 
-    def _write_views(self) -> None:
-        if self._log.problem:
+    def _write_reports(self) -> None:
+        if problem := self._log.problem:
             self.journal.say(
-                f"Rows are missing from the log, and `improve log` has them. {self._log.problem}"
+                f"Rows are missing from the log, and `improve log` has them. {problem}"
             )
         report = markdown.report(self.history)
         write_whole(self.journal.folder / "report.md", report)
         if self.options.report:
             write_report(self.repository.folder / self.options.report, report)
 
-    def _forget(self) -> None:
-        """A run that never had a baseline leaves no trace, unless it has set files of the user's aside."""
+    def _forget_run(self) -> None:
+        """Remove a run that never had a baseline, unless it has set files of the user's aside."""
         with suppress(ImproveError, OSError):
             self.repository.set_refs({f"{self.history.refs}/best": None})
         if not self.journal.removed_folder().exists():

@@ -1,23 +1,25 @@
-"""What a run changed as a whole. It is stored with the ending, so that the journal alone gives the report."""
+"""What a run changed as a whole. It is stored with the ending, for the report to show."""
 
 import json
 import os
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from improve import secrets
 from improve.errors import ImproveError
-from improve.evaluate import Evidence
+from improve.evaluate.evidence import Evidence
 from improve.files import raise_if_full, within
 from improve.git.repository import Repository
+from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
-from improve.prompt import target
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes
 from improve.record.events import FileChange, Gap, Summary
+from improve.record.history import History
 from improve.record.journal import Journal
-from improve.text import listing, one_line
+from improve.text import line_ranges, listing, one_line
 
 _LISTS = ("files", "moved", "remaining", "failing")
 _MOST_ENTRIES = 100
@@ -25,129 +27,140 @@ _MOST_BYTES = 32_000  # half of the room that `raise_if_full` asks for
 # The keys that flags replace. `improve verify` is given the goal, and has no use for the others.
 _FROM_FLAGS = dict.fromkeys(("goal", "worker", "max_iterations", "max_cost", "max_time"))
 
-_Tally = dict[str, tuple[int, str]]  # how many, and where
+
+class _Tally(NamedTuple):
+    """A file's uncovered lines, or a rule's findings."""
+
+    amount: int = 0
+    where: str = ""
 
 
 def summarize(repository: Repository, journal: Journal) -> Summary | None:
-    """Never raises, and yields to a full disk: the ending matters more than any part of this."""
+    """Gather what can be gathered, and never raise: the ending matters more than any of this."""
     try:
         raise_if_full(journal.folder)
     except OSError:
         return None
     summary = Summary(folder=_stored(repository.prefix))
     with suppress(Exception):
-        summary = _with_files(summary, repository, journal)
+        summary = _with_files(summary, repository, journal.history)
     with suppress(Exception):
-        summary = replace(summary, recipe=_portable_recipe(repository, journal))
+        summary = replace(summary, recipe=_portable_recipe(repository, journal.history))
     with suppress(Exception):
         summary = _with_gaps(summary, journal)
-    most = _MOST_ENTRIES
-    while len(json.dumps(asdict(short := _shortened(summary, most)))) > _MOST_BYTES and most:
-        most //= 2
-    return short
+    return _fitted(summary)
 
 
 def _stored(text: str) -> str:
     return one_line(secrets.redact(text), 200)
 
 
-def _shortened(summary: Summary, most: int) -> Summary:
+def _fitted(summary: Summary) -> Summary:
+    """Shorten the lists until the whole is small enough."""
     lists = {name: getattr(summary, name) for name in _LISTS}
-    left_out = {name: len(entries) - most for name, entries in lists.items() if entries[most:]}
-    return replace(
-        summary, left_out=left_out, **{name: entries[:most] for name, entries in lists.items()}
-    )
+    most = _MOST_ENTRIES
+    while True:
+        shown = {name: entries[:most] for name, entries in lists.items()}
+        left_out = {name: len(it) - most for name, it in lists.items() if len(it) > most}
+        shortened = replace(summary, left_out=left_out, **shown)
+        if most == 0 or len(json.dumps(asdict(shortened))) <= _MOST_BYTES:
+            return shortened
+        most //= 2
 
 
-def _with_files(summary: Summary, repository: Repository, journal: Journal) -> Summary:
-    history = journal.history
-    entries = repository.git.fields(
-        "diff-tree", "-r", "-z", "--numstat", history.started.base, history.head
-    )
-    rows = (entry.split("\t", 2) for entry in entries)
-    files = [
-        FileChange(_stored(path), *(int(n.replace("-", "0")) for n in lines))
-        for *lines, path in rows
-    ]
-    files.sort(key=lambda file: -file.added - file.removed)
+def _with_files(summary: Summary, repository: Repository, history: History) -> Summary:
+    commits = history.started.base, history.head
+    files = []
+    for entry in repository.git.fields("diff-tree", "-r", "-z", "--numstat", *commits):
+        added, removed, path = entry.split("\t", 2)
+        files.append(FileChange(_stored(path), _line_count(added), _line_count(removed)))
+    files.sort(key=lambda file: file.added + file.removed, reverse=True)
     return replace(
         summary,
         files=files,
-        added=sum(f.added for f in files),
-        removed=sum(f.removed for f in files),
+        added=sum(file.added for file in files),
+        removed=sum(file.removed for file in files),
     )
 
 
-def _portable_recipe(repository: Repository, journal: Journal) -> str | None:
-    """A committed file or a bundled name that judges a change as the run did."""
-    history, bundled = journal.history, {path.resolve() for path in bundled_recipes().values()}
+def _line_count(field: str) -> int:
+    return 0 if field == "-" else int(field)  # a binary file has no lines
+
+
+def _portable_recipe(repository: Repository, history: History) -> str | None:
+    """Name a committed file or a bundled recipe that judges a change as the run did."""
+    bundled = {path.resolve() for path in bundled_recipes().values()}
 
     def is_committed(path: str | None) -> bool:
-        stored = path and repository.git(
-            "rev-parse", "-q", "--verify", f"{history.head}:{path}", ok=(0, 1)
-        )
-        return bool(path and stored == repository.git("hash-object", "--", path))
+        if not path:
+            return False
+        stored = repository.git("rev-parse", "-q", "--verify", f"{history.head}:{path}", ok=(0, 1))
+        return stored == repository.git("hash-object", "--", path)
 
-    own = [
-        repository.root / path for path in history.started.recipe_files[:1] if is_committed(path)
-    ]
-    for reference in [
-        *(os.path.relpath(path, repository.folder) for path in own),
-        history.recipe.name,
-    ]:
+    references = [history.recipe.name]
+    files = history.started.recipe_files
+    if files and is_committed(files[0]):
+        references.insert(0, os.path.relpath(repository.root / files[0], repository.folder))
+
+    for reference in references:
         with suppress(ImproveError, OSError):
             loaded = load(reference, repository.folder)
-            same = loaded.recipe.as_data() | _FROM_FLAGS == history.recipe.as_data() | _FROM_FLAGS
-            if same and all(
-                file in bundled or is_committed(within(file, repository.root))
-                for file in loaded.files
-            ):
+            if loaded.recipe.as_data() | _FROM_FLAGS != history.recipe.as_data() | _FROM_FLAGS:
+                continue
+            own = [within(file, repository.root) for file in loaded.files if file not in bundled]
+            if all(map(is_committed, own)):
                 return _stored(reference)
     return None
 
 
 def _with_gaps(summary: Summary, journal: Journal) -> Summary:
-    history, metric = journal.history, journal.history.recipe.goal.metric
-    first, best = Evidence.read(journal, 0), Evidence.read(journal, history.best.iteration)
-    failing = {name for reading in (best.reading, *best.tests.values()) for name in reading.failed}
-    summary = replace(summary, failing=[_stored(name) for name in sorted(failing)])
-    before, after = (
-        _uncovered(e.reading) if metric == "coverage" else _findings(e.reading, metric)
-        for e in (first, best)
-    )
+    history = journal.history
+    first = Evidence.read(journal, 0)
+    best = Evidence.read(journal, history.best.iteration)
+    summary = replace(summary, failing=[_stored(name) for name in sorted(best.failing_tests)])
+
+    metric = history.recipe.goal.metric
+    if metric == "coverage":
+        before = _uncovered(first.reading)
+        after = _uncovered(best.reading)
+    else:
+        before = _findings(first.reading, metric)
+        after = _findings(best.reading, metric)
     if after is None:
         return summary
-    gaps = [
-        Gap(
-            _stored(name),
-            None if before is None else before.get(name, (0, ""))[0],
-            *after.get(name, (0, "")),
-        )
-        for name in sorted({*after, *(before or {})})
-    ]
+
+    gaps = []
+    for name in sorted({*after, *(before or {})}):
+        was = None if before is None else before.get(name, _Tally()).amount
+        now = after.get(name, _Tally())
+        gaps.append(Gap(_stored(name), was, now.amount, now.where))
     moved = [gap for gap in gaps if gap.before not in (None, gap.after)]
+    remaining = [gap for gap in gaps if gap.after]
     return replace(
         summary,
         unit="uncovered line" if metric == "coverage" else "finding",
-        moved=sorted(moved, key=lambda gap: -abs((gap.before or 0) - gap.after)),
-        remaining=sorted((gap for gap in gaps if gap.after), key=lambda gap: -gap.after),
+        moved=sorted(moved, key=lambda gap: abs((gap.before or 0) - gap.after), reverse=True),
+        remaining=sorted(remaining, key=lambda gap: gap.after, reverse=True),
     )
 
 
-def _uncovered(reading: Reading) -> _Tally | None:
+def _uncovered(reading: Reading) -> dict[str, _Tally] | None:
     if reading.uncovered is None:
         return None
-    return {path: (len(lines), target.spans(lines, 6)) for path, lines in reading.uncovered.items()}
+    by_file = reading.uncovered.items()
+    return {path: _Tally(len(lines), line_ranges(lines, 6)) for path, lines in by_file}
 
 
-def _findings(reading: Reading, metric: str) -> _Tally | None:
-    """Only if they add up to what the tool counted: its output may be cut, or may not be findings at all."""
-    paths: dict[str, Counter[str]] = {}
-    for path, rule, _ in target.findings(reading.output):
-        paths.setdefault(rule, Counter())[path] += 1
-    if sum(counts.total() for counts in paths.values()) != reading.metrics[metric]:
+def _findings(reading: Reading, metric: str) -> dict[str, _Tally] | None:
+    """Count the findings by rule, if they add up to the metric. The output may have been cut."""
+    files_by_rule: dict[str, Counter[str]] = {}
+    for finding in printed_findings(reading.output):
+        files_by_rule.setdefault(finding.rule, Counter())[finding.path] += 1
+    if sum(files.total() for files in files_by_rule.values()) != reading.metrics[metric]:
         return None
-    return {
-        rule: (counts.total(), _stored(listing([path for path, _ in counts.most_common()], 2)))
-        for rule, counts in paths.items()
-    }
+
+    tallies = {}
+    for rule, files in files_by_rule.items():
+        worst_first = [path for path, _ in files.most_common()]
+        tallies[rule] = _Tally(files.total(), _stored(listing(worst_first, 2)))
+    return tallies

@@ -1,73 +1,42 @@
-"""Several attempts at once, as pure functions: how many may start, and the order in which they are decided."""
+"""The number, the worker and the budget of each attempt that is about to start."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import fmean
 
-from improve.decide import attempts_left, reverts_in_a_row
-from improve.evaluate.evidence import Evaluation
-from improve.record.events import Proposed, folder_of
+from improve.recipe.worker import WorkerSpec
+from improve.record.events import folder_of
 from improve.record.history import History
+
+_LEAST_BUDGET = 1e-9  # with none, no call would be made, and the loop would spin
 
 
 @dataclass(frozen=True)
 class Turn:
-    """The licence for one attempt."""
+    """A worker's turn to make one attempt."""
 
     number: int
-    rung: int  # its worker's place in the recipe's list
-    budget: float | None = None  # US dollars
-    slot: int = 0  # its place among those that start together
-    of: int = 1
+    worker: WorkerSpec
+    worker_index: int  # its place in the recipe's list
+    budget: float | None  # US dollars
+    slot: int  # its place among the attempts that start together
+    width: int  # how many those are
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.width > 1
 
     @property
     def folder(self) -> str:
-        return folder_of(self.number, parallel=self.of > 1)
+        return folder_of(self.number, self.is_parallel)
 
 
-def turns(history: History, rung: int, jobs: int) -> list[Turn]:
-    recipe, first = history.recipe, len(history.iterations)
-    left = None if recipe.max_cost is None else round(recipe.max_cost - history.spent, 9)
-    width = 1 if jobs == 1 else max(1, min(jobs, *_bounds(history, rung, left, jobs)))
-    share = left and max(
-        round(left / width, 9), 1e-9
-    )  # with nothing, no call is made and the loop would spin
-    return [Turn(first + slot, rung, share, slot, width) for slot in range(width)]
+def single_turn(history: History, worker_index: int) -> Turn:
+    return turns_at_once(history, worker_index, width=1)[0]
 
 
-def _bounds(history: History, rung: int, left: float | None, jobs: int) -> list[int]:
-    recipe, worker = history.recipe, history.recipe.worker[rung]
-    # A fixer's time is all measuring, which replays would only repeat. Held attempts build on each other.
-    if worker.is_fixer or recipe.tolerate:
-        return [1]
-    own = [attempt for attempt in history.attempts if attempt.rung == rung]
-    bounds = [
-        jobs if (allowed := attempts_left(recipe, history.attempts, worker)) is None else allowed
-    ]
-    bounds += [] if worker.attempts is None else [worker.attempts - len(own)]
-    bounds += (
-        [recipe.stall - len(streak)] if (streak := reverts_in_a_row(own, recipe.stall)) else []
-    )
-    if (
-        left is not None and worker.command is None
-    ):  # until one call has shown its price, only one is risked
-        costs = [attempt.cost_usd for attempt in own if attempt.cost_usd]
-        bounds.append(int(left / fmean(costs)) if costs else jobs if own else 1)
-    return bounds
-
-
-def best_first(history: History, evaluated: Mapping[int, Evaluation]) -> list[Proposed]:
-    """The waiting attempts, evaluated ones first. Only the winners trade places, so that few are renumbered."""
-    goal = history.recipe.goal
-    waiting = sorted(
-        history.waiting.values(), key=lambda it: (it.iteration not in evaluated, it.iteration)
-    )
-    gains = {
-        number: goal.gain(it.against.metrics[goal.metric], it.evidence.reading.metrics[goal.metric])
-        for number, it in evaluated.items()
-        if it.decision.outcome == "improved" and it.against
-    }
-    ranked = iter(
-        sorted((it for it in waiting if it.iteration in gains), key=lambda it: -gains[it.iteration])
-    )
-    return [next(ranked) if attempt.iteration in gains else attempt for attempt in waiting]
+def turns_at_once(history: History, worker_index: int, width: int) -> list[Turn]:
+    """Give `width` turns, which share what is left of the budget."""
+    worker = history.recipe.worker[worker_index]
+    first = len(history.iterations)
+    left = history.budget_left
+    share = None if left is None else max(round(left / width, 9), _LEAST_BUDGET)
+    return [Turn(first + slot, worker, worker_index, share, slot, width) for slot in range(width)]

@@ -1,7 +1,7 @@
-"""Auditing a claim from scratch: measure base and head in clean workspaces, and check the whole diff."""
+"""`improve verify`: measuring base and head in clean workspaces, and checking the whole diff."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,22 +12,24 @@ from improve.checks.run import inspect
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
 from improve.errors import ImproveError
-from improve.evaluate import Evidence
-from improve.evaluate.task import evaluator_for
-from improve.files import within
+from improve.evaluate.evaluator import Evaluator
+from improve.evaluate.evidence import Evidence
 from improve.git.repository import Repository
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.journal import Journal, find_run, started_in
 from improve.record.result import run_of
+from improve.runs.kinds import PARTS
 from improve.runs.options import Options, commit_named
-from improve.runs.outputs import own_files
+from improve.runs.outputs import own_files, recipe_files
 from improve.text import quantity
-from improve.workspace.separate import fresh_workspace
+from improve.workspace.separate import clean_workspace
 
 
 @dataclass(frozen=True)
 class Claim:
+    """That `head` is better than `base`, by a recipe's rules."""
+
     repository: Repository
     recipe: Recipe
     scope: Scope
@@ -38,7 +40,9 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Verification:
+    """What `improve verify` prints. The claim holds if there are no failures."""
+
     outcome: Outcome
     reason: str
     before: dict[str, float]
@@ -49,13 +53,20 @@ class Audit:
 
 def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
     folder = find_run(cwd, run)
-    history, repository = Journal.read(folder).history, Repository(started_in(folder))
-    record, recipe, started = run_of(history), history.recipe, history.started
-    scope = scope_of(repository.prefix, recipe, started)
-    claimed = "goal" if record.result == "ACHIEVED" else "progress" if history.keeps else "nothing"
-    base, head = (
-        commit_named(repository, "The run's commit", sha) for sha in (record.base, record.head)
-    )
+    history = Journal.read(folder).history
+    repository = Repository(started_in(folder))
+    record = run_of(history)
+    recipe = history.recipe
+    scope = scope_of(repository.prefix, recipe, history.started)
+
+    if record.result == "ACHIEVED":
+        claimed = "goal"
+    elif history.keeps:
+        claimed = "progress"
+    else:
+        claimed = "nothing"
+    base = commit_named(repository, "The run's commit", record.base)
+    head = commit_named(repository, "The run's commit", record.head)
     values = record.baseline[recipe.goal.metric], record.best[recipe.goal.metric]
     return Claim(repository, recipe, scope, base, head, require or claimed, values)
 
@@ -63,78 +74,84 @@ def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
 def claim_of_branch(
     cwd: Path, reference: str, options: Options, base: str, head: str, require: str | None
 ) -> Claim:
-    loaded, repository = options.load(reference, cwd), Repository(cwd)
-    recipe, files = (
-        loaded.recipe,
-        [path for file in loaded.files if (path := within(file, repository.root))],
-    )
+    loaded = options.load(reference, cwd)
+    recipe = loaded.recipe
+    repository = Repository(cwd)
+    files = recipe_files(repository, loaded)
     scope = Scope(repository.prefix, recipe.scope, options.narrowed(recipe), recipe.protect, files)
-    base, head = commit_named(repository, "--base", base), commit_named(repository, "--head", head)
+
+    base = commit_named(repository, "--base", base)
+    head = commit_named(repository, "--head", head)
     # As a pull request shows it: what has happened on the base since is not the branch's doing.
-    if not (fork := repository.git("merge-base", base, head, ok=(0, 1))):
+    fork = repository.git("merge-base", base, head, ok=(0, 1))
+    if not fork:
         raise ImproveError(
-            "--base and --head share no history here. In a shallow clone, run `git fetch --unshallow`."
+            "--base and --head share no history here. "
+            "In a shallow clone, run `git fetch --unshallow`."
         )
     return Claim(repository, recipe, scope, fork, head, require or "progress")
 
 
-def verify(claim: Claim, step: Callable[[str], None]) -> Audit:
-    recipe, repository = claim.recipe, claim.repository
-    secrets.declare(recipe.env)
-    fresh = partial(fresh_workspace, repository, recipe, "verify-0-0", own_files(repository))
-    evaluator = evaluator_for(recipe)
+def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
+    secrets.declare(claim.recipe.env)
     with interrupts.raising():
         step("Preparing the workspace")
-        with (
-            fresh(claim.base) as workspace,
-            closing(evaluator(recipe, workspace, claim.scope, step, fresh)) as first,
-        ):
-            base = first.baseline(claim.base)
-        found = inspect(Diff(repository, recipe, claim.scope, claim.base, claim.head))
-        with (
-            fresh(claim.head) as workspace,
-            closing(evaluator(recipe, workspace, claim.scope, step, fresh)) as second,
-        ):
-            evaluation = second.evaluate(claim.head, base, every_step=True)
+        with _evaluator_at(claim.base, claim, step) as evaluator:
+            base = evaluator.baseline(claim.base)
+        diff = Diff(claim.repository, claim.recipe, claim.scope, claim.base, claim.head)
+        objections = inspect(diff)
+        with _evaluator_at(claim.head, claim, step) as evaluator:
+            evaluation = evaluator.evaluate(claim.head, base, need_gain=False)
             head = evaluation.evidence
-            if not head.reading.samples and not head.reading.error:
-                head = base if claim.head == claim.base else second.measure_whole(claim.head, base)
+            if claim.head == claim.base:
+                head = base
+            elif not head.reading.samples and not head.reading.error:  # it was not measured
+                head = evaluator.measure_whole(claim.head, base)
+
     decision = evaluation.decision
-    failures = [str(it) for it in found if it.refuses] or (
-        [] if decision.outcome in ("improved", "unchanged") else [decision.reason]
-    )
+    failures = [str(objection) for objection in objections if objection.refuses]
+    if not failures and decision.outcome not in ("improved", "unchanged"):
+        failures.append(decision.reason)
     if head.reading.samples:
-        failures = failures + _shortfalls(claim, decision.outcome, base, head)
-    notes = list(dict.fromkeys([*head.notes, *(str(it) for it in found if not it.refuses)]))
-    notes += (
-        ["Criteria in words were not judged again: verify asks no model."]
-        if recipe.criteria
-        else []
-    )
-    return Audit(
-        decision.outcome,
-        decision.reason,
-        base.reading.metrics,
-        head.reading.metrics or None,
-        failures,
-        notes,
-    )
+        failures += _shortfalls(claim, decision.outcome, base, head)
+
+    remarks = [str(objection) for objection in objections if not objection.refuses]
+    notes = list(dict.fromkeys(head.notes + remarks))
+    if claim.recipe.criteria:
+        notes.append("Criteria in words were not judged again: verify asks no model.")
+    before = base.reading.metrics
+    after = head.reading.metrics or None
+    return Verification(decision.outcome, decision.reason, before, after, failures, notes)
+
+
+@contextmanager
+def _evaluator_at(commit: str, claim: Claim, step: Callable[[str], None]) -> Iterator[Evaluator]:
+    recipe = claim.recipe
+    own = own_files(claim.repository)
+    open_clean = partial(clean_workspace, claim.repository, recipe, "verify-0-0", own)
+    with open_clean(commit) as workspace:
+        evaluator = PARTS[recipe.kind].evaluator(recipe, workspace, claim.scope, step, open_clean)
+        with closing(evaluator):
+            yield evaluator
 
 
 def _shortfalls(claim: Claim, outcome: Outcome, base: Evidence, head: Evidence) -> list[str]:
-    goal, found = claim.recipe.goal, []
-    value = head.reading.metrics[goal.metric]
-    shown = f"{goal.metric} is {quantity(goal.metric, value)}"
-    if claim.require == "goal" and not goal.met(value):
-        found.append(f"the goal {goal} does not hold: {shown}")
+    """List the ways in which the numbers fall short of the claim."""
+    goal = claim.recipe.goal
+    shown = partial(quantity, goal.metric)
+    before = base.reading.metrics[goal.metric]
+    after = head.reading.metrics[goal.metric]
+
+    found = []
+    if claim.require == "goal" and not goal.met(after):
+        found.append(f"the goal {goal} does not hold: {goal.metric} is {shown(after)}")
     if claim.require == "progress" and outcome == "unchanged":
-        found.append(f"there is no gain: {shown}")
+        found.append(f"there is no gain: {goal.metric} is {shown(after)}")
     if claim.values and base.reading.noise is None:
-        before = base.reading.metrics[goal.metric]
-        if goal.gain(claim.values[1], value) < 0 or goal.gain(claim.values[0], before) > 0:
-            reported, measured = (
-                " → ".join(quantity(goal.metric, v) for v in vs)
-                for vs in (claim.values, (before, value))
+        claimed_before, claimed_after = claim.values
+        if goal.gain(claimed_after, after) < 0 or goal.gain(claimed_before, before) > 0:
+            found.append(
+                f"the run reported {shown(claimed_before)} → {shown(claimed_after)}, "
+                f"and measuring again gives {shown(before)} → {shown(after)}"
             )
-            found.append(f"the run reported {reported}, and measuring again gives {measured}")
     return found

@@ -25,7 +25,7 @@ from improve.workers import worker_for
 from improve.workers.base import NoAnswer, NoAttempt, Question
 from improve.workers.calling import Caller
 from improve.workers.replies import objects_with
-from improve.workspace.separate import fresh_workspace
+from improve.workspace.separate import clean_workspace
 
 _SCHEMA = {
     "type": "object",
@@ -125,7 +125,7 @@ def _call_planner(
     head = repository.head()
     with (
         interrupts.raising(),
-        fresh_workspace(
+        clean_workspace(
             repository, recipe, "plan-0-0", own, head, lambda: Shell(deadline), notes.append
         ) as space,
     ):

@@ -18,9 +18,10 @@ from improve.record.events import Event, Iteration, Started
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.report.wording import headline
-from improve.runs.loop import Reviewer
 from improve.runs.options import Options
-from improve.runs.start import PlanPart, resume_run, start_run
+from improve.runs.resume import resume_run
+from improve.runs.review import Reviewer
+from improve.runs.start import PlanPart, start_run
 from improve.tasks import branch, notes, recipes
 from improve.tasks.record import PlanRecord, TaskRun
 from improve.tasks.schema import Plan, PlannedTask

@@ -20,10 +20,11 @@ from improve.recipe.task import Task
 from improve.record.journal import state_folder
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.markdown import overview_report
-from improve.runs.loop import Reviewer
+from improve.runs.locks import lock
 from improve.runs.options import Options
 from improve.runs.outputs import check_outputs, write_report
-from improve.runs.start import lock, new_id
+from improve.runs.review import Reviewer
+from improve.runs.start import new_id
 from improve.tasks import branch, plan_file, recipes, report
 from improve.tasks.loop import PlanListener, PlanLoop
 from improve.tasks.record import PlanRecord, records

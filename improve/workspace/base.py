@@ -1,8 +1,8 @@
-"""A workspace: a tree in which attempts are made and measured, with the sites that run commands there."""
+"""What every workspace does: record a worker's edit, measure, keep and revert."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,195 +18,232 @@ from improve.workspace.scan import Scan
 from improve.workspace.tree import Tree
 
 Say = Callable[[str], None]
+OpenClean = Callable[[str], AbstractContextManager["Workspace"]]  # a new workspace, at a commit
+_LEAST_SETUP_TIMEOUT = 1800
+
+
+class SetupFailed(ImproveError):
+    """The recipe's `setup` command did not exit 0."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A worker's edit, as a commit."""
+
     commit: str  # the starting commit, when nothing changed
     notes: list[str] = field(default_factory=list)
     refusal: str | None = None  # why the change cannot be recorded whole
 
 
 @dataclass
-class Aftermath:
+class SideEffects:
     """What a measuring command did besides measure."""
 
     edited: list[str] = field(default_factory=list)  # tracked files, now restored
-    stray: str | None = None  # how it reached code outside the workspace, and the remedy
+    wrong_copy: str | None = None  # how it reached code outside the workspace, and the remedy
 
 
 class Workspace(ABC):
+    """A folder that holds the project at one commit at a time, and in which commands run.
+
+    A path in it that git does not hold and that is no part of an attempt is called foreign.
+    """
+
+    is_checkout = False  # whether this is the user's own folder
     tree: Tree
     env: dict[str, str]
-    in_place = False
+    files: dict[str, tuple[str, str]]  # the mode and object of each path, as it was opened
 
     def __init__(
-        self, repository: Repository, recipe: Recipe, home: Path, shell: Shell, own: list[str]
+        self, repository: Repository, recipe: Recipe, private: Path, shell: Shell, own: list[str]
     ) -> None:
-        """`own` are the runner's files, from the repository's root. They are never committed or reverted."""
-        self.repository, self.recipe, self.home, self.shell, self.own = (
-            repository,
-            recipe,
-            home,
-            shell,
-            own,
-        )
-        self.scratch = home / "scratch"
-        self.files: dict[
-            str, tuple[str, str]
-        ] = {}  # of the commit that the workspace was opened at
+        self.repository = repository
+        self.recipe = recipe
+        self.private = private  # a folder for all that is ours, such as the index
+        self.scratch = private / "scratch"
+        self.shell = shell
+        self.own = own  # the log, the report and the like, which are never committed or reverted
         self.submodules: dict[str, str] = {}
-        self._kept = ""
-        self._opened = self._editing = False
         self.byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
+        self._kept = ""
+        self._editing = False
         self._measured: Scan | None = None  # what measuring has left since the last verdict
 
     def open(self, commit: str, say: Say) -> None:
+        """Make the project run here, at a commit. `say` gets what the user should know of that."""
         self.shell.get_ready()
-        self._kept, self.files = commit, self.repository.files(commit)
-        self.submodules = {
-            path: name for path, (mode, name) in self.files.items() if mode == SUBMODULE
-        }
+        self._kept = commit
+        self.files = self.repository.files(commit)
+        for path, (mode, name) in self.files.items():
+            if mode == SUBMODULE:
+                self.submodules[path] = name
         self.env, venv = environment.inherited([self.repository.folder, self.repository.root])
         if venv:
             say(f"No Python environment is active, so the project's {venv.name} is used.")
         self._open(commit, say)
         self.tree.spare_empty_folders()
 
+    def close(self, best: str, refs: str) -> str | None:
+        """End in any state. Work that was cut off is pinned under `refs`, and returned."""
+        return self.tree.put_away(self.tree.commit, refs) if self._editing else None
+
     @property
     def folder(self) -> Path:
+        """Where commands start: the counterpart of the folder in which the run was started."""
         return self.tree.root / self.repository.prefix
 
     def site(self, *, trusted: bool = False) -> Site:
+        """Give the place to run a command. Only a trusted one gets the model's keys."""
         env = environment.with_recipe(self.env, self.recipe.env, trusted=trusted)
         return Site(self.shell, self.folder, env, self.scratch)
 
     def begin_edit(self, commit: str) -> Site:
-        self.switch(commit)
-        self._present()
+        """Put a commit's files in place for a worker."""
+        self.tree.switch(commit)
+        self._update_git_view()
         self._editing = True
         return self.site(trusted=True)
 
     def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
         """Record what the worker did as one commit, and leave the tree holding exactly that."""
         notes = self._before_snapshot()
-        start, scan = self.tree.commit, self.tree.scan(exact=False)
+        start = self.tree.commit
+        scan = self.tree.scan(exact=False)
         refusal = scan.refusal
         if not (self.scratch / "tools").is_dir():  # the worker deleted it
             environment.add_our_tools(dict(self.env), self.scratch)
-        dirty = [path for path in scan.changed if path in self.submodules]
+
         if dropped := [path for path in scan.ignored if not is_generated(path)]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
-        if dirty:
-            refusal = (
-                f"it changes the submodule {listing(dirty)}, which a commit here cannot record"
-            )
+        if dirty := self._changed_submodules(scan):
+            names = listing(dirty)
+            refusal = f"it changes the submodule {names}, which a commit here cannot record"
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
+
         unwanted = {*self.own, *self.byproducts.intersection(scan.new)}
+
+        def is_wanted(path: str) -> bool:
+            return path not in unwanted and (keep is None or keep(path))
+
         try:
-            self.tree.snapshot(
-                scan, message, lambda path: path not in unwanted and (not keep or keep(path))
-            )
+            self.tree.snapshot(scan, message, is_wanted)
         except GitError as error:
             self.tree.reset(start)
             refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
         self._editing = False
-        return Snapshot(
-            self.tree.commit, notes + self._after_edit(self.tree.commit != start), refusal
-        )
+        commit = self.tree.commit
+        notes += self._after_edit(changed=commit != start)
+        return Snapshot(commit, notes, refusal)
 
     def abandon_edit(self, refs: str) -> str | None:
-        """Undo a worker call that is no attempt. What it changed is pinned under `refs`, and returned."""
+        """Undo a worker call that is no attempt. Its work is pinned under `refs`, and returned."""
         start = self.tree.commit
-        if (saved := self.snapshot("Unfinished work\n").commit) == start:
+        saved = self.snapshot("Unfinished work\n").commit
+        if saved == start:
             return None
         self.repository.pin(refs, saved)
-        self.switch(start)
+        self.tree.switch(start)
         return saved
 
-    def close(self, best: str, refs: str) -> str | None:
-        """End in any state. Work that was cut off is pinned under `refs`, and returned."""
-        return self.tree.put_away(self.tree.commit, refs) if self._editing else None
-
     @contextmanager
-    def measuring(self, commit: str) -> Iterator[tuple[Site, Aftermath]]:
-        """Whatever the commands within this block do to the tree is undone at its end."""
-        self.switch(commit)
-        self._present()
-        aftermath = Aftermath()
-        yield self._measuring_site(), aftermath
+    def measuring(self, commit: str) -> Iterator[tuple[Site, SideEffects]]:
+        """Run commands on a commit, and undo what they do to the tree.
+
+        The side effects are filled in at the end of the block.
+        """
+        self.tree.switch(commit)
+        self._update_git_view()
+        side_effects = SideEffects()
+        yield self._measuring_site(), side_effects
+
         self.check_undisturbed()
         scan = self.tree.tidy()
-        self._reset_submodules([path for path in scan.changed if path in self.submodules])
+        self._reset_submodules(self._changed_submodules(scan))
         earlier = self._measured or Scan()
         self._measured = Scan(new=earlier.new + scan.new, ignored=earlier.ignored + scan.ignored)
-        aftermath.edited, aftermath.stray = scan.tracked, self._stray()
-
-    def switch(self, commit: str) -> None:
-        self.tree.switch(commit)
-
-    def check_undisturbed(self) -> None:  # noqa: B027
-        """Raise if somebody else has moved the ground."""
+        side_effects.edited = scan.tracked
+        side_effects.wrong_copy = self._wrong_copy()
 
     def keep(self, commit: str) -> None:
-        self.switch(commit)
-        self.byproducts.update(self._measured.new if self._measured else ())
-        self._kept, self._measured = commit, None
+        """Go on from a commit, with what measuring it has built."""
+        self.tree.switch(commit)
+        if self._measured:
+            self.byproducts.update(self._measured.new)
+        self._kept = commit
+        self._measured = None
 
     def revert(self, commit: str) -> None:
+        """Go back to a commit, and delete what measuring has built since the last verdict."""
         if self._measured:
             self.tree.foreign.difference_update(self._measured.ignored)
             self.tree.delete(self._measured.ignored)
         self._measured = None
-        self.switch(commit)
+        self.tree.switch(commit)
+
+    def _changed_submodules(self, scan: Scan) -> list[str]:
+        return [path for path in scan.changed if path in self.submodules]
 
     def _run_setup(self) -> list[str]:
-        """Run the recipe's `setup`. Returns the paths that it made, which are foreign from now on."""
+        """Run the recipe's `setup`. Return the paths that it made, which are now foreign."""
         if not self.recipe.setup:
             return []
-        self._present()
+        self._update_git_view()
         site = self.site()
-        ended = site.run(self.recipe.setup, max(self.recipe.measure.timeout, 1800))
+        ended = site.run(self.recipe.setup, max(self.recipe.measure.timeout, _LEAST_SETUP_TIMEOUT))
         if ended.code or ended.abnormal:
             why = f"The recipe's setup command {ended}. Mend it and try again"
             raise SetupFailed(command_failed(why, self.recipe.setup, read_tail(site.stdout)))
         scan = self.tree.scan()
-        self.tree.foreign.update(made := scan.new + scan.ignored)
+        made = scan.new + scan.ignored
+        self.tree.foreign.update(made)
         if scan.tracked:
             self.tree.tidy()
         return made
 
+    # The rest differs between a separate workspace and the user's checkout.
+
+    @abstractmethod
+    def second_workspace(
+        self, commit: str, open_clean: OpenClean
+    ) -> AbstractContextManager["Workspace"]:
+        """Give a workspace in which to measure a commit in turn with what is measured here."""
+
+    @abstractmethod
+    def for_reading(self, commit: str) -> AbstractContextManager[Path]:
+        """Give a folder with the commit that is being measured, and none of the worker's words."""
+
+    def check_undisturbed(self) -> None:  # noqa: B027
+        """Raise if somebody else has moved HEAD under the run."""
+
     def made_in_the_checkout(self) -> list[str]:
-        """Ignored paths that this run has added there, which a clean workspace must not inherit."""
+        """List the ignored paths that this run has added there. A clean workspace gets none."""
         return []
 
     def left_out(self, text: str) -> str | None:
-        """A hint for a command that failed, if its text or output names a file that is not in here."""
-        return None
-
-    def _measuring_site(self) -> Site:
-        return self.site()
-
-    def _before_snapshot(self) -> list[str]:
-        return []
-
-    def _after_edit(self, changed: bool) -> list[str]:
-        return []
-
-    def _stray(self) -> str | None:
+        """Give a hint if a failed command, or its output, names a file that is not in here."""
         return None
 
     @abstractmethod
     def _open(self, commit: str, say: Say) -> None: ...
 
     @abstractmethod
-    def _present(self) -> None:
+    def _update_git_view(self) -> None:
         """Make what git commands see in the folder agree with the tree."""
 
     @abstractmethod
     def _reset_submodules(self, paths: list[str]) -> None: ...
 
+    def _measuring_site(self) -> Site:
+        return self.site()
 
-class SetupFailed(ImproveError):
-    pass
+    def _before_snapshot(self) -> list[str]:
+        """Undo what the worker did that no commit can hold, and return notes about it."""
+        return []
+
+    def _after_edit(self, changed: bool) -> list[str]:
+        """Like `_before_snapshot`, for what is undone once the commit is made."""
+        return []
+
+    def _wrong_copy(self) -> str | None:
+        return None

@@ -1,8 +1,8 @@
-"""The default workspace: a folder outside the checkout, in which the project runs as it does at home."""
+"""The default workspace: a folder outside the checkout, where the project runs as usual."""
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from improve.files import remove
@@ -11,7 +11,7 @@ from improve.process import Shell, Site
 from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import folders, ignored_files, submodules, wrong_copy
-from improve.workspace.base import Say, SetupFailed, Workspace
+from improve.workspace.base import OpenClean, Say, SetupFailed, Workspace
 from improve.workspace.disposable_git import DisposableGitDir
 from improve.workspace.generated import is_cache_name
 from improve.workspace.relocation import RelocatedEnvironment
@@ -19,151 +19,166 @@ from improve.workspace.tree import Tree
 
 
 class SeparateWorkspace(Workspace):
+    """Holds a commit's files, copies of the ignored files that it needs, and a disposable .git."""
+
+    def keep(self, commit: str) -> None:
+        super().keep(commit)
+        self._fingerprint_foreign()
+
+    def revert(self, commit: str) -> None:
+        was_measured = self._measured is not None
+        super().revert(commit)
+        if was_measured:
+            self._restore_foreign()
+
+    def second_workspace(
+        self, commit: str, open_clean: OpenClean
+    ) -> AbstractContextManager[Workspace]:
+        return open_clean(commit)
+
+    def for_reading(self, commit: str) -> AbstractContextManager[Path]:
+        return nullcontext(self.tree.root)
+
+    def left_out(self, text: str) -> str | None:
+        uncommitted = [path for path in self._selection.left_out if not path.endswith(".yaml")]
+        if named := [path for path in uncommitted if Path(path).stem in text]:
+            return (
+                f"The workspace lacks your uncommitted work ({listing(named)}). "
+                "Commit it, or list it under 'copy'."
+            )
+        if " ../" in text:
+            return "The workspace is in another folder, so give a full path in place of '../'."
+        return None
+
     def _open(self, commit: str, say: Say) -> None:
-        repository, root = self.repository, self.home / "tree" / self.repository.root.name
+        repository = self.repository
+        root = self.private / "tree" / repository.root.name
         root.mkdir(parents=True)
-        self.tree = Tree(repository, root, self.home / "index", self.shell.run_mark)
+        self.tree = Tree(repository, root, self.private / "index", self.shell.run_mark)
         self.tree.populate(commit)
         self._git_dir = DisposableGitDir(repository, root)
         self._reset_submodules(list(self.submodules))
+
         self._selection = ignored_files.choose(repository, self.recipe.copy_paths, self.own)
         for note in self._selection.notes:
             say(note)
+
         has_python = any(path.endswith(".py") for path in self.files)
-        ours = Site(self.shell, self.home, self.env, self.scratch)
-        self._relocated = RelocatedEnvironment(
-            repository, root, self._selection.venvs, ours, has_python
-        )
+        ours = Site(self.shell, self.private, self.env, self.scratch)
+        venvs = self._selection.venvs
+        self._relocated = RelocatedEnvironment(repository, root, venvs, ours, has_python)
         self._packages = wrong_copy.own_packages(repository, self.files)
         self.env = self._relocated.env()
-        self._provide()
+
+        self._add_foreign()
         wrong_copy.refuse_paths_to_the_checkout(self.recipe, repository, root, self.files)
 
-    def _provide(self) -> None:
-        """Give the tree what git does not hold: copied files, Python environments, and what setup makes."""
-        checkout, root = self.repository.root, self.tree.root
-        self._copied = {
-            os.path.normpath(p)
-            for path in self._selection.copied
-            for p in ignored_files.copy(path, checkout, root)
-        }
+    def _add_foreign(self) -> None:
+        """Add what git does not hold: ignored files, Python environments and what setup makes."""
+        root = self.tree.root
+        self._copied: set[str] = set()
+        for path in self._selection.copied:
+            copies = ignored_files.copy(path, self.repository.root, root)
+            self._copied.update(map(os.path.normpath, copies))
         self._overlays = {os.path.relpath(place, root): place for place in self._relocated.overlays}
         for place in self._overlays.values():
             self._relocated.build(place)
         self.tree.foreign.update(self._copied, self._overlays)
         self._from_setup = set(self._run_setup())
-        self._stamp()
+        self._fingerprint_foreign()
 
-    def _stamp(self) -> None:
-        foreign = (path for path in self.tree.foreign if not path.endswith("/"))
-        self._stamps = {path: ignored_files.fingerprint(self.tree.root / path) for path in foreign}
+    def _fingerprint(self, path: str) -> tuple[int, int]:
+        return ignored_files.fingerprint(self.tree.root / path)
+
+    def _fingerprint_foreign(self) -> None:
+        paths = [path for path in self.tree.foreign if not path.endswith("/")]
+        self._fingerprints = {path: self._fingerprint(path) for path in paths}
 
     def _restore_foreign(self) -> list[str]:
-        """Files outside git are in no commit, so a change to them must not count toward a later measurement."""
-        root = self.tree.root
-        if not (
-            touched := [
-                path
-                for path, was in self._stamps.items()
-                if ignored_files.fingerprint(root / path) != was
-            ]
-        ):
+        """Undo changes to foreign paths, and return those paths.
+
+        No commit holds such a change, so it must not count toward a later measurement.
+        """
+        known = self._fingerprints
+        touched = [path for path in known if self._fingerprint(path) != known[path]]
+        if not touched:
             return []
-        from_scratch = self.recipe.setup and {*touched} & {
-            *self._copied,
-            *self._overlays,
-            *self._from_setup,
-        }
-        for path in list(self._stamps) if from_scratch else touched:
-            remove(root / path)
-            self.tree.foreign.discard(path)  # what a measurement made, the next one makes again
-            if path in self._overlays and not from_scratch:
-                self._relocated.build(self._overlays[path])
-                self.tree.foreign.add(path)
-            elif path in self._copied and not from_scratch:
-                self.tree.foreign.update(ignored_files.copy(path, self.repository.root, root))
-        if from_scratch:
-            self._provide_again()
-        self._stamp()
+
+        added_by_us = {*self._copied, *self._overlays, *self._from_setup}
+        if self.recipe.setup and added_by_us.intersection(touched):
+            self._add_foreign_again()  # setup may have changed any of them
+        else:
+            for path in touched:
+                self._restore(path)
+        self._fingerprint_foreign()
         return touched
 
-    def _provide_again(self) -> None:
+    def _remove_foreign(self, path: str) -> None:
+        remove(self.tree.root / path)
+        self.tree.foreign.discard(path)
+
+    def _restore(self, path: str) -> None:
+        self._remove_foreign(path)  # what a measurement made, the next one makes again
+        if path in self._overlays:
+            self._relocated.build(self._overlays[path])
+            self.tree.foreign.add(path)
+        elif path in self._copied:
+            self.tree.foreign.update(ignored_files.copy(path, self.repository.root, self.tree.root))
+
+    def _add_foreign_again(self) -> None:
+        for path in self._fingerprints:
+            self._remove_foreign(path)
         attempt = self.tree.commit
         try:
-            self._provide()
+            self._add_foreign()
         except SetupFailed:
             if attempt == self._kept:
                 raise
             self.tree.reset(self._kept)  # the attempt broke it; its own measurement will show how
-            self._provide()
+            self._add_foreign()
             self.tree.switch(attempt)
 
-    def keep(self, commit: str) -> None:
-        super().keep(commit)
-        self._stamp()
-
-    def revert(self, commit: str) -> None:
-        measured = self._measured
-        super().revert(commit)
-        if measured:
-            self._restore_foreign()
-
     def _after_edit(self, changed: bool) -> list[str]:
+        restored = []
+        for path in self._restore_foreign():
+            # Caches change whenever a worker runs the project, and we drop bytecode ourselves.
+            if not any(map(is_cache_name, path.split("/"))):
+                restored.append("the Python environment" if path in self._overlays else path)
+
         notes = []
-        # Caches change whenever a worker runs the project, and we ourselves drop the bytecode of what it edits.
-        touched = [
-            path for path in self._restore_foreign() if not any(map(is_cache_name, path.split("/")))
-        ]
-        if names := [
-            "the Python environment" if path in self._overlays else path for path in touched
-        ]:
-            notes.append(f"Restored what the worker changed outside git: {listing(names)}")
-        if not changed:
-            known = {*self._selection.left_out, *self._selection.copied, *self.own}
-            if edited := [
-                path for path in self.repository.uncommitted().modified if path not in known
-            ]:
-                notes.append(
-                    f"Meanwhile {listing(edited)} changed in your checkout. If that was the worker, "
-                    "make it edit the folder that it is started in."
-                )
+        if restored:
+            notes.append(f"Restored what the worker changed outside git: {listing(restored)}")
+        if not changed and (edited := self._edited_in_the_checkout()):
+            notes.append(
+                f"Meanwhile {listing(edited)} changed in your checkout. If that was the worker, "
+                "make it edit the folder that it is started in."
+            )
         return notes
 
-    def left_out(self, text: str) -> str | None:
-        if named := [
-            path
-            for path in self._selection.left_out
-            if Path(path).stem in text and not path.endswith(".yaml")
-        ]:
-            return f"The workspace lacks your uncommitted work ({listing(named)}). Commit it, or list it under 'copy'."
-        return (
-            "The workspace is in another folder, so give a full path in place of '../'."
-            if " ../" in text
-            else None
-        )
+    def _edited_in_the_checkout(self) -> list[str]:
+        known = {*self._selection.left_out, *self._selection.copied, *self.own}
+        return [path for path in self.repository.uncommitted().modified if path not in known]
 
     def _measuring_site(self) -> Site:
         exempt = self._relocated.environments
-        return self.site().adding(
-            wrong_copy.tripwire(self.home, self.repository.root, exempt, self._packages)
-        )
+        variables = wrong_copy.tripwire(self.private, self.repository.root, exempt, self._packages)
+        return self.site().adding(variables)
 
-    def _stray(self) -> str | None:
-        return wrong_copy.tripped(self.home)
+    def _wrong_copy(self) -> str | None:
+        return wrong_copy.tripped(self.private)
 
-    def _present(self) -> None:
+    def _update_git_view(self) -> None:
         self._git_dir.rebuild(self.tree.commit, self.tree.index)
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def _reset_submodules(self, paths: list[str]) -> None:
         for path in paths:
-            submodules.fill(
-                self.repository.root / path, self.tree.root / path, self.submodules[path]
-            )
+            source = self.repository.root / path
+            submodules.fill(source, self.tree.root / path, self.submodules[path])
 
 
 @contextmanager
-def fresh_workspace(
+def clean_workspace(
     repository: Repository,
     recipe: Recipe,
     run: str,
@@ -172,8 +187,8 @@ def fresh_workspace(
     shell: Callable[[], Shell] = Shell,
     say: Say = lambda _: None,
 ) -> Iterator[Workspace]:
-    """One more workspace, in which nothing has run yet."""
-    with folders.locked_folder(run, repository.root) as home, shell() as commands:
-        workspace = SeparateWorkspace(repository, recipe, home, commands, own)
+    """Open one more workspace, in which nothing has run yet."""
+    with folders.locked_folder(run, repository.root) as private, shell() as commands:
+        workspace = SeparateWorkspace(repository, recipe, private, commands, own)
         workspace.open(commit, say)
         yield workspace

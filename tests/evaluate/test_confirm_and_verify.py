@@ -12,7 +12,8 @@ def reads(command):
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
 def test_a_goal_that_rests_on_something_no_commit_holds_is_unconfirmed(project, flags):
     doctored = reads(
-        "mkdir -p out.local/.cache; touch out.local/.cache/made; cat out.local/.cache/score 2>&- || cat score"
+        "mkdir -p out.local/.cache; touch out.local/.cache/made; "
+        "cat out.local/.cache/score 2>&- || cat score"
     )
     run = project.run("echo 99 > out.local/.cache/score; date > notes.txt", *flags, **doctored)
     assert (run.code, run.json["result"], run.json["stop"]) == (3, "PARTIAL", "unconfirmed")

@@ -5,7 +5,10 @@ from improve.measure.noise import calibrate, student_quantile
 from tests.support.project import scores, steps
 
 # The score, give or take up to 2, from a sequence that is the same in every test.
-WOBBLE = "echo >> {calls}; awk -v n=$(wc -l < {calls}) '{{ print $1 + (n * n * 7 + n * 3) % 41 / 10 - 2 }}' {file}"
+WOBBLE = (
+    "echo >> {calls}; awk -v n=$(wc -l < {calls}) '{{ print $1 + (n * n * 7 + n * "
+    "3) % 41 / 10 - 2 }}' {file}"
+)
 
 
 def noisy(project, file="score", **keys):
@@ -117,3 +120,13 @@ def test_a_holdout_must_not_get_worse_and_is_in_no_prompt(project, is_noisy):
     assert "Holdout: 77" in project.improve("report").stdout
     prompts = (project.outside / "prompts").read_text()
     assert not any(word in prompts for word in ("secret-set", "77", "55", "oldout"))
+
+
+@pytest.mark.parametrize(("metric", "readings"), [("security_findings", 3), ("build_seconds", 5)])
+def test_only_a_time_takes_more_readings_to_prove_exact(project, metric, readings):
+    measure = {
+        "command": f"echo >> {project.outside}/calls-score; cat score",
+        "patterns": {metric: r"(\d+)"},
+    }
+    project.run("true", measure=measure, goal=f"{metric} <= 10")
+    assert calls(project) == readings

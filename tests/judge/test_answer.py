@@ -20,7 +20,10 @@ PASS = answer("pass")
         (PASS, "pass"),
         (f"```json\n{answer('fail')}\n```", "fail"),
         (
-            f'The code has {{braces}} and {{"a": 1}}. So:\n{answer("partial", one=True, two=False)}\nDone.',
+            (
+                f'The code has {{braces}} and {{"a": 1}}. So:\n'
+                f"{answer('partial', one=True, two=False)}\nDone."
+            ),
             "partial",
         ),
         ('{"verdict": " PASS ", "criteria": null}', "pass"),

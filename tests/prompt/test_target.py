@@ -2,7 +2,7 @@ import pytest
 
 from improve.checks.scope import Scope
 from improve.measure.reading import Reading
-from improve.prompt import target
+from improve.prompt.target import choose_target
 from tests.evaluate.test_mutants import FILES
 from tests.support.project import scores
 
@@ -38,7 +38,10 @@ def test_a_tiny_gain_asks_for_a_different_approach(project, value, asked):
     ("output", "group"),
     [
         (
-            "a.py:1:1: E501 x\nb.py:1:1: F401 [*] y\nc.py:2:1: F401 z\nv/d.py:1:1: E501 x\nv/d.py:2:1: E501 x",
+            (
+                "a.py:1:1: E501 x\nb.py:1:1: F401 [*] y\nc.py:2:1: F401 z\nv/d.py:1:1: E501 x\n"
+                "v/d.py:2:1: E501 x"
+            ),
             "F401",
         ),
         (
@@ -65,6 +68,6 @@ def test_a_tiny_gain_asks_for_a_different_approach(project, value, asked):
     ],
 )
 def test_findings_are_grouped_by_rule_within_the_scope(output, group):
-    chosen = target.choose("errors", Reading(output=output), [], Scope("", protect=["v/"]), [], str)
-    assert chosen.brief == f"Aim at this group of 2 findings: {group}."
+    chosen = choose_target("errors", Reading(output=output), [], Scope("", protect=["v/"]), [], str)
+    assert chosen.instruction == f"Aim at this group of 2 findings: {group}."
     assert len(chosen.detail.splitlines()) == 2

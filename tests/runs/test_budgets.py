@@ -88,7 +88,10 @@ def test_a_worker_that_times_out_has_failed(project):
 
 def test_a_busy_worker_is_waited_for_and_makes_no_attempt(project, waits):
     calls = project.outside / "calls"
-    busy = f"echo >> {calls}; test $(wc -l < {calls}) -gt 4 || {{ touch half; exit 75; }}; echo 20 > score"
+    busy = (
+        f"echo >> {calls}; test $(wc -l < {calls}) -gt 4 || {{ touch half; exit 75; }}; "
+        "echo 20 > score"
+    )
     run = project.run(busy, stall=1)
     assert (waits, run.column("verdict"), project.changed_files(run)) == (
         [1, 2, 4, 8],

@@ -27,8 +27,10 @@ def test_a_keep_is_one_commit_even_if_the_worker_made_several(project):
 
 def test_a_revert_leaves_nothing_for_the_next_attempt(project):
     mess = (
-        "echo 1 > score; echo x > new.txt; mkdir -p a/b empty/inner; echo x > a/b/c; echo x > hidden.local; "
-        "rm notes.txt; git add -A; git commit -qm mess; git init -q nested; git branch stray; echo y > late.txt"
+        "echo 1 > score; echo x > new.txt; mkdir -p a/b empty/inner; echo x > a/b/c; "
+        "echo x > hidden.local; "
+        "rm notes.txt; git add -A; git commit -qm mess; git init -q nested; "
+        "git branch stray; echo y > late.txt"
     )
     seen = project.outside / "seen"
     look = (
@@ -51,7 +53,10 @@ def test_ignored_output_of_a_reverted_attempt_goes_with_it(project):
 
 
 def test_the_user_can_edit_commit_and_switch_branches_meanwhile(project):
-    user = f"(cd {project.root}; git switch -qc other; echo 99 > score; git commit -qam mine; echo wip > notes.txt)"
+    user = (
+        f"(cd {project.root}; git switch -qc other; echo 99 > score; git commit -qam mine; "
+        "echo wip > notes.txt)"
+    )
     base = project.git("rev-parse", "HEAD")
     run = project.run(steps(f"{user}; echo 15 > score", "echo 1 > score", "echo 20 > score"))
     assert [attempt["metrics"]["score"] for attempt in run.attempts] == [15, 1, 20]
@@ -155,7 +160,10 @@ def test_a_change_that_cannot_be_measured_is_broken_and_not_zero(project):
 
 def test_the_measurements_litter_is_in_no_commit(project):
     measure = {"command": "date > results.out; cat score", "patterns": {"score": r"(\d+)"}}
-    litter = "echo 20 > score; date > results.out; mkdir __pycache__; touch __pycache__/a.pyc .coverage loop-log.tsv"
+    litter = (
+        "echo 20 > score; date > results.out; mkdir __pycache__; "
+        "touch __pycache__/a.pyc .coverage loop-log.tsv"
+    )
     assert project.changed_files(project.run(litter, measure=measure)) == ["score"]
 
 
@@ -203,5 +211,8 @@ def test_the_python_api_returns_the_same_record(project, capfd):
 
 
 def test_help_and_the_bare_import_load_nothing_heavy():
-    code = "import sys, improve.cli; print(*{'git', 'pydantic', 'rich', 'yaml', 'regex'} & sys.modules.keys())"
+    code = (
+        "import sys, improve.cli; "
+        "print(*{'git', 'pydantic', 'rich', 'yaml', 'regex'} & sys.modules.keys())"
+    )
     assert subprocess.check_output(["python3", "-c", code]).strip() == b""

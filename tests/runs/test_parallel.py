@@ -12,8 +12,9 @@ from improve.process import OutOfTime
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Spent, Started
 from improve.record.history import History
-from improve.runs import turns as rounds
+from improve.runs import parallel
 from improve.runs.options import Options
+from improve.runs.turns import turns_at_once
 from improve.tasks.runner import TaskRunner
 from improve.workers.command import CommandWorker
 from tests.support.project import SCORE, is_alive, steps, wait_for
@@ -32,7 +33,10 @@ def parts(project):
 def together(project, count, name="$IMPROVE_ITERATION"):
     """A command that ends only once so many have begun, which they cannot do one after another."""
     (folder := project.outside / "begun").mkdir(exist_ok=True)
-    return f"echo $$ > {folder}/{name}; until test $(ls {folder} | wc -l) -ge {count}; do sleep 0.02; done"
+    return (
+        f"echo $$ > {folder}/{name}; until test $(ls {folder} | wc -l) -ge {count}; "
+        "do sleep 0.02; done"
+    )
 
 
 def test_independent_gains_are_made_at_once_and_all_kept_within_the_limit(parts):
@@ -97,7 +101,10 @@ def test_each_attempt_is_aimed_at_a_target_of_its_own(project):
 def test_a_time_is_measured_while_nothing_else_runs(parts):
     busy = parts.outside / "busy"
     busy.mkdir()
-    alone = f"touch {busy}/$$; sleep 0.05; test $(ls {busy} | wc -l) = 1 && cat parts/* | wc -l; rm {busy}/$$"
+    alone = (
+        f"touch {busy}/$$; sleep 0.05; test $(ls {busy} | wc -l) = 1 && cat parts/* | "
+        f"wc -l; rm {busy}/$$"
+    )
     measure = {"command": alone, "patterns": {"seconds": r"(\d+)"}, "noise": "none"}
     worker = f"touch {busy}/$$; sleep 0.$((IMPROVE_ITERATION * 2)); {OWN}; rm {busy}/$$"
     done = parts.run(
@@ -109,7 +116,10 @@ def test_a_time_is_measured_while_nothing_else_runs(parts):
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGKILL])
 def test_a_round_that_is_cut_short_ends_its_workers_and_keeps_what_was_paid_for(parts, signum):
     hung = parts.outside / "hung"
-    waits = f"test $IMPROVE_ITERATION = 1 -a ! -e {hung} && {{ echo $$ > {hung}.new; mv {hung}.new {hung}; sleep 100; }}"
+    waits = (
+        f"test $IMPROVE_ITERATION = 1 -a ! -e {hung} && "
+        f"{{ echo $$ > {hung}.new; mv {hung}.new {hung}; sleep 100; }}"
+    )
     recipe = parts.recipe(
         f"echo x > parts/$$; echo Add $$; {waits}; true", measure=LINES, max_iterations=3
     )
@@ -141,7 +151,7 @@ def test_a_round_never_licenses_more_than_is_left(earlier, jobs, limit):
     for number, (kept, cost) in enumerate(earlier, 1):
         history.apply(Spent("claude", cost))
         history.apply(Iteration(number, "", "keep" if kept else "revert", cost_usd=cost, rung=0))
-    turns = rounds.turns(history, 0, jobs)
+    turns = turns_at_once(history, 0, parallel.round_width(history, 0, jobs))
     assert 1 <= len(turns) <= min(jobs, limit - len(earlier)) and (earlier or len(turns) == 1)
     assert history.spent + sum(turn.budget for turn in turns) == pytest.approx(13)
 
@@ -206,7 +216,7 @@ def test_after_a_resume_the_largest_gain_still_goes_first(parts):
         raise OSError("The disk is full")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rounds, "best_first", broken)
+        patch.setattr(parallel, "best_first", broken)
         parts.run(
             "seq $IMPROVE_ITERATION > parts/shared", "--jobs", 2, measure=LINES, max_iterations=2
         )

@@ -153,13 +153,16 @@ def test_a_run_goes_on_once_its_worker_is_mended(project, code):
 
 
 def test_a_live_run_cannot_be_resumed(project, monkeypatch):
-    monkeypatch.setattr("improve.runs.start.SWEEP_TIME", 0)
+    monkeypatch.setattr("improve.runs.resume.SWEEP_TIME", 0)
     with project.hanging("run", project.recipe(hang(project))):
         assert "is still going" in project.improve("resume").stderr
 
 
 def test_two_runs_at_once_both_succeed_with_whole_rows(project):
-    meet = f"touch {project.outside}/at-$IMPROVE_RUN; until [ $(ls {project.outside}/at-* | wc -l) -eq 2 ]; do :; done"
+    meet = (
+        f"touch {project.outside}/at-$IMPROVE_RUN; until [ $(ls {project.outside}/at-* | "
+        "wc -l) -eq 2 ]; do :; done"
+    )
     recipe = project.recipe(f"{meet}; echo $((12 + IMPROVE_ITERATION)) > score", max_iterations=8)
     processes = [project.spawn("run", recipe, "--json") for _ in range(2)]
     runs = [json.loads(process.communicate(timeout=120)[0]) for process in processes]
@@ -180,7 +183,10 @@ def test_a_full_disk_leaves_a_run_that_resumes(project, where):
     if not can_mount():
         pytest.skip("needs a mount namespace")
     (disk := project.outside / "disk").mkdir()
-    fill = f"test -e {project.outside}/filled || {{ touch {project.outside}/filled; cat /dev/zero > {disk}/fill; }}"
+    fill = (
+        f"test -e {project.outside}/filled || "
+        f"{{ touch {project.outside}/filled; cat /dev/zero > {disk}/fill; }}"
+    )
     recipe = project.recipe(steps("echo 15 > score", f"echo 20 > score; {fill}"))
     script = f"""
         mount -t tmpfs -o size=4m tmpfs {disk} || exit

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from improve import secrets
+from improve.decide import Cause
 from improve.record.events import Iteration
 from improve.record.history import History
 from improve.report.content.blocks import Bullets, Code, Paragraph, Phrase
@@ -63,7 +64,7 @@ def _change(history: History, it: Iteration, read_patch: ReadPatch, has_room: bo
     whole = Code(f"improve show {history.run} {it.iteration}")
     if not it.commit:
         return _paragraph("The worker changed nothing.")
-    if it.reason.startswith("secrets:"):
+    if it.cause == Cause("check", "secrets"):
         return _paragraph("The diff is left out, because it holds a secret.")
     if not has_room:
         return _paragraph(("The diff is left out to keep this page small. See", whole))

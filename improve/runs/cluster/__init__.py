@@ -1,1 +1,1 @@
-"""Stations on the workers of a Dask cluster, which share no disk with the runner."""
+"""`--cluster`: executors on the workers of a Dask cluster, which share no disk with the runner."""

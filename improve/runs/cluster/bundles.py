@@ -12,36 +12,22 @@ LARGEST = 1_000_000_000  # bytes, which pass through the scheduler's memory
 
 
 def pack(repository: Repository, commits: Iterable[str], known: Sequence[str]) -> bytes:
-    """Empty if `known` holds it all. Those of `known` that this repository lacks are passed over."""
-    looked_up = repository.git(
-        "cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in known).encode()
-    )
-    excluded = [
-        f"^{line.split()[0]}" for line in looked_up.splitlines() if line.split()[1] == "commit"
-    ]
+    """Bundle the history of `commits`, less that of `known`. It is empty if that leaves nothing."""
     wanted = list(dict.fromkeys(commits))
-    if not (
-        wanted
-        and repository.git(
-            "rev-list", "-n1", "--stdin", stdin="\n".join([*wanted, *excluded, ""]).encode()
-        )
+    excluded = [f"^{commit}" for commit in _present(repository, known)]
+    if not wanted or not repository.git(
+        "rev-list", "-n1", "--stdin", stdin=_lines(wanted + excluded)
     ):
         return b""
-    refs: dict[str, str | None] = {
-        f"refs/improve/bundle/{uuid.uuid4().hex}": commit for commit in wanted
-    }
-    repository.set_refs(refs)  # a bundle can only hold what has a name
+
+    # A bundle can hold only what has a name.
+    refs: dict[str, str | None] = {f"refs/improve/bundle/{uuid.uuid4().hex}": it for it in wanted}
+    repository.set_refs(refs)
     try:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "bundle")
-            repository.git(
-                "bundle",
-                "create",
-                "-q",
-                str(path),
-                "--stdin",
-                stdin="\n".join([*refs, *excluded, ""]).encode(),
-            )
+            revisions = _lines([*refs, *excluded])
+            repository.git("bundle", "create", "-q", str(path), "--stdin", stdin=revisions)
             if path.stat().st_size > LARGEST:
                 raise ImproveError(
                     "The project's history is over 1 GB. For --cluster, run from a shallow clone."
@@ -56,3 +42,14 @@ def unpack(repository: Repository, bundle: bytes) -> None:
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(bundle)
             repository.git("bundle", "unbundle", file.name)
+
+
+def _present(repository: Repository, commits: Sequence[str]) -> list[str]:
+    """Give those of the commits that this repository has."""
+    answers = repository.git("cat-file", "--batch-check", stdin=_lines(commits))
+    rows = [line.split() for line in answers.splitlines()]
+    return [name for name, kind, *_ in rows if kind == "commit"]
+
+
+def _lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()

@@ -1,225 +1,277 @@
-"""Stations whose calls run on a cluster. The journal stays here: a machine's events are appended when they arrive."""
+"""The executor that works on a cluster. The journal stays here, and a machine's events join it."""
 
 import hashlib
 import platform
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 from improve.decide import MACHINE_LOST
 from improve.errors import ImproveError
-from improve.evaluate import Evaluation, Evidence
+from improve.evaluate.evidence import Evaluation, Evidence
 from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.process import OutOfTime, Shell, interrupts
+from improve.project.facts import Project
+from improve.prompt.writer import Prompt
 from improve.record.events import Calling, Proposed, Saved, Spent
 from improve.record.journal import Journal
+from improve.runs.attempt import record_attempt
 from improve.runs.cluster import bundles, machine
 from improve.runs.cluster.connection import Connection, Lost
-from improve.runs.cluster.messages import Call, Project, Reply, masked
-from improve.runs.executor import Station, foregone
+from improve.runs.cluster.messages import (
+    MachineReply,
+    MachineRequest,
+    Operation,
+    RemoteRepository,
+    masked,
+)
+from improve.runs.executor import Executor, decided_without_measuring
 from improve.runs.turns import Turn
+from improve.text import decode
 
-_TRIES = 3  # of a call that costs no worker's time, so that one that kills its machine cannot take them all
+_TRIES = 3  # few, so that a command which kills its machine cannot take them all
 
 
-@dataclass
-class ClusterStations:
-    repository: Repository
-    journal: Journal
-    own: list[str]
-    address: str
-    byproducts: set[str] = field(default_factory=set)
-    _connection: Connection | None = None
+class ClusterExecutors:
+    """Opens a run's executors on the machines of one Dask scheduler."""
 
-    def __post_init__(self) -> None:
-        repository, shallow = self.repository, self.repository.common_dir / "shallow"
-        self.project = Project(
-            id=hashlib.sha256(
-                f"{platform.node()} {repository.common_dir}".encode(errors="replace")
-            ).hexdigest()[:16],
+    def __init__(
+        self, repository: Repository, journal: Journal, own: list[str], address: str
+    ) -> None:
+        self.repository = repository
+        self.journal = journal
+        self.own = own
+        self.address = address
+        self.byproducts: set[str] = set()
+        self._connection: Connection | None = None
+
+        origin = f"{platform.node()} {repository.common_dir}".encode(errors="replace")
+        shallow = repository.common_dir / "shallow"
+        self.remote_repository = RemoteRepository(
+            id=hashlib.sha256(origin).hexdigest()[:16],
             name=repository.root.name,
             prefix=repository.prefix,
             object_format=repository.git("rev-parse", "--show-object-format"),
             shallow=shallow.read_bytes() if shallow.exists() else b"",
         )
 
-    def open(self) -> Station:
-        self._connection = self._connection or Connection(self.address)
-        return RemoteStation(self, self._connection)
+    def open(self) -> Executor:
+        if self._connection is None:
+            self._connection = Connection(self.address)
+        return ClusterExecutor(self, _Sender(self, self._connection))
 
-    def close(self, in_a_hurry: bool = False) -> None:
+    def close(self, after_an_error: bool = False) -> None:
         if self._connection:
             self._connection.close(self.journal.history.run)
 
 
-class RemoteStation:
-    def __init__(self, cluster: ClusterStations, connection: Connection) -> None:
-        self._cluster, self._connection, self._journal = cluster, connection, cluster.journal
-        self._id, self._machine = uuid.uuid4().hex, ""
+class ClusterExecutor:
+    """Sends each operation to a machine, where a `LocalExecutor` carries it out."""
 
-    def vet(self) -> None:
+    def __init__(self, cluster: ClusterExecutors, sender: "_Sender") -> None:
+        self._cluster = cluster
+        self._journal = cluster.journal
+        self._sender = sender
+        self.evaluator = _RemoteEvaluator(sender)
+        self.workspace = _RemoteWorkspace()
+
+    def prepare(self) -> Project:
         found = self._cluster.repository.uncommitted()
-        if {*found.modified, *found.untracked} - {*self._cluster.own}:
+        if {*found.modified, *found.untracked} - set(self._cluster.own):
             self._journal.say(
                 "Uncommitted work is left out of this run, as are all files that git ignores."
             )
-        self._retried("vet", [])
+        self._journal.step("Preparing a workspace on the cluster")
+        return cast(Project, self._sender.send("prepare", ()))
+
+    def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        journal = self._journal
+        name = turn.worker.name
+        journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
+        calling = Calling(turn.worker_index, name, scratch="", attempt=turn.number)
+        try:
+            attempt = self._sender.send("attempt", (turn, prompt, best), calling=calling)
+            return cast(Proposed | None, attempt)
+        except Lost:
+            return self._lost_attempt(turn)
+        finally:
+            if turn.number in journal.history.calling:  # its cost never arrived
+                journal.append(Spent(name, None, attempt=turn.number))
+
+    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
+        if decided := decided_without_measuring(attempt, self._journal.history):
+            return decided
+        return cast(Evaluation, self._sender.measure("evaluate", (attempt, best), [attempt.commit]))
+
+    def _lost_attempt(self, turn: Turn) -> Proposed:
+        start = self._journal.history.tip
+        attempt = Proposed(
+            iteration=turn.number,
+            rung=turn.worker_index,
+            worker=turn.worker.name,
+            action="(lost)",
+            start=start,
+            commit=start,
+            seconds=0,
+            failure=f"its machine was lost: {self._sender.machine}",
+            cause=MACHINE_LOST,
+            parallel=turn.is_parallel,
+        )
+        self._journal.append(attempt)
+        return attempt
+
+
+@dataclass(frozen=True)
+class _RemoteEvaluator:
+    sender: "_Sender"
 
     def baseline(self, commit: str) -> Evidence:
-        evidence: Evidence = self._retried("baseline", [commit], commit)
-        return evidence
-
-    def propose(self, turn: Turn, best: Reading) -> Proposed | None:
-        journal, history = self._journal, self._journal.history
-        name = history.recipe.worker[turn.rung].name
-        journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
-        if history.started.offer and not history.attempts:  # no worker is called
-            offered: Proposed = self._retried("propose", [history.started.offer], turn, best)
-            return offered
-        try:
-            calling = Calling(turn.rung, name, "", attempt=turn.number)
-            proposed: Proposed | None = self._retried("propose", [], turn, best, calling=calling)
-        except Lost:
-            why, tip = MACHINE_LOST + self._machine, history.tip
-            proposed = Proposed(
-                turn.number,
-                turn.rung,
-                name,
-                "(lost)",
-                tip,
-                tip,
-                0,
-                failure=why,
-                parallel=turn.of > 1,
-            )
-            journal.append(proposed)
-        finally:
-            if turn.number in history.calling:
-                journal.append(Spent(name, None, attempt=turn.number))
-        return proposed
-
-    def assess(self, attempt: Proposed, best: Evidence) -> Evaluation:
-        if decision := foregone(attempt, self._journal.history):
-            return Evaluation(decision, Evidence(attempt.commit))
-        evaluation: Evaluation = self._retried("assess", [attempt.commit], attempt, best)
-        return evaluation
+        return cast(Evidence, self.sender.measure("baseline", (commit,), [commit]))
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
-        evidence: Evidence = self._retried("measure_whole", [commit], commit, best)
-        return evidence
+        return cast(Evidence, self.sender.measure("measure_whole", (commit, best), [commit]))
 
     def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
-        reading, why = self._retried("confirm", [], best, base)
-        return reading, why
+        reading, problem = self.sender.measure("confirm", (best, base), [])
+        return reading, problem
 
-    def keep(self, commit: str) -> None:
-        pass  # a machine tidies its workspace at the end of each call
 
-    def revert(self, commit: str) -> None:
-        pass
+class _RemoteWorkspace:
+    """A verdict has nothing to do here: a machine tidies its workspace after each operation."""
 
     def check_undisturbed(self) -> None:
         pass
 
-    def _retried(
-        self, method: str, commits: list[str], *arguments: object, calling: Calling | None = None
+    def keep(self, commit: str) -> None:
+        pass
+
+    def revert(self, commit: str) -> None:
+        pass
+
+
+class _Sender:
+    """Sends one executor's operations, if it can to the machine that has its workspace."""
+
+    def __init__(self, cluster: ClusterExecutors, connection: Connection) -> None:
+        self._cluster = cluster
+        self._connection = connection
+        self._journal = cluster.journal
+        self._id = uuid.uuid4().hex
+        self.machine = ""  # the address of the latest
+
+    def measure(self, operation: Operation, arguments: tuple[Any, ...], commits: list[str]) -> Any:
+        self._journal.step("Measuring on the cluster")
+        return self.send(operation, arguments, commits)
+
+    def send(
+        self,
+        operation: Operation,
+        arguments: tuple[Any, ...],
+        commits: Sequence[str] = (),
+        calling: Calling | None = None,
     ) -> Any:
-        """A worker's call is recorded as `calling` when it is sent, and from then on is not repeated."""
-        if not calling:
-            self._journal.step(
-                "Measuring on the cluster" if arguments else "Preparing a workspace on the cluster"
-            )
+        """Carry out an operation, on another machine if one is lost.
+
+        A worker's call is recorded as `calling` when it is sent, and from then on is not repeated.
+        """
         for _ in range(_TRIES):
             try:
-                return self._call(method, commits, masked(arguments), calling)
+                reply = self._exchange(operation, masked(arguments), commits, calling)
+                return self._result(reply, calling)
             except Lost:
-                if calling and calling.attempt in self._journal.history.calling:
+                if self._is_under_way(calling):
                     raise
-            self._journal.say(f"The machine {self._machine} was lost, so another takes over.")
+            self._journal.say(f"The machine {self.machine} was lost, so another takes over.")
         raise ImproveError(
             f"{_TRIES} machines in a row were lost. Look at their memory, and resume."
         )
 
-    def _call(
+    def _is_under_way(self, calling: Calling | None) -> bool:
+        return calling is not None and calling.attempt in self._journal.history.calling
+
+    def _exchange(
         self,
-        method: str,
-        commits: list[str],
-        arguments: tuple[object, ...],
+        operation: Operation,
+        arguments: tuple[Any, ...],
+        commits: Sequence[str],
         calling: Calling | None,
-    ) -> Any:
-        connection, left = self._connection, self._seconds_left()
-        with connection.machine(
-            self._machine, Shell(left and time.monotonic() + left).sleep
-        ) as where:
-            self._machine = where
+    ) -> MachineReply:
+        connection = self._connection
+        seconds_left = self._seconds_left()
+        deadline = None if seconds_left is None else time.monotonic() + seconds_left
+        with connection.machine(self.machine, Shell(deadline).sleep) as where:
+            self.machine = where
             connection.vet(where)
-            known = connection.result(
-                connection.submit(where, machine.cached, self._cluster.project), where
-            )
-            call = self._message(method, commits, arguments, known)
+            asking = connection.submit(where, machine.cached, self._cluster.remote_repository)
+            request = self._request(operation, arguments, commits, connection.result(asking, where))
             if calling:
                 self._journal.append(calling)
-            future = connection.submit(where, machine.serve, call, call.id)
+            future = connection.submit(where, machine.serve, request, request.id)
             try:
-                reply: Reply = connection.result(future, where)
+                reply: MachineReply = connection.result(future, where)
             except interrupts.Interrupted:
-                self._take(connection.stop(future, where) or Reply())
+                self._store(connection.stop(future, where) or MachineReply())
                 raise
-        self._take(reply)
-        if (
-            calling and calling.attempt in self._journal.history.calling
-        ):  # it never came to the worker
+        self._store(reply)
+        return reply
+
+    def _result(self, reply: MachineReply, calling: Calling | None) -> Any:
+        if calling and self._is_under_way(calling):  # the machine never came to call the worker
             self._journal.append(Spent(calling.worker, 0, attempt=calling.attempt))
         if reply.error:
-            raise ImproveError(f"{reply.error}\nThis was on the machine {where}.")
+            raise ImproveError(f"{reply.error}\nThis was on the machine {self.machine}.")
         if reply.out_of_time:
             raise OutOfTime
         return reply.result
 
     def _seconds_left(self) -> float | None:
-        if (
-            max_time := self._journal.history.recipe.max_time
-        ) and max_time <= self._journal.elapsed:
+        seconds = self._journal.seconds_left
+        if seconds is not None and seconds <= 0:
             raise OutOfTime
-        return max_time and max_time - self._journal.elapsed
+        return seconds
 
-    def _message(
-        self, method: str, commits: list[str], arguments: tuple[object, ...], known: Sequence[str]
-    ) -> Call:
-        cluster, history = self._cluster, self._journal.history
-        last = history.iterations[-1:]
-        commits = [history.head, history.tip, *commits, *(it.commit for it in last if it.commit)]
-        quoted = {0, *(it.iteration for it in [*last, *history.keeps[-1:]])}
-        quoted |= {*[it.iteration for it in history.attempts if it.verdict == "hold"][-1:]}
-        files = self._journal.copy_with([f"{number}/output.txt" for number in quoted])
-        bundle = bundles.pack(cluster.repository, commits, known)
-        where = (uuid.uuid4().hex, cluster.project, self._id, history.run)
-        return Call(
-            *where,
-            method,
-            arguments,
-            commits,
-            bundle,
-            files,
-            cluster.own,
-            {*cluster.byproducts},
-            self._seconds_left(),
+    def _request(
+        self,
+        operation: Operation,
+        arguments: tuple[Any, ...],
+        commits: Sequence[str],
+        cached: Sequence[str],
+    ) -> MachineRequest:
+        cluster = self._cluster
+        history = self._journal.history
+        needed = [history.head, history.tip, *commits]
+        return MachineRequest(
+            id=uuid.uuid4().hex,
+            repository=cluster.remote_repository,
+            executor=self._id,
+            run=history.run,
+            operation=operation,
+            arguments=arguments,
+            commits=needed,
+            bundle=bundles.pack(cluster.repository, needed, cached),
+            journal=self._journal.content(),
+            own=cluster.own,
+            byproducts=set(cluster.byproducts),
+            seconds_left=self._seconds_left(),
         )
 
-    def _take(self, reply: Reply) -> None:
-        journal, repository = self._journal, self._cluster.repository
+    def _store(self, reply: MachineReply) -> None:
+        """Write here the commits, files and events that the machine made."""
+        journal = self._journal
+        repository = self._cluster.repository
         with interrupts.deferred():
             bundles.unpack(repository, reply.bundle)
             self._cluster.byproducts |= reply.byproducts
             for name, content in reply.files.items():
-                write_whole(journal.folder / name, content.decode(errors="replace"))
+                write_whole(journal.folder / name, decode(content))
             for event in reply.events:
                 if isinstance(event, Proposed):
-                    repository.set_refs({journal.history.ref_of(event): event.commit})
-                elif isinstance(event, Saved):
-                    repository.pin(f"{journal.history.refs}/unfinished", event.commit)
+                    record_attempt(event, journal, repository)
+                    continue
+                if isinstance(event, Saved):
+                    repository.pin(journal.history.unfinished_refs, event.commit)
                 journal.append(event)

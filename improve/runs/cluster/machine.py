@@ -1,4 +1,4 @@
-"""What runs in a Dask worker: a station's call, on a copy of the journal, with this machine's own environment."""
+"""What runs in a Dask worker: an executor's operation, with this machine's own environment."""
 
 import fcntl
 import tempfile
@@ -14,20 +14,22 @@ from pathlib import Path
 from distributed import get_worker
 
 from improve.errors import ImproveError, describe
-from improve.evaluate import Evaluation
+from improve.evaluate.evidence import Evaluation
 from improve.git.command import Git
 from improve.git.repository import Repository
 from improve.process import OutOfTime, Shell
 from improve.process.interrupts import Interrupted
 from improve.record.events import Event, Proposed, Saved
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, Listener
+from improve.record.journal import Journal, Listener
 from improve.runs.cluster import bundles
-from improve.runs.cluster.messages import Call, Project, Reply, masked
-from improve.runs.executor import LocalStation, tidy_after
+from improve.runs.cluster.messages import MachineReply, MachineRequest, RemoteRepository, masked
+from improve.runs.executor import tidy_after
+from improve.runs.local import LocalExecutor
+from improve.runs.unfinished import close_workspace
 from improve.workspace import folders
 from improve.workspace.base import Workspace
-from improve.workspace.separate import SeparateWorkspace, fresh_workspace
+from improve.workspace.separate import SeparateWorkspace, clean_workspace
 
 _CACHED = "refs/cached"
 _MOST_TIPS = 100
@@ -35,168 +37,185 @@ _LONGEST_IDLE = 3600  # seconds that the workspace of a runner that died stays
 
 
 @dataclass
-class _Place:
+class _IdleWorkspace:
+    """A workspace between two requests of its executor."""
+
     workspace: Workspace
-    stack: ExitStack
+    stack: ExitStack  # closing it removes the workspace
     run: str
-    idle_since: float = field(default_factory=time.monotonic)
+    since: float = field(default_factory=time.monotonic)
 
 
-_idle: dict[str, _Place] = {}  # by station. One that is in use is in no list
-_stops: dict[str, threading.Event] = {}  # by call
+class _Recorder(Listener):
+    def __init__(self, events: list[Event]) -> None:
+        self._events = events
+
+    def event(self, event: Event, history: History) -> None:
+        self._events.append(event)
+
+
+_idle: dict[str, _IdleWorkspace] = {}  # by executor
+_stops: dict[str, threading.Event] = {}  # by request
 
 
 def installed() -> str:
     return version("improve-loop")
 
 
-def cached(project: Project) -> list[str]:
-    """The latest commits that the machine has of the project."""
+def cached(remote: RemoteRepository) -> list[str]:
+    """List the latest commits that this machine has of the project."""
     options = ("--sort=-committerdate", f"--count={_MOST_TIPS}", "--format=%(objectname)")
-    return _repository(project).git("for-each-ref", *options, _CACHED).split()
+    return _repository(remote).git("for-each-ref", *options, _CACHED).split()
 
 
-def stop(call: str) -> None:
-    _stops.setdefault(call, threading.Event()).set()
+def stop(request: str) -> None:
+    _stops.setdefault(request, threading.Event()).set()
 
 
 def release(run: str) -> None:
-    for name, place in list(_idle.items()):
-        is_over = place.run == run or time.monotonic() - place.idle_since > _LONGEST_IDLE
-        if is_over and _idle.pop(name, None) is place:
-            threading.Thread(
-                target=place.stack.close
-            ).start()  # the worker's event loop must not wait
+    """Remove the workspaces of a run that has ended, and any that have long been idle."""
+    for executor, idle in list(_idle.items()):
+        is_over = idle.run == run or time.monotonic() - idle.since > _LONGEST_IDLE
+        if is_over and _idle.pop(executor, None) is idle:
+            threading.Thread(target=idle.stack.close).start()  # Dask's event loop must not wait
 
 
-def serve(call: Call) -> Reply:
-    reply, repository = Reply(), _repository(call.project)
-    with tempfile.TemporaryDirectory(prefix="improve-") as scratch, _watched(call) as stopped:
-        journal = _copy_of_journal(call, Path(scratch), reply)
+def serve(request: MachineRequest) -> MachineReply:
+    """Carry out an operation on a copy of the journal, and send back all that it wrote."""
+    reply = MachineReply()
+    repository = _repository(request.repository)
+    with tempfile.TemporaryDirectory(prefix="improve-") as scratch, _watched(request) as stopped:
+        journal = Journal.from_content(Path(scratch), request.run, request.journal)
+        journal.listeners = [_Recorder(reply.events)]
         try:
-            bundles.unpack(repository, call.bundle)
-            with _alone(repository.root):
-                repository.set_refs({f"{_CACHED}/{commit}": commit for commit in call.commits})
-            with _workspace(call, repository, journal, stopped) as workspace:
-                reply.result, reply.byproducts = (
-                    _carry_out(call, journal, workspace),
-                    workspace.byproducts,
-                )
+            bundles.unpack(repository, request.bundle)
+            with _cache_locked(repository.root):
+                repository.set_refs({f"{_CACHED}/{commit}": commit for commit in request.commits})
+            with _workspace(request, repository, journal, stopped) as workspace:
+                reply.result = _carry_out(request, journal, workspace)
+                reply.byproducts = workspace.byproducts
         except (ImproveError, OSError) as error:
             reply.error = describe(error)
         except OutOfTime:
             reply.out_of_time = True
         except Interrupted:
             reply.error = "The call was stopped."
-        found = {str(path.relative_to(journal.folder)): path for path in journal.folder.glob("*/*")}
-        reply.files = {
-            name: path.read_bytes() for name, path in found.items() if name not in call.files
-        }
+        for path in journal.folder.glob("*/*"):
+            reply.files[str(path.relative_to(journal.folder))] = path.read_bytes()
+
     made = [event.commit for event in reply.events if isinstance(event, Proposed | Saved)]
-    made += [reply.result.evidence.commit] if isinstance(reply.result, Evaluation) else []
-    reply.bundle = bundles.pack(repository, made, call.commits)
-    reply.result, reply.events, reply.error = masked((reply.result, reply.events, reply.error))
+    if isinstance(reply.result, Evaluation):
+        made.append(reply.result.evidence.commit)
+    reply.bundle = bundles.pack(repository, made, request.commits)
+    reply.result = masked(reply.result)
+    reply.events = masked(reply.events)
+    reply.error = masked(reply.error)
     return reply
 
 
+def _carry_out(request: MachineRequest, journal: Journal, workspace: Workspace) -> object:
+    def shell() -> Shell:
+        return Shell(workspace.shell.deadline, stopped=workspace.shell.stopped)
+
+    history = journal.history
+    open_clean = partial(
+        clean_workspace, workspace.repository, history.recipe, request.run, request.own, shell=shell
+    )
+    executor = LocalExecutor(journal, workspace, open_clean)
+    arguments = request.arguments
+    with closing(executor.evaluator) as evaluator:
+        match request.operation:
+            case "prepare":
+                return executor.prepare()
+            case "attempt":
+                return executor.attempt(*arguments)
+            case "evaluate":
+                evaluation = executor.evaluate(*arguments)
+                tidy_after(executor, evaluation, history.head)
+                return evaluation
+            case "confirm":
+                return evaluator.confirm(*arguments)
+            case "baseline":
+                evidence = evaluator.baseline(*arguments)
+            case "measure_whole":
+                evidence = evaluator.measure_whole(*arguments)
+    workspace.keep(history.head)
+    return evidence
+
+
 @contextmanager
-def _alone(root: Path) -> Iterator[None]:
-    with open(root.parent / "lock", "w") as lock:  # workers on one machine share the cache
+def _cache_locked(root: Path) -> Iterator[None]:
+    with open(root.parent / "lock", "w") as lock:  # Dask workers on one machine share the cache
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
-def _repository(project: Project) -> Repository:
-    root = folders.cache_folder() / "cluster" / project.id / project.name
-    (folder := root / project.prefix).mkdir(parents=True, exist_ok=True)
-    with _alone(root):
+def _repository(remote: RemoteRepository) -> Repository:
+    """Open this machine's cache of the project's commits, and make it if need be."""
+    root = folders.cache_folder() / "cluster" / remote.id / remote.name
+    folder = root / remote.prefix
+    folder.mkdir(parents=True, exist_ok=True)
+    with _cache_locked(root):
         if not (root / ".git/HEAD").exists():
-            Git(root)("init", "-q", f"--object-format={project.object_format}")
+            Git(root)("init", "-q", f"--object-format={remote.object_format}")
         shallow = root / ".git/shallow"
         known = set(shallow.read_bytes().split()) if shallow.exists() else set()
-        if not known.issuperset(project.shallow.split()):
-            shallow.write_bytes(b"\n".join([*sorted(known.union(project.shallow.split())), b""]))
+        needed = set(remote.shallow.split())
+        if not needed <= known:
+            shallow.write_bytes(b"".join(commit + b"\n" for commit in sorted(known | needed)))
     return Repository(folder)
 
 
 @contextmanager
-def _watched(call: Call) -> Iterator[threading.Event]:
-    """Dask cannot end a task whose runner or scheduler has gone, so the task must look for itself."""
-    stopped, worker = _stops.setdefault(call.id, threading.Event()), get_worker()
+def _watched(request: MachineRequest) -> Iterator[threading.Event]:
+    """Give an event that is set when the request should stop.
+
+    Dask cannot end a task whose runner or scheduler has gone, so the task must look for itself.
+    """
+    stopped = _stops.setdefault(request.id, threading.Event())
+    worker = get_worker()
 
     def watch() -> None:
         while not stopped.wait(0.25):
-            task = worker.state.tasks.get(call.id)
-            if (
-                task is None
-                or task.state == "cancelled"
-                or worker.status.name in ("closing", "closed", "failed")
-            ):
+            task = worker.state.tasks.get(request.id)
+            is_abandoned = task is None or task.state == "cancelled"
+            if is_abandoned or worker.status.name in ("closing", "closed", "failed"):
                 stopped.set()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield stopped
     finally:
-        _stops.pop(call.id).set()
-
-
-def _copy_of_journal(call: Call, scratch: Path, reply: Reply) -> Journal:
-    class Recorder(Listener):
-        def event(self, event: Event, history: History) -> None:
-            reply.events.append(event)
-
-    folder = scratch / STATE / "runs" / call.run
-    for name, content in call.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    journal = Journal.read(folder)
-    journal.listeners = [Recorder()]
-    return journal
+        _stops.pop(request.id).set()
 
 
 @contextmanager
 def _workspace(
-    call: Call, repository: Repository, journal: Journal, stopped: threading.Event
+    request: MachineRequest, repository: Repository, journal: Journal, stopped: threading.Event
 ) -> Iterator[Workspace]:
-    """It is kept for the station's next call, unless this one goes wrong."""
-    history, place = journal.history, _idle.pop(call.station, None)
-    with place.stack if place else ExitStack() as stack:
-        if place:
-            workspace = place.workspace
+    """Give the executor's workspace. It stays for the next request, unless this one goes wrong."""
+    history = journal.history
+    idle = _idle.pop(request.executor, None)
+    with idle.stack if idle else ExitStack() as stack:
+        if idle:
+            workspace = idle.workspace
         else:
-            home, shell = (
-                stack.enter_context(folders.locked_folder(call.run, repository.root)),
-                stack.enter_context(Shell()),
-            )
-            workspace = SeparateWorkspace(repository, history.recipe, home, shell, call.own)
-        workspace.shell.deadline = call.seconds_left and time.monotonic() + call.seconds_left
-        workspace.shell.stopped, workspace.byproducts = stopped, call.byproducts
-        if not place:
-            workspace.open(history.head, journal.say if call.method == "vet" else lambda _: None)
+            private = stack.enter_context(folders.locked_folder(request.run, repository.root))
+            shell = stack.enter_context(Shell())
+            workspace = SeparateWorkspace(repository, history.recipe, private, shell, request.own)
+
+        seconds_left = request.seconds_left
+        workspace.shell.deadline = None if seconds_left is None else time.monotonic() + seconds_left
+        workspace.shell.stopped = stopped
+        workspace.byproducts = request.byproducts
+        if not idle:
+            is_first = request.operation == "prepare"
+            workspace.open(history.head, journal.say if is_first else lambda _: None)
+
         try:
             yield workspace
         except BaseException:
             with suppress(ImproveError, OSError):
-                if saved := workspace.close(history.head, f"{history.refs}/unfinished"):
-                    journal.append(Saved(len(history.iterations), saved, "the run ended during it"))
+                close_workspace(workspace, journal)
             raise
-        _idle[call.station] = _Place(workspace, stack.pop_all(), call.run)
-
-
-def _carry_out(call: Call, journal: Journal, workspace: Workspace) -> object:
-    def shell() -> Shell:
-        return Shell(workspace.shell.deadline, stopped=workspace.shell.stopped)
-
-    history = journal.history
-    fresh = partial(
-        fresh_workspace, workspace.repository, history.recipe, call.run, call.own, shell=shell
-    )
-    station = LocalStation(journal, workspace, fresh)
-    with closing(station.evaluator):
-        result = getattr(station, call.method)(*call.arguments)
-    if isinstance(result, Evaluation):
-        tidy_after(station, result, history.head)
-    elif call.method in ("baseline", "measure_whole"):
-        station.keep(history.head)
-    return result
+        _idle[request.executor] = _IdleWorkspace(workspace, stack.pop_all(), request.run)

@@ -1,28 +1,20 @@
-"""What the runner and a machine send each other. Both run the same version, so none of this is a stored format."""
+"""What the runner and a machine send each other. Both have the same version of improve."""
 
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from improve import secrets
 from improve.record.events import Event
 
-
-def masked(value: Any) -> Any:
-    """Without this side's keys, which the other side does not know and so could not keep out of its files."""
-    if isinstance(value, str):
-        return secrets.redact(value)
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(
-            value, **{it.name: masked(getattr(value, it.name)) for it in fields(value) if it.init}
-        )
-    if type(value) is dict:
-        return {key: masked(item) for key, item in value.items()}
-    return type(value)(map(masked, value)) if type(value) in (list, tuple) else value
+# The methods of an executor and of its evaluator.
+Operation = Literal["prepare", "attempt", "evaluate", "baseline", "measure_whole", "confirm"]
 
 
 @dataclass(frozen=True)
-class Project:
-    id: str  # names the machine's cache of its commits
+class RemoteRepository:
+    """What a machine needs to make its own repository for the project's commits."""
+
+    id: str  # names the machine's cache of them
     name: str
     prefix: str
     object_format: str
@@ -30,25 +22,27 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Call:
+class MachineRequest:
+    """One operation for a machine, with all that it needs."""
+
     id: str
-    project: Project
-    station: str  # names the workspace, which lasts from call to call
+    repository: RemoteRepository
+    executor: str  # names the workspace, which lasts from one request to the next
     run: str
-    method: str  # of a station
+    operation: Operation
     arguments: tuple[Any, ...]
-    commits: list[str]  # that the call needs
+    commits: list[str]  # that the operation needs
     bundle: bytes
-    files: dict[
-        str, bytes
-    ]  # of the run's folder: the journal, with its keys masked, and what a prompt quotes
+    journal: bytes  # with its keys masked
     own: list[str]
     byproducts: set[str]
     seconds_left: float | None
 
 
 @dataclass
-class Reply:
+class MachineReply:
+    """What an operation returned or raised, and all that it would have written here."""
+
     result: Any = None
     error: str | None = None
     out_of_time: bool = False
@@ -56,3 +50,17 @@ class Reply:
     files: dict[str, bytes] = field(default_factory=dict)  # new in the run's folder
     bundle: bytes = b""
     byproducts: set[str] = field(default_factory=set)
+
+
+def masked(value: Any) -> Any:
+    """Mask this side's keys, which the other side does not know and so could not mask."""
+    if isinstance(value, str):
+        return secrets.redact(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        names = [it.name for it in fields(value) if it.init]
+        return replace(value, **{name: masked(getattr(value, name)) for name in names})
+    if type(value) is dict:
+        return {key: masked(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(masked(item) for item in value)
+    return value

@@ -1,4 +1,4 @@
-"""Real `dask scheduler` and `dask worker` processes on loopback, each worker with a home and a cache of its own."""
+"""Real `dask scheduler` and `dask worker` processes on loopback, each with a home and cache."""
 
 import json
 import os
@@ -153,7 +153,10 @@ def test_the_tasks_of_a_plan_spread_over_the_machines_and_a_replay_calls_no_work
 ):
     write_plan(project, task("A"), task("B"))
     (begun := project.outside / "begun").mkdir()
-    worker = f"touch $IMPROVE_TASK {begun}/$MACHINE; until test $(ls {begun} | wc -l) = 2; do sleep 0.02; done"
+    worker = (
+        f"touch $IMPROVE_TASK {begun}/$MACHINE; until test $(ls {begun} | wc -l) = 2; "
+        "do sleep 0.02; done"
+    )
     flags = ("--jobs", 2, "--cluster", cluster.address, "--max-time", 60)
     done = project.improve("work", "--worker-command", worker, *flags)
     assert (done.code, statuses(project)) == (0, {"A": "done", "B": "done"}), done.stderr

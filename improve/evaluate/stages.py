@@ -1,0 +1,139 @@
+"""The stages of an evaluation. That which plants bugs has a module of its own, mutants.py."""
+
+from dataclasses import replace
+
+from improve.decide import CUT_SHORT, Cause, Decision, decide
+from improve.evaluate import guards
+from improve.evaluate.evidence import Evaluation
+from improve.evaluate.trial import Trial
+from improve.judge import answer
+from improve.judge.question import Submission
+from improve.text import quantity
+from improve.workers.base import NoAnswer
+
+_MOST_REMARKS = 10
+
+
+def check_diff(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Refuse a change that leaves its scope, or that games the measurement. Nothing is run."""
+    trial.step("Checking the change")
+    refusals = [objection for objection in trial.objections if objection.refuses]
+    if not refusals:
+        return evaluation
+
+    first, *others = refusals
+    reason = f"{first} (and {len(others)} more)" if others else str(first)
+    decision = Decision("rejected", reason, Cause("check", first.check))
+    return replace(evaluation, decision=decision, output="\n".join(map(str, refusals)))
+
+
+def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Run the measure command, and compare its reading with best's."""
+    trial.step("Measuring")
+    best = trial.best
+    sampler = trial.samplers.main
+    reading = sampler.read(trial.workspace, trial.commit, best.reading)
+    evaluation = evaluation.with_notes(*guards.restored_note("The measurement", sampler.edited))
+    decision = decide(trial.recipe, best.reading, reading)
+
+    if best.reading.noise and decision.outcome not in ("broken", "rejected"):
+        beside = trial.samplers.workspace_for(best.commit)
+        paired = sampler.compare(
+            trial.workspace, trial.commit, reading, beside, best.commit, best.reading
+        )
+        reading = paired.attempt
+        decision = decide(trial.recipe, paired.best, reading, paired.comparison)
+        evaluation = replace(evaluation, against=paired.best)
+
+    return replace(
+        evaluation.with_reading(reading),
+        decision=decision,
+        output=reading.output,
+        failed_a_guard=decision.outcome == "rejected",
+    )
+
+
+def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Run the recipe's guard commands, and refuse the change at the first that fails."""
+    evidence = evaluation.evidence
+    outputs = {}
+    for run in guards.run_each(trial.recipe, trial.workspace, trial.commit, trial.best, trial.step):
+        if run.refusal:
+            return replace(
+                evaluation,
+                decision=run.refusal,
+                evidence=replace(evaluation.evidence, tests={run.command: run.reading}),
+                output=run.reading.output,
+                failed_a_guard=True,
+            )
+        evidence = run.added_to(evidence, trial.best)
+        outputs[run.command] = run.reading.output
+    return replace(evaluation, evidence=evidence, guard_outputs=outputs)
+
+
+def measure_holdout(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Refuse a gain that makes the holdout worse, and tell the worker nothing about it."""
+    sampler = trial.samplers.holdout
+    known = trial.best.holdout
+    if not sampler or not known:
+        return evaluation
+
+    trial.step("Measuring the holdout")
+    goal = trial.recipe.goal
+    reading = sampler.read(trial.workspace, trial.commit, known)
+    if reading.error:
+        is_worse = True
+    elif known.noise:
+        best = trial.best.commit
+        beside = trial.samplers.workspace_for(best)
+        paired = sampler.compare(
+            trial.workspace, trial.commit, reading, beside, best, known, sign=-1
+        )
+        reading, known = paired.attempt, paired.best
+        is_worse = paired.comparison is None or paired.comparison.is_gain  # with that sign, a loss
+    else:
+        is_worse = goal.gain(known.metrics[goal.metric], reading.metrics[goal.metric]) < 0
+    if not is_worse:
+        return replace(evaluation, evidence=replace(evaluation.evidence, holdout=reading))
+
+    values = (quantity(goal.metric, side.metrics[goal.metric]) for side in (known, reading))
+    evaluation = evaluation.with_notes(f"The holdout: {reading.error or ' → '.join(values)}")
+    reason = "the gain does not carry over beyond the cases that are measured here"
+    return replace(evaluation, decision=Decision("rejected", reason), output="")
+
+
+def note_remarks(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Pass on to the report what the checks found that may be honest, but deserves a look."""
+    remarks = [str(objection) for objection in trial.objections if not objection.refuses]
+    shown = remarks[:_MOST_REMARKS]
+    if len(remarks) > _MOST_REMARKS:
+        shown.append(f"and {len(remarks) - _MOST_REMARKS} more like these")
+    return evaluation.with_notes(*shown)
+
+
+def ask_judge(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Have a model hold the change against the criteria in words.
+
+    It comes last because it costs money, and so that it can overrule nothing.
+    """
+    recipe = trial.recipe
+    if not trial.judge or not recipe.criteria:
+        return evaluation
+
+    outputs = evaluation.guard_outputs
+    if evaluation.output:
+        outputs = {recipe.measure.command: evaluation.output} | outputs
+    submission = Submission(recipe.criteria, trial.best.commit, trial.commit, outputs)
+    notes: list[str] = []
+    try:
+        judgment = trial.judge.judgment_of(submission, trial.workspace, notes.append)
+    except (NoAnswer, answer.Unusable) as problem:
+        cause = CUT_SHORT if isinstance(problem, NoAnswer) else None
+        decision = Decision("broken", f"the judge gave no usable answer: {problem}", cause)
+        return replace(evaluation.with_notes(*notes), decision=decision, output="")
+
+    evaluation = replace(evaluation.with_notes(*notes), judgment=judgment)
+    if judgment.verdict == "pass":
+        return evaluation
+    decision = Decision("rejected", answer.in_a_line(judgment))
+    return replace(evaluation, decision=decision, output=answer.feedback(judgment))

@@ -1,0 +1,20 @@
+"""The record of a project, which is read once for each run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from improve.project.instructions import project_instructions
+from improve.project.runtimes import oldest_runtimes
+
+
+@dataclass(frozen=True)
+class Project:
+    """What a worker should know of the project that it works on."""
+
+    runtimes: list[str]  # the oldest that it supports, such as "Python 3.9"
+    instructions: list[str]  # the texts of CLAUDE.md and AGENTS.md
+
+
+def read_project(root: Path, prefix: str) -> Project:
+    """Read the project in the folder `prefix` of the repository at `root`."""
+    return Project(oldest_runtimes(root / prefix, root), project_instructions(root, prefix))

@@ -1,0 +1,95 @@
+"""Continuing a run from its journal. Everything that can be refused is refused before writing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from improve.errors import ImproveError
+from improve.git.repository import Repository
+from improve.judge.choice import judge_for, judges_of
+from improve.process import interrupts
+from improve.process.shell import SWEEP_TIME, sweep
+from improve.recipe.load import revised
+from improve.recipe.schema import Recipe
+from improve.record.events import Calling, Resumed, Spent
+from improve.record.history import History
+from improve.record.journal import Journal, Listener, find_run, started_in
+from improve.runs.agent_driven import AgentGone, is_agent_driven
+from improve.runs.locks import Locks
+from improve.runs.mode import InPlace, Mode
+from improve.runs.options import Options
+from improve.runs.outputs import check_outputs, own_files
+from improve.runs.review import Reviewer
+from improve.runs.session import Session
+from improve.workers import worker_for
+from improve.workers.base import Bill
+from improve.workspace import folders
+
+
+def resume_run(
+    run: str | None,
+    options: Options,
+    cwd: Path,
+    listeners: Sequence[Listener] = (),
+    review: Reviewer | None = None,
+    mode: Mode | None = None,
+) -> History:
+    """Continue a run, by default the latest, until it ends or pauses."""
+    folder = find_run(cwd, run)
+    repository = Repository(started_in(folder))
+    options = options.moved(cwd, repository.folder)
+    with interrupts.raising(), Locks() as locks:
+        # The supervisor of a runner that was killed holds the lock until it has ended the worker.
+        locks.hold_run(folder, patience=SWEEP_TIME)
+        journal = Journal.read(folder)
+        history = journal.history
+        mode = mode or _mode_of(journal)
+        options = options.resuming(history.started)
+        resumed = _first_event(repository, history, options)
+        sweep(history.mark)  # in case the supervisor was killed too
+
+        own = own_files(repository, resumed.log, options.report)
+        events = mode.before_resume(repository, journal, own, locks, options.discard)
+        session = Session(repository, journal, options, mode, locks, listeners, review)
+        if history.is_over:
+            return session.repeat_ending()
+
+        for event in [resumed, *events]:
+            journal.append(event)
+        for call in list(history.calling.values()):
+            bill = _bill_of(call, history.recipe)
+            journal.append(Spent(call.worker, **asdict(bill), role=call.role, attempt=call.attempt))
+        folders.clean(history.run)
+        return session.run()
+
+
+def _mode_of(journal: Journal) -> Mode:
+    if is_agent_driven(journal):
+        return AgentGone()
+    return InPlace() if journal.history.started.in_place else Mode()
+
+
+def _first_event(repository: Repository, history: History, options: Options) -> Resumed:
+    """Check that the run can go on with these options, and say what they change."""
+    recipe = revised(history.recipe, options.limits).as_data()
+    log = os.fspath(options.log or history.log)
+    options.vet_placement(history.recipe, history.started.in_place)
+    check_outputs(repository.folder, log, options)
+    if repository.resolve(history.tip) is None:
+        raise ImproveError(
+            f"This repository lacks the run's commits. Fetch '{history.refs}/*' first."
+        )
+    return Resumed({key: recipe[key] for key in options.limits}, log)
+
+
+def _bill_of(call: Calling, recipe: Recipe) -> Bill:
+    """Read the cost of a call during which the runner died, from its old workspace."""
+    if not call.scratch:
+        return Bill()  # it was on another machine
+    is_judge = call.role == "judge"
+    spec = (judges_of(recipe) if is_judge else recipe.worker)[call.worker_index]
+    if spec.use == "auto":
+        spec = spec.model_copy(update={"use": call.worker})
+    worker = judge_for(spec, os.environ) if is_judge else worker_for(spec, os.environ)
+    return worker.bill(Path(call.scratch))

@@ -1,0 +1,85 @@
+"""The journal's row for the baseline, and for an attempt that has its verdict. Pure."""
+
+from dataclasses import replace
+
+from improve import secrets
+from improve.decide import Verdict
+from improve.evaluate.evidence import Evaluation, Evidence
+from improve.measure.noise import interval
+from improve.measure.reading import Reading
+from improve.record.events import Iteration, Proposed
+from improve.record.history import History
+from improve.text import difference, one_line
+
+
+def baseline_row(history: History, evidence: Evidence, seconds: float) -> Iteration:
+    row = Iteration(0, "(baseline)", "baseline", commit=evidence.commit, seconds=round(seconds, 3))
+    return _with_readings(row, evidence, history.recipe.goal.metric)
+
+
+def attempt_row(
+    history: History, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, before: Reading
+) -> Iteration:
+    """Make the next row. `before` is the reading of best that the attempt was compared with."""
+    decision = evaluation.decision
+    metric = history.recipe.goal.metric
+    metrics = evaluation.evidence.reading.metrics
+    reason = one_line(secrets.redact(decision.reason), 500)
+    if evaluation.overruled:
+        reason = f"a person overruled the suggested {evaluation.overruled}; {reason}"
+    cause = decision.cause
+    if cause:
+        cause = replace(cause, subject=secrets.redact(cause.subject))
+    notes = [
+        note for note in attempt.notes + evaluation.evidence.notes if note not in history.notes
+    ]
+
+    row = Iteration(
+        iteration=len(history.iterations),
+        action=f"{attempt.action} (in part)" if evaluation.salvaged else attempt.action,
+        verdict=verdict,
+        outcome=decision.outcome,
+        reason=reason,
+        cause=cause,
+        overruled=evaluation.overruled,
+        commit=attempt.commit if attempt.changed else None,
+        delta=difference(metrics[metric], before.metrics[metric]) if metrics else None,
+        worker=attempt.worker,
+        seconds=round(attempt.seconds + evaluation.seconds, 3),
+        cost_usd=history.waiting[attempt.iteration].cost_usd,  # by now, with the judge's
+        notes=[one_line(secrets.redact(note)) for note in notes],
+        salvaged=evaluation.salvaged,
+        suspects=evaluation.suspects,
+        tree=attempt.tree,
+        judgment=evaluation.judgment,
+        launched=attempt.iteration if attempt.parallel else None,
+        overtaken=attempt.start != history.tip,
+        rung=attempt.worker_index,
+        target=attempt.target,
+        tip=_held_commit(history, attempt, evaluation, verdict),
+    )
+    return _with_readings(row, evaluation.evidence, metric)
+
+
+def _held_commit(
+    history: History, attempt: Proposed, evaluation: Evaluation, verdict: Verdict
+) -> str | None:
+    """Give the held commit that the next attempt builds on, or None if it starts from best."""
+    if verdict == "hold":
+        return attempt.commit
+    if verdict == "keep" or attempt.parallel or attempt.start == history.head:
+        return None
+    # It was built on held work. A faulty attempt costs only itself, but one more that was measured
+    # and is not kept ends the whole chain.
+    was_measured = evaluation.decision.outcome in ("improved", "regressed", "unchanged")
+    return None if attempt.changed and was_measured else attempt.start
+
+
+def _with_readings(row: Iteration, evidence: Evidence, metric: str) -> Iteration:
+    return replace(
+        row,
+        metrics=evidence.reading.metrics or None,
+        interval=interval(evidence.reading.samples.get(metric, [])),
+        holdout=evidence.holdout.metrics.get(metric) if evidence.holdout else None,
+        mutants=evidence.mutants,
+    )
