@@ -4,16 +4,16 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-# The escapes of ECMA-48.
-_ESCAPE = re.compile(
+# These patterns are compiled on first use, because a hook imports this module.
+_ESCAPE = (  # those of ECMA-48
     r"\x1b(?:"
     r"\[[0-?]*[ -/]*[@-~]"  # control sequences, such as colours
     r"|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # command strings, such as titles and links
     r"|[ -/]*[0-~]"  # short ones, such as ESC ( B
     r")"
 )
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
+_SURROGATE = "[\ud800-\udfff]"
 
 
 def decode(data: bytes, encoding: str = "utf-8-sig", *, strict: bool = False) -> str:
@@ -29,7 +29,7 @@ def encoding_of(data: bytes) -> str:
 def as_displayed(text: str) -> str:
     """Give what a terminal would show: no colour, and only the last state of a progress line."""
     if "\x1b" in text:
-        text = _ESCAPE.sub("", text)
+        text = re.sub(_ESCAPE, "", text)
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return text
@@ -37,8 +37,8 @@ def as_displayed(text: str) -> str:
 
 def printable(text: str) -> str:
     """Remove what could drive a terminal or fail to encode. Newlines and tabs stay."""
-    without_controls = _CONTROL.sub("", as_displayed(text))
-    return _SURROGATE.sub("\ufffd", without_controls)
+    without_controls = re.sub(_CONTROL, "", as_displayed(text))
+    return re.sub(_SURROGATE, "\ufffd", without_controls)
 
 
 def one_line(text: str, limit: int = 300) -> str:

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from improve.measure.command import take_reading
+from improve.measure.names import is_time
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
 from improve.measure.reading import Reading
-from improve.measure.units import is_time
 from improve.recipe.goal import Goal
 from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe

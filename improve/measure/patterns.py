@@ -215,8 +215,3 @@ class OutputExcerpt:
     @property
     def text(self) -> str:
         return clip(secrets.redact(printable(self._head + self._tail)), KEPT_OUTPUT)
-
-
-# The names that output.py imports.
-Search = PatternSearch
-Transcript = OutputExcerpt

@@ -12,6 +12,7 @@ import time
 
 from improve.memory.sighting import REVERT
 from improve.memory.store import Locked, Store, StoreError, path_for
+from improve.text import decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,8 +77,7 @@ def _stdin() -> str:
         data = stream.read(_LARGEST)
         while stream.read(_LARGEST):  # or the writer would get a broken pipe
             data = b""
-    # Not `text.decode`: importing that module compiles patterns, which slows every event.
-    return data.decode(errors="replace")
+    return decode(data)
 
 
 def _handle(event: Event) -> None:

@@ -13,7 +13,6 @@ from improve.memory.levels import sentence
 from improve.memory.sighting import Sighting
 from improve.text import decode
 
-NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _LARGEST = 1_000_000
 _MARKER = re.compile(r"\ufeff?\s*(?:(?:[-*+]|\d+[.)])\s+)?")
 _NO_NEWLINE = "\n\\ No newline at end of file\n"

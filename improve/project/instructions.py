@@ -5,7 +5,7 @@ from pathlib import Path
 from improve import secrets
 from improve.text import clip, decode
 
-_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _LIMIT = 40_000
 
 
@@ -14,7 +14,7 @@ def project_instructions(root: Path, prefix: str) -> list[str]:
     folder = Path(prefix)
     texts = []
     for place in [*reversed(folder.parents), folder]:
-        for name in _NAMES:
+        for name in NAMES:
             path = root / place / name
             if path.is_file() and _is_markdown_of_the_project(path.resolve(), root):
                 texts.append(clip(secrets.redact(decode(path.read_bytes())), _LIMIT))

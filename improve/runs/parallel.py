@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from improve.decide import Decision, attempts_left, reverts_in_a_row
 from improve.evaluate.evidence import Evaluation, Evidence
-from improve.measure.units import is_time
+from improve.measure.names import is_time
 from improve.process import OutOfTime
 from improve.prompt.writer import Prompt
 from improve.recipe.goal import Goal

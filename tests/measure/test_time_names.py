@@ -1,6 +1,6 @@
 import pytest
 
-from improve.measure.units import is_time
+from improve.measure.names import is_time
 
 TIMES = """seconds ms s time runtime build_seconds wallTime latency_p99 p95_ms mean_duration
 time_to_first_byte seconds_per_item ops_per_sec ELAPSED_MS"""
