@@ -6,7 +6,7 @@ from typing import Any
 
 from improve.decide import CUT_SHORT, Ending, Progress
 from improve.recipe.schema import Recipe
-from improve.recipe.task import Task, TaskRecipe, stored_recipe
+from improve.recipe.task import stored_recipe
 from improve.record.events import (
     Calling,
     Confirmed,
@@ -149,10 +149,6 @@ class History:
     @property
     def run(self) -> str:
         return self.started.run
-
-    @property
-    def task(self) -> Task | None:
-        return self.recipe.task if isinstance(self.recipe, TaskRecipe) else None
 
     @property
     def goal(self) -> str:
