@@ -7,9 +7,10 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.memory.curate import Memory, day, id_of
-from improve.memory.instructions import NAMES, Instructions
+from improve.memory.instructions import Instructions
 from improve.memory.lessons import Lesson
 from improve.memory.store import Store, path_for, project_root
+from improve.project.instructions import NAMES
 from improve.report.escape import code_span, for_markdown
 from improve.text import count
 
