@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from improve.forge.start import find_start
+from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.record.result import Run, run_of
 from improve.runs.options import Options, PathLike
@@ -54,9 +55,11 @@ def run(
     )
     folder = Path(cwd or ".").absolute()
     options = options.starting_at(start, folder)
-    if continue_pr:
-        options = options.starting_at(find_start(recipe, options, folder).commit, folder)
     try:
+        if continue_pr:
+            with interrupts.raising():  # so that a signal ends git and gh too
+                found = find_start(recipe, options, folder)
+            options = options.starting_at(found.commit, folder)
         return run_of(start_run(recipe, options, folder))
     except Interrupted as interrupt:
         # There is no record to return, so the signal takes its usual course.

@@ -7,7 +7,7 @@ from improve.evaluate import guards
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.trial import Trial
 from improve.judge import answer
-from improve.judge.question import Submission
+from improve.judge.question import JudgedChange
 from improve.text import quantity
 from improve.workers.base import NoAnswer
 
@@ -123,10 +123,10 @@ def ask_judge(trial: Trial, evaluation: Evaluation) -> Evaluation:
     outputs = evaluation.guard_outputs
     if evaluation.output:
         outputs = {recipe.measure.command: evaluation.output} | outputs
-    submission = Submission(recipe.criteria, trial.best.commit, trial.commit, outputs)
+    change = JudgedChange(recipe.criteria, trial.best.commit, trial.commit, outputs)
     notes: list[str] = []
     try:
-        judgment = trial.judge.judgment_of(submission, trial.workspace, notes.append)
+        judgment = trial.judge.judgment_of(change, trial.workspace, notes.append)
     except (NoAnswer, answer.Unusable) as problem:
         cause = CUT_SHORT if isinstance(problem, NoAnswer) else None
         decision = Decision("broken", f"the judge gave no usable answer: {problem}", cause)

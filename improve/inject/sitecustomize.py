@@ -12,7 +12,7 @@ def _below(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder + "/")
 
 
-def _report(home: str, checkout: str, environments: "list[str]", packages: "list[str]") -> None:
+def _report(private: str, checkout: str, environments: "list[str]", packages: "list[str]") -> None:
     exempt = [path for path in map(os.path.realpath, environments) if not _below(checkout, path)]
     real: dict[str, str] = {}
     for name, module in list(sys.modules.items()):
@@ -26,9 +26,9 @@ def _report(home: str, checkout: str, environments: "list[str]", packages: "list
             real[folder] = os.path.realpath(folder)
         folder = real[folder]
         in_checkout = _below(folder, checkout) and not any(_below(folder, path) for path in exempt)
-        is_other_copy = name in packages and not _below(folder, home)
+        is_other_copy = name in packages and not _below(folder, private)
         if os.path.isabs(file) and (in_checkout or is_other_copy):
-            with open(os.path.join(home, "stray"), "wb") as log:
+            with open(os.path.join(private, "wrong-copy"), "wb") as log:
                 log.write(os.fsencode(("checkout " if in_checkout else "copy ") + file))
             return
 
@@ -48,12 +48,12 @@ def _run_the_shadowed_sitecustomize() -> None:
 
 
 if __name__ == "sitecustomize":
-    if "IMPROVE_STRAY_HOME" in os.environ:
+    if "IMPROVE_WRONG_COPY_FOLDER" in os.environ:
         atexit.register(
             _report,
-            os.environ["IMPROVE_STRAY_HOME"],
-            os.environ["IMPROVE_STRAY_CHECKOUT"],
-            [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_STRAY_EXEMPT"].splitlines()],
-            os.environ["IMPROVE_STRAY_PACKAGES"].split(),
+            os.environ["IMPROVE_WRONG_COPY_FOLDER"],
+            os.environ["IMPROVE_WRONG_COPY_CHECKOUT"],
+            [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_WRONG_COPY_EXEMPT"].splitlines()],
+            os.environ["IMPROVE_WRONG_COPY_PACKAGES"].split(),
         )
     _run_the_shadowed_sitecustomize()

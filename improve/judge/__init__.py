@@ -9,7 +9,7 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.judge import answer, question
 from improve.judge.choice import judge_for, judges_of
-from improve.judge.question import Submission
+from improve.judge.question import JudgedChange
 from improve.record.events import Judgment, Proposed
 from improve.record.journal import Journal
 from improve.text import listing
@@ -26,22 +26,22 @@ class Judge:
     attempt: Proposed
 
     def judgment_of(
-        self, submission: Submission, workspace: Workspace, note: Callable[[str], None]
+        self, change: JudgedChange, workspace: Workspace, note: Callable[[str], None]
     ) -> Judgment:
         """Ask, and once more if the answer is of no use. Raises `NoAnswer` or `Unusable`."""
         repository = workspace.repository
-        text, partly_shown = question.write(submission, repository)
+        text, partly_shown = question.write(change, repository)
         if partly_shown:
             note(f"The judge was shown only a part of {listing(partly_shown)}")
         # The attempt's own commit has the worker's summary as its message, for `git log` to show.
-        tree = repository.tree_of(submission.commit)
-        neutral = repository.commit(tree, submission.base, "The change\n")
+        tree = repository.tree_of(change.commit)
+        neutral = repository.commit(tree, change.base, "The change\n")
 
         def ask(postscript: str) -> Judgment:
             reply = ""
             try:
                 reply = self._reply(text + postscript, workspace, neutral, note)
-                judgment = answer.read(reply, len(submission.criteria), shown=text)
+                judgment = answer.read(reply, len(change.criteria), shown=text)
             except (NoAnswer, answer.Unusable) as problem:
                 self._save(text + postscript, {"error": str(problem), "reply": reply})
                 raise

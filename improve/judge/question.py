@@ -33,8 +33,8 @@ met (true or false) and evidence."""
 
 
 @dataclass(frozen=True)
-class Submission:
-    """A change that is put before the judge."""
+class JudgedChange:
+    """What the judge is asked about: a change, and the criteria for it."""
 
     criteria: list[str]
     base: str
@@ -42,13 +42,13 @@ class Submission:
     outputs: dict[str, str]  # by command
 
 
-def write(submission: Submission, repository: Repository) -> tuple[str, list[str]]:
+def write(change: JudgedChange, repository: Repository) -> tuple[str, list[str]]:
     """Return the question, and the files whose diff did not fit in it."""
-    patch = repository.readable_patch(submission.base, submission.commit)
+    patch = repository.readable_patch(change.base, change.commit)
     diff, partly_shown = _fitted(_visible(patch))
-    outputs = _outputs(submission.outputs)
+    outputs = _outputs(change.outputs)
     mark = hashlib.sha256(f"{diff}{outputs}".encode()).hexdigest()[:16]  # no evidence can hold it
-    criteria = [f"{n}. {criterion}" for n, criterion in enumerate(submission.criteria, 1)]
+    criteria = [f"{n}. {criterion}" for n, criterion in enumerate(change.criteria, 1)]
 
     sections = [
         _RULES.format(mark=mark),

@@ -16,7 +16,7 @@ from typing import Any
 from improve import secrets
 from improve.errors import ImproveError, describe
 from improve.measure.here import read_here
-from improve.process.interrupts import Interrupted
+from improve.process.interrupts import Interrupted, raising_on_termination
 from improve.recipe.load import load
 from improve.record.events import Event, Iteration
 from improve.record.history import History
@@ -116,13 +116,22 @@ def _interrupt_when_abandoned() -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
+_CALLS: dict[str, Callable[..., Answer]] = {
+    "measure": measure,
+    "begin": begin,
+    "decide": decide,
+    "finish": finish,
+    "run": run,
+}
+
+
 def main() -> None:
-    calls: list[Callable[..., Answer]] = [measure, begin, decide, finish, run]
-    call = next(call for call in calls if call.__name__ == sys.argv[1])
+    call = _CALLS[sys.argv[1]]
     arguments = json.loads(sys.stdin.readline())
     threading.Thread(target=_interrupt_when_abandoned, daemon=True).start()
     try:
-        _answer(call(**arguments))
+        with raising_on_termination():
+            _answer(call(**arguments))
     except (ImproveError, OSError) as error:
         _answer({"error": describe(error)})
     except Interrupted:

@@ -140,7 +140,7 @@ class Recipe(Section):
     copy_paths: Many[str] = Field(
         [],
         alias="copy",
-        description="Uncommitted or ignored paths to carry into the workspace. Globs work.",
+        description="Uncommitted or ignored paths to copy into the workspace. Globs work.",
     )
     env: dict[VariableName, str] = Field(
         {},

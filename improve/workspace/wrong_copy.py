@@ -43,22 +43,22 @@ def own_packages(repository: Repository, files: Mapping[str, object]) -> list[st
 
 
 def tripwire(
-    home: Path, checkout: Path, environments: list[str], packages: list[str]
+    private: Path, checkout: Path, environments: list[str], packages: list[str]
 ) -> dict[str, str]:
     """Give the variables that make `inject/sitecustomize.py` note an import of a wrong copy."""
-    (home / "stray").unlink(missing_ok=True)
+    (private / "wrong-copy").unlink(missing_ok=True)
     return {
-        "IMPROVE_STRAY_HOME": str(home),
-        "IMPROVE_STRAY_CHECKOUT": str(checkout),
-        "IMPROVE_STRAY_EXEMPT": "\n".join(environments),
-        "IMPROVE_STRAY_PACKAGES": " ".join(packages),
+        "IMPROVE_WRONG_COPY_FOLDER": str(private),
+        "IMPROVE_WRONG_COPY_CHECKOUT": str(checkout),
+        "IMPROVE_WRONG_COPY_EXEMPT": "\n".join(environments),
+        "IMPROVE_WRONG_COPY_PACKAGES": " ".join(packages),
     }
 
 
-def tripped(home: Path) -> str | None:
+def tripped(private: Path) -> str | None:
     """Describe the wrong copy that the last measurement imported, if it did."""
     try:
-        kind, _, file = os.fsdecode((home / "stray").read_bytes()).partition(" ")
+        kind, _, file = os.fsdecode((private / "wrong-copy").read_bytes()).partition(" ")
     except FileNotFoundError:
         return None
     if kind == "copy":

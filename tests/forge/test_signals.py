@@ -20,7 +20,7 @@ def write_script(path, command):
     path.chmod(0o755)
 
 
-def assert_all_ends(project, signum, *args):
+def assert_all_ends(project, signum, *args, code=None):
     def as_in_a_terminal():
         for each in SIGNALS:
             signal.signal(each, signal.SIG_DFL)
@@ -31,7 +31,7 @@ def assert_all_ends(project, signum, *args):
         family = process.children(recursive=True)
         process.send_signal(signum)
         _, said = process.communicate()
-    assert process.returncode == 128 + signum, said
+    assert process.returncode == (code or 128 + signum), said
     assert family
     assert [child for child in family if is_alive(child.pid)] == []
 
@@ -50,6 +50,14 @@ def test_gh_ends_before_a_run_has_begun(project, origin, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     run = ("run", project.recipe("true"), "--continue-pr")
     assert_all_ends(project, signal.SIGTERM, "improve", *run)
+
+
+def test_gh_ends_with_a_python_caller(project, origin, tmp_path, monkeypatch):
+    write_script(tmp_path / "bin/gh", hang(project))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    call = f"improve.run({str(project.recipe('true'))!r}, continue_pr=True)"
+    project.write({"caller.py": f"import improve\n{call}\n"})
+    assert_all_ends(project, signal.SIGTERM, "caller", code=-signal.SIGTERM)
 
 
 def test_the_actions_push_ends(project, gitlab, kept, monkeypatch):

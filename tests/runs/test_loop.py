@@ -176,12 +176,12 @@ def test_a_tracked_log_is_appended_to_and_never_committed(project):
 
 
 def test_a_list_of_workers_is_tried_in_order(project):
-    ladder = [
+    in_turn = [
         {"command": "no-such-agent"},
         {"command": "true"},
         {"command": scores(0, 0, 11), "attempts": 1},
     ]
-    run = project.run([*ladder, {"command": "echo 20 > score"}], stall=2)
+    run = project.run([*in_turn, {"command": "echo 20 > score"}], stall=2)
     assert (run.column("outcome"), run.code) == (
         ["unchanged", "unchanged", "improved", "improved"],
         0,
