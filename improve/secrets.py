@@ -38,7 +38,8 @@ _CREDENTIAL = (
 _STOCK_WORDS = (
     "sk|ant|proj|api|key|token|password|openai|anthropic|lm|studio|llama|cpp|local|host"
     "|no|not|needed|required|used|set|dummy|fake|test|example|placeholder|development|abc123"
-    "|your|my|any|some|insert|put|goes|here|change|replace|me"
+    "|your|my|any|anything|whatever|some"
+    "|insert|put|goes|here|change|replace|me"
 )
 # The 300 commonest pairs of letters in the words of the docstrings of Python's standard library.
 # They spell nine in ten of its long words, and one in 100 strings of eight random letters.
@@ -116,18 +117,18 @@ def holds_a_secret(text: str) -> bool:
 def could_be_a_credential(name: str, value: str) -> bool:
     """Whether a secret variable's value may be real. In doubt, it is.
 
-    A key is hard to guess. A placeholder is not: apart from stock words, it has at most one
-    part, which is a plain word or a filler. People do choose such passwords, so those always count.
+    A key is hard to guess. A placeholder is one plain word, or is put together from stock words
+    and fillers. People do choose such passwords, so those always count.
     """
     if len(value) < _SHORTEST_CREDENTIAL:
         return False
     if name.endswith("PASSWORD"):
         return True
+    if _is_a_plain_word(value):
+        return False
     parts = re.split(r"[-_ .<>]+", value)
     own_parts = {part for part in parts if not re.fullmatch(f"(?i)({_STOCK_WORDS})*", part)}
-    if len(own_parts) > 1:
-        return True
-    return not all(_is_a_plain_word(part) or _is_filler(part) for part in own_parts)
+    return len(own_parts) > 1 or not all(map(_is_filler, own_parts))
 
 
 def _is_a_plain_word(part: str) -> bool:

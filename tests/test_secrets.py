@@ -70,6 +70,7 @@ def test_random_keys_of_real_shapes_are_credentials(prefix, alphabet, lengths):
         ("BITBUCKET_APP_PASSWORD", "changeme"),
         ("LITELLM_API_KEY", "correct-horse-battery"),
         ("LITELLM_API_KEY", "sk-acme-1234"),
+        ("LITELLM_API_KEY", "sk-sunshine"),
         ("LITELLM_API_KEY", "Winter2026"),
         ("LITELLM_API_KEY", "qzkfhwpx"),
         ("LITELLM_API_KEY", "deadbeef"),

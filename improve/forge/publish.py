@@ -56,7 +56,7 @@ def publish(cwd: Path, run: str | None, request: Request) -> Published:
     if history.started.plan:
         raise UsageError(
             "This run is one task of a plan. Push the plan's branch yourself; "
-            f"its report is .improve/plans/{history.started.plan}/report.md."
+            f"`improve report {history.started.plan}` names it."
         )
 
     def nothing(message: str, url: str | None = None) -> Published:

@@ -98,10 +98,10 @@ _ROWS = (
         url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",
     ),
-    Backend(name="ruff", kind="fixer", module="fixers", options=("unsafe", "batch")),
-    Backend(name="biome", kind="fixer", module="fixers", options=("unsafe", "batch")),
-    Backend(name="eslint", kind="fixer", module="fixers", options=("batch",)),
-    Backend(name="doctest", kind="fixer", module="fixers"),
+    Backend(name="ruff", kind="fixer", module="fixers.ruff", options=("unsafe", "batch")),
+    Backend(name="biome", kind="fixer", module="fixers.biome", options=("unsafe", "batch")),
+    Backend(name="eslint", kind="fixer", module="fixers.eslint", options=("batch",)),
+    Backend(name="doctest", kind="fixer", module="fixers.doctest"),
 )
 
 BACKENDS = {backend.name: backend for backend in _ROWS}

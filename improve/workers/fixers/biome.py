@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from improve.process import Site, read_tail
+from improve.recipe.worker import WorkerSpec
 from improve.text import as_displayed, decode
 from improve.workers.base import Job
 from improve.workers.fixers.invocation import Invocation
@@ -115,3 +116,7 @@ def _kind_of_fix(rule: str, body: str) -> str:
         return "safe"
     offer = re.search(r"^  [iℹ] (Safe|Unsafe) fix:", body, re.M)
     return offer[1].lower() if offer else ""
+
+
+def create(spec: WorkerSpec) -> Biome:
+    return Biome(spec)

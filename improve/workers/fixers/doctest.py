@@ -173,3 +173,7 @@ def _not_yet_run(job: Job, modules: list[Documented], tests: list[str]) -> list[
 
 def _matches(path: str, patterns: list[str]) -> bool:
     return any(fnmatch.fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns)
+
+
+def create(spec: WorkerSpec) -> Doctest:
+    return Doctest(spec)

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from improve.recipe.worker import WorkerSpec
 from improve.text import count, decode
 from improve.workers.base import Job
 from improve.workers.fixers.invocation import Invocation
@@ -89,3 +90,7 @@ def edited(source: str, edits: list[TextEdit]) -> str:
         done = edit.end + shift
     pieces.append(units[2 * done :])
     return decode(b"".join(pieces), "utf-16-le", strict=True)
+
+
+def create(spec: WorkerSpec) -> ESLint:
+    return ESLint(spec)

@@ -6,6 +6,7 @@ import shlex
 
 from improve.process import read_tail
 from improve.project.runtimes import oldest_python
+from improve.recipe.worker import WorkerSpec
 from improve.text import one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
 from improve.workers.fixers.invocation import find_invocation
@@ -80,3 +81,7 @@ class Ruff(RuleFixer):
                 major, minor = max(oldest, _OLDEST_TARGET)
                 call += f" --target-version py{major}{minor}"
         return f"{call} {'--unsafe-fixes' if self.spec.unsafe else '--no-unsafe-fixes'}"
+
+
+def create(spec: WorkerSpec) -> Ruff:
+    return Ruff(spec)
