@@ -1,4 +1,6 @@
+import ast
 import re
+import shlex
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -9,12 +11,17 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
+from improve.cli import cli
 from improve.recipe.json_schema import json_schema
+from improve.recipe.load import load
 from scripts.reference import commands, recipe
 from scripts.reference.__main__ import main
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *MANUAL]
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @cache
@@ -31,7 +38,7 @@ def targets(page):
 
 
 def anchors(page):
-    """As GitHub names them."""
+    """The anchors of a page's headings, as GitHub names them."""
     seen = Counter()
     for opening, heading in zip(tokens(page), tokens(page)[1:], strict=False):
         if opening.type == "heading_open":
@@ -43,14 +50,15 @@ def anchors(page):
 
 def broken_links(page):
     for target in targets(page):
-        if not (url := urlsplit(target)).scheme:
+        url = urlsplit(target)
+        if not url.scheme:
             path = (page.parent / unquote(url.path)).resolve() if url.path else page
             anchor = unquote(url.fragment) if path.suffix == ".md" else ""
             if not path.exists() or (anchor and anchor not in anchors(path)):
                 yield target
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@each_page
 def test_relative_links_and_anchors_resolve(page):
     assert list(broken_links(page)) == []
 
@@ -63,13 +71,98 @@ def test_a_missing_file_or_anchor_is_a_broken_link(tmp_path):
     assert list(broken_links(page)) == ["a.md#c", "d.png", "e.svg"]
 
 
+def test_the_contents_link_to_every_page():
+    contents = ROOT / "docs/README.md"
+    linked = {(contents.parent / urlsplit(target).path).resolve() for target in targets(contents)}
+    assert set(MANUAL) - linked == {contents}
+
+
+@cache
+def source_strings():
+    """Every string in the package but its docstrings. An f-string gives each of its fixed parts."""
+    strings = []
+    for path in (ROOT / "improve").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            is_string = isinstance(node, ast.Constant) and isinstance(node.value, str)
+            if is_string and node not in docstrings:
+                strings.append(node.value)
+    return "\n".join(strings)
+
+
+def missing_parts(message):
+    """The fixed parts of a quoted message that no string holds. An ellipsis is a varying part."""
+    parts = [part.strip() for part in message.split("…")]
+    return [part for part in parts if part not in source_strings()]
+
+
+def test_each_message_in_troubleshooting_is_in_the_source():
+    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    messages = re.findall(r"^### `(.+)`$", page, re.MULTILINE)
+    assert messages
+    assert [message for message in messages if missing_parts(message)] == []
+
+
+def test_a_reworded_message_is_missing_from_the_source():
+    assert missing_parts("The budget of … is spent") == []
+    assert missing_parts("The budget of … has all gone") == ["has all gone"]
+
+
+def examples(page, *languages):
+    fences = [token for token in tokens(page) if token.type == "fence"]
+    return [fence.content for fence in fences if fence.info in languages]
+
+
+def unknown_words(line):
+    """The subcommand or flags in an example of `improve` that the program does not have."""
+    words = shlex.split(line, comments=True)[1:]
+    command = cli
+    while words and isinstance(command, click.Group) and not words[0].startswith("-"):
+        name = words.pop(0)
+        command = command.get_command(click.Context(command), name)
+        if command is None:
+            return [name]
+    flags = {flag for parameter in command.params for flag in parameter.opts}
+    return [word for word in words if word.startswith("--") and word not in flags]
+
+
+@each_page
+def test_examples_use_real_commands_and_flags(page):
+    shell = "".join(examples(page, "sh", "console"))
+    for line in re.findall(r"^(?:\$ )?(improve [^|&\n]*)", shell, re.MULTILINE):
+        assert unknown_words(line) == [], line
+
+
+def test_a_misspelt_command_or_flag_is_unknown():
+    assert unknown_words("improve memory lost") == ["lost"]
+    assert unknown_words("improve run lint --jobs 2 --job 2  # --other") == ["--job"]
+
+
+@each_page
+def test_example_recipes_load(page, tmp_path):
+    for example in examples(page, "yaml"):
+        if example.startswith("- uses:"):  # the steps of a GitHub workflow
+            continue
+        is_whole = re.search(r"^(goal|extends):", example, re.MULTILINE)
+        has_measure = re.search(r"^measure:", example, re.MULTILINE)
+        if is_whole:
+            rest = ""
+        elif has_measure:
+            rest = "goal: fail == 0\n"
+        else:
+            rest = "extends: coverage\n"
+        (tmp_path / "example.yaml").write_text(rest + example, encoding="utf-8")
+        load("example.yaml", tmp_path)
+
+
 def test_the_check_fails_on_a_stale_reference_and_leaves_it_alone(tmp_path):
     assert CliRunner().invoke(main, [str(tmp_path)]).exit_code == 0
-    assert (
-        CliRunner().invoke(main, ["--check", str(tmp_path)], env={"COLUMNS": "40"}).exit_code == 0
-    )
+    narrow = CliRunner().invoke(main, ["--check", str(tmp_path)], env={"COLUMNS": "40"})
+    assert narrow.exit_code == 0
     page = tmp_path / "commands.md"
-    page.write_text(stale := page.read_text().replace("--in-place", "--here"))
+    stale = page.read_text().replace("--in-place", "--here")
+    page.write_text(stale)
     checked = CliRunner().invoke(main, ["--check", str(tmp_path)])
     assert (checked.exit_code, page.read_text()) == (1, stale)
     assert "make docs" in checked.stderr and "+| `--in-place`" in checked.stderr
