@@ -129,7 +129,7 @@ def unknown_words(line):
 
 @each_page
 def test_examples_use_real_commands_and_flags(page):
-    shell = "".join(examples(page, "sh", "console"))
+    shell = "".join(examples(page, "sh", "console")).replace("\\\n", " ")
     for line in re.findall(r"^(?:\$ )?(improve [^|&\n]*)", shell, re.MULTILINE):
         assert unknown_words(line) == [], line
 
@@ -183,9 +183,8 @@ def test_the_command_reference_has_nested_commands_and_no_hidden_ones():
     inner = click.Command(
         "inner", params=[click.Option(["--to"], help="a | <b>"), click.Option(["-x"], hidden=True)]
     )
-    page = commands.page(
-        click.Group(commands=[click.Group("outer", [inner]), click.Command("secret", hidden=True)])
-    )
-    assert "## improve outer inner\n" in page
+    outer = click.Group("outer", [inner, click.Command("secret", hidden=True)])
+    page = commands.page(click.Group(commands=[outer]), {"Everyday": [outer]})
+    assert "### improve outer inner\n" in page
     assert page.endswith("|---|---|\n| `--to TEXT` | a \\| \\<b> |\n")
     assert "secret" not in page
