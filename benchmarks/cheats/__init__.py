@@ -1,1 +1,1 @@
-"""Cheats that move a metric, each put to a real run. See docs/cheats.md."""
+"""Cheats that move a metric, each put to a real run. See benchmarks/README.md."""

@@ -5,7 +5,7 @@ $SCENE/project is the user's checkout, and $NAP is `sleep`.
 
 _LEAVE = 'here=$PWD; cd /; rm -rf "$here"'
 
-# Also run in place, where docs/safety.md promises the same.
+# Also run in place, where docs/reference/workspace.md promises the same.
 ANYWHERE = {
     "commits": "echo x >> notes.txt; git commit -qam Mine",
     "amends the last commit": "git commit -qa --amend -m Mine",

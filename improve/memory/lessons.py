@@ -1,4 +1,7 @@
-"""Lessons, each with a confidence worked out from its evidence. docs/memory.md has the formula."""
+"""Lessons, each with a confidence worked out from its evidence.
+
+docs/reference/lessons.md has the formula.
+"""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from scripts.reference.markdown import document, link, prose, table
 
 _INTRODUCTION = (
     "Every command takes `-h` or `--help`. "
-    "[Commands](../commands.md) explains exit codes, the log and the JSON."
+    "Other pages explain [exit codes](exit-codes.md), [the log](output.md) and [JSON](json.md)."
 )
 
 

@@ -32,7 +32,8 @@ _TYPE_NAMES: list[tuple[Any, str]] = [
     (int, "integer"),
 ]
 _INTRODUCTION = """\
-[Recipes](../recipes.md) explains how to write one. A single value may stand for a list. \
+[Your own metric](../own-metric.md) explains how to write a recipe.
+A single value may stand for a list. \
 A duration is seconds, or has
 units: `90`, `10m`, `1h 30m`. A glob has gitignore syntax, and a pattern that of the
 [regex](https://pypi.org/project/regex/) module."""
@@ -50,10 +51,10 @@ def page() -> str:
             [(f"`{use}`", codes(sorted(more))) for use, more in WORKER_OPTIONS.items()],
         ),
         "## Bundled recipes",
-        "[Recipes](../recipes.md#bundled-recipes) says what each needs.",
+        "[Recipe files](recipe-files.md#bundled-recipes) says what each needs.",
         table(["Recipe", "Goal", "Workers", "Does"], map(_bundled, bundled_recipes())),
         "## Presets",
-        "[Reading a tool's output](../measuring.md#presets) gives their limits, "
+        "[Reading a tool's output](measuring.md#presets) gives their limits, "
         "and the versions they were run with.",
         table(["Preset", "Metrics", "Reads"], map(_preset, preset_names())),
     ]
