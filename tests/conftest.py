@@ -76,6 +76,7 @@ def isolated(tmp_path_factory, programs, monkeypatch):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
     )
+    monkeypatch.setattr("improve.secrets._declared", {})  # the keys that an earlier recipe named
     return machine
 
 

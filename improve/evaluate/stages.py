@@ -128,7 +128,7 @@ def ask_judge(trial: Trial, evaluation: Evaluation) -> Evaluation:
     try:
         judgment = trial.judge.judgment_of(change, trial.workspace, notes.append)
     except (NoAnswer, answer.Unusable) as problem:
-        cause = CUT_SHORT if isinstance(problem, NoAnswer) else None
+        cause = CUT_SHORT if isinstance(problem, NoAnswer) and problem.cut_short else None
         decision = Decision("broken", f"the judge gave no usable answer: {problem}", cause)
         return replace(evaluation.with_notes(*notes), decision=decision, output="")
 

@@ -32,6 +32,6 @@ class Trial:
         return inspect(self.diff)
 
 
-# A stage takes the evaluation so far and adds to it. It ends the evaluation by giving any outcome
-# but "improved".
+# A stage takes the evaluation so far and adds to it. It turns the commit down by giving another
+# outcome than "improved".
 Stage = Callable[[Trial, Evaluation], Evaluation]

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ENDINGS = ("", "s", "es", "ed", "ing", "ings", "ure", "ures")
-_TIMES = {"ns", "us", "ms", "s", "sec", "secs", "second", "seconds", "msec", "usec", "nsec"}
-_TIMES |= {"millis", "milliseconds", "microseconds", "nanoseconds"}
-_TIMES |= {"time", "runtime", "walltime", "cputime", "duration", "elapsed", "latency"}
+_TIMES = {"time", "walltime", "cputime", "duration", "elapsed", "latency"}
+_TIMES |= {"seconds", "secs", "millis", "milliseconds", "microseconds", "nanoseconds"}
+# These have other meanings too, and are times only as the unit of a name.
+_TIME_UNITS = {"ns", "us", "ms", "s", "sec", "second", "msec", "usec", "nsec", "runtime"}
 _STATISTICS = {"p", "mean", "median", "avg", "average", "min", "max", "total"}  # p as in p99
 
 
@@ -26,10 +27,10 @@ def mentions(text: str, *words: str) -> bool:
 def is_time(metric: str) -> bool:
     """Say whether a name states that its metric is a time, or a rate per time.
 
-    `build_seconds`, `latencyP99`, `time_to_first_byte` and `ops_per_sec` do. `security_findings`,
+    `time_taken`, `latencyP99`, `build_ms` and `ops_per_sec` do. `security_findings`,
     `timeouts` and `runtime_errors` do not.
     """
     words = [word for word in words_in(metric) if word not in _STATISTICS]
     # A name's unit is its last word, or the last before "per" or "to".
     units = [word for word, following in pairwise(words) if following in ("per", "to")]
-    return not _TIMES.isdisjoint(units + words[-1:])
+    return not _TIMES.isdisjoint(words) or not _TIME_UNITS.isdisjoint(units + words[-1:])

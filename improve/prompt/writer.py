@@ -34,8 +34,9 @@ class PromptWriter(ABC):
     project: Project
     closing: str = CLOSING  # what the worker is to do when it is done
 
-    def write(self, worker: WorkerSpec, best: Reading, slot: int = 0, width: int = 1) -> Prompt:
+    def write(self, worker_index: int, best: Reading, slot: int = 0, width: int = 1) -> Prompt:
         """Write for the attempt in `slot`, of `width` attempts that are made at once."""
+        worker = self.journal.history.recipe.worker[worker_index]
         if worker.is_fixer:
             return Prompt("")  # it has no model to read one
         return self._write(worker, best, slot, width)

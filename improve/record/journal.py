@@ -90,6 +90,12 @@ class Journal:
         max_time = self.history.recipe.max_time
         return None if max_time is None else max_time - self.elapsed
 
+    @property
+    def deadline(self) -> float | None:
+        """When `max_time` is up, on the monotonic clock."""
+        max_time = self.history.recipe.max_time
+        return None if max_time is None else self._began + max_time
+
     def make_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         state_folder(started_in(self.folder))

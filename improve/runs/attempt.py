@@ -176,7 +176,8 @@ class AttemptMaker:
 
     def _agent_is_optional(self) -> bool:
         """`auto` promises no agent. After another worker has had its turn, none is no error."""
-        if self.turn.worker.use != "auto" or self.turn.worker_index == 0:
+        index = self.turn.worker_index
+        if index == 0 or self.history.recipe.worker[index].use != "auto":
             return False
         stops = {ending.stop for ending in self.history.retired.values()}
         another_worked = bool(self.history.attempts) or "exhausted" in stops

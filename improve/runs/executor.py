@@ -51,7 +51,7 @@ class Executor(Protocol):
         """Decide an attempt's outcome."""
 
 
-class Executors(Protocol):
+class ExecutorPool(Protocol):
     """Opens the executors of a run, and closes them however it ends."""
 
     def open(self) -> Executor: ...

@@ -16,7 +16,7 @@ from improve.record.history import History
 from improve.record.journal import Journal
 from improve.runs.executor import Executor
 from improve.runs.keep import Keeper
-from improve.runs.review import Review
+from improve.runs.review import InteractiveReview
 from improve.runs.turns import single_turn
 
 
@@ -28,7 +28,7 @@ class Loop:
     prompts: PromptWriter
     executor: Executor
     keeper: Keeper
-    review: Review | None  # with --interactive
+    review: InteractiveReview | None  # with --interactive
 
     def run(self) -> Ending:
         if not self.history.iterations:
@@ -44,7 +44,7 @@ class Loop:
         """Make an attempt, evaluate it, and keep or revert it."""
         best = self.keeper.best
         turn = single_turn(self.history, worker_index)
-        prompt = self.prompts.write(turn.worker, best.reading)
+        prompt = self.prompts.write(worker_index, best.reading)
         attempt = self.executor.attempt(turn, prompt, best.reading)  # the worker edits
         if attempt is None:
             return  # that worker has nothing more to try, or the money is spent

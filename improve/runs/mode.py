@@ -3,6 +3,7 @@
 A run is given one `Mode`, and asks it wherever the two differ. agent_driven.py has a third.
 """
 
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -27,19 +28,51 @@ class Paused(Exception):
     """The run waits for a change from outside. It has not ended."""
 
 
-class Mode:
-    """The usual run: it works in separate workspaces, and puts what it keeps on a new branch."""
+class Mode(ABC):
+    """Where a run works, and where it leaves what it keeps."""
 
     closing: ClassVar[str] = CLOSING  # the end of each prompt
     recipe_keys: ClassVar[dict[str, Any]] = {}  # replace the recipe's own
 
+    @abstractmethod
     def before_start(self, repository: Repository, own: list[str], locks: Locks) -> None:
         """Claim what a new run needs, or refuse."""
 
+    @abstractmethod
     def before_resume(
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
     ) -> list[Event]:
         """Claim what a run needs to go on, or refuse. Return the events to record."""
+
+    @abstractmethod
+    def workspace(
+        self, repository: Repository, journal: Journal, private: Path, shell: Shell, own: list[str]
+    ) -> Workspace:
+        """Make a workspace, which is not yet open."""
+
+    @abstractmethod
+    def publish(self, repository: Repository, history: History) -> str | None:
+        """Return the branch that holds the kept work, as the run ends."""
+
+    def executor(
+        self, journal: Journal, workspace: Workspace, open_clean: OpenClean
+    ) -> LocalExecutor:
+        return LocalExecutor(journal, workspace, open_clean)
+
+    def remember_checkout(self, repository: Repository, journal: Journal, own: list[str]) -> None:
+        """Note the state of the checkout, as the run starts and whenever it pauses."""
+        return
+
+
+class Separate(Mode):
+    """The usual run works in separate workspaces, and puts what it keeps on a new branch."""
+
+    def before_start(self, repository: Repository, own: list[str], locks: Locks) -> None:
+        pass  # it needs nothing of the checkout
+
+    def before_resume(
+        self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
+    ) -> list[Event]:
         if discard:
             raise UsageError(
                 "--discard is for runs that were started with --in-place. "
@@ -47,21 +80,12 @@ class Mode:
             )
         return []
 
-    def remember_checkout(self, repository: Repository, journal: Journal, own: list[str]) -> None:
-        """Note the state of the checkout, as the run starts and whenever it pauses."""
-
     def workspace(
         self, repository: Repository, journal: Journal, private: Path, shell: Shell, own: list[str]
     ) -> Workspace:
         return SeparateWorkspace(repository, journal.history.recipe, private, shell, own)
 
-    def executor(
-        self, journal: Journal, workspace: Workspace, open_clean: OpenClean
-    ) -> LocalExecutor:
-        return LocalExecutor(journal, workspace, open_clean)
-
     def publish(self, repository: Repository, history: History) -> str | None:
-        """Return the branch that holds the kept work, as the run ends."""
         # Not earlier, because moving a branch that the user has checked out garbles their status.
         return repository.publish(f"improve/{history.run}", history.head)
 
@@ -98,7 +122,14 @@ class InPlace(Mode):
     ) -> Workspace:
         history = journal.history
         return InPlaceWorkspace(
-            repository, history.recipe, private, shell, own, history.run, journal.removed_folder
+            repository,
+            history.recipe,
+            private,
+            shell,
+            own,
+            history.run,
+            history.unfinished_refs,
+            journal.removed_folder,
         )
 
     def publish(self, repository: Repository, history: History) -> str | None:

@@ -89,7 +89,7 @@ class ParallelLoop(Loop):
 
         calls = []
         for turn in turns:
-            prompt = self.prompts.write(turn.worker, best.reading, turn.slot, turn.width)
+            prompt = self.prompts.write(turn.worker_index, best.reading, turn.slot, turn.width)
             calls.append(partial(take, turn, prompt))
         if not any(side_by_side(calls)):
             raise OutOfTime

@@ -63,9 +63,8 @@ def reclaim_checkout(
         tree.repair()
         restored = backup.restore(None)
         edited = backup.export_edited(before)
-        if not (
-            was_killed and discard
-        ):  # then the user's are known, and the rest are the attempt's
+        knows_the_users_folders = was_killed and discard  # then any others are the attempt's
+        if not knows_the_users_folders:
             tree.spare_empty_folders()
         saved.append(tree.put_away(best, refs))
         if has_moved:

@@ -17,7 +17,7 @@ from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run, started_in
 from improve.runs.agent_driven import AgentGone, is_agent_driven
 from improve.runs.locks import Locks
-from improve.runs.mode import InPlace, Mode
+from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options
 from improve.runs.outputs import check_outputs, own_files
 from improve.runs.review import Reviewer
@@ -46,7 +46,7 @@ def resume_run(
         history = journal.history
         mode = mode or _mode_of(journal)
         options = options.resuming(history.started)
-        resumed = _first_event(repository, history, options)
+        resumed = _vetted_resume(repository, history, options)
         sweep(history.mark)  # in case the supervisor was killed too
 
         own = own_files(repository, resumed.log, options.report)
@@ -67,11 +67,11 @@ def resume_run(
 def _mode_of(journal: Journal) -> Mode:
     if is_agent_driven(journal):
         return AgentGone()
-    return InPlace() if journal.history.started.in_place else Mode()
+    return InPlace() if journal.history.started.in_place else Separate()
 
 
-def _first_event(repository: Repository, history: History, options: Options) -> Resumed:
-    """Check that the run can go on with these options, and say what they change."""
+def _vetted_resume(repository: Repository, history: History, options: Options) -> Resumed:
+    """Check that the run can go on with these options, and give the event that records them."""
     recipe = revised(history.recipe, options.limits).as_data()
     log = os.fspath(options.log or history.log)
     options.vet_placement(history.recipe, history.started.in_place)

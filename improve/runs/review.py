@@ -15,7 +15,7 @@ Reviewer = Callable[[Proposed, bytes, Decision, Verdict], Verdict]
 
 
 @dataclass(frozen=True)
-class Review:
+class InteractiveReview:
     """Puts a verdict before a reviewer, and makes the evaluation fit their answer."""
 
     reviewer: Reviewer

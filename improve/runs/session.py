@@ -19,10 +19,10 @@ from improve.record.history import History
 from improve.record.journal import Journal, Listener
 from improve.report import markdown
 from improve.report.location import with_checked_location
-from improve.runs.executor import Executors
+from improve.runs.executor import ExecutorPool
 from improve.runs.keep import Keeper
 from improve.runs.kinds import PARTS
-from improve.runs.local_executors import LocalExecutors
+from improve.runs.local_pool import LocalExecutorPool
 from improve.runs.locks import Locks
 from improve.runs.loop import Loop
 from improve.runs.mode import Mode, Paused
@@ -30,7 +30,7 @@ from improve.runs.offer import OfferLoop
 from improve.runs.options import Options
 from improve.runs.outputs import own_files, write_report
 from improve.runs.parallel import ParallelLoop
-from improve.runs.review import Review, Reviewer
+from improve.runs.review import InteractiveReview, Reviewer
 from improve.runs.summary import summarize
 
 # What ends a run before its loop does. Any other exception is a bug of ours.
@@ -62,17 +62,17 @@ class Session:
 
     def run(self) -> History:
         with ExitStack() as stack:
-            executors = self._executors(stack)
+            pool = self._executor_pool(stack)
             try:
-                ending = self._run_loop(executors)
+                ending = self._run_loop(pool)
             except Paused:
-                executors.close()
+                pool.close()
                 own = own_files(self.repository, self.history.log)
                 self.mode.remember_checkout(self.repository, self.journal, own)
             except _CUT_SHORT as failure:
-                self._end_early(failure, executors)
+                self._end_early(failure, pool)
             else:
-                executors.close()
+                pool.close(after_an_error=ending.stop == "error")
                 self._end(ending)
         with suppress(StoreError, OSError):  # `improve learn` finds the same in the journal
             learn_from_run(self.repository.folder, self.history)
@@ -86,43 +86,47 @@ class Session:
         self._write_reports()
         return self.history
 
-    def _executors(self, stack: ExitStack) -> Executors:
+    def _executor_pool(self, stack: ExitStack) -> ExecutorPool:
         options = self.options
         own = own_files(self.repository, self.history.log, options.report, options.plan_file)
         if options.cluster:
-            from improve.runs.cluster.executor import ClusterExecutors  # Dask is an extra
+            from improve.runs.cluster.executor import ClusterExecutorPool  # Dask is an extra
 
-            return ClusterExecutors(self.repository, self.journal, own, options.cluster)
-        return LocalExecutors(self.repository, self.journal, own, self.mode, self.locks, stack)
+            return ClusterExecutorPool(self.repository, self.journal, own, options.cluster)
+        return LocalExecutorPool(self.repository, self.journal, own, self.mode, self.locks, stack)
 
-    def _run_loop(self, executors: Executors) -> Ending:
+    def _run_loop(self, pool: ExecutorPool) -> Ending:
         try:
             self._restore_refs()
-            return self._limit_still_reached() or self._build_loop(executors).run()
+            return self._limit_still_reached() or self._build_loop(pool).run()
         finally:
             interrupts.ignore_from_here()
 
-    def _build_loop(self, executors: Executors) -> Loop:
+    def _build_loop(self, pool: ExecutorPool) -> Loop:
         journal = self.journal
         repository = self.repository
         recipe = self.history.recipe
         started = self.history.started
 
         journal.step("Preparing the workspace")
-        executor = executors.open()
+        executor = pool.open()
         project = executor.prepare()
         scope = scope_of(repository.prefix, recipe, started)
         writer_class = PARTS[recipe.kind].prompt_writer
         prompts = writer_class(journal, repository, scope, project, self.mode.closing)
         keeper = Keeper(journal, repository, executor.workspace)
-        review = Review(self.reviewer, journal, repository, executor) if self.reviewer else None
+        review = (
+            InteractiveReview(self.reviewer, journal, repository, executor)
+            if self.reviewer
+            else None
+        )
 
         jobs = self.options.jobs or 1
         round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
         if started.offer:
             return OfferLoop(journal, prompts, executor, keeper, review)
         if jobs > 1 or round_was_cut_short:
-            return ParallelLoop(journal, prompts, executor, keeper, review, jobs, executors.open)
+            return ParallelLoop(journal, prompts, executor, keeper, review, jobs, pool.open)
         return Loop(journal, prompts, executor, keeper, review)
 
     def _restore_refs(self) -> None:
@@ -144,7 +148,7 @@ class Session:
         step = next_step(history.recipe, history.progress(self.journal.elapsed))
         return step if isinstance(step, Ending) and step.stop != "goal" else None
 
-    def _end_early(self, failure: BaseException, executors: Executors) -> None:
+    def _end_early(self, failure: BaseException, pool: ExecutorPool) -> None:
         """Record a run that was cut short. One with no baseline has no record, and raises."""
         signum = None
         if isinstance(failure, Interrupted):
@@ -158,7 +162,7 @@ class Session:
                 "max_time ran out before the baseline was measured. Allow more time."
             )
 
-        executors.close(after_an_error=ending.stop == "error")
+        pool.close(after_an_error=ending.stop == "error")
         if not self.history.iterations:
             if isinstance(failure, ImproveError):
                 self._forget_run()

@@ -19,7 +19,7 @@ from improve.record.events import Started
 from improve.record.history import History
 from improve.record.journal import STATE, Journal, Listener
 from improve.runs.locks import Locks
-from improve.runs.mode import InPlace, Mode
+from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options, PathLike
 from improve.runs.outputs import check_outputs, own_files, recipe_files
 from improve.runs.review import Reviewer
@@ -51,7 +51,7 @@ def start_run(
     options.vet_placement(loaded.recipe, options.in_place)
     secrets.declare(loaded.recipe.env)
     repository = Repository(cwd)
-    mode = mode or (InPlace() if options.in_place else Mode())
+    mode = mode or (InPlace() if options.in_place else Separate())
 
     started = _first_event(repository, loaded, options, narrowed, mode)
     if part:

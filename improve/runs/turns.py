@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from improve.recipe.worker import WorkerSpec
 from improve.record.events import folder_of
 from improve.record.history import History
 
@@ -14,8 +13,7 @@ class Turn:
     """A worker's turn to make one attempt."""
 
     number: int
-    worker: WorkerSpec
-    worker_index: int  # its place in the recipe's list
+    worker_index: int  # the worker's place in the recipe's list
     budget: float | None  # US dollars
     slot: int  # its place among the attempts that start together
     width: int  # how many those are
@@ -35,8 +33,7 @@ def single_turn(history: History, worker_index: int) -> Turn:
 
 def turns_at_once(history: History, worker_index: int, width: int) -> list[Turn]:
     """Give `width` turns, which share what is left of the budget."""
-    worker = history.recipe.worker[worker_index]
     first = len(history.iterations)
     left = history.budget_left
     share = None if left is None else max(round(left / width, 9), _LEAST_BUDGET)
-    return [Turn(first + slot, worker, worker_index, share, slot, width) for slot in range(width)]
+    return [Turn(first + slot, worker_index, share, slot, width) for slot in range(width)]

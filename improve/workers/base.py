@@ -36,6 +36,10 @@ class Exhausted(NoAttempt):
 class NoAnswer(Exception):
     """A question was asked, and perhaps paid for, but the reply never came or is void."""
 
+    def __init__(self, why: str, cut_short: bool = False) -> None:
+        super().__init__(why)
+        self.cut_short = cut_short  # the call timed out or was killed
+
 
 @dataclass(frozen=True)
 class Job:

@@ -41,7 +41,7 @@ class CommandWorker:
         site = question.site.adding({"IMPROVE_PROMPT_FILE": str(prompt_file)})
         ended = self._run(site, prompt_file, question.role)
         if ended.abnormal or ended.code:
-            raise NoAnswer(_ending("command", ended, site))
+            raise NoAnswer(_ending("command", ended, site), cut_short=bool(ended.abnormal))
         return read_tail(site.stdout)
 
     def bill(self, scratch: Path) -> Bill:

@@ -32,11 +32,12 @@ class InPlaceWorkspace(Workspace):
         shell: Shell,
         own: list[str],
         run: str,
+        refs: str,
         removed: Callable[[], Path],
     ) -> None:
-        """`removed` gives the folder for files that are taken out, and that no commit holds."""
+        """What is taken out of the checkout is pinned under `refs`, or moved to `removed()`."""
         super().__init__(repository, recipe, private, shell, own)
-        self._refs = f"refs/improve/{run}/unfinished"
+        self._refs = refs
         self._removed = removed
         self._set_aside = partial(checkout.set_aside, repository, removed)
         self._backup = Backup(repository.git_dir, run, repository.root, own)

@@ -71,3 +71,10 @@ def test_findings_are_grouped_by_rule_within_the_scope(output, group):
     chosen = choose_target("errors", Reading(output=output), [], Scope("", protect=["v/"]), [], str)
     assert chosen.instruction == f"Aim at this group of 2 findings: {group}."
     assert len(chosen.detail.splitlines()) == 2
+
+
+def test_a_fixture_is_not_the_nearest_test():
+    files = ["test/data/cart.js", "test/unit/cart.test.js", "test/unit/tax.test.js"]
+    best = Reading(uncovered={"src/cart.js": [1]})
+    chosen = choose_target("coverage", best, [], Scope(""), files, str)
+    assert chosen.instruction.endswith("is test/unit/cart.test.js.")

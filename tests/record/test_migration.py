@@ -36,3 +36,12 @@ def test_an_attempt_that_waits_gets_the_cause_of_its_failure():
 )
 def test_any_other_event_is_left_alone(event):
     assert upgraded(event) == event
+
+
+@pytest.mark.parametrize(
+    ("worker", "target", "divisible"),
+    [("ruff", "F401 I001", False), ("ruff", "F401", True), ("claude", "findings F401", True)],
+)
+def test_a_batch_that_waits_is_still_not_split_by_file(worker, target, divisible):
+    attempt = {"event": "proposed", "worker": worker, "target": target}
+    assert upgraded(attempt).get("divisible", True) == divisible

@@ -31,3 +31,13 @@ def test_a_guard_is_run_again_only_if_it_was_cut_short(project, failure, runs):
     done = project.run("echo 11 > score", guards=[{"run": guard}], max_iterations=3)
     assert done.column("outcome") == ["rejected"] * 3
     assert calls.read_text().count("\n") == runs
+
+
+@pytest.mark.parametrize(("failure", "asks"), [("kill -9 $$", 6), ("exit 1", 2)])
+def test_a_judge_is_asked_about_a_repeat_only_if_it_was_cut_short(project, failure, asks):
+    calls = project.outside / "calls"
+    judge = {"command": f"echo >> {calls}; {failure}"}
+    guards = [{"judge": "It is tidy"}]
+    done = project.run("echo 11 > score", guards=guards, judge=judge, max_iterations=3)
+    assert done.column("outcome") == ["broken"] * 3
+    assert calls.read_text().count("\n") == asks

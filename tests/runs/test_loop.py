@@ -4,6 +4,11 @@ import subprocess
 import pytest
 
 import improve
+from improve.record.events import Ended
+from improve.record.journal import Listener
+from improve.runs.options import Options
+from improve.runs.start import start_run
+from improve.workspace.folders import cache_folder
 from tests.support.project import scores, steps
 
 
@@ -216,3 +221,15 @@ def test_help_and_the_bare_import_load_nothing_heavy():
         "print(*{'git', 'pydantic', 'rich', 'yaml', 'regex'} & sys.modules.keys())"
     )
     assert subprocess.check_output(["python3", "-c", code]).strip() == b""
+
+
+def test_a_run_that_ends_in_an_error_frees_its_workspace_before_it_writes_the_ending(project):
+    left = []
+
+    class Watcher(Listener):
+        def event(self, event, history):
+            if isinstance(event, Ended):
+                left.append((event.stop, list((cache_folder() / "workspaces").iterdir())))
+
+    start_run(project.recipe("exit 1"), Options(), project.root, [Watcher()])
+    assert left == [("error", [])]

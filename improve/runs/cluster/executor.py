@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +35,7 @@ from improve.text import decode
 _TRIES = 3  # few, so that a command which kills its machine cannot take them all
 
 
-class ClusterExecutors:
+class ClusterExecutorPool:
     """Opens a run's executors on the machines of one Dask scheduler."""
 
     def __init__(
@@ -72,7 +71,7 @@ class ClusterExecutors:
 class ClusterExecutor:
     """Sends each operation to a machine, where a `LocalExecutor` carries it out."""
 
-    def __init__(self, cluster: ClusterExecutors, sender: "_Sender") -> None:
+    def __init__(self, cluster: ClusterExecutorPool, sender: "_Sender") -> None:
         self._cluster = cluster
         self._journal = cluster.journal
         self._sender = sender
@@ -90,14 +89,14 @@ class ClusterExecutor:
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         journal = self._journal
-        name = turn.worker.name
+        name = journal.history.recipe.worker[turn.worker_index].name
         journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
         calling = Calling(turn.worker_index, name, scratch="", attempt=turn.number)
         try:
             attempt = self._sender.send("attempt", (turn, prompt, best), calling=calling)
             return cast(Proposed | None, attempt)
         except Lost:
-            return self._lost_attempt(turn)
+            return self._lost_attempt(turn, name)
         finally:
             if turn.number in journal.history.calling:  # its cost never arrived
                 journal.append(Spent(name, None, attempt=turn.number))
@@ -107,12 +106,12 @@ class ClusterExecutor:
             return decided
         return cast(Evaluation, self._sender.measure("evaluate", (attempt, best), [attempt.commit]))
 
-    def _lost_attempt(self, turn: Turn) -> Proposed:
+    def _lost_attempt(self, turn: Turn, worker: str) -> Proposed:
         start = self._journal.history.tip
         attempt = Proposed(
             iteration=turn.number,
             rung=turn.worker_index,
-            worker=turn.worker.name,
+            worker=worker,
             action="(lost)",
             start=start,
             commit=start,
@@ -156,7 +155,7 @@ class _RemoteWorkspace:
 class _Sender:
     """Sends one executor's operations, if it can to the machine that has its workspace."""
 
-    def __init__(self, cluster: ClusterExecutors, connection: Connection) -> None:
+    def __init__(self, cluster: ClusterExecutorPool, connection: Connection) -> None:
         self._cluster = cluster
         self._connection = connection
         self._journal = cluster.journal
@@ -201,9 +200,7 @@ class _Sender:
         calling: Calling | None,
     ) -> MachineReply:
         connection = self._connection
-        seconds_left = self._seconds_left()
-        deadline = None if seconds_left is None else time.monotonic() + seconds_left
-        with connection.machine(self.machine, Shell(deadline).sleep) as where:
+        with connection.machine(self.machine, Shell(self._journal.deadline).sleep) as where:
             self.machine = where
             connection.vet(where)
             asking = connection.submit(where, machine.cached, self._cluster.remote_repository)

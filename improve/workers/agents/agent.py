@@ -62,7 +62,7 @@ class Agent:
         output = self._output(site.scratch)
         work = self.interpret(output, ended, read_tail(site.stderr))
         if failure := work.crash or work.complaint:
-            raise NoAnswer(failure)
+            raise NoAnswer(failure, cut_short=bool(ended.abnormal))
         return output.text or ""
 
     def bill(self, scratch: Path) -> Bill:

@@ -80,7 +80,7 @@ class ApiWorker:
             try:
                 return secrets.redact(conversation.run())
             except TimedOut:
-                raise NoAnswer(self._timed_out()) from None
+                raise NoAnswer(self._timed_out(), cut_short=True) from None
             except StoppedEarly as why:
                 raise NoAnswer(str(why)) from None
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 
 from improve.measure.reading import Reading
 from improve.record.events import Proposed
+from improve.runs.cluster.connection import Connection
 from improve.runs.cluster.messages import masked
 from tests.support.project import Project, hang, is_alive, wait_for
 from tests.support.tasks import statuses, task, write_plan
@@ -139,6 +141,22 @@ def test_a_machine_without_improve_is_refused_before_it_gets_a_task(project, mon
     monkeypatch.setattr("improve.runs.cluster.connection.Client", lambda *_, **__: client)
     refused = project.run("true", "--cluster", "tcp://127.0.0.1:1")
     assert "Install this version of improve" in refused.stderr and not client.submit.called
+
+
+def test_nothing_that_is_sent_holds_a_key(project, cluster, monkeypatch):
+    key = "sk-test-0f9e8d7c6b5a43210f9e8d7c"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    sent = []
+    submit = Connection.submit
+
+    def recording(self, where, function, argument, *rest):
+        sent.append(pickle.dumps(argument))
+        return submit(self, where, function, argument, *rest)
+
+    monkeypatch.setattr(Connection, "submit", recording)
+    done = project.run(f": {key}; echo 20 > score", "--cluster", cluster.address)
+    assert done.column("verdict") == ["keep"]
+    assert sent and not any(key.encode() in request for request in sent)
 
 
 def test_keys_are_masked_at_any_depth(monkeypatch):

@@ -1,6 +1,5 @@
 """Opening a run's executors on this machine, each with a workspace, and closing them."""
 
-import time
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
 
@@ -17,7 +16,7 @@ from improve.workspace.separate import clean_workspace
 
 
 @dataclass
-class LocalExecutors:
+class LocalExecutorPool:
     """Owns the workspaces of a run. Their folders and shells are removed with `stack`."""
 
     repository: Repository
@@ -68,6 +67,4 @@ class LocalExecutors:
         return workspace
 
     def _shell(self) -> Shell:
-        seconds_left = self.journal.seconds_left
-        deadline = None if seconds_left is None else time.monotonic() + seconds_left
-        return Shell(deadline, self.locks.descriptors, self.journal.history.mark)
+        return Shell(self.journal.deadline, self.locks.descriptors, self.journal.history.mark)
