@@ -22,6 +22,7 @@ WINDOW = 6  # calls: room to look around; a success after that is rarely about t
 _MOST_STEPS = 20
 _LONGEST = 4000  # of a command or an error's end
 _NAME = r"[A-Za-z][\w.+:-]{0,29}"
+_END_OF_BLOCK = r"[;\n]\s*(?:fi|done|esac)$"  # which can succeed without running its last command
 _LAUNCHER = (
     r"(?:uv|poetry|pipenv|pdm|hatch|pixi|pipx) run|(?:pnpm|npm|bundle|mise) exec"
     r"|npx|bunx|uvx|pnpm|yarn|uv|corepack"
@@ -36,6 +37,7 @@ _ALIKE = (
     {"rg", "grep"},
     {"fd", "fdfind", "find"},
     {"docker", "podman"},
+    {"docker-compose", "docker compose"},
     {"wget", "curl"},
     {"node", "nodejs"},
     {"timeout", "gtimeout"},
@@ -43,7 +45,6 @@ _ALIKE = (
     {"sha256sum", "shasum"},
     {"md5sum", "md5"},
 )
-_NEED_A_PROJECT = ("npm", "pnpm", "make", "cargo", "go", "docker")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 # By cause: how the error starts, and the rule.
 _FILE_ERRORS = {
@@ -69,9 +70,17 @@ _NO_OPTION = (
     r"(?i)(?:unrecognized|unknown|invalid|illegal|no such|unexpected) "
     r"(?:option|flag|argument)s?\b(.{0,80})"
 )
-_NO_PROGRAM = r"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:{0}: (?:command )?not found|.*found: {0})$"
-_SYSTEM_PYTHON = "externally-managed-environment"
-_NO_MODULE = "No module named"
+_NO_PROGRAM = (
+    r"(?m)^\S*(?:sh|eval\))(?::[^:\n]*)*?: (?:PROGRAM: (?:command )?not found|.*found: PROGRAM)$"
+)
+# The cause, its sign in the error, and the programs that can have it. None is any program.
+_SHELL_ERRORS = (
+    ("missing", _NO_PROGRAM, None),
+    ("environment", "externally-managed-environment", ("pip", "pip3")),
+    ("environment", "No module named", ("python", "python3", "pytest")),
+    ("folder", _NO_PROJECT, ("npm", "pnpm", "make", "cargo", "go", "docker")),
+    ("option", _NO_OPTION, None),
+)
 
 
 def failure(tool: str, tool_input: Record, error: str) -> Record | None:
@@ -138,12 +147,17 @@ def _text(tool_input: Record) -> str:
 
 def _may_replace(program: str, text: str) -> bool:
     """Say whether `_shell_fix` could find anything, which spares most calls the parser."""
-    names = {program}.union(*(family for family in _ALIKE if program in family))
-    if program.startswith("python"):
-        names.add("python")
-    elif program == "docker-compose":
-        names.add("docker")
-    return any(name in text for name in names)
+    ways = {program, *_launched_names(program), *_alike(program)}
+    return any(way.split()[0] in text for way in ways)
+
+
+def _launched_names(program: str) -> set[str]:
+    """List the names that a program can have after a launcher such as `uv run`."""
+    return {"python", "python3"} if program.startswith("python") else {program}
+
+
+def _alike(program: str) -> set[str]:
+    return next((family for family in _ALIKE if program in family), set())
 
 
 def _steps(text: str) -> list[Step]:
@@ -153,8 +167,11 @@ def _steps(text: str) -> list[Step]:
         return [(text.split(), "")]
     from improve.project.commands import commands_in, is_assignment
 
+    commands = commands_in(text, substitutions=False)
+    if commands and commands[-1].operator in (";", "\n") and not re.search(_END_OF_BLOCK, text):
+        commands[-1].operator = ""  # only a here-document or a comment can follow
     steps = []
-    for command in commands_in(text, substitutions=False):
+    for command in commands:
         words = command.typed
         while words and is_assignment(words[0]):
             words = words[1:]
@@ -183,31 +200,33 @@ def _bash_failure(tool_input: Record, error: str) -> Record | None:
 
 def _has_a_known_cause(error: str) -> bool:
     """Say whether `_cause` could find anything, which spares most failures the parser."""
-    if _SYSTEM_PYTHON in error or _NO_MODULE in error:
-        return True
-    signs = (_NO_PROGRAM.format(r"\S+"), _NO_PROJECT, _NO_OPTION)
-    return any(re.search(sign, error) for sign in signs)
+    return any(re.search(sign.replace("PROGRAM", r"\S+"), error) for _, sign, _ in _SHELL_ERRORS)
 
 
 def _cause(words: list[str], error: str, is_alone: bool) -> Record | None:
     """Say why one command failed, if the error is about it."""
     program = words[0]
-    if re.search(_NO_PROGRAM.format(re.escape(program)), error):
-        return {"cause": "missing"}
-    if program in ("pip", "pip3") and _SYSTEM_PYTHON in error:
-        return {"cause": "environment"}
-    if program in ("python", "python3", "pytest") and _NO_MODULE in error:
-        return {"cause": "environment"}
-    if program in _NEED_A_PROJECT and is_alone and re.search(_NO_PROJECT, error):
-        return {"cause": "folder"}
-    complaint = re.search(_NO_OPTION, error)
-    if complaint and (is_alone or f"{program}: " in error):
-        # getopt names -P as `-- 'P'` or `-- P`.
-        named = re.findall(r"[\w-]+", complaint[1].replace("-- '", "-").replace("-- ", "-"))
-        for word in words[1:]:
-            option = word.partition("=")[0]
-            if option in named and re.fullmatch(r"--?[A-Za-z][a-z-]{0,24}", option):
-                return {"cause": "option", "option": option}
+    for cause, sign, programs in _SHELL_ERRORS:
+        if programs and program not in programs:
+            continue
+        found = re.search(sign.replace("PROGRAM", re.escape(program)), error)
+        if not found or (cause == "folder" and not is_alone):
+            continue
+        if cause != "option":
+            return {"cause": cause}
+        option = _option_named(found[1], words[1:])
+        if option and (is_alone or f"{program}: " in error):
+            return {"cause": cause, "option": option}
+    return None
+
+
+def _option_named(complaint: str, arguments: list[str]) -> str | None:
+    # getopt names -P as `-- 'P'` or `-- P`.
+    named = re.findall(r"[\w-]+", complaint.replace("-- '", "-").replace("-- ", "-"))
+    for word in arguments:
+        option = word.partition("=")[0]
+        if option in named and re.fullmatch(r"--?[A-Za-z][a-z-]{0,24}", option):
+            return option
     return None
 
 
@@ -241,7 +260,7 @@ def _rule(failed: Record, words: list[str], before: list[str]) -> str | None:
 def _other_program(failed: Record, words: list[str]) -> str | None:
     cause = failed["cause"]
     program = failed["program"]
-    name = "python3?" if program.startswith("python") else re.escape(program)
+    name = f"(?:{'|'.join(map(re.escape, _launched_names(program)))})"
     launched = rf"(?:(?:{_LAUNCHER}) |\.?venv/bin/|node_modules/\.bin/){name}|\./{name}w"
     for length in range(1, 6):  # of the words that take the program's place
         operands = _operands(words[length:])
@@ -250,8 +269,7 @@ def _other_program(failed: Record, words: list[str]) -> str | None:
         way = re.sub(r"^\S*/(?=\.?venv/|node_modules/)", "", " ".join(words[:length]))
         if re.fullmatch(launched, way):
             return f"Run `{program}` as `{way}`"
-        alike = any({program, way} <= family for family in _ALIKE)
-        if cause == "missing" and (alike or (program, way) == ("docker-compose", "docker compose")):
+        if cause == "missing" and way in _alike(program):
             return f"`{program}` is not installed here; use `{way}`"
     return None
 
