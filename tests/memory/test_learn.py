@@ -268,7 +268,8 @@ def test_rows_of_any_shape_are_survived(tmp_path, content, keys):
 
 def test_children_do_the_mining_without_running_the_callers_program_or_the_projects_modules(empty):
     for name in "abc":
-        write(empty.root, name, [row(RULE)])
+        needs_the_parser = call("cd x && python a.py", "Exit code 127\nsh: python: not found")
+        write(empty.root, name, [row(RULE), *needs_the_parser])
     empty.write({"pickle.py": "raise SystemExit"})
     program = empty.outside / "program.py"
     program.write_text(

@@ -21,7 +21,7 @@ Unread = tuple[Transcript, Cursor]  # a transcript, and where its new rows start
 
 BYTES_PER_PROCESS = 16 << 20  # less is read in the time that one takes to start
 _MOST_PROCESSES = 8
-_SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+_SERVE = f"import sys; sys.path += sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 def mine_all(jobs: list[Unread]) -> Generator[Partial, None, None]:
@@ -57,7 +57,10 @@ def _cores() -> int:
 
 def _start(count: int) -> list["subprocess.Popen[bytes]"]:
     # Isolated, so that no module in the project's folder is imported.
-    command = [sys.executable or "", "-I", "-S", "-c", _SERVE, str(Path(__file__).parents[3])]
+    python = [sys.executable or "", "-I", "-S"]
+    # An editable install may find our package through an import hook, and not through the path.
+    import_path = [str(Path(__file__).parents[3]), *filter(os.path.isabs, sys.path)]
+    command = [*python, "-c", _SERVE, *import_path]
     children = []
     with suppress(OSError):
         for _ in range(count):
