@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import uuid
+from importlib.metadata import version
 from pathlib import Path
 
 from improve.memory.levels import TOPICS
@@ -30,7 +31,7 @@ def bash(command, **more):
     return {"tool_name": "Bash", "tool_input": {"command": command}, **more}
 
 
-# In the order of a conversation: the last two tool calls find the error pending.
+# In the order of a conversation: the tool calls after an error find it pending.
 EVENTS = {
     "start": ("SessionStart", {"source": "startup"}),
     "ordinary prompt": (
@@ -54,13 +55,18 @@ EVENTS = {
     ),
     "tool use after an error": ("PostToolUse", bash("ls")),
     "the error's fix": ("PostToolUse", bash("python3 a.py")),
+    "compound command's error": (
+        "PostToolUseFailure",
+        bash("cd app && pip list", error="Exit code 127\nbash: pip: command not found"),
+    ),
+    "compound command's fix": ("PostToolUse", bash("cd app && pip3 list")),
     "before compaction": ("PreCompact", {"trigger": "auto"}),
     "after compaction": ("SessionStart", {"source": "compact"}),
 }
 
 
 def install(folder):
-    """Installs the package without its dependencies, which a hook does not need.
+    """Installs the package, and of its dependencies only the shell parser, which a hook may need.
 
     Installing compiles the bytecode, whatever PYTHONDONTWRITEBYTECODE says.
     """
@@ -70,9 +76,9 @@ def install(folder):
     )
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
     python = folder / "venv/bin/python"
-    subprocess.run(
-        [*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True
-    )
+    parser = [f"{name}=={version(name)}" for name in ("tree-sitter", "tree-sitter-bash")]
+    packages = [*folder.glob("*.whl"), *parser]
+    subprocess.run([*pip, "--python", python, "install", "--no-deps", *packages], check=True)
     return python
 
 
@@ -132,6 +138,7 @@ def measure(python, project, rounds, filled):
     with Store(path_for(str(project))) as store:  # a hook that crashed would be quick, and exit 0
         kinds = store.rows("SELECT DISTINCT kind FROM evidence JOIN lessons ON lesson = key")
         assert len(kinds) == 2
+        assert store.rows("SELECT key FROM lessons WHERE key = 'error:pip pip3'")
     return pairs
 
 
