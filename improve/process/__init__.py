@@ -1,4 +1,9 @@
-"""The only place that starts a command, and that sees to it that the command ends."""
+"""Starts commands, and sees to it that they end.
+
+`Shell` runs a worker's or a recipe's commands, and `run_program` a program of our own choosing.
+Two kinds of process start elsewhere: git, through GitPython, and the children that mine
+transcripts.
+"""
 
 from improve.process.program import run_program
 from improve.process.shell import Exit, OutOfTime, Shell, read_tail

@@ -1,7 +1,8 @@
-"""Runs a program of our own choosing, such as git, gh or ruff, and captures its output.
+"""Runs a program of our own choosing, such as gh or ruff, and captures its output.
 
 Each gets a session of its own, so the terminal's Ctrl+C reaches only us, and we end its whole
-process group on any exception. A worker's or a recipe's command goes through `Shell` instead.
+process group on any exception. A watcher ends that group if we are killed. A worker's or a
+recipe's command goes through `Shell` instead.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from improve.process import interrupts, supervisor
@@ -33,22 +34,45 @@ def run_program(
     """
     pipe = subprocess.PIPE
     process = None
-    try:
-        with interrupts.deferred():  # until we know which process to end
-            process = subprocess.Popen(
-                command,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                cwd=cwd,
-                env=env,
-                start_new_session=True,
-            )
-        return finish(process, stdin, timeout, while_waiting=interrupts.check)
-    except BaseException:
-        if process:
-            end_group(process)
-        raise
+    with contextlib.ExitStack() as stack:
+        try:
+            with interrupts.deferred():  # until we know which process to end
+                process = subprocess.Popen(
+                    command,
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    cwd=cwd,
+                    env=env,
+                    start_new_session=True,
+                )
+                stack.enter_context(_ended_if_we_die(process))
+            return finish(process, stdin, timeout, while_waiting=interrupts.check)
+        except BaseException:
+            if process:
+                end_group(process)
+            raise
+
+
+@contextlib.contextmanager
+def _ended_if_we_die(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Have a watcher kill the group that `process` leads, if we die within this block.
+
+    SIGKILL leaves us no time to do that. The watcher waits for its input to close, in a session of
+    its own, since a CI runner kills our whole group.
+    """
+    with subprocess.Popen(
+        ["/bin/sh", "-c", f"read line; kill -9 -{process.pid}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 def finish(
@@ -103,16 +127,16 @@ def _send(descriptor: int, data: memoryview) -> memoryview:
 
 def end_group(process: "subprocess.Popen[bytes]") -> None:
     """End a process that leads its own group, with all that it started, and wait for it."""
-    signal_group(process, signal.SIGTERM)  # first, so that git removes its lock files
+    _signal_group(process, signal.SIGTERM)  # first, so that git removes its lock files
     give_up = time.monotonic() + supervisor.GRACE
     while supervisor.group(process.pid) and time.monotonic() < give_up:
         time.sleep(0.01)
-    signal_group(process, signal.SIGKILL)
+    _signal_group(process, signal.SIGKILL)
     process.wait()
     _close_pipes(process)
 
 
-def signal_group(process: "subprocess.Popen[bytes]", signum: int) -> None:
+def _signal_group(process: "subprocess.Popen[bytes]", signum: int) -> None:
     """Signal the group that `process` leads, if any of it is left."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signum)

@@ -1,8 +1,11 @@
+import os
 import signal
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from improve.process import interrupts, run_program, supervisor
@@ -39,3 +42,21 @@ def test_a_signal_ends_a_program_that_another_thread_runs(tmp_path):
         signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
     assert isinstance(running.exception(), interrupts.Interrupted)
     assert not child_is_alive(tmp_path)
+
+
+@pytest.mark.parametrize("kill", [os.killpg, os.kill])
+def test_sigkill_to_us_or_our_group_ends_a_program_and_its_children(tmp_path, kill):
+    command = ["sh", "-c", f"cat; {WITH_CHILD}"]
+    code = f"from improve.process import run_program; run_program({command}, timeout=60)"
+    with psutil.Popen([sys.executable, "-c", code], cwd=tmp_path, start_new_session=True) as caller:
+        wait_for((tmp_path / "pid").exists)
+        family = caller.children(recursive=True)
+        kill(caller.pid, signal.SIGKILL)
+    assert wait_for(lambda: not any(is_alive(member.pid) for member in family), 20)
+    assert not child_is_alive(tmp_path)
+
+
+def test_a_program_that_has_ended_leaves_no_process_behind():
+    before = set(psutil.Process().children())
+    run_program(["true"], timeout=60)
+    assert set(psutil.Process().children()) <= before
