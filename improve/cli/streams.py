@@ -8,14 +8,19 @@ import errno
 import io
 import os
 import sys
+import termios
 from typing import Any, TextIO
 
-_READER_HAS_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EIO)  # a pipe, a socket, a terminal
+_READER_HAS_GONE = (errno.EPIPE, errno.ECONNRESET)  # a pipe, a socket
 _STDERR = 2
 
 
 class _Output(io.FileIO):
     """A descriptor that is pointed at /dev/null once a write to it has failed."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._is_terminal = _is_terminal(descriptor)
 
     def write(self, data: Any, /) -> int:
         try:
@@ -24,9 +29,19 @@ class _Output(io.FileIO):
             # From here on every write succeeds, so also Python's last flush as it exits.
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self.fileno())
-            if error.errno in _READER_HAS_GONE or self.fileno() == _STDERR:
+            has_hung_up = self._is_terminal and error.errno == errno.EIO
+            if has_hung_up or error.errno in _READER_HAS_GONE or self.fileno() == _STDERR:
                 return len(data)
             raise  # such as a full disk, which the user must hear of
+
+
+def _is_terminal(descriptor: int) -> bool:
+    """Like `os.isatty`, but true also of a terminal that closed before we started."""
+    try:
+        termios.tcgetattr(descriptor)
+    except termios.error as error:
+        return bool(error.args[0] == errno.EIO)
+    return True
 
 
 def install() -> None:
@@ -47,9 +62,8 @@ def _guarded(stream: TextIO, copy: bool = False) -> TextIO:
     if not isinstance(stream, io.TextIOWrapper):  # None, if the shell closed it with `>&-`
         return stream
     descriptor = os.dup(stream.fileno()) if copy else stream.fileno()
-    output = _Output(descriptor, "w", closefd=False)
     return io.TextIOWrapper(
-        io.BufferedWriter(output),
+        io.BufferedWriter(_Output(descriptor)),
         stream.encoding,
         stream.errors,
         line_buffering=stream.line_buffering or stream.write_through,

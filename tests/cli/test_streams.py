@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import os
 import pty
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from improve.cli import streams
 from tests.support.project import scores
 from tests.support.tasks import statuses, task, write_plan
 
@@ -74,6 +77,28 @@ def test_the_mcp_server_ends_quietly_when_its_client_has_left(project, abandoned
 def test_the_actions_steps_do_not_mind_either(abandoned):
     command = [sys.executable, "-m", "improve.cli.action", "--help"]
     assert subprocess.run(command, stdout=abandoned, stderr=abandoned).returncode == 0
+
+
+class FailingDevice(io.FileIO):
+    def write(self, data):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+
+class FailingOutput(streams._Output, FailingDevice):
+    pass
+
+
+def test_an_input_output_error_on_a_file_is_not_hidden(tmp_path):
+    with open(tmp_path / "out", "wb") as file, pytest.raises(OSError, match="Input/output"):
+        FailingOutput(file.fileno()).write(b"lost")
+
+
+def test_a_terminal_may_close_midway():
+    theirs, ours = pty.openpty()
+    output = streams._Output(ours)
+    os.close(theirs)
+    assert output.write(b"unread") == 6
+    os.close(ours)
 
 
 @needs_a_full_disk
