@@ -74,7 +74,10 @@ class PlanTerminal(Terminal, PlanListener):
         if record.stop == "exhausted":
             advice = f"To try again, edit {record.file} if need be, and add "
             self.print(advice, ("--retry", "bold"), ".")
-        if worked.location:
+        if worked.location and worked.location.in_checkout:
+            place = worked.location.branch or "the detached HEAD"
+            self.print(f"The work is a commit for each task, on {place}.")
+        elif worked.location:
             self.print("The work is a commit for each task. To take it:")
             self.print((f"  {worked.location.merge_command}", "bold"))
         code = exit_code(worked.result, record.stop, record.signal, worked.progressed, require)

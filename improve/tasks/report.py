@@ -10,7 +10,7 @@ from improve.recipe.task import METRIC
 from improve.record.history import History, Usage, cost_by_role, total
 from improve.record.result import Run, run_of
 from improve.record.tsv import DEFAULT_NAME
-from improve.report.content import attention
+from improve.report.content import attention, work
 from improve.report.content.blocks import Bullets, Code, Overview, Phrase, ReportSection, Table
 from improve.report.location import Location
 from improve.report.phrases import dollars, usage_line
@@ -32,7 +32,7 @@ class PlanResult:
     def of(cls, record: PlanRecord, folder: Path) -> "PlanResult":
         location = None
         if record.has_branch:
-            location = Location(record.head, record.branch).checked(folder)
+            location = Location(record.head, record.branch).checked(folder, record.base)
         return cls(record, record.histories(folder), location)
 
     @property
@@ -110,21 +110,23 @@ class PlanResult:
 
 def overview(worked: PlanResult) -> Overview:
     record = worked.record
-    where_it_is: Phrase = "Nothing was kept."
-    if worked.location:
-        command = Code(worked.location.merge_command)
-        where_it_is = ("The work is a commit for each task. To take it:", command)
     return Overview(
         run=record.run,
         goal=record.goal,
         result=worked.result,
         headline=worked.headline,
         reason=record.reason,
-        where_it_is=where_it_is,
+        where_it_is=_where_it_is(worked.location),
         shown=_shown(worked),
         folded=_folded(worked),
         log=str(record.options.get("log", DEFAULT_NAME)),
     )
+
+
+def _where_it_is(location: Location | None) -> Phrase:
+    if location is None:
+        return "Nothing was kept."
+    return work.placed("The work is a commit for each task", location)
 
 
 def _shown(worked: PlanResult) -> list[ReportSection]:

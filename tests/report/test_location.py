@@ -90,3 +90,49 @@ def test_a_plans_report_advises_the_commit_once_the_branch_has_lost_the_work(pro
     assert project.improve("report", "--format", "json").json["branch"] is None
     refused = project.improve("resume")
     assert not advised(refused.stderr) and worked["head"][:12] in refused.stderr
+
+
+def assert_said_to_be_on_main(project):
+    markdown, page = reports(project)
+    assert ", on `main`\n" in markdown
+    assert not advised(markdown + page)
+    assert project.improve("report", "--format", "json").json["branch"] == "main"
+
+
+def test_work_that_was_rebased_in_place_is_still_on_its_branch(project):
+    run = project.run(scores(15, 20), "--in-place").json
+    project.git("switch", "-q", "-c", "upstream", run["base"])
+    project.commit({"more": "work\n"})
+    project.git("rebase", "-q", "upstream", "main")
+    assert_said_to_be_on_main(project)
+    project.git("switch", "-q", "upstream")
+    assert_said_to_be_on_main(project)
+
+
+@pytest.mark.parametrize("taking", ["merge --no-edit {head}", "cherry-pick {base}..{head}"])
+def test_work_that_was_taken_is_not_offered_again(project, taking):
+    run = project.run(scores(15, 20)).json
+    project.commit({"more": "work\n"})
+    project.git(*taking.format(**run).split())
+    lose(project, "deleted", run["branch"])
+    assert_said_to_be_on_main(project)
+    assert "The work is 2 commits on main.\n" in project.improve("resume").stderr
+
+
+def test_work_that_was_taken_in_part_is_still_offered(project):
+    run = project.run(scores(15, 20)).json
+    project.commit({"more": "work\n"})
+    project.git("cherry-pick", f"{run['head']}^")
+    lose(project, "deleted", run["branch"])
+    assert advised(project.improve("report").stdout) == {run["head"]}
+
+
+def test_a_plans_report_names_its_branch_until_the_work_is_merged(project):
+    write_plan(project, task("a"))
+    worked = project.improve("work", "--worker-command", "touch a", "--json").json
+    refused = project.improve("pr", worked["tasks"][0]["runs"][0])
+    assert f"`improve report {worked['run']}` names it" in refused.stderr
+    assert advised(project.improve("report", worked["run"]).stdout) == {"plan"}
+    project.git("merge", "--no-edit", "plan")
+    project.git("branch", "-d", "plan")
+    assert_said_to_be_on_main(project)

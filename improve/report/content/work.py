@@ -9,7 +9,7 @@ from improve.record.events import Summary
 from improve.record.history import History
 from improve.record.result import run_of
 from improve.report.content.blocks import Bullets, Code, Paragraph, Phrase, ReportSection, Table
-from improve.report.location import location_of
+from improve.report.location import Location, location_of
 from improve.report.phrases import cost, usage_line
 from improve.text import count, duration
 
@@ -24,8 +24,12 @@ def where_it_is(history: History) -> Phrase:
     """Say where the kept work is, and how to take it."""
     if not history.keeps:
         return "Nothing was kept."
-    location = location_of(history)
     work = f"The work is {count(len(history.keeps), 'commit')} after {history.started.base[:12]}"
+    return placed(work, location_of(history))
+
+
+def placed(work: str, location: Location) -> Phrase:
+    """End a sentence about the work with its place, or with the command that takes it."""
     if not location.in_checkout:
         return f"{work}. To take it:", Code(location.merge_command)
     place = Code(location.branch) if location.branch else "the detached HEAD"
