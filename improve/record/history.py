@@ -123,7 +123,7 @@ class History:
         self.usage[key] = self.usage.get(key, Usage()).plus(event)
         if event.cost_usd is None:
             self.unpriced += 1
-        else:
+        elif event.cost_usd:  # adding 0.0 would make a free run's JSON say 0.0, not 0
             self.spent += event.cost_usd
         if event.role == "judge" and event.attempt in self.waiting:
             judged = self.waiting[event.attempt]

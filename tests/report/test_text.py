@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from improve.record.events import Spent
+from improve.record.history import History
 from improve.record.journal import Journal, find_run
 from improve.runs.options import Options
 from improve.runs.start import start_run
 from improve.text import clip, one_line
+from tests.report.histories import history_of
 from tests.support.project import scores
 
 ACTIONS = [
@@ -78,3 +81,9 @@ def test_a_newer_or_damaged_journal_is_refused_clearly(project):
 def test_a_run_in_memory_is_the_run_that_its_journal_holds(project):
     history = start_run(project.recipe(scores(20)), Options(), project.root)
     assert Journal.read(find_run(project.root, None)).history.elapsed == history.elapsed
+
+
+def test_the_json_of_a_free_run_has_a_cost_of_0():
+    history = History.begin(history_of([1]).started)
+    history.apply(Spent("ruff", cost_usd=0.0))
+    assert repr(history.cost_usd) == "0"
