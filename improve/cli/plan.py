@@ -7,7 +7,6 @@ import click
 
 from improve.cli.failures import Command, inert, print_json
 from improve.cli.flags import json_option
-from improve.errors import UsageError
 
 if TYPE_CHECKING:
     from improve.tasks.schema import PlannedTask
@@ -58,12 +57,7 @@ def plan(goal: str, output: str, force: bool, as_json: bool, **flags: Any) -> No
     from improve.text import count
 
     with Terminal() as terminal:
-        try:
-            planned = planner.plan(goal, Path(output), force, Options(**flags), terminal)
-        except UsageError as error:
-            # The planner is checked as a task's worker, whose flags have other names.
-            message = str(error).replace("--worker", "--planner").replace("TEXT", "GOAL")
-            raise UsageError(message) from None
+        planned = planner.plan(goal, Path(output), force, Options(**flags), terminal)
         for note in planned.notes:
             terminal.note(note)
     tasks = planned.plan.tasks

@@ -44,6 +44,7 @@ class Options:
     discard: bool = False
     base: str | None = None  # the commit to start from, if not HEAD
     plan_file: PathLike | None = None
+    worker_role: str = "worker"  # what the command's flags call it, as in --planner-command
 
     @property
     def limits(self) -> dict[str, Any]:
@@ -107,7 +108,7 @@ class Options:
     def applied_to(self, recipe: Recipe) -> Recipe:
         """Give the recipe with these limits, this worker and this judge."""
         usual = recipe.as_data()["worker"]
-        workers = _chosen("worker", usual, self.worker, self.worker_command, self.model)
+        workers = _chosen(self.worker_role, usual, self.worker, self.worker_command, self.model)
         recipe = revised(recipe, self.limits | {"worker": workers})
         if self.judge is None and self.judge_command is None and self.judge_model is None:
             return recipe
@@ -132,7 +133,7 @@ def commit_named(repository: Repository, what: str, revision: str) -> str:
 def _chosen(
     role: str, usual: list[_WorkerData], name: str | None, command: str | None, model: str | None
 ) -> list[_WorkerData]:
-    """Apply the flags for a worker or a judge. The recipe's options for that one still hold."""
+    """Apply the flags for a worker, planner or judge. The recipe's options for it still hold."""
     if name is not None and command is not None:
         raise UsageError(f"--{role} and --{role}-command cannot go together. Choose one.")
     chosen = usual
@@ -147,7 +148,7 @@ def _chosen(
         return chosen
 
     if not any(map(_takes_a_model, chosen)):
-        flag = "--model" if role == "worker" else f"--{role}-model"
+        flag = "--judge-model" if role == "judge" else "--model"
         raise UsageError(
             f"{flag}: this {role} takes no model. Choose an agent too, as in --{role} claude."
         )

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from improve import secrets
-from improve.errors import ImproveError, UsageError
+from improve.errors import ImproveError, UsageError, suggest
 from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.init import detect
 from improve.process import OutOfTime, Shell, interrupts
 from improve.recipe.presets import own_recipes
 from improve.recipe.schema import Recipe
+from improve.recipe.worker import WORKER_OPTIONS
 from improve.record.history import Usage
 from improve.record.journal import Listener, state_folder
 from improve.runs.options import Options
@@ -74,7 +75,9 @@ def plan(goal: str, path: Path, force: bool, options: Options, listener: Listene
     """Have the planner write a plan to `path`. `options` name it as they would a worker."""
     _refuse_target(path, force)
     repository = Repository(Path.cwd())
-    recipe = recipes.single(goal, [], [], {}, options)
+    _refuse_unknown_planner(options.worker)
+    options = replace(options, worker_role="planner")
+    recipe = recipes.single(goal, [], [], {}, options, text_name="GOAL")
     notes: list[str] = []
     try:
         tasks, usage = _call_planner(goal, recipe, repository, path, listener, notes)
@@ -108,6 +111,14 @@ def _refuse_target(path: Path, force: bool) -> None:
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(f"{path} cannot be written. Name another file with --output.")
+
+
+def _refuse_unknown_planner(name: str | None) -> None:
+    if name is not None and name not in WORKER_OPTIONS:
+        raise UsageError(
+            f"--planner: there is no '{name}'. {suggest(name, WORKER_OPTIONS)} "
+            "Any other program can plan through --planner-command."
+        )
 
 
 def _call_planner(

@@ -13,7 +13,7 @@ from improve.recipe.worker import FIXERS
 from improve.runs.options import Options
 from improve.tasks import notes, skill_files
 from improve.tasks.schema import Plan, PlannedTask
-from improve.text import one_line
+from improve.text import one_line, paragraphs
 
 MOST_TEXT = 40_000
 # What a task's checks and criteria take over from its own recipe.
@@ -41,7 +41,7 @@ def task_recipe(
     if fixers := [spec.name for spec in recipe.worker if spec.is_fixer]:
         raise UsageError(
             f"The {fixers[0]} worker only fixes findings. "
-            "A task needs an agent or --worker-command."
+            f"A task needs an agent or --{options.worker_role}-command."
         )
     return recipe
 
@@ -52,9 +52,10 @@ def single(
     checks: Sequence[str],
     skills: dict[str, str],
     options: Options,
+    text_name: str = "TEXT",
 ) -> Recipe:
-    """Build the recipe for `improve task`."""
-    for flag, values in (("TEXT", [text]), ("--criterion", criteria), ("--check", checks)):
+    """Build the recipe for `improve task`. `text_name` is what the command's help calls `text`."""
+    for flag, values in ((text_name, [text]), ("--criterion", criteria), ("--check", checks)):
         if not all(one_line(value) for value in values):
             raise UsageError(f"{flag} is empty. Give it some text.")
         if sum(map(len, values)) > MOST_TEXT:
@@ -100,7 +101,7 @@ def metric_recipe(
     assert task.recipe
     loaded = _without_budgets(options).load(task.recipe, repository.folder)
     skills = skill_files.texts(task.skills, repository).values()
-    paragraphs = [
+    parts = [
         loaded.recipe.prompt,
         f"This is the task: {task.title}",
         task.description,
@@ -108,7 +109,7 @@ def metric_recipe(
         *skills,
     ]
     keys = {
-        "prompt": "\n\n".join(paragraph for paragraph in paragraphs if paragraph),
+        "prompt": paragraphs(parts),
         "allow": [*loaded.recipe.allow, *task.allow],
     }
     return replace(loaded, recipe=validate(loaded.recipe.as_data() | keys, [], {}))
@@ -121,15 +122,15 @@ def _without_budgets(options: Options) -> Options:
 
 def _context(task: PlannedTask, plan: Plan) -> list[str]:
     """Write what a worker is told of the plan's goal, of earlier tasks and of a person's notes."""
-    paragraphs = []
+    parts = []
     if plan.goal:
-        paragraphs.append(
+        parts.append(
             f"This is one task toward a larger goal, and the others are not yours: {plan.goal}"
         )
     for name in task.dependencies:
         other = plan.by_id[name]
         opening = f"It builds on {other.id}, which is done: {other.title}"
-        paragraphs.append("\n".join([opening, *other.note_lines]))
+        parts.append("\n".join([opening, *other.note_lines]))
     if lines := notes.theirs(task):
-        paragraphs.append("\n".join(["Notes on this task:", *lines]))
-    return paragraphs
+        parts.append("\n".join(["Notes on this task:", *lines]))
+    return parts

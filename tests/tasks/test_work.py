@@ -262,3 +262,21 @@ def test_the_report_is_written_through_a_link(project):
     link.symlink_to(target)
     assert work(project, MAKE, "--report", str(link)).code == 0
     assert link.is_symlink() and "1 of 1 task done" in target.read_text()
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        ([" "], "GOAL is empty."),
+        (["Go", "--planner", "claude", "--planner-command", "x"], "--planner and --planner-comm"),
+        (["Go", "--planner-command", " "], "--planner-command: expected"),
+        (["Go", "--planner-command", "x", "--model", "m"], "--model: this planner takes no"),
+        (["Go", "--planner", "ruff"], "an agent or --planner-command."),
+        (["Go", "--planner", "CONTEXT"], "--planner: there is no 'CONTEXT'."),
+        (["Go", "--output", "score/TEXT--worker"], "score/TEXT--worker cannot be written."),
+    ],
+)
+def test_plan_names_its_own_flags_and_quotes_the_user_exactly(project, args, said):
+    refused = project.improve("plan", *args)
+    assert refused.code == 2
+    assert said in refused.stderr
