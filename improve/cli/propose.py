@@ -29,7 +29,8 @@ def propose(as_json: bool) -> None:
         items = []
         for item in found.items:
             ids = [id_of(lesson.key) for lesson in item.lessons]
-            items.append(vars(item) | {"lessons": ids})
+            change = {"file": item.file, "patch": item.patch, "contradicts": item.contradicts}
+            items.append({"lessons": ids, **change})
         file = str(found.path) if found.path else None
         print_json({"version": 1, "file": file, "proposals": items})
         return

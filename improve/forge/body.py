@@ -13,7 +13,7 @@ from improve.recipe.schema import Kind
 from improve.record.history import History
 from improve.report import markdown
 from improve.report.escape import code_span, for_commit, for_markdown
-from improve.text import count, printable, quantity
+from improve.text import count, paragraphs, printable, quantity
 
 _BEGIN = (
     "<!-- improve:begin "
@@ -87,7 +87,7 @@ def body(facts: Facts, existing: PullRequest | None, excess: Callable[[str], int
     above, below = _around_our_text(existing.body if existing else "")
 
     def whole(*parts: str) -> str:
-        text = printable(_paragraphs(*parts)).strip()
+        text = printable(paragraphs(parts)).strip()
         # A patch in the report is quoted as it is, and may hold our markers.
         text = text.replace("<!-- improve:", "<!-- improve\u2060:")
         return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
@@ -118,16 +118,12 @@ def _around_our_text(old: str) -> tuple[str, str]:
     return f"{old}\n\n", ""
 
 
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
-
-
 def _overview(facts: Facts) -> str:
     shares = facts.receipt.shares
     if len(shares) == 1:
         return _cautions(facts)
     base_flag = code_span(f"--base origin/{facts.receipt.base}")
-    return _paragraphs(
+    parts = [
         f"## {for_markdown(facts.headline)}",
         _totals(shares),
         _cautions(facts),
@@ -135,7 +131,8 @@ def _overview(facts: Facts) -> str:
         _earlier_notes(shares[:-1]),
         "The report below is that of the latest run. To measure the whole again, "
         f"run its `improve verify` command with {base_flag} instead.",
-    )
+    ]
+    return paragraphs(parts)
 
 
 def _totals(shares: list[Share]) -> str:

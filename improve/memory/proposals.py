@@ -25,16 +25,13 @@ _MOST_EVIDENCE = 5
 
 @dataclass(frozen=True)
 class Proposal:
-    """A patch that puts lessons into an instruction file. `--json` prints its fields."""
+    """A patch that puts lessons into an instruction file."""
 
     lessons: list[Lesson]
     file: str
     patch: str
     contradicts: tuple[int, str] | None = None  # a line's number and text
-
-
-class _Replacement(Proposal):
-    """A proposal whose patch replaces the line that it contradicts. Others only add lines."""
+    replaces: bool = False  # whether the patch replaces that line, or only adds lines
 
 
 @dataclass(frozen=True)
@@ -119,15 +116,14 @@ def _edits(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
         # Patches to neighbouring lines would not apply together.
         is_near_another = any((file.path, index + step) in contradicted for step in (-1, 0, 1))
         if file.is_only_a_rule(index) and not is_near_another:
-            found.append(
-                _Replacement([lesson], file.path, file.replacing(index, lesson.text), line)
-            )
+            patch = file.replacing(index, lesson.text)
+            found.append(Proposal([lesson], file.path, patch, line, replaces=True))
         elif file.says(lesson):
             continue
         else:
             found.append(Proposal([lesson], file.path, file.adding([lesson.text]), line))
         contradicted.add((file.path, index))
-    found.sort(key=lambda it: (not it.contradicts, not isinstance(it, _Replacement)))
+    found.sort(key=lambda it: (not it.contradicts, not it.replaces))
     return found[:MOST]
 
 
@@ -151,7 +147,7 @@ def _section(number: int, item: Proposal) -> list[str]:
     if item.contradicts:
         line, text = item.contradicts
         warning = f"**This contradicts {item.file}, line {line}:** {code_span(text, 300)}"
-        if not isinstance(item, _Replacement):
+        if not item.replaces:
             warning += " The patch only adds the new rule, so edit that line yourself."
         parts.append(warning)
     parts += [_evidence(lesson) for lesson in item.lessons]

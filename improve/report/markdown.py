@@ -22,6 +22,7 @@ from improve.report.content.blocks import (
 )
 from improve.report.escape import code_block, code_span, for_markdown
 from improve.report.wording import headline, wording_for
+from improve.text import paragraphs
 
 GITHUB_LIMIT = 65_536  # for a pull request's body, or a comment
 _MOST_UNFOLDED_ROWS = 12
@@ -99,7 +100,7 @@ def _fits(pieces: list[str], limit: int) -> bool:
 
 
 def _joined(pieces: Iterable[str]) -> str:
-    return "\n\n".join(piece for piece in pieces if piece) + "\n"
+    return paragraphs(pieces) + "\n"
 
 
 def _heading(about: Run | Overview, gist: str, where_it_is: Phrase) -> list[str]:

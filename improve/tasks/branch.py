@@ -10,7 +10,7 @@ from improve.report.escape import for_commit
 from improve.report.wording import headline
 from improve.tasks import notes
 from improve.tasks.schema import Plan, PlannedTask
-from improve.text import listing, slug
+from improve.text import listing, paragraphs, slug
 
 _MOST_ACTIONS = 50  # in a commit message
 
@@ -125,13 +125,13 @@ def commit_for(repository: Repository, task: PlannedTask, runs: list[History]) -
     if last.head == last.started.base or not task.recipe:  # only a recipe's run keeps several
         return last.head
     actions = [f"- {for_commit(keep.action, 100)}" for keep in first.keeps[:_MOST_ACTIONS]]
-    paragraphs = [
+    parts = [
         for_commit(f"{task.id}: {task.title}", 72),
         for_commit(headline(first)),
         "\n".join(actions),
         f"Improve-Run: {first.run}\nImprove-Task: {task.id}",
     ]
-    message = "\n\n".join(paragraph for paragraph in paragraphs if paragraph) + "\n"
+    message = paragraphs(parts) + "\n"
     return repository.commit(f"{last.head}^{{tree}}", last.started.base, message)
 
 
