@@ -115,11 +115,9 @@ class Session:
         writer_class = PARTS[recipe.kind].prompt_writer
         prompts = writer_class(journal, repository, scope, project, self.mode.closing)
         keeper = Keeper(journal, repository, executor.workspace)
-        review = (
-            InteractiveReview(self.reviewer, journal, repository, executor)
-            if self.reviewer
-            else None
-        )
+        review = None
+        if self.reviewer:
+            review = InteractiveReview(self.reviewer, journal, repository, executor)
 
         jobs = self.options.jobs or 1
         round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
