@@ -34,12 +34,14 @@ _CREDENTIAL = (
     r"|(?:pass(?:word|wd|phrase)|secret|token|api.?key|passwort|пароль|密码|パスワード)"
     r"\w*(?:\s*[=:：]\s*\S{4}|(?: is| ist)? \S*\d)"
 )
-# The words that placeholders are put together from. They make a value no harder to guess.
+# The words that placeholders are put together from. The first kind says that a key is not real.
+_DISCLAIMERS = (
+    "no|not|none|unused|dummy|fake|mock|test|testing|example|placeholder|anything|whatever|your"
+    "|local|ollama|vllm|llama|lm"
+)
 _STOCK_WORDS = (
-    "sk|ant|proj|api|key|token|password|openai|anthropic|lm|studio|llama|cpp|local|host"
-    "|no|not|needed|required|used|set|dummy|fake|test|example|placeholder|development|abc123"
-    "|your|my|any|anything|whatever|some"
-    "|insert|put|goes|here|change|replace|me"
+    f"{_DISCLAIMERS}|sk|ant|proj|api|key|token|password|openai|anthropic|studio|cpp|host|a|real"
+    "|needed|required|used|set|development|abc123|my|any|some|insert|put|goes|here|change|replace|me"
 )
 # The 300 commonest pairs of letters in the words of the docstrings of Python's standard library.
 # They spell nine in ten of its long words, and one in 100 strings of eight random letters.
@@ -117,8 +119,8 @@ def holds_a_secret(text: str) -> bool:
 def could_be_a_credential(name: str, value: str) -> bool:
     """Whether a secret variable's value may be real. In doubt, it is.
 
-    A key is hard to guess. A placeholder is one plain word, or is put together from stock words
-    and fillers. People do choose such passwords, so those always count.
+    A key is hard to guess. A placeholder is one plain word, or stock words and fillers, or plain
+    words with one such as `fake` among them. People choose such passwords, so those always count.
     """
     if len(value) < _SHORTEST_CREDENTIAL:
         return False
@@ -128,6 +130,8 @@ def could_be_a_credential(name: str, value: str) -> bool:
         return False
     parts = re.split(r"[-_ .<>]+", value)
     own_parts = {part for part in parts if not re.fullmatch(f"(?i)({_STOCK_WORDS})*", part)}
+    if any(re.fullmatch(f"(?i){_DISCLAIMERS}", part) for part in parts):
+        own_parts = {part for part in own_parts if not _is_a_plain_word(part)}
     return len(own_parts) > 1 or not all(map(_is_filler, own_parts))
 
 

@@ -13,6 +13,8 @@ PLACEHOLDERS = [
     *("not-needed", "notneeded", "NOT_USED", "lm-studio", "lmstudio", "localhost", "changeme"),
     *("sk-no-key-required", "your-api-key-here", "<YOUR_API_KEY>", "no key needed", "dummy-key"),
     *("sk-xxxxxxxxxxxx", "xxxx-xxxx-xxxx", "12345678", "sk-1234567890", "token-abc123", "EMPTY"),
+    *("sk-ollama", "ollama-local", "vllm-key", "unused-key", "none-needed", "dummy_value"),
+    *("sk-mock-key", "not_a_real_key", "notarealkey", "sk-fake-key-for-testing"),
 ]
 
 ALPHANUMERIC = string.ascii_letters + string.digits
@@ -71,6 +73,8 @@ def test_random_keys_of_real_shapes_are_credentials(prefix, alphabet, lengths):
         ("LITELLM_API_KEY", "correct-horse-battery"),
         ("LITELLM_API_KEY", "sk-acme-1234"),
         ("LITELLM_API_KEY", "sk-sunshine"),
+        ("LITELLM_API_KEY", "sk-test-qzkfhwpx"),
+        ("LITELLM_API_KEY", "my-secret-gateway-key"),
         ("LITELLM_API_KEY", "Winter2026"),
         ("LITELLM_API_KEY", "qzkfhwpx"),
         ("LITELLM_API_KEY", "deadbeef"),
