@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 
 from improve.errors import ImproveError
-from improve.recipe.backends import BACKENDS
+from improve.recipe.backends import BACKENDS, INSTALL_CLAUDE
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
-from improve.workers.auto import INSTALL_AN_AGENT, NoAgent, first_available
+from improve.workers.auto import NoAgent, first_available
 from improve.workers.base import Worker
 
 # Any other model stays: it is small already, or it is on a server that may have no other.
@@ -45,7 +45,7 @@ def refuse_without_a_judge(recipe: Recipe, env: Mapping[str, str]) -> None:
     if all(isinstance(judge_for(spec, env), NoAgent) for spec in judges_of(recipe)):
         raise ImproveError(
             "The criteria need a judge, and there is no agent or API key here. "
-            f"Install an agent, as with `{INSTALL_AN_AGENT}`, "
+            f"Install an agent, as with `{INSTALL_CLAUDE}`, "
             "or name a judge: --judge-command, or 'judge:' in a recipe."
         )
 

@@ -6,14 +6,16 @@ holds only data, so that it is cheap to import.
 
 from typing import Literal, NamedTuple
 
-Kind = Literal["agent", "api", "fixer"]
+BackendKind = Literal["agent", "api", "fixer"]
+
+INSTALL_CLAUDE = "npm install -g @anthropic-ai/claude-code"  # also the advice if there is no agent
 
 
 class Backend(NamedTuple):
     """What the rest of the code needs to know about one built-in worker."""
 
     name: str  # in a recipe's `use`; also that of an agent's program, or of an API's SDK
-    kind: Kind
+    kind: BackendKind
     module: str  # below `improve.workers`, with a function `create(spec)`
     options: tuple[str, ...] = ()  # the keys of `WorkerSpec`, beyond `timeout` and `attempts`
     key_variables: tuple[str, ...] = ()  # the preferred one first
@@ -107,7 +109,7 @@ _ROWS = (
 BACKENDS = {backend.name: backend for backend in _ROWS}
 
 
-def names_of(kind: Kind) -> tuple[str, ...]:
+def names_of(kind: BackendKind) -> tuple[str, ...]:
     return tuple(backend.name for backend in _ROWS if backend.kind == kind)
 
 

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from improve.recipe.backends import BACKENDS, names_of
+from improve.recipe.backends import BACKENDS, INSTALL_CLAUDE, names_of
 from improve.record.events import Role
 from improve.workers.base import Bill, Job, NotInstalled, Question, Work
 
-INSTALL_AN_AGENT = "npm install -g @anthropic-ai/claude-code"
 _API_KEYS = {name: BACKENDS[name].key_variables[0] for name in names_of("api")}
 
 
@@ -57,5 +56,5 @@ class NoAgent:
         keys = " nor ".join(_API_KEYS.values())
         return (
             f"No agent is installed ({agents}), and neither {keys} is set. "
-            f"Install one, as with `{INSTALL_AN_AGENT}`, or pass --{role}-command."
+            f"Install one, as with `{INSTALL_CLAUDE}`, or pass --{role}-command."
         )

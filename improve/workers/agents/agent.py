@@ -88,7 +88,8 @@ class Agent:
         if ended.cut or (ended.abnormal and not code_is_a_status):
             return Work("", log, crash=f"{self.name} {ended}")
         if output.error:
-            self._raise_if_no_attempt(cause_of(output.status, output.error), said)
+            cause = cause_of(output.status, f"{output.error} {output.response}")
+            self._raise_if_no_attempt(cause, said)
             return Work(f"Unfinished: {said}", log, complaint=f"{self.name} stopped early: {said}")
         if output.text is not None:
             return Work(_action(output.text), log)

@@ -8,11 +8,12 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from improve.project import instructions
 from improve.text import clip
 from improve.workers.agents.program import ENV_FILES, AgentCall, tracked_files
 
-# Every prompt names the last two, whose text is given anyway.
-HIDDEN = (*ENV_FILES, "CLAUDE.md", "AGENTS.md")
+# Every prompt names the project's instructions, whose text is given anyway.
+HIDDEN = (*ENV_FILES, *instructions.NAMES)
 _MOST_FILES = 12
 _MOST_BYTES = 200_000  # about 50,000 tokens, in every request
 _LISTING = 8_000  # characters

@@ -3,6 +3,7 @@
 import signal
 from typing import Any
 
+from improve.recipe.backends import INSTALL_CLAUDE
 from improve.recipe.worker import WorkerSpec
 from improve.workers.agents.agent import Agent
 from improve.workers.agents.claude_permissions import CHECK, edit_rules, settings, write_check
@@ -121,7 +122,7 @@ def _status(result: dict[str, Any], text: str) -> int:
 
 _PROGRAM = Program(
     title="Claude Code",
-    install="npm install -g @anthropic-ai/claude-code",
+    install=INSTALL_CLAUDE,
     update="claude update",
     log_in="Run `claude` and log in",
     launch=_launch,

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from improve.recipe.backends import BACKENDS
 from improve.recipe.worker import WorkerSpec
 from improve.workers.agents.agent import Agent
 from improve.workers.agents.program import AgentCall, AgentOutput, Launch, Program, amount, dig
@@ -14,7 +15,6 @@ _READING = ["read_file", "list_directory", "glob", "grep_search"]
 _WRITING = ["write_file", "replace"]
 # Two alternatives, because it drops a rule whose pattern has an optional group.
 _ENV_FILE = r'_path":"\.env[."]|_path":"[^"]*/\.env[."]'
-_OWN_FILE = r'"file_path":"[^"]*(\.gemini/|GEMINI\.md")'  # its settings can hold commands to run
 _NOT_LOGGED_IN = 41  # its exit code, which it gives in place of a status
 _ESCAPED = "\n(A backslash was put before every at sign above. It is not in the files.)\n"
 
@@ -51,13 +51,22 @@ def _policy(call: AgentCall) -> str:
         {"toolName": "*", "decision": "deny"},
         {"toolName": allowed, "decision": "allow"},
         {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": _ENV_FILE},
-        {"toolName": _WRITING, "decision": "deny", "argsPattern": _OWN_FILE},
+        {"toolName": _WRITING, "decision": "deny", "argsPattern": _own_files()},
     ]
     lines = []
     for priority, rule in enumerate(rules, 900):
         lines += ["[[rule]]", f"priority = {priority}"]
         lines += [f"{key} = {json.dumps(value)}" for key, value in rule.items()]
     return "\n".join(lines) + "\n"
+
+
+def _own_files() -> str:
+    """A pattern for the files that it obeys. Its settings can hold commands to run."""
+    backend = BACKENDS["gemini"]
+    folders = [f"{re.escape(name)}/" for name in backend.settings_files]
+    files = [f'{re.escape(name)}"' for name in backend.instruction_files]
+    names = "|".join(folders + files)
+    return f'"file_path":"[^"]*({names})'
 
 
 def _last_object(output: str) -> dict[str, Any]:

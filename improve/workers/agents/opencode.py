@@ -98,16 +98,16 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
     if failures:
         failure = failures[0]
         error = str(dig(failure, "data", "message") or dig(failure, "name"))
-        return AgentOutput(error=error, status=_status(failure, error), tokens=tokens, cost=cost)
+        body = str(dig(failure, "data", "responseBody") or "")
+        status = _status(failure, f"{error} {body}")
+        return AgentOutput(error=error, status=status, response=body, tokens=tokens, cost=cost)
     if not replies and not steps:
         return AgentOutput()
     return AgentOutput(text=replies[-1] if replies else "", tokens=tokens, cost=cost)
 
 
 def _status(failure: Any, error: str) -> int | None:
-    said = f"{dig(failure, 'name')} {error} {dig(failure, 'data', 'responseBody')}"
-    if "insufficient_quota" in said:
-        return 402
+    said = f"{dig(failure, 'name')} {error}"
     return amount(failure, "data", "statusCode") or status_by_words(_STATUS_BY_WORDS, said)
 
 

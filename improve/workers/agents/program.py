@@ -66,6 +66,7 @@ class AgentOutput:
     text: str | None = None  # the model's last reply; None if there is no result at all
     error: str | None = None  # why it stopped early
     status: int | None = None  # of the request that stopped it
+    response: str = ""  # the server's own answer to that request, if the program passes it on
     tokens: Sequence[Tokens] | None = None  # empty if no request was answered; None if unknown
     cost: float | None = None  # by the program's own prices
     note: str = ""

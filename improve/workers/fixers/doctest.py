@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from improve.files import within
-from improve.project.tests import PYTEST_FILES, is_test_file
+from improve.project.tests import PYTEST_FILES, is_test_code
 from improve.recipe.worker import WorkerSpec
 from improve.text import count, decode, listing
 from improve.workers.base import Bill, Exhausted, Job, Work
@@ -139,7 +139,7 @@ def _free_name(folder: Path, shape: str, stem: str, taken: set[str]) -> str:
 def _waiting(job: Job, tracked: list[str]) -> list[Documented]:
     """List the modules with examples that no test runs and no attempt has tried."""
     uncovered = job.best.uncovered
-    tests = [path for path in tracked if is_test_file(path) or _matches(path, ["conftest.py"])]
+    tests = [path for path in tracked if is_test_code(path)]
     sources = sorted(set(tracked) - set(tests)) if uncovered is None else list(uncovered)
     read = [documented(job.site.folder, path) for path in sources]
     modules = [module for module in read if module]
