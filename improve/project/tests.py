@@ -19,16 +19,15 @@ _SCRIPT_TEST = re.compile(
     r"|(?:^|[/._-])(?:tests?|spec|e2e)\.\w+$"  # cart.test.js
     r"|(?:^|/)test-[^/]*$"  # test-cart.js
 )
-_SCRIPT_SUPPORT = re.compile(
-    r"(?:^|/)(?:__mocks__|testing)/"
-    r"|test[-_.]?(?:util|helper|setup)"
-    r"|(?:jest|vitest|setup)[-_.]?(?:setup|test)",
-    re.IGNORECASE,
+_SCRIPT_SUPPORT_FOLDERS = {"__mocks__", "testing"}
+_SCRIPT_SUPPORT = re.compile(  # in a path's words, with a space between them
+    r"\btest ?(?:utils?|utility|utilities|helpers?|setup)\b"
+    r"|\b(?:jest|vitest|setup) ?(?:setup|tests?)\b"
 )
 _RUST_TEST = re.compile(r"(?:^|/)tests?/|(?:^|[/_])tests?\.rs$")
 _OTHER_TEST = re.compile(r"[._](?:test|spec)\.\w+$")
 
-_WORD = re.compile(r"[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TEST_WORDS = {"test", "tests", "testsuite", "testcase", "testcases", "testdata", "spec", "specs"}
 
 
@@ -51,14 +50,35 @@ def is_test_code(path: str) -> bool:
     `testing/` and `test.py` count here. Coverage leaves them in the product, since they may be
     an API for its users' tests, as `numpy.testing` and `werkzeug.test` are.
     """
+    if _is_named_for_tests(path):
+        return True
     if path.endswith(_PYTHON_SUFFIXES):
         is_for_unittest = PurePosixPath(path).name in UNITTEST_FILES
         return python_tests.is_test_code(path) or in_test_folder(path) or is_for_unittest
     if path.endswith(_SCRIPT_SUFFIXES):
-        return is_test_file(path) or bool(_SCRIPT_SUPPORT.search(path))
+        return is_test_file(path) or _supports_script_tests(path)
     if path.endswith(".rs"):
         return is_test_file(path)
     return is_test_file(path) or in_test_folder(path)
+
+
+def _is_named_for_tests(path: str) -> bool:
+    """Whether the name is like `test_helpers.go`, `tests_cart.py` or `spec/cart_spec.py`."""
+    file = PurePosixPath(path)
+    if file.name.startswith(("test_", "tests_")):
+        return True
+    return "spec" in file.parent.parts and "spec" in _words(file.stem)
+
+
+def _supports_script_tests(path: str) -> bool:
+    file = PurePosixPath(path)
+    if not _SCRIPT_SUPPORT_FOLDERS.isdisjoint(file.parent.parts):
+        return True
+    return any(_SCRIPT_SUPPORT.search(" ".join(_words(part))) for part in file.parts)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def in_test_folder(path: str) -> bool:
@@ -74,6 +94,5 @@ def may_have_tests(paths: Iterable[str]) -> bool:
 
 
 def _mentions_tests(path: str) -> bool:
-    words = {word.lower() for word in _WORD.findall(path)}
     unittest_finds_it = fnmatchcase(PurePosixPath(path).name, "test*.py")
-    return unittest_finds_it or not _TEST_WORDS.isdisjoint(words)
+    return unittest_finds_it or not _TEST_WORDS.isdisjoint(_words(path))

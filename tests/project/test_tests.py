@@ -22,8 +22,16 @@ SUPPORT = [
     "tests/prices.json",
     "src/__mocks__/cart.js",
     "jest.setup.ts",
+    "src/setupTests.ts",
+    "src/renderTestUtils.ts",
+    "src/testutils.js",
+    "tests_cart.py",
+    "spec/cart_spec.py",
+    "src/test_utils.rs",
+    "test_helpers.go",
 ]
 PRODUCT = ["latest.py", "special.py", "contest/a.go", "src/attest.rs", "testimonials.js", "a.md"]
+PRODUCT += ["src/latest-utils.ts", "contestHelper.js", "src/setupTestimonials.ts"]
 
 
 @pytest.mark.parametrize("path", TEST_FILES + SUPPORT + PRODUCT)
