@@ -9,7 +9,8 @@ from improve.measure.names import mentions
 from improve.measure.output import read_output
 from improve.measure.reading import Reading
 from improve.process import Exit
-from improve.project.commands import commands_in
+from improve.project.commands import SimpleCommand, commands_in
+from improve.project.programs import inline_script_at
 from improve.recipe.measure import Measure
 from improve.recipe.presets import preset, presets_named_in
 from improve.text import last_line, number
@@ -24,6 +25,7 @@ _WORDS = {
 }
 _COUNTS = ("errors", "warnings", "fail", "pass")
 _GO_ON_AFTER_FAILURE = (";", "\n", "|", "|&", "||", "&")
+_MOST_NESTED = 3  # shells within shells
 
 
 def presets_for(measure: Measure) -> list[str]:
@@ -90,24 +92,35 @@ def _opinion(
     return read_output(without_reports, output, Exit(code, 0), folder=folder)
 
 
-def _echoes_status(text: str) -> bool:
+def _echoes_status(text: str, depth: int = 0) -> bool:
     """Say whether shell text ends by printing an exit code, as with `; echo $?`."""
     commands = commands_in(text, substitutions=False)
-    if len(commands) < 2:
+    if not commands or depth > _MOST_NESTED:
         return False
-    before, last = commands[-2:]
-    prints = last.words[0] in ("echo", "printf")
-    return before.operator in (";", "\n") and prints and any("$?" in word for word in last.words)
+    last = commands[-1]
+    if last.words[0] not in ("echo", "printf"):
+        return any(_echoes_status(script, depth + 1) for script in _scripts_given_to(last))
+    always_runs = len(commands) > 1 and commands[-2].operator in (";", "\n")
+    return always_runs and any("$?" in word for word in last.words)
 
 
-def _hides_status(text: str) -> bool:
+def _hides_status(text: str, depth: int = 0) -> bool:
     """Say whether shell text may succeed although one of its commands fails."""
-    arguments = [word for command in commands_in(text) for word in command.words[1:]]
-    # An argument may be shell text too, as that of `sh -c` is.
-    for script in (text, *arguments):
-        if any(command.operator in _GO_ON_AFTER_FAILURE for command in commands_in(script)[:-1]):
-            return True
-    return False
+    if depth > _MOST_NESTED:
+        return False
+    commands = commands_in(text)
+    if any(command.operator in _GO_ON_AFTER_FAILURE for command in commands[:-1]):
+        return True
+    scripts = [script for command in commands for script in _scripts_given_to(command)]
+    return any(_hides_status(script, depth + 1) for script in scripts)
+
+
+def _scripts_given_to(command: SimpleCommand) -> list[str]:
+    """List what a command may run as shell text. For a program like ssh, that is any argument."""
+    inline = inline_script_at(command.words)
+    if inline is not None:
+        return [command.words[inline]]
+    return [*command.words[1:], command.input_text or ""]
 
 
 def _combine(reading: Reading, opinion: Reading, measure: Measure, name: str) -> Reading:

@@ -2,7 +2,8 @@
 
 No text is refused. The grammar says what is a word, a string, a comment or an operator. Its
 grouping of those into commands is not used, because it sometimes joins two lines, and says little
-after a syntax error.
+after a syntax error. Backticks and `((`, which it misreads, are hidden from it, and what they hold
+is parsed on its own.
 """
 
 import re
@@ -14,11 +15,15 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-MAX_DEPTH = 20  # of subshells and of substitutions; deeper ones count as part of the one around
+_MOST_NESTED = 20  # subshells and substitutions; deeper ones count as part of the one around
 _MOST_PIPES = 1000
+_MOST_DOUBLE_BRACKETS = 500
 
 _OPERATORS = {";", "&", "&&", "||", "|", "|&", ";;", ";&", ";;&"}
 _REDIRECTS = {"<", ">", ">>", ">|", "<&", ">&", "&>", "&>>", "<<", "<<-", "<<<"}
+_BRACKETS = {"(", "$(", ")", "((", "$((", "))"}
+_WRITING_REDIRECTS = {">", ">>", ">|", ">&", "&>", "&>>"}
+_SET_THE_STATE = {"cd", "pushd", "popd", "export", "local", "readonly", "for"}
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}"}
 # The grammar's names for its nodes.
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
@@ -31,7 +36,18 @@ _STAND_INS = (
     (r"\\[^\w'\n]", "__"),  # it takes an escaped space for a blank
     (r"(?<! )[*?]|[*?](?! )", "_"),  # it loses its place in a `case` pattern such as *' '*
     (r"""<<(?=[- ]*['"]?\w+['"]?[;|&>)])""", ">>"),  # it takes the `;` of `<<END;` for a letter
+    (r"(\$\{\w+)[#%/](?=[^}]{0,200}\$\()", r"\1-"),  # it misses the `$(b)` of `${a#$(b)}`
 )
+
+_NO_BRACKET = r"""[^()'"\n]|'[^'\n]*'|"[^"\n]*\""""
+_IN_BRACKETS = rf"\((?:{_NO_BRACKET}|\((?:{_NO_BRACKET}|\((?:{_NO_BRACKET})*\))*\))*\)"
+_TO_HIDE = re.compile(
+    r"'[^'\n]*'"  # passed over, with what it holds
+    r"|`(?P<backticks>[^`\n]{2,})`"
+    rf"|(?P<dollar>\$)?\((?P<subshell>{_IN_BRACKETS})(?=(?P<closed>\))?)"
+)
+_NOT_ARITHMETIC = re.compile(r"\.[a-z/]|[a-z]/[a-z]|\w +-*[a-z]")  # a path, or an argument
+_LINE = re.compile(r"(?:\\\n|.)+")  # with those that continue it
 
 _Role = Literal["word", "operator", "redirect", "bracket", "other"]
 
@@ -43,6 +59,8 @@ class SimpleCommand:
     # Without quotes and redirections. Variables and `$(...)` stay as they were typed.
     words: list[str] = field(default_factory=list)
     stdin: str | None = None  # the file after `<`
+    input_text: str | None = None  # of a here-document or a here-string
+    outputs: list[str] = field(default_factory=list, compare=False)  # the files after `>`
     operator: str = ""  # what follows it, such as `&&`, `|` or a newline
     substitutions: list["Script"] = field(default_factory=list)  # each `$(...)` in it
     typed: list[str] = field(default_factory=list, compare=False)  # the words, as shell text
@@ -55,10 +73,29 @@ Script = list["SimpleCommand | Script"]
 
 def parse(text: str) -> Script:
     """Read shell text. Keywords such as `if` and `done` are left out, and every branch is kept."""
-    from tree_sitter import Parser
+    return _parse(text, offset=0, depth=0)
 
-    tree = Parser(_grammar()).parse(_for_the_grammar(text))
-    return _ScriptBuilder(text, depth=0).build([tree.root_node])
+
+def missed_in(text: str) -> Script:
+    """Read each line alone if the grammar lost its way, for callers that must miss no command.
+
+    This gives the lines with a command that `parse` did not find, and those that set the folder or
+    a variable for them. Some may be mere text, such as the second line of a string.
+    """
+    if not _is_doubtful(_Source.of(text, offset=0)):
+        return []
+    found = commands_in(text)
+    starts = {command.spans[0] for command in found}
+    documents = {line for command in found for line in (command.input_text or "").split("\n")}
+    missed: Script = []
+    for line in _LINE.finditer(text):
+        if line[0] in documents:
+            continue
+        script = _parse(line[0], line.start(), depth=0)
+        commands = _flatten(script, substitutions=True)
+        if any(command.spans[0] not in starts or _sets_state(command) for command in commands):
+            missed += script
+    return missed
 
 
 def commands_in(text: str, *, substitutions: bool = True) -> list[SimpleCommand]:
@@ -67,7 +104,17 @@ def commands_in(text: str, *, substitutions: bool = True) -> list[SimpleCommand]
 
 
 def is_assignment(word: str) -> bool:
-    return bool(re.match(r"[A-Za-z_]\w*=", word))
+    """Say whether a word sets a variable. `ruff==0.5` is taken for a package and its version."""
+    return bool(re.match(r"[A-Za-z_]\w*=(?!=\d)", word))
+
+
+def _sets_state(command: SimpleCommand) -> bool:
+    return command.words[0] in _SET_THE_STATE or all(map(is_assignment, command.words))
+
+
+def _parse(text: str, offset: int, depth: int) -> Script:
+    source = _Source.of(text, offset)
+    return _ScriptBuilder(source, depth).build([source.root])
 
 
 def _flatten(script: Script, substitutions: bool) -> Iterator[SimpleCommand]:
@@ -90,14 +137,89 @@ def _grammar() -> "Language":
     return Language(tree_sitter_bash.language())
 
 
-def _for_the_grammar(text: str) -> bytes:
+def _for_the_grammar(text: str) -> str:
     """Make a copy that is safe to parse. Each character stays at its offset."""
     plain = text
     for misread, stand_in in _STAND_INS:
         plain = re.sub(misread, stand_in, plain)
-    # Parsing time grows with the square of a pipeline's length, so it sees `&` for later pipes.
-    *early, late = plain.split("|", _MOST_PIPES)
-    return "|".join([*early, late.replace("|", "&")]).encode()
+    # Parsing time grows with the square of a pipeline's length, and of the number of open `((`.
+    plain = _replace_after(plain, _MOST_PIPES, "|", "&")
+    return _replace_after(plain, _MOST_DOUBLE_BRACKETS, "((", "; ")
+
+
+def _replace_after(text: str, count: int, old: str, new: str) -> str:
+    """Replace all but the first `count` occurrences."""
+    *early, late = text.split(old, count)
+    return old.join([*early, late.replace(old, new)])
+
+
+def _tree_of(plain: str) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(_grammar()).parse(plain.encode()).root_node
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Shell text with its syntax tree."""
+
+    text: str
+    offset: int  # within the whole text, if this is a part that is parsed on its own
+    root: "Node"
+    hidden: dict[int, slice]  # each part that the tree lacks, by where its stand-in starts
+
+    @classmethod
+    def of(cls, text: str, offset: int) -> "_Source":
+        plain = _for_the_grammar(text)
+        root = _tree_of(plain)
+        simpler, hidden = _hide(plain)
+        # Without one of these tokens, all that would be hidden is quoted text.
+        if hidden and any(node.type in ("`", "((", "$((", "ERROR") for node in _nodes_in(root)):
+            return cls(text, offset, _tree_of(simpler), hidden)
+        return cls(text, offset, root, {})
+
+
+def _hide(plain: str) -> tuple[str, dict[int, slice]]:
+    """Write `$(___)` for a pair of backticks, and `(___ || b)` for `((a) || b)`."""
+    hidden = {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        if match["backticks"]:
+            hidden[match.start() + 2] = slice(*match.span("backticks"))
+            return "$(" + "_" * (len(match[0]) - 3) + ")"
+        if match["subshell"] and not _is_arithmetic(match):
+            hidden[match.start("subshell")] = slice(*match.span("subshell"))
+            return match[0].removesuffix(match["subshell"]) + "_" * len(match["subshell"])
+        return match[0]
+
+    return _TO_HIDE.sub(stand_in, plain), hidden
+
+
+def _is_arithmetic(match: re.Match[str]) -> bool:
+    """Say whether `((` plainly starts arithmetic. To dash, only `$((` does."""
+    if not match["closed"]:
+        return False
+    return bool(match["dollar"]) or not _NOT_ARITHMETIC.search(match["subshell"])
+
+
+def _is_doubtful(source: _Source) -> bool:
+    """Say whether the tree has an error, or a token that may have swallowed the next lines."""
+    if source.root.has_error:
+        return True
+    for node in _nodes_in(source.root):
+        if node.type in ("word", "regex", "extglob_pattern", "``", "command_substitution"):
+            typed = source.text[node.start_byte : node.end_byte].strip()
+            if "\n" in typed and not typed.startswith("$("):
+                return True
+    return False
+
+
+def _nodes_in(root: "Node") -> Iterator["Node"]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += node.children
 
 
 @dataclass
@@ -107,18 +229,25 @@ class _Word:
     value: str = ""
 
 
+@dataclass
+class _HereDocument:
+    delimiter: str
+    command: SimpleCommand
+
+
 class _ScriptBuilder:
     """Collects the tokens of a whole text, or of one substitution, into a script."""
 
-    def __init__(self, text: str, depth: int) -> None:
-        self._text = text
+    def __init__(self, source: _Source, depth: int) -> None:
+        self._source = source
+        self._text = source.text
         self._depth = depth
         self._open: list[Script] = [[]]  # the script, then each subshell that has not been closed
         self._command = SimpleCommand()
         self._previous = SimpleCommand()
         self._word: _Word | None = None
         self._redirect = ""  # the sign whose target is the next word
-        self._delimiters: list[str] = []  # of the here-documents that start on the next line
+        self._documents: list[_HereDocument] = []  # those that start on the next line
         self._documents_end = 0
 
     def build(self, nodes: list["Node"]) -> Script:
@@ -131,6 +260,8 @@ class _ScriptBuilder:
             if start < self._documents_end:
                 if node.type == "heredoc_body":
                     self._read_substitutions(node)
+            elif start in self._source.hidden:
+                self._take_hidden(self._source.hidden[start])
             elif start < node.end_byte:
                 self._take(role, node, start)
             position = node.end_byte
@@ -142,17 +273,31 @@ class _ScriptBuilder:
         if "\n" in blanks:
             self._end_command()
             self._previous.operator = self._previous.operator or "\n"
-            self._skip_documents(start)
+            self._read_documents(start)
         elif blanks:
             self._end_word()
 
-    def _skip_documents(self, position: int) -> None:
-        """Find the end of the here-documents that follow this line. Their text is not commands."""
-        while self._delimiters:
-            last_line = re.compile(rf"\n[ \t]*{re.escape(self._delimiters.pop(0))}\r?$", re.M)
+    def _read_documents(self, position: int) -> None:
+        """Give the here-documents that follow this line to their commands, as text."""
+        while self._documents:
+            document = self._documents.pop(0)
+            last_line = re.compile(rf"\n[ \t]*{re.escape(document.delimiter)}\r?$", re.M)
             found = last_line.search(self._text, position)
+            if found:
+                _, _, body = self._text[position : found.start()].partition("\n")
+                document.command.input_text = body
             position = found.end() if found else len(self._text)
             self._documents_end = position
+
+    def _take_hidden(self, part: slice) -> None:
+        self._end_command()
+        depth = self._depth + len(self._open)
+        if depth > _MOST_NESTED:
+            return
+        script = _parse(self._text[part], self._source.offset + part.start, depth)
+        self._open[-1] += script
+        for command in _flatten(script, substitutions=False):
+            self._previous = command
 
     def _take(self, role: _Role, node: "Node", start: int) -> None:
         typed = self._text[start : node.end_byte]
@@ -166,7 +311,8 @@ class _ScriptBuilder:
             self._previous.operator = typed
         elif role == "bracket":
             self._end_command()
-            self._take_bracket(typed)
+            for bracket in typed.removeprefix("$"):
+                self._take_bracket(bracket)
         elif role == "redirect":
             self._drop_descriptor()
             self._end_word()
@@ -179,18 +325,18 @@ class _ScriptBuilder:
     def _take_bracket(self, bracket: str) -> None:
         if bracket == ")" and len(self._open) > 1:
             self._open.pop()
-        elif bracket != ")" and self._depth + len(self._open) <= MAX_DEPTH:
+        elif bracket != ")" and self._depth + len(self._open) <= _MOST_NESTED:
             subshell: Script = []
             self._open[-1].append(subshell)
             self._open.append(subshell)
 
     def _read_substitutions(self, node: "Node") -> None:
         depth = self._depth + len(self._open)
-        if depth > MAX_DEPTH:
+        if depth > _MOST_NESTED:
             return
         for substitution in _substitutions_in(node):
             inside = substitution.children[1:-1]
-            self._command.substitutions.append(_ScriptBuilder(self._text, depth).build(inside))
+            self._command.substitutions.append(_ScriptBuilder(self._source, depth).build(inside))
 
     def _drop_descriptor(self) -> None:
         """Forget the 2 of `2>file`."""
@@ -206,21 +352,29 @@ class _ScriptBuilder:
         is_keyword = typed in _KEYWORDS and not self._command.words
         if self._redirect == "<":
             self._command.stdin = word.value
+        elif self._redirect in _WRITING_REDIRECTS:
+            self._command.outputs.append(word.value)
+        elif self._redirect == "<<<":
+            self._command.input_text = word.value
         elif self._redirect in ("<<", "<<-") and not typed.isdigit():  # `1 << 4` is a shift
-            self._delimiters.append(re.sub(r"""^-|['"]""", "", word.value))
+            delimiter = re.sub(r"""^-|['"]""", "", word.value)
+            self._documents.append(_HereDocument(delimiter, self._command))
         elif not self._redirect and not is_keyword:
             self._command.words.append(word.value)
             self._command.typed.append(typed)
-            self._command.spans.append((word.start, word.end))
+            offset = self._source.offset
+            self._command.spans.append((offset + word.start, offset + word.end))
         self._word = None
         self._redirect = ""
 
     def _end_command(self) -> None:
         self._end_word()
-        if self._command.words or self._command.substitutions:
-            self._open[-1].append(self._command)
-        if self._command.words:
-            self._previous = self._command
+        command = self._command
+        # Redirections stand alone in `done < list`.
+        if command.words or command.substitutions or command.stdin or command.outputs:
+            self._open[-1].append(command)
+        if command.words:
+            self._previous = command
         self._command = SimpleCommand()
         self._redirect = ""
 
@@ -250,7 +404,7 @@ def _role_of(node: "Node") -> _Role | None:
         return "operator"
     if node.type in _REDIRECTS:
         return "redirect"
-    return "bracket" if node.type in ("(", "$(", ")") else "word"
+    return "bracket" if node.type in _BRACKETS else "word"
 
 
 def _children_of(node: "Node") -> list[tuple[_Role | None, "Node"]]:

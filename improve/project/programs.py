@@ -11,7 +11,9 @@ import regex
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")  # of make, just and npm
 
-_SHELL_OPTIONS = ("-o", "+o", "-eo", "-euo", "-euxo")  # these take a value
+_VALUED_SHELL_OPTION = re.compile(r"[-+][A-Za-z]*[oO]|--rcfile|--init-file")  # `-euo pipefail`
+_PACKAGE_OPTIONS = ("--from", "--spec")  # of uvx and pipx
+_VERSION = re.compile(r"(?:(?<=python)|(?<=pypy))[\d.]+$|(?<=\w)(?:[@<>[]|[=~!]=).*")
 _UV_OPTIONS = (
     "--with --with-requirements --with-editable -p --python --group --extra --package --project "
     "--from --env-file --directory"
@@ -22,7 +24,7 @@ _CONDA_OPTIONS = "-n --name -p --prefix -e"
 _WRAPPERS = {
     **dict.fromkeys(("!", "{", "exec", "command", "nohup", "setsid"), ""),
     **dict.fromkeys(("cross-env", "taskset", "chrt", "valgrind", "bundle exec"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run"), ""),
     **dict.fromkeys(("uv run", "uvx", "uv tool run"), _UV_OPTIONS),
     **dict.fromkeys(("npx", "bunx", "bun x", "npm exec"), _NPX_OPTIONS),
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX_OPTIONS),
@@ -30,6 +32,7 @@ _WRAPPERS = {
     **dict.fromkeys(
         ("c8", "nyc"), "-r --reporter -x --exclude -n --include -c --config -o --lines"
     ),
+    "pipx run": "--spec --python",
     "env": "-u --unset -C --chdir",
     "timeout": "-s --signal -k --kill-after",
     "time": "-f --format -o --output",
@@ -74,8 +77,8 @@ INTERPRETERS = {
 
 
 def name_of(word: str) -> str:
-    """Name a program: `.venv/bin/python3.12` is python, and `@biomejs/biome@2` is biome."""
-    return re.sub(r"(?:(?<=python)|(?<=pypy))[\d.]+$|(?<=.)@.*", "", posixpath.basename(word))
+    """Name a program without its folder and version, as in `bin/python3.12` or `ruff==0.5`."""
+    return _VERSION.sub("", posixpath.basename(word))
 
 
 def starts_nothing(program: str) -> bool:
@@ -91,9 +94,17 @@ def runs_tool(words: list[str], pattern: str) -> bool:
     """
     if starts_nothing(words[0]):
         return False
-    arguments = [] if unwrap(words) else words[1:]
+    wrapped = unwrap(words)
+    arguments = _packages_behind(words, wrapped[1]) if wrapped else words[1:]
     line = " ".join([name_of(words[0]), *arguments])
     return bool(regex.search(rf"(?<![\w.=-])(?:{pattern})(?![\w./-])", line, timeout=5))
+
+
+def _packages_behind(words: list[str], command: list[str]) -> list[str]:
+    """Name the package of a wrapped program with another name, as in `uvx --from mypy dmypy`."""
+    options = words[: len(words) - len(command)]
+    packages = map(name_of, values(options, _PACKAGE_OPTIONS))
+    return [package for package in packages if command and package != name_of(command[0])]
 
 
 def operands(words: list[str], valued: Collection[str] = ()) -> list[str]:
@@ -125,18 +136,31 @@ def values(words: list[str], options: Collection[str]) -> list[str]:
 
 def shell_call(arguments: list[str]) -> tuple[str, list[str]]:
     """Split a shell's arguments into the letters of its flags, and the script with its own."""
-    script = operands(arguments, _SHELL_OPTIONS)
+    script = operands(arguments, set(filter(_VALUED_SHELL_OPTION.fullmatch, arguments)))
     options = arguments[: len(arguments) - len(script)]
-    flags = [word[1:] for word in options if re.fullmatch(r"-[a-z]+", word)]
+    flags = [word[1:] for word in options if re.fullmatch(r"-[A-Za-z]+", word)]
     return "".join(flags), script
 
 
 def inline_script_at(words: list[str]) -> int | None:
-    """If a command is `sh -c TEXT` or its like, give the index of the text."""
-    if name_of(words[0]) not in SHELLS:
-        return None
-    flags, script = shell_call(words[1:])
+    """If a command runs `sh -c TEXT` or its like, give the index of the text."""
+    flags, script = shell_call(_shell_in(words)[1:])
     return len(words) - len(script) if "c" in flags and script else None
+
+
+def is_shell_on_its_input(words: list[str]) -> bool:
+    """Say whether a command runs a shell that takes its script from standard input."""
+    shell = _shell_in(words)
+    flags, script = shell_call(shell[1:])
+    return bool(shell) and ("s" in flags or script in ([], ["-"]))
+
+
+def _shell_in(words: list[str]) -> list[str]:
+    """Give the words from a shell's name on. It may have a launcher, as in `docker run i sh`."""
+    for at, word in enumerate(words):
+        if name_of(word) in SHELLS and not starts_nothing(words[0]):
+            return words[at:]
+    return []
 
 
 def unwrap(words: list[str]) -> tuple[str, list[str]] | None:

@@ -20,6 +20,12 @@ from improve.text import decode
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _RUN_SEVERAL = ("run-s", "run-p", "npm-run-all")
 _PACKAGE_OPTIONS = ("-w", "--workspace", "-F", "--filter")
+_VALUED_OPTIONS = (
+    *FOLDER_OPTIONS,
+    *_PACKAGE_OPTIONS,
+    *("--loglevel", "--logs-dir", "--logs-max", "--reporter", "--registry", "--cache"),
+    *("--userconfig", "--globalconfig", "--script-shell", "--node-options", "--include", "--omit"),
+)
 _OTHER_PACKAGES = {*_PACKAGE_OPTIONS, "-ws", "--workspaces", "-r", "--recursive"}
 _MOST_NESTED = 3  # scripts that call scripts, when their text is written out
 
@@ -38,6 +44,14 @@ class ScriptCall:
     def matches(self, scripts: dict[str, str]) -> list[str]:
         """List the names of the scripts that it asks for."""
         return fnmatch.filter(scripts, self.name)
+
+
+@dataclass(frozen=True)
+class _Replacement:
+    """Text that takes the place of a command, from an offset to the command's end."""
+
+    start: int
+    text: str
 
 
 def scripts_in(package_json: str) -> dict[str, str]:
@@ -78,7 +92,7 @@ def script_calls(words: list[str]) -> list[ScriptCall]:
 def _manager_call(manager: str, arguments: list[str]) -> ScriptCall | None:
     dashes = arguments.index("--") if "--" in arguments else len(arguments)
     own = arguments[:dashes]
-    names = positional(own, (*FOLDER_OPTIONS, *_PACKAGE_OPTIONS))
+    names = positional(own, _VALUED_OPTIONS)
     if names and names[0] in ("run", "run-script"):
         names = names[1:]
     if not names:
@@ -112,16 +126,14 @@ def _written_out(text: str, scripts: dict[str, str], *, into_shells: bool = True
         found = _script_text(command, scripts)
         if found is None and into_shells:
             found = _inline_script_text(command, scripts)
-        if found is None:
-            continue
-        start, script = found
-        if start >= done:  # else it is an argument of a call that is written out already
-            pieces += [text[done:start], script]
+        # One that starts earlier is an argument of a call that is written out already.
+        if found and found.start >= done:
+            pieces += [text[done : found.start], found.text]
             done = command.spans[-1][1]
     return "".join([*pieces, text[done:]])
 
 
-def _inline_script_text(command: SimpleCommand, scripts: dict[str, str]) -> tuple[int, str] | None:
+def _inline_script_text(command: SimpleCommand, scripts: dict[str, str]) -> _Replacement | None:
     """Do as `_script_text`, for calls within the text of `sh -c`."""
     inline = inline_script_at(command.words)
     if inline is None:
@@ -130,11 +142,11 @@ def _inline_script_text(command: SimpleCommand, scripts: dict[str, str]) -> tupl
     if script == command.words[inline]:
         return None
     start, _ = command.spans[inline]
-    return start, " ".join([shlex.quote(script), *command.typed[inline + 1 :]])
+    return _Replacement(start, " ".join([shlex.quote(script), *command.typed[inline + 1 :]]))
 
 
-def _script_text(command: SimpleCommand, scripts: dict[str, str]) -> tuple[int, str] | None:
-    """Give the offset at which a command calls scripts, and their text with the arguments."""
+def _script_text(command: SimpleCommand, scripts: dict[str, str]) -> _Replacement | None:
+    """Give the text of the scripts that a command calls, with the arguments."""
     as_typed = dict(zip(command.words, command.typed, strict=True))
     for index, (start, _) in enumerate(command.spans):  # as in `CI=1 timeout 60 npm test`
         lines = []
@@ -144,5 +156,5 @@ def _script_text(command: SimpleCommand, scripts: dict[str, str]) -> tuple[int, 
             arguments = [as_typed[word] for word in call.arguments]
             lines += [" ".join([scripts[name], *arguments]) for name in call.matches(scripts)]
         if lines:
-            return start, " && ".join(lines)
+            return _Replacement(start, " && ".join(lines))
     return None

@@ -13,6 +13,7 @@ _EXPANSION = regex.compile(
     r"|\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\))"  # a substitution, three brackets deep at most
 )
 _OWN_FOLDER = regex.compile(r"dirname\b.*\$\{?(?:0|BASH_SOURCE)(?:.*?(?<up>/\.\.(?:/\.\.)*))?")
+_WHICH = regex.compile(r"""(?:which|command -v|type -[pP]) +["']?(?<program>[\w.+-]+)""")
 
 
 @dataclass
@@ -67,7 +68,9 @@ class ShellState:
         return posixpath.dirname(value) if match["rest"] == "%/*" else value
 
     def _output(self, command: str) -> str:
-        """Give what a substitution prints, for the usual ways in which a script finds a folder."""
+        """Give what a substitution prints, for the usual ways to find a folder or a program."""
+        if which := _WHICH.match(command):
+            return which["program"]
         own_folder = _OWN_FOLDER.search(command[:200])
         if own_folder and self.arguments:
             return posixpath.dirname(self.arguments[0]) + (own_folder["up"] or "")

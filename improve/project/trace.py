@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from string import Template
-from typing import Protocol
+from typing import Literal, Protocol
 
 from improve.project import programs, runners
-from improve.project.commands import Script, SimpleCommand, is_assignment, parse
+from improve.project.commands import Script, SimpleCommand, is_assignment, missed_in, parse
 from improve.project.programs import name_of, operands
 from improve.project.shell_state import MAX_DEPTH, ROOT, ShellState
 from improve.text import decode
@@ -17,6 +17,10 @@ from improve.text import decode
 MAX_STEPS = 5_000  # a script that calls itself twice would take 2**MAX_DEPTH
 _DECLARATIONS = ("export", "local", "readonly")
 _OTHER_INTERPRETER = re.compile(r"#!(?!.*\b(?:ba|da|z|k)?sh\b)")
+
+# How a file is run: by itself, when its first line decides; by a new shell; by the shell that
+# sources it; or by another language's interpreter.
+_RunBy = Literal["itself", "shell", "source", "interpreter"]
 
 
 class ProjectFiles(Protocol):
@@ -67,6 +71,8 @@ class Trace:
         self.goals: dict[tuple[str, bool], list[list[str]]] = {}
         self.reserved: set[str] = set()  # a new file here would replace something that runs
         self.import_roots: set[str] = set()  # folders that Python searches before its own
+        self.redirected_in: set[str] = set()  # files after `<`
+        self.redirected_out: set[str] = set()  # files after `>` or `>>`
         self._texts: dict[str, str] = {}
         self._steps = 0
 
@@ -102,22 +108,40 @@ class Trace:
     def shell(self, text: str, state: ShellState) -> None:
         """Follow shell text."""
         if state.depth < MAX_DEPTH and self._steps < MAX_STEPS:
+            at_the_start = state.child()
             self._script(parse(text), state)
+            self._script(missed_in(text), at_the_start)
 
     def _script(self, script: Script, state: ShellState) -> None:
-        piped_files: list[str] = []
+        piped_from: SimpleCommand | None = None
         for item in script:
             if not isinstance(item, SimpleCommand):
                 self._script(item, state.child())
                 continue
             for substitution in item.substitutions:
                 self._script(substitution, state.child())
-            words = state.expand(item.words)
-            if len(words) == 1 and _runs_its_input(words[0]):
-                words += state.expand([item.stdin]) if item.stdin else piped_files
-            self.run(words, state)
-            pipes_files = words[:1] == ["cat"] and item.operator in ("|", "|&")
-            piped_files = words[1:] if pipes_files else []
+            self._command(item, piped_from, state)
+            piped_from = item if item.operator in ("|", "|&") else None
+
+    def _command(
+        self, command: SimpleCommand, piped_from: SimpleCommand | None, state: ShellState
+    ) -> None:
+        """Follow a command with its redirections, and with its input if it runs that."""
+        input_files = state.expand([command.stdin] if command.stdin else [])
+        self.redirected_in.update(filter(None, map(state.path, input_files)))
+        self.redirected_out.update(filter(None, map(state.path, state.expand(command.outputs))))
+        input_text = command.input_text
+        if piped_from and piped_from.words[0] == "cat":
+            input_files = input_files or state.expand(piped_from.words[1:])
+            input_text = input_text or piped_from.input_text
+        elif piped_from and piped_from.words[0] == "echo":
+            input_text = input_text or " ".join(piped_from.words[1:])
+        words = state.expand(command.words)
+        if len(words) == 1 and _runs_its_input(words[0]):
+            words += input_files
+        self.run(words, state)
+        if input_text and programs.is_shell_on_its_input(words):
+            self.shell(input_text, state.child())
 
     def run(self, words: list[str], state: ShellState) -> None:
         """Follow one command. Its assignments outlast it, which at worst finds a file too many."""
@@ -135,28 +159,28 @@ class Trace:
         if wrapped := programs.unwrap(words):
             folder, command = wrapped
             self.run(command, state.child(folder))
-        elif name_of(words[0]) in programs.SHELLS:
-            self._new_shell(words[1:], state.child())
+            return
+        if inline := programs.inline_script_at(words):
+            self.shell(words[inline], state.child(arguments=words[inline + 1 :]))
+        if name_of(words[0]) in programs.SHELLS:
+            flags, script = programs.shell_call(words[1:])
+            if "c" not in flags and "n" not in flags:  # -n only checks the syntax
+                self.execute(script, state.child(), "shell")
         elif not self._builtin(words[0], words[1:], state):
             runners.follow(self, words, state.child())
 
     def _program(self, words: list[str], state: ShellState) -> None:
         """Follow the program itself, which may be one of the project's files."""
         if "/" in words[0]:
-            self.execute(words, state, shell=None)
+            self.execute(words, state, "itself")
             return
         for folder in state.variables.get("PATH", "*").split(":"):
             program = f"{folder}/{words[0]}"
             if folder != "*" and state.path(program):
-                self.execute([program, *words[1:]], state, shell=None)
+                self.execute([program, *words[1:]], state, "itself")
 
-    def execute(
-        self, words: list[str], state: ShellState, shell: bool | None = False, sourced: bool = False
-    ) -> None:
-        """Follow a file that is run with these arguments.
-
-        `shell` says whether it is a shell script. With None, its first line decides.
-        """
+    def execute(self, words: list[str], state: ShellState, by: _RunBy = "interpreter") -> None:
+        """Follow a file that is run with these arguments."""
         if not words:
             return
         if state.path(words[0]) is None:
@@ -167,12 +191,12 @@ class Trace:
             # Git stores a link as its target's name.
             target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
             if target in self.files and state.depth < MAX_DEPTH:
-                self.execute([f"{ROOT}/{target}", *words[1:]], state.child(), shell)
-            elif sourced:
+                self.execute([f"{ROOT}/{target}", *words[1:]], state.child(), by)
+            elif by == "source":
                 state.depth += 1
                 self.shell(text, state)
                 state.depth -= 1
-            elif shell or (shell is None and _is_shell_script(text)):
+            elif by == "shell" or (by == "itself" and _is_shell_script(text)):
                 self.shell(text, state.child(arguments=[f"{ROOT}/{path}", *words[1:]]))
             elif path.endswith(".py"):
                 self.import_roots.add(posixpath.dirname(path))
@@ -187,7 +211,7 @@ class Trace:
         elif name == "popd":
             state.folder = last_folder
         elif name in (".", "source"):
-            self.execute(arguments, state, sourced=True)
+            self.execute(arguments, state, "source")
         elif name == "for" and len(arguments) > 2:
             variable, _, first_value = arguments[:3]
             state.variables[variable] = first_value
@@ -198,13 +222,6 @@ class Trace:
         else:
             return False
         return True
-
-    def _new_shell(self, arguments: list[str], state: ShellState) -> None:
-        flags, script = programs.shell_call(arguments)
-        if "c" in flags and script:
-            self.shell(script[0], state.child(arguments=script[1:]))
-        elif "n" not in flags:  # -n only checks the syntax
-            self.execute(script, state, shell=True)
 
 
 def _runs_its_input(program: str) -> bool:

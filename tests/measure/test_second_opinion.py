@@ -45,6 +45,17 @@ def test_only_a_whole_word_suggests_a_target(metric, target):
     [
         ("sh -c 'uv run python -m mypy .'", ["mypy"]),
         ("docker run image ruff check", ["ruff"]),
+        ("$(which mypy) a.py", ["mypy"]),
+        ("`command -v mypy` a.py", ["mypy"]),
+        ("bash <<'EOF'\nmypy a.py\nEOF", ["mypy"]),
+        ("cat <<EOF | env bash -s x\nmypy a.py\nEOF\n", ["mypy"]),
+        ("bash <<< 'mypy .'", ["mypy"]),
+        ("echo 'mypy .' | sh", ["mypy"]),
+        ("cat <<EOF\nmypy a.py\nEOF", []),
+        ("uvx ruff==0.5 check", ["ruff"]),
+        ("uvx 'ruff>=0.5' check", ["ruff"]),
+        ("uvx --from mypy dmypy run", ["mypy"]),
+        ("uvx --from ruff==0.5 ruff format", []),
         ("echo ruff; cat score  # pytest", []),
     ],
 )
@@ -61,6 +72,10 @@ def test_a_preset_is_named_by_a_command_that_runs_its_tool(command, presets):
         ("sh -c 'eslint . || true'", "done", False),
         ('eslint .; echo "exit; $?"', "exit; 0", True),
         ("eslint .; echo $?", "2", False),
+        ("docker run i sh -c 'eslint .; echo exit $?'", "exit 0", True),
+        ("docker run i sh -c 'eslint .; echo exit $?'", "exit 2", False),
+        ("bash <<EOF\neslint . | tail\nEOF", "done", False),
+        ("""ssh h "sh -c 'eslint . | tail'" """, "done", False),
     ],
 )
 def test_an_exit_code_proves_a_zero_only_if_it_is_the_tools(tmp_path, command, output, is_zero):

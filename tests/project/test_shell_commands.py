@@ -41,6 +41,14 @@ def test_words_lose_their_quotes():
         ("a\n\\rm b", ["a", "rm b"]),
         ("a b\\\nc \\ d", ["a bc  d"]),
         ("a <<END; b\nc\nEND\nd", ["a", "b", "d"]),
+        ("((./a 2>&1) || b)", ["./a", "b"]),
+        ("((./a\nb) | c)", ["./a", "b", "c"]),
+        ("a ${b#$(c)}", ["c", "a ${b#$(c)}"]),
+        ("((./a && b))", ["./a", "b"]),
+        ("x=$((./a) | b)", ["./a", "b", "x=$((./a) | b)"]),
+        ("((i++ < 3)) && a $((b/c))", ["((i++ < 3))", "a $((b/c))"]),
+        ('a "`bb`" "c"\n./d\na "e `bb`"', ["bb", "a $(bb) c", "./d", "bb", "a e $(bb)"]),
+        ("a '`'; ./d; a '`' `bb`", ["a `", "./d", "bb", "a ` $(bb)"]),
         ("a {\U000e0100 é", ["a {\U000e0100 é"]),
     ],
 )
@@ -96,7 +104,22 @@ def test_words_are_those_that_sh_passes(quoted):
 
 PIECES = [
     *"'\"`\\$(){}[]<>|&;#*=\n\t\0 a1\ud800",
-    *("$(", "${", "$((", "<<", "<<a\n", "[[ ", "if ", "case a in ", "for ", "do ", "esac"),
+    *(
+        "$(",
+        "${",
+        "$((",
+        "((",
+        "))",
+        "`a a`",
+        "<<",
+        "<<a\n",
+        "[[ ",
+        "if ",
+        "case a in ",
+        "for ",
+        "do ",
+        "esac",
+    ),
 ]
 
 
@@ -106,6 +129,7 @@ PIECES = [
 @example('"$(' * 5000 + "a" + ')"' * 5000)
 @example("a && " * 5000 + "a")
 @example("a|" * 5000)
+@example("((a " * 2000)
 @example("a <<END " * 500)
 def test_no_text_is_refused_and_each_word_is_where_it_is_said_to_be(text):
     for command in commands_in(text):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -18,6 +19,34 @@ class Everywhere(dict):
 
     def read(self, path):
         return self.get(path, "").encode(errors="replace")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cd sub; ((./bench.sh 2>&1) || true)",
+        "((cd other; make) && sub/bench.sh)",
+        'cd sub; x="$((./bench.sh) | tail -1)"',
+        "((\nsub/bench.sh\n) || true)",
+        'echo "`date`" "started"\ncd sub\n./bench.sh\necho "ended ` date`"',
+        'echo "`a`" "started"\ncd sub\n./bench.sh\necho "ended `a`"',
+        "cd sub\necho ${x//'/}\n./bench.sh\necho 'a",
+        "bash -xeuo pipefail sub/bench.sh",
+        "flock lock sh -c sub/bench.sh",
+        "sh <<END\ncd sub\n./bench.sh\nEND",
+    ],
+)
+def test_a_script_is_found_where_the_grammar_loses_its_way(text):
+    trace = Trace(Everywhere(""))
+    trace.follow(text, "", {})
+    assert "sub/bench.sh" in trace.scripts
+
+
+def test_the_lines_of_a_string_or_a_here_document_are_not_commands():
+    trace = Trace(Everywhere(""))
+    trace.follow("echo 'Usage:\n./app.py\n'", "", {})
+    trace.follow("cat <<END\n./app.py\nEND\nif (", "", {})
+    assert trace.scripts == set()
 
 
 PIECES = [

@@ -1,12 +1,11 @@
 """Finds how the measure command calls a tool, so that a fixer sees what the measurement sees."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from improve.project.commands import SimpleCommand, commands_in
-from improve.project.programs import inline_script_at, starts_nothing
+from improve.project.programs import inline_script_at, name_of, starts_nothing
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def _program_size(command: SimpleCommand, program: str, subcommand: str) -> int:
     if starts_nothing(command.words[0]):
         return 0
     for size, word in enumerate(command.words, 1):
-        if not re.fullmatch(rf"(?:{program})(?:@\S+)?", posixpath.basename(word)):
+        if not re.fullmatch(program, name_of(word)):
             continue
         following = command.words[size] if size < len(command.words) else ""
         if not subcommand or re.fullmatch(subcommand, following):
