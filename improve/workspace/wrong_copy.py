@@ -9,6 +9,7 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import within
 from improve.git.repository import SYMLINK, Repository
+from improve.project.programs import name_of, positional, values
 from improve.project.scripts import scripts_in
 from improve.project.task_files import TaskFile
 from improve.project.trace import Trace
@@ -31,6 +32,7 @@ _COMMON_NAMES = {
     "utils",
 }
 _LARGEST_SCRIPT = 200_000
+_OUTPUT_OPTION = re.compile(r"-o|--(?:out|output|log)(?:-?file)?|--export-\w+")
 
 
 def own_packages(repository: Repository, files: Mapping[str, object]) -> list[str]:
@@ -76,7 +78,7 @@ def tripped(private: Path) -> str | None:
 def refuse_paths_to_the_checkout(
     recipe: Recipe, repository: Repository, root: Path, files: Mapping[str, tuple[str, str]]
 ) -> None:
-    """Stop at an absolute path to tracked files: in a command, what it runs, `env` or a link."""
+    """Stop at an absolute path to tracked files: in a command, its files, `env` or a link."""
 
     def is_tracked_in_checkout(path: Path) -> bool:
         inside = within(path, repository.root)
@@ -117,6 +119,9 @@ class _WorkspaceFiles:
     def read(self, path: str) -> bytes | None:
         return (self._root / path).read_bytes() if path in self else None
 
+    def is_executable(self, path: str) -> bool:
+        return path in self and os.access(self._root / path, os.X_OK)
+
 
 def _texts(recipe: Recipe, files: _WorkspaceFiles, prefix: str) -> Iterator[tuple[str, str]]:
     """Yield each text in which a path could lead a command astray, after what to call it."""
@@ -128,10 +133,14 @@ def _texts(recipe: Recipe, files: _WorkspaceFiles, prefix: str) -> Iterator[tupl
     trace.follow_all(recipe.all_commands, prefix, recipe.env)
     for path, text in _executed(trace):
         yield path.removeprefix(prefix), text
+    committed = set(files.paths)
+    for path in sorted(_given_as_input(trace)):
+        if path in committed or files.is_executable(path):
+            yield path.removeprefix(prefix), os.fsdecode(files.read(path) or b"")
 
 
 def _executed(trace: Trace) -> Iterator[tuple[str, str]]:
-    """Yield the code that the commands run, after its file. A log or a data file is none."""
+    """Yield the code that the commands run, after its file."""
     for path in sorted(trace.scripts | trace.outside_scripts):
         yield path, os.fsdecode(trace.files.read(path) or b"")
     for path, name in sorted(trace.package_scripts):
@@ -140,6 +149,27 @@ def _executed(trace: Trace) -> Iterator[tuple[str, str]]:
         tasks = TaskFile(os.fsdecode(trace.files.read(path) or b""), just)
         for goals in calls:
             yield path, "\n".join(line for _, line in tasks.lines(goals))
+
+
+def _given_as_input(trace: Trace) -> set[str]:
+    """Name what the commands have as an argument or as input, unless one of them writes to it."""
+    given = set(trace.redirected_in)
+    written = set(trace.redirected_out)
+    for state, words in trace.commands:
+        arguments = words[1:]
+        parts = _PATH.findall(" ".join(arguments))  # of `--config=a.ini` or `a.py::test_b`
+        given.update(state.path(word) or state.absolute(word) for word in [*arguments, *parts])
+        written.update(state.path(word) or state.absolute(word) for word in _outputs_of(words))
+    task_files = {path for path, _ in trace.goals}  # only the targets that run count
+    return given - written - task_files
+
+
+def _outputs_of(words: list[str]) -> list[str]:
+    """List the arguments that name a file which the command writes."""
+    if name_of(words[0]) == "tee":
+        return positional(words[1:])
+    names = [word.partition("=")[0] for word in words]
+    return values(words, set(filter(_OUTPUT_OPTION.fullmatch, names)))
 
 
 def _absolute_paths(text: str, checkout: Path) -> Iterator[str]:

@@ -22,12 +22,15 @@ def search(project):
         {
             "out/run.log": stray,
             "bench/stray.sh": stray,
+            "test_b.py": f"open('{project.root}/score')",
+            "files.txt": f"{project.root}/score",
             "outer.sh": "cd bench && . ./stray.sh",
             "Makefile": f"clean:\n\tcat score\nstray:\n\t{stray}\n",
             "package.json": json.dumps({"scripts": {"clean": "cat score", "stray": stray}}),
         }
     )
-    project.write({"untracked.sh": stray})
+    project.write({"untracked.sh": stray, "untracked.log": stray})
+    (project.root / "untracked.sh").chmod(0o755)
     (project.outside / "elsewhere.sh").write_text(stray)
 
     def search(command):
@@ -45,13 +48,16 @@ def search(project):
         "date >> out/run.log",
         "date 2>out/run.log | tee -a out/run.log",
         "python bench.py --output out/run.log --log=out/run.log",
-        "sh -c 'grep -c x out/run.log'; wc -l < out/run.log",
+        "sh -c 'grep -c x out/run.log'; wc -l < out/run.log; date >> out/run.log",
+        "cd out; (date; date) >> run.log; tail ../out/run.log",
+        "tail untracked.log",
+        "make -f Makefile clean",
         "hyperfine --export-json out/run.log true",
         "/usr/bin/time -o out/run.log true",
         "make clean; npm run clean",
     ],
 )
-def test_what_is_not_executed_may_name_the_checkout(search, command):
+def test_what_is_written_or_not_used_may_name_the_checkout(search, command):
     search(command)
 
 
@@ -63,11 +69,17 @@ def test_what_is_not_executed_may_name_the_checkout(search, command):
         ("hyperfine -w 1 'sh bench/stray.sh'", "bench/stray.sh"),
         ("sh untracked.sh", "untracked.sh"),
         ("sh {outside}/elsewhere.sh", "elsewhere.sh"),
+        ("python -m pytest -qs test_b.py::test_a", "test_b.py"),
+        ("flock lock bench/stray.sh", "bench/stray.sh"),
+        ("flock lock ./untracked.sh", "untracked.sh"),
+        ("bash -xeuo pipefail outer.sh", "bench/stray.sh"),
+        ("xargs cat < files.txt", "files.txt"),
+        ("while read f; do cat $f; done < files.txt", "files.txt"),
         ("make stray", "Makefile"),
         ("yarn stray", "package.json"),
     ],
 )
-def test_what_is_executed_may_not(project, search, command, file):
+def test_what_is_executed_or_read_may_not(project, search, command, file):
     with pytest.raises(ImproveError, match=f"{file} names .*/score, which is in your checkout"):
         search(command.format(outside=project.outside))
 
