@@ -4,13 +4,14 @@ No text is refused. The grammar says what is a word, a string, a comment or an o
 grouping of those into commands is not used, because it sometimes joins two lines, and says little
 after a syntax error. Backticks and `((`, which it misreads, are hidden from it, and what they hold
 is parsed on its own.
+
+Hooks import this module, so it does without `dataclasses`, which is slow to import.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -52,19 +53,28 @@ _LINE = re.compile(r"(?:\\\n|.)+")  # with those that continue it
 _Role = Literal["word", "operator", "redirect", "bracket", "other"]
 
 
-@dataclass
 class SimpleCommand:
     """A program with its arguments, and the assignments before it."""
 
-    # Without quotes and redirections. Variables and `$(...)` stay as they were typed.
-    words: list[str] = field(default_factory=list)
-    stdin: str | None = None  # the file after `<`
-    input_text: str | None = None  # of a here-document or a here-string
-    outputs: list[str] = field(default_factory=list, compare=False)  # the files after `>`
-    operator: str = ""  # what follows it, such as `&&`, `|` or a newline
-    substitutions: list["Script"] = field(default_factory=list)  # each `$(...)` in it
-    typed: list[str] = field(default_factory=list, compare=False)  # the words, as shell text
-    spans: list[tuple[int, int]] = field(default_factory=list, compare=False)  # of the words
+    def __init__(self, words: Sequence[str] = (), stdin: str | None = None, operator: str = ""):
+        # Without quotes and redirections. Variables and `$(...)` stay as they were typed.
+        self.words = list(words)
+        self.stdin = stdin  # the file after `<`
+        self.input_text: str | None = None  # of a here-document or a here-string
+        self.outputs: list[str] = []  # the files after `>`
+        self.operator = operator  # what follows it, such as `&&`, `|` or a newline
+        self.substitutions: list[Script] = []  # each `$(...)` in it
+        self.typed: list[str] = []  # the words, as shell text
+        self.spans: list[tuple[int, int]] = []  # of the words
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SimpleCommand) and self._meaning() == other._meaning()
+
+    def __repr__(self) -> str:
+        return f"SimpleCommand{self._meaning()}"
+
+    def _meaning(self) -> tuple[object, ...]:
+        return self.words, self.stdin, self.input_text, self.operator, self.substitutions
 
 
 # A list within the list is a subshell, whose `cd` ends with it.
@@ -159,8 +169,7 @@ def _tree_of(plain: str) -> "Node":
     return Parser(_grammar()).parse(plain.encode()).root_node
 
 
-@dataclass(frozen=True)
-class _Source:
+class _Source(NamedTuple):
     """Shell text with its syntax tree."""
 
     text: str
@@ -222,15 +231,14 @@ def _nodes_in(root: "Node") -> Iterator["Node"]:
         pending += node.children
 
 
-@dataclass
 class _Word:
-    start: int
-    end: int
-    value: str = ""
+    def __init__(self, start: int, end: int) -> None:
+        self.start = start
+        self.end = end
+        self.value = ""
 
 
-@dataclass
-class _HereDocument:
+class _HereDocument(NamedTuple):
     delimiter: str
     command: SimpleCommand
 

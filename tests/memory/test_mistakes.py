@@ -159,3 +159,8 @@ def test_no_command_or_error_puts_other_words_into_a_rule(failed, worked, noise)
         "Run `python` as `uv run python`",
         "Run `python` as `uv run python3`",
     )
+
+
+def test_the_parser_does_without_dataclasses():
+    code = "import sys, improve.project.commands; assert 'dataclasses' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
