@@ -58,8 +58,10 @@ def use_a_copy_of_stdout() -> None:
     sys.stdout = _guarded(sys.stdout, copy=True)
 
 
-def _guarded(stream: TextIO, copy: bool = False) -> TextIO:
-    if not isinstance(stream, io.TextIOWrapper):  # None, if the shell closed it with `>&-`
+def _guarded(stream: TextIO | None, copy: bool = False) -> TextIO:
+    if stream is None:  # the shell closed it with `>&-`
+        return open(os.devnull, "w", encoding="utf-8")
+    if not isinstance(stream, io.TextIOWrapper):
         return stream
     descriptor = os.dup(stream.fileno()) if copy else stream.fileno()
     return io.TextIOWrapper(

@@ -59,6 +59,14 @@ def test_a_run_that_nobody_reads_goes_on_to_its_true_exit_code(project, abandone
     assert [row["verdict"] for row in project.log()] == ["baseline", "revert", "keep"]
 
 
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_run_needs_no_output_at_all(project, descriptor):
+    recipe = project.recipe(scores(1, 15), max_iterations=2)
+    code, _ = finish(project, "run", recipe, preexec_fn=lambda: os.close(descriptor))
+    assert code == 3
+    assert [row["verdict"] for row in project.log()] == ["baseline", "revert", "keep"]
+
+
 def test_a_plan_that_nobody_reads_is_done_to_its_end(project, abandoned):
     write_plan(project, task("a"), task("b"))
     command = ["work", "--worker-command", "touch $IMPROVE_TASK"]
