@@ -1,59 +1,27 @@
 """Reads one tool's part of a file that several share."""
 
-import configparser
-import json
 import re
-import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from improve.project.settings import UnreadableSettings, parse_settings
 from improve.text import decode
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 Key = tuple[str, ...]
 
 
-class UnreadableSettings(Exception):
-    """A settings file does not parse."""
-
-
 def select(path: str, content: bytes | None, keys: list[Key]) -> dict[Key, Any]:
     """Give every value at or below these keys, which may hold wildcards."""
+    data = {} if content is None else parse_settings(path, decode(content))
     try:
-        data = {} if content is None else _load(path, decode(content))
         return {key: value for key, value in _leaves(data, ()) if _is_below(key, keys)}
-    except (ValueError, configparser.Error, RecursionError) as error:
+    except RecursionError as error:
         raise UnreadableSettings from error
 
 
 def _is_below(key: Key, keys: list[Key]) -> bool:
     return any(len(key) >= len(outer) and all(map(fnmatchcase, key, outer)) for outer in keys)
-
-
-def _load(path: str, text: str) -> Any:
-    if path.endswith(".toml"):
-        return tomllib.loads(text)
-    if path.endswith(".json"):
-        return json.loads(text)
-    if path.endswith(".mod"):
-        return _go_mod(text)
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.read_string(text)
-    return {name: dict(parser[name]) for name in parser.sections()}
-
-
-def _go_mod(text: str) -> dict[str, list[list[str]]]:
-    """Read a go.mod: by directive, the words of each of its uses."""
-    code = re.sub(r"//.*", "", text)
-    directives: dict[str, list[list[str]]] = {}
-    for name, rest in re.findall(r"^[ \t]*(\w+)[ \t]*(\([^)]*\)|.*)", code, re.MULTILINE):
-        directives.setdefault(name, []).append(rest.split())
-    return directives
 
 
 def _leaves(data: Any, key: Key) -> Iterator[tuple[Key, Any]]:

@@ -12,6 +12,7 @@ from improve.checks.diff import FileDiff, Objection
 from improve.checks.measurement import parts
 from improve.checks.measurement.tools import MeasuringTool, table
 from improve.project.programs import values
+from improve.project.settings import UnreadableSettings
 from improve.project.trace import Trace
 
 INSTEAD = "Leave that as it was, and improve the code that is measured"
@@ -134,7 +135,7 @@ def folder_of(path: str) -> str:
 def _select(path: str, content: bytes | None, keys: list[parts.Key]) -> dict[parts.Key, object]:
     try:
         return parts.select(path, content, keys)
-    except parts.UnreadableSettings:
+    except UnreadableSettings:
         return {}
 
 
@@ -143,7 +144,7 @@ def changed_part(file: FileDiff, keys: list[parts.Key], what: str) -> Iterator[O
     old = _select(file.path, file.old, keys)
     try:
         new = parts.select(file.path, file.new, keys)
-    except parts.UnreadableSettings:
+    except UnreadableSettings:
         message = f"cannot be parsed, and may hold {what}. Mend its syntax"
         yield Objection(file.path, first_difference(file), message)
         return
