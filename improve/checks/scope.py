@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from pathspec import GitIgnoreSpec, PathSpec
-
 from improve.recipe.backends import agent_files
+from improve.recipe.globs import glob_matcher
 from improve.recipe.schema import Recipe
 from improve.record.events import Started
 
@@ -18,17 +17,9 @@ def is_agent_file(path: str) -> bool:
     return any(name.casefold() in parts for name in _AGENT_FILES)
 
 
-def _matcher(lines: Sequence[str]) -> Callable[[str], bool]:
-    """Matches paths to gitignore patterns, of which the last that matches decides.
-
-    In git itself, `!vendor/` would not take `*.py` back.
-    """
-    return PathSpec(GitIgnoreSpec.from_lines(lines).patterns).match_file
-
-
 def _layer_matcher(layer: Sequence[str]) -> Callable[[str], bool]:
     only_excludes = all(line.startswith("!") for line in layer)
-    return _matcher(["*", *layer] if only_excludes else layer)
+    return glob_matcher(["*", *layer] if only_excludes else layer)
 
 
 class Scope:
@@ -51,7 +42,7 @@ class Scope:
         # A path must match each layer.
         self.layers = [list(patterns) for patterns in (scope, narrowed) if patterns]
         self._allowed = [_layer_matcher(layer) for layer in self.layers]
-        self._protected = _matcher(protect)
+        self._protected = glob_matcher(protect)
 
     def objection(self, path: str, is_new: bool = False) -> str | None:
         """Says why the path may not be edited or, with `is_new`, created. None if it may."""
