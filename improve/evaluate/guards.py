@@ -7,6 +7,7 @@ from improve.decide import CUT_SHORT, Cause, Decision, worse_tests
 from improve.evaluate.evidence import Evidence
 from improve.measure.command import take_reading
 from improve.measure.reading import Reading
+from improve.measure.reports import with_reports_folder
 from improve.process import Exit, Site, read_tail
 from improve.project.tests import may_have_tests
 from improve.recipe.measure import Measure
@@ -77,7 +78,8 @@ def _run(
             before = best.tests.get(command) if best else None
             reading, refusal = _run_tests(guard.tests, site, before, workspace)
         else:
-            ended = site.run(command, guard.timeout or recipe.measure.timeout)
+            with with_reports_folder(site) as site:
+                ended = site.run(command, guard.timeout or recipe.measure.timeout)
             reading = Reading(output=read_tail(site.stdout))
             if ended.abnormal:
                 refusal = Decision("rejected", f"{name} {ended}", CUT_SHORT)

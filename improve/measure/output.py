@@ -15,9 +15,9 @@ from improve.measure.patterns import (
     windows,
 )
 from improve.measure.reading import Reading
+from improve.measure.reports import MissingReport, ReportFolders, UnusableReport, with_reports
 from improve.process import Exit, read_tail
-from improve.recipe.measure import Measure, Report
-from improve.recipe.report_formats import BadReport, read_report
+from improve.recipe.measure import Measure
 from improve.text import count, last_line, metrics_line, number, one_line
 
 _COULD_NOT_START = (126, 127)  # the shell's exit codes
@@ -29,6 +29,7 @@ def read_output(
     ended: Exit,
     *,
     folder: Path,
+    reports_folder: Path | None = None,
     needed: Sequence[str] = (),
     baseline_code: int | None = None,
     complete: Callable[[Reading], Reading] = lambda reading: reading,
@@ -54,13 +55,14 @@ def read_output(
     if problem:
         return replace(blank, error=problem)
 
-    reading = matches.added_to(blank)
-    for report in measure.report:
-        try:
-            reading = _with_report(reading, report, folder)
-        except BadReport as error:
-            why = one_line(f"the report {report.path} {error}", 500)
-            return replace(blank, error=secrets.redact(why))
+    folders = ReportFolders(folder, reports_folder)
+    try:
+        reading = with_reports(matches.added_to(blank), measure.report, folders)
+    except MissingReport as path:
+        why = f"the report {path} was not written by the command ({_ending(text)})"
+        return replace(blank, error=why)
+    except UnusableReport as error:
+        return replace(blank, error=secrets.redact(one_line(str(error), 500)))
     return _checked(complete(reading), measure, needed)
 
 
@@ -182,26 +184,6 @@ def _bad_exit(measure: Measure, code: int, baseline_code: int | None, text: str)
     if code in _COULD_NOT_START:
         return f"a program is not installed, not on PATH or not executable ({_ending(text)})"
     return f"the command exited with {code} ({rule}; {_ending(text)})"
-
-
-def _with_report(reading: Reading, report: Report, folder: Path) -> Reading:
-    """Add a report file's metrics. It is more exact than printed text, so it wins over that."""
-    path = folder / report.path
-    if not path.is_file():
-        raise BadReport(f"was not written by the command ({_ending(reading.output)})")
-    parsed = read_report(report.format, path)
-    uncovered = parsed.uncovered
-    if uncovered:
-        uncovered = {file.removeprefix(f"{folder}/"): lines for file, lines in uncovered.items()}
-    source = f"{report.path} ({report.format})"
-    return replace(
-        reading,
-        samples=reading.samples | Reading.of(parsed.metrics).samples,
-        sources=reading.sources | dict.fromkeys(parsed.metrics, source),
-        passed=parsed.passed or reading.passed,
-        failed=parsed.failed or reading.failed,
-        uncovered=uncovered,
-    )
 
 
 def _checked(reading: Reading, measure: Measure, needed: Sequence[str]) -> Reading:

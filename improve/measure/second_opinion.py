@@ -50,6 +50,7 @@ def read_with_presets(
     ended: Exit,
     *,
     folder: Path,
+    reports_folder: Path | None = None,
     needed: Sequence[str],
     baseline_code: int | None,
 ) -> Reading:
@@ -71,6 +72,7 @@ def read_with_presets(
         output,
         ended,
         folder=folder,
+        reports_folder=reports_folder,
         needed=needed,
         baseline_code=baseline_code,
         complete=complete,

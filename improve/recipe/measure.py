@@ -10,6 +10,7 @@ from improve.recipe.fields import (
     Command,
     Count,
     Duration,
+    Glob,
     Many,
     MetricName,
     Mistake,
@@ -17,7 +18,10 @@ from improve.recipe.fields import (
     Pattern,
     Section,
 )
-from improve.recipe.report_formats import FORMATS
+from improve.recipe.report_formats import FORMATS, CoverageFormat
+
+REPORTS_VARIABLE = "IMPROVE_REPORTS"
+_IN_SCRATCH = (f"${REPORTS_VARIABLE}/", f"${{{REPORTS_VARIABLE}}}/")
 
 
 class Capture(Section):
@@ -53,8 +57,43 @@ class Report(Section):
         description="What kind of file it is.", json_schema_extra={"enum": list(FORMATS)}
     )
     path: str = Field(
-        min_length=1, description="The file that the command writes, from its folder."
+        min_length=1,
+        description="The file that the command writes, from its folder or from "
+        "`$IMPROVE_REPORTS/`. All the files that a glob matches are merged.",
     )
+    exclude: Many[Glob] = Field(
+        [], description="Source files to leave out of a coverage report, written like `scope`."
+    )
+    optional: bool = Field(
+        False, description="Whether the command may write no report. The patterns then count."
+    )
+
+    @property
+    def path_in_scratch(self) -> str | None:
+        """The rest of a path that begins with $IMPROVE_REPORTS."""
+        if not self.path.startswith(_IN_SCRATCH):
+            return None
+        return self.path.partition("/")[2].lstrip("/")
+
+    @field_validator("path")
+    @classmethod
+    def _names_files(cls, path: str) -> str:
+        parts = path.split("/")
+        if parts[-1] in ("", ".", "**") or "\0" in path:
+            raise ValueError("expected a file, or a glob for files such as 'reports/*.xml'")
+        if any("**" in part and part != "**" for part in parts):
+            raise ValueError("** stands for folders, so put it between slashes: 'a/**/*.xml'")
+        return path
+
+    @model_validator(mode="after")
+    def _excludes_from_coverage(self) -> "Report":
+        if self.exclude and not isinstance(FORMATS[self.format], CoverageFormat):
+            raise Mistake(
+                f"only a coverage report can leave files out, and {self.format} is not one. "
+                "Use the tool's own settings",
+                "exclude",
+            )
+        return self
 
     @field_validator("format")
     @classmethod

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from improve.recipe.report_formats import FORMATS, BadReport, read_report
+from improve.recipe.report_formats import FORMATS, BadReport, read_reports
 from tests.measure.test_presets import CAPTURED, CASES
 from tests.support.project import steps
 
@@ -13,7 +13,7 @@ def parse(tmp_path):
         (tmp_path / "report").write_text(
             content if isinstance(content, str) else json.dumps(content)
         )
-        return read_report(format_name, tmp_path / "report").metrics
+        return read_reports(format_name, [tmp_path / "report"], tmp_path).metrics
 
     return parse
 
