@@ -33,7 +33,7 @@ def measure(recipe: str, as_json: bool) -> None:
         if loaded.note:
             terminal.note(loaded.note)
         terminal.step("Measuring")
-        reading = read_here(loaded.recipe, Path.cwd())
+        reading = read_here(loaded.recipe, Path.cwd(), terminal.note)
         for warning in advice.at_the_baseline(loaded.recipe, reading):
             terminal.note(warning, "warning")
     if as_json:

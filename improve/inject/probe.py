@@ -17,5 +17,8 @@ if __name__ == "__main__":
         "virtual": sys.prefix != sys.base_prefix,
         "sites": [path for path in sys.path if path in candidates and os.path.isdir(path)],
         "scripts": [path for path in scripts if os.path.isdir(path)],
+        "path": [path for path in sys.path if path],
+        "version": ".".join(map(str, sys.version_info[:3])),
+        "abi": sysconfig.get_config_var("SOABI") or sys.version,
     }
     print("\n" + json.dumps(facts))

@@ -1,10 +1,11 @@
-"""Notes any module that came from the wrong copy of the project.
+"""Notes any module that came from the wrong copy of the project, and adds supplied libraries.
 
 Every Python that a measurement starts imports this.
 """
 
 import atexit
 import os
+import site
 import sys
 
 
@@ -56,4 +57,6 @@ if __name__ == "sitecustomize":
             [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_WRONG_COPY_EXEMPT"].splitlines()],
             os.environ["IMPROVE_WRONG_COPY_PACKAGES"].split(),
         )
+    for _library in filter(None, os.environ.get("IMPROVE_PYTHON_LIBRARIES", "").split(os.pathsep)):
+        site.addsitedir(_library)  # last, so that it hides nothing of the project's
     _run_the_shadowed_sitecustomize()

@@ -1,8 +1,9 @@
 """Measures in the user's own folder, uncommitted work and all."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from improve.errors import command_failed
@@ -12,6 +13,8 @@ from improve.measure.reading import Reading
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
 from improve.workspace import environment
+from improve.workspace.node import with_package_programs
+from improve.workspace.tools import supply_tools, with_tools
 
 
 @contextmanager
@@ -19,6 +22,7 @@ def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
     """Give a site in `folder`, with a run's environment less its redirection to a workspace."""
     root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
     env, _ = environment.inherited([folder, root])
+    env = with_package_programs(env, folder)
     with (
         interrupts.raising(),
         tempfile.TemporaryDirectory(prefix="improve-") as scratch,
@@ -30,9 +34,14 @@ def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
         )
 
 
-def read_here(recipe: Recipe, folder: Path) -> Reading:
-    """Take a reading, or raise an error that shows the output and how to mend the recipe."""
-    with site_here(folder, recipe.env) as site:
+def read_here(recipe: Recipe, folder: Path, say: Callable[[str], None] = lambda _: None) -> Reading:
+    """Take a reading, or raise an error that shows the output and how to mend the recipe.
+
+    `say` is told of any tool that had to be supplied.
+    """
+    with site_here(folder, recipe.env) as plain:
+        supplied = supply_tools(recipe.tools, plain, say)
+        site = replace(plain, env=with_tools(plain.env, supplied))
         reading = take_reading(recipe.measure, site, recipe.needed)
     if reading.error:
         hint = advice.on_a_miss(recipe, reading)

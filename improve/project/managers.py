@@ -1,5 +1,7 @@
 """Which package manager a project uses, and how to install things with it."""
 
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from improve.project.dependencies import Registry, declared
@@ -68,9 +70,14 @@ def _has_settings(folder: ProjectFolder, manager: Manager) -> bool:
     return bool(manager.table and folder.table("pyproject.toml", "tool", *keys))
 
 
-def install_command(folder: ProjectFolder, registry: Registry, package: str) -> str:
-    """Give the command with which this project's maintainers would get a missing package."""
+def install_command(
+    folder: ProjectFolder, registry: Registry, package: str, versions: Sequence[str] = ()
+) -> str:
+    """Give the command with which this project's maintainers would get a missing package.
+
+    `versions` is what to add in place of the bare name, such as `ruff==0.6.9`.
+    """
     manager = manager_of(folder, registry)
     if manager.install and package in declared(folder, registry):
         return manager.install
-    return f"{manager.add} {package}"
+    return f"{manager.add} {shlex.join(versions or [package])}"

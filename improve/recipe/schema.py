@@ -30,6 +30,7 @@ from improve.recipe.fields import (
 from improve.recipe.goal import MetricGuard, MinDelta
 from improve.recipe.measure import Measure
 from improve.recipe.presets import with_preset
+from improve.recipe.tools import ToolEntry
 from improve.recipe.worker import WorkerSpec
 
 MeasureField = Annotated[Measure, BeforeValidator(with_preset)]
@@ -135,6 +136,9 @@ class Recipe(Section):
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
     mutants: bool = Field(
         False, description="Plant bugs in newly covered lines, which new Python tests must notice."
+    )
+    tools: Many[ToolEntry] = Field(
+        [], description="Measuring tools that improve supplies if the project lacks them."
     )
     setup: Command | None = Field(None, description="A command run once in each workspace.")
     copy_paths: Many[str] = Field(

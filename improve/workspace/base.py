@@ -10,16 +10,22 @@ from improve.errors import ImproveError, command_failed
 from improve.git.command import GitError
 from improve.git.repository import SUBMODULE, Repository
 from improve.process import Shell, Site, read_tail
+from improve.recipe.backends import BACKENDS
 from improve.recipe.schema import Recipe
 from improve.text import listing, one_line
 from improve.workspace import environment
 from improve.workspace.generated import is_generated
+from improve.workspace.node import with_package_programs
 from improve.workspace.scan import Scan
+from improve.workspace.tools import supply_tools, with_tools
+from improve.workspace.tools.supplied import SuppliedTool
 from improve.workspace.tree import Tree
 
 Say = Callable[[str], None]
 OpenClean = Callable[[str], AbstractContextManager["Workspace"]]  # a new workspace, at a commit
 _LEAST_SETUP_TIMEOUT = 1800
+# A program of the project's must not take the place of one of these, and get its keys.
+_AGENTS = [backend.name for backend in BACKENDS.values() if backend.kind == "agent"]
 
 
 class SetupFailed(ImproveError):
@@ -65,6 +71,7 @@ class Workspace(ABC):
         self.own = own  # the log, the report and the like, which are never committed or reverted
         self.submodules: dict[str, str] = {}
         self.byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
+        self._supplied: list[SuppliedTool] = []
         self._kept = ""
         self._editing = False
         self._measured: Scan | None = None  # what measuring has left since the last verdict
@@ -81,6 +88,9 @@ class Workspace(ABC):
         if venv:
             say(f"No Python environment is active, so the project's {venv.name} is used.")
         self._open(commit, say)
+        if self.recipe.tools:
+            self._update_git_view()
+            self._supplied = supply_tools(self.recipe.tools, self.site(), say)
         self.tree.spare_empty_folders()
 
     def close(self, best: str, refs: str) -> str | None:
@@ -94,8 +104,9 @@ class Workspace(ABC):
 
     def site(self, *, trusted: bool = False) -> Site:
         """Give the place to run a command. Only a trusted one gets the model's keys."""
-        env = environment.with_recipe(self.env, self.recipe.env, trusted=trusted)
-        return Site(self.shell, self.folder, env, self.scratch)
+        env = with_package_programs(self.env, self.folder, _AGENTS if trusted else ())
+        env = environment.with_recipe(env, self.recipe.env, trusted=trusted)
+        return Site(self.shell, self.folder, with_tools(env, self._supplied), self.scratch)
 
     def begin_edit(self, commit: str) -> Site:
         """Put a commit's files in place for a worker."""

@@ -14,7 +14,8 @@ _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
 # Through these files a command could speak for a GitHub Actions step, and set up the later ones.
 _STEP_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 # A shared bytecode folder would keep stale .pyc files where we do not look for them.
-_DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD")
+_DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD", "IMPROVE_PYTHON_LIBRARIES")
+_INJECTED = "IMPROVE_INJECTED"  # the folder that stays on PYTHONPATH, whatever a recipe sets
 _NEVER_MOVED = ("HOME", "PWD", "TMPDIR")
 
 
@@ -81,6 +82,7 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     tools.mkdir(parents=True, exist_ok=True)
     inject.install(tools)
     prepend(env, "PYTHONPATH", tools)
+    env[_INJECTED] = str(tools)
     (tools / "ruff").unlink(missing_ok=True)
     (tools / "ruff").symlink_to(our_ruff())
     env["PATH"] += os.pathsep + str(tools)
@@ -100,4 +102,8 @@ def with_recipe(
 
     expanded = {name: _VARIABLE.sub(expand, value) for name, value in variables.items()}
     visible = dict(env) if trusted else secrets.without_secrets(env)
-    return visible | expanded
+    result = visible | expanded
+    injected = env.get(_INJECTED)
+    if injected and injected not in result.get("PYTHONPATH", "").split(os.pathsep):
+        prepend(result, "PYTHONPATH", Path(injected))
+    return result

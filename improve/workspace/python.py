@@ -24,7 +24,7 @@ from improve.text import indented_tail
 # From a path in the checkout to that in the workspace. Other paths stay as they are.
 Relocate = Callable[[str], str]
 _QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"\n]+(?=['"])""")
-_PYTHON_SHEBANG = re.compile(
+PYTHON_SHEBANG = re.compile(
     rb"#!(/\S*/(?:python|pypy)[\d.]*t?)( [^\n]*)?\n|#!/bin/sh\n'''exec' .*\n' '''\n"
 )
 
@@ -38,6 +38,9 @@ class PythonEnvironment:
     virtual: bool
     sites: list[str]
     scripts: list[str]
+    path: list[str]  # all the folders that it imports from
+    version: str
+    abi: str  # the same for interpreters that can share compiled packages
 
     def entries(self, pattern: str) -> Iterator[Path]:
         for site in self.sites:
@@ -123,7 +126,7 @@ def _mirror_script(script: Path, folder: Path, python: PythonEnvironment) -> Non
         return
     with script.open("rb") as file:
         start = file.read(4096)
-        shebang = _PYTHON_SHEBANG.match(start)
+        shebang = PYTHON_SHEBANG.match(start)
         if shebang and _runs_with(shebang, python):
             content = _shebang(folder / "python") + start[shebang.end() :] + file.read()
         elif python.virtual:

@@ -1,6 +1,5 @@
 """Runs a JavaScript linter from the project's own packages, and fixes its findings in passes."""
 
-import os
 import re
 from abc import abstractmethod
 from dataclasses import replace
@@ -14,6 +13,7 @@ from improve.text import one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
 from improve.workers.fixers.invocation import Invocation, find_invocation
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
+from improve.workspace.node import with_package_programs
 
 _PASSES = 10  # as many as ESLint itself makes
 _OFFLINE = {
@@ -95,8 +95,8 @@ class NodeFixer(RuleFixer):
         for folder in call.folders:
             if (site.folder / folder).is_dir():
                 site = replace(site, folder=site.folder / folder)
-        if found is None or written_out != command:
-            site = _with_package_programs(site, job.root)
+        if written_out != command:  # a package manager runs it
+            site = site.adding(with_package_programs(site.env, site.folder))
         return site, replace(call, program=never_downloading(call.program, self.name))
 
     def failure(self, call: Invocation, ended: Exit, output: Path) -> Unavailable:
@@ -110,10 +110,3 @@ class NodeFixer(RuleFixer):
         return Unavailable(
             f"`{call}` {ended} without listing findings ({said}). Mend its settings."
         )
-
-
-def _with_package_programs(site: Site, root: Path) -> Site:
-    """Put each node_modules/.bin up to the root on the PATH, as a package manager does."""
-    upward = (site.folder, *site.folder.parents)
-    bins = [str(folder / "node_modules/.bin") for folder in upward if folder.is_relative_to(root)]
-    return site.adding({"PATH": os.pathsep.join([*bins, site.env["PATH"]])})
