@@ -121,7 +121,7 @@ def _survey(
                 command, name, metric, Path.cwd(), partial(_choose, number), terminal.pause
             )
         assert name and bundled
-        return survey.from_bundled(bundled, name, Path.cwd())
+        return survey.from_bundled(bundled, name, Path.cwd(), terminal.note)
 
 
 def _free_path(name: str, force: bool) -> Path:

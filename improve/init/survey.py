@@ -51,9 +51,9 @@ def choose_bundled(folder: Path, metric: str | None, choose: Chooser) -> tuple[s
     return metric, options[metric]
 
 
-def from_bundled(bundled: str, name: str, folder: Path) -> Draft:
+def from_bundled(bundled: str, name: str, folder: Path, say: Callable[[str], None]) -> Draft:
     recipe = load(bundled_recipes()[bundled], folder).recipe
-    value = read_here(recipe, folder).metrics[recipe.goal.metric]
+    value = read_here(recipe, folder, say).metrics[recipe.goal.metric]
     source = [f"extends: {bundled}  # {recipe.description}"]
     return Draft(name, recipe.goal.metric, value, source, recipe.goal, recipe.scope)
 
