@@ -1,6 +1,6 @@
-"""Code that runs in the measured project's Python.
+"""Code that runs in the measured project.
 
-That Python may be as old as 3.8, and cannot import improve.
+Its Python may be as old as 3.8, and cannot import improve.
 """
 
 import shutil
@@ -8,9 +8,10 @@ from pathlib import Path
 
 
 def install(folder: Path) -> None:
-    """Copies `sitecustomize` and the coverage plugin to a folder on the project's PYTHONPATH."""
+    """Copies `sitecustomize` and the coverage plugins to a folder on the project's PYTHONPATH."""
     here = Path(__file__).parent
     shutil.copy(here / "sitecustomize.py", folder)
+    shutil.copy(here / "vitest_provider.mjs", folder)
     # As a package, the plugin can import its helper without taking another top-level name.
     plugin = folder / "improve_coverage"
     plugin.mkdir(exist_ok=True)
