@@ -1,7 +1,7 @@
 """Measures in the user's own folder, uncommitted work and all."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +12,20 @@ from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
-from improve.workspace import environment
+from improve.workspace import activation, environment
+from improve.workspace.base import Say
 from improve.workspace.node import with_package_programs
 from improve.workspace.tools import supply_tools, with_tools
 
 
 @contextmanager
-def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
+def site_here(
+    folder: Path, variables: Mapping[str, str], say: Say = lambda _: None
+) -> Iterator[Site]:
     """Give a site in `folder`, with a run's environment less its redirection to a workspace."""
-    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
-    env, _ = environment.inherited([folder, root])
+    env = activation.project_variables(folder, say)
+    for note in activation.not_installed(folder, env):
+        say(note)
     env = with_package_programs(env, folder)
     with (
         interrupts.raising(),
@@ -34,12 +38,12 @@ def site_here(folder: Path, variables: Mapping[str, str]) -> Iterator[Site]:
         )
 
 
-def read_here(recipe: Recipe, folder: Path, say: Callable[[str], None] = lambda _: None) -> Reading:
+def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Reading:
     """Take a reading, or raise an error that shows the output and how to mend the recipe.
 
-    `say` is told of any tool that had to be supplied.
+    `say` is told which environment is used, and which tools had to be supplied.
     """
-    with site_here(folder, recipe.env) as plain:
+    with site_here(folder, recipe.env, say) as plain:
         supplied = supply_tools(recipe.tools, plain, say)
         site = replace(plain, env=with_tools(plain.env, supplied))
         reading = take_reading(recipe.measure, site, recipe.needed)

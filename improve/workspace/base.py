@@ -13,7 +13,7 @@ from improve.process import Shell, Site, read_tail
 from improve.recipe.backends import BACKENDS
 from improve.recipe.schema import Recipe
 from improve.text import listing, one_line
-from improve.workspace import environment
+from improve.workspace import activation, environment
 from improve.workspace.generated import is_generated
 from improve.workspace.node import with_package_programs
 from improve.workspace.scan import Scan
@@ -84,9 +84,10 @@ class Workspace(ABC):
         for path, (mode, name) in self.files.items():
             if mode == SUBMODULE:
                 self.submodules[path] = name
-        self.env, venv = environment.inherited([self.repository.folder, self.repository.root])
-        if venv:
-            say(f"No Python environment is active, so the project's {venv.name} is used.")
+        self.env = activation.project_variables(self.repository.folder, say)
+        if not self.recipe.setup:
+            for note in activation.not_installed(self.repository.folder, self.env):
+                say(note)
         self._open(commit, say)
         if self.recipe.tools:
             self._update_git_view()

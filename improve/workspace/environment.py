@@ -10,11 +10,12 @@ from improve import inject, secrets
 from improve.git.command import LOCATING
 from improve.workspace.python import Relocate
 
+LIBRARIES = "IMPROVE_PYTHON_LIBRARIES"  # folders that inject/sitecustomize.py puts last on sys.path
 _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
 # Through these files a command could speak for a GitHub Actions step, and set up the later ones.
 _STEP_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 # A shared bytecode folder would keep stale .pyc files where we do not look for them.
-_DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD", "IMPROVE_PYTHON_LIBRARIES")
+_DROPPED = (*LOCATING, *_STEP_FILES, "PYTHONPYCACHEPREFIX", "OLDPWD", LIBRARIES)
 _INJECTED = "IMPROVE_INJECTED"  # the folder that stays on PYTHONPATH, whatever a recipe sets
 _NEVER_MOVED = ("HOME", "PWD", "TMPDIR")
 
@@ -28,26 +29,11 @@ def find_python(env: Mapping[str, str]) -> str | None:
     return shutil.which("python3", path=path) or shutil.which("python", path=path)
 
 
-def inherited(folders: list[Path]) -> tuple[dict[str, str], Path | None]:
-    """Return the user's variables, and the project's virtual environment if we activated it."""
+def inherited() -> dict[str, str]:
+    """Return the user's variables, less those that no command of the project should get."""
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     env.setdefault("PATH", os.defpath)
-    if _has_active_environment(env):
-        return env, None
-    for folder in folders:
-        for name in (".venv", "venv", "env"):
-            venv = folder / name
-            if (venv / "pyvenv.cfg").is_file() and (venv / "bin" / "python").exists():
-                activate(env, venv)
-                return env, venv
-    return env, None
-
-
-def _has_active_environment(env: Mapping[str, str]) -> bool:
-    python = find_python(env)
-    if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
-        return True
-    return env.get("CONDA_DEFAULT_ENV", "base") != "base"
+    return env
 
 
 def activate(env: dict[str, str], venv: Path) -> None:

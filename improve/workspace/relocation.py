@@ -76,6 +76,8 @@ class RelocatedEnvironment:
         env.pop("UV_PROJECT_ENVIRONMENT", None)
         if self._active_place in self.overlays:
             environment.activate(env, self._active_place)
+            # `pdm run` would otherwise follow .pdm-python to the user's environment.
+            env["PDM_PYTHON"] = str(self._active_place / "bin" / "python")
         if "CARGO_TARGET_DIR" in env or "CARGO_BUILD_TARGET_DIR" in env:
             # With a shared folder, the user would run our binaries.
             env["CARGO_TARGET_DIR"] = str(self._site.folder / "target")

@@ -165,7 +165,7 @@ class SeparateWorkspace(Workspace):
         return self.site().adding(variables)
 
     def _wrong_copy(self) -> str | None:
-        return wrong_copy.tripped(self.private)
+        return wrong_copy.tripped(self.private, self.repository.folder)
 
     def _update_git_view(self) -> None:
         self._git_dir.rebuild(self.tree.commit, self.tree.index)

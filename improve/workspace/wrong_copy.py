@@ -9,6 +9,8 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import within
 from improve.git.repository import SYMLINK, Repository
+from improve.project.folder import ProjectFolder
+from improve.project.managers import manager_of
 from improve.project.programs import name_of, positional, values
 from improve.project.scripts import scripts_in
 from improve.project.task_files import TaskFile
@@ -57,16 +59,17 @@ def tripwire(
     }
 
 
-def tripped(private: Path) -> str | None:
+def tripped(private: Path, folder: Path) -> str | None:
     """Describe the wrong copy that the last measurement imported, if it did."""
     try:
         kind, _, file = os.fsdecode((private / "wrong-copy").read_bytes()).partition(" ")
     except FileNotFoundError:
         return None
     if kind == "copy":
+        install = manager_of(ProjectFolder(folder), "pip").install or "pip install -e ."
         return (
             f"it imported another copy of the project ({file}), which no change would reach. "
-            "Install this one with `pip install -e .`"
+            f"Install this one with `{install}`"
         )
     return (
         f"it imported {file} from your checkout, not from the workspace, so no change would be "

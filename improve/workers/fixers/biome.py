@@ -44,7 +44,7 @@ class Biome(NodeFixer):
         ended = site.run(f"{call} --max-diagnostics=none --colors=off", self.spec.timeout)
         text = as_displayed(decode(site.stdout.read_bytes()))
         if ended.abnormal or not re.search(r"^Checked \d+ files? in ", text, re.M):
-            raise self.failure(call, ended, site.stdout)
+            raise self.failure(call, ended, site)
         return list(_findings(text, site.folder))
 
     def apply(self, job: Job, findings: list[Finding]) -> Fixed:

@@ -39,7 +39,7 @@ class ESLint(NodeFixer):
         try:
             files = json.loads(report.read_bytes())
         except (OSError, ValueError):
-            raise self.failure(call, ended, site.stdout) from None
+            raise self.failure(call, ended, site) from None
         return [
             _finding(site.folder / file["filePath"], message)
             for file in files

@@ -3,10 +3,11 @@
 import re
 from abc import abstractmethod
 from dataclasses import replace
-from pathlib import Path
 
 from improve.process import Exit, Site, read_tail
 from improve.project.commands import commands_in
+from improve.project.folder import ProjectFolder
+from improve.project.managers import install_command
 from improve.project.programs import name_of
 from improve.project.scripts import with_scripts
 from improve.text import one_line
@@ -99,14 +100,12 @@ class NodeFixer(RuleFixer):
             site = site.adding(with_package_programs(site.env, site.folder))
         return site, replace(call, program=never_downloading(call.program, self.name))
 
-    def failure(self, call: Invocation, ended: Exit, output: Path) -> Unavailable:
-        text = read_tail(output)
+    def failure(self, call: Invocation, ended: Exit, site: Site) -> Unavailable:
+        text = read_tail(site.stdout)
         said = one_line(text, 200)
         if ended.code in (126, 127) or _MISSING.search(text):
-            return NotInstalled(
-                f"{self.tool} is not installed ({said}). "
-                f"Install the project's dependencies, or run `npm install -D {self.package}`."
-            )
+            install = install_command(ProjectFolder(site.folder), "npm", self.package)
+            return NotInstalled(f"{self.tool} is not installed ({said}). Run `{install}`.")
         return Unavailable(
             f"`{call}` {ended} without listing findings ({said}). Mend its settings."
         )

@@ -5,6 +5,8 @@ import re
 import shlex
 
 from improve.process import read_tail
+from improve.project.folder import ProjectFolder
+from improve.project.managers import install_command
 from improve.project.runtimes import oldest_python
 from improve.recipe.worker import WorkerSpec
 from improve.text import one_line
@@ -45,7 +47,8 @@ class Ruff(RuleFixer):
         )
         said = one_line(read_tail(site.stderr), 200)
         if ended.code in (126, 127):
-            raise NotInstalled(f"Ruff is not installed ({said}). Run `pip install ruff`.")
+            install = install_command(ProjectFolder(site.folder), "pip", "ruff")
+            raise NotInstalled(f"Ruff is not installed ({said}). Run `{install}`.")
         try:
             found = json.loads(site.stdout.read_bytes())
         except ValueError:

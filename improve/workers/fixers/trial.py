@@ -10,6 +10,8 @@ from typing import Any
 
 from improve import inject
 from improve.process import Exit, read_tail
+from improve.project.folder import ProjectFolder
+from improve.project.managers import install_command
 from improve.text import decode, last_line, one_line
 from improve.workers.base import Job, NotInstalled, Unavailable
 from improve.workers.fixers.examples import Documented
@@ -64,7 +66,8 @@ class ExampleTrial:
             return entries[0]
         said = one_line(last_line(read_tail(self.site.stdout)), 200)
         if ended.code in (126, 127) or "No module named pytest" in said:
-            raise NotInstalled(f"pytest is not installed ({said}). Run `pip install pytest`.")
+            install = install_command(ProjectFolder(self.site.folder), "pip", "pytest")
+            raise NotInstalled(f"pytest is not installed ({said}). Run `{install}`.")
         raise Unavailable(
             f"`{self.program}` {ended} before reading its settings ({said}). Mend them."
         )

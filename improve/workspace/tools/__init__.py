@@ -1,14 +1,11 @@
 """Supplies those of a recipe's `tools` that the project's environment lacks."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 
 from improve.process import Site
 from improve.recipe.tools import ToolEntry
-from improve.workspace.environment import prepend
+from improve.workspace.environment import LIBRARIES, prepend
 from improve.workspace.tools.supplied import SuppliedTool
-
-_LIBRARIES = "IMPROVE_PYTHON_LIBRARIES"  # read by inject/sitecustomize.py
 
 
 def supply_tools(
@@ -33,7 +30,6 @@ def with_tools(env: Mapping[str, str], supplied: Sequence[SuppliedTool]) -> dict
         result.update(tool.variables)
         if tool.programs:
             prepend(result, "PATH", tool.programs)
-    libraries = [str(tool.library) for tool in supplied if tool.library]
-    if libraries:
-        result[_LIBRARIES] = os.pathsep.join(libraries)
+        if tool.library:
+            prepend(result, LIBRARIES, tool.library)
     return result

@@ -1,0 +1,82 @@
+"""Gives commands the project's environment, however improve itself was started."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from improve.project.dependencies import declared
+from improve.project.folder import ProjectFolder
+from improve.project.managers import manager_of
+from improve.workspace import environment
+from improve.workspace.find_venv import find_venv
+
+_IN_UVS_CACHE = re.compile(r"(archive|builds)-v\d+")
+_SIGNS_OF_A_TOOL = ("uv-receipt.toml", "pipx_metadata.json")
+
+
+def project_variables(folder: Path, say: Callable[[str], None]) -> dict[str, str]:
+    """Give the user's variables, with the project's Python environment active."""
+    env = environment.inherited()
+    _set_launchers_aside(env)
+    if _has_active_environment(env):
+        return env
+    venv = find_venv(ProjectFolder(folder), env)
+    if venv:
+        environment.activate(env, venv)
+        name = os.path.relpath(venv, folder) if folder.is_relative_to(venv.parent) else venv
+        say(f"No Python environment is active, so the project's {name} is used.")
+    return env
+
+
+def not_installed(folder: Path, env: Mapping[str, str]) -> list[str]:
+    """Say which of the project's dependencies were never installed, and how to install them."""
+    project = ProjectFolder(folder)
+    notes = []
+    for_python = manager_of(project, "pip")
+    if for_python.install and not _has_active_environment(env):
+        notes.append(
+            f"No Python environment of this project was found. Run `{for_python.install}`, "
+            "or activate the one that you use."
+        )
+    has_packages = any("node_modules" in place or ".pnp.cjs" in place for place in project.upward)
+    if "package.json" in project and declared(project, "npm") and not has_packages:
+        notes.append(f"There is no node_modules. Run `{manager_of(project, 'npm').install}`.")
+    return notes
+
+
+def _has_active_environment(env: Mapping[str, str]) -> bool:
+    python = environment.find_python(env)
+    if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
+        return True
+    return env.get("CONDA_DEFAULT_ENV", "base") != "base"
+
+
+def _set_launchers_aside(env: dict[str, str]) -> None:
+    """Undo how `uvx` and `uv run --with` put environments of their own before the project's."""
+    path = env["PATH"].split(os.pathsep)
+    launchers = [entry for entry in path if _is_a_launchers(Path(entry).parent)]
+    if not launchers:
+        return
+    env["PATH"] = os.pathsep.join(
+        [*(entry for entry in path if entry not in launchers), *launchers]
+    )
+    if _is_a_launchers(Path(env.get("VIRTUAL_ENV", "/"))):
+        del env["VIRTUAL_ENV"]
+        _keep_added_packages(env, launchers)
+
+
+def _is_a_launchers(venv: Path) -> bool:
+    if not (venv / "pyvenv.cfg").is_file():
+        return False
+    is_a_tool = any((venv / sign).is_file() for sign in _SIGNS_OF_A_TOOL)
+    return is_a_tool or _IN_UVS_CACHE.fullmatch(venv.parent.name) is not None
+
+
+def _keep_added_packages(env: dict[str, str], launchers: list[str]) -> None:
+    """Let Python still import what `uv run --with` added, after the project's own packages."""
+    for programs in launchers:
+        for packages in Path(programs).parent.glob("lib/*/site-packages"):
+            # That file would bring back the editable installs of the user's checkout.
+            if not (packages / "_uv_ephemeral_overlay.pth").exists():
+                environment.prepend(env, environment.LIBRARIES, packages)
