@@ -25,6 +25,8 @@ class Evidence:
     holdout: Reading | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
     notes: list[str] = field(default_factory=list)  # for people; no prompt shows them
+    # For each `run` guard, the exit codes that its pipes hid at the baseline.
+    pipe_codes: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @property
     def failing_tests(self) -> set[str]:

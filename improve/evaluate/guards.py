@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from improve.decide import CUT_SHORT, Cause, Decision, worse_tests
 from improve.evaluate.evidence import Evidence
 from improve.measure.command import take_reading
+from improve.measure.pipes import first_failure, highest_codes, run_watching_pipes
 from improve.measure.reading import Reading
 from improve.measure.reports import with_reports_folder
 from improve.process import Exit, Site, read_tail
@@ -21,7 +22,7 @@ class GuardRun:
     """What one guard's command showed."""
 
     guard: Guard
-    reading: Reading  # of a `run` guard, only the output
+    reading: Reading  # of a `run` guard, only the output and what concerns its pipes
     refusal: Decision | None
     side_effects: SideEffects
     ended: Exit | None = None  # of a `run` guard
@@ -33,7 +34,9 @@ class GuardRun:
     def added_to(self, evidence: Evidence, best: Evidence | None) -> Evidence:
         notes = evidence.notes + restored_note("A guard", self.side_effects.edited)
         if not self.guard.tests:
-            return replace(evidence, notes=notes)
+            codes = {self.command: self.reading.baseline_pipe_codes or {}}
+            notes += self.reading.warnings
+            return replace(evidence, pipe_codes=evidence.pipe_codes | codes, notes=notes)
         # Where the tests did not run, later attempts are still held to those that passed before.
         before = best.tests.get(self.command) if best else None
         reading = before if before and self.reading.error else self.reading
@@ -70,24 +73,54 @@ def _run(
     guard: Guard, recipe: Recipe, workspace: Workspace, commit: str, best: Evidence | None
 ) -> GuardRun:
     command = str(guard)
-    shown = one_line(command, 80)
-    name = f"the {recipe.guard_noun} '{shown}'"
-    ended = refusal = None
+    name = _name(guard, recipe)
+    ended = None
     with workspace.measuring(commit) as (site, side_effects):
         if guard.tests:
             before = best.tests.get(command) if best else None
             reading, refusal = _run_tests(guard.tests, site, before, workspace)
         else:
-            with with_reports_folder(site) as site:
-                ended = site.run(command, guard.timeout or recipe.measure.timeout)
-            reading = Reading(output=read_tail(site.stdout))
-            if ended.abnormal:
-                refusal = Decision("rejected", f"{name} {ended}", CUT_SHORT)
-            elif ended.code:
-                refusal = Decision("rejected", f"{name} {ended}", Cause("guard_exit", shown))
+            reading, refusal, ended = _run_command(guard, recipe, site, best)
     if side_effects.wrong_copy:
         refusal = Decision("rejected", f"{name} is void: {side_effects.wrong_copy}")
     return GuardRun(guard, reading, refusal, side_effects, ended)
+
+
+def _name(guard: Guard, recipe: Recipe) -> str:
+    return f"the {recipe.guard_noun} '{one_line(str(guard), 80)}'"
+
+
+def _run_command(
+    guard: Guard, recipe: Recipe, site: Site, best: Evidence | None
+) -> tuple[Reading, Decision | None, Exit]:
+    command = str(guard)
+    name = _name(guard, recipe)
+    with with_reports_folder(site) as site:
+        ended, hidden = run_watching_pipes(site, command, guard.timeout or recipe.measure.timeout)
+
+    usual = best.pipe_codes.get(command) if best else None
+    warnings = []
+    if not recipe.guards_hold_at_baseline:
+        # The baseline cannot say what is usual. `tool --bad | grep -q usage` expects a failure.
+        usual = highest_codes([stage for stage in hidden if stage.is_examined])
+    elif usual is None:
+        usual = highest_codes(hidden)
+        warnings = [
+            f"In {name}, {stage}. It may go on doing so, so that failure guards nothing."
+            for stage in hidden
+            if not stage.is_examined
+        ]
+    reading = Reading(output=read_tail(site.stdout), baseline_pipe_codes=usual, warnings=warnings)
+
+    cause = Cause("guard_exit", one_line(command, 80))
+    if ended.abnormal:
+        return reading, Decision("rejected", f"{name} {ended}", CUT_SHORT), ended
+    if ended.code:
+        return reading, Decision("rejected", f"{name} {ended}", cause), ended
+    if failure := first_failure(hidden, usual):
+        refusal = Decision("rejected", f"in {name}, {failure}", cause)
+        return reading, refusal, replace(ended, code=failure.code)
+    return reading, None, ended
 
 
 def _run_tests(
@@ -95,7 +128,7 @@ def _run_tests(
 ) -> tuple[Reading, Decision | None]:
     if before and before.error:
         return before, None  # the baseline had no tests to run
-    reading = take_reading(tests, site, ["fail"], before.baseline_code if before else None)
+    reading = take_reading(tests, site, ["fail"], before)
     if not reading.error:
         return reading, worse_tests(before or reading, reading)
     if before is None and not may_have_tests(workspace.files):

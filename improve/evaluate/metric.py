@@ -60,7 +60,7 @@ class MetricEvaluator(Evaluator):
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         reading = self.samplers.main.repeated(self.workspace, commit, best.reading)
         reading = replace(reading, noise=best.reading.noise)
-        evidence = Evidence(commit, reading, holdout=best.holdout)
+        evidence = Evidence(commit, reading, holdout=best.holdout, pipe_codes=best.pipe_codes)
         if reading.error:
             return evidence
 

@@ -43,7 +43,7 @@ class _NewTests:
         try:
             file.write_bytes(bug.source)
             drop_bytecode(self.site.folder, [bug.path])
-            reading = take_reading(self.measure, self.site, ["fail"], self.control.baseline_code)
+            reading = take_reading(self.measure, self.site, ["fail"], self.control)
         finally:
             file.write_bytes(original)
             drop_bytecode(self.site.folder, [bug.path])
@@ -168,7 +168,7 @@ def _run_new_tests(trial: Trial, site: Site, whole: Reading) -> _NewTests:
     for names in (new or everything, everything):
         chosen.write_text(json.dumps(names))
         began = time.monotonic()
-        control = take_reading(measure, site, ["fail"], whole.baseline_code)
+        control = take_reading(measure, site, ["fail"], whole)
         timeout = 10 + 5 * (time.monotonic() - began)  # a bug that hangs a test has been noticed
         tests = _NewTests(measure.model_copy(update={"timeout": timeout}), site, control)
         if tests.all_pass:

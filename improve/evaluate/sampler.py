@@ -42,9 +42,8 @@ class Sampler:
 
     def read(self, workspace: Workspace, commit: str, earlier: Reading | None) -> Reading:
         """Run the command once."""
-        baseline_code = earlier.baseline_code if earlier else None
         with workspace.measuring(commit) as (site, side_effects):
-            reading = take_reading(self.measure, site, self.needed, baseline_code)
+            reading = take_reading(self.measure, site, self.needed, earlier)
         self.edited = side_effects.edited
         if side_effects.wrong_copy:
             return Reading(error=side_effects.wrong_copy, output=reading.output)

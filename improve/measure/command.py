@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from improve import secrets
+from improve.measure.pipes import HiddenExit, first_failure, highest_codes, run_watching_pipes
 from improve.measure.reading import Reading
 from improve.measure.reports import old_reports_aside, with_reports_folder
 from improve.measure.second_opinion import read_with_presets
@@ -17,13 +19,15 @@ _LINES = TypeAdapter(dict[str, list[int]])
 
 
 def take_reading(
-    measure: Measure, site: Site, needed: Sequence[str] = (), baseline_code: int | None = None
+    measure: Measure, site: Site, needed: Sequence[str] = (), earlier: Reading | None = None
 ) -> Reading:
+    """`earlier` is a reading by the same command, which says what exit codes are usual."""
     lines = site.scratch / "uncovered.json"
     lines.unlink(missing_ok=True)
     with with_reports_folder(site) as site, old_reports_aside(measure.report, site):
         reports_folder = Path(site.env[REPORTS_VARIABLE])
-        ended = site.adding({"IMPROVE_UNCOVERED": str(lines)}).run(measure.command, measure.timeout)
+        site = site.adding({"IMPROVE_UNCOVERED": str(lines)})
+        ended, hidden = run_watching_pipes(site, measure.command, measure.timeout)
         reading = read_with_presets(
             measure,
             site.stdout,
@@ -31,11 +35,32 @@ def take_reading(
             folder=site.folder,
             reports_folder=reports_folder,
             needed=needed,
-            baseline_code=baseline_code,
+            baseline_code=earlier.baseline_code if earlier else None,
         )
+    reading = _held_to_usual_codes(reading, hidden, measure, earlier)
     # A workspace's path will change, so the output must not name it.
     output = reading.output.replace(str(reports_folder), f"${REPORTS_VARIABLE}")
     reading = replace(reading, output=output.replace(f"{site.folder}/", ""))
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading
+
+
+def _held_to_usual_codes(
+    reading: Reading, hidden: list[HiddenExit], measure: Measure, earlier: Reading | None
+) -> Reading:
+    """Refuse a reading whose command failed before a pipe."""
+    usual = earlier.baseline_pipe_codes if earlier else None
+    if usual is None:
+        usual = highest_codes(hidden)
+    failure = first_failure(hidden, usual, measure.exit_codes or ())
+    # A crash explains a missing value. Any other error already says more than the code would.
+    if failure is None or (reading.error and not reading.missing):
+        return replace(reading, baseline_pipe_codes=usual)
+    why = str(failure)
+    if not failure.is_never_valid:
+        why += (
+            f" (it exited with {usual.get(failure.stage, 0)} at the baseline; "
+            f"list {failure.code} under exit_codes if it is normal)"
+        )
+    return Reading(error=secrets.redact(why), exit_code=reading.exit_code, output=reading.output)

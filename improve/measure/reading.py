@@ -20,6 +20,8 @@ class Reading:
     failed: dict[str, int] = field(default_factory=dict)
     exit_code: int | None = None
     baseline_code: int | None = None  # without `exit_codes`, no later reading may exit higher
+    # The same for each stage before a pipe, by its text. One that is left out exited with 0.
+    baseline_pipe_codes: dict[str, int] | None = None
     output: str = ""  # bounded, and safe to show
     sources: dict[str, str] = field(default_factory=dict)  # the line or file behind each metric
     warnings: list[str] = field(default_factory=list)

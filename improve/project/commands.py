@@ -113,6 +113,31 @@ def commands_in(text: str, *, substitutions: bool = True) -> list[SimpleCommand]
     return list(_flatten(parse(text), substitutions))
 
 
+class ShellToken(NamedTuple):
+    """A piece of a word, an operator, a redirection's sign or a bracket, and where it is."""
+
+    role: _Role
+    start: int
+    end: int
+
+
+def token_lists(text: str) -> Iterator[list[ShellToken]]:
+    """List the tokens of shell text, and then those within each of its substitutions."""
+    pending = [[_Source.of(text, offset=0).root]]
+    while pending:
+        tokens = []
+        for role, node in _tokens(pending.pop()):
+            start = node.end_byte - len(text[node.start_byte : node.end_byte].lstrip(" \t\r\n"))
+            if start < node.end_byte and node.type not in (
+                "comment",
+                "heredoc_body",
+                "heredoc_end",
+            ):
+                tokens.append(ShellToken(role, start, node.end_byte))
+            pending += [substitution.children[1:-1] for substitution in _substitutions_in(node)]
+        yield tokens
+
+
 def is_assignment(word: str) -> bool:
     """Say whether a word sets a variable. `ruff==0.5` is taken for a package and its version."""
     return bool(re.match(r"[A-Za-z_]\w*=(?!=\d)", word))

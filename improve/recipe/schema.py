@@ -100,6 +100,7 @@ class Recipe(Section):
     kind: ClassVar[Kind] = "metric"  # the key of each table that treats tasks differently
     guard_noun: ClassVar[str] = "guard"
     is_one_off: ClassVar[bool] = False  # whether nothing is left to do once the goal has held
+    guards_hold_at_baseline: ClassVar[bool] = True
 
     name: str = Field(
         "run", min_length=1, description="It starts the run's id. Default: the file's stem."

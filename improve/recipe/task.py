@@ -32,6 +32,7 @@ class TaskRecipe(Recipe):
     kind: ClassVar[Kind] = "task"
     guard_noun: ClassVar[str] = "check"
     is_one_off: ClassVar[bool] = True
+    guards_hold_at_baseline: ClassVar[bool] = False
 
     task: Task
 
