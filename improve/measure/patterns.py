@@ -1,10 +1,12 @@
 """Searches a command's output for patterns, a window at a time, so that memory stays small."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 
 import regex
@@ -19,6 +21,11 @@ CHUNK = 2_000_000
 OVERLAP = 250_000  # the longest match that is found across the edge of a window
 KEPT_OUTPUT = 200_000
 MOST_TESTS = 200_000
+# As languages print them, perhaps with a unit: nan, -inf, +Inf, Infinity, NaNms.
+_NOT_FINITE = re.compile(
+    r"(?<![\w.])(?P<minus>[-−])?\+?(?:nan|(?P<infinite>inf(?:inity)?|∞))(?=(?:[mµun]?s|x)?(?!\w))",
+    re.IGNORECASE,
+)
 
 
 class SlowPattern(Exception):
@@ -33,6 +40,12 @@ class Window:
     offset: int
     start: int
     end: int
+
+    @cached_property
+    def may_hold_nan_or_inf(self) -> bool:
+        """A quick test, which spares most output the slow search."""
+        lower = self.text.lower()
+        return "nan" in lower or "∞" in lower or lower.count("inf") > lower.count("info")
 
 
 def windows(path: Path) -> Iterator[Window]:
@@ -72,11 +85,16 @@ class PatternSearch:
 
     def matches(self, window: Window) -> Iterator[regex.Match[str]]:
         start = max(window.start, self.reached - window.offset)
+        for match in self._search(window.text, start, window.end):
+            self.reached = window.offset + match.end()
+            yield match
+
+    def _search(self, text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
+        """Yield the matches that start in `text[start:end]`."""
         try:
-            for match in self.pattern.finditer(window.text, start, timeout=PATTERN_TIMEOUT):
-                if match.start() >= window.end:
+            for match in self.pattern.finditer(text, start, timeout=PATTERN_TIMEOUT):
+                if match.start() >= end:
                     return
-                self.reached = window.offset + match.end()
                 yield match
         except (TimeoutError, MemoryError):
             pattern = one_line(self.pattern.pattern, 80)
@@ -107,6 +125,7 @@ class Tally(PatternSearch):
         self.distinct: list[float] = []  # the first few different values
         self.problem: str | None = None
         self._value = Decimal(0)
+        self._like = "0"  # a number in the form that the pattern wants
         self._comma_separated = bool(regex.search(r",\(|\),", capture.pattern))
 
     @property
@@ -118,8 +137,15 @@ class Tally(PatternSearch):
         pick = self.capture.pick or "last"
         chosen = None
         latest = None  # of a great many matches, only the last is worth parsing
+        is_settled = pick == "count" or (pick == "first" and self.matched > 0)
+        start = max(window.start, self.reached - window.offset)
+        end = window.end  # between these, a further match would change the value
         for match in self.matches(window):
             self.matched += 1
+            if pick == "last":
+                start = match.start()
+            elif pick == "first" and self.matched == 1:
+                end = match.end()
             if pick == "count":
                 chosen = match
             elif pick in ("sum", "min", "max") or self.matched <= 50:
@@ -132,6 +158,35 @@ class Tally(PatternSearch):
         if chosen:
             where = chosen.start(1) if pick != "count" and chosen.start(1) >= 0 else chosen.start()
             self.line = _line_at(window.text, where)
+            self._like = "0" if pick == "count" else _first_group(chosen)
+        if not is_settled and window.may_hold_nan_or_inf:
+            self._refuse_nan_or_inf(window.text, start, end)
+
+    def _refuse_nan_or_inf(self, text: str, start: int, end: int) -> None:
+        """Note a problem if the pattern passed over a line only because its number is not finite.
+
+        That is so if it would capture something else with digits in place of each nan and inf.
+        """
+        words = [word for word in _NOT_FINITE.finditer(text, start, end) if self._matters(word)]
+        if not words:
+            return
+        captured = [match.groups() for match in self._search(text, start, end)]
+        for digits in dict.fromkeys(("0", "0.0", self._like)):
+            changed, places = _replaced(text, words, digits)
+            matches = list(self._search(changed, start, end + len(changed) - len(text)))
+            if [match.groups() for match in matches] == captured:
+                continue
+            matched = {place for match in matches for place in range(*match.span())}
+            word = next((places[place] for place in places if place in matched), words[-1])
+            self.matched += 1
+            self.problem = f"'{word[0]}' is not a finite number"
+            self.line = _line_at(text, word.start())
+            return
+
+    def _matters(self, word: re.Match[str]) -> bool:
+        """A search for the least value often starts at inf, and one for the greatest at -inf."""
+        harmless = "max" if word["minus"] else "min"
+        return not (word["infinite"] and self.capture.pick == harmless)
 
     def _take(self, match: regex.Match[str], pick: str) -> bool:
         """Count a match toward the value. True if its line is now the one to show."""
@@ -165,6 +220,27 @@ class Tally(PatternSearch):
             number_at(match.string, *span, comma_separated=self._comma_separated) for span in spans
         )
         return sum((Decimal(repr(number)) for number in numbers), Decimal(0))
+
+
+def _first_group(match: regex.Match[str]) -> str:
+    return next((group for group in match.groups() if group), "0")
+
+
+def _replaced(
+    text: str, words: list[re.Match[str]], digits: str
+) -> tuple[str, dict[int, re.Match[str]]]:
+    """Put digits in place of each word. Also give the words, by where their digits now start."""
+    pieces = []
+    places = {}
+    position = 0
+    length = 0
+    for word in words:
+        pieces += [text[position : word.start()], digits]
+        length += word.start() - position
+        places[length] = word
+        length += len(digits)
+        position = word.end()
+    return "".join([*pieces, text[position:]]), places
 
 
 class Names(PatternSearch):

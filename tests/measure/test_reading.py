@@ -114,6 +114,44 @@ def test_picks(read, capture, value):
     assert (reading.metrics["x"], reading.warnings) == (value, [])
 
 
+@pytest.mark.parametrize(
+    ("output", "capture", "value"),
+    [
+        ("x: 0.9\nx: nan\n", r"x: ([\d.]+)", None),
+        ("x: 0.9\nx: -Infinity\n", r"^x: (\d+\.\d+)$", None),
+        ("x: 0.9000\nx: +Inf\n", r"x: (\d\.\d{4})", None),
+        ("took 3ms\ntook NaNms\n", r"took (\d+)ms", None),
+        ("y 1 x 2\ny nan x 3\n", r"y \d+ x (\d+)", None),
+        ("x: nan lr 0.01\n", r"x.*?([\d.]+)", None),
+        ("x: nan\n", {"pattern": r"x: (\d+)", "default": 0}, None),
+        ("x: nan\nx: 2\n", {"pattern": r"x: (\d+)", "pick": "first"}, None),
+        ("x: 1\nx: nan\nx: 2\n", {"pattern": r"x: (\d+)", "pick": "sum"}, None),
+        ("x: inf\nx: 2\n", {"pattern": r"x: (\d+)", "pick": "max"}, None),
+        ("x: inf\nx: 2\n", {"pattern": r"x: (\d+)", "pick": "min"}, 2),
+        ("x: 2\nx: nan\n", {"pattern": r"x: (\d+)", "pick": "first"}, 2),
+        ("x: nan\nx: 2\n", r"x: (\d+)", 2),
+        ("x: 2 grad: inf\ny: nan\n", r"x: (\d+)", 2),
+        ("x: 2\nx: info\nx: nano\nx: inference\n", r"x: (\d+)", 2),
+    ],
+)
+def test_a_line_with_nan_or_inf_is_not_passed_over(read, output, capture, value):
+    reading = read(output, capture)
+    assert reading.metrics.get("x") == value
+    assert ("is not a finite number" in (reading.error or "")) == (value is None)
+
+
+@given(st.lists(st.sampled_from(["0.5", "12.25", "nan", "-inf"]), min_size=1, max_size=70))
+def test_the_last_line_decides_in_whichever_window_it_is(tmp_path_factory, values):
+    output = tmp_path_factory.getbasetemp() / "losses"
+    output.write_text("".join(f"loss: {value}\n" for value in values))
+    measure = Measure(command="tool", patterns={"loss": r"loss: (\d+\.\d+)"})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("improve.measure.patterns.CHUNK", 37)
+        patch.setattr("improve.measure.patterns.OVERLAP", 20)
+        reading = read_output(measure, output, Exit(0, 0), folder=output.parent, needed=["loss"])
+    assert reading.metrics.get("loss") == {"0.5": 0.5, "12.25": 12.25}.get(values[-1])
+
+
 def test_several_values_with_no_pick_draw_a_warning(read):
     assert "different values (1, 2)" in read("x 1\nx 2\n", r"x (\d)").warnings[0]
     assert read("x 1\nx 1\n", r"x (\d)").warnings == []
