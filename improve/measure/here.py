@@ -24,7 +24,7 @@ def site_here(
 ) -> Iterator[Site]:
     """Give a site in `folder`, with a run's environment less its redirection to a workspace."""
     env = activation.project_variables(folder, say)
-    for note in activation.not_installed(folder, env):
+    for note in activation.notes_on_packages(folder, env):
         say(note)
     env = with_package_programs(env, folder)
     with (

@@ -10,6 +10,7 @@ from improve.project.folder import ProjectFolder
 from improve.project.managers import manager_of
 from improve.workspace import environment
 from improve.workspace.find_venv import find_venv
+from improve.workspace.node import uses_plug_n_play
 
 _IN_UVS_CACHE = re.compile(r"(archive|builds)-v\d+")
 _SIGNS_OF_A_TOOL = ("uv-receipt.toml", "pipx_metadata.json")
@@ -29,8 +30,8 @@ def project_variables(folder: Path, say: Callable[[str], None]) -> dict[str, str
     return env
 
 
-def not_installed(folder: Path, env: Mapping[str, str]) -> list[str]:
-    """Say which of the project's dependencies were never installed, and how to install them."""
+def notes_on_packages(folder: Path, env: Mapping[str, str]) -> list[str]:
+    """Say which of the project's dependencies commands will not find, and what to do about it."""
     project = ProjectFolder(folder)
     notes = []
     for_python = manager_of(project, "pip")
@@ -39,8 +40,13 @@ def not_installed(folder: Path, env: Mapping[str, str]) -> list[str]:
             f"No Python environment of this project was found. Run `{for_python.install}`, "
             "or activate the one that you use."
         )
-    has_packages = any("node_modules" in place or ".pnp.cjs" in place for place in project.upward)
-    if "package.json" in project and declared(project, "npm") and not has_packages:
+    has_packages = any("node_modules" in place for place in project.upward)
+    if uses_plug_n_play(project):
+        notes.append(
+            "Under Yarn's Plug'n'Play, only commands that start with `yarn` find the project's "
+            "packages."
+        )
+    elif "package.json" in project and declared(project, "npm") and not has_packages:
         notes.append(f"There is no node_modules. Run `{manager_of(project, 'npm').install}`.")
     return notes
 

@@ -86,7 +86,7 @@ class Workspace(ABC):
                 self.submodules[path] = name
         self.env = activation.project_variables(self.repository.folder, say)
         if not self.recipe.setup:
-            for note in activation.not_installed(self.repository.folder, self.env):
+            for note in activation.notes_on_packages(self.repository.folder, self.env):
                 say(note)
         self._open(commit, say)
         if self.recipe.tools:

@@ -24,6 +24,7 @@ from improve.workspace.generated import (
     is_virtualenv,
     outermost,
 )
+from improve.workspace.node_paths import correct_copy
 
 # Bytes in one ignored file or folder. node_modules and the recipe's `copy` have no limit.
 MAX_UNASKED = 500_000_000
@@ -195,6 +196,7 @@ def _copy(source: Path, target: Path, checkout: Path, root: Path) -> None:
         elif stat.S_ISREG(mode):
             # The old mtime makes build tools redo the file from the fresh sources.
             shutil.copy2(source, target)
+            correct_copy(source, target, checkout, root)
         elif stat.S_ISDIR(mode):
             names = os.listdir(source)
             target.mkdir()

@@ -7,6 +7,11 @@ from pathlib import Path
 from improve.project.folder import ProjectFolder
 
 
+def uses_plug_n_play(project: ProjectFolder) -> bool:
+    """Whether Yarn has installed the packages without a node_modules folder."""
+    return any(".pnp.cjs" in place for place in project.upward)
+
+
 def installed_version(project: ProjectFolder, package: str) -> str | None:
     """Give the version that Node would load here, looking no further than the repository."""
     for place in project.upward:

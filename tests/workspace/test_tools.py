@@ -220,3 +220,9 @@ def test_the_version_of_a_package_that_is_not_installed_is_asked_for(project):
     project.commit({"pnpm-lock.yaml": "", "package.json": '{"devDependencies": {"vitest": "3"}}'})
     error = measure(project, "true", {"npm": "@vitest/coverage-v8@$vitest"}).json["error"]
     assert error == "vitest is not installed in the project. Run `pnpm install`."
+
+
+def test_npm_tools_are_refused_under_plug_n_play(project):
+    project.commit({"package.json": "{}", ".pnp.cjs": ""})
+    error = measure(project, "c8", {"npm": "c8", "program": "c8"}).json["error"]
+    assert "`yarn config set nodeLinker node-modules && yarn install`" in error

@@ -11,7 +11,7 @@ from improve.process import Site
 from improve.project.folder import ProjectFolder
 from improve.project.managers import install_command
 from improve.recipe.tools import NpmPackage, ToolEntry
-from improve.workspace.node import installed_version
+from improve.workspace.node import installed_version, uses_plug_n_play
 from improve.workspace.tools.supplied import (
     Installation,
     SuppliedTool,
@@ -29,6 +29,12 @@ _INSTALLERS = (
 
 def supply(tools: Sequence[ToolEntry], site: Site) -> Iterator[SuppliedTool]:
     project = ProjectFolder(site.folder)
+    if any(tool.npm for tool in tools) and uses_plug_n_play(project):
+        raise ImproveError(
+            "The recipe's npm tools need a node_modules folder, which Yarn's Plug'n'Play does not "
+            "make. Run `yarn config set nodeLinker node-modules && yarn install`, or write a "
+            "recipe without 'tools' whose commands start with `yarn`."
+        )
     for tool in tools:
         packages = [_with_version(NpmPackage.parse(text), project) for text in tool.npm]
         if not all(_is_installed(package, project) for package in packages):
