@@ -16,7 +16,7 @@ from improve.measure.reading import Reading
 from improve.process import Site
 from improve.recipe.measure import Measure
 from improve.text import count
-from improve.workspace.generated import drop_bytecode
+from improve.workspace.bytecode import drop_bytecode
 
 PLANTED = 6
 PLANTED_BEFORE_REFUSING = 16  # so that a test which notices one bug in five is rarely unlucky
@@ -42,11 +42,11 @@ class _NewTests:
         original = file.read_bytes()
         try:
             file.write_bytes(bug.source)
-            drop_bytecode(self.site.folder, [bug.path])
+            drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
             reading = take_reading(self.measure, self.site, ["fail"], self.control)
         finally:
             file.write_bytes(original)
-            drop_bytecode(self.site.folder, [bug.path])
+            drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
 
         if re.search(r"ERROR collecting|while loading conftest", reading.output):
             return None

@@ -1,6 +1,6 @@
 """Notes any module that came from the wrong copy of the project, and adds supplied libraries.
 
-Every Python that a measurement starts imports this.
+It also notes where bytecode is kept. Every Python that a measurement starts imports this.
 """
 
 import atexit
@@ -34,6 +34,21 @@ def _report(private: str, checkout: str, environments: "list[str]", packages: "l
             return
 
 
+def _note_bytecode_folder() -> None:
+    """Say where this Python keeps bytecode, if that is not beside the source."""
+    prefix = getattr(sys, "pycache_prefix", None)  # a command may start any Python
+    if not prefix:
+        return
+    line = os.fsencode(os.path.abspath(prefix)) + b"\n"
+    try:
+        with open(os.path.join(os.path.dirname(__file__), "bytecode-folders"), "ab+") as log:
+            log.seek(0)
+            if line not in log.readlines():
+                log.write(line)
+    except OSError:
+        pass  # a sandbox may forbid it
+
+
 def _run_the_shadowed_sitecustomize() -> None:
     here = os.path.dirname(__file__)
     this_module = sys.modules.pop(__name__)
@@ -60,3 +75,4 @@ if __name__ == "sitecustomize":
     for _library in filter(None, os.environ.get("IMPROVE_PYTHON_LIBRARIES", "").split(os.pathsep)):
         site.addsitedir(_library)  # last, so that it hides nothing of the project's
     _run_the_shadowed_sitecustomize()
+    _note_bytecode_folder()

@@ -92,6 +92,7 @@ class Workspace(ABC):
         if self.recipe.tools:
             self._update_git_view()
             self._supplied = supply_tools(self.recipe.tools, self.site(), say)
+        self.tree.scratch = self.scratch
         self.tree.spare_empty_folders()
 
     def close(self, best: str, refs: str) -> str | None:

@@ -1,9 +1,7 @@
 """Recognises what tools generate in a project: caches, bytecode and environments."""
 
-import contextlib
 import fnmatch
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 _CACHES = (
@@ -59,24 +57,3 @@ def outermost(root: Path, path: str) -> str:
         if is_cache(root / parent) or is_virtualenv(root / parent):
             return parent.as_posix()
     return path
-
-
-def drop_bytecode(root: Path, changed: Iterable[str]) -> None:
-    """Delete the bytecode of changed sources.
-
-    Python trusts a .pyc whose source has the same size and second, as after two quick edits.
-    """
-    stems: dict[Path, set[str]] = {}
-    for path in changed:
-        if path.endswith(".py"):
-            source = root / path
-            stems.setdefault(source.parent / "__pycache__", set()).add(_module_name(source))
-    for cache, names in stems.items():
-        with contextlib.suppress(OSError):
-            for compiled in list(cache.iterdir()):
-                if _module_name(compiled) in names:
-                    compiled.unlink()
-
-
-def _module_name(file: Path) -> str:
-    return file.name.partition(".")[0]

@@ -12,7 +12,8 @@ from improve.files import make_writable, remove, within
 from improve.git.command import Git, GitError, marking, nul_joined
 from improve.git.repository import ABSENT, SUBMODULE, Change, Repository
 from improve.text import listing
-from improve.workspace.generated import drop_bytecode, is_generated
+from improve.workspace.bytecode import drop_bytecode
+from improve.workspace.generated import is_generated
 from improve.workspace.repair import TreeContents, TreeRepairer
 from improve.workspace.scan import Scan, full_scan, quick_scan, touched_files
 
@@ -44,6 +45,7 @@ class Tree:
         self.git = Git(root, location | marking(mark))
         self.commit = ""
         self.foreign: set[str] = set()
+        self.scratch: Path | None = None  # of the commands that run here
         self._discard = discard
         self._is_checkout = root == repository.root
         container = None if self._is_checkout else index.parent
@@ -322,7 +324,7 @@ class Tree:
         inside = [
             path for path in sources if within((self.root / path).parent, self.root) is not None
         ]
-        drop_bytecode(self.root, inside)
+        drop_bytecode(self.root, inside, self.scratch)
 
 
 def _parent(path: str) -> str:
