@@ -8,6 +8,7 @@ from pathlib import Path
 
 from improve import inject, secrets
 from improve.git.command import LOCATING
+from improve.recipe.measure import REPORTS_VARIABLE
 from improve.workspace.python import Relocate
 
 LIBRARIES = "IMPROVE_PYTHON_LIBRARIES"  # folders that inject/sitecustomize.py puts last on sys.path
@@ -72,6 +73,9 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     (tools / "ruff").unlink(missing_ok=True)
     (tools / "ruff").symlink_to(our_ruff())
     env["PATH"] += os.pathsep + str(tools)
+    # For a worker that tries the measure command. A reading gets a fresh folder in its place.
+    (tools / "reports").mkdir(exist_ok=True)
+    env[REPORTS_VARIABLE] = str(tools / "reports")
 
 
 def with_recipe(

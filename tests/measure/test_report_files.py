@@ -32,6 +32,10 @@ def test_each_command_gets_an_empty_folder_outside_the_project_which_is_then_rem
     assert not any(Path(folder).exists() for folder in folders)
 
 
+def test_a_worker_can_try_a_command_that_writes_reports(project):
+    assert project.run('test -d "$IMPROVE_REPORTS" && echo 20 > score').code == 0
+
+
 @pytest.mark.parametrize("start", ["$IMPROVE_REPORTS", "${IMPROVE_REPORTS}", "out"])
 def test_all_the_files_of_a_glob_are_added_up(project, start):
     command = f"mkdir -p {start}/a/b; cp passing {start}/1.xml; cp failing {start}/a/b/2.xml"
