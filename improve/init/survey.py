@@ -9,6 +9,7 @@ from typing import Protocol
 from improve.errors import ImproveError, UsageError, command_failed, suggest
 from improve.init import detect
 from improve.init.draft import Draft
+from improve.init.offers import offered_numbers
 from improve.measure import advice
 from improve.measure.here import read_here, site_here
 from improve.measure.names import mentions, words_in
@@ -20,7 +21,6 @@ from improve.recipe.measure import Measure
 from improve.recipe.presets import bundled_recipes, preset, presets_named_in
 from improve.text import number, one_line
 
-MOST_SHOWN = 30
 _TIMEOUT = 1800
 _LIKELY_METRICS = ("coverage", "errors", "warnings", "fail", "seconds")
 
@@ -98,7 +98,7 @@ def _by_pattern(
     command: str, metric: str | None, site: Site, ended: Exit, choose: Chooser
 ) -> tuple[str, float, list[str]]:
     output = read_tail(site.stdout)
-    found = advice.candidates(output)[-MOST_SHOWN:]
+    found = offered_numbers(output)
     if not found:
         raise command_failed("The command printed no number", command, output)
     options = [f"{number(it.value):<10} {it.name:<12} {one_line(it.line, 90)}" for it in found]
