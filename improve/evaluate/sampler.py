@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+from improve.evaluate.rewritten import rewritten_source
 from improve.measure.command import take_reading
 from improve.measure.names import is_time
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
@@ -47,6 +48,10 @@ class Sampler:
         self.edited = side_effects.edited
         if side_effects.wrong_copy:
             return Reading(error=side_effects.wrong_copy, output=reading.output)
+        prefix = workspace.repository.prefix
+        rewrote = rewritten_source(workspace.recipe, prefix, self.edited, earlier is None)
+        if rewrote and not reading.error:
+            return Reading(error=rewrote, output=reading.output)
         return reading
 
     def baseline(self, workspace: Workspace, commit: str) -> Reading:
