@@ -12,6 +12,7 @@ from improve.measure.pipes import HiddenExit, first_failure, highest_codes, run_
 from improve.measure.reading import Reading
 from improve.measure.reports import old_reports_aside, with_reports_folder
 from improve.measure.second_opinion import read_with_presets
+from improve.measure.versions import too_old
 from improve.process import Site
 from improve.recipe.measure import REPORTS_VARIABLE, Measure
 
@@ -38,6 +39,8 @@ def take_reading(
             baseline_code=earlier.baseline_code if earlier else None,
         )
     reading = _held_to_usual_codes(reading, hidden, measure, earlier)
+    if reading.error and measure.oldest and earlier is None:
+        reading = replace(reading, error=too_old(measure.oldest, site) or reading.error)
     # A workspace's path will change, so the output must not name it.
     output = reading.output.replace(str(reports_folder), f"${REPORTS_VARIABLE}")
     reading = replace(reading, output=output.replace(f"{site.folder}/", ""))

@@ -116,6 +116,20 @@ class Sign(Section):
         return {"pattern": value} if isinstance(value, str) else value
 
 
+class OldestVersion(Section):
+    """The oldest version of the tool that works."""
+
+    version: str = Field(description="Numbers and dots, in quotes: `'1.20'`.")
+    command: Command = Field(description="Prints the version that is installed.")
+
+    @field_validator("version")
+    @classmethod
+    def _is_numbers(cls, version: str) -> str:
+        if not regex.fullmatch(r"[0-9]{1,9}(?:\.[0-9]{1,9})*", version):
+            raise ValueError(f"'{version}' is no version. Write numbers and dots, as in '1.20'")
+        return version
+
+
 class Measure(Section):
     """A command, and how to read metrics from what it prints or writes."""
 
@@ -165,6 +179,9 @@ class Measure(Section):
         "auto",
         description="Whether the goal's metric varies between runs. "
         "`auto` finds out at the baseline.",
+    )
+    oldest: OldestVersion | None = Field(
+        None, description="The version that the tool needs. It is checked if the baseline fails."
     )
     timeout: Duration = Field(1800, description="The time limit of one measurement.")
 

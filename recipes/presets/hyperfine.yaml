@@ -1,6 +1,9 @@
 description: hyperfine's mean time for one command. Its own command times the one in the variable BENCHMARK
 program: hyperfine
-command: hyperfine --warmup 1 --style basic --time-unit microsecond -- "${BENCHMARK:?is not set}"
+# The export has every digit of the time. Before 1.18, the printed time has only tenths of a millisecond.
+command: hyperfine --warmup 1 --style basic ${IMPROVE_REPORTS:+--export-json="$IMPROVE_REPORTS/hyperfine.json"} -- "${BENCHMARK:?is not set}"
+report: {format: hyperfine, path: $IMPROVE_REPORTS/hyperfine.json, optional: true}
+oldest: {version: '1.14', command: hyperfine --version}
 patterns:
   # The unit changes with the time: 950 ms is faster than 1.05 s.
   seconds:
@@ -16,6 +19,8 @@ require:
 reject:
   - pattern: '\bBENCHMARK: is not set$'
     means: there is no command to time. Put it in BENCHMARK, as in `BENCHMARK='python3 bench.py' improve run benchmark`
+  - pattern: '^error: .*\bmicrosecond\b.*--time-unit'
+    means: '`--time-unit microsecond` needs hyperfine 1.18 or later. Upgrade it, or take that option off the command'
   - pattern: '^Error: (?:Command terminated|Failed to run command)'
     means: the timed command failed. Run it by itself to see why
   - pattern: '^ *Warning: Ignoring non-zero exit code'
