@@ -11,6 +11,7 @@ def install(folder: Path) -> None:
     """Copies `sitecustomize` and the coverage plugins to a folder on the project's PYTHONPATH."""
     here = Path(__file__).parent
     shutil.copy(here / "sitecustomize.py", folder)
+    shutil.copy(here / "improve_third_party.py", folder)
     shutil.copy(here / "vitest_provider.mjs", folder)
     # As a package, the plugin can import its helper without taking another top-level name.
     plugin = folder / "improve_coverage"

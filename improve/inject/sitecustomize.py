@@ -72,6 +72,7 @@ if __name__ == "sitecustomize":
             [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_WRONG_COPY_EXEMPT"].splitlines()],
             os.environ["IMPROVE_WRONG_COPY_PACKAGES"].split(),
         )
+    __import__("improve_third_party")
     for _library in filter(None, os.environ.get("IMPROVE_PYTHON_LIBRARIES", "").split(os.pathsep)):
         site.addsitedir(_library)  # last, so that it hides nothing of the project's
     _run_the_shadowed_sitecustomize()

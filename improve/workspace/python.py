@@ -17,7 +17,7 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.files import remove
-from improve.inject import probe
+from improve.inject import improve_third_party, probe
 from improve.process import Site, read_tail
 from improve.text import indented_tail
 
@@ -107,7 +107,13 @@ def overlay(python: PythonEnvironment, target: Path, relocate: Relocate, site: S
             "Install Python's venv module, or use --in-place."
         )
     redirected, _ = redirects(python, relocate)
-    files = {"00-improve.pth": "".join(f"{path}\n" for path in python.sites), **redirected}
+    # Imported here too, since a .pth file may start coverage.py before any sitecustomize runs.
+    first_lines = [*python.sites, "import improve_third_party"]
+    files = {
+        "00-improve.pth": "".join(f"{line}\n" for line in first_lines),
+        "improve_third_party.py": Path(improve_third_party.__file__).read_text(encoding="utf-8"),
+        **redirected,
+    }
     for name, text in files.items():
         (packages / name).write_bytes(os.fsencode(text))
     for folder in python.scripts:

@@ -99,6 +99,14 @@ def test_uv_supplies_a_library_to_an_environment_without_pip(shop):
     assert (done.json["metrics"], SUPPLIED in done.stderr) == ({"score": 100}, True)
 
 
+def test_an_older_coverage_counts_neither_dependencies_nor_supplied_packages(shop):
+    sh("uv add --dev pytest coverage==7.4.4")
+    shop.commit({"test_shop.py": "def test_shop():\n    import shop\n"})
+    command = "python3 -m pytest --cov | awk '/^TOTAL/ { print $2 }'"
+    run = shop.run("true", tools=[{"pip": "pytest-cov"}], max_iterations=0, **reads(command))
+    assert scores_of(run) == [3]
+
+
 @pytest.mark.parametrize(
     ("manager", "linker"),
     [
