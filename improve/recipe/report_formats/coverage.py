@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from improve.recipe.report_formats.base import BadReport, Parsed
 
@@ -17,9 +18,10 @@ class Covered:
         if not 0 <= self.covered <= self.total:
             raise BadReport("holds a value that cannot be right")
 
-    @classmethod
-    def of_one(cls, has_run: bool) -> "Covered":
-        return cls(int(has_run), 1)
+    @staticmethod
+    @cache  # a report may have millions of lines
+    def of_one(has_run: bool) -> "Covered":
+        return Covered(int(has_run), 1)
 
     @classmethod
     def sum(cls, shares: Iterable["Covered"]) -> "Covered":
@@ -41,7 +43,8 @@ class Counted:
 
     def add(self, place: Hashable, share: Covered) -> None:
         """Note an item. Of several counts for one place, the highest stands."""
-        self.items[place] = max(share, self.items.get(place, share))
+        if place not in self.items or share > self.items[place]:
+            self.items[place] = share
 
     @property
     def share(self) -> Covered:

@@ -7,6 +7,7 @@ from improve.recipe.report_formats.base import BadReport, read_lines
 from improve.recipe.report_formats.coverage import CodeBlock, CoverageReport, Covered, FileCoverage
 from improve.recipe.report_formats.sources import SourceFinder
 
+_ABOVE_ZERO = re.compile(r"0*[1-9]")  # a branch that was never reached has "-"
 _GO_BLOCK = re.compile(r"(.+):(\d{1,7})\.(\d+),(\d{1,7})\.(\d+) (\d+) (\d+)")
 
 
@@ -26,7 +27,7 @@ def lcov(path: Path, sources: SourceFinder) -> CoverageReport:
             file.statements.add(int(number), Covered.of_one(float(hits) > 0))
         elif key == "BRDA":
             place, _, hits = value.rpartition(",")
-            file.branches.add(place, Covered.of_one(hits != "-" and float(hits) > 0))
+            file.branches.add(place, Covered.of_one(_ABOVE_ZERO.match(hits) is not None))
         elif key in ("LH", "LF", "BRH", "BRF"):
             stated[key] = int(value)
         elif key == "end_of_record":
@@ -40,7 +41,8 @@ def lcov(path: Path, sources: SourceFinder) -> CoverageReport:
 
 
 def _stated(stated: dict[str, int], hit: str, found: str) -> Covered | None:
-    if hit in stated and found in stated:
+    """Where the sums are missing or impossible, the record's lines are counted instead."""
+    if hit in stated and found in stated and 0 <= stated[hit] <= stated[found]:
         return Covered(stated[hit], stated[found])
     return None
 

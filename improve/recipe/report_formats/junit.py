@@ -9,6 +9,12 @@ from improve.recipe.report_formats.base import BadReport, Parsed, XmlElement, re
 # GoogleTest and CTest give these in an attribute, where others use a child element.
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed", "ignored", "pending"}
 _FAILED = {"fail", "failed", "failure", "error"}
+# CTest fails a test that it cannot start, yet writes it as skipped.
+_COULD_NOT_START = (
+    "Unable to find executable",
+    "Required Files Missing",
+    "Fixture dependency failed",
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,8 @@ def junit(path: Path) -> Parsed:
         elif around := element.inside("testcase"):
             if element.tag == "error" and attributes.get("message") == "collection failure":
                 raise BadReport(f"shows a test file that could not be loaded ({_name(around)})")
-            children.add(element.tag)
+            could_not_start = attributes.get("message") in _COULD_NOT_START
+            children.add("error" if element.tag == "skipped" and could_not_start else element.tag)
         elif element.tag in ("failure", "error"):
             declares_failures = True
         elif element.parent is None and element.tag != "testsuites" and not (cases or by_suite):
