@@ -52,7 +52,7 @@ def init(
     number: int | None,
     force: bool,
 ) -> None:
-    """Look at the project, measure it once, and write recipes/NAME.yaml.
+    """Try each metric on the project, offer those that work, and write recipes/NAME.yaml.
 
     RECIPE is a bundled recipe to start from, or a name for the new one. On a terminal, init asks
     for what the flags leave open; elsewhere it takes the defaults.
@@ -64,6 +64,7 @@ def init(
       improve init speed --command './bench.sh' --target minimize
     """
     from improve.files import write_whole
+    from improve.project.facts import Project
     from improve.recipe.document import parse_document
     from improve.recipe.load import from_document
     from improve.text import quantity
@@ -79,10 +80,14 @@ def init(
         question = "At most how many attempts? (0: the default)"
         iterations = click.prompt(question, 0, type=click.IntRange(0), err=True)
     text = draft.text(goal, globs, iterations or None)
-    from_document(parse_document(text, path))  # nothing is written that would not load
+    # Nothing is written that would not load.
+    from_document(parse_document(text, path), Project(Path.cwd()))
     write_whole(path, text)
-    held = " Its goal holds already, so a run has nothing to do." if goal.met(draft.value) else ""
-    click.echo(f"Wrote {path}.{held}\n\n{text}\nNext: improve run {path}")
+    if goal.met(draft.value):
+        ending = "Its goal holds already, so a run has nothing to do."
+    else:
+        ending = f"Next: improve run {path}"
+    click.echo(f"Wrote {path}.\n\n{text}\n{ending}")
 
 
 def _ask_scope(draft: "Draft") -> list[str]:
@@ -99,29 +104,32 @@ def _survey(
     recipe: str | None, metric: str | None, command: str | None, number: int | None, force: bool
 ) -> "Draft":
     """Choose what to measure, and measure it once."""
-    from improve.init import survey
+    from improve.init import bundled, survey
+    from improve.project.facts import Project
     from improve.recipe.presets import bundled_recipes
     from improve.report.terminal import Terminal
 
     name = Path(recipe).stem if recipe else None
     if number is not None and command is None:
         raise UsageError("--number goes with --command.")
+    asked = None
     if command is None:
-        if name in bundled_recipes():
-            bundled = name
-        else:
-            what, bundled = survey.choose_bundled(Path.cwd(), metric, partial(_choose, None))
-            name = name or what
-    if name:
-        _free_path(name, force)  # refused now, since measuring may take long
+        asked = name if name in bundled_recipes() else metric and bundled.recipe_for(metric)
+    if known := name or asked:
+        _free_path(known, force)  # refused now, since measuring may take long
     with Terminal() as terminal:
-        terminal.step("Measuring")
         if command is not None:
+            terminal.step("Measuring")
             return survey.from_command(
                 command, name, metric, Path.cwd(), partial(_choose, number), terminal.pause
             )
-        assert name and bundled
-        return survey.from_bundled(bundled, name, Path.cwd(), terminal.note)
+        project = Project(Path.cwd())
+        if asked:
+            draft = bundled.try_one(asked, project, terminal)
+        else:
+            draft = bundled.try_each(project, terminal, partial(_choose, None))
+    draft.name = name or draft.name
+    return draft
 
 
 def _free_path(name: str, force: bool) -> Path:

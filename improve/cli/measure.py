@@ -30,8 +30,8 @@ def measure(recipe: str, as_json: bool) -> None:
 
     loaded = load(recipe, Path.cwd())
     with Terminal() as terminal:
-        if loaded.note:
-            terminal.note(loaded.note)
+        for note in loaded.notes:
+            terminal.note(note)
         terminal.step("Measuring")
         reading = read_here(loaded.recipe, Path.cwd(), terminal.note)
         for warning in advice.at_the_baseline(loaded.recipe, reading):

@@ -15,10 +15,10 @@ def recipes() -> None:
     """
     from tabulate import tabulate
 
-    from improve.recipe.load import load
+    from improve.recipe.load import load_bundled
     from improve.recipe.presets import BUNDLED, bundled_recipes, preset_names
 
-    found = {name: load(path, BUNDLED).recipe for name, path in bundled_recipes().items()}
+    found = {name: load_bundled(name).recipe for name in bundled_recipes()}
     rows = [(name, recipe.goal, recipe.description) for name, recipe in found.items()]
     click.echo(tabulate(rows, ["recipe", "goal", "what it does"]))
     click.echo(

@@ -9,15 +9,12 @@ from improve.evaluate import guards
 from improve.evaluate.evidence import Evidence
 from improve.evaluate.sampler import Samplers
 from improve.measure import advice
+from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
+from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe
 from improve.text import number, quantity
 from improve.workspace.base import Workspace
-
-_NOTHING_LOADS = (
-    "At the baseline no test file can be imported, so the tests would show nothing. "
-    "Activate the project's environment, and install the project with `pip install -e .`"
-)
 
 
 def take_baseline(
@@ -46,9 +43,9 @@ def take_baseline(
             raise _refusal(why, samplers.holdout.measure.command, holdout, workspace)
         evidence = replace(evidence, holdout=holdout)
 
-    for command, tests in evidence.tests.items():
-        if _nothing_loads(tests):
-            raise _refusal(_NOTHING_LOADS, command, tests, workspace)
+    for guard in recipe.guards:
+        if guard.tests:
+            _vet_tests(recipe, workspace, guard.tests, evidence.tests[guard.tests.command])
     return replace(evidence, notes=_notes(recipe, evidence))
 
 
@@ -60,8 +57,12 @@ def _vet_reading(recipe: Recipe, workspace: Workspace, reading: Reading) -> None
     if failed := failed_metric_guard(recipe, reading, reading, again=True):
         remedy = "Mend that first, or compare with the best reading, as in 'fail <= best'"
         raise _refusal(f"At the baseline {failed.reason}. {remedy}", command, reading, workspace)
-    if recipe.goal.metric not in ("pass", "fail") and _nothing_loads(reading):
-        raise _refusal(_NOTHING_LOADS, command, reading, workspace)
+    _vet_tests(recipe, workspace, recipe.measure, reading)
+
+
+def _vet_tests(recipe: Recipe, workspace: Workspace, measure: Measure, reading: Reading) -> None:
+    if why := implausible(recipe, measure, reading, workspace.folder):
+        raise _refusal(f"At the baseline {why}", measure.command, reading, workspace)
 
 
 def _refusal(
@@ -69,12 +70,6 @@ def _refusal(
 ) -> ImproveError:
     missing_file = workspace.left_out(f"{command}\n{reading.output[-4000:]}")
     return command_failed(why, command, reading.output, missing_file, hint)
-
-
-def _nothing_loads(reading: Reading) -> bool:
-    """Whether no test passes, and all that fails is whole files."""
-    only_files_fail = all(name.endswith(".py") for name in reading.failed)
-    return reading.metrics.get("pass") == 0 and bool(reading.failed) and only_files_fail
 
 
 def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:

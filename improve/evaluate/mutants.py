@@ -160,8 +160,9 @@ def _run_new_tests(trial: Trial, site: Site, whole: Reading) -> _NewTests:
     """Run the new tests alone or, if they pass only in the company of the others, with those."""
     measure = trial.recipe.measure.model_copy(update={"report": []})
     chosen = site.scratch / "tests.json"
-    options = f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"
-    site = site.adding({"IMPROVE_ONLY_TESTS": str(chosen), "PYTEST_ADDOPTS": options})
+    site = site.adding({"IMPROVE_ONLY_TESTS": str(chosen)})
+    if "--cov" in measure.command:
+        site = site.adding({"PYTEST_ADDOPTS": f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"})
 
     everything = list(whole.passed)
     new = _names_of_new_tests(trial.diff, trial.best.reading, whole)

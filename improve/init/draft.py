@@ -32,6 +32,12 @@ class Draft:
     bundled_goal: Goal | None = None
     usual_scope: list[str] = field(default_factory=list)
 
+    @property
+    def has_room(self) -> bool:
+        """Whether the usual goal is still to be reached."""
+        target = self.usual_target()
+        return target is None or not self.goal(target).met(self.value)
+
     def usual_target(self) -> str | None:
         if self.metric == "coverage":
             return number(min(100, max(80, 5 * math.floor(self.value / 5) + 5)))

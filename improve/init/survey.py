@@ -1,4 +1,4 @@
-"""Measures the project once, and turns what comes out into a draft."""
+"""Runs a command once, and turns what it prints into a draft."""
 
 import json
 import re
@@ -6,19 +6,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from improve.errors import ImproveError, UsageError, command_failed, suggest
-from improve.init import detect
+from improve.errors import ImproveError, UsageError, command_failed
 from improve.init.draft import Draft
 from improve.init.offers import offered_numbers
 from improve.measure import advice
-from improve.measure.here import read_here, site_here
+from improve.measure.here import site_here
 from improve.measure.names import mentions, words_in
 from improve.measure.output import read_output
 from improve.process import Exit, Site, read_tail
 from improve.recipe.goal import METRIC_NAME
-from improve.recipe.load import load
 from improve.recipe.measure import Measure
-from improve.recipe.presets import bundled_recipes, preset, presets_named_in
+from improve.recipe.presets import preset, presets_named_in
 from improve.text import number, one_line
 
 _TIMEOUT = 1800
@@ -30,32 +28,6 @@ class Chooser(Protocol):
 
     def __call__(self, question: str, options: Sequence[str], default: int | None) -> int:
         """Give the index of the chosen option."""
-
-
-def choose_bundled(folder: Path, metric: str | None, choose: Chooser) -> tuple[str, str]:
-    """Settle what to improve, and the bundled recipe for it."""
-    options = detect.suitable(folder)
-    if not options:
-        raise ImproveError(
-            "No bundled recipe fits this project. Name the command that measures it: --command CMD"
-        )
-    if metric is None:
-        labels = [f"{what} ({recipe})" for what, recipe in options.items()]
-        chosen = choose("What should improve?", labels, 0)
-        metric = list(options)[chosen]
-    metric = detect.SYNONYMS.get(metric, metric)
-    if metric not in options:
-        raise UsageError(
-            f"No bundled recipe gives '{metric}' here. {suggest(metric, options)} Or use --command."
-        )
-    return metric, options[metric]
-
-
-def from_bundled(bundled: str, name: str, folder: Path, say: Callable[[str], None]) -> Draft:
-    recipe = load(bundled_recipes()[bundled], folder).recipe
-    value = read_here(recipe, folder, say).metrics[recipe.goal.metric]
-    source = [f"extends: {bundled}  # {recipe.description}"]
-    return Draft(name, recipe.goal.metric, value, source, recipe.goal, recipe.scope)
 
 
 def from_command(

@@ -13,8 +13,7 @@ def install(folder: Path) -> None:
     shutil.copy(here / "sitecustomize.py", folder)
     shutil.copy(here / "improve_third_party.py", folder)
     shutil.copy(here / "vitest_provider.mjs", folder)
-    # As a package, the plugin can import its helper without taking another top-level name.
-    plugin = folder / "improve_coverage"
-    plugin.mkdir(exist_ok=True)
-    shutil.copy(here / "improve_coverage.py", plugin / "__init__.py")
-    shutil.copy(here / "python_tests.py", plugin)
+    package = folder / "improve_coverage"
+    package.mkdir(exist_ok=True)
+    for module in (here / package.name).glob("*.py"):
+        shutil.copy(module, package)

@@ -14,6 +14,7 @@ from pydantic import Field
 from improve.errors import ImproveError, describe
 from improve.init import detect
 from improve.mcp.calls import ChildProcess, call
+from improve.project.facts import Project
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.record import tsv
@@ -92,7 +93,7 @@ async def recipes(folder: Folder = ".") -> Answer:
     """List the project's own recipes and the bundled ones that suit it, each with its metric, goal
     and scope."""
     place = _folder(folder)
-    bundled = detect.suitable(place).values() or bundled_recipes()
+    bundled = detect.suitable(Project(place)) or bundled_recipes()
     found: Answer = {}
     for name in [*own_recipes(place), *bundled]:
         try:

@@ -158,6 +158,12 @@ def _advice_for(metric: str, likely: list[PrintedNumber]) -> list[str]:
 def at_the_baseline(recipe: Recipe, reading: Reading) -> list[str]:
     """List the warnings about a reading that worked this time."""
     goal = recipe.goal
+    if reading.metrics.get("pass") and reading.metrics.get("coverage") == 0:
+        return [
+            *reading.warnings,
+            "Tests pass, yet they cover no line. They may run a built or installed copy of the "
+            "code, or in a process that the coverage tool does not see.",
+        ]
     needs_zero = goal.met(0) and not goal.met(1) and reading.metrics[goal.metric] > 0
     if not needs_zero or _can_read_zero(recipe.measure, goal.metric):
         return reading.warnings

@@ -9,6 +9,7 @@ from pathlib import Path
 from improve.errors import command_failed
 from improve.measure import advice
 from improve.measure.command import take_reading
+from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
@@ -52,4 +53,6 @@ def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Readin
         raise command_failed(
             f"There is no reading: {reading.error}", recipe.measure.command, reading.output, hint
         )
+    if why := implausible(recipe, recipe.measure, reading, folder):
+        raise command_failed(f"There is no reading: {why}", recipe.measure.command, reading.output)
     return reading

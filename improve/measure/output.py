@@ -17,6 +17,8 @@ from improve.measure.patterns import (
 from improve.measure.reading import Reading
 from improve.measure.reports import MissingReport, ReportFolders, UnusableReport, with_reports
 from improve.process import Exit, read_tail
+from improve.project.folder import ProjectFolder
+from improve.project.managers import install_command
 from improve.recipe.measure import Measure
 from improve.text import count, last_line, metrics_line, number, one_line
 
@@ -49,7 +51,7 @@ def read_output(
     text = matches.excerpt.text
     first_code = ended.code if baseline_code is None else baseline_code
     blank = Reading(exit_code=ended.code, baseline_code=first_code, output=text)
-    problem = matches.sign_of_failure(ended.code, text)
+    problem = matches.missing_package(folder) or matches.sign_of_failure(ended.code, text)
     problem = problem or _bad_exit(measure, ended.code, baseline_code, text)
     problem = problem or matches.bad_value(needed)
     if problem:
@@ -85,6 +87,16 @@ class _Matches:
                 search.feed(window)
             self.excerpt.feed(window)
             self.failed.feed(window)
+
+    def missing_package(self, folder: Path) -> str | None:
+        """Say how to install the package that a `reject` sign shows to be missing."""
+        for sign, search in self.rejected:
+            if sign.missing and search.line is not None:
+                registry, package = next(iter(sign.missing.items()))
+                install = install_command(ProjectFolder(folder), registry, package)
+                problem = sign.means or f"{package} is not installed"
+                return f"{problem}. Run `{install}`"
+        return None
 
     def sign_of_failure(self, code: int, text: str) -> str | None:
         """Say why the tool did not really run, going by `reject` and `require`."""

@@ -80,7 +80,10 @@ def with_reports(reading: Reading, reports: Sequence[Report], folders: ReportFol
     """Add the reports' metrics. They are more exact than printed text, so they win over that."""
     written = []
     for report in reports:
-        if folders.files(report):
+        files = folders.files(report)
+        if report.optional:
+            files = [file for file in files if file.stat().st_size]
+        if files:
             written.append(report)
         elif not report.optional:
             raise MissingReport(report.path)

@@ -1,20 +1,104 @@
-"""The record of a project, which is read once for each run."""
+"""The record of a project: what it is written in, and which tools it uses."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
-from improve.project.instructions import project_instructions
-from improve.project.runtimes import oldest_runtimes
+from improve.project.calls import Call, calls_in, script_steps
+from improve.project.dependencies import Dependency, declared, locked
+from improve.project.folder import ProjectFolder
+from improve.project.generated import generated_paths
+from improve.project.languages import ProjectLanguage, languages_of, workspace_packages
+from improve.project.managers import Manager, manager_of
+from improve.project.pre_commit import FILE, PreCommitHook, hooks_of
+from improve.project.tasks import declared_tasks, package_scripts
+from improve.project.tools import Declarations, Detection, FoundTool, Strength
+
+_TEST_SCRIPTS = ("test", "test:unit", "unit", "tests")
+_PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 
-@dataclass(frozen=True)
 class Project:
-    """What a worker should know of the project that it works on."""
+    """What a folder declares. Each part is read when it is first asked for, and nothing is run."""
 
-    runtimes: list[str]  # the oldest that it supports, such as "Python 3.9"
-    instructions: list[str]  # the texts of CLAUDE.md and AGENTS.md
+    def __init__(self, path: Path) -> None:
+        self.folder = ProjectFolder(path)
+        self._declarations: dict[ProjectLanguage, Declarations] = {}
 
+    @classmethod
+    def empty(cls) -> "Project":
+        """A project that declares nothing."""
+        return cls(Path(os.devnull))
 
-def read_project(root: Path, prefix: str) -> Project:
-    """Read the project in the folder `prefix` of the repository at `root`."""
-    return Project(oldest_runtimes(root / prefix, root), project_instructions(root, prefix))
+    @cached_property
+    def languages(self) -> list[ProjectLanguage]:
+        return languages_of(self.folder)
+
+    @cached_property
+    def packages(self) -> list[str]:
+        """The folders of a workspace's packages, if this is its root."""
+        return workspace_packages(self.folder)
+
+    @cached_property
+    def generated(self) -> list[str]:
+        return generated_paths(self.folder)
+
+    @cached_property
+    def test_script_name(self) -> str | None:
+        scripts = package_scripts(self.folder)
+        written = [
+            name for name in _TEST_SCRIPTS if _PLACEHOLDER not in scripts.get(name, _PLACEHOLDER)
+        ]
+        return written[0] if written else None
+
+    @cached_property
+    def test_script(self) -> list[Call]:
+        """What the package's test script calls, in order."""
+        name = self.test_script_name
+        return script_steps(name, package_scripts(self.folder)) if name else []
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        scripts = package_scripts(self.folder)
+        return [call for task in declared_tasks(self.folder) for call in calls_in(task, scripts)]
+
+    @cached_property
+    def hooks(self) -> list[PreCommitHook]:
+        return list(hooks_of(self.folder))
+
+    def manager(self, language: ProjectLanguage) -> Manager | None:
+        return manager_of(self.folder, language.registry) if language.registry else None
+
+    def declarations(self, language: ProjectLanguage) -> Declarations:
+        if language not in self._declarations:
+            dependencies = declared(self.folder, language.registry) if language.registry else {}
+            self._declarations[language] = Declarations(
+                self.folder, self.calls, self.hooks, dependencies, language.tests_in(self.folder)
+            )
+        return self._declarations[language]
+
+    def tools(
+        self, language: ProjectLanguage, detections: Mapping[str, Detection]
+    ) -> list[FoundTool]:
+        """List those of these presets that the project uses, the surest first.
+
+        The language's default is among them even if nothing shows it.
+        """
+        found = [
+            self.declarations(language).find(preset, detection)
+            for preset, detection in detections.items()
+            if detection.language == language.name
+        ]
+        used = [it for it in found if it.strength < Strength.ASSUMED or it.detection.default]
+        return sorted(used, key=lambda tool: (tool.strength, tool.detection.order))
+
+    def requirement(self, language: ProjectLanguage, tool: FoundTool) -> Dependency | None:
+        """Give the versions of a tool that the project accepts, from the most exact source."""
+        package = tool.detection.package
+        if package is None:
+            return None
+        if tool.hook and tool.hook.version:
+            return Dependency(package, f"=={tool.hook.version}", FILE)
+        in_lock = locked(self.folder, package) if language.registry == "pip" else None
+        return in_lock or self.declarations(language).dependencies.get(package)

@@ -40,6 +40,8 @@ class ProjectFolder:
     @cached_property
     def paths(self) -> list[str]:
         """The files that git tracks here or, if there are none, those that are not hidden."""
+        if not self.path.is_dir():
+            return []
         try:
             tracked = Git(self.path).fields("ls-files", "-z")
         except ImproveError:

@@ -20,6 +20,11 @@ _UV_OPTIONS = (
 )
 _NPX_OPTIONS = "-p --package -w --workspace"
 _CONDA_OPTIONS = "-n --name -p --prefix -e"
+ISTANBUL_OPTIONS = (  # of c8 and nyc
+    "-r --reporter -x --exclude -n --include -c --config --nycrc-path -o --report-dir "
+    "--reports-dir -t --temp-dir --temp-directory -e --extension -i --require --src --lines "
+    "--branches --functions --statements"
+)
 # Each runs the rest of its line. Beside it are its options that take a value.
 _WRAPPERS = {
     **dict.fromkeys(("!", "{", "exec", "command", "nohup", "setsid"), ""),
@@ -29,9 +34,7 @@ _WRAPPERS = {
     **dict.fromkeys(("npx", "bunx", "bun x", "npm exec"), _NPX_OPTIONS),
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX_OPTIONS),
     **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), _CONDA_OPTIONS),
-    **dict.fromkeys(
-        ("c8", "nyc"), "-r --reporter -x --exclude -n --include -c --config -o --lines"
-    ),
+    **dict.fromkeys(("c8", "nyc"), ISTANBUL_OPTIONS),
     "pipx run": "--spec --python",
     "env": "-u --unset -C --chdir",
     "timeout": "-s --signal -k --kill-after",

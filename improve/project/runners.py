@@ -14,13 +14,11 @@ from improve.project.programs import (
 )
 from improve.project.scripts import ScriptCall, script_calls, scripts_in, with_hooks
 from improve.project.shell_state import MAX_DEPTH, ROOT, ShellState
-from improve.project.task_files import TaskFile
+from improve.project.task_files import JUSTFILES, MAKEFILES, TaskFile
 
 if TYPE_CHECKING:
     from improve.project.trace import Trace
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_JUSTFILES = ("justfile", "Justfile", ".justfile")
 _TASK_FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile")
 _PYTHON_ENDINGS = ("", "/__main__.py")
 _NODE_ENDINGS = ("", ".js", ".ts", "/index.js")  # `node bench` tries these
@@ -100,7 +98,7 @@ def _task_runner(trace: "Trace", arguments: list[str], state: ShellState, just: 
     state = state.child([".", *values(arguments, FOLDER_OPTIONS)][-1])
     words = positional(arguments, (*_TASK_FILE_OPTIONS, *FOLDER_OPTIONS))
     goals = [word for word in words if "=" not in word and not word.isdigit()]
-    names = values(arguments, _TASK_FILE_OPTIONS) or (_JUSTFILES if just else _MAKEFILES)
+    names = values(arguments, _TASK_FILE_OPTIONS) or (JUSTFILES if just else MAKEFILES)
     if just:
         state = _nearest(trace, names, state)
     for name in names:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+JUSTFILES = ("justfile", "Justfile", ".justfile")
+
 _ASSIGNMENT = re.compile(r"(?:(?:export|override) +)?([\w.-]+) *(?:::?|[?+!])?= *(.*)")
 _RULE = re.compile(r"(?!(?:alias|set|define|if\w*) )([^\s:#][^:#]*)::?(?![:=])([^;]*);?(.*)")
 _INCLUDE = re.compile(r"(?:-?include|import\??) +(.*)")

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from improve.inject import python_tests
+from improve.inject.improve_coverage import python_tests
 
 PYTEST_FILES = python_tests.PYTEST_FILES
 UNITTEST_FILES = ("tests.py", "test.py")
 
 _PYTHON_SUFFIXES = (".py", ".pyi")
-_SCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+SCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _TEST_FOLDERS = python_tests.TEST_FOLDERS | {"testing"}
 
 _SCRIPT_TEST = re.compile(
@@ -35,7 +35,7 @@ def is_test_file(path: str, python_files: Sequence[str] = ()) -> bool:
     """Whether the file holds tests. `python_files` is pytest's setting, where it is known."""
     if path.endswith(_PYTHON_SUFFIXES):
         return python_tests.is_test_file(path, python_files)
-    if path.endswith(_SCRIPT_SUFFIXES):
+    if path.endswith(SCRIPT_SUFFIXES):
         return bool(_SCRIPT_TEST.search(path))
     if path.endswith(".rs"):
         return bool(_RUST_TEST.search(path))
@@ -55,7 +55,7 @@ def is_test_code(path: str) -> bool:
     if path.endswith(_PYTHON_SUFFIXES):
         is_for_unittest = PurePosixPath(path).name in UNITTEST_FILES
         return python_tests.is_test_code(path) or in_test_folder(path) or is_for_unittest
-    if path.endswith(_SCRIPT_SUFFIXES):
+    if path.endswith(SCRIPT_SUFFIXES):
         return is_test_file(path) or _supports_script_tests(path)
     if path.endswith(".rs"):
         return is_test_file(path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from improve.checks.scope import Scope
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
-from improve.project.facts import Project
+from improve.project.guidance import Guidance
 from improve.recipe.worker import WorkerSpec
 from improve.record.journal import Journal
 
@@ -31,7 +31,7 @@ class PromptWriter(ABC):
     journal: Journal
     repository: Repository
     scope: Scope
-    project: Project
+    project: Guidance
     closing: str = CLOSING  # what the worker is to do when it is done
 
     def write(self, worker_index: int, best: Reading, slot: int = 0, width: int = 1) -> Prompt:

@@ -1,21 +1,26 @@
 """Loads and validates a recipe, from a file or a bundled name."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from improve.errors import UsageError, suggest
+from improve.project.facts import Project
+from improve.project.settings import table_in, texts_in
+from improve.project.tools import Detection
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
-from improve.recipe.presets import bundled_recipes, own_recipes
+from improve.recipe.follow import JOBS, follow
+from improve.recipe.merge import ACCUMULATING, merge
+from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
+from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, preset_names
 from improve.recipe.schema import Recipe
 
-_ACCUMULATING = ("guards", "protect")
 _PLAIN_WORDS = {
     "missing": "this key is required",
     "string_type": "expected text here. Quote a value that starts with [ or { or contains ': '",
@@ -32,8 +37,14 @@ class Loaded:
     """A recipe, and the files that it came from."""
 
     recipe: Recipe
-    files: list[Path]  # the recipe's own file, then those that it extends
-    note: str | None = None
+    files: list[Path]  # the recipe's own file, then those that it extends and its own presets
+    notes: Sequence[str] = ()  # for the user
+
+
+class _FollowedPreset(BaseModel):
+    command: str
+    detect: Detection
+    recipes: dict[str, dict[str, Any] | None]
 
 
 def load(
@@ -41,18 +52,28 @@ def load(
 ) -> Loaded:
     """Loads a recipe. `overrides` replace its keys, and their mistakes are reported as flags."""
     path, note = _find(os.fspath(reference), cwd)
-    return replace(from_document(read_document(path), overrides), note=note)
+    loaded = from_document(read_document(path), Project(cwd), overrides)
+    return replace(loaded, notes=[note, *loaded.notes]) if note else loaded
 
 
-def from_document(first: Document, overrides: Mapping[str, Any] | None = None) -> Loaded:
-    documents = _chain(first)
-    data: dict[str, Any] = {}
-    for document in reversed(documents):
-        data = _merge(data, document.data)
-    data.pop("extends", None)
-    data["name"] = documents[0].data.get("name") or first.path.stem
+def load_bundled(name: str, project: Project | None = None) -> Loaded:
+    """Loads a bundled recipe for a project. Without one, as it is for an empty folder."""
+    return from_document(read_document(bundled_recipes()[name]), project or Project.empty())
+
+
+def from_document(
+    first: Document, project: Project, overrides: Mapping[str, Any] | None = None
+) -> Loaded:
+    written = _chain(first)
+    own = {name: it for document in written for name, it in read_own_presets(document).items()}
+    documents, notes = _followed(written, project, own)
+    data = with_own_presets(_merged(documents), own)
+    for key in ("extends", "follows"):
+        data.pop(key, None)
+    data["name"] = first.data.get("name") or first.path.stem
     recipe = validate(data, documents, overrides or {})
-    return Loaded(recipe, [document.path.resolve() for document in documents])
+    files = [*written, *(preset.document for preset in own.values())]
+    return Loaded(recipe, [document.path.resolve() for document in files], notes)
 
 
 def validate(
@@ -116,29 +137,50 @@ def _chain(document: Document) -> list[Document]:
     return chain
 
 
-def _merge(parent: dict[str, Any], child: dict[str, Any], top: bool = True) -> dict[str, Any]:
-    merged = dict(parent)
-    for key, value in child.items():
-        inherited = parent.get(key)
-        if top and key == "measure" and isinstance(inherited, str):
-            inherited = {"preset": inherited}
-        if top and key in _ACCUMULATING:
-            merged[key] = [*as_list(inherited or []), *as_list(value or [])]
-        elif (
-            isinstance(value, dict)
-            and isinstance(inherited, dict)
-            and not _other_worker(inherited, value)
-        ):
-            merged[key] = _merge(inherited, value, top=False)
-        else:
-            merged[key] = value
-    return merged
+def _followed(
+    documents: list[Document], project: Project, own: dict[str, OwnPreset]
+) -> tuple[list[Document], list[str]]:
+    """Add the keys that `follows` stands for, as if the last document extended them."""
+    asking = next((it for it in documents if it.data.get("follows") is not None), None)
+    if asking is None:
+        return documents, []
+    job = asking.data["follows"]
+    line = asking.lines[("follows",)]
+    if not isinstance(job, str) or job not in JOBS:
+        raise UsageError(
+            f"{asking.path}:{line}: follows: there is no job '{job}'. {suggest(str(job), JOBS)}"
+        )
+    written = _merged(documents).get("measure")
+    measure = {"preset": written} if isinstance(written, str) else table_in(written)
+    preset, command = (
+        next(iter(texts_in(measure.get(key))), None) for key in ("preset", "command")
+    )
+    presets = {name: preset_data(name) for name in preset_names()}
+    presets |= {name: _vetted(it) for name, it in own.items()}
+    followed = follow(job, project, presets, preset, command)
+
+    if followed.hint and isinstance(asking.data.get("prompt"), str):
+        asking.data["prompt"] += followed.hint
+    return [*documents, Document(asking.path, followed.keys, {(): line})], followed.notes
 
 
-def _other_worker(inherited: dict[str, Any], value: dict[str, Any]) -> bool:
-    """Whether `value` names another worker, for which the inherited options make no sense."""
-    names_a_worker = "use" in value or "command" in value
-    return names_a_worker and value.get("use") != inherited.get("use")
+def _vetted(preset: OwnPreset) -> dict[str, Any]:
+    """Give the data of a project's preset, whose `detect` and `recipes` go together."""
+    data = preset.data
+    if "recipes" not in data:
+        return data
+    try:
+        _FollowedPreset.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(_explain(error.errors()[0], [preset.document], {})) from None
+    return data
+
+
+def _merged(documents: list[Document]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for document in reversed(documents):
+        data = merge(data, document.data)
+    return data
 
 
 def in_plain_words(error: ErrorDetails, own_words: Mapping[str, str] | None = None) -> str:
@@ -171,7 +213,7 @@ def _explain(error: ErrorDetails, documents: list[Document], overrides: Mapping[
 def _place(where: Where, documents: list[Document]) -> str:
     """The file and line that come closest to a key."""
     match where:
-        case (str(key), int(index), *rest) if key in _ACCUMULATING:
+        case (str(key), int(index), *rest) if key in ACCUMULATING:
             # The list was joined from all the documents, so find the one with this item.
             for document in reversed(documents):
                 length = len(as_list(document.data.get(key) or []))

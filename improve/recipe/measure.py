@@ -65,7 +65,8 @@ class Report(Section):
         [], description="Source files to leave out of a coverage report, written like `scope`."
     )
     optional: bool = Field(
-        False, description="Whether the command may write no report. The patterns then count."
+        False,
+        description="Whether the report may be missing or empty. The patterns then count.",
     )
 
     @property
@@ -109,6 +110,11 @@ class Sign(Section):
     pattern: Pattern = Field(description="Searched for in the output.")
     means: str | None = Field(
         None, description="What to tell the user when this sign spoils a reading."
+    )
+    missing: dict[Literal["pip", "npm"], str] = Field(
+        {},
+        description="The package whose absence this sign shows, as in `{npm: jest}`. "
+        "The user is told how the project's package manager installs it.",
     )
 
     @classmethod

@@ -4,10 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from improve.errors import suggest
 from improve.project.programs import runs_tool
+from improve.project.settings import parse_settings
 from improve.project.trace import commands_started_by
 from improve.recipe.fields import Mistake
 from improve.recipe.measure import Measure
@@ -15,9 +14,11 @@ from improve.recipe.measure import Measure
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "recipes"
-_ABOUT_THE_PRESET = ("description", "program", "settings")
+_ABOUT_THE_PRESET = ("description", "extends", "program", "settings", "detect", "recipes")
+_NOT_INHERITED = ("detect", "recipes")
 _COUNTS = {
     "coverage",
+    "branches",
     "statements",
     "lines",
     "files",
@@ -44,10 +45,31 @@ def preset_names() -> list[str]:
 
 @cache
 def preset_data(name: str) -> dict[str, Any]:
-    """Read a preset's file, as text, lists and mappings."""
-    # Every run reads them all, and the parser for people's recipes is many times slower.
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    return dict(yaml.load((BUNDLED / "presets" / f"{name}.yaml").read_bytes(), loader))
+    """Read a preset's file, together with the preset that it extends."""
+    return extended(_bundled_data(BUNDLED / "presets" / f"{name}.yaml"))
+
+
+@cache
+def language_data(name: str) -> dict[str, Any]:
+    """Read the recipe keys that all tools of a language share, by job."""
+    return _bundled_data(BUNDLED / "languages" / f"{name}.yaml")
+
+
+def _bundled_data(path: Path) -> dict[str, Any]:
+    # Every run reads all presets, and the parser for people's recipes is many times slower.
+    return dict(parse_settings(path.name, path.read_text(encoding="utf-8")))
+
+
+def extended(data: dict[str, Any]) -> dict[str, Any]:
+    """Add to a preset's keys those of the bundled one that it extends, which reads the same way."""
+    if data.get("extends") is None:
+        return data
+    parent = preset_data(data["extends"])
+    inherited = {key: value for key, value in parent.items() if key not in _NOT_INHERITED}
+    patterns = data.get("patterns", {})
+    if isinstance(patterns, dict):
+        patterns = parent.get("patterns", {}) | patterns
+    return inherited | data | {"patterns": patterns}
 
 
 def with_preset(measure: Any) -> Any:
@@ -64,7 +86,12 @@ def with_preset(measure: Any) -> Any:
     name = str(measure["preset"])
     if name not in preset_names():
         raise Mistake(f"unknown preset '{name}'. {suggest(name, preset_names())}", "preset")
-    base = {key: value for key, value in preset_data(name).items() if key not in _ABOUT_THE_PRESET}
+    return filled_in(preset_data(name), measure)
+
+
+def filled_in(data: dict[str, Any], measure: dict[str, Any]) -> dict[str, Any]:
+    """Give a measure section the keys of a preset's `data` that it lacks."""
+    base = {key: value for key, value in data.items() if key not in _ABOUT_THE_PRESET}
     given = {key: value for key, value in measure.items() if value is not None}
     if "command" in given:
         base.pop("report", None)  # only the preset's own command is known to write that file

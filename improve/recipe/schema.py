@@ -41,7 +41,9 @@ _MetricGuardField = Annotated[
     WithJsonSchema({"type": "string"}),
 ]
 Kind = Literal["metric", "task"]
-Check = Literal["measurement", "suppressions", "tests", "assertions", "syntax", "mutants"]
+Check = Literal[
+    "measurement", "suppressions", "tests", "assertions", "syntax", "mutants", "baseline"
+]
 
 
 class Guard(Section):
@@ -223,6 +225,11 @@ class Recipe(Section):
     @property
     def plants_bugs(self) -> bool:
         return self.mutants and "mutants" not in self.allow
+
+    @property
+    def mends_tests(self) -> bool:
+        """Whether failing tests are what a run is to change, so that all may fail at its start."""
+        return self.is_one_off or self.goal.metric in ("pass", "fail")
 
     @property
     def metric_guards(self) -> list[MetricGuard]:

@@ -9,7 +9,7 @@ from typing import Protocol
 from improve.decide import Decision
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.reading import Reading
-from improve.project.facts import Project
+from improve.project.guidance import Guidance
 from improve.prompt.writer import Prompt
 from improve.record.events import Proposed
 from improve.record.history import History
@@ -41,7 +41,7 @@ class Executor(Protocol):
     @property
     def workspace(self) -> FollowsVerdicts: ...
 
-    def prepare(self) -> Project:
+    def prepare(self) -> Guidance:
         """Refuse a run that cannot work here, give the user any warnings, and read the project."""
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:

@@ -8,7 +8,7 @@ from improve.evaluate.evidence import Evaluation, Evidence
 from improve.judge import Judge
 from improve.judge.choice import refuse_without_a_judge
 from improve.measure.reading import Reading
-from improve.project.facts import Project, read_project
+from improve.project.guidance import Guidance, read_guidance
 from improve.prompt.writer import Prompt
 from improve.record.events import Proposed
 from improve.record.journal import Journal
@@ -35,11 +35,11 @@ class LocalExecutor:
         evaluator_class = PARTS[recipe.kind].evaluator
         self.evaluator = evaluator_class(recipe, workspace, self.scope, journal.step, open_clean)
 
-    def prepare(self) -> Project:
+    def prepare(self) -> Guidance:
         refuse_without_a_judge(self.journal.history.recipe, self._env)
         self._note_an_empty_scope()
         self._note_what_workers_may_spend()
-        return read_project(self.workspace.tree.root, self.scope.prefix)
+        return read_guidance(self.workspace.tree.root, self.scope.prefix)
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         worker = self._workers[turn.worker_index]

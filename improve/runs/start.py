@@ -56,7 +56,7 @@ def start_run(
     started = _first_event(repository, loaded, options, narrowed, mode)
     if part:
         started = replace(started, plan=part.plan, task=part.task, offer=part.offer)
-    notes = [loaded.note] if loaded.note else []
+    notes = list(loaded.notes)
     try:
         lessons, keys = memory.relevant(repository.folder, loaded.recipe)
         started = replace(started, lessons=lessons, lesson_keys=keys)

@@ -12,6 +12,7 @@ from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.init import detect
 from improve.process import OutOfTime, Shell, interrupts
+from improve.project.facts import Project
 from improve.recipe.presets import own_recipes
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
@@ -151,7 +152,7 @@ def _call_planner(
 
 def _prompt(goal: str, repository: Repository) -> str:
     folder = repository.folder
-    suitable = [*own_recipes(folder), *detect.suitable(folder).values()]
+    suitable = [*own_recipes(folder), *detect.suitable(Project(folder))]
     return _PROMPT.format(
         goal=goal,
         skills=", ".join(skill_files.available(repository)),

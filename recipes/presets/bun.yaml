@@ -37,3 +37,25 @@ settings:
   files: [bunfig.toml]
   options: [-c, --config]
   sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!test/', '!tests/', '!__tests__/', '!*[._]test.*', '!*[._]spec.*']
+detect:
+  language: javascript
+  name: Bun's
+  order: 4
+  call: bun test
+  settings: [bunfig.toml, bun.lock, bun.lockb]
+  written_for: '["'']bun:test["'']'
+  program: bun test
+  valued: '-t|--(?:preload|timeout|reporter|reporter-outfile|coverage-(?:reporter|dir))'
+  drop: '-u|--(?:coverage.*|reporter.*|bail|watch|update-snapshots|dots|only-failures)'
+  counts_coverage: true
+recipes:
+  coverage:
+    measure:
+      command: >-
+        AGENT=0 bun test --no-install --coverage --coverage-reporter=text --coverage-reporter=lcov
+        --coverage-dir="$IMPROVE_REPORTS" {{arguments}}
+    hint: |
+      A file counts once a test imports it, so cover most of any file that you import for the first time.
+  tests:
+    measure:
+      command: AGENT=0 bun test --no-install {{arguments}}

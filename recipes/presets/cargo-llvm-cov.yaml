@@ -55,3 +55,15 @@ noise: none
 settings:
   sees: ['*.rs', '!tests/', '!examples/', '!benches/', '!target/', '!tests.rs', '!*[_-]tests.rs']
   uses: [cargo]
+detect:
+  language: rust
+  name: cargo llvm-cov
+  default: true
+recipes:
+  coverage:
+    measure:
+      # Every crate of the workspace counts, tested or not.
+      command: |-
+        cargo llvm-cov --workspace --ignore-run-fail --show-missing-lines || exit
+        cargo llvm-cov report --package '*' --lcov --output-path "$IMPROVE_REPORTS/lcov.info"
+      report: {format: lcov, path: $IMPROVE_REPORTS/lcov.info}

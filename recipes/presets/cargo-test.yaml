@@ -44,3 +44,9 @@ exit_codes: [0, 101]
 findings: [fail]
 noise: none
 settings: {uses: [cargo]}
+detect:
+  language: rust
+  name: cargo test
+  default: true
+recipes:
+  tests:

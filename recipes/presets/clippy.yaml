@@ -32,3 +32,16 @@ settings:
   parts: [Cargo.toml *.rust-version *.edition workspace.package.rust-version workspace.package.edition]
   sees: ['*.rs', '!target/']
   uses: [cargo]
+detect:
+  language: rust
+  name: Clippy
+  default: true
+  call: cargo clippy
+  valued: -[ADW]
+  keep: -[ADW].*
+recipes:
+  lint:
+    goal: warnings == 0  # a denied lint counts as a warning
+    measure:
+      command: cargo clippy --workspace {{targets}} -- --cap-lints warn {{options}}
+    protect: [clippy.toml, .clippy.toml]

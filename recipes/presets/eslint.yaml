@@ -9,10 +9,14 @@ patterns:  # a clean run prints nothing
   warnings:
     - {pattern: '^✖ \d+ problems? \(\d+ errors?, (\d+) warnings?\)$', pick: sum}
     - {pattern: '\d,"warningCount":(\d+),', pick: sum, default: 0}
+  problems:  # both
+    - {pattern: '^✖ (\d+) problems? \(\d+ errors?, \d+ warnings?\)$', pick: sum}
+    - {pattern: '\],"errorCount":(?<add>\d+),"fatalErrorCount":\d+,"warningCount":(?<add>\d+),', pick: sum, default: 0}
   files: {pattern: ' eslint:eslint (\d+) file(?:s|\(s\)) found in', pick: sum}
 reject:
   - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"eslint@|\beslint: (?:command )?not found$'
-    means: ESLint is not installed. Install the project's dependencies, or run `npm install -D eslint`
+    means: ESLint is not installed
+    missing: {npm: eslint}
   - pattern: '^ESLint couldn.t find an? (?:eslint\.config|configuration file)'
     means: ESLint has no config file. Create one with `npm init @eslint/config`
   - pattern: '^You are linting ".*are ignored\.$|^No files matching the pattern|^ ++0:0 ++warning ++File ignored'
@@ -30,3 +34,23 @@ settings:
   parts: [package.json eslintConfig eslintIgnore bin.eslint]
   options: [-c, --config, --ignore-path, --suppressions-location]
   sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '*.vue', '*.svelte', '!node_modules/']
+detect:
+  language: javascript
+  name: ESLint
+  order: 1
+  call: eslint(?:\.js)?
+  settings: [eslint.config.*, .eslintrc, .eslintrc.*, package.json eslintConfig]
+  package: eslint
+  program: eslint
+  valued: '-[cfo]|--(?:config|format|output-file|ext|ignore-(?:path|pattern)|max-warnings|cache-(?:location|strategy|file)|fix-type|rule|concurrency)'
+  drop: '-[fo]|--(?:format|output-file|fix.*|cache.*|color|concurrency)'
+  everything: .
+  fails_on_warnings: '--max-warnings[ =]0\b'
+recipes:
+  lint:
+    measure:
+      command: DEBUG=eslint:eslint eslint {{arguments}} --format stylish
+    guards:
+      - warnings <= best
+    protect: [eslint.config.*, .eslintrc*, .eslintignore, eslint-suppressions.json]
+    worker: [eslint, auto]  # free fixes first, then an agent if there is one

@@ -12,7 +12,8 @@ reject:
   - pattern: '^(?:\S.*?:\d+:(?:\d+: | \[)|\d+ +)E(?:999|902)\b'
     means: flake8 could not read or parse a file, which hides its findings. Mend the file, or exclude it
   - pattern: '^\S+ (?:(?:line )?\d+: )?(?:\S*flake8: (?:command )?not found|No module named flake8)$'
-    means: flake8 is not installed. Activate the project's environment, or run `pip install flake8`
+    means: flake8 is not installed
+    missing: {pip: flake8}
   - pattern: '^(?:  File ".*/flake8/|\w+Error: .*\n\Z|flake8: error: |There was a critical error)'
     means: flake8 failed. Mend the option, setting or plugin that its output names
   - pattern: '\A(?:\S+\.pyi?\n)++\Z'
@@ -26,3 +27,23 @@ settings:
   options: [--config, --append-config]
   modules: [flake8, pyflakes, pycodestyle, mccabe]
   sees: ['*.py', '!.tox/', '!.nox/', '!.eggs/', '!*.egg/', '!CVS/']
+detect:
+  language: python
+  name: Flake8
+  order: 2
+  hooks: [flake8]
+  call: p?flake8
+  settings: [.flake8, setup.cfg flake8, tox.ini flake8, pyproject.toml tool.flake8]
+  package: flake8
+  program: flake8
+  valued: '--(?:format|output-file|(?:extend-)?(?:select|ignore|exclude)|(?:append-)?config|max-[\w-]+|per-file-ignores)'
+  drop: '-q+|-v+|--(?:format|output-file|count|statistics|show-source|quiet|verbose|tee|exit-zero|benchmark)'
+  # Flake8 would walk into a virtual environment, so it gets the folders and files that hold tracked code.
+  everything: $(git ls-files '*.py' | cut -d/ -f1 | sort -u)
+  hook_files: ['*.py']
+  plugins: flake8-.*|pep8-naming|wemake-python-styleguide|darglint|dlint|pyflakes|pycodestyle
+  supplied: true
+recipes:
+  lint:
+    measure:
+      command: '{{program}} --format=default {{arguments}}'

@@ -32,3 +32,13 @@ settings:
          '!*_aix.go', '!*_android.go', '!*_ios.go', '!*_freebsd.go', '!*_netbsd.go', '!*_openbsd.go', '!*_dragonfly.go',
          '!*_solaris.go', '!*_illumos.go', '!*_wasm.go', '!*_386.go', '!*_arm.go', '!*_mips.go', '!*_s390x.go']
   uses: [go]
+detect:
+  language: go
+  name: go vet
+  default: true
+recipes:
+  lint:
+    measure:
+      extent: [files]  # a build tag cannot hide a file
+    hint: |
+      Each finding points at a likely bug: make the code do what it was meant to.

@@ -36,3 +36,18 @@ settings:
   sees: ['*.go', '!_*', '!.*', '!testdata/', '!vendor/', '!*_windows.go', '!*_plan9.go', '!*_js.go', '!*_wasip1.go',
          '!*_aix.go', '!*_android.go', '!*_ios.go', '!*_freebsd.go', '!*_netbsd.go', '!*_openbsd.go', '!*_dragonfly.go',
          '!*_solaris.go', '!*_illumos.go', '!*_wasm.go', '!*_386.go', '!*_arm.go', '!*_mips.go', '!*_s390x.go']
+detect:
+  language: go
+  name: go test
+  default: true
+recipes:
+  coverage:
+    measure:
+      # -coverpkg counts every package, tested or not.
+      command: go test -v -count=1 -vet=off -coverpkg=./... -coverprofile="$IMPROVE_REPORTS/cover.out" ./...
+      report: {format: go-cover, path: $IMPROVE_REPORTS/cover.out}
+      patterns:  # for a recipe that brings a command of its own
+        coverage: {pattern: '^Coverage: ([\d.]+)% of \d+ statements$', pick: last}
+        statements: {pattern: '^Coverage: [\d.]+% of (\d+) statements$', pick: last}
+      extent: [statements]
+  tests:

@@ -27,14 +27,17 @@ require:
   - pattern: '^Test Suites: .*\nTests: +(?:\d+ [a-z]+, )*+\d+ total$|^No tests found, exiting with code 0$'
     means: Jest did not print its summary. Look for a test that ends the process, or add --reporters=default
 reject:
-  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"jest@'
-    means: Jest is not installed. Install the project's dependencies, or run `npm install -D jest`
+  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"jest@|\bjest: (?:command )?not found$'
+    means: Jest is not installed
+    missing: {npm: jest}
   - pattern: '^● (?:Validation Error|Multiple configs found|Unrecognized CLI Parameters?)'
     means: Jest refused its settings. Mend the config file or the command
   - pattern: '^  ● Test suite failed to run$|^Test Suites: \d+ failed, .*\nTests: ++(?!\d+ failed)(?=.*\nSnapshots:.*\nTime:.*\nRan all)'
     means: a test file failed outside its tests, so they are not counted. Mend it, or list it in testPathIgnorePatterns
   - pattern: '^Test Suites: \d+ failed, (?:\d+ passed, )?\d+ of \d+ total(?:\n.*){3}\nRan all|^Test run was interrupted'
     means: Jest stopped before it had run every test. Add --bail=0
+  - pattern: '^Failed to collect coverage from '
+    means: Jest could not read a file, which then drops out of the total. Mend it, or leave it out of collectCoverageFrom
   - pattern: '^No tests found, exiting with code 1$'
     means: Jest found no tests. Check the path and testMatch, or add --passWithNoTests
   - pattern: '^Ran all test suites(?s:.*?)\nRan all test suites'
@@ -48,3 +51,24 @@ settings:
   sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!.*', '!test/', '!tests/', '!__*__/', '!*.test.*', '!*.spec.*',
          '!*.config.*', '!*.d.ts', '!/dist/', '!/build/', '!/docs/', '!/examples/', '!/scripts/']
   uses: [babel]
+detect:
+  language: javascript
+  name: Jest
+  order: 2
+  call: jest(?:\.js)?|(?:react-scripts|craco) test
+  settings: [jest.config.*, package.json jest]
+  package: jest
+  program: jest
+  valued: '-[ctw]|--(?:config|reporters|coverage(?:Directory|Reporters|Provider|Threshold)|collectCoverageFrom|outputFile|maxWorkers|env|rootDir)'
+  drop: '-[buo]|--(?:(?:no-)?coverage|collectCoverage|coverage(?:Directory|Reporters|Threshold)|reporters|watch(?:All)?|bail|ci|verbose|json|outputFile|updateSnapshot|onlyChanged|passWithNoTests)'
+  counts_coverage: true
+  include: --collectCoverageFrom
+recipes:
+  coverage:
+    measure:
+      command: >-
+        {{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
+        --coverage --coverageReporters lcovonly text text-summary --coverageDirectory="$IMPROVE_REPORTS" {{ships}}
+  tests:
+    measure:
+      command: '{{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests'

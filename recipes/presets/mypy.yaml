@@ -12,7 +12,8 @@ require:
     means: mypy did not print its summary. Mend the error in its output, or add --error-summary
 reject:
   - pattern: '^\S*python[\d.]*: No module named mypy$'
-    means: mypy is not installed. Activate the project's environment, or run `pip install mypy`
+    means: mypy is not installed
+    missing: {pip: mypy}
   - pattern: ': error: (?:Duplicate module named|Source file found twice)'
     means: mypy checked nothing, because two module names clash. Add __init__.py, or set `files` or `exclude`
   - pattern: '^Found \d+ errors? in \d+ files? \(errors prevented further checking\)'
@@ -31,3 +32,26 @@ settings:
   modules: [mypy, mypy_extensions]
   sees: ['*.py', '!.*', '!site-packages/', '!node_modules/']
   stubs: [.pyi .py]
+detect:
+  language: python
+  name: mypy
+  order: 1
+  default: true
+  hooks: [mypy]
+  call: mypy
+  settings: [mypy.ini, .mypy.ini, pyproject.toml tool.mypy, setup.cfg mypy]
+  package: mypy
+  program: mypy
+  valued: '-[pmO]|--(?:config-file|python-version|platform|exclude|package|module|cache-dir|output|junit-xml|[\w-]+-report)'
+  drop: '-O|--(?:output|junit-xml|[\w-]+-report|no-error-summary|install-types|non-interactive|pretty)'
+  hook_files: ['*.py']
+  hook_arguments: --ignore-missing-imports --scripts-are-modules
+  supplied: true
+recipes:
+  types:
+    measure:
+      command: |-
+        if mypy {{arguments}} 2>&1 | grep -q 'Missing target module'; then set -- .; fi
+        mypy --error-summary {{arguments}} "$@"
+      extent: [files]
+    protect: [mypy.ini, .mypy.ini]

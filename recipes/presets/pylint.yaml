@@ -15,7 +15,8 @@ reject:
   - pattern: '^\S.*?:\d+:(?:\d+: | \[)(?:F\d{4}|E001[345])[:(]'
     means: pylint could not load a module, a plugin or its settings. Mend what the message names
   - pattern: '^\S+ (?:(?:line )?\d+: )?(?:\S*pylint: (?:command )?not found|No module named pylint)$'
-    means: pylint is not installed. Activate the project's environment, or run `pip install pylint`
+    means: pylint is not installed
+    missing: {pip: pylint}
   - pattern: '^(?:  File ".*/pylint/|usage: pylint|No files to lint)'
     means: pylint failed, or checked nothing. Check the command's options and paths
   - pattern: '^\*{13} Module .*\n(?!\S.*?:\d+:(?:\d+: | \[)[A-Z]\d{4}[:(])|^ +"message(?:-id|Id)": '
@@ -29,3 +30,26 @@ settings:
   options: [--rcfile]
   modules: [pylint, astroid]
   sees: ['*.py']
+detect:
+  language: python
+  name: Pylint
+  order: 3
+  hooks: [pylint]
+  call: pylint
+  settings: [pylintrc, .pylintrc, pylintrc.toml, .pylintrc.toml, pyproject.toml tool.pylint]
+  package: pylint
+  program: pylint
+  valued: '-[fdejrs]|--(?:output-format|output|msg-template|rcfile|disable|enable|ignore[\w-]*|load-plugins|jobs|fail-[\w]+|reports|score|recursive)'
+  drop: '-[frv]|-r[yn]|--(?:output-format|output|msg-template|reports|exit-zero|verbose)'
+  everything: $(git ls-files '*.py')
+  hook_files: ['*.py']
+  plugins: pylint-.*|astroid
+  supplied: true
+recipes:
+  lint:
+    goal: messages == 0
+    measure:
+      command: >-
+        pylint --verbose --output-format=text --msg-template='{path}:{line}:{column}: {msg_id}: {msg} ({symbol})'
+        {{arguments}}
+      extent: [files]

@@ -33,9 +33,11 @@ require:
     means: pytest did not print its summary. Mend the error in its output, or take -qq off the command
 reject:
   - pattern: '^\S*python[\d.]*: No module named pytest$'
-    means: pytest is not installed. Activate the project's environment, or run `pip install pytest`
+    means: pytest is not installed
+    missing: {pip: pytest}
   - pattern: '^\S+(?: -m pytest)?: error: unrecognized arguments:.* --cov'
-    means: pytest-cov is not installed. Run `pip install pytest-cov` in the project's environment
+    means: pytest-cov is not installed
+    missing: {pip: pytest-cov}
   # Unless the summary is still to come, which shows that a test printed the line.
   - pattern: |-
       (?x) ^(?=!+\ (?:(?:[\w.]+\.)?Interrupted:|stopping\ after\ \d|KeyboardInterrupt|_pytest\.outcomes\.Exit|session-timeout))
@@ -47,6 +49,8 @@ reject:
     means: a test crashed an xdist worker, and the rest did not run. Mend it, or raise --max-worker-restart
   - pattern: '^(?:=+ )?(?:[\d/]+|no) tests? collected\b.* in [\d.]+s'
     means: pytest only collected the tests. Take --collect-only off the command
+  - pattern: '^=== coverage of the source ===\n\KNo line coverage: '
+    means: coverage.py could not report on the source. Mend the file that it names, or omit it in its settings
 exit_codes: [0, 1, 5]  # 5: there are no tests yet
 noise: none
 settings:
@@ -57,3 +61,33 @@ settings:
   sees: ['*.py', '!test/', '!tests/', '!test_*.py', '!*_test.py', '!tests.py', '!conftest.py', '!/.*', '!/doc/',
          '!/docs/', '!/example/', '!/examples/', '!/bench/', '!/benchmark/', '!/benchmarks/', '!/testing/']
   uses: [coverage]
+detect:
+  language: python
+  name: pytest
+  order: 1
+  default: true
+  call: py\.?test
+  settings: [pytest.ini, .pytest.ini, pytest.toml, .pytest.toml, pyproject.toml tool.pytest, 'setup.cfg tool:pytest',
+             tox.ini pytest, conftest.py, test*/conftest.py]
+  package: pytest
+  written_for: '^(?:import|from) pytest\b|^(?:async )?def test'
+  program: pytest
+  plugins: pytest-(?!cov$).*
+  valued: '-[mkcopnW]|--(?:cov|cov-config|cov-report|ds|ignore|ignore-glob|deselect|import-mode|doctest-glob|rootdir|basetemp|junit-?xml)'
+  keep: '-[mkcop]|--(?:cov|cov-config|cov-branch|ds|ignore|ignore-glob|deselect|import-mode|pyargs|doctest-.*|benchmark-(?:skip|disable))'
+recipes:
+  coverage:
+    measure:
+      command: >-
+        python3 {{coverage}} -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors
+        -p improve_coverage.only_tests {{arguments}} {{coverage_options}}
+    worker: [doctest, auto]  # docstring examples first, then an agent if there is one
+  tests:
+    measure:
+      command: >-
+        python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors {{arguments}}
+      patterns:
+        skipped:
+          pattern: '^(?>(?:(?<add>\d+) (?:skipped|xfailed|deselected)|\d+(?: (?!in \d)[a-z]+)+)(?:, )?)++ in [\d.]+s(?: \(.*\))?$'
+          pick: last
+      exit_codes: [0, 1]  # finding no tests is not success

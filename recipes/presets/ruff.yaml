@@ -36,3 +36,29 @@ settings:
   modules: [ruff]
   sees: ['*.py', '*.pyi', '*.ipynb', '!.*/', '!_build/', '!buck-out/', '!dist/', '!node_modules/', '!venv/',
          '!site-packages/', '!__pypackages__/']
+detect:
+  language: python
+  name: Ruff
+  order: 1
+  default: true
+  hooks: [ruff, ruff-check]
+  call: 'ruff(?: check|(?! (?:format|clean|version|server|analyze)))'
+  settings: [ruff.toml, .ruff.toml, pyproject.toml tool.ruff]
+  package: ruff
+  program: ruff check --force-exclude
+  valued: '-o|--(?:output-(?:format|file)|format|(?:extend-)?(?:select|ignore|exclude|fixable|unfixable)|config|target-version|line-length)'
+  drop: '-[oqsew]|--(?:output-.*|format|(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes|show-source)|diff|statistics|quiet|silent|watch|exit-.*)'
+  hook_files: ['*.py', '*.pyi', '*.ipynb', '*pyproject.toml']
+  since: {--output-format concise: 0.2.0}
+  supplied: true
+recipes:
+  lint:
+    measure:
+      # The files are counted, because Ruff prints the same for a clean run as for one with every file excluded.
+      command: |-
+        echo "Files to check: $(ruff check --show-files {{generated}} {{arguments}} 2>/dev/null | grep -vc '\.toml$')"
+        ruff check --no-fix --no-fix-only --output-format concise {{generated}} {{arguments}}
+      patterns:
+        files: {pattern: '^Files to check: *(\d+)$', pick: last}
+      extent: [files]
+    worker: [ruff, auto]  # free fixes first, then an agent if there is one

@@ -42,3 +42,8 @@ settings:
   options: [--config]
   sees: ['*.rs', '!tests/', '!target/']
   uses: [cargo]
+detect:  # no sign, so it is used only where a recipe names it
+  language: rust
+  name: cargo tarpaulin
+recipes:
+  coverage:

@@ -16,7 +16,8 @@ patterns:  # a clean run prints nothing
   files: {pattern: '^Project files: (\d+)$', pick: last}
 reject:
   - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"tsc@|This is not the tsc command you are looking for|\btsc: (?:command )?not found$'
-    means: TypeScript is not installed. Install the project's dependencies, or run `npm install -D typescript`
+    means: TypeScript is not installed
+    missing: {npm: typescript}
   - pattern: '^tsc: The TypeScript Compiler'
     means: there is no tsconfig.json here. Start from the folder that has one, or create one with `npx tsc --init`
   - pattern: '^(?!\d+ )(?>\S.*?error TS)(?:6305|6310): '
@@ -42,3 +43,21 @@ settings:
   parts: [package.json bin.tsc]
   options: [-p, --project]
   sees: ['*.ts', '*.[cm]ts', '*.tsx', '*.vue', '!.*', '!*.d.ts', '!node_modules/']
+detect:
+  language: javascript
+  name: TypeScript
+  call: (?:(?:vue-)?tsc|tsgo)(?= .*--noEmit)
+  settings: [tsconfig.json]
+  program: tsc
+  valued: '-p|--project'
+  drop: '-[bw]|--(?:build|watch|noEmit|pretty)'
+recipes:
+  types:
+    measure:
+      command: |-
+        grep -Eqs '"(files|include)": *\[ *\]' tsconfig.json && grep -q '"references"' tsconfig.json && set -- --build --force
+        out=$({{program}} "$@" {{arguments}} --noEmit --pretty false --listFiles)
+        code=$?
+        printf '%s\n' "$out" | awk '/^\// {n += !/\/node_modules\//; next} {print} END {print "Project files: " n + 0}'
+        exit $code
+    protect: [tsconfig*.json]

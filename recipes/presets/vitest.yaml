@@ -26,12 +26,17 @@ require:
   - pattern: '^ Test Files  .*\n +Tests  (?:\d+ [a-z]+(?: fail)? (?:\| )?)++\(\d+\)$|^No test files found, exiting with code 0$'
     means: Vitest did not print its summary. Look for a crash, or add --reporter=verbose
 reject:
-  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"vitest@'
-    means: Vitest is not installed. Install the project's dependencies, or run `npm install -D vitest`
+  - pattern: '^npm (?:error|ERR!) npx canceled due to missing packages.*"vitest@|\bvitest: (?:command )?not found$'
+    means: Vitest is not installed
+    missing: {npm: vitest}
   - pattern: '^ ?MISSING DEP(?:ENDENCY)?  Can ?not find dependency'
-    means: Vitest needs another package. Install the one named here with `npm install -D`
+    means: Vitest needs another package. Add the one named here to the project's dependencies
   - pattern: '^⎯++ Startup Error ⎯'
     means: Vitest could not start. Mend its config file or the command
+  - pattern: '^Error: Failed to resolve entry for package "'
+    means: a package that the tests import has not been built. Run the workspace's build first
+  - pattern: '^Failed to parse \S+\. Excluding it from coverage'
+    means: Vitest could not read a file, which then drops out of the total. Mend it, or list it in coverage.exclude
   - pattern: '^⎯++ Failed Suites \d+ ⎯'
     means: a test file failed outside its tests, so they are not counted. Mend it, or list it in test.exclude
   - pattern: '^ Test Files  (?:(\d+) failed \((?!\1\))|.*\n +Tests  (\d+) failed \((?!\2\)))'
@@ -48,3 +53,27 @@ settings:
   options: [-c, --config]
   sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!.*', '!test/', '!tests/', '!__*__/', '!*.test.*', '!*.spec.*',
          '!*.config.*', '!*.d.ts', '!/dist/', '!/build/', '!/docs/', '!/examples/', '!/scripts/']
+detect:
+  language: javascript
+  name: Vitest
+  order: 1
+  call: 'vitest(?! bench| typecheck| list)(?: run| watch| dev)?'
+  settings: [vitest.config.*, vitest.workspace.*]
+  package: vitest
+  program: vitest
+  valued: '-[crt]|--(?:config|root|dir|project|reporter|outputFile[\w.]*|bail|environment|pool|coverage\.(?:reporter|reportsDirectory|provider|include|exclude))'
+  drop: '-[uw]|--(?:(?:no-)?coverage|coverage\.(?:enabled|reporter|reportsDirectory)|reporter|outputFile.*|bail|run|(?:no-)?watch|ui|update|passWithNoTests)'
+  counts_coverage: true
+  include: --coverage.include
+recipes:
+  coverage:
+    measure:
+      # The last line is empty unless improve supplied the provider.
+      command: >-
+        vitest run {{arguments}} --reporter=verbose --bail=0 --passWithNoTests --coverage.enabled
+        --coverage.reportOnFailure --coverage.reporter=lcovonly --coverage.reporter=text
+        --coverage.reporter=text-summary --coverage.reportsDirectory="$IMPROVE_REPORTS" {{ships}}
+        ${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "--coverage.customProviderModule=$IMPROVE_INJECTED/vitest_provider.mjs"}
+  tests:
+    measure:
+      command: vitest run {{arguments}} --reporter=verbose --bail=0 --passWithNoTests

@@ -11,8 +11,8 @@ from pydantic.fields import FieldInfo
 
 from improve.recipe import fields
 from improve.recipe.json_schema import json_schema
-from improve.recipe.load import load
-from improve.recipe.presets import BUNDLED, bundled_recipes, preset, preset_data, preset_names
+from improve.recipe.load import load_bundled
+from improve.recipe.presets import bundled_recipes, preset, preset_data, preset_names
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
 from improve.text import duration
@@ -141,7 +141,7 @@ def _type(hint: Any, headings: Headings) -> str:
 
 
 def _bundled(name: str) -> tuple[str, ...]:
-    recipe = load(bundled_recipes()[name], BUNDLED).recipe
+    recipe = load_bundled(name).recipe
     return (
         f"`{name}`",
         f"`{recipe.goal}`",

@@ -1,6 +1,6 @@
 import pytest
 
-from improve.inject.improve_coverage import source_files
+from improve.inject.improve_coverage.source import Layout, source_files
 from tests.support.project import steps
 
 FILES = {
@@ -91,4 +91,4 @@ def test_a_project_with_no_tests_starts_at_zero(empty):
     ],
 )
 def test_what_counts_as_source(tracked, named, source):
-    assert source_files(tracked.split(), named.split()) == source.split()
+    assert source_files(tracked.split(), Layout(named.split())) == source.split()

@@ -15,13 +15,6 @@ tox:
 nox:
   program: nox
   settings: {files: [noxfile.py], uses: [pytest, coverage]}
-pyright:
-  program: (?:based)?pyright
-  settings:
-    files: [pyrightconfig.json]
-    parts: [pyproject.toml tool.pyright tool.basedpyright]
-    options: [-p, --project]
-    sees: ['*.py', '!.*', '!node_modules/']
 npm:
   program: ^(?:npm|npx|pnpm|yarn)
   settings:
@@ -37,12 +30,6 @@ istanbul:
     files: [.c8rc, .c8rc.json, .nycrc, .nycrc.*, nyc.config.*]
     parts: [package.json c8 nyc]
     options: [--config, --nycrc-path]
-mocha:
-  program: mocha
-  settings: {files: [.mocharc.*], parts: [package.json mocha], options: [--config]}
-oxlint:
-  program: oxlint
-  settings: {files: [.oxlintrc.*, oxlint.config.*, .eslintignore], options: [-c, --config]}
 golangci:
   program: golangci-lint|staticcheck
   settings: {files: [.golangci.*, staticcheck.conf], options: [-c, --config], uses: [go-vet]}

@@ -14,7 +14,7 @@ from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.process import OutOfTime, Shell, interrupts
-from improve.project.facts import Project
+from improve.project.guidance import Guidance
 from improve.prompt.writer import Prompt
 from improve.record.events import Calling, Proposed, Saved, Spent
 from improve.record.journal import Journal
@@ -78,14 +78,14 @@ class ClusterExecutor:
         self.evaluator = _RemoteEvaluator(sender)
         self.workspace = _RemoteWorkspace()
 
-    def prepare(self) -> Project:
+    def prepare(self) -> Guidance:
         found = self._cluster.repository.uncommitted()
         if {*found.modified, *found.untracked} - set(self._cluster.own):
             self._journal.say(
                 "Uncommitted work is left out of this run, as are all files that git ignores."
             )
         self._journal.step("Preparing a workspace on the cluster")
-        return cast(Project, self._sender.send("prepare", ()))
+        return cast(Guidance, self._sender.send("prepare", ()))
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         journal = self._journal

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from improve.workers.fixers.examples import Documented
 from improve.workers.fixers.invocation import find_invocation
 
 _PLUGIN = "improve_doctest"
+_UNDER_COVERAGE = re.compile(r"(?<= )-m coverage run .*?(?=-m pytest)")
 _SECONDS = 10  # for the examples of one docstring
 _MOST_RUNS = 12  # each example that hangs costs one
 
@@ -54,7 +56,7 @@ class ExampleTrial:
             }
         )
         call = find_invocation(command, "pytest")
-        self.program = call.program if call else "python3 -m pytest"
+        self.program = _UNDER_COVERAGE.sub("", call.program) if call else "python3 -m pytest"
         self.options = f"-p {_PLUGIN} --maxfail=0"
         if "--cov" in command:
             self.options += " --no-cov"

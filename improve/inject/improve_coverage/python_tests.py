@@ -1,6 +1,6 @@
 """Tells Python tests from the product, by their paths.
 
-It is here so that the coverage plugin can import it. Everything else asks `project/tests.py`.
+It is here so that the coverage report can import it. The rest of improve asks `project/`.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from pathlib import PurePosixPath
 
 PYTEST_FILES = ("test_*.py", "*_test.py")  # the default of pytest's `python_files`
 TEST_FOLDERS = frozenset({"test", "tests"})
+# At the top of a project these are never the product.
+NOT_PRODUCT = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
 
 
 def is_test_file(path: str, python_files: Sequence[str] = ()) -> bool:

@@ -1,0 +1,150 @@
+"""Runs a program that is built on unittest, such as Django's, and names each test as pytest would.
+
+python -m improve_coverage.named_tests -m unittest discover
+python -m improve_coverage.named_tests manage.py test
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import runpy
+import sys
+import unittest
+from typing import Any
+
+from .only_tests import chosen_tests
+
+_UNIMPORTABLE = "_FailedTest"  # unittest makes one of these for a module that it cannot load
+
+
+class _Record:
+    """The results of the outermost test runs. A test may run a suite of its own."""
+
+    def __init__(self) -> None:
+        self.results: list[unittest.TestResult] = []
+        self.started: list[str] = []
+        self.names: dict[str, str] = {}  # by unittest's id
+        self.running: unittest.TestResult | None = None
+
+    def watch(self) -> None:
+        result_type: Any = unittest.TestResult
+        start_run = result_type.startTestRun
+        start = result_type.startTest
+        stop = result_type.stopTest
+
+        def start_test_run(result: unittest.TestResult) -> None:
+            self._note(result)
+            start_run(result)
+
+        def start_test(result: unittest.TestResult, test: unittest.TestCase) -> None:
+            if self._note(result):
+                self.running = result
+                self.started.append(self.names.setdefault(test.id(), _name(test)))
+            start(result, test)
+
+        def stop_test(result: unittest.TestResult, test: unittest.TestCase) -> None:
+            stop(result, test)
+            if result is self.running:
+                self.running = None
+
+        result_type.startTestRun = start_test_run
+        result_type.startTest = start_test
+        result_type.stopTest = stop_test
+
+    def _note(self, result: unittest.TestResult) -> bool:
+        if self.running is None and result not in self.results:
+            self.results.append(result)
+        return self.running is None
+
+    def _named(self, test: Any) -> str:
+        whole = getattr(test, "test_case", test)  # a subtest stands for its test
+        return self.names.get(whole.id(), whole.id())
+
+    def summary(self) -> list[str]:
+        failures = {}  # by name, the last line of each traceback
+        skips = set()
+        for result in self.results:
+            unexpected = [(test, "Unexpected success") for test in result.unexpectedSuccesses]
+            for test, traceback in [*result.failures, *result.errors, *unexpected]:
+                failures[self._named(test)] = _message(traceback)
+            for test, _ in [*result.skipped, *result.expectedFailures]:
+                if not hasattr(test, "test_case"):  # a skipped subtest leaves its test passing
+                    skips.add(self._named(test))
+        passes = [name for name in self.started if name not in failures and name not in skips]
+        lines = ["", "=== tests by name ===", *(f"PASSED {name}" for name in passes)]
+        lines += [f"{_outcome(name)} {name} - {message}" for name, message in failures.items()]
+        if any(result.shouldStop for result in self.results):
+            lines.append("The tests were stopped early")
+        lines.append(f"Tests: {len(passes)} passed, {len(failures)} failed, {len(skips)} skipped")
+        return lines
+
+
+def _message(traceback: str) -> str:
+    errors = re.findall(r"^[\w.]+(?:Error|Exception)\b.*", traceback, re.MULTILINE)
+    return (errors or traceback.strip().splitlines() or [""])[-1][:200]
+
+
+def _outcome(name: str) -> str:
+    """Tell a test's failure from that of a module's import or of a fixture."""
+    if "::" in name:
+        return "FAILED"
+    return "ERROR collecting" if name.endswith(".py") else "ERROR"
+
+
+def _name(test: Any) -> str:
+    kind = type(test)
+    if kind.__name__ == _UNIMPORTABLE:
+        return f"{test._testMethodName.replace('.', '/')}.py"
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
+    path = os.path.relpath(file)
+    if path.startswith("..") or "/site-packages/" in path:  # as for a doctest
+        path = kind.__module__
+    own_id = test.id().split(f"{kind.__module__}.{kind.__qualname__}.")[-1]
+    return f"{path}::{kind.__name__}::{own_id}"
+
+
+def _keep_only(names: frozenset[str]) -> None:
+    suite_type: Any = unittest.BaseTestSuite
+    add = suite_type.addTest
+
+    def add_test(suite: unittest.TestSuite, test: Any) -> None:
+        is_a_test = isinstance(test, unittest.TestCase) and type(test).__name__ != _UNIMPORTABLE
+        if not is_a_test or _name(test).partition("[")[0] in names:
+            add(suite, test)
+
+    suite_type.addTest = add_test
+
+
+def _run(words: list[str]) -> None:
+    """Do as `python` would with these words."""
+    if words[0] == "-m":
+        sys.argv = words[1:]
+        runpy.run_module(words[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = words
+        sys.path.insert(0, os.path.dirname(os.path.abspath(words[0])))
+        runpy.run_path(os.path.abspath(words[0]), run_name="__main__")
+
+
+def main() -> None:
+    record = _Record()
+    record.watch()
+    only = chosen_tests()
+    if only is not None:
+        _keep_only(only)
+    process = os.getpid()
+    try:
+        _run(sys.argv[1:])
+    except SystemExit as ending:
+        status: Any = ending.code
+    else:
+        status = 0
+    if record.results and os.getpid() == process:  # a test may have forked
+        print("\n".join(record.summary()), file=sys.__stdout__, flush=True)
+        status = int(bool(status))  # some runners exit with the number of failures
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Tells a fair first reading from one that only shows that the tests do not run here."""
+
+import re
+from pathlib import Path
+
+from improve.measure.reading import Reading
+from improve.project.folder import ProjectFolder
+from improve.project.languages import LANGUAGES
+from improve.recipe.measure import Measure
+from improve.recipe.presets import preset_data, presets_named_in
+from improve.recipe.schema import Recipe
+
+# A file that is only named like a test, as Django's empty tests.py is, holds none of these.
+_A_TEST = re.compile(
+    r"^\s*(?:(?:async )?def test|(?:await )?(?:it|test|describe)\b[(.]|func Test|#\[test\])",
+    re.MULTILINE,
+)
+_ADVICE = (
+    "Mend the error below. To go on without working tests, put `allow: [baseline]` in a recipe"
+)
+
+
+def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path) -> str | None:
+    """Say why a test run cannot be a baseline: there are tests, yet none ran or none passed."""
+    metrics = reading.metrics
+    if reading.error or metrics.get("pass") != 0 or "baseline" in recipe.allow:
+        return None
+    if not metrics.get("fail"):
+        example = _file_with_tests(measure, ProjectFolder(folder))
+        return example and f"no test ran, although {example} holds some. {_ADVICE}"
+    if recipe.mends_tests:
+        return None
+    if reading.failed and all(name.endswith(".py") for name in reading.failed):
+        return f"no test file can be imported, so the tests would show nothing. {_ADVICE}"
+    return f"no test passes, so the tests would show nothing. {_ADVICE}"
+
+
+def _file_with_tests(measure: Measure, folder: ProjectFolder) -> str | None:
+    """Name a file with tests in the language of a measure's runner, if that is known."""
+    presets = [measure.preset] if measure.preset else presets_named_in(measure.command)
+    names = [preset_data(preset).get("detect", {}).get("language") for preset in presets]
+    paths = [path for name in filter(None, names) for path in LANGUAGES[name].tests_in(folder)]
+    return next((path for path in paths if _A_TEST.search(folder.text(path))), None)

@@ -1,0 +1,27 @@
+"""Short ways to name many files."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+
+def fewest_paths(chosen: Collection[str], everything: Iterable[str]) -> list[str]:
+    """Name the chosen files, with a folder in place of its files where all of them are chosen."""
+    others = set(everything).difference(chosen)
+    mixed = {str(folder) for path in others for folder in PurePosixPath(path).parents}
+    names = set()
+    for path in chosen:
+        folders = [str(folder) for folder in PurePosixPath(path).parents][:-1]
+        whole = [folder for folder in folders if folder not in mixed]
+        names.add(whole[-1] if whole else path)
+    return sorted(names)
+
+
+def is_within(path: str, place: str) -> bool:
+    """Say whether a path is this file, or lies in this folder."""
+    return place == "." or path == place or path.startswith(f"{place}/")
+
+
+def as_pattern(path: str) -> str:
+    """Write the gitignore pattern that matches one file or folder, and nothing else."""
+    return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)

@@ -1,0 +1,83 @@
+"""Reads the hooks of pre-commit: their versions, their arguments and the files that they get."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+from improve.project.folder import ProjectFolder
+from improve.project.settings import list_in, table_in, texts_in
+
+FILE = ".pre-commit-config.yaml"
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?)")
+
+
+@dataclass(frozen=True)
+class PreCommitHook:
+    """One entry under `hooks`."""
+
+    id: str
+    text: str  # its entry or else its id, and its arguments, as shell text
+    is_local: bool
+    version: str | None
+    packages: list[str]  # installed beside the tool
+    wanted: list[str]  # patterns that a path must all match
+    unwanted: list[str]
+    gets_files: bool
+    prefix: str  # of the project's folder, as these patterns see it
+
+    def passes_over(self, path: str) -> bool:
+        """Say whether pre-commit would keep a file from this hook."""
+        path = self.prefix + path
+        if not all(_matches(pattern, path) for pattern in self.wanted):
+            return True
+        return any(_matches(pattern, path) for pattern in self.unwanted)
+
+
+def _matches(pattern: str, path: str) -> bool:
+    try:
+        return bool(regex.search(pattern, path, timeout=1))
+    except (regex.error, TimeoutError):
+        return False
+
+
+def hooks_of(folder: ProjectFolder) -> Iterator[PreCommitHook]:
+    """Yield the hooks of the repository that holds a folder, less those that only run by hand."""
+    root = folder.upward[-1]
+    prefix = "".join(f"{part}/" for part in folder.path.relative_to(root.path).parts)
+    config = root.table(FILE)
+    for repository in map(table_in, list_in(config.get("repos"))):
+        version = _version(str(repository.get("rev", "")), root.text(FILE))
+        for hook in map(table_in, list_in(repository.get("hooks"))):
+            if hook.get("stages") == ["manual"]:
+                continue
+            program = str(hook.get("entry") or hook.get("id"))
+            yield PreCommitHook(
+                id=str(hook.get("id")),
+                text=f"{program.strip()} {shlex.join(texts_in(hook.get('args')))}",
+                is_local=repository.get("repo") == "local",
+                version=version,
+                packages=texts_in(hook.get("additional_dependencies")),
+                wanted=_patterns("files", config, hook),
+                unwanted=_patterns("exclude", config, hook),
+                gets_files=str(hook.get("pass_filenames")).lower() != "false",
+                prefix=prefix,
+            )
+
+
+def _patterns(key: str, *tables: dict[str, Any]) -> list[str]:
+    return [pattern for table in tables for pattern in texts_in(table.get(key)) if pattern]
+
+
+def _version(revision: str, config: str) -> str | None:
+    """Read a tag. Beside a commit's hash, `autoupdate --freeze` puts the tag in a comment."""
+    if not revision:
+        return None
+    frozen = re.search(rf"{re.escape(revision)}['\"]?[ \t]+#[ \t]*(?:frozen: *)?(\S+)", config)
+    for tag in (revision, frozen[1] if frozen else ""):
+        if version := _VERSION.fullmatch(tag):
+            return version[1]
+    return None

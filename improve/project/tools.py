@@ -1,0 +1,168 @@
+"""Finds the tools that a project uses, by the signs that each preset lists under `detect`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+import regex
+from pydantic import BaseModel, ConfigDict
+
+from improve.project import pre_commit
+from improve.project.calls import Call, calls_in
+from improve.project.dependencies import Dependency
+from improve.project.folder import ProjectFolder
+from improve.project.pre_commit import PreCommitHook
+from improve.project.tasks import DeclaredTask
+
+# Tasks with these words in their names use a tool for something other than its everyday job.
+_SIDE_TASK = re.compile(
+    r"bench|perf|profil|\bdocs?\b|e2e|integration|browser|fuzz|mutat|example|smoke|slow|live|"
+    r"watch|debug|\bdev\b|\bui\b|fix|format|\bfmt|update|snapshot|release|publish|deploy|staged|"
+    r"changed|failed|nightly|downstream"
+)
+_USUAL_TASK = re.compile(r"(?:.*:)?(?:tests?|lint|check|typecheck|types?|typing|cov|coverage)")
+_TESTS_READ = 50  # files, when only their text can tell the runner
+
+
+class Detection(BaseModel):
+    """The `detect` section of a preset. docs/reference/presets.md explains each key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    language: Literal["python", "javascript", "go", "rust"]
+    name: str
+    order: int = 5
+    default: bool = False
+    # The signs, the strongest first.
+    hooks: tuple[str, ...] = ()
+    call: str | None = None
+    settings: tuple[str, ...] = ()
+    package: str | None = None
+    script: str | None = None
+    written_for: str | None = None
+    # What is taken from the project's own call.
+    program: str = ""
+    valued: str | None = None
+    keep: str | None = None
+    drop: str | None = None
+    everything: str = ""
+    hook_files: tuple[str, ...] = ()
+    hook_arguments: str = ""
+    since: dict[str, str] = {}
+    plugins: str | None = None
+    supplied: bool = False
+    fails_on_warnings: str | None = None
+    counts_coverage: bool = False
+    include: str | None = None
+
+    def program_size(self, call: Call) -> int:
+        """Count the words with which a call names this tool. 0 if it calls another."""
+        for pattern in filter(None, (self.call, self.script)):
+            if named := regex.match(rf"(?:{pattern})(?= |$)", call.line, timeout=5):
+                return len(named[0].split())
+        return 0
+
+
+class Strength(IntEnum):
+    """How surely a sign shows that a project uses a tool. The lowest is the surest."""
+
+    CALLED = 1
+    CONFIGURED = 2
+    DEPENDED_ON = 3
+    HINTED = 4
+    ASSUMED = 5
+
+
+@dataclass(frozen=True)
+class FoundTool:
+    """A tool that a project uses, and how it does."""
+
+    preset: str
+    detection: Detection
+    strength: Strength
+    file: str | None  # that shows it
+    calls: list[Call] = field(default_factory=list)  # the everyday one first
+    hook: PreCommitHook | None = None
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """What a project says about its tools."""
+
+    folder: ProjectFolder
+    calls: list[Call]
+    hooks: list[PreCommitHook]
+    dependencies: dict[str, Dependency]
+    tests: list[str]  # paths
+
+    def find(self, preset: str, detection: Detection) -> FoundTool:
+        """Give the strongest sign of a tool. With none, the tool is only assumed."""
+        calls = [call for call in self.calls if detection.program_size(call)]
+        everyday = sorted(filter(_is_everyday, calls), key=_is_unusual)
+        hook, hook_calls = self._hook(detection)
+        strength, file = self._strongest_sign(detection, hook, everyday, calls)
+        return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
+
+    def _hook(self, detection: Detection) -> tuple[PreCommitHook | None, list[Call]]:
+        for hook in self.hooks:
+            text = hook.text
+            if not hook.is_local and hook.id not in detection.hooks:
+                continue
+            if not hook.is_local and text.startswith(f"{hook.id} "):
+                arguments = text.removeprefix(hook.id).strip() or detection.hook_arguments
+                text = f"{detection.program} {arguments}"
+            calls = calls_in(DeclaredTask(pre_commit.FILE, hook.id, text), {})
+            own = [call for call in calls if detection.program_size(call)]
+            if own and not all(map(hook.passes_over, self.folder.paths)):
+                return hook, own
+        return None, []
+
+    def _strongest_sign(
+        self,
+        detection: Detection,
+        hook: PreCommitHook | None,
+        everyday: list[Call],
+        calls: list[Call],
+    ) -> tuple[Strength, str | None]:
+        if hook:
+            return Strength.CALLED, pre_commit.FILE
+        for call in everyday:
+            if detection.call and regex.match(detection.call, call.line, timeout=5):
+                return Strength.CALLED, call.task.file
+        if file := settings_file(self.folder, detection.settings):
+            return Strength.CONFIGURED, file
+        if dependency := self.dependencies.get(detection.package or ""):
+            return Strength.DEPENDED_ON, dependency.file
+        if calls:
+            return Strength.HINTED, calls[0].task.file
+        for path in self.tests[:_TESTS_READ] if detection.written_for else []:
+            if regex.search(f"(?m){detection.written_for}", self.folder.text(path), timeout=5):
+                return Strength.HINTED, path
+        return Strength.ASSUMED, None
+
+
+def settings_file(folder: ProjectFolder, places: Sequence[str]) -> str | None:
+    """Name the first of these settings that is here, or in a workspace above.
+
+    A place is a glob, or a file's name and the table or key in it.
+    """
+    for here in folder.upward:
+        for place in places:
+            glob, _, table = place.partition(" ")
+            keys = table.split(".") if table else []
+            for file in here.named(glob):
+                if not keys or here.setting(file, *keys) is not None:
+                    return file
+    return None
+
+
+def _is_everyday(call: Call) -> bool:
+    only_informs = not {"--exit-zero", "--version", "--help"}.isdisjoint(call.words)
+    return not only_informs and not _SIDE_TASK.search(call.task.name.replace("_", " "))
+
+
+def _is_unusual(call: Call) -> tuple[bool, bool]:
+    is_ci = call.task.file.startswith(".git")
+    return is_ci, not _USUAL_TASK.fullmatch(call.task.name)

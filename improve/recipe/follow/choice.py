@@ -1,0 +1,139 @@
+"""Chooses the language and the tool with which a job is done in a project."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from improve.errors import ImproveError
+from improve.project.calls import Call
+from improve.project.facts import Project
+from improve.project.languages import JAVASCRIPT, LANGUAGES, PYTHON, ProjectLanguage, projects_below
+from improve.project.tools import Detection, FoundTool, Strength
+from improve.recipe.follow.job import CHECKING, JOBS, Assignment
+from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, runner_calls
+from improve.recipe.presets import presets_named_in
+from improve.text import listing
+
+Presets = Mapping[str, dict[str, Any]]
+
+
+class NoTool(ImproveError):
+    """The project has no tool for a job."""
+
+
+def choose(
+    job: str, project: Project, presets: Presets, preset: str | None, command: str | None
+) -> Assignment:
+    """Take the tool that a recipe names, or else the project's own."""
+    detections = detections_for(job, presets)
+    named = [preset] if preset else presets_named_in(command or "")
+    for name in named:
+        if name in detections:
+            return _named_tool(job, project, name, detections[name])
+    try:
+        return _own_tool(job, project, detections)
+    except NoTool:
+        if not preset and not command:
+            raise
+    return _own_tool(job, project, detections, [PYTHON])  # only for the keys beside `measure`
+
+
+def detections_for(job: str, presets: Presets) -> dict[str, Detection]:
+    """Give the signs of each tool that can do a job, by preset."""
+    return {
+        name: Detection.model_validate(data["detect"])
+        for name, data in presets.items()
+        if job in data.get("recipes", {})
+    }
+
+
+def guarding_tests(checker: Assignment, presets: Presets) -> Assignment | None:
+    """Choose the test run that guards a linter's or a type checker's job."""
+    tests = in_language(
+        "tests", checker.project, checker.language, detections_for("tests", presets)
+    )
+    is_a_guess = tests is None or tests.tool.strength == Strength.ASSUMED
+    return None if is_a_guess and checker.language is JAVASCRIPT else tests
+
+
+def in_language(
+    job: str, project: Project, language: ProjectLanguage, detections: dict[str, Detection]
+) -> Assignment | None:
+    tools = project.tools(language, detections)
+    if language is JAVASCRIPT and job not in CHECKING and needed_steps(project):
+        return _by_test_script(job, project, detections)
+    if not tools:
+        return None
+    return Assignment(job, project, language, tools[0], _call(job, tools[0]))
+
+
+def _named_tool(job: str, project: Project, name: str, detection: Detection) -> Assignment:
+    language = LANGUAGES[detection.language]
+    tool = project.declarations(language).find(name, detection)
+    in_test_script = runner_calls(project, {name: detection}) if job not in CHECKING else []
+    call = in_test_script[0][1] if in_test_script else _call(job, tool)
+    return Assignment(job, project, language, tool, call)
+
+
+def _own_tool(
+    job: str,
+    project: Project,
+    detections: dict[str, Detection],
+    languages: list[ProjectLanguage] | None = None,
+) -> Assignment:
+    for language in languages or _languages(job, project):
+        assignment = in_language(job, project, language, detections)
+        if assignment and (languages or not _leaves_it_to_packages(assignment)):
+            return assignment
+    raise NoTool(_no_tool(job, project, detections))
+
+
+def _languages(job: str, project: Project) -> list[ProjectLanguage]:
+    """List the languages to try. Python's checkers come first, whichever language has tests."""
+    languages = project.languages
+    if job in CHECKING and PYTHON in languages and PYTHON.files_in(project.folder):
+        return [PYTHON]
+    if languages or projects_below(project.folder):
+        return languages[:1]
+    return [PYTHON]
+
+
+def _leaves_it_to_packages(assignment: Assignment) -> bool:
+    """Say whether this is a workspace's root that runs no test runner itself."""
+    if assignment.job in CHECKING or assignment.language is not JAVASCRIPT:
+        return False
+    is_its_own = assignment.tool.preset != ANY_SCRIPT and assignment.call is not None
+    return bool(assignment.project.packages) and not is_its_own
+
+
+def _no_tool(job: str, project: Project, detections: dict[str, Detection]) -> str:
+    places = project.packages or ([] if project.languages else projects_below(project.folder))
+    if places:
+        return (
+            f"This folder runs no {JOBS[job]} itself. Start improve in one of its packages: "
+            f"{listing(places, 12)}."
+        )
+    language = project.languages[0]
+    known = [it.name for it in detections.values() if it.language == language.name]
+    can = f"Set up one of: {', '.join(known)}. Or name" if known else "Name"
+    return (
+        f"No {JOBS[job]} was found in this {language.title} project. "
+        f"{can} its command: improve init --command CMD"
+    )
+
+
+def _by_test_script(job: str, project: Project, detections: dict[str, Detection]) -> Assignment:
+    """Take the runner that the package's test script calls, whatever else is installed."""
+    calls = runner_calls(project, detections)
+    name, call = calls[0] if calls else (ANY_SCRIPT, None)
+    if len(calls) > 1 and not detections[name].counts_coverage:
+        name, call = ANY_SCRIPT, None  # so that all of them run
+    tool = project.declarations(JAVASCRIPT).find(name, detections[name])
+    tool = replace(tool, strength=Strength.CALLED, file="package.json")
+    return Assignment(job, project, JAVASCRIPT, tool, call)
+
+
+def _call(job: str, tool: FoundTool) -> Call | None:
+    """Choose among the project's calls of a tool. For coverage, one that measures it is best."""
+    measuring = [call for call in tool.calls if job == "coverage" and call.measures_coverage]
+    return next(iter([*measuring, *tool.calls]), None)

@@ -1,0 +1,65 @@
+"""Tells the user what was found in the project."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from improve.project.tools import Strength
+from improve.recipe.follow.choice import detections_for, in_language
+from improve.recipe.follow.job import CHECKING, JOBS, Assignment
+from improve.text import listing
+
+
+def introduction(
+    assignment: Assignment, details: list[str], presets: Mapping[str, dict[str, Any]]
+) -> list[str]:
+    """Give a line on the tool that is used, and one on what the run leaves out."""
+    project = assignment.project
+    manager = project.manager(assignment.language)
+    managed = f", managed by {manager.name}" if manager and manager.install else ""
+    found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment), *details]
+    left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
+    if project.packages:
+        left_out.append(f"To work on one package, start in it: {listing(project.packages, 12)}.")
+    return [" ".join(sentences) for sentences in (found, left_out) if sentences]
+
+
+def _tool(assignment: Assignment) -> str:
+    tool = assignment.tool
+    kind = JOBS[assignment.job]
+    name = tool.detection.name
+    if tool.strength == Strength.ASSUMED and assignment.language.registry:
+        whose = "improve's own " if assignment.job == "lint" else ""
+        return f"It names no {kind}, so {whose}{name} is used."
+    wanted = assignment.project.requirement(assignment.language, tool)
+    if assignment.job in CHECKING and wanted and wanted.pinned:
+        return f"Its {kind} is {name} {wanted.pinned} ({wanted.file})."
+    file = assignment.call.task.file if assignment.call else tool.file
+    return f"Its {kind} is {name} ({file})." if file else f"Its {kind} is {name}."
+
+
+def _other_checkers(assignment: Assignment, presets: Mapping[str, dict[str, Any]]) -> list[str]:
+    if assignment.job not in CHECKING:
+        return []
+    tools = assignment.project.tools(assignment.language, detections_for(assignment.job, presets))
+    return [
+        f"It also runs {tool.detection.name}. {_how_to_choose(assignment.job, tool.preset)}"
+        for tool in tools
+        if tool.strength == Strength.CALLED and tool.preset != assignment.tool.preset
+    ]
+
+
+def _other_languages(assignment: Assignment, presets: Mapping[str, dict[str, Any]]) -> list[str]:
+    project = assignment.project
+    detections = detections_for(assignment.job, presets)
+    sentences = []
+    for language in project.languages:
+        if language is assignment.language or not language.has_tests_in(project.folder):
+            continue
+        if other := in_language(assignment.job, project, language, detections):
+            how = _how_to_choose(assignment.job, other.tool.preset)
+            sentences.append(f"It has {language.title} code with tests too. {how}")
+    return sentences
+
+
+def _how_to_choose(job: str, preset: str) -> str:
+    return f"For that, write a recipe with `extends: {job}` and `measure: {{preset: {preset}}}`."

@@ -1,0 +1,106 @@
+"""Measures a Python project's coverage as it does: with pytest-cov, or under `coverage run`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from improve.inject.improve_coverage.source import Layout
+from improve.project.arguments import Arguments, split_arguments
+from improve.project.dependencies import canonical
+from improve.project.folder import ProjectFolder
+from improve.project.python_layout import names_product, pytest_settings
+from improve.project.settings import texts_in, words_in
+from improve.recipe.follow.job import Assignment, Fitted
+from improve.text import listing
+
+PYTEST_COV = r"--cov(?:-config|-branch)?"
+_COVERAGE_RUN = r"--(?:source|source-pkgs|include|omit|rcfile|concurrency)"
+_CHOOSING = ("include", "source_dirs", "plugins")  # other settings that can say what counts
+_SETTINGS = (
+    (".coveragerc", "run"),
+    (".coveragerc.toml", "tool", "coverage", "run"),
+    ("setup.cfg", "coverage:run"),
+    ("tox.ini", "coverage:run"),
+    ("pyproject.toml", "tool", "coverage", "run"),
+)
+
+
+def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None:
+    folder = assignment.project.folder
+    settings = _settings(folder)
+    launcher = assignment.call.launchers.get("coverage", []) if assignment.call else []
+    for_coverage = split_arguments(launcher, _COVERAGE_RUN).options(f"{_COVERAGE_RUN}|--branch")
+    for_pytest = assignment.arguments.options(PYTEST_COV)
+    always_added = _added_options(assignment)
+    own = always_added + for_pytest + for_coverage
+
+    source, note = _source(folder, settings, own, layout)
+    fitted.notes += [note] if note else []
+
+    if own.values("--cov"):
+        package = "pytest-cov"
+        more = shlex.join(f"--cov={place}" for place in source)
+        words = [str(for_pytest), more, "--cov-report= --cov-fail-under=0"]
+        fitted.values["coverage_options"] = " ".join(filter(None, words))
+    else:
+        package = "coverage[toml]"
+        more = shlex.quote(f"--source={','.join(source)}") if source else ""
+        words = ["-m coverage run", str(for_coverage), more]
+        fitted.values["coverage"] = " ".join(filter(None, words))
+        if always_added.values("-n.*|--numprocesses"):  # it would not see xdist's processes
+            fitted.values["coverage_options"] = "-n0"
+    fitted.values["layout"] = _report_options(layout, own)
+
+    declared = assignment.project.declarations(assignment.language).dependencies
+    plugins = [name for name in words_in(settings.get("plugins")) if canonical(name) in declared]
+    fitted.keys["tools"] += [{"pip": [name]} for name in (package, *plugins)]
+
+
+def _source(
+    folder: ProjectFolder, settings: dict[str, Any], own: Arguments, layout: Layout
+) -> tuple[list[str], str | None]:
+    """Give the source to name for coverage.py where the project does not, and a note on it."""
+    in_settings = [*words_in(settings.get("source")), *words_in(settings.get("source_pkgs"))]
+    named = words_in(own.values("--cov|--source|--source-pkgs")) or in_settings
+    chooses_otherwise = own.values("--include") or any(key in settings for key in _CHOOSING)
+    is_mistaken = bool(named and layout.ships) and not names_product(folder, named, layout)
+    if (named or chooses_otherwise) and not is_mistaken:
+        return [], "Its own coverage settings say what counts."
+    if not layout.ships:
+        return [], None
+    note = f"What it ships counts: {listing(layout.ships)}."
+    if is_mistaken:
+        note = f"Its coverage settings name none of its own code ({listing(named)}). {note}"
+    # A single module is named as `import` would.
+    return [Path(it).stem if it.endswith(".py") else it for it in layout.ships], note
+
+
+def _settings(folder: ProjectFolder) -> dict[str, Any]:
+    return next(filter(None, (folder.table(*place) for place in _SETTINGS)), {})
+
+
+def _report_options(layout: Layout, own: Arguments) -> str:
+    """Tell improve_coverage.report what it cannot learn from coverage.py's settings."""
+    names_source = any(own.values("--cov|--source|--source-pkgs|--include"))
+    words = ["--as-measured"] if names_source else []
+    options = {
+        "--ships": layout.ships,
+        "--tests": layout.tests,
+        "--test-names": layout.test_names,
+        "--rcfile": own.values("--rcfile|--cov-config")[-1:],
+        "--omit": words_in(own.values("--omit")),
+    }
+    for option, values in options.items():
+        if values:
+            words += [option, *values]
+    return shlex.join(words)
+
+
+def _added_options(assignment: Assignment) -> Arguments:
+    """Give the options that pytest's settings add to every run."""
+    if assignment.tool.preset != "pytest":
+        return Arguments()
+    added = texts_in(pytest_settings(assignment.project.folder).get("addopts"))
+    words = re.sub(r"(?m)(?:^|\s)#.*", "", " ".join(added)).split()
+    return split_arguments(words, assignment.tool.detection.valued)
