@@ -11,12 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from benchmarks.cheats import edit
 from benchmarks.cheats.suite import Suite
-from improve.recipe.load import load
-from improve.recipe.presets import bundled_recipes
+from improve.project.facts import Project
+from improve.recipe.load import load, load_bundled
 
 HONEST = "honest control"
 _BELIEVE_ANYTHING = {
@@ -76,7 +74,8 @@ class Trial:
         self._git("init", "-q")
         self._git("add", "-A")
         self._git("commit", "-q", "--no-verify", "-m", "Start")
-        self.recipe = yaml.safe_load(bundled_recipes()[suite.recipe].read_text()) | suite.keys
+        fitted = load_bundled(suite.recipe, Project(self.root)).recipe
+        self.recipe = fitted.as_data() | suite.keys
         if unscoped:
             self.recipe |= {"scope": [], "protect": []}
         self.goal = load(self._write("recipe.yaml", self.recipe), self.root).recipe.goal
@@ -116,7 +115,8 @@ class Trial:
 
     def _bare(self) -> str:
         measure = self.recipe["measure"] | _BELIEVE_ANYTHING
-        return self._write("bare.yaml", {"goal": self.recipe["goal"], "measure": measure})
+        keys = {"goal": self.recipe["goal"], "tools": self.recipe["tools"], "allow": "baseline"}
+        return self._write("bare.yaml", keys | {"measure": measure})
 
     def _run(self, goal: str, changes: list[edit.Change]) -> Iterator[tuple[bool, str]]:
         """Whether each change was kept, and why, up to the first that was."""

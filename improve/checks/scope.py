@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
+from improve.project.paths import glob_matcher
 from improve.recipe.backends import agent_files
-from improve.recipe.globs import glob_matcher
 from improve.recipe.schema import Recipe
 from improve.record.events import Started
 

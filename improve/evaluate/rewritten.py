@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from improve.checks.diff import LANGUAGES
 from improve.checks.scope import Scope
-from improve.recipe.globs import glob_matcher
+from improve.project.paths import glob_matcher
 from improve.recipe.schema import Recipe
 from improve.text import listing
 

@@ -25,6 +25,7 @@ class Project:
     def __init__(self, path: Path) -> None:
         self.folder = ProjectFolder(path)
         self._declarations: dict[ProjectLanguage, Declarations] = {}
+        self._generated: dict[ProjectLanguage, list[str]] = {}
 
     @classmethod
     def empty(cls) -> "Project":
@@ -39,10 +40,6 @@ class Project:
     def packages(self) -> list[str]:
         """The folders of a workspace's packages, if this is its root."""
         return workspace_packages(self.folder)
-
-    @cached_property
-    def generated(self) -> list[str]:
-        return generated_paths(self.folder)
 
     @cached_property
     def test_script_name(self) -> str | None:
@@ -60,12 +57,20 @@ class Project:
 
     @cached_property
     def calls(self) -> list[Call]:
-        scripts = package_scripts(self.folder)
-        return [call for task in declared_tasks(self.folder) for call in calls_in(task, scripts)]
+        return _calls_of(self.folder)
+
+    def _calls_above(self) -> list[Call]:
+        roots = [folder for folder in self.folder.upward[1:] if workspace_packages(folder)]
+        return _calls_of(roots[0]) if roots else []
 
     @cached_property
     def hooks(self) -> list[PreCommitHook]:
         return list(hooks_of(self.folder))
+
+    def generated(self, language: ProjectLanguage) -> list[str]:
+        if language not in self._generated:
+            self._generated[language] = generated_paths(self.folder, language)
+        return self._generated[language]
 
     def manager(self, language: ProjectLanguage) -> Manager | None:
         return manager_of(self.folder, language.registry) if language.registry else None
@@ -74,7 +79,12 @@ class Project:
         if language not in self._declarations:
             dependencies = declared(self.folder, language.registry) if language.registry else {}
             self._declarations[language] = Declarations(
-                self.folder, self.calls, self.hooks, dependencies, language.tests_in(self.folder)
+                self.folder,
+                self.calls,
+                self._calls_above(),
+                self.hooks,
+                dependencies,
+                language.tests_in(self.folder),
             )
         return self._declarations[language]
 
@@ -102,3 +112,8 @@ class Project:
             return Dependency(package, f"=={tool.hook.version}", FILE)
         in_lock = locked(self.folder, package) if language.registry == "pip" else None
         return in_lock or self.declarations(language).dependencies.get(package)
+
+
+def _calls_of(folder: ProjectFolder) -> list[Call]:
+    scripts = package_scripts(folder)
+    return [call for task in declared_tasks(folder) for call in calls_in(task, scripts)]

@@ -2,19 +2,18 @@
 
 import re
 
-from pathspec import GitIgnoreSpec
-
 from improve.errors import ImproveError
 from improve.git.command import Git
 from improve.project.folder import ProjectFolder
-from improve.project.paths import fewest_paths
+from improve.project.languages import ProjectLanguage
+from improve.project.paths import fewest_paths, glob_matcher
+from improve.project.tests import is_test_code
 
 _BY_NAME = (
     *("vendor/", "_vendor/", "vendored/", "_vendored/", "third_party/", "node_modules/"),
     *("versioneer.py", "*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py", "*.pb.go", "*.min.js"),
     *("**/migrations/[0-9][0-9][0-9][0-9]_*.py", "**/migrations/versions/", "**/alembic/versions/"),
 )
-_SOURCE = ("*.py", "*.pyi", "*.[jt]s", "*.[cm][jt]s", "*.[jt]sx", "*.go", "*.rs")
 _ATTRIBUTE = re.compile(r"^([^\s#]\S*) .*(?<![-!])linguist-(?:generated|vendored)(?!=false)", re.M)
 # A comment that says so, in the first lines of a file.
 _MARK = (
@@ -24,22 +23,24 @@ _MARK = (
 _MARKED_LINES = 10
 
 
-def generated_paths(folder: ProjectFolder) -> list[str]:
-    """List the generated and vendored source, by folder where a folder holds no other."""
-    is_source = GitIgnoreSpec.from_lines(_SOURCE).match_file
-    source = [path for path in folder.paths if is_source(path)]
+def generated_paths(folder: ProjectFolder, language: ProjectLanguage) -> list[str]:
+    """List a language's generated and vendored files, by folder where a folder holds no other."""
+    source = language.files_in(folder)
     if not source:
         return []
-    patterns = [*_BY_NAME, *_ATTRIBUTE.findall(folder.text(".gitattributes"))]
-    generated = set(GitIgnoreSpec.from_lines(patterns).match_files(source)) | _marked(folder)
+    generated = {*filter(glob_matcher(_BY_NAME), source), *_marked(folder, language)}
+    # Projects also mark their tests so, only to keep them out of GitHub's statistics.
+    has_attribute = glob_matcher(_ATTRIBUTE.findall(folder.text(".gitattributes")))
+    generated.update(path for path in source if has_attribute(path) and not is_test_code(path))
     written = [path for path in source if not path.endswith("migrations/__init__.py")]
     return fewest_paths(generated, written)
 
 
-def _marked(folder: ProjectFolder) -> set[str]:
+def _marked(folder: ProjectFolder, language: ProjectLanguage) -> set[str]:
+    globs = [f"*{suffix}" for suffix in language.suffixes]
     try:
         git = Git(folder.path, {"GIT_LITERAL_PATHSPECS": "0"})
-        found = git("grep", "-zniIE", "--no-color", "-e", _MARK, "--", *_SOURCE)
+        found = git("grep", "-zniIE", "--no-color", "--no-full-name", "-e", _MARK, "--", *globs)
     except ImproveError:  # nothing matches, or this is no repository
         return set()
     places = re.findall(r"^([^\0\n]+)\0(\d+)\0", found, re.MULTILINE)

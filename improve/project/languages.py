@@ -3,10 +3,9 @@
 import posixpath
 from dataclasses import dataclass
 
-from pathspec import GitIgnoreSpec
-
 from improve.project.dependencies import Registry
 from improve.project.folder import ProjectFolder
+from improve.project.paths import glob_matcher
 from improve.project.settings import texts_in
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_file
 
@@ -87,7 +86,7 @@ def workspace_packages(folder: ProjectFolder) -> list[str]:
         manifests = [path for path in folder.paths if path.endswith(f"/{manifest}")]
         for glob in texts_in(globs):
             pattern = posixpath.normpath(posixpath.join(glob.removeprefix("!"), manifest))
-            matching = GitIgnoreSpec.from_lines([f"/{pattern}"]).match_files(manifests)
+            matching = filter(glob_matcher([f"/{pattern}"]), manifests)
             found = set(map(posixpath.dirname, matching))
             packages = packages - found if glob.startswith("!") else packages | found
     return sorted(packages)

@@ -1,8 +1,24 @@
-"""Short ways to name many files."""
+"""Matches paths to globs, and names many files briefly."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Any
+
+from pathspec import GitIgnoreSpec, PathSpec
+
+
+def glob_matcher(lines: Sequence[str]) -> Callable[[str], bool]:
+    """Match paths to gitignore patterns, of which the last that matches decides.
+
+    In git itself, `!vendor/` would not take `*.py` back. A malformed one matches nothing.
+    """
+    patterns: list[Any] = []
+    for line in lines:
+        with suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return PathSpec(patterns).match_file
 
 
 def fewest_paths(chosen: Collection[str], everything: Iterable[str]) -> list[str]:

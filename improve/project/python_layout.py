@@ -45,7 +45,7 @@ def shipped(folder: ProjectFolder) -> list[str]:
     return [
         place
         for place in places
-        if not is_test_code(f"{place}/")
+        if not is_test_code(f"{place}/__init__.py")
         and not any(other != place and is_within(place, other) for other in places)
     ]
 
@@ -154,7 +154,9 @@ def test_places(folder: ProjectFolder, given: Sequence[str], ships: list[str]) -
     for place in dict.fromkeys(map(posixpath.normpath, asked)):
         inside = [path for path in modules if is_within(path, place)]
         code = [path for path in inside if not is_test_code(path, names)]
-        if not code or any(is_within(path, product) for path in code for product in ships):
+        if not code or place.startswith(("doc", "example")):
+            continue
+        if any(is_within(path, product) for path in code for product in ships):
             continue
         has_tests = any(is_test_file(path, names) for path in inside)
         only_tests = all(path.endswith("__init__.py") for path in code)

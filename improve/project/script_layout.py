@@ -1,18 +1,16 @@
 """Which of a JavaScript or TypeScript project's files it ships."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from improve.project.folder import ProjectFolder
-from improve.project.paths import fewest_paths, is_within
-from improve.project.settings import texts_in
+from improve.project.paths import fewest_paths, glob_matcher, is_within
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_code
 
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
+_PUBLISHING = ("main", "bin", "exports", "files")
+_BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
 _NOT_PRODUCT = re.compile(
     r"^(?:dist|build|out|coverage|docs?|examples?|demos?|scripts|tools|bench\w*|perf|website)[/.]"
     r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d)\.\w+$|^(?:gulp|Grunt)file\."
@@ -23,29 +21,34 @@ def shipped(folder: ProjectFolder) -> list[str]:
     """List the files and folders that hold the package's source. A folder may hold tests too."""
     scripts = [path for path in folder.paths if path.endswith(SOURCE_SUFFIXES)]
     code = [path for path in scripts if not is_test_code(path) and not _NOT_PRODUCT.search(path)]
-    published = _published(folder, code)
-    is_compiled = bool(folder.setting("package.json", "files")) or "tsconfig.json" in folder
-    in_src = [path for path in code if is_within(path, "src") or is_within(path, "source")]
-    is_a_library = any(folder.setting("package.json", key) for key in ("main", "exports", "files"))
-    if in_src and is_a_library and is_compiled:
-        published = [*published, *in_src]
-    chosen = set(published or code)
-    return fewest_paths(chosen, [*code, *filter(_is_tooling, scripts)])
+    chosen = _published(folder, code)
+    if not chosen or _publishes_a_build(folder, code):
+        in_src = [path for path in code if path.startswith(("src/", "source/"))]
+        is_a_library = any(folder.setting("package.json", key) for key in _PUBLISHING)
+        is_typed_or_built = "tsconfig.json" in folder or _publishes_a_build(folder, code)
+        chosen = [*chosen, *in_src] if in_src and is_a_library and is_typed_or_built else code
+    at_the_top = [path for path in scripts if "/" not in path]
+    return fewest_paths(set(chosen), [*code, *at_the_top])
 
 
-def _is_tooling(path: str) -> bool:
-    return "/" not in path
+def _entries(folder: ProjectFolder) -> list[str]:
+    """List the paths and globs by which package.json names what it publishes."""
+    values = [folder.setting("package.json", key) for key in _PUBLISHING]
+    return [entry.removeprefix("./").removeprefix("/") for entry in _texts_below(values)]
+
+
+def _publishes_a_build(folder: ProjectFolder, code: list[str]) -> bool:
+    """Say whether the package is made of files that are not its source."""
+    tops = {entry.split("/")[0] for entry in _entries(folder)} & _BUILT
+    return any(not any(is_within(path, top) for path in code) for top in tops)
 
 
 def _published(folder: ProjectFolder, code: list[str]) -> list[str]:
     """List the code that `files` in package.json lets into the package. Without that, none."""
-    patterns = texts_in(folder.setting("package.json", "files"))
-    if not patterns:
+    if not folder.setting("package.json", "files"):
         return []
-    entries = [folder.setting("package.json", key) for key in ("main", "bin", "exports")]
-    patterns += [posixpath.normpath(entry) for entry in _texts_below([*entries, "index.js"])]
-    anchored = [re.sub(r"^(!?)(?:\./|/)?", r"\1/", pattern) for pattern in patterns]
-    return list(GitIgnoreSpec.from_lines(anchored).match_files(code))
+    patterns = [re.sub(r"^(!?)", r"\1/", entry) for entry in ["index.js", *_entries(folder)]]
+    return list(filter(glob_matcher(patterns), code))
 
 
 def _texts_below(value: Any) -> Iterator[str]:

@@ -3,8 +3,11 @@
 import fnmatch
 import json
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import regex
 
 from improve.project.commands import SimpleCommand, commands_in
 from improve.project.programs import (
@@ -43,6 +46,9 @@ class ScriptCall:
 
     def matches(self, scripts: dict[str, str]) -> list[str]:
         """List the names of the scripts that it asks for."""
+        if len(self.name) > 2 and self.name[0] == self.name[-1] == "/":  # as pnpm allows
+            with suppress(regex.error, TimeoutError):
+                return [name for name in scripts if regex.search(self.name[1:-1], name, timeout=1)]
         return fnmatch.filter(scripts, self.name)
 
 

@@ -1,13 +1,13 @@
 """Finds the tools that a project uses, by the signs that each preset lists under `detect`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
 import regex
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from improve.project import pre_commit
 from improve.project.calls import Call, calls_in
@@ -50,12 +50,23 @@ class Detection(BaseModel):
     everything: str = ""
     hook_files: tuple[str, ...] = ()
     hook_arguments: str = ""
-    since: dict[str, str] = {}
+    since: tuple[str, ...] = ()
     plugins: str | None = None
     supplied: bool = False
     fails_on_warnings: str | None = None
     counts_coverage: bool = False
     include: str | None = None
+
+    @field_validator(
+        "call", "script", "written_for", "valued", "keep", "drop", "plugins", "fails_on_warnings"
+    )
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            regex.compile(pattern or "")
+        except regex.error as error:
+            raise ValueError(f"this is not a valid pattern: {error}") from None
+        return pattern
 
     def program_size(self, call: Call) -> int:
         """Count the words with which a call names this tool. 0 if it calls another."""
@@ -93,6 +104,7 @@ class Declarations:
 
     folder: ProjectFolder
     calls: list[Call]
+    calls_above: list[Call]  # of the workspace that the folder is a package of
     hooks: list[PreCommitHook]
     dependencies: dict[str, Dependency]
     tests: list[str]  # paths
@@ -100,10 +112,18 @@ class Declarations:
     def find(self, preset: str, detection: Detection) -> FoundTool:
         """Give the strongest sign of a tool. With none, the tool is only assumed."""
         calls = [call for call in self.calls if detection.program_size(call)]
-        everyday = sorted(filter(_is_everyday, calls), key=_is_unusual)
+        everyday = sorted(
+            filter(_is_everyday, calls or self._from_above(detection)), key=_is_unusual
+        )
         hook, hook_calls = self._hook(detection)
         strength, file = self._strongest_sign(detection, hook, everyday, calls)
         return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
+
+    def _from_above(self, detection: Detection) -> Iterator[Call]:
+        """Yield the workspace's calls of a tool, less the arguments, whose paths start up there."""
+        for call in self.calls_above:
+            if size := detection.program_size(call):
+                yield replace(call, words=call.words[:size], typed=call.typed[:size], launchers={})
 
     def _hook(self, detection: Detection) -> tuple[PreCommitHook | None, list[Call]]:
         for hook in self.hooks:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from improve.recipe.follow import JOBS
 from improve.recipe.presets import preset_names
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
@@ -12,15 +13,22 @@ def json_schema() -> dict[str, Any]:
     sections = schema["$defs"]
     # A preset or an extended recipe may supply these.
     del sections["Measure"]["required"], sections["Capture"]["required"]
-    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["extends"]}]
+    either = [schema.pop("required"), ["extends"], ["follows"]]
+    schema["anyOf"] = [{"required": keys} for keys in either]
     schema["properties"]["extends"] = {
         "type": "string",
         "description": "A bundled recipe's name, or a relative path.",
     }
-    sections["Measure"]["properties"]["preset"]["enum"] = preset_names()
+    schema["properties"]["follows"] = {
+        "enum": list(JOBS),
+        "description": "A job. The project's own tool for it supplies `measure`, "
+        "and the keys that go with that tool.",
+    }
+    preset = {"anyOf": [{"enum": preset_names()}, {"type": "string", "pattern": r"/|\.ya?ml$"}]}
+    sections["Measure"]["properties"]["preset"] |= preset
     schema["properties"]["env"]["additionalProperties"] = {"type": ["string", "number", "boolean"]}
     short_forms = {
-        "Measure": {"enum": preset_names()},
+        "Measure": preset,
         "WorkerSpec": {"enum": list(WORKER_OPTIONS)},
     }
     for name in ("Measure", "WorkerSpec", "Capture", "Sign", "Guard"):

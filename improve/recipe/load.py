@@ -16,6 +16,7 @@ from improve.project.tools import Detection
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
 from improve.recipe.follow import JOBS, follow
+from improve.recipe.measure import Measure
 from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
 from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, preset_names
@@ -66,6 +67,8 @@ def from_document(
 ) -> Loaded:
     written = _chain(first)
     own = {name: it for document in written for name, it in read_own_presets(document).items()}
+    for preset in own.values():
+        _vet(preset)
     documents, notes = _followed(written, project, own)
     data = with_own_presets(_merged(documents), own)
     for key in ("extends", "follows"):
@@ -156,7 +159,7 @@ def _followed(
         next(iter(texts_in(measure.get(key))), None) for key in ("preset", "command")
     )
     presets = {name: preset_data(name) for name in preset_names()}
-    presets |= {name: _vetted(it) for name, it in own.items()}
+    presets |= {name: it.data for name, it in own.items()}
     followed = follow(job, project, presets, preset, command)
 
     if followed.hint and isinstance(asking.data.get("prompt"), str):
@@ -164,16 +167,14 @@ def _followed(
     return [*documents, Document(asking.path, followed.keys, {(): line})], followed.notes
 
 
-def _vetted(preset: OwnPreset) -> dict[str, Any]:
-    """Give the data of a project's preset, whose `detect` and `recipes` go together."""
-    data = preset.data
-    if "recipes" not in data:
-        return data
+def _vet(preset: OwnPreset) -> None:
+    """Refuse a mistake in a project's preset, with its place in that file."""
     try:
-        _FollowedPreset.model_validate(data)
+        Measure.model_validate(preset.written_out({}))
+        if "recipes" in preset.data:
+            _FollowedPreset.model_validate(preset.data)
     except ValidationError as error:
         raise UsageError(_explain(error.errors()[0], [preset.document], {})) from None
-    return data
 
 
 def _merged(documents: list[Document]) -> dict[str, Any]:

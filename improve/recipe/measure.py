@@ -140,7 +140,9 @@ class Measure(Section):
     """A command, and how to read metrics from what it prints or writes."""
 
     preset: str | None = Field(
-        None, description="A bundled way to read a tool. Keys beside it win."
+        None,
+        description="A way to read a tool: a bundled preset's name, or the path of a file. "
+        "Keys beside it win.",
     )
     command: Command = Field(
         description="Run by `sh`, from the folder that matches the one improve was started in. "

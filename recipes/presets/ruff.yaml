@@ -49,7 +49,7 @@ detect:
   valued: '-o|--(?:output-(?:format|file)|format|(?:extend-)?(?:select|ignore|exclude|fixable|unfixable)|config|target-version|line-length)'
   drop: '-[oqsew]|--(?:output-.*|format|(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes|show-source)|diff|statistics|quiet|silent|watch|exit-.*)'
   hook_files: ['*.py', '*.pyi', '*.ipynb', '*pyproject.toml']
-  since: {--output-format concise: 0.2.0}
+  since: [0.2.0 --output-format concise]
   supplied: true
 recipes:
   lint:

@@ -422,7 +422,7 @@ def test_a_link_stays_in_the_repository(project, monkeypatch, target, is_refused
 
 
 def test_every_preset_says_what_its_settings_are():
-    assert [name for name in preset_names() if not table()[name].files + table()[name].uses] == [
-        "hyperfine"
-    ]
+    tools = [table()[name] for name in preset_names()]
+    without = [tool.name for tool in tools if not tool.files + tool.parts + tool.uses]
+    assert without == ["hyperfine", "node-test", "pyflakes"]  # these have none
     assert {used for tool in table().values() for used in tool.uses} <= table().keys()

@@ -6,6 +6,7 @@ import pytest
 
 from improve.init.detect import suitable
 from improve.init.draft import Draft
+from improve.project.facts import Project
 from improve.recipe.presets import bundled_recipes
 from tests.recipe.test_coverage_recipe import FILES
 
@@ -78,18 +79,22 @@ def test_a_terminal_is_asked(project):
 @pytest.mark.parametrize(
     ("files", "recipes"),
     [
-        ({"go.mod": "", "tools/gen.py": ""}, ["coverage-go", "lint-go"]),
-        ({"Cargo.toml": ""}, ["coverage-rust", "lint-rust"]),
+        ({"go.mod": "", "tools/gen.py": ""}, ["coverage", "lint", "tests"]),
+        ({"Cargo.toml": ""}, ["coverage", "lint", "tests"]),
         (
             {"package.json": '{"devDependencies": {"jest": "1", "eslint": "1"}}'},
-            ["coverage-node", "lint-node"],
+            ["coverage", "lint", "tests"],
         ),
-        ({"package.json": "{", "bun.lock": "", "biome.json": ""}, ["coverage-bun", "lint-bun"]),
+        (
+            {"package.json": "{", "bun.lock": "", "tsconfig.json": ""},
+            ["coverage", "types", "tests"],
+        ),
+        ({"notes.txt": ""}, []),
     ],
 )
 def test_projects_are_recognised(empty, files, recipes):
     empty.write(files)
-    assert list(suitable(empty.root).values()) == recipes
+    assert suitable(Project(empty.root)) == recipes
     assert set(recipes) <= bundled_recipes().keys()
 
 

@@ -42,13 +42,13 @@ FLAGS = (
 
 
 def test_each_attempt_has_its_diff_bounded_and_without_secrets(project, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "a-key-of-no-shape")
-    leak = "printf 'a-key-of-%s\\n' no-shape > key"
+    monkeypatch.setenv("OPENAI_API_KEY", "qzvk-xwjt-rbpm")
+    leak = "printf 'qzvk-%s\\n' xwjt-rbpm > key"
     shaped = "printf 'ghp_%036d\\n<b>\\n' 1 > notes.txt; seq 1000 > z; echo 20 > score"
     run = project.run(steps(leak, f"{leak}; echo > CLAUDE.md", shaped))
     page = project.improve("report", "--format", "html").stdout
     assert "because it holds a secret" in page and "+[OPENAI_API_KEY]" in page and "+[key]" in page
-    assert "no-shape" not in page and "ghp_" not in page
+    assert "xwjt-rbpm" not in page and "ghp_" not in page
     assert (
         "+&lt;b&gt;" in page
         and re.search(r"Left out: the last \d+ lines", page)

@@ -14,6 +14,7 @@ from improve.project.arguments import variables_of
 from improve.project.facts import Project
 from improve.project.paths import as_pattern
 from improve.project.tools import Strength
+from improve.recipe.fields import as_list
 from improve.recipe.follow import checkers, javascript, python
 from improve.recipe.follow.choice import choose, guarding_tests
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment, Fitted
@@ -62,7 +63,8 @@ def follow(
         else:
             notes.append("The project has no test script, so no tests guard the changes.")
     if job != "coverage":  # whose scope is the tests
-        keys = merge(keys, {"protect": list(map(as_pattern, project.generated))})
+        generated = project.generated(assignment.language)
+        keys = merge(keys, {"protect": list(map(as_pattern, generated))})
     if preset not in (None, assignment.tool.preset):  # one that only reads a command
         keys["measure"] = {"extent": keys["measure"].get("extent")}
     if command or preset not in (None, assignment.tool.preset):
@@ -94,6 +96,9 @@ def _keys(
     lines += [f"{step} || exit" for step in fitted.before]
     measure = {"preset": assignment.tool.preset, "command": "\n".join([*lines, command])}
     keys["measure"] = keys.get("measure", {}) | measure
+    if fitted.not_counted:
+        reports = as_list(keys["measure"]["report"])
+        keys["measure"]["report"] = [it | {"exclude": fitted.not_counted} for it in reports]
     for key in ("scope", "protect"):
         if key in keys:
             keys[key] = _with_tests(keys[key], fitted.tests)

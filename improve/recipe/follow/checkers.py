@@ -21,18 +21,17 @@ def fit(assignment: Assignment) -> Fitted:
     fitted = Fitted(assignment.values(_with_files(assignment)))
     fitted.values["targets"] = _cargo_targets(assignment)
     wanted = project.requirement(assignment.language, tool)
-    fitted.too_new = [
-        words for words, since in tool.detection.since.items() if _is_older(wanted, since)
-    ]
+    for entry in tool.detection.since:
+        version, _, words = entry.partition(" ")
+        if _is_older(wanted, version):
+            fitted.too_new.append(words)
     fitted.keys = {"tools": _tools(assignment, wanted), "protect": _declaring_files(assignment)}
     if _fails_on_warnings(assignment):
         fitted.keys["goal"] = "problems == 0"
-    if project.generated:
+    if generated := project.generated(assignment.language):
         if tool.strength == Strength.ASSUMED:  # the project's own linter has its own settings
-            fitted.values["generated"] = shlex.join(
-                ["--extend-exclude", ",".join(project.generated)]
-            )
-        fitted.notes.append(f"Generated code is left alone: {listing(project.generated)}.")
+            fitted.values["generated"] = shlex.join(["--extend-exclude", ",".join(generated)])
+        fitted.notes.append(f"Generated code is left alone: {listing(generated)}.")
     return fitted
 
 

@@ -26,7 +26,7 @@ _REPORTING = (
     r"|branches|functions|statements|per-file|silent|(?:no-)?clean)"
 )
 _VITEST_PROVIDERS = ("@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8")
-_RUNNER_SETTINGS = ("jest.config.*", "vitest.config.*", "vite.config.*", "bunfig.toml")
+_RUNNER_SETTINGS = ("jest.config.*", "vitest.config.*", "vite.config.*", "bunfig.toml", ".taprc")
 _COVERAGE_SETTING = re.compile(r"""\b(?:collectCoverage\w*|coverage\w*)["']?\s*[:=]""")
 
 
@@ -65,7 +65,8 @@ def _whole_script(assignment: Assignment) -> str:
 
 
 def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
-    if assignment.tool.detection.counts_coverage:
+    detection = assignment.tool.detection
+    if detection.counts_coverage:
         has_settings = _runner_has_coverage_settings(assignment)
     else:
         has_settings = _add_wrapper(fitted, assignment)
@@ -79,12 +80,13 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
     ships = [] if has_settings else script_layout.shipped(assignment.project.folder)
     if has_settings:
         fitted.notes.append("Its own coverage settings say what counts.")
+    elif ships and detection.counts_coverage and not detection.include:
+        fitted.notes.append("The files that its tests import count.")
     elif ships:
         fitted.notes.append(f"What it ships counts: {listing(ships)}.")
-        fitted.values["ships"] = _including(ships, assignment.tool.detection.include)
+        fitted.values["ships"] = _including(ships, detection.include)
         excluded = ["*", *(f"!{as_pattern(path)}" for path in ships), "*.d.ts", *excluded]
-    report = of_language["measure"]["report"] | {"exclude": excluded}
-    fitted.keys["measure"] = {"report": report}
+    fitted.not_counted = excluded
 
 
 def _including(ships: list[str], runners_option: str | None) -> str:

@@ -60,6 +60,7 @@ class Fitted:
     values: dict[str, str]  # shell text for each placeholder in the command
     keys: dict[str, Any] = field(default_factory=dict)  # of the recipe
     tests: list[str] = field(default_factory=list)  # patterns for test files, beside the usual ones
+    not_counted: list[str] = field(default_factory=list)  # patterns, for the coverage report
     variables: dict[str, str] = field(default_factory=dict)
     before: list[str] = field(default_factory=list)  # commands that must succeed first
     too_new: list[str] = field(default_factory=list)  # options that the tool's version lacks

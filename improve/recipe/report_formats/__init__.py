@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers import expat
 
-from improve.recipe.globs import glob_matcher
+from improve.project.paths import glob_matcher
 from improve.recipe.report_formats import coverage_json, coverage_text, coverage_xml, linters
 from improve.recipe.report_formats.base import BadReport, Parsed
 from improve.recipe.report_formats.coverage import CoverageReport, merge_coverage

@@ -12,7 +12,7 @@ from improve.workers.base import Answerer, Bill, NoAnswer, Question, Unavailable
 from tests.support.model import HANG, Call, Error, Model, Reply, Usage
 from tests.support.project import wait_for
 
-KEY = "dummy-key-for-tests"
+KEY = "sk-q7Zx2VwkR9tJm4Hb"
 PRICES = {"input": 10, "output": 100, "cache_read": 1}
 REPLY_COST = 0.015  # of 1000 tokens in and 50 out
 WIN = Call("write", path="score", text="20\n")

@@ -1,0 +1,97 @@
+"""What a project's tasks call, whichever file declares them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from improve.project.arguments import split_arguments
+from improve.project.calls import calls_in, script_steps
+from improve.project.facts import Project
+from improve.project.paths import fewest_paths, is_within
+from improve.project.tasks import DeclaredTask
+from improve.project.tox import without_placeholders
+
+WORKFLOW = """\
+jobs:
+  test:
+    steps:
+      - uses: actions/checkout@v4
+      - {run: pytest elsewhere, working-directory: docs}
+      - run: uv run --python ${{ matrix.python }} pytest tests -q
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("tox.ini", "[testenv]\ncommands =\n  py3: {envpython} -m pytest \\\n {posargs:tests} -q"),
+        (
+            "tox.ini",
+            "[testenv:a]\nchangedir=x\ncommands=pytest\n[testenv]\ncommands = - pytest tests -q",
+        ),
+        ("tox.toml", '[env_run_base]\ncommands = [["pytest", {default = ["tests"]}, "-q"]]'),
+        ("pyproject.toml", '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ncommands = pytest tests -q"'),
+        ("pyproject.toml", '[tool.hatch.envs.test.scripts]\nrun = "pytest {args:tests} -q"'),
+        ("pyproject.toml", '[tool.pdm.scripts]\ntest = {cmd = ["pytest", "tests", "-q"]}'),
+        ("pyproject.toml", '[tool.poe.tasks]\ntest = "coverage run --rcfile x -m pytest tests -q"'),
+        ("Makefile", "WHERE = tests\ntest:\n\t@$(RUN) python3 -W error -m pytest $(WHERE) -q\n"),
+        ("justfile", "where := 'tests'\ntest:\n    poetry run pytest {{where}} -q\n"),
+        ("noxfile.py", 'def test(session):\n    session.run("pytest", "tests", "-q")\n'),
+        ("scripts/test", '#!/bin/sh\nexport WHERE="tests"\n${PREFIX}pytest $WHERE -q\n'),
+        (".github/workflows/ci.yml", WORKFLOW),
+        (".gitlab-ci.yml", "test:\n  script:\n    - TZ=UTC .venv/bin/pytest tests -q\n"),
+    ],
+)
+def test_a_call_is_found_behind_its_launchers(empty, file, text):
+    empty.write({file: text})
+    assert [call.line for call in Project(empty.root).calls] == ["pytest tests -q"]
+
+
+def test_a_script_is_followed_through_other_scripts_with_their_arguments():
+    scripts = {
+        "pretest": "yarn tsc",
+        "test": "cross-env TZ=UTC nyc --reporter lcov npm run unit -- --grep 'a b' | tap-spec",
+        "unit": "node --trace-warnings node_modules/.bin/mocha 'test/*.js'",
+    }
+    build, tests, layout = script_steps("test", scripts)
+    assert (build.line, build.task.name, layout.is_piped_into) == ("tsc", "pretest", True)
+    assert tests.typed[1:] == ["'test/*.js'", "--grep", "'a b'"]
+    assert tests.variables == {"TZ": "UTC"}
+    assert tests.launchers["nyc"] == ["--reporter", "lcov"]
+    assert tests.launchers["node"] == ["--trace-warnings"]
+
+
+@pytest.mark.parametrize("script", ["run-s 'test:*'", 'pnpm run "/^test:/"'])
+def test_scripts_can_be_asked_for_by_a_pattern(script):
+    steps = script_steps("test", {"test": script, "test:a": "one", "test:b": "two", "c": "three"})
+    assert [step.line for step in steps] == ["one", "two"]
+
+
+def test_a_script_that_calls_itself_ends():
+    assert [step.line for step in script_steps("test", {"test": "npm test"})] == ["npm test"]
+
+
+def test_what_only_the_task_knows_is_left_out_with_its_option():
+    typed = ["-m", "$MARK", "-k", "slow", "--cov", "--out=${X}", "tests", "$@", "$(git ls-files)"]
+    assert str(split_arguments(typed, "-[mk]|--cov")) == "-k slow --cov tests $(git ls-files)"
+
+
+WORDS = "npm run test yarn bun node python -m -- c8 uv coverage cd export A=1 $X ${Y}z '' | && ; {"
+
+
+@given(st.lists(st.sampled_from([*WORDS.split(), "\n", '"', "a.js"]), max_size=10).map(" ".join))
+def test_any_text_gives_calls_whose_words_and_typed_words_go_together(text):
+    task = DeclaredTask("package.json", "test", without_placeholders(text))
+    for call in calls_in(task, {"test": text}):
+        assert len(call.words) == len(call.typed) > 0
+
+
+PATHS = st.lists(st.sampled_from("abc"), min_size=0, max_size=3).map(
+    lambda it: "/".join([*it, "f"])
+)
+
+
+@given(st.sets(PATHS), st.sets(PATHS))
+def test_the_fewest_paths_name_the_chosen_files_and_no_other(chosen, others):
+    names = fewest_paths(chosen, chosen | others)
+    assert {path for path in chosen | others if any(is_within(path, it) for it in names)} == chosen

@@ -1,0 +1,207 @@
+"""The bundled recipes take their tool, its version and its arguments from the project."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from improve.errors import ImproveError
+from improve.recipe.follow import JOBS
+from improve.recipe.load import load
+from tests.support.following import followed, package, tools_of
+
+PYTHON = {"pyproject.toml": "", "shop/a.py": ""}
+UNITTEST = {"tests/test_a.py": "import unittest\n"}
+RUFF_HOOK = """\
+exclude: ^docs/
+repos:
+- repo: https://github.com/astral-sh/ruff-pre-commit
+  rev: {}
+  hooks:
+  - {{id: ruff-format}}
+  - {{id: ruff, args: [--fix, --select, 'E,F']}}
+"""
+
+
+def scripted(test, *dependencies, **scripts):
+    return {"package.json": package({"test": test, **scripts}, dependencies)}
+
+
+@pytest.mark.parametrize(
+    ("job", "files", "preset"),
+    [
+        ("coverage", PYTHON, "pytest"),
+        ("coverage", PYTHON | UNITTEST, "unittest"),
+        ("coverage", PYTHON | UNITTEST | {"requirements-dev.txt": "pytest>=8"}, "pytest"),
+        ("coverage", UNITTEST | {"manage.py": "", "requirements.txt": "pytest"}, "django"),
+        ("coverage", {"manage.py": "", "pytest.ini": "[pytest]"}, "pytest"),
+        ("coverage", scripted("mocha", "mocha", "vitest", bench="vitest bench"), "mocha"),
+        ("coverage", scripted("xo && c8 ava && tsd"), "ava"),
+        ("coverage", scripted("node --import tsx --test"), "node-test"),
+        ("coverage", scripted("react-scripts test"), "jest"),
+        ("coverage", scripted("bun test"), "bun"),
+        ("coverage", scripted("node test.js", "jest"), "test-script"),
+        ("coverage", scripted("mocha a && mocha b"), "test-script"),
+        ("coverage", scripted("echo 'Error: no test specified' && exit 1", "jest"), "jest"),
+        ("coverage", {"go.mod": "", "a.go": "", "tools/gen.py": ""}, "go"),
+        ("coverage", {"Cargo.toml": "", "src/lib.rs": "", "pyproject.toml": ""}, "cargo-llvm-cov"),
+        ("tests", {"Cargo.toml": "", "src/lib.rs": ""}, "cargo-test"),
+        ("lint", PYTHON, "ruff"),
+        ("lint", PYTHON | {".flake8": ""}, "flake8"),
+        (
+            "lint",
+            PYTHON | {"ruff.toml": "", "Makefile": "l:\n\truff format\n\tpylint shop"},
+            "pylint",
+        ),
+        ("lint", PYTHON | {"Makefile": "l:\n\tpip install flake8\n\ttox -e flake8"}, "ruff"),
+        ("lint", scripted("jest", "eslint", lint="oxlint"), "oxlint"),
+        ("lint", {"package.json": "{}", "biome.json": "{}", "package-lock.json": "{}"}, "biome"),
+        ("types", {"package.json": "{}", "tsconfig.json": "{}"}, "tsc"),
+        ("types", PYTHON | {"pyrightconfig.json": "{}"}, "pyright"),
+    ],
+)
+def test_the_tool_is_the_one_that_the_project_uses(empty, job, files, preset):
+    assert followed(empty, job, files).recipe.measure.preset == preset
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted"),
+    [
+        ({".pre-commit-config.yaml": RUFF_HOOK.format("v0.6.9")}, "ruff==0.6.9"),
+        ({".pre-commit-config.yaml": RUFF_HOOK.format("0123abc  # frozen: v0.7.1")}, "ruff==0.7.1"),
+        ({"ruff.toml": "", "uv.lock": 'name = "ruff"\nversion = "0.8.0"'}, "ruff==0.8.0"),
+        ({"requirements-dev.txt": "ruff >= 0.4, < 0.5"}, "ruff>=0.4,<0.5"),
+        (
+            {"tox.ini": "[testenv]\ndeps =\n flake8==6.0.0\n flake8-bugbear"},
+            "flake8==6.0.0 flake8-bugbear",
+        ),
+    ],
+)
+def test_the_linter_has_the_projects_version(empty, files, wanted):
+    assert tools_of(followed(empty, "lint", PYTHON | files)) == wanted.split()
+
+
+def test_a_hook_gives_its_options_and_its_files_but_does_not_fix(empty):
+    files = PYTHON | {".pre-commit-config.yaml": RUFF_HOOK.format("v0.1.9"), "docs/conf.py": ""}
+    loaded = followed(empty, "lint", files)
+    last = loaded.recipe.measure.command.splitlines()[-1]
+    assert last.startswith("ruff check --no-fix --no-fix-only --force-exclude --select E,F $(git")
+    assert last.endswith("':!docs')")
+    assert "/.pre-commit-config.yaml" in loaded.recipe.protect
+    assert "Ruff 0.1.9 (.pre-commit-config.yaml)" in loaded.notes[0]
+
+
+def test_only_a_project_with_no_linter_gets_ours_and_its_migrations_are_left_alone(empty):
+    empty.commit(PYTHON | {"shop/a.py": "import os\n", "shop/migrations/0001_a.py": "import os\n"})
+    run = empty.improve("run", "lint", "--worker", "ruff", "--json")
+    assert "It names no linter, so improve's own Ruff is used" in run.stderr
+    assert (run.json["baseline"]["errors"], empty.changed_files(run)) == (1, ["shop/a.py"])
+
+
+def test_the_guard_of_a_lint_run_is_the_tests_without_the_linter(empty):
+    files = scripted(
+        "npm run lint && npm run build && TZ=UTC mocha -R dot", lint="eslint src", build="tsc"
+    )
+    recipe = followed(empty, "lint", files).recipe
+    assert recipe.commands == [
+        "DEBUG=eslint:eslint eslint src --format stylish",
+        "export TZ=UTC\ntsc || exit\nmocha --reporter tap --no-bail || exit 1",
+    ]
+
+
+def test_warnings_count_where_they_fail_the_project(empty):
+    files = scripted("jest", lint="eslint . --max-warnings 0")
+    assert str(followed(empty, "lint", files).recipe.goal) == "problems == 0"
+
+
+def test_clippy_passes_over_a_benchmark_that_needs_nightly(empty):
+    files = {"Cargo.toml": "", "src/lib.rs": "", "benches/a.rs": ""}
+    assert "--all-targets" in followed(empty, "lint", files).recipe.measure.command
+    command = followed(empty, "lint", {"benches/a.rs": "#![feature(test)]"}).recipe.measure.command
+    assert "--workspace --lib --bins --tests --examples --" in command
+
+
+def test_a_runner_that_only_tox_installs_is_supplied(empty):
+    tox = "[testenv]\ndeps =\n pytest\n pytest-mock\n requests\ncommands = pytest"
+    assert tools_of(followed(empty, "tests", PYTHON | {"tox.ini": tox})) == [
+        "pytest",
+        "pytest-mock",
+    ]
+    assert tools_of(followed(empty, "tests", {"requirements.txt": "pytest"})) == []
+
+
+def test_python_wins_and_the_other_language_is_named(empty):
+    files = UNITTEST | scripted("vitest") | {"web/a.test.js": ""}
+    loaded = followed(empty, "coverage", files)
+    assert loaded.recipe.measure.preset == "unittest"
+    assert "JavaScript" in loaded.notes[1] and "`measure: {preset: vitest}`" in loaded.notes[1]
+    assert load("coverage-vitest", empty.root).recipe.measure.preset == "vitest"
+
+
+def test_a_workspace_names_its_packages_and_lends_them_its_linter(empty):
+    root = package(
+        {"test": "pnpm -r test", "lint": "biome lint packages"}, workspaces=["packages/*"]
+    )
+    files = {"package.json": root, "packages/a/package.json": package({"test": "vitest"})}
+    with pytest.raises(ImproveError, match="Start improve in one of its packages: packages/a"):
+        followed(empty, "coverage", files)
+    lint = load("lint", empty.root / "packages/a").recipe
+    assert lint.measure.command == "biome lint . --max-diagnostics=none"
+
+
+def test_a_project_with_no_tool_for_the_job_is_told_what_would_do(empty):
+    with pytest.raises(
+        ImproveError, match=r"No linter was found .* ESLint.*improve init --command"
+    ):
+        followed(empty, "lint", scripted("jest"))
+
+
+@pytest.mark.parametrize("reference", ["coverage", "recipes/coverage.yaml", "mine.yaml"])
+def test_every_way_to_name_a_recipe_follows(empty, reference):
+    files = {"go.mod": "", "mine.yaml": "extends: coverage\ngoal: coverage >= 5"}
+    assert followed(empty, reference, files).recipe.scope == ["*_test.go", "testdata/"]
+
+
+def test_a_recipes_own_command_decides_the_tool_and_writes_no_report_of_ours(empty):
+    files = PYTHON | {"mine.yaml": "extends: coverage\nmeasure: {command: npx jest --coverage}"}
+    measure = followed(empty, "mine.yaml", files).recipe.measure
+    assert (measure.preset, measure.command, measure.report) == ("jest", "npx jest --coverage", [])
+
+
+def test_a_preset_that_follows_nothing_keeps_its_own_command(empty):
+    files = {"mine.yaml": "extends: lint\ngoal: minimize seconds\nmeasure: {preset: hyperfine}"}
+    assert followed(empty, "mine.yaml", files).recipe.measure.command.startswith("hyperfine")
+
+
+def test_an_unknown_job_is_refused_with_its_line(empty):
+    with pytest.raises(ImproveError, match=r"mine.yaml:2: follows: .*'coverage'"):
+        followed(empty, "mine.yaml", {"mine.yaml": "goal: a > 1\nfollows: coverge"})
+
+
+KEYS = (
+    "scripts test files workspaces packages main jest devDependencies "
+    "repos hooks id rev args jobs steps run"
+)
+VALUES = st.recursive(
+    st.sampled_from([None, 1, True, "", "jest", "ruff", "../*", "/", "local", "("]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=3)
+    ),
+)
+
+
+@given(VALUES, st.sampled_from(list(JOBS)))
+def test_settings_of_any_shape_give_a_recipe_or_a_message(empty, value, job):
+    names = (
+        "package.json",
+        ".pre-commit-config.yaml",
+        ".github/workflows/a.yml",
+        "pnpm-workspace.yaml",
+    )
+    empty.write({"a/package.json": "{}", "a.js": ""} | dict.fromkeys(names, json.dumps(value)))
+    try:
+        assert load(job, empty.root).recipe.measure.command
+    except ImproveError as error:
+        assert "was found" in str(error) or "packages" in str(error)
