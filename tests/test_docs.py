@@ -144,6 +144,9 @@ def test_example_recipes_load(page, tmp_path):
     for example in examples(page, "yaml"):
         if example.startswith("- uses:"):  # the steps of a GitHub workflow
             continue
+        if example.startswith("# tools/"):  # a preset
+            (tmp_path / "preset.yaml").write_text(example, encoding="utf-8")
+            example = "extends: lint\nmeasure: {preset: preset.yaml}"
         is_whole = re.search(r"^(goal|extends):", example, re.MULTILINE)
         has_measure = re.search(r"^measure:", example, re.MULTILINE)
         if is_whole:
