@@ -13,7 +13,12 @@ require:
     means: the test runner did not finish. Mend the error in its output
 reject:
   - pattern: '^The tests were stopped early\nTests: '
-    means: the runner stopped before it had run every test. Take --failfast off the command
+    means: the runner stopped before it had run every test. Take --failfast off the command, or look for sys.exit() in a fixture
+  - pattern: '^=== tests by name ===$(?s:.*?)^=== tests by name ===$'
+    means: there are two lists of tests, and one would hide the other. Run the tests once, and let none print such a list
+  - pattern: '^ImportError: Couldn.t import Django\.'
+    means: Django is not installed
+    missing: {pip: django}
   - pattern: '^=== coverage of the source ===\n\KNo line coverage: '
     means: coverage.py could not report on the source. Mend the file that it names, or omit it in its settings
 exit_codes: [0, 1]
@@ -29,7 +34,7 @@ detect:
   order: 3
   call: unittest
   script: (?:run_?)?tests?\.py
-  written_for: '^(?:import|from) unittest\b'
+  written_for: '^(?:from|import(?: [\w.]+,)*) unittest\b'
   program: unittest
   valued: '-[sptk]|--(?:start-directory|pattern|top-level-directory|durations|settings|parallel|verbosity)'
   drop: '-[fc]|--(?:failfast|catch|parallel)'

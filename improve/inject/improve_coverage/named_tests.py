@@ -16,18 +16,45 @@ from typing import Any
 from .only_tests import chosen_tests
 
 _UNIMPORTABLE = "_FailedTest"  # unittest makes one of these for a module that it cannot load
+_FOLDER = os.getcwd()  # a test may change the working folder
 
 
 class _Record:
-    """The results of the outermost test runs. A test may run a suite of its own."""
+    """The results of the outermost test runs. A test or a fixture may run a suite of its own."""
 
     def __init__(self) -> None:
         self.results: list[unittest.TestResult] = []
         self.started: list[str] = []
         self.names: dict[str, str] = {}  # by unittest's id
-        self.running: unittest.TestResult | None = None
+        self.running: unittest.TestResult | None = None  # of the test that is running
+        self.outermost: unittest.TestResult | None = None  # of the suite that is running
+        self.was_cut_short = False
 
     def watch(self) -> None:
+        self._watch_suites()
+        self._watch_tests()
+
+    def _watch_suites(self) -> None:
+        suite_type: Any = unittest.TestSuite
+        run = suite_type.run
+
+        def run_suite(
+            suite: unittest.TestSuite, result: unittest.TestResult, debug: bool = False
+        ) -> Any:
+            if self.outermost is not None or self.running is not None:
+                return run(suite, result, debug)
+            self.outermost = result
+            try:
+                return run(suite, result, debug)
+            except SystemExit:  # unittest catches it in a test, but not in setUpClass
+                self.was_cut_short = True
+                raise
+            finally:
+                self.outermost = None
+
+        suite_type.run = run_suite
+
+    def _watch_tests(self) -> None:
         result_type: Any = unittest.TestResult
         start_run = result_type.startTestRun
         start = result_type.startTest
@@ -53,9 +80,10 @@ class _Record:
         result_type.stopTest = stop_test
 
     def _note(self, result: unittest.TestResult) -> bool:
-        if self.running is None and result not in self.results:
+        is_outermost = self.running is None and self.outermost in (None, result)
+        if is_outermost and result not in self.results:
             self.results.append(result)
-        return self.running is None
+        return is_outermost
 
     def _named(self, test: Any) -> str:
         whole = getattr(test, "test_case", test)  # a subtest stands for its test
@@ -74,7 +102,7 @@ class _Record:
         passes = [name for name in self.started if name not in failures and name not in skips]
         lines = ["", "=== tests by name ===", *(f"PASSED {name}" for name in passes)]
         lines += [f"{_outcome(name)} {name} - {message}" for name, message in failures.items()]
-        if any(result.shouldStop for result in self.results):
+        if self.was_cut_short or any(result.shouldStop for result in self.results):
             lines.append("The tests were stopped early")
         lines.append(f"Tests: {len(passes)} passed, {len(failures)} failed, {len(skips)} skipped")
         return lines
@@ -97,7 +125,7 @@ def _name(test: Any) -> str:
     if kind.__name__ == _UNIMPORTABLE:
         return f"{test._testMethodName.replace('.', '/')}.py"
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
-    path = os.path.relpath(file)
+    path = os.path.relpath(os.path.join(_FOLDER, file), _FOLDER)
     if path.startswith("..") or "/site-packages/" in path:  # as for a doctest
         path = kind.__module__
     own_id = test.id().split(f"{kind.__module__}.{kind.__qualname__}.")[-1]
