@@ -13,6 +13,7 @@ def install(folder: Path) -> None:
     shutil.copy(here / "sitecustomize.py", folder)
     shutil.copy(here / "improve_third_party.py", folder)
     shutil.copy(here / "vitest_provider.mjs", folder)
+    shutil.copy(here / "node_test_exit.cjs", folder)
     package = folder / "improve_coverage"
     package.mkdir(exist_ok=True)
     for module in (here / package.name).glob("*.py"):

@@ -10,9 +10,13 @@ require:
   - pattern: '^Found \d+ warnings? and \d+ errors?\.$'
     means: Oxlint did not print its summary. Mend the error in its output, and use its default format
 reject:
+  - pattern: '\boxlint: (?:command )?not found$'
+    means: Oxlint is not installed
+    missing: {npm: oxlint}
   - pattern: '^Finished in \S+ on 0 files|^No files found to lint'
     means: Oxlint checked nothing. Check the paths, and what its settings ignore
-  - pattern: '^  [x×] (?![\w@/-]+\([\w/-]+\): )\S.*\n +[,╭][-─]\['
+  # A finding starts with its plugin and rule. A syntax error has neither, or has TypeScript's code.
+  - pattern: '^  [x×] (?!(?!TS\()[\w@/-]+\([\w/-]+\): |Unused \w+-(?:dis|en)able )\S.*\n +[,╭][-─]\['
     means: Oxlint could not parse a file, which hides its findings. Mend the file, or ignore it in the settings
 exit_codes: [0, 1]
 findings: [problems]

@@ -7,7 +7,7 @@ require:
   - pattern: '^ *Messages Found: \d+$'
     means: Prospector did not print its summary. Mend the error in its output
 reject:
-  - pattern: '^    Code: (?:syntax-error|failure|fatal|parse-error|astroid-error)$'
+  - pattern: '^ +L[\d-]+:[\d-]+ .*: [\w-]+ - (?:syntax-error|failure|fatal|parse-error|astroid-error|E90[12])$'
     means: a file could not be read, or one of Prospector's tools failed. Mend what the message names
   - pattern: '\bprospector: (?:command )?not found$'
     means: Prospector is not installed

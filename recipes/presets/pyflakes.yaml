@@ -1,11 +1,18 @@
 description: Pyflakes
 program: pyflakes
-command: pyflakes $(git ls-files '*.py')
+# With no path, Pyflakes would check its standard input and find it clean.
+command: pyflakes $(git ls-files '*.py' | cut -d/ -f1 | sort -u | grep . || echo '*.py')
 patterns:
-  errors: {pattern: '^\S.*?\.py:\d+:(?:\d+:?)? \S', pick: count}
+  errors: {pattern: '^\S.*?:\d+:(?:\d+:?)? \S', pick: count}
 # A clean run prints nothing, so there is nothing to require.
 reject:
-  - pattern: '^\S.*?\.py:\d+:(?:\d+:?)? .*\n.*\n *\^$|^\S+: (?:No such file|problem decoding source)'
+  - pattern: '\bpyflakes: (?:command )?not found$|: No module named pyflakes$'
+    means: Pyflakes is not installed
+    missing: {pip: pyflakes}
+  # Only a syntax error comes with its line of source and a caret.
+  - pattern: |-
+      (?x) ^\S.*?:\d+:(?:\d+:?)?\ (?:.*\n.*\n\s*\^$ | source\ code\ .*null\ bytes | unknown\ encoding)
+      | ^\S.*?:\ (?:No\ such\ file|Permission\ denied|problem\ decoding\ source)
     means: Pyflakes could not read or parse a file, which hides its findings. Mend the file
 exit_codes: [0, 1]
 findings: [errors]
@@ -20,7 +27,7 @@ detect:
   call: pyflakes
   package: pyflakes
   program: pyflakes
-  everything: $(git ls-files '*.py')
+  everything: $(git ls-files '*.py' | cut -d/ -f1 | sort -u)
   supplied: true
 recipes:
   lint:

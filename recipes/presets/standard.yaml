@@ -5,6 +5,11 @@ patterns:
   errors: {pattern: '^  \S.*?:\d+:\d+: (?!.* \(warning\)$)', pick: count}
 # A clean run prints nothing, so there is nothing to require.
 reject:
+  - pattern: '(?<![\w-])standard: (?:command )?not found$'
+    means: standard is not installed
+    missing: {npm: standard}
+  - pattern: '^\S*standard: Unexpected linter output:\s+\K\S.*'
+    means: standard could not run. Check the paths and its settings
   - pattern: '^  \S.*?:\d+:\d+: Parsing error:'
     means: standard could not parse a file, which hides its findings. Mend the file, or ignore it
 exit_codes: [0, 1]

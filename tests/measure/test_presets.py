@@ -1,8 +1,8 @@
 """Real output of real tools, read by their presets.
 
 `captured/PRESET/cases.jsonl` holds the right answers. `"expect": null` means that the tool did not
-really measure, so there must be no reading. A case with `format` is a report file. The metrics
-under `absent` must have no value.
+really measure, so there must be no reading, and the reason must hold the text under `says`. A case
+with `format` is a report file. The metrics under `absent` must have no value.
 """
 
 import json
@@ -12,6 +12,7 @@ import pytest
 
 from improve.measure.output import read_output
 from improve.process import Exit
+from improve.recipe.follow.script_steps import ANY_SCRIPT
 from improve.recipe.measure import Measure
 from improve.recipe.presets import preset, preset_names, presets_named_in
 
@@ -38,6 +39,8 @@ def test_captured_output_is_read_right(name, case, tmp_path):
     reading = read(name, case, tmp_path)
     if case["expect"] is None:
         assert (bool(reading.error), reading.metrics) == (True, {})
+        if "says" in case:
+            assert case["says"] in reading.error
         return
     assert (reading.error, reading.warnings) == (None, [])
     for metric, value in case["expect"].items():
@@ -52,7 +55,11 @@ def test_captured_output_is_read_right(name, case, tmp_path):
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_has_output_and_knows_its_own_command(name):
     assert any(case.startswith(f"{name}/") for case in CASES)
-    assert name in presets_named_in(preset(name).command)
+    named = presets_named_in(preset(name).command)
+    if name == ANY_SCRIPT:  # `npm test` does not say which tool it runs
+        assert named == []
+    else:
+        assert name in named
 
 
 @pytest.mark.parametrize("name", preset_names())
