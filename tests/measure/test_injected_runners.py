@@ -14,7 +14,8 @@ from improve.measure.output import read_output
 from improve.process import Exit
 from improve.recipe.presets import preset
 
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+NODE = shutil.which("node")  # found now, because a test gets a PATH without it
+needs_node = pytest.mark.skipif(NODE is None, reason="needs Node")
 
 PYTHON_TESTS = """\
 import os, sys, tempfile, unittest
@@ -45,7 +46,9 @@ def measure(tmp_path):
     tools.mkdir()
     project.mkdir()
     inject.install(tools)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    if NODE:
+        (tools / "node").symlink_to(NODE)
+    path = os.pathsep.join([str(Path(sys.executable).parent), str(tools), os.environ["PATH"]])
 
     def run(name, files, **variables):
         for file, text in files.items():
