@@ -22,6 +22,7 @@ _PYTEST_SETTINGS = (
     ("tox.ini", "pytest"),
     ("setup.cfg", "tool:pytest"),
 )
+_RUNNERS = ("test.py", "runtests.py", "run_tests.py")
 _ROOTS = ("src", "lib", "python", ".")  # where packages are kept
 
 
@@ -149,7 +150,7 @@ def test_places(folder: ProjectFolder, given: Sequence[str], ships: list[str]) -
     """
     names = test_names(folder)
     modules = [path for path in folder.paths if path.endswith(".py")]
-    asked = [*words_in(pytest_settings(folder).get("testpaths")), *given, "test.py"]
+    asked = [*words_in(pytest_settings(folder).get("testpaths")), *given, *_RUNNERS]
     places = []
     for place in dict.fromkeys(map(posixpath.normpath, asked)):
         inside = [path for path in modules if is_within(path, place)]

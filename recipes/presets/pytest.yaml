@@ -32,7 +32,7 @@ require:
   - pattern: '^(?:=+ )?(?:\d+ [a-z].*|no tests ran) in [\d.]+(?:s| seconds)'
     means: pytest did not print its summary. Mend the error in its output, or take -qq off the command
 reject:
-  - pattern: '^\S*python[\d.]*: No module named pytest$'
+  - pattern: '^\S*python[\d.]*: No module named pytest$|^No module named ''pytest''$'
     means: pytest is not installed
     missing: {pip: pytest}
   - pattern: '^\S+(?: -m pytest)?: error: unrecognized arguments:.* --cov'

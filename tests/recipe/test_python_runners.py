@@ -130,3 +130,17 @@ def test_init_offers_what_works_and_prefers_what_has_room(empty):
     assert "types does not work here" in said
     assert "coverage (coverage is 100%, nothing to do)" in said
     assert "extends: lint" in empty.read("recipes/lint.yaml")
+
+
+def test_a_script_that_runs_the_tests_is_not_source(empty):
+    runner = "import unittest\nunittest.main('test_tax')\n"
+    files = {"setup.py": "", "runtests.py": runner, "test_tax.py": FOOD}
+    reading = measured(empty, files | {"Makefile": "test:\n\tpython runtests.py\n"}).json
+    assert reading["metrics"]["coverage"] == 75
+
+
+def test_a_missing_pytest_is_for_the_projects_own_manager_to_install(empty, monkeypatch):
+    (empty.outside / "sitecustomize.py").write_text("import sys\nsys.modules['pytest'] = None\n")
+    monkeypatch.setenv("PYTHONPATH", str(empty.outside))
+    error = measured(empty, {"test_tax.py": PLAIN, "uv.lock": ""}).json["error"]
+    assert "pytest is not installed. Run `uv add --dev pytest`" in error
