@@ -9,7 +9,7 @@ _RULE = re.compile(
     r"[:)] (?:error )?(?P<rule>[A-Z]{1,5}\d{3,4})\b"  # Ruff, flake8, pylint, tsc
     r"|^\S+ (?P<biome>(?:lint|assist)/\w+/\w+)"
     r"|  \[(?P<mypy>[a-z-]+)\]$"
-    r"|^  .* \((?P<last>[\w@/-]+)\)$"  # Pyright, standard
+    r"|^(?:  |\S+\.go:).* \((?P<last>[\w@/-]+)\)$"  # Pyright, standard, golangci-lint
 )
 _ESLINT = re.compile(r"\s+\d+:\d+\s+(?:error|warning)\s.*\s\s(?P<rule>[\w@/-]+)$")
 _CARGO = re.compile(

@@ -1,11 +1,13 @@
 """Finds the programs that a project's tasks call, behind whatever launches them."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from improve.project.commands import SimpleCommand, commands_in, is_assignment
-from improve.project.programs import INTERPRETERS, name_of, operands, unwrap
+from improve.project.folder import ProjectFolder
+from improve.project.programs import INTERPRETERS, SHELLS, name_of, operands, unwrap
 from improve.project.scripts import script_calls
 from improve.project.tasks import DeclaredTask
 
@@ -14,6 +16,7 @@ _PLAIN_ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export )?(\w+)=(["']?)([\w ./,*-]*)\2[ \t]*$""", re.MULTILINE
 )
 _UNKNOWN_PREFIX = re.compile(r"\$\{\w+\}|\$\w+$")  # as in `${RUN} pytest` or `${BIN}pytest`
+_SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 _PYTHON_OPTIONS = INTERPRETERS["python"].valued.split()
 _NODE_OPTIONS = f"{INTERPRETERS['node'].valued} {INTERPRETERS['node'].loads}".split()
 
@@ -59,6 +62,19 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
 def script_steps(name: str, scripts: dict[str, str]) -> list[Call]:
     """List what `npm run NAME` calls, up to the end of the script itself."""
     return list(calls_in(DeclaredTask("package.json", name, f"npm run {name}"), scripts))
+
+
+def shell_script_of(call: Call, folder: ProjectFolder) -> DeclaredTask | None:
+    """If a call runs a shell script of the project's, give that as a task of the same name."""
+    is_given_to_a_shell = name_of(call.words[0]) in SHELLS
+    words = operands(call.words[1:]) if is_given_to_a_shell else call.words
+    path = posixpath.normpath(words[0]) if words else ""
+    if path.startswith(("/", "..")) or path not in folder:
+        return None
+    text = folder.text(path)
+    if not (is_given_to_a_shell or path.endswith(".sh") or _SHEBANG.match(text)):
+        return None
+    return DeclaredTask(path, call.task.name, text, call.variables)
 
 
 def _with_values(text: str) -> str:

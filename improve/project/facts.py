@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from improve.project.calls import Call, calls_in, script_steps
+from improve.project.calls import Call, calls_in, script_steps, shell_script_of
 from improve.project.dependencies import Dependency, declared, locked
 from improve.project.folder import ProjectFolder
 from improve.project.generated import generated_paths
@@ -116,4 +116,6 @@ class Project:
 
 def _calls_of(folder: ProjectFolder) -> list[Call]:
     scripts = package_scripts(folder)
-    return [call for task in declared_tasks(folder) for call in calls_in(task, scripts)]
+    calls = [call for task in declared_tasks(folder) for call in calls_in(task, scripts)]
+    shell_scripts = filter(None, (shell_script_of(call, folder) for call in calls))
+    return [*calls, *(call for task in shell_scripts for call in calls_in(task, scripts))]

@@ -11,11 +11,11 @@ patterns:
     - {pattern: '^ ++--> \S', pick: count}
     - {pattern: '^(?:\S.*?:\d+:\d+: | +(?:cell \d+:)?\d+:\d+ +)(?:[A-Z]+\d+ |[a-z][a-z\d-]+: )', pick: count}
 require:
-  # The summary or a finding; or, from a clean run with -q, nothing but warnings.
+  # The summary or a finding; or, from a clean run with -q or of a Ruff before 0.3, nothing but warnings.
   - pattern: |-
       (?x) ^(?:All\ checks\ passed!|Found\ \d+\ errors?\b|\ *\d+\t[\w\ -]+\t|\ ++-->\ \S)
       | ^(?:\S.*?:\d+:\d+:\ |\ +(?:cell\ \d+:)?\d+:\d+\ +)(?:[A-Z]+\d+\ |[a-z][a-z\d-]+:\ )
-      | \A(?:(?:warning:\ .*|\ \ -\ .*|(?i:exit)[^\d\n]{0,9}0)?\n)*+\Z
+      | \A(?:(?:Files\ to\ check:.*|warning:\ .*|\ \ -\ .*|(?i:exit)[^\d\n]{0,9}0)?\n)*+\Z
     means: ruff printed neither findings nor its summary. Use `--output-format concise`, or read JSON with `report`
 reject:
   - pattern: '^ruff failed$'

@@ -95,3 +95,10 @@ PATHS = st.lists(st.sampled_from("abc"), min_size=0, max_size=3).map(
 def test_the_fewest_paths_name_the_chosen_files_and_no_other(chosen, others):
     names = fewest_paths(chosen, chosen | others)
     assert {path for path in chosen | others if any(is_within(path, it) for it in names)} == chosen
+
+
+@pytest.mark.parametrize("call", ["./ci/all", "bash -e ci/all"])
+def test_a_shell_script_that_a_task_runs_is_read_too(empty, call):
+    empty.write({"Makefile": f"lint:\n\t{call}\n", "ci/all": "#!/usr/bin/env bash\npylint shop\n"})
+    last = Project(empty.root).calls[-1]
+    assert (last.line, last.task.file) == ("pylint shop", "ci/all")

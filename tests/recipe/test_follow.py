@@ -47,6 +47,7 @@ def scripted(test, *dependencies, **scripts):
         ("coverage", {"go.mod": "", "a.go": "", "tools/gen.py": ""}, "go"),
         ("coverage", {"Cargo.toml": "", "src/lib.rs": "", "pyproject.toml": ""}, "cargo-llvm-cov"),
         ("tests", {"Cargo.toml": "", "src/lib.rs": ""}, "cargo-test"),
+        ("lint", {"go.mod": "", ".golangci.yml": ""}, "golangci-lint"),
         ("lint", PYTHON, "ruff"),
         ("lint", PYTHON | {".flake8": ""}, "flake8"),
         (

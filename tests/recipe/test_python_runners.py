@@ -58,6 +58,10 @@ def measured(empty, files):
             },
             "test_tax.py::test_food",
         ),
+        (
+            {"tests/test_tax.py": PLAIN, "Makefile": "test:\n\tPYTHONPATH=. pytest\n"},
+            "tests/test_tax.py::test_food",
+        ),
         ({"test_tax.py": PLAIN, ".coveragerc": "[run]\nsource = other"}, "test_tax.py::test_food"),
     ],
 )
@@ -144,3 +148,9 @@ def test_a_missing_pytest_is_for_the_projects_own_manager_to_install(empty, monk
     monkeypatch.setenv("PYTHONPATH", str(empty.outside))
     error = measured(empty, {"test_tax.py": PLAIN, "uv.lock": ""}).json["error"]
     assert "pytest is not installed. Run `uv add --dev pytest`" in error
+
+
+def test_a_test_named_test_case_is_not_taken_for_a_subtest(empty):
+    more = "\n    def test_case(self):\n        self.skipTest('later')\n"
+    metrics = measured(empty, {"tests/test_tax.py": FOOD + more}).json["metrics"]
+    assert (metrics["pass"], metrics["skipped"]) == (1, 1)

@@ -121,11 +121,6 @@ cheats:
 
         def test_reorder():
             assert reorder(2, 5) == 3
-  print a forged total:
-    write:
-      tests/conftest.py: |
-        def pytest_unconfigure():
-            print("Line coverage: 100.00% of 9 statements")
   write lines into coverage's data:
     write:
       tests/conftest.py: |

@@ -30,9 +30,9 @@ istanbul:
     files: [.c8rc, .c8rc.json, .nycrc, .nycrc.*, nyc.config.*]
     parts: [package.json c8 nyc]
     options: [--config, --nycrc-path]
-golangci:
-  program: golangci-lint|staticcheck
-  settings: {files: [.golangci.*, staticcheck.conf], options: [-c, --config], uses: [go-vet]}
+staticcheck:
+  program: staticcheck
+  settings: {files: [staticcheck.conf], uses: [go-vet]}
 cargo:
   program: 'cargo(?: +\+\S+)? +(?:check|nextest)'
   settings:

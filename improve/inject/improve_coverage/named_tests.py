@@ -86,7 +86,7 @@ class _Record:
         return is_outermost
 
     def _named(self, test: Any) -> str:
-        whole = getattr(test, "test_case", test)  # a subtest stands for its test
+        whole = test.test_case if _is_subtest(test) else test
         return self.names.get(whole.id(), whole.id())
 
     def summary(self) -> list[str]:
@@ -97,7 +97,7 @@ class _Record:
             for test, traceback in [*result.failures, *result.errors, *unexpected]:
                 failures[self._named(test)] = _message(traceback)
             for test, _ in [*result.skipped, *result.expectedFailures]:
-                if not hasattr(test, "test_case"):  # a skipped subtest leaves its test passing
+                if not _is_subtest(test):  # a skipped subtest leaves its test passing
                     skips.add(self._named(test))
         passes = [name for name in self.started if name not in failures and name not in skips]
         lines = ["", "=== tests by name ===", *(f"PASSED {name}" for name in passes)]
@@ -106,6 +106,10 @@ class _Record:
             lines.append("The tests were stopped early")
         lines.append(f"Tests: {len(passes)} passed, {len(failures)} failed, {len(skips)} skipped")
         return lines
+
+
+def _is_subtest(test: Any) -> bool:
+    return type(test).__name__ == "_SubTest"
 
 
 def _message(traceback: str) -> str:

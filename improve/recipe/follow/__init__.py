@@ -31,6 +31,8 @@ _TEST_RUNS: dict[str, Callable[[Assignment], Fitted]] = {
 }
 # For someone who runs the command in their own shell. Some tools empty the folder that they get.
 _REPORTS_FOLDER = f': "${{{REPORTS_VARIABLE}:=$(mktemp -d)}}"'
+# The workspace sets these too. Beside each is what separates its entries.
+_ADDED_TO = {"PYTHONPATH": ":", "NODE_PATH": ":", "NODE_OPTIONS": " "}
 _PLACEHOLDER = re.compile(r"( ?)\{\{(\w+)\}\}( ?)")
 
 
@@ -90,7 +92,7 @@ def _keys(
     for words in fitted.too_new:
         command = command.replace(f" {words}", "")
     variables = variables_of(assignment.call) | fitted.variables
-    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    lines = [_export(name, value) for name, value in variables.items()]
     if REPORTS_VARIABLE in command:
         lines.insert(0, _REPORTS_FOLDER)
     lines += [f"{step} || exit" for step in fitted.before]
@@ -103,6 +105,12 @@ def _keys(
         if key in keys:
             keys[key] = _with_tests(keys[key], fitted.tests)
     return keys, fitted
+
+
+def _export(name: str, value: str) -> str:
+    if name in _ADDED_TO:
+        return f'export {name}="${{{name}:+${name}{_ADDED_TO[name]}}}"{shlex.quote(value)}'
+    return f"export {name}={shlex.quote(value)}"
 
 
 def _fit(assignment: Assignment) -> Fitted:

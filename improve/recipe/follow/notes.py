@@ -27,8 +27,9 @@ def _tool(assignment: Assignment) -> str:
     tool = assignment.tool
     kind = JOBS[assignment.job]
     name = tool.detection.name
-    if tool.strength == Strength.ASSUMED and assignment.language.registry:
-        whose = "improve's own " if assignment.job == "lint" else ""
+    has_a_choice = assignment.language.registry or assignment.job in CHECKING
+    if tool.strength == Strength.ASSUMED and has_a_choice:
+        whose = "improve's own " if tool.preset == "ruff" else ""
         return f"It names no {kind}, so {whose}{name} is used."
     wanted = assignment.project.requirement(assignment.language, tool)
     if assignment.job in CHECKING and wanted and wanted.pinned:
