@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from improve.project.folder import ProjectFolder
 from improve.project.settings import table_in, texts_in
 
@@ -43,7 +45,12 @@ def requirement(text: str, file: str) -> Dependency | None:
     found = _REQUIREMENT.match(text)
     if not found:
         return None
-    return Dependency(canonical(found["name"]), "".join((found["versions"] or "").split()), file)
+    versions = "".join((found["versions"] or "").split())
+    try:
+        SpecifierSet(versions)
+    except InvalidSpecifier:  # such as tox's `=={env:VERSION}`
+        versions = ""
+    return Dependency(canonical(found["name"]), versions, file)
 
 
 def declared(folder: ProjectFolder, registry: Registry) -> dict[str, Dependency]:

@@ -1,6 +1,7 @@
 """A folder of a project on disk, with its files and their settings, each read once."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -20,11 +21,12 @@ _INSTALLED = ("node_modules", "site-packages")
 class ProjectFolder:
     """Reads a folder without running anything in it. Names and paths are from that folder.
 
-    A file that is missing or does not parse says nothing: its own tool will complain of it.
+    A file that is missing or does not parse says nothing.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.unreadable: list[str] = []  # of the settings that were asked for
         self._settings: dict[str, Any] = {}
 
     @cached_property
@@ -71,7 +73,7 @@ class ProjectFolder:
             return opened.read(limit)
 
     def text(self, name: str, limit: int = MOST_BYTES) -> str:
-        return decode(self.read(name, limit) or b"").replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", decode(self.read(name, limit) or b""))
 
     def setting(self, name: str, *keys: str) -> Any:
         """Give the value at these keys of a settings file, or None."""
@@ -80,6 +82,8 @@ class ProjectFolder:
                 self._settings[name] = parse_settings(name, self.text(name))
             except UnreadableSettings:
                 self._settings[name] = None
+                if name in self:
+                    self.unreadable.append(name)
         value = self._settings[name]
         for key in keys:
             value = table_in(value).get(key)

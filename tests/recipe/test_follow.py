@@ -72,6 +72,8 @@ def test_the_tool_is_the_one_that_the_project_uses(empty, job, files, preset):
         ({".pre-commit-config.yaml": RUFF_HOOK.format("v0.6.9")}, "ruff==0.6.9"),
         ({".pre-commit-config.yaml": RUFF_HOOK.format("0123abc  # frozen: v0.7.1")}, "ruff==0.7.1"),
         ({"ruff.toml": "", "uv.lock": 'name = "ruff"\nversion = "0.8.0"'}, "ruff==0.8.0"),
+        ({"requirements.txt": "pylint==3.0.0\rrequests\r"}, "pylint==3.0.0"),
+        ({"tox.ini": "[testenv]\ndeps = pylint=={env:V}"}, "pylint"),
         ({"requirements-dev.txt": "ruff >= 0.4, < 0.5"}, "ruff>=0.4,<0.5"),
         (
             {"tox.ini": "[testenv]\ndeps =\n flake8==6.0.0\n flake8-bugbear"},
@@ -173,6 +175,11 @@ def test_a_recipes_own_command_decides_the_tool_and_writes_no_report_of_ours(emp
 def test_a_preset_that_follows_nothing_keeps_its_own_command(empty):
     files = {"mine.yaml": "extends: lint\ngoal: minimize seconds\nmeasure: {preset: hyperfine}"}
     assert followed(empty, "mine.yaml", files).recipe.measure.command.startswith("hyperfine")
+
+
+def test_a_file_that_does_not_parse_is_named(empty):
+    notes = followed(empty, "lint", PYTHON | {".pre-commit-config.yaml": "repos: ["}).notes
+    assert "do not parse, so they were not read: .pre-commit-config.yaml" in notes[1]
 
 
 def test_an_unknown_job_is_refused_with_its_line(empty):

@@ -18,6 +18,8 @@ def introduction(
     managed = f", managed by {manager.name}" if manager and manager.install else ""
     found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment), *details]
     left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
+    if unreadable := [name for folder in project.folder.upward for name in folder.unreadable]:
+        left_out.append(f"These files do not parse, so they were not read: {listing(unreadable)}.")
     if project.packages:
         left_out.append(f"To work on one package, start in it: {listing(project.packages, 12)}.")
     return [" ".join(sentences) for sentences in (found, left_out) if sentences]
