@@ -9,15 +9,15 @@ from improve.project.paths import glob_matcher
 from improve.recipe.schema import Recipe
 from improve.text import listing
 
-# What linters and formatters rewrite. Results go to other kinds of file: JSON, CSV, text, images.
+# What linters and formatters rewrite. Results go to other kinds of file, such as JSON or Markdown.
 _SOURCE_SUFFIXES = {
     *LANGUAGES,
     *(".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m", ".cs", ".swift", ".zig", ".dart"),
     *(".java", ".kt", ".kts", ".scala", ".groovy", ".clj", ".ex", ".exs", ".hs", ".ml"),
     *(".rb", ".php", ".pl", ".lua", ".r", ".jl", ".sh", ".bash", ".sql", ".tf", ".proto"),
-    *(".vue", ".svelte", ".astro", ".css", ".scss", ".less", ".md", ".rst", ".yaml", ".yml"),
+    *(".vue", ".svelte", ".astro", ".css", ".scss", ".less"),
 }
-_is_built = glob_matcher(["dist/", "build/", "*-lock.yaml"])
+_is_built = glob_matcher(["dist/", "build/"])
 
 
 def rewritten_source(

@@ -23,6 +23,7 @@ from improve.text import one_line
 _LOG = "IMPROVE_PIPE_LOG"
 _COULD_NOT_START = (126, 127)
 _SIGPIPE = 141
+_EARLIER_STATUS = re.compile(r"\$\{?(?:\?|PIPESTATUS)")
 _FAILED_UNDER_XARGS = 123
 # These answer a question with their exit code: 1 is "nothing found", or "they differ".
 _SEARCHES = ("grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "diff", "cmp")
@@ -98,8 +99,10 @@ def _with_traps(command: str) -> tuple[str, list[Pipeline]]:
 
 
 def _can_be_wrapped(pipeline: Pipeline) -> bool:
-    """Within `$(...)`, bash 5.2 garbles what follows a here-document in a subshell."""
     commands = [command for stage in pipeline.stages for command in stage.commands]
+    if any(_EARLIER_STATUS.search(word) for command in commands for word in command.typed):
+        return False  # setting the trap would replace it
+    # Within `$(...)`, bash 5.2 garbles what follows a here-document in a subshell.
     has_document = any(command.input_text is not None for command in commands)
     return not (pipeline.is_substituted and has_document)
 

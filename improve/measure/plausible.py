@@ -5,7 +5,7 @@ from pathlib import Path
 
 from improve.measure.reading import Reading
 from improve.project.folder import ProjectFolder
-from improve.project.languages import LANGUAGES
+from improve.project.languages import LANGUAGES, ProjectLanguage
 from improve.recipe.measure import Measure
 from improve.recipe.presets import preset_data, presets_named_in
 from improve.recipe.schema import Recipe
@@ -25,19 +25,29 @@ def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path
     metrics = reading.metrics
     if reading.error or metrics.get("pass") != 0 or "baseline" in recipe.allow:
         return None
-    if not metrics.get("fail"):
-        example = _file_with_tests(measure, ProjectFolder(folder))
-        return example and f"no test ran, although {example} holds some. {_ADVICE}"
-    if recipe.mends_tests:
-        return None
     if reading.failed and all(name.endswith(".py") for name in reading.failed):
-        return f"no test file can be imported, so the tests would show nothing. {_ADVICE}"
-    return f"no test passes, so the tests would show nothing. {_ADVICE}"
+        why = "no test file can be imported, so the tests would show nothing"
+        return None if recipe.mends_tests else f"{why}. {_ADVICE}"
+
+    languages = _languages(measure)
+    is_a_guard = measure is not recipe.measure
+    is_about_tests = is_a_guard or recipe.goal.metric in ("coverage", "branches", "pass", "fail")
+    if not languages or not is_about_tests:
+        return None
+    if not metrics.get("fail"):
+        example = _file_with_tests(languages, ProjectFolder(folder))
+        return example and f"no test ran, although {example} holds some. {_ADVICE}"
+    why = "no test passes, so the tests would show nothing"
+    return None if recipe.mends_tests else f"{why}. {_ADVICE}"
 
 
-def _file_with_tests(measure: Measure, folder: ProjectFolder) -> str | None:
-    """Name a file with tests in the language of a measure's runner, if that is known."""
+def _languages(measure: Measure) -> list[ProjectLanguage]:
+    """List the languages of the known tools that a measure runs."""
     presets = [measure.preset] if measure.preset else presets_named_in(measure.command)
     names = [preset_data(preset).get("detect", {}).get("language") for preset in presets]
-    paths = [path for name in filter(None, names) for path in LANGUAGES[name].tests_in(folder)]
+    return [LANGUAGES[name] for name in names if name]
+
+
+def _file_with_tests(languages: list[ProjectLanguage], folder: ProjectFolder) -> str | None:
+    paths = [path for language in languages for path in language.tests_in(folder)]
     return next((path for path in paths if _A_TEST.search(folder.text(path))), None)

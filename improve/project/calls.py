@@ -50,6 +50,7 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
     operator = ""
     for command in commands_in(_with_values(task.text), substitutions=False):
         if command.words[0] in ("cd", "pushd"):
+            yield Call(task, " ".join(command.typed), command.words, command.typed)
             return  # the rest is about another folder
         if command.words[0] == "export":
             variables |= _assigned(command.words[1:])

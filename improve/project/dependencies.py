@@ -42,7 +42,7 @@ def canonical(name: str) -> str:
 
 def requirement(text: str, file: str) -> Dependency | None:
     """Read a line such as `ruff>=0.4`. Options, paths and comments give None."""
-    found = _REQUIREMENT.match(text)
+    found = _REQUIREMENT.match(text.partition(" --")[0])  # as in ` --hash=...`
     if not found:
         return None
     versions = "".join((found["versions"] or "").split())

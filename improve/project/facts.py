@@ -22,8 +22,8 @@ _PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 class Project:
     """What a folder declares. Each part is read when it is first asked for, and nothing is run."""
 
-    def __init__(self, path: Path) -> None:
-        self.folder = ProjectFolder(path)
+    def __init__(self, folder: Path | ProjectFolder) -> None:
+        self.folder = ProjectFolder(folder) if isinstance(folder, Path) else folder
         self._declarations: dict[ProjectLanguage, Declarations] = {}
         self._generated: dict[ProjectLanguage, list[str]] = {}
 

@@ -26,6 +26,7 @@ class ProjectFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.revision: str | None = None  # whose files these are, if not those on disk
         self.unreadable: list[str] = []  # of the settings that were asked for
         self._settings: dict[str, Any] = {}
 

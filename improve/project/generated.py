@@ -38,10 +38,14 @@ def generated_paths(folder: ProjectFolder, language: ProjectLanguage) -> list[st
 
 def _marked(folder: ProjectFolder, language: ProjectLanguage) -> set[str]:
     globs = [f"*{suffix}" for suffix in language.suffixes]
+    revision = [folder.revision] if folder.revision else []
     try:
         git = Git(folder.path, {"GIT_LITERAL_PATHSPECS": "0"})
-        found = git("grep", "-zniIE", "--no-color", "--no-full-name", "-e", _MARK, "--", *globs)
+        found = git(
+            "grep", "-zniIE", "--no-color", "--no-full-name", "-e", _MARK, *revision, "--", *globs
+        )
     except ImproveError:  # nothing matches, or this is no repository
         return set()
     places = re.findall(r"^([^\0\n]+)\0(\d+)\0", found, re.MULTILINE)
-    return {path for path, line in places if int(line) <= _MARKED_LINES}
+    marked = [path for path, line in places if int(line) <= _MARKED_LINES]
+    return {path.removeprefix(f"{folder.revision}:") for path in marked}

@@ -1,6 +1,7 @@
 """Which languages a folder holds a project in, and which packages a workspace has."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 
 from improve.project.dependencies import Registry
@@ -9,6 +10,7 @@ from improve.project.paths import glob_matcher
 from improve.project.settings import texts_in
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_file
 
+_MAY_BE_A_TEST = re.compile("test|spec|e2e")
 _NOT_THE_PROJECTS = {"fixtures", "testdata", "vendor", "third_party", "node_modules", "examples"}
 
 
@@ -33,7 +35,8 @@ class ProjectLanguage:
         return [
             path
             for path in self.files_in(folder)
-            if (is_test_file(path) or path == "test.py")
+            if _MAY_BE_A_TEST.search(path)  # which is much quicker than what follows
+            and (is_test_file(path) or path == "test.py")
             and _NOT_THE_PROJECTS.isdisjoint(path.split("/"))
         ]
 

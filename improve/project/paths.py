@@ -1,9 +1,9 @@
 """Matches paths to globs, and names many files briefly."""
 
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from pathlib import PurePosixPath
 from typing import Any
 
 from pathspec import GitIgnoreSpec, PathSpec
@@ -23,14 +23,24 @@ def glob_matcher(lines: Sequence[str]) -> Callable[[str], bool]:
 
 def fewest_paths(chosen: Collection[str], everything: Iterable[str]) -> list[str]:
     """Name the chosen files, with a folder in place of its files where all of them are chosen."""
-    others = set(everything).difference(chosen)
-    mixed = {str(folder) for path in others for folder in PurePosixPath(path).parents}
+    mixed = with_folders(set(everything).difference(chosen))
     names = set()
     for path in chosen:
-        folders = [str(folder) for folder in PurePosixPath(path).parents][:-1]
-        whole = [folder for folder in folders if folder not in mixed]
-        names.add(whole[-1] if whole else path)
+        name = path
+        while (folder := posixpath.dirname(name)) and folder not in mixed:
+            name = folder
+        names.add(name)
     return sorted(names)
+
+
+def with_folders(paths: Iterable[str]) -> set[str]:
+    """Give these paths, and every folder above one of them."""
+    found: set[str] = set()
+    for path in paths:
+        while path and path not in found:
+            found.add(path)
+            path = posixpath.dirname(path)
+    return found
 
 
 def is_within(path: str, place: str) -> bool:

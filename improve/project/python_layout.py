@@ -9,7 +9,7 @@ from typing import Any
 from improve.inject.improve_coverage.python_tests import NOT_PRODUCT, is_test_code, is_test_file
 from improve.inject.improve_coverage.source import Layout
 from improve.project.folder import ProjectFolder
-from improve.project.paths import is_within
+from improve.project.paths import is_within, with_folders
 from improve.project.settings import list_in, table_in, texts_in, words_in
 
 _PYTEST_SETTINGS = (
@@ -41,13 +41,13 @@ def shipped(folder: ProjectFolder) -> list[str]:
     named = _located(_named_after_the_project(folder), modules)
     in_src = ["src"] if any(is_within(path, "src") for path in modules) else []
     places = sorted({*listed, *found}) or named or in_src
-    if any(f"{place}/wsgi.py" in modules for place in places) and "manage.py" in modules:
+    if "manage.py" in folder and any(f"{place}/wsgi.py" in folder for place in places):
         return []  # a Django site, whose apps lie beside the package with its name
     return [
         place
         for place in places
         if not is_test_code(f"{place}/__init__.py")
-        and not any(other != place and is_within(place, other) for other in places)
+        and with_folders([posixpath.dirname(place)]).isdisjoint(places)
     ]
 
 
@@ -119,15 +119,16 @@ def _named_after_the_project(folder: ProjectFolder) -> list[str]:
 
 def _located(names: list[str], modules: list[str]) -> list[str]:
     """Find the file or folder of each name, which is a path or what `import` takes."""
+    existing = with_folders(modules)
     places = []
     for name in names:
         path = name if "/" in name or name.endswith(".py") else name.replace(".", "/")
         choices = [
             posixpath.normpath(f"{root}/{path}{end}") for root in _ROOTS for end in ("", ".py")
         ]
-        there = [place for place in choices if any(is_within(it, place) for it in modules)]
+        there = [place for place in choices if place in existing]
         places += there[:1]
-    return [place for place in places if place != "."]
+    return places
 
 
 def names_product(folder: ProjectFolder, names: list[str], layout: Layout) -> bool:

@@ -20,9 +20,10 @@ from improve.project.tasks import DeclaredTask
 _SIDE_TASK = re.compile(
     r"bench|perf|profil|\bdocs?\b|e2e|integration|browser|fuzz|mutat|example|smoke|slow|live|"
     r"watch|debug|\bdev\b|\bui\b|fix|format|\bfmt|update|snapshot|release|publish|deploy|staged|"
-    r"changed|failed|nightly|downstream"
+    r"quick|fast|changed|failed|nightly|downstream"
 )
 _USUAL_TASK = re.compile(r"(?:.*:)?(?:tests?|lint|check|typecheck|types?|typing|cov|coverage)")
+_PICKS_SOME = re.compile(r"(?:--select|--only|-k|-m|--grep|--lf)(?:=.*)?|.*\.py(?:::.*)?")
 _TESTS_READ = 50  # files, when only their text can tell the runner
 
 
@@ -49,6 +50,7 @@ class Detection(BaseModel):
     drop: str | None = None
     everything: str = ""
     hook_files: tuple[str, ...] = ()
+    exclude: str | None = None
     hook_arguments: str = ""
     since: tuple[str, ...] = ()
     plugins: str | None = None
@@ -56,6 +58,7 @@ class Detection(BaseModel):
     fails_on_warnings: str | None = None
     counts_coverage: bool = False
     include: str | None = None
+    providers: tuple[str, ...] = ()
 
     @field_validator(
         "call", "script", "written_for", "valued", "keep", "drop", "plugins", "fails_on_warnings"
@@ -112,10 +115,9 @@ class Declarations:
     def find(self, preset: str, detection: Detection) -> FoundTool:
         """Give the strongest sign of a tool. With none, the tool is only assumed."""
         calls = [call for call in self.calls if detection.program_size(call)]
-        everyday = sorted(
-            filter(_is_everyday, calls or self._from_above(detection)), key=_is_unusual
-        )
-        hook, hook_calls = self._hook(detection)
+        everyday = sorted(filter(_is_everyday, calls or self._from_above(detection)), key=_rank)
+        hooks = sorted(self._hooks(detection), key=lambda found: _is_narrow(found[1][0]))
+        hook, hook_calls = hooks[0] if hooks else (None, [])
         strength, file = self._strongest_sign(detection, hook, everyday, calls)
         return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
 
@@ -125,7 +127,7 @@ class Declarations:
             if size := detection.program_size(call):
                 yield replace(call, words=call.words[:size], typed=call.typed[:size], launchers={})
 
-    def _hook(self, detection: Detection) -> tuple[PreCommitHook | None, list[Call]]:
+    def _hooks(self, detection: Detection) -> Iterator[tuple[PreCommitHook, list[Call]]]:
         for hook in self.hooks:
             text = hook.text
             if not hook.is_local and hook.id not in detection.hooks:
@@ -136,8 +138,7 @@ class Declarations:
             calls = calls_in(DeclaredTask(pre_commit.FILE, hook.id, text), {})
             own = [call for call in calls if detection.program_size(call)]
             if own and not all(map(hook.passes_over, self.folder.paths)):
-                return hook, own
-        return None, []
+                yield hook, own
 
     def _strongest_sign(
         self,
@@ -183,6 +184,13 @@ def _is_everyday(call: Call) -> bool:
     return not only_informs and not _SIDE_TASK.search(call.task.name.replace("_", " "))
 
 
-def _is_unusual(call: Call) -> tuple[bool, bool]:
+def _rank(call: Call) -> tuple[bool, bool, bool]:
+    """Put first a call that people run, under a usual name, and that leaves nothing out."""
     is_ci = call.task.file.startswith(".git")
-    return is_ci, not _USUAL_TASK.fullmatch(call.task.name)
+    is_unusual = not _USUAL_TASK.fullmatch(call.task.name)
+    return is_ci, is_unusual, _is_narrow(call)
+
+
+def _is_narrow(call: Call) -> bool:
+    """Say whether a call picks some rules or tests, or single files."""
+    return any(_PICKS_SOME.fullmatch(word) for word in call.words[1:])

@@ -15,7 +15,7 @@ from improve.project.settings import table_in, texts_in
 from improve.project.tools import Detection
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
-from improve.recipe.follow import JOBS, follow
+from improve.recipe.follow import JOBS, JobRequest, follow
 from improve.recipe.measure import Measure
 from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
@@ -49,11 +49,17 @@ class _FollowedPreset(BaseModel):
 
 
 def load(
-    reference: str | os.PathLike[str], cwd: Path, overrides: Mapping[str, Any] | None = None
+    reference: str | os.PathLike[str],
+    cwd: Path,
+    overrides: Mapping[str, Any] | None = None,
+    project: Project | None = None,
 ) -> Loaded:
-    """Loads a recipe. `overrides` replace its keys, and their mistakes are reported as flags."""
+    """Loads a recipe. `overrides` replace its keys, and their mistakes are reported as flags.
+
+    It follows the project in `cwd`, unless it is given another.
+    """
     path, note = _find(os.fspath(reference), cwd)
-    loaded = from_document(read_document(path), Project(cwd), overrides)
+    loaded = from_document(read_document(path), project or Project(cwd), overrides)
     return replace(loaded, notes=[note, *loaded.notes]) if note else loaded
 
 
@@ -153,18 +159,32 @@ def _followed(
         raise UsageError(
             f"{asking.path}:{line}: follows: there is no job '{job}'. {suggest(str(job), JOBS)}"
         )
-    written = _merged(documents).get("measure")
-    measure = {"preset": written} if isinstance(written, str) else table_in(written)
-    preset, command = (
-        next(iter(texts_in(measure.get(key))), None) for key in ("preset", "command")
-    )
     presets = {name: preset_data(name) for name in preset_names()}
     presets |= {name: it.data for name, it in own.items()}
-    followed = follow(job, project, presets, preset, command)
+    followed = follow(_request(job, _merged(documents)), project, presets)
 
-    if followed.hint and isinstance(asking.data.get("prompt"), str):
-        asking.data["prompt"] += followed.hint
+    documents = [_with_hint(it, followed.hint) if it is asking else it for it in documents]
     return [*documents, Document(asking.path, followed.keys, {(): line})], followed.notes
+
+
+def _request(job: str, data: dict[str, Any]) -> JobRequest:
+    """Pick what bears on the choice of a tool from a recipe's data, which is not yet validated."""
+    written = data.get("measure")
+    measure = {"preset": written} if isinstance(written, str) else table_in(written)
+    variables = {name: str(value) for name, value in table_in(data.get("env")).items()}
+    return JobRequest(
+        job,
+        preset="".join(texts_in(measure.get("preset"))) or None,
+        command="".join(texts_in(measure.get("command"))) or None,
+        variables={**os.environ, **variables},
+    )
+
+
+def _with_hint(document: Document, hint: str) -> Document:
+    prompt = document.data.get("prompt")
+    if not hint or not isinstance(prompt, str):
+        return document
+    return replace(document, data=document.data | {"prompt": f"{prompt.rstrip()}\n{hint}"})
 
 
 def _vet(preset: OwnPreset) -> None:

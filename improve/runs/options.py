@@ -10,6 +10,8 @@ from typing import Any
 from improve.errors import UsageError
 from improve.git.repository import Repository
 from improve.judge.choice import judges_of
+from improve.project.committed import CommittedFolder
+from improve.project.facts import Project
 from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import Recipe
@@ -98,11 +100,12 @@ class Options:
         return replace(self, base=commit_named(Repository(cwd), "--from", revision))
 
     def load(self, reference: PathLike, cwd: Path) -> Loaded:
-        """Load a recipe, as these options change it."""
+        """Load a recipe, as these options change it. It follows the project as `base` has it."""
         keys = self.limits
         if self.goal is not None:
             keys["goal"] = self.goal
-        loaded = load(reference, cwd, keys)
+        project = Project(CommittedFolder(Repository(cwd), self.base)) if self.base else None
+        loaded = load(reference, cwd, keys, project)
         return replace(loaded, recipe=self.applied_to(loaded.recipe))
 
     def applied_to(self, recipe: Recipe) -> Recipe:

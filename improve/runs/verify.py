@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -74,12 +74,7 @@ def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
 def claim_of_branch(
     cwd: Path, reference: str, options: Options, base: str, head: str, require: str | None
 ) -> Claim:
-    loaded = options.load(reference, cwd)
-    recipe = loaded.recipe
     repository = Repository(cwd)
-    files = recipe_files(repository, loaded)
-    scope = Scope(repository.prefix, recipe.scope, options.narrowed(recipe), recipe.protect, files)
-
     base = commit_named(repository, "--base", base)
     head = commit_named(repository, "--head", head)
     # As a pull request shows it: what has happened on the base since is not the branch's doing.
@@ -89,6 +84,12 @@ def claim_of_branch(
             "--base and --head share no history here. "
             "In a shallow clone, run `git fetch --unshallow`."
         )
+
+    # The branch may not choose how it is measured, even while it is checked out.
+    loaded = replace(options, base=fork).load(reference, cwd)
+    recipe = loaded.recipe
+    files = recipe_files(repository, loaded)
+    scope = Scope(repository.prefix, recipe.scope, options.narrowed(recipe), recipe.protect, files)
     return Claim(repository, recipe, scope, fork, head, require or "progress")
 
 

@@ -39,7 +39,7 @@ settings:
   sees: ['*.[jt]s', '*.[cm][jt]s', '*.[jt]sx', '!test/', '!tests/', '!__tests__/', '!*[._]test.*', '!*[._]spec.*']
 detect:
   language: javascript
-  name: Bun's
+  name: bun test
   order: 4
   call: bun test
   settings: [bunfig.toml, bun.lock, bun.lockb]
@@ -54,6 +54,8 @@ recipes:
       command: >-
         AGENT=0 bun test --no-install --coverage --coverage-reporter=text --coverage-reporter=lcov
         --coverage-dir="$IMPROVE_REPORTS" {{arguments}}
+    with_own_command:  # Bun's own total is a mean of files, so the command must write a report
+      report: {format: lcov, path: node_modules/.cache/improve/source.info}
     hint: |
       A file counts once a test imports it, so cover most of any file that you import for the first time.
   tests:

@@ -46,4 +46,9 @@ detect:
 recipes:
   lint:
     measure:
-      command: '{{program}} --format=default {{arguments}}'
+      command: |-
+        echo "Python files: $(git ls-files '*.py' | wc -l)"
+        {{program}} --format=default {{arguments}}
+      patterns:
+        files: {pattern: '^Python files: *(\d+)$', pick: first}
+      extent: [files]

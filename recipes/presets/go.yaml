@@ -46,8 +46,9 @@ recipes:
       # -coverpkg counts every package, tested or not.
       command: go test -v -count=1 -vet=off -coverpkg=./... -coverprofile="$IMPROVE_REPORTS/cover.out" ./...
       report: {format: go-cover, path: $IMPROVE_REPORTS/cover.out}
-      patterns:  # for a recipe that brings a command of its own
+      extent: [statements]
+    with_own_command:
+      patterns:
         coverage: {pattern: '^Coverage: ([\d.]+)% of \d+ statements$', pick: last}
         statements: {pattern: '^Coverage: [\d.]+% of (\d+) statements$', pick: last}
-      extent: [statements]
   tests:

@@ -34,7 +34,8 @@ detect:
 recipes:
   coverage:
     measure:
-      command: tap {{arguments}} --reporter=tap --coverage-report=lcovonly
+      # Given this option and the folder of an earlier run, tap 16 runs no test.
+      command: rm -rf .nyc_output; tap {{arguments}} --reporter=tap --coverage-report=lcovonly
       report:  # tap has no option for the folder, which changed in version 18
         - {format: lcov, path: coverage/lcov.info, optional: true}
         - {format: lcov, path: .tap/report/lcov.info, optional: true}

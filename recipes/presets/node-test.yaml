@@ -30,7 +30,7 @@ settings:
          '!*[._]spec.*', '!/test.*', '!*.config.*', '!*.d.ts', '!/dist/', '!/build/', '!/docs/', '!/examples/', '!/scripts/']
 detect:
   language: javascript
-  name: Node's own
+  name: node:test
   default: true
   call: '(?:node|tsx)(?= (?:.* )?--test(?: |$))'
   written_for: '["'']node:test["'']'

@@ -32,4 +32,9 @@ detect:
 recipes:
   lint:
     measure:
-      command: prospector --output-format text {{arguments}}
+      command: |-
+        echo "Python files: $(git ls-files '*.py' | wc -l)"
+        prospector --output-format text {{arguments}}
+      patterns:
+        files: {pattern: '^Python files: *(\d+)$', pick: first}
+      extent: [files]

@@ -31,4 +31,9 @@ detect:
 recipes:
   lint:
     measure:
-      command: pycodestyle --format=default {{arguments}}
+      command: |-
+        echo "Python files: $(git ls-files '*.py' | wc -l)"
+        pycodestyle --format=default {{arguments}}
+      patterns:
+        files: {pattern: '^Python files: *(\d+)$', pick: first}
+      extent: [files]

@@ -32,4 +32,9 @@ detect:
 recipes:
   lint:
     measure:
-      command: pyflakes {{arguments}}
+      command: |-
+        echo "Python files: $(git ls-files '*.py' | wc -l)"
+        pyflakes {{arguments}}
+      patterns:
+        files: {pattern: '^Python files: *(\d+)$', pick: first}
+      extent: [files]

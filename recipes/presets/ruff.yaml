@@ -48,7 +48,8 @@ detect:
   program: ruff check --force-exclude
   valued: '-o|--(?:output-(?:format|file)|format|(?:extend-)?(?:select|ignore|exclude|fixable|unfixable)|config|target-version|line-length)'
   drop: '-[oqsew]|--(?:output-.*|format|(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes|show-source)|diff|statistics|quiet|silent|watch|exit-.*)'
-  hook_files: ['*.py', '*.pyi', '*.ipynb', '*pyproject.toml']
+  hook_files: ['*.py', '*.pyi', '*.ipynb', pyproject.toml]
+  exclude: --extend-exclude
   since: [0.2.0 --output-format concise]
   supplied: true
 recipes:
@@ -56,8 +57,8 @@ recipes:
     measure:
       # The files are counted, because Ruff prints the same for a clean run as for one with every file excluded.
       command: |-
-        echo "Files to check: $(ruff check --show-files {{generated}} {{arguments}} 2>/dev/null | grep -vc '\.toml$')"
-        ruff check --no-fix --no-fix-only --output-format concise {{generated}} {{arguments}}
+        echo "Files to check: $(ruff check --show-files {{arguments}} 2>/dev/null | grep -vc '\.toml$')"
+        ruff check --no-fix --no-fix-only {{since}} {{arguments}}
       patterns:
         files: {pattern: '^Files to check: *(\d+)$', pick: last}
       extent: [files]

@@ -21,7 +21,7 @@ noise: none
 settings: {uses: [node-test]}
 detect:
   language: javascript
-  name: its test script
+  name: the test script
   program: npm test
 recipes:
   coverage: &run

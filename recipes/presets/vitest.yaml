@@ -65,6 +65,7 @@ detect:
   drop: '-[uw]|--(?:(?:no-)?coverage|coverage\.(?:enabled|reporter|reportsDirectory)|reporter|outputFile.*|bail|run|(?:no-)?watch|ui|update|passWithNoTests)'
   counts_coverage: true
   include: --coverage.include
+  providers: ['@vitest/coverage-v8', '@vitest/coverage-istanbul', '@vitest/coverage-c8']
 recipes:
   coverage:
     measure:

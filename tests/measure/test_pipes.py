@@ -182,3 +182,11 @@ def test_a_task_is_not_done_while_its_check_fails_behind_a_pipe(project):
     worker = steps("touch other", "touch done")
     done = run_task(project, worker, judge(project, answer("pass")), *checks)
     assert done.column("outcome") == ["rejected", "improved"]
+
+
+@pytest.mark.parametrize(
+    "command", ['echo "code=$?" | cat', "s=${?} | cat; (exit 3); echo code=$? | cat"]
+)
+def test_a_stage_still_sees_the_status_before_it(site, command):
+    run_watching_pipes(site, f"(exit 3); {command}", 60)
+    assert site.stdout.read_text() == "code=3\n"

@@ -1,12 +1,16 @@
 """The bundled recipes take their tool, its version and its arguments from the project."""
 
 import json
+import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from improve.errors import ImproveError
+from improve.git.repository import Repository
+from improve.project.committed import CommittedFolder
+from improve.project.facts import Project
 from improve.recipe.follow import JOBS
 from improve.recipe.load import load
 from tests.support.following import followed, package, tools_of
@@ -43,6 +47,26 @@ def scripted(test, *dependencies, **scripts):
         ("coverage", scripted("bun test"), "bun"),
         ("coverage", scripted("node test.js", "jest"), "test-script"),
         ("coverage", scripted("mocha a && mocha b"), "test-script"),
+        ("tests", scripted("jest && node check.js"), "test-script"),
+        ("coverage", scripted("jest && node check.js"), "jest"),
+        ("tests", scripted("cd server && node t.js"), "test-script"),
+        (
+            "tests",
+            scripted("ava && npm run test:format", **{"test:format": "node f.js"}),
+            "test-script",
+        ),
+        (
+            "tests",
+            scripted("ava && npm run test:styles", **{"test:styles": "./s.sh"}),
+            "test-script",
+        ),
+        ("tests", scripted("ava && npm run test:types", **{"test:types": "tsc"}), "ava"),
+        (
+            "lint",
+            scripted("x", lint="eslint") | {"requirements.txt": "", "docs/a.py": ""},
+            "eslint",
+        ),
+        ("lint", scripted("x", lint="eslint") | UNITTEST, "ruff"),
         ("coverage", scripted("echo 'Error: no test specified' && exit 1", "jest"), "jest"),
         ("coverage", {"go.mod": "", "a.go": "", "tools/gen.py": ""}, "go"),
         ("coverage", {"Cargo.toml": "", "src/lib.rs": "", "pyproject.toml": ""}, "cargo-llvm-cov"),
@@ -72,6 +96,7 @@ def test_the_tool_is_the_one_that_the_project_uses(empty, job, files, preset):
         ({".pre-commit-config.yaml": RUFF_HOOK.format("v0.6.9")}, "ruff==0.6.9"),
         ({".pre-commit-config.yaml": RUFF_HOOK.format("0123abc  # frozen: v0.7.1")}, "ruff==0.7.1"),
         ({"ruff.toml": "", "uv.lock": 'name = "ruff"\nversion = "0.8.0"'}, "ruff==0.8.0"),
+        ({"requirements.txt": "pylint==3.0.0 --hash=sha256:ab"}, "pylint==3.0.0"),
         ({"requirements.txt": "pylint==3.0.0\rrequests\r"}, "pylint==3.0.0"),
         ({"tox.ini": "[testenv]\ndeps = pylint=={env:V}"}, "pylint"),
         ({"requirements-dev.txt": "ruff >= 0.4, < 0.5"}, "ruff>=0.4,<0.5"),
@@ -89,8 +114,8 @@ def test_a_hook_gives_its_options_and_its_files_but_does_not_fix(empty):
     files = PYTHON | {".pre-commit-config.yaml": RUFF_HOOK.format("v0.1.9"), "docs/conf.py": ""}
     loaded = followed(empty, "lint", files)
     last = loaded.recipe.measure.command.splitlines()[-1]
-    assert last.startswith("ruff check --no-fix --no-fix-only --force-exclude --select E,F $(git")
-    assert last.endswith("':!docs')")
+    options = "--force-exclude --select E,F --extend-exclude ./docs"
+    assert last == f"ruff check --no-fix --no-fix-only {options}"
     assert "/.pre-commit-config.yaml" in loaded.recipe.protect
     assert "Ruff 0.1.9 (.pre-commit-config.yaml)" in loaded.notes[0]
 
@@ -98,7 +123,7 @@ def test_a_hook_gives_its_options_and_its_files_but_does_not_fix(empty):
 def test_only_a_project_with_no_linter_gets_ours_and_its_migrations_are_left_alone(empty):
     empty.commit(PYTHON | {"shop/a.py": "import os\n", "shop/migrations/0001_a.py": "import os\n"})
     run = empty.improve("run", "lint", "--worker", "ruff", "--json")
-    assert "It names no linter, so improve's own Ruff is used" in run.stderr
+    assert "It names no linter, so Ruff is used" in run.stderr
     assert (run.json["baseline"]["errors"], empty.changed_files(run)) == (1, ["shop/a.py"])
 
 
@@ -111,6 +136,83 @@ def test_the_guard_of_a_lint_run_is_the_tests_without_the_linter(empty):
         "DEBUG=eslint:eslint eslint src --format stylish",
         "export TZ=UTC\ntsc || exit\nmocha --reporter tap --no-bail || exit 1",
     ]
+
+
+@pytest.mark.parametrize(
+    ("makefile", "ending"),
+    [
+        ("test:\n\tpytest a\n\tpytest b\n", "-errors a b"),
+        ("test:\n\tpytest a\n\tpytest\n", "-errors"),
+        ("some:\n\tpytest a/test_a.py\nall:\n\tpytest\n", "-errors"),
+    ],
+)
+def test_no_tests_are_lost_to_a_narrow_call(empty, makefile, ending):
+    files = {"Makefile": makefile, "a/test_a.py": "", "b/test_b.py": ""}
+    recipe = followed(empty, "tests", files).recipe
+    assert recipe.measure.command.endswith(ending) and "/Makefile" in recipe.protect
+
+
+def test_of_two_hooks_the_one_with_all_rules_counts(empty):
+    config = RUFF_HOOK.format("v0.6.9") + "  - {id: ruff}\n"
+    recipe = followed(empty, "lint", PYTHON | {".pre-commit-config.yaml": config}).recipe
+    assert "--select" not in recipe.measure.command
+
+
+def test_a_generated_file_hides_no_other_of_its_name(empty):
+    files = {
+        "version.py": "# Generated. Do not edit.\nimport os\n",
+        "shop/version.py": "import os\n",
+    }
+    empty.commit(PYTHON | files)
+    assert empty.improve("measure", "lint", "--json").json["metrics"]["errors"] == 1
+
+
+def test_files_may_have_spaces_and_accents(empty):
+    hook = "repos: [{repo: local, hooks: [{id: a, entry: flake8}]}]"
+    files = {".pre-commit-config.yaml": hook, "my app/a.py": "", "é.py": ""}
+    command = followed(empty, "lint", files).recipe.measure.command
+    script = f'flake8() {{ printf "<%s>" "$@"; }}\n{command}'
+    printed = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
+    assert printed.endswith("<my app/a.py><é.py>")
+
+
+def test_a_branch_cannot_choose_how_it_is_verified(empty):
+    tests = {
+        "a/test_a.py": "def test_a():\n    pass\n",
+        "b/test_b.py": "def test_b():\n    assert 0\n",
+    }
+    base = empty.commit(tests | {"pytest.ini": "", "Makefile": "test:\n\tpytest\n"})
+    empty.commit({"Makefile": "test:\n\tpytest a\n"})
+    flags = ("--recipe", "tests", "--base", base, "--head", "HEAD", "--require", "goal")
+    assert "NOT VERIFIED" in empty.improve("verify", *flags).stdout
+
+
+def test_a_commit_reads_as_its_checkout_does(empty):
+    files = {
+        ".pre-commit-config.yaml": RUFF_HOOK.format("v0.6.9"),
+        "app/tox.ini": "[testenv]\ncommands = pytest checks",
+        "app/checks/test_a.py": "",
+        "app/parser.py": "# Generated. Do not edit.\n",
+    }
+    on_disk = followed(empty, "lint", files, "app").recipe
+    empty.git("rm", "-qr", "app/checks", "app/tox.ini", ".pre-commit-config.yaml")
+    committed = Project(CommittedFolder(Repository(empty.root / "app"), "HEAD"))
+    assert load("lint", empty.root / "app", project=committed).recipe == on_disk
+
+
+@pytest.mark.parametrize(("job", "preset"), [("coverage", "pytest"), ("lint", "ruff")])
+def test_an_opaque_command_is_read_as_by_pythons_usual_tool(empty, job, preset):
+    files = UNITTEST | {
+        ".flake8": "",
+        "mine.yaml": f"extends: {job}\nmeasure: {{command: sh t.sh}}",
+    }
+    assert followed(empty, "mine.yaml", files).recipe.measure.preset == preset
+
+
+def test_a_command_of_ones_own_for_bun_may_move_its_report(empty):
+    mine = "extends: coverage-bun\nmeasure: {command: ./t, report: {path: a.info}}"
+    [report] = followed(empty, "mine.yaml", {"mine.yaml": mine}).recipe.measure.report
+    assert (report.format, report.path) == ("lcov", "a.info")
 
 
 def test_warnings_count_where_they_fail_the_project(empty):

@@ -3,7 +3,7 @@ import pytest
 from improve.project.facts import Project
 from improve.project.tools import Detection
 from improve.recipe.document import read_document
-from improve.recipe.follow import JOBS, follow
+from improve.recipe.follow import JOBS, JobRequest, follow
 from improve.recipe.load import validate
 from improve.recipe.presets import BUNDLED, extended, preset_data, preset_names
 
@@ -31,7 +31,7 @@ def test_each_job_of_each_preset_gives_a_whole_recipe(name, job):
     assert job in JOBS
     Detection.model_validate(preset_data(name)["detect"])
     presets = {each: preset_data(each) for each in preset_names()}
-    keys = follow(job, Project.empty(), presets, name).keys
+    keys = follow(JobRequest(job, name), Project.empty(), presets).keys
     goal = {"coverage": "coverage >= 80", "tests": "fail == 0"}.get(job)
     recipe = validate({"goal": goal} | keys, [], {})
     assert recipe.measure.preset == name

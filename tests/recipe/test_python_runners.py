@@ -154,3 +154,17 @@ def test_a_test_named_test_case_is_not_taken_for_a_subtest(empty):
     more = "\n    def test_case(self):\n        self.skipTest('later')\n"
     metrics = measured(empty, {"tests/test_tax.py": FOOD + more}).json["metrics"]
     assert (metrics["pass"], metrics["skipped"]) == (1, 1)
+
+
+@pytest.mark.parametrize("options", ["-n 2", "--cov=shop"])
+def test_options_from_the_environment_do_not_hide_what_ran(empty, options):
+    empty.commit(SHOP | {"test_tax.py": PLAIN})
+    recipe = empty.recipe(extends="coverage", env={"PYTEST_ADDOPTS": options})
+    assert empty.improve("measure", recipe, "--json").json["metrics"]["coverage"] == 75
+
+
+def test_a_metric_of_ones_own_named_pass_may_start_at_zero(project):
+    measure = {"command": "echo 0 2", "patterns": {"pass": "^(.)", "fail": "(.)$", "score": "(0)"}}
+    assert (
+        project.improve("measure", project.recipe(measure=measure), "--json").json["error"] is None
+    )

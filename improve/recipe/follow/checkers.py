@@ -1,7 +1,7 @@
 """Fits a linter's or a type checker's recipe to a project: its version, options and files."""
 
+import re
 import shlex
-from fnmatch import fnmatchcase
 from typing import Any
 
 import regex
@@ -9,28 +9,29 @@ from packaging.version import InvalidVersion, Version
 
 from improve.project.arguments import Arguments
 from improve.project.dependencies import Dependency, locked, requirement
-from improve.project.paths import as_pattern, fewest_paths
-from improve.project.tools import Strength
+from improve.project.paths import fewest_paths, glob_matcher
+from improve.project.pre_commit import PreCommitHook
+from improve.project.tools import Detection, Strength
 from improve.recipe.follow.job import Assignment, Fitted
 from improve.text import listing
 
 
 def fit(assignment: Assignment) -> Fitted:
-    project = assignment.project
     tool = assignment.tool
-    fitted = Fitted(assignment.values(_with_files(assignment)))
-    fitted.values["targets"] = _cargo_targets(assignment)
-    wanted = project.requirement(assignment.language, tool)
-    for entry in tool.detection.since:
-        version, _, words = entry.partition(" ")
-        if _is_older(wanted, version):
-            fitted.too_new.append(words)
-    fitted.keys = {"tools": _tools(assignment, wanted), "protect": _declaring_files(assignment)}
+    wanted = assignment.project.requirement(assignment.language, tool)
+    generated = assignment.project.generated(assignment.language)
+    arguments = _with_files(assignment)
+    if tool.strength == Strength.ASSUMED:  # the project's own linter has its own settings
+        arguments += _excluding(generated, tool.detection)
+
+    fitted = Fitted(assignment.values(arguments), {"tools": _tools(assignment, wanted)})
+    newer = [entry.partition(" ") for entry in tool.detection.since]
+    fitted.values["since"] = " ".join(
+        words for since, _, words in newer if not _is_older(wanted, since)
+    )
     if _fails_on_warnings(assignment):
         fitted.keys["goal"] = "problems == 0"
-    if generated := project.generated(assignment.language):
-        if tool.strength == Strength.ASSUMED:  # the project's own linter has its own settings
-            fitted.values["generated"] = shlex.join(["--extend-exclude", ",".join(generated)])
+    if generated:
         fitted.notes.append(f"Generated code is left alone: {listing(generated)}.")
     return fitted
 
@@ -41,34 +42,32 @@ def _with_files(assignment: Assignment) -> Arguments:
     hook = assignment.tool.hook
     arguments = assignment.arguments
     if hook and hook.gets_files and detection.hook_files:
-        return arguments + Arguments([[_files_of_hook(assignment)]])
+        return arguments + _files_of(hook, assignment)
     if not detection.everything:
         return arguments
     parts = arguments.parts if arguments.operands else [*arguments.parts, ["."]]
-    return Arguments(
-        [[detection.everything] if part in (["."], ["./"]) else part for part in parts]
-    )
+    whole = [detection.everything]
+    return Arguments([whole if part in (["."], ["./"]) else part for part in parts])
 
 
-def _files_of_hook(assignment: Assignment) -> str:
-    """Ask git for the files that pre-commit would pass, so that a new one is checked too."""
-    hook = assignment.tool.hook
-    assert hook
-    globs = assignment.tool.detection.hook_files
-    paths = assignment.project.folder.paths
-    of_its_kind = [path for path in paths if any(fnmatchcase(path, glob) for glob in globs)]
+def _files_of(hook: PreCommitHook, assignment: Assignment) -> Arguments:
+    """Name the files that pre-commit would pass, in such a way that a new one is checked too."""
+    detection = assignment.tool.detection
+    globs = detection.hook_files
+    of_its_kind = list(filter(glob_matcher(globs), assignment.project.folder.paths))
     passed_over = fewest_paths(list(filter(hook.passes_over, of_its_kind)), of_its_kind)
-    return f"$(git ls-files -- {shlex.join([*globs, *(f':!{path}' for path in passed_over)])})"
+    if detection.exclude:  # it finds the files itself
+        return _excluding(passed_over, detection)
+    words = shlex.join([*globs, *(f":!{path}" for path in passed_over)])
+    return Arguments([[f"$(git ls-files -- {words})"]])
 
 
-def _cargo_targets(assignment: Assignment) -> str:
-    """Leave out Rust's benchmarks if they need a nightly compiler."""
-    folder = assignment.project.folder
-    benches = [path for path in folder.paths if fnmatchcase(f"/{path}", "*/benches/*.rs")]
-    if not any("#![feature(" in folder.text(path) for path in benches):
-        return "--all-targets"
-    has_a_library = any(f"/{path}".endswith("/src/lib.rs") for path in folder.paths)
-    return "--lib --bins --tests --examples" if has_a_library else "--bins --tests --examples"
+def _excluding(paths: list[str], detection: Detection) -> Arguments:
+    """Write the option that leaves out these very paths, and none of the same name elsewhere."""
+    if not paths or detection.exclude is None:
+        return Arguments()
+    globs = ["./" + re.sub(r"[][*{}\\,]", "?", path) for path in paths]
+    return Arguments([[detection.exclude, shlex.quote(",".join(globs))]])
 
 
 def _fails_on_warnings(assignment: Assignment) -> bool:
@@ -82,14 +81,6 @@ def _is_older(wanted: Dependency | None, version: str) -> bool:
         return bool(wanted and wanted.pinned and Version(wanted.pinned) < Version(version))
     except InvalidVersion:
         return False
-
-
-def _declaring_files(assignment: Assignment) -> list[str]:
-    """Protect the task that the command was taken from. A manifest holds other things too."""
-    call = assignment.call
-    if call is None or call.task.file in assignment.language.manifests:
-        return []
-    return [as_pattern(call.task.file)]
 
 
 def _tools(assignment: Assignment, wanted: Dependency | None) -> list[dict[str, Any]]:

@@ -9,33 +9,33 @@ from improve.project.calls import Call
 from improve.project.facts import Project
 from improve.project.languages import JAVASCRIPT, LANGUAGES, PYTHON, ProjectLanguage, projects_below
 from improve.project.tools import Detection, FoundTool, Strength
-from improve.recipe.follow.job import CHECKING, JOBS, Assignment
-from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, runner_calls
+from improve.recipe.follow.job import CHECKING, JOBS, Assignment, JobRequest
+from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, runner_calls, steps_after
 from improve.recipe.presets import presets_named_in
 from improve.text import listing
 
 Presets = Mapping[str, dict[str, Any]]
 
 
-class NoTool(ImproveError):
-    """The project has no tool for a job."""
-
-
-def choose(
-    job: str, project: Project, presets: Presets, preset: str | None, command: str | None
-) -> Assignment:
+def choose(request: JobRequest, project: Project, presets: Presets) -> Assignment:
     """Take the tool that a recipe names, or else the project's own."""
+    job = request.job
     detections = detections_for(job, presets)
-    named = [preset] if preset else presets_named_in(command or "")
+    named = [request.preset] if request.preset else presets_named_in(request.command or "")
     for name in named:
         if name in detections:
             return _named_tool(job, project, name, detections[name])
-    try:
-        return _own_tool(job, project, detections)
-    except NoTool:
-        if not preset and not command:
-            raise
-    return _own_tool(job, project, detections, [PYTHON])  # only for the keys beside `measure`
+
+    own = _own_tool(job, project, detections)
+    has_its_own_way = request.preset or request.command
+    if has_its_own_way and (own is None or own.language is PYTHON):
+        # Whatever the project's tasks call, such a command is read as by Python's usual tool.
+        for name, detection in detections.items():
+            if detection.default and detection.language == PYTHON.name:
+                return _named_tool(job, project, name, detection)
+    if own is None:
+        raise ImproveError(_no_tool(job, project, detections))
+    return own
 
 
 def detections_for(job: str, presets: Presets) -> dict[str, Detection]:
@@ -75,32 +75,27 @@ def _named_tool(job: str, project: Project, name: str, detection: Detection) -> 
     return Assignment(job, project, language, tool, call)
 
 
-def _own_tool(
-    job: str,
-    project: Project,
-    detections: dict[str, Detection],
-    languages: list[ProjectLanguage] | None = None,
-) -> Assignment:
-    for language in languages or _languages(job, project):
-        assignment = in_language(job, project, language, detections)
-        if assignment and (languages or not _leaves_it_to_packages(assignment)):
-            return assignment
-    raise NoTool(_no_tool(job, project, detections))
-
-
-def _languages(job: str, project: Project) -> list[ProjectLanguage]:
-    """List the languages to try. Python's checkers come first, whichever language has tests."""
+def _own_tool(job: str, project: Project, detections: dict[str, Detection]) -> Assignment | None:
     languages = project.languages
-    if job in CHECKING and PYTHON in languages and PYTHON.files_in(project.folder):
-        return [PYTHON]
-    if languages or projects_below(project.folder):
-        return languages[:1]
-    return [PYTHON]
+    if not languages and not projects_below(project.folder):
+        languages = [PYTHON]
+    found = [in_language(job, project, language, detections) for language in languages]
+    if job in CHECKING:
+        return min(filter(None, found), key=_rank_as_a_checker, default=None)
+    first = found[0] if found else None
+    return None if first is None or _leaves_it_to_packages(first) else first
+
+
+def _rank_as_a_checker(assignment: Assignment) -> tuple[bool, bool]:
+    """Put first Python that has tests, then a tool that the project chose."""
+    folder = assignment.project.folder
+    is_tested_python = assignment.language is PYTHON and PYTHON.has_tests_in(folder)
+    return not is_tested_python, assignment.tool.strength == Strength.ASSUMED
 
 
 def _leaves_it_to_packages(assignment: Assignment) -> bool:
     """Say whether this is a workspace's root that runs no test runner itself."""
-    if assignment.job in CHECKING or assignment.language is not JAVASCRIPT:
+    if assignment.language is not JAVASCRIPT:
         return False
     is_its_own = assignment.tool.preset != ANY_SCRIPT and assignment.call is not None
     return bool(assignment.project.packages) and not is_its_own
@@ -126,7 +121,8 @@ def _by_test_script(job: str, project: Project, detections: dict[str, Detection]
     """Take the runner that the package's test script calls, whatever else is installed."""
     calls = runner_calls(project, detections)
     name, call = calls[0] if calls else (ANY_SCRIPT, None)
-    if len(calls) > 1 and not detections[name].counts_coverage:
+    only_it_can_measure = job == "coverage" and detections[name].counts_coverage
+    if steps_after(project, call) and not only_it_can_measure:
         name, call = ANY_SCRIPT, None  # so that all of them run
     tool = project.declarations(JAVASCRIPT).find(name, detections[name])
     tool = replace(tool, strength=Strength.CALLED, file="package.json")

@@ -10,7 +10,7 @@ from improve.project.paths import as_pattern
 from improve.project.programs import ISTANBUL_OPTIONS
 from improve.project.tools import settings_file
 from improve.recipe.follow.job import Assignment, Fitted
-from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, steps_before
+from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, steps_after, steps_before
 from improve.recipe.presets import language_data
 from improve.text import listing
 
@@ -25,7 +25,6 @@ _REPORTING = (
     r"-[rot]|--(?:reporter|reports?-dir|temp-dir(?:ectory)?|(?:no-)?check-coverage|100|lines"
     r"|branches|functions|statements|per-file|silent|(?:no-)?clean)"
 )
-_VITEST_PROVIDERS = ("@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8")
 _RUNNER_SETTINGS = ("jest.config.*", "vitest.config.*", "vite.config.*", "bunfig.toml", ".taprc")
 _COVERAGE_SETTING = re.compile(r"""\b(?:collectCoverage\w*|coverage\w*)["']?\s*[:=]""")
 
@@ -57,7 +56,9 @@ def _whole_script(assignment: Assignment) -> str:
     """Give one command that runs the test script, less its checks."""
     project = assignment.project
     steps = needed_steps(project)
-    if steps == project.test_script and not any(step.measures_coverage for step in steps):
+    is_cut_short = any(step.words[0] in ("cd", "pushd") for step in steps)
+    is_plain = steps == project.test_script and not any(step.measures_coverage for step in steps)
+    if is_plain or is_cut_short:
         manager = project.manager(assignment.language)
         assert manager
         return f"{manager.name.lower()} run {project.test_script_name}"
@@ -70,10 +71,12 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
         has_settings = _runner_has_coverage_settings(assignment)
     else:
         has_settings = _add_wrapper(fitted, assignment)
-    if assignment.tool.preset == "vitest":
-        declared = assignment.project.declarations(assignment.language).dependencies
-        if not any(provider in declared for provider in _VITEST_PROVIDERS):
-            fitted.keys["tools"] = [{"npm": [f"{_VITEST_PROVIDERS[0]}@$vitest"]}]
+    declared = assignment.project.declarations(assignment.language).dependencies
+    if detection.providers and not any(provider in declared for provider in detection.providers):
+        fitted.keys["tools"] = [{"npm": [f"{detection.providers[0]}@${detection.package}"]}]
+    if left_out := steps_after(assignment.project, assignment.call):
+        steps = listing([f"`{step.line}`" for step in left_out])
+        fitted.notes.append(f"The rest of the test script is not run: {steps}.")
 
     of_language = language_data(assignment.language.name)["coverage"]
     excluded = list(of_language["scope"])

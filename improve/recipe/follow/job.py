@@ -1,5 +1,6 @@
 """A job, the tool that does it, and what the project adds to that tool's recipe."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ from improve.project.arguments import Arguments, arguments_of
 from improve.project.calls import Call
 from improve.project.facts import Project
 from improve.project.languages import ProjectLanguage
+from improve.project.paths import as_pattern
 from improve.project.programs import name_of
 from improve.project.tools import FoundTool
 
@@ -21,6 +23,16 @@ CHECKING = ("lint", "types")
 
 
 @dataclass(frozen=True)
+class JobRequest:
+    """What a recipe asks for. Its own preset or command, if it has one, decides the tool."""
+
+    job: str
+    preset: str | None = None
+    command: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)  # that its commands will have
+
+
+@dataclass(frozen=True)
 class Assignment:
     """The tool that is to do a job in a project."""
 
@@ -29,6 +41,7 @@ class Assignment:
     language: ProjectLanguage
     tool: FoundTool
     call: Call | None  # of the project's own, whose arguments are taken over
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def program(self) -> str:
@@ -41,7 +54,25 @@ class Assignment:
 
     @property
     def arguments(self) -> Arguments:
-        return arguments_of(self.call, self.tool.detection, self.project.folder)
+        """Those of the call. If its task calls the tool again for other files, those count too."""
+        detection = self.tool.detection
+        folder = self.project.folder
+        own = arguments_of(self.call, detection, folder)
+        if self.call is None or self.call in self.project.test_script or not own.operands:
+            return own
+        in_task = [call for call in self.tool.calls if call.task == self.call.task]
+        operands = [arguments_of(call, detection, folder).operands for call in in_task]
+        if not all(operands):
+            return own.options()  # one of them takes everything
+        more = {word: [word] for words in operands for word in words if word not in own.operands}
+        return own + Arguments(list(more.values()))
+
+    @property
+    def declaring_files(self) -> list[str]:
+        """Patterns for the file that the call is from. A manifest holds other things too."""
+        if self.call is None or self.call.task.file in self.language.manifests:
+            return []
+        return [as_pattern(self.call.task.file)]
 
     def values(self, arguments: Arguments | None = None) -> dict[str, str]:
         """Give the values of the placeholders that every preset may use."""
@@ -63,5 +94,4 @@ class Fitted:
     not_counted: list[str] = field(default_factory=list)  # patterns, for the coverage report
     variables: dict[str, str] = field(default_factory=dict)
     before: list[str] = field(default_factory=list)  # commands that must succeed first
-    too_new: list[str] = field(default_factory=list)  # options that the tool's version lacks
     notes: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any
 from improve.project.tools import Strength
 from improve.recipe.follow.choice import detections_for, in_language
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment
-from improve.text import listing
+from improve.text import listing, one_line
 
 
 def introduction(
@@ -16,7 +16,10 @@ def introduction(
     project = assignment.project
     manager = project.manager(assignment.language)
     managed = f", managed by {manager.name}" if manager and manager.install else ""
-    found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment), *details]
+    found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment)]
+    if arguments := str(assignment.arguments):
+        found.append(f"It is given `{one_line(arguments, 100)}`.")
+    found += details
     left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
     if unreadable := [name for folder in project.folder.upward for name in folder.unreadable]:
         left_out.append(f"These files do not parse, so they were not read: {listing(unreadable)}.")
@@ -31,8 +34,7 @@ def _tool(assignment: Assignment) -> str:
     name = tool.detection.name
     has_a_choice = assignment.language.registry or assignment.job in CHECKING
     if tool.strength == Strength.ASSUMED and has_a_choice:
-        whose = "improve's own " if tool.preset == "ruff" else ""
-        return f"It names no {kind}, so {whose}{name} is used."
+        return f"It names no {kind}, so {name} is used."
     wanted = assignment.project.requirement(assignment.language, tool)
     if assignment.job in CHECKING and wanted and wanted.pinned:
         return f"Its {kind} is {name} {wanted.pinned} ({wanted.file})."
@@ -56,11 +58,12 @@ def _other_languages(assignment: Assignment, presets: Mapping[str, dict[str, Any
     detections = detections_for(assignment.job, presets)
     sentences = []
     for language in project.languages:
-        if language is assignment.language or not language.has_tests_in(project.folder):
+        other = in_language(assignment.job, project, language, detections)
+        if language is assignment.language or other is None:
             continue
-        if other := in_language(assignment.job, project, language, detections):
+        if language.has_tests_in(project.folder) or other.tool.strength < Strength.ASSUMED:
             how = _how_to_choose(assignment.job, other.tool.preset)
-            sentences.append(f"It has {language.title} code with tests too. {how}")
+            sentences.append(f"It has {language.title} code too. {how}")
     return sentences
 
 

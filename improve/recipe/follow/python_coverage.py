@@ -38,21 +38,23 @@ def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None
     source, note = _source(folder, settings, own, layout)
     fitted.notes += [note] if note else []
 
-    if own.values("--cov"):
+    declared = assignment.project.declarations(assignment.language).dependencies
+    uses_xdist = bool(always_added.values("-n.*|--numprocesses"))
+    if own.values("--cov") or (uses_xdist and "pytest-cov" in declared and not launcher):
         package = "pytest-cov"
         more = shlex.join(f"--cov={place}" for place in source)
-        words = [str(for_pytest), more, "--cov-report= --cov-fail-under=0"]
+        turned_on = "" if more or own.values("--cov") else "--cov"
+        words = [str(for_pytest), more, turned_on, "--cov-report= --cov-fail-under=0"]
         fitted.values["coverage_options"] = " ".join(filter(None, words))
     else:
         package = "coverage[toml]"
         more = shlex.quote(f"--source={','.join(source)}") if source else ""
         words = ["-m coverage run", str(for_coverage), more]
         fitted.values["coverage"] = " ".join(filter(None, words))
-        if always_added.values("-n.*|--numprocesses"):  # it would not see xdist's processes
+        if uses_xdist:  # whose processes it would not see
             fitted.values["coverage_options"] = "-n0"
     fitted.values["layout"] = _report_options(layout, own)
 
-    declared = assignment.project.declarations(assignment.language).dependencies
     plugins = [name for name in words_in(settings.get("plugins")) if canonical(name) in declared]
     fitted.keys["tools"] += [{"pip": [name]} for name in (package, *plugins)]
 
@@ -98,9 +100,10 @@ def _report_options(layout: Layout, own: Arguments) -> str:
 
 
 def _added_options(assignment: Assignment) -> Arguments:
-    """Give the options that pytest's settings add to every run."""
+    """Give the options that pytest's settings and PYTEST_ADDOPTS add to every run."""
     if assignment.tool.preset != "pytest":
         return Arguments()
     added = texts_in(pytest_settings(assignment.project.folder).get("addopts"))
     words = re.sub(r"(?m)(?:^|\s)#.*", "", " ".join(added)).split()
+    words += assignment.variables.get("PYTEST_ADDOPTS", "").split()
     return split_arguments(words, assignment.tool.detection.valued)

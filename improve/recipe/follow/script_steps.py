@@ -13,15 +13,21 @@ ANY_SCRIPT = "test-script"  # the preset for a script whose runner has none
 _CHECK = re.compile(
     r"(?:eslint|prettier|xo|(?:semi|ts-|neo)?standard|biome|oxlint|oxfmt|dprint|jshint|jscs|tslint"
     r"|stylelint|markdownlint[\w-]*|remark|eclint|editorconfig-checker|cspell|knip|publint|attw"
-    r"|tsd|tstyche|dtslint|flow|size-limit|codecov|coveralls|aud|npm audit|installed-check"
+    r"|tsd|tstyche|dtslint|flow|size-limit|codecov|coveralls|aud|npm audit"
+    r"|installed-check|echo|rimraf \S*coverage"
     r"|(?:nyc|c8|istanbul) (?:report|check-coverage)|report|check-coverage)(?: |$)"
     r"|(?:vue-)?tsc .*--noEmit"
 )
-_CHECKING_SCRIPT = re.compile(r"lint|format|prettier|style|typecheck|typescript|typings|types?$")
-_SLOW_SCRIPT = re.compile(r"e2e|browser|bench|integration")
+_CHECKING_SCRIPT = re.compile(
+    r"(?:^|[:_.-])(?:pre|post)?(?:\w*lint|format|prettier|style|typecheck|typescript|typings|types?)"
+    r"(?:$|[:_.-])"
+)
+_RUNS_TESTS = re.compile(r"(?:node|tsx|bun|jest|vitest|_?mocha|ava|tape?)(?: |$)")
 
 
 def is_check(call: Call) -> bool:
+    if call.task.name.startswith("test") and _RUNS_TESTS.match(call.line):
+        return False  # as in a script `test:format`, for the tests of a formatter
     return bool(_CHECK.match(call.line) or _CHECKING_SCRIPT.search(call.task.name))
 
 
@@ -32,16 +38,20 @@ def needed_steps(project: Project) -> list[Call]:
 
 def runner_calls(project: Project, runners: Mapping[str, Detection]) -> list[tuple[str, Call]]:
     """List the test script's calls of these runners, each with its preset."""
-    calls = [
+    return [
         (preset, step)
         for step in needed_steps(project)
         for preset, detection in runners.items()
         if detection.language == "javascript" and detection.program_size(step)
     ]
-    return [it for it in calls if not _SLOW_SCRIPT.search(it[1].task.name)] or calls
 
 
 def steps_before(project: Project, call: Call | None) -> list[Call]:
     """List what the test script runs ahead of a call, such as a build."""
     steps = needed_steps(project)
     return steps[: steps.index(call)] if call in steps else []
+
+
+def steps_after(project: Project, call: Call | None) -> list[Call]:
+    steps = needed_steps(project)
+    return steps[steps.index(call) + 1 :] if call in steps else []
