@@ -34,8 +34,13 @@ detect:
 recipes:
   coverage:
     measure:
-      # Given this option and the folder of an earlier run, tap 16 runs no test.
-      command: rm -rf .nyc_output; tap {{arguments}} --reporter=tap --coverage-report=lcovonly
+      # Asked for a report and given no files, tap before version 18 runs no test.
+      command: |-
+        tap {{arguments}} --reporter=tap
+        code=$?
+        case $(tap --version) in 1[0-7].*) ;; *) set -- report ;; esac
+        tap "$@" --coverage-report=lcovonly
+        exit $code
       report:  # tap has no option for the folder, which changed in version 18
         - {format: lcov, path: coverage/lcov.info, optional: true}
         - {format: lcov, path: .tap/report/lcov.info, optional: true}
