@@ -1,7 +1,9 @@
 """Takes from a project's own call of a tool the arguments that say what it checks."""
 
+import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import regex
@@ -13,11 +15,13 @@ from improve.project.tools import Detection
 # A value that only the task's own runner knows. Asking git for files works anywhere.
 _UNKNOWN = re.compile(r"\$(?!\(git ls-files)[\w{(@*]|`|\{\{")
 _PATTERN = re.compile(r"[*?{]|^\$\(|\.\.\.$")
-# These change how tests behave. Others, such as tokens and CI's own, stay with their task.
-_PASSED_ON = re.compile(
+# Of the variables of a CI job, only these are about the tests and not about its machine.
+_ABOUT_THE_TESTS = re.compile(
     r"TZ|LANG|LC_ALL|DJANGO_\w+|PYTHONPATH|PYTHONHASHSEED|NODE_(?:ENV|OPTIONS|PATH)|BABEL_ENV|"
     r"TS_NODE_\w+|ESLINT_USE_FLAT_CONFIG"
 )
+# These say how to install, measure or report, which is for improve to say.
+_OURS = re.compile(r"(?:COVERAGE|PYTEST|PIP|UV|VIRTUALENV)_\w+|PATH|HOME|TMPDIR|VIRTUAL_ENV")
 
 
 @dataclass(frozen=True)
@@ -88,25 +92,29 @@ def arguments_of(call: Call | None, detection: Detection, folder: ProjectFolder)
     if detection.keep is None:
         return found
     # An operand here may be the value of an option that is not kept.
-    operands = [[word] for word in found.operands if _names_code(unquoted(word), folder)]
+    roots = (".", "src", posixpath.dirname(call.words[0]))  # a script imports from its own folder
+    operands = [[word] for word in found.operands if _names_code(unquoted(word), folder, roots)]
     return found.options(detection.keep) + Arguments(operands)
 
 
-def _names_code(word: str, folder: ProjectFolder) -> bool:
+def _names_code(word: str, folder: ProjectFolder, roots: Sequence[str]) -> bool:
     """Say whether a word is a glob, a path of the project, or the name of one of its modules."""
-    top = word.partition(".")[0]
-    places = (word.partition("::")[0], top, f"src/{top}", f"{top}.py")
-    is_there = any(place.strip("/") not in ("", "src") and place in folder for place in places)
-    return is_there or word.strip("/") == "src" or bool(_PATTERN.search(word))
+    if _PATTERN.search(word) or word.partition("::")[0] in folder:
+        return True
+    module = word.partition(".")[0]
+    places = [posixpath.join(root, module + ending) for root in roots for ending in ("", ".py")]
+    return module.isidentifier() and any(place in folder for place in places)
 
 
 def variables_of(call: Call | None) -> dict[str, str]:
     """Give the variables that a call is made with, of those that bear on its result."""
     if call is None:
         return {}
-    is_a_script = call.task.file == "package.json"  # which sets only what it needs
+    is_ci = call.task.file.startswith(".git")
     return {
         name: value
         for name, value in call.variables.items()
-        if (is_a_script or _PASSED_ON.fullmatch(name)) and not _UNKNOWN.search(value)
+        if (not is_ci or _ABOUT_THE_TESTS.fullmatch(name))
+        and not _OURS.fullmatch(name)
+        and not _UNKNOWN.search(value)
     }

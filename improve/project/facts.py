@@ -9,7 +9,7 @@ from improve.project.calls import Call, calls_in, script_steps, shell_script_of
 from improve.project.dependencies import Dependency, declared, locked
 from improve.project.folder import ProjectFolder
 from improve.project.generated import generated_paths
-from improve.project.languages import ProjectLanguage, languages_of, workspace_packages
+from improve.project.languages import LANGUAGES, ProjectLanguage, languages_of, workspace_packages
 from improve.project.managers import Manager, manager_of
 from improve.project.pre_commit import FILE, PreCommitHook, hooks_of
 from improve.project.tasks import declared_tasks, package_scripts
@@ -40,6 +40,14 @@ class Project:
     def packages(self) -> list[str]:
         """The folders of a workspace's packages, if this is its root."""
         return workspace_packages(self.folder)
+
+    @cached_property
+    def root_above(self) -> ProjectFolder | None:
+        """The project that this folder is only a part of, if it has no manifest itself."""
+        for folder in self.folder.upward:
+            if any(language.is_declared_in(folder) for language in LANGUAGES.values()):
+                return None if folder is self.folder else folder
+        return None
 
     @cached_property
     def test_script_name(self) -> str | None:

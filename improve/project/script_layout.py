@@ -11,6 +11,11 @@ from improve.project.tests import SCRIPT_SUFFIXES, is_test_code
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
 _PUBLISHING = ("main", "bin", "exports", "files")
 _BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
+_COMMENT = re.compile(r"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
+# A line that starts a statement, of any kind that is left in the compiled file.
+_VALUE = re.compile(
+    r"^(?!import |(?:export )?(?:declare |(?:default )?interface |type ))[\w$(@]", re.MULTILINE
+)
 _NOT_PRODUCT = re.compile(
     r"^(?:dist|build|out|coverage|docs?|examples?|demos?|scripts|tools|bench\w*|perf|website)[/.]"
     r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d)\.\w+$|^(?:gulp|Grunt)file\."
@@ -57,3 +62,10 @@ def _texts_below(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _texts_below(inner)
+
+
+def only_types(folder: ProjectFolder) -> list[str]:
+    """List the TypeScript files that declare types and nothing else, so no test can run them."""
+    typescript = [path for path in folder.paths if path.endswith((".ts", ".mts", ".cts"))]
+    code = [path for path in typescript if not is_test_code(path) and not _NOT_PRODUCT.search(path)]
+    return [path for path in code if not _VALUE.search(_COMMENT.sub("", folder.text(path)))]

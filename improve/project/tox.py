@@ -1,5 +1,6 @@
 """Reads the commands of tox's environments, from any of the files that can hold them."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -64,7 +65,7 @@ def _value(placeholder: re.Match[str]) -> str:
     name, _, default = placeholder[1].partition(":")
     if name in ("posargs", "args"):
         return default
-    if name == "env" and ":" in default:
+    if name == "env" and ":" in default and default.partition(":")[0] not in os.environ:
         return default.partition(":")[2]
     return _VALUES.get(placeholder[1].replace("_", ""), "$UNKNOWN")
 

@@ -97,3 +97,9 @@ def test_generated_and_vendored_code_is_known_by_name_mark_and_attribute(empty):
 def test_a_workspace_names_its_packages(empty, files):
     folder_with(empty, files, " ".join(f"packages/{name}/package.json" for name in "abc"))
     assert Project(empty.root).packages == ["packages/a", "packages/b"]
+
+
+def test_a_file_of_types_alone_is_known(empty):
+    types = "import {A} from './a';\n/**\nProse.\n*/\nexport type B = {\n\ta: A;\n};\n"
+    files = {"b.ts": types, "c.ts": f"{types}export const c = 1;\n", "d.ts": "export * from './c';"}
+    assert script_layout.only_types(folder_with(empty, files, "")) == ["b.ts"]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from improve.checks.scope import Scope
 from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.project.committed import CommittedFolder
@@ -129,12 +130,15 @@ def test_only_a_project_with_no_linter_gets_ours_and_its_migrations_are_left_alo
 
 def test_the_guard_of_a_lint_run_is_the_tests_without_the_linter(empty):
     files = scripted(
-        "npm run lint && npm run build && TZ=UTC mocha -R dot", lint="eslint src", build="tsc"
+        "npm run lint && npm run build:types && TZ=UTC mocha -R dot",
+        lint="eslint src",
+        **{"build:types": "tsc"},
     )
     recipe = followed(empty, "lint", files).recipe
     assert recipe.commands == [
         "DEBUG=eslint:eslint eslint src --format stylish",
-        "export TZ=UTC\ntsc || exit\nmocha --reporter tap --no-bail || exit 1",
+        "export TZ=UTC\ntsc || { echo 'A step before the tests failed'; exit 1; }\n"
+        "mocha --reporter tap --no-bail || exit 1",
     ]
 
 
@@ -213,6 +217,41 @@ def test_a_command_of_ones_own_for_bun_may_move_its_report(empty):
     mine = "extends: coverage-bun\nmeasure: {command: ./t, report: {path: a.info}}"
     [report] = followed(empty, "mine.yaml", {"mine.yaml": mine}).recipe.measure.report
     assert (report.format, report.path) == ("lcov", "a.info")
+
+
+@pytest.mark.parametrize(
+    ("job", "folder"),
+    [("coverage", "shop"), ("coverage", "tests"), ("tests", "shop"), ("lint", "web")],
+)
+def test_half_of_a_project_is_refused(empty, job, folder):
+    with pytest.raises(ImproveError, match=r"only a part of the project in \.\.\. Start improve"):
+        followed(empty, job, PYTHON | UNITTEST | {"web/a.js": ""}, folder)
+
+
+def test_linting_a_part_says_so(empty):
+    assert "For the whole project, start in .." in followed(empty, "lint", PYTHON, "shop").notes[1]
+
+
+def test_a_lint_script_that_cannot_be_read_is_named(empty):
+    loaded = followed(empty, "lint", scripted("jest", check="gts lint") | {".eslintrc.json": "{}"})
+    assert "Its own script runs `gts lint`" in loaded.notes[1]
+
+
+def test_djangos_label_and_toxs_variables_are_kept(empty):
+    tox = "[testenv]\nsetenv=SQLITE=1\n COVERAGE_FILE=x\ncommands=t/manage.py test {posargs:app}"
+    recipe = followed(empty, "tests", {"tox.ini": tox, "t/app/tests.py": ""}).recipe
+    assert recipe.measure.command.startswith("export SQLITE=1\npython3 ")
+    assert recipe.measure.command.endswith("t/manage.py test --noinput app")
+
+
+def test_a_shipped_module_that_is_named_like_a_test_may_not_be_edited(empty):
+    files = {
+        "setup.py": "packages=['shop']",
+        "shop/test_tools.py": "",
+        "Makefile": "test:\n\tpython -m unittest discover tests",
+    }
+    scope = Scope("", followed(empty, "coverage", files | UNITTEST).recipe.scope)
+    assert (scope.allows("shop/test_tools.py"), scope.allows("tests/test_b.py")) == (False, True)
 
 
 def test_warnings_count_where_they_fail_the_project(empty):

@@ -1,5 +1,6 @@
 """Chooses the language and the tool with which a job is done in a project."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from improve.errors import ImproveError
 from improve.project.calls import Call
 from improve.project.facts import Project
 from improve.project.languages import JAVASCRIPT, LANGUAGES, PYTHON, ProjectLanguage, projects_below
+from improve.project.tests import in_test_folder
 from improve.project.tools import Detection, FoundTool, Strength
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment, JobRequest
 from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, runner_calls, steps_after
@@ -33,9 +35,28 @@ def choose(request: JobRequest, project: Project, presets: Presets) -> Assignmen
         for name, detection in detections.items():
             if detection.default and detection.language == PYTHON.name:
                 return _named_tool(job, project, name, detection)
+    if not has_its_own_way:
+        _refuse_a_mere_part(job, project)
     if own is None:
         raise ImproveError(_no_tool(job, project, detections))
     return own
+
+
+def _refuse_a_mere_part(job: str, project: Project) -> None:
+    """Stop in a folder such as src/ or tests/, which lacks the code or the tests of its project."""
+    root = project.root_above
+    if root is None or projects_below(project.folder):
+        return
+    here = project.folder
+    is_in_tests = in_test_folder(f"{here.path.relative_to(root.path)}/file")
+    lacks_its_code = job == "coverage" and is_in_tests
+    lacks_its_tests = job not in CHECKING and PYTHON.tests_in(root) and not PYTHON.tests_in(here)
+    if not PYTHON.files_in(here) or lacks_its_code or lacks_its_tests:
+        above = os.path.relpath(root.path, here.path)
+        raise ImproveError(
+            f"This folder is only a part of the project in {above}. "
+            "Start improve there, and narrow what it may edit with --scope."
+        )
 
 
 def detections_for(job: str, presets: Presets) -> dict[str, Detection]:

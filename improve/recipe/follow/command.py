@@ -12,6 +12,7 @@ _PLACEHOLDER = re.compile(r"( ?)\{\{(\w+)\}\}( ?)")
 _REPORTS_FOLDER = f': "${{{REPORTS_VARIABLE}:=$(mktemp -d)}}"'
 # The workspace sets these too. Beside each is what separates its entries.
 _ADDED_TO = {"PYTHONPATH": ":", "NODE_PATH": ":", "NODE_OPTIONS": " "}
+_FAILED_BEFORE = "{ echo 'A step before the tests failed'; exit 1; }"
 _LISTS_FILES = "$(git ls-files"
 _LISTS_ANY_FILES = "$(git -c core.quotePath=false ls-files"
 _ONE_WORD_A_LINE = r"IFS=$(printf '\n\t')"
@@ -21,7 +22,7 @@ def written_out(template: str, fitted: Fitted) -> str:
     command = _filled(template, fitted.values)
     lines = [_REPORTS_FOLDER] if REPORTS_VARIABLE in command else []
     lines += [_export(name, value) for name, value in fitted.variables.items()]
-    lines += [f"{step} || exit" for step in fitted.before]
+    lines += [f"{step} || {_FAILED_BEFORE}" for step in fitted.before]
     if _LISTS_FILES in command:  # whose names may hold spaces and accents
         lines.append(_ONE_WORD_A_LINE)
         command = command.replace(_LISTS_FILES, _LISTS_ANY_FILES)

@@ -89,6 +89,8 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
         fitted.notes.append(f"What it ships counts: {listing(ships)}.")
         fitted.values["ships"] = _including(ships, detection.include)
         excluded = ["*", *(f"!{as_pattern(path)}" for path in ships), "*.d.ts", *excluded]
+        if not detection.counts_coverage:  # c8 would count each of their lines as missed
+            excluded += map(as_pattern, script_layout.only_types(assignment.project.folder))
     fitted.not_counted = excluded
 
 

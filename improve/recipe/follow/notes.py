@@ -1,8 +1,10 @@
 """Tells the user what was found in the project."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
+from improve.project.languages import JAVASCRIPT
 from improve.project.tools import Strength
 from improve.recipe.follow.choice import detections_for, in_language
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment
@@ -21,6 +23,10 @@ def introduction(
         found.append(f"It is given `{one_line(arguments, 100)}`.")
     found += details
     left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
+    left_out += _unread_script(assignment)
+    if project.root_above:
+        root = os.path.relpath(project.root_above.path, project.folder.path)
+        left_out.append(f"Only this folder is measured. For the whole project, start in {root}.")
     if unreadable := [name for folder in project.folder.upward for name in folder.unreadable]:
         left_out.append(f"These files do not parse, so they were not read: {listing(unreadable)}.")
     if project.packages:
@@ -40,6 +46,19 @@ def _tool(assignment: Assignment) -> str:
         return f"Its {kind} is {name} {wanted.pinned} ({wanted.file})."
     file = assignment.call.task.file if assignment.call else tool.file
     return f"Its {kind} is {name} ({file})." if file else f"Its {kind} is {name}."
+
+
+def _unread_script(assignment: Assignment) -> list[str]:
+    """Warn if the package lints through a program that improve does not know."""
+    if assignment.job != "lint" or assignment.language is not JAVASCRIPT or assignment.call:
+        return []
+    lines = [call.line for call in assignment.project.calls if call.task.name in ("lint", "check")]
+    if not lines:
+        return []
+    return [
+        f"Its own script runs `{one_line(lines[0], 60)}`, which improve cannot read, "
+        "so more files may be checked than by that."
+    ]
 
 
 def _other_checkers(assignment: Assignment, presets: Mapping[str, dict[str, Any]]) -> list[str]:

@@ -10,7 +10,8 @@ from improve.inject.improve_coverage.source import Layout
 from improve.project import python_layout
 from improve.project.arguments import unquoted
 from improve.project.folder import ProjectFolder
-from improve.project.paths import as_pattern
+from improve.project.paths import as_pattern, is_within
+from improve.project.settings import words_in
 from improve.recipe.follow import python_coverage
 from improve.recipe.follow.job import Assignment, Fitted
 
@@ -27,10 +28,24 @@ def fit(assignment: Assignment) -> Fitted:
     fitted = Fitted(assignment.values(arguments.without(python_coverage.PYTEST_COV)))
     fitted.values["program"] = _program(assignment)
     fitted.tests = [*map(as_pattern, layout.tests), *layout.test_names]
+    if _has_tests_only_elsewhere(assignment, ships):  # so a test_*.py in there is the product's
+        fitted.tests += [f"!{as_pattern(place)}" for place in ships]
     fitted.keys["tools"] = _runner_of_its_own(assignment)
     if assignment.job == "coverage":
         python_coverage.add_coverage(fitted, assignment, layout)
     return fitted
+
+
+def _has_tests_only_elsewhere(assignment: Assignment, ships: list[str]) -> bool:
+    """Say whether the runner is told to look for tests only outside what the project ships."""
+    folder = assignment.project.folder
+    arguments = assignment.arguments
+    given = [*map(unquoted, arguments.operands), *arguments.values("-s|--start-directory")]
+    settings = python_layout.pytest_settings(folder)
+    places = [posixpath.normpath(it) for it in given or words_in(settings.get("testpaths"))]
+    places = [place for place in places if place in folder]
+    overlaps = [(a, b) for a in places for b in ships if is_within(a, b) or is_within(b, a)]
+    return bool(places) and not overlaps
 
 
 def _runner_of_its_own(assignment: Assignment) -> list[dict[str, list[str]]]:

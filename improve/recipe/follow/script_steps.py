@@ -22,13 +22,15 @@ _CHECKING_SCRIPT = re.compile(
     r"(?:^|[:_.-])(?:pre|post)?(?:\w*lint|format|prettier|style|typecheck|typescript|typings|types?)"
     r"(?:$|[:_.-])"
 )
+_BUILD = re.compile("build|compile|generate")
 _RUNS_TESTS = re.compile(r"(?:node|tsx|bun|jest|vitest|_?mocha|ava|tape?)(?: |$)")
 
 
 def is_check(call: Call) -> bool:
     if call.task.name.startswith("test") and _RUNS_TESTS.match(call.line):
         return False  # as in a script `test:format`, for the tests of a formatter
-    return bool(_CHECK.match(call.line) or _CHECKING_SCRIPT.search(call.task.name))
+    is_named_so = _CHECKING_SCRIPT.search(call.task.name) and not _BUILD.search(call.task.name)
+    return bool(_CHECK.match(call.line) or is_named_so)
 
 
 def needed_steps(project: Project) -> list[Call]:
