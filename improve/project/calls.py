@@ -35,7 +35,7 @@ class Call:
 
     @property
     def measures_coverage(self) -> bool:
-        asks = any(word.startswith(("--cov", "--collectCoverage")) for word in self.words)
+        asks = any(word.startswith(("--cov", "-cover", "--collectCoverage")) for word in self.words)
         return asks or any(name in self.launchers for name in ("coverage", "c8", "nyc"))
 
     @property

@@ -11,6 +11,7 @@ from improve.inject.improve_coverage.source import Layout
 from improve.project.folder import ProjectFolder
 from improve.project.paths import is_within, with_folders
 from improve.project.settings import list_in, table_in, texts_in, words_in
+from improve.project.tests import in_test_folder
 
 _PYTEST_SETTINGS = (
     ("pytest.toml", "pytest"),
@@ -23,6 +24,7 @@ _PYTEST_SETTINGS = (
     ("setup.cfg", "tool:pytest"),
 )
 _RUNNERS = ("test.py", "runtests.py", "run_tests.py")
+_A_TEST = re.compile(r"^ *(?:async )?def test", re.MULTILINE)
 _ROOTS = ("src", "lib", "python", ".")  # where packages are kept
 
 
@@ -142,6 +144,21 @@ def test_names(folder: ProjectFolder) -> list[str]:
     """List the patterns for the names of test files that the project gives pytest."""
     patterns = words_in(pytest_settings(folder).get("python_files"))
     return [pattern for pattern in patterns if pattern != "*.py"]
+
+
+def named_like_tests(
+    folder: ProjectFolder, ships: list[str], names: list[str], is_searched: bool
+) -> list[str]:
+    """List the shipped modules, such as `test_tools.py`, that are for the tests of its users.
+
+    `is_searched` says whether the runner looks for tests there. If it finds any, these help those.
+    """
+    modules = [path for path in folder.paths if path.endswith(".py") and "test" in path]
+    like_tests = [path for path in modules if is_test_file(path, names)]
+    inside = [path for path in like_tests if not with_folders([path]).isdisjoint(ships)]
+    if is_searched and any(_A_TEST.search(folder.text(path)) for path in inside):
+        return []
+    return [path for path in inside if not in_test_folder(path) and not path.endswith("tests.py")]
 
 
 def test_places(folder: ProjectFolder, given: Sequence[str], ships: list[str]) -> list[str]:

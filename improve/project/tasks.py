@@ -1,6 +1,5 @@
 """The named shell commands that a project declares: scripts, targets, sessions and CI steps."""
 
-import ast
 import re
 import shlex
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from improve.project.folder import ProjectFolder
+from improve.project.python_tasks import UNKNOWN, functions_in
 from improve.project.settings import list_in, table_in, texts_in
 from improve.project.task_files import JUSTFILES, MAKEFILES, TaskFile
 from improve.project.tox import tox_environments, without_placeholders
@@ -15,7 +15,6 @@ from improve.project.tox import tox_environments, without_placeholders
 _SCRIPTS = ("scripts/*", "script/*", "*.sh")
 _SCRIPT_NAME = re.compile(r"(?:run[-_]?)?(?:tests?|coverage|lint|check|typecheck)(?:\.sh)?")
 _WORKFLOWS = (".github/workflows/*.yml", ".github/workflows/*.yaml")
-_UNKNOWN = "$UNKNOWN"  # stands for a value that only the task's runner could give
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,9 @@ def declared_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
         yield DeclaredTask(*environment)
     yield from _python_scripts(folder)
     yield from _targets(folder)
-    yield from _nox_sessions(folder)
+    for file in ("noxfile.py", "tasks.py"):
+        for name, text in functions_in(folder.text(file)):
+            yield DeclaredTask(file, name, text)
     for path in folder.named(*_SCRIPTS):
         name = path.rpartition("/")[2]
         if _SCRIPT_NAME.fullmatch(name):
@@ -91,29 +92,6 @@ def _targets(folder: ProjectFolder) -> Iterator[DeclaredTask]:
             yield DeclaredTask(file, " ".join(rule.targets), "\n".join(lines))
 
 
-def _nox_sessions(folder: ProjectFolder) -> Iterator[DeclaredTask]:
-    try:
-        module = ast.parse(folder.text("noxfile.py"))
-    except (SyntaxError, ValueError, RecursionError):
-        return
-    for session in module.body:
-        if isinstance(session, ast.FunctionDef):
-            yield DeclaredTask("noxfile.py", session.name, "\n".join(_nox_commands(session)))
-
-
-def _nox_commands(session: ast.FunctionDef) -> Iterator[str]:
-    for node in ast.walk(session):
-        match node:
-            case ast.Call(func=ast.Attribute(value=ast.Name("session"), attr="run"), args=words):
-                yield " ".join(map(_nox_word, words))
-
-
-def _nox_word(node: ast.expr) -> str:
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return shlex.quote(node.value)
-    return _UNKNOWN
-
-
 def _github_steps(folder: ProjectFolder) -> Iterator[DeclaredTask]:
     for file in folder.named(*_WORKFLOWS):
         workflow = file.rpartition("/")[2].partition(".")[0]
@@ -122,6 +100,6 @@ def _github_steps(folder: ProjectFolder) -> Iterator[DeclaredTask]:
             for step in map(table_in, list_in(table_in(job).get("steps"))):
                 if (defaults | step).get("working-directory", ".") not in (".", "./"):
                     continue
-                text = re.sub(r"\$\{\{.*?\}\}", _UNKNOWN, "".join(texts_in(step.get("run"))))
+                text = re.sub(r"\$\{\{.*?\}\}", UNKNOWN, "".join(texts_in(step.get("run"))))
                 variables = _texts_by_name(job.get("env")) | _texts_by_name(step.get("env"))
                 yield DeclaredTask(file, f"{workflow}:{name}", text, variables)

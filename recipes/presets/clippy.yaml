@@ -37,11 +37,11 @@ detect:
   name: Clippy
   default: true
   call: cargo clippy
-  valued: -[ADW]
-  keep: -[ADW].*
+  valued: -[ADWFp]|--(?:features|package)
+  keep: -[ADW].*|-[Fp]|--(?:workspace|all|package|lib|bins|tests|examples|benches|all-targets|(?:all-|no-default-)?features)
 recipes:
   lint:
     goal: warnings == 0  # a denied lint counts as a warning
     measure:
-      command: cargo clippy --workspace {{targets}} -- --cap-lints warn {{options}}
+      command: cargo clippy {{targets}} -- --cap-lints warn {{lints}}
     protect: [clippy.toml, .clippy.toml]

@@ -40,11 +40,14 @@ detect:
   language: go
   name: go test
   default: true
+  call: go test
+  program: go test
+  valued: -(?:tags|coverpkg|coverprofile|covermode|run|bench|timeout)
+  keep: -(?:tags|coverpkg)
 recipes:
   coverage:
     measure:
-      # -coverpkg counts every package, tested or not.
-      command: go test -v -count=1 -vet=off -coverpkg=./... -coverprofile="$IMPROVE_REPORTS/cover.out" ./...
+      command: go test -v -count=1 -vet=off {{packages}} {{options}} -coverprofile="$IMPROVE_REPORTS/cover.out" ./...
       report: {format: go-cover, path: $IMPROVE_REPORTS/cover.out}
       extent: [statements]
     with_own_command:

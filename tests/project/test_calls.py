@@ -37,6 +37,8 @@ jobs:
         ("Makefile", "WHERE = tests\ntest:\n\t@$(RUN) python3 -W error -m pytest $(WHERE) -q\n"),
         ("justfile", "where := 'tests'\ntest:\n    poetry run pytest {{where}} -q\n"),
         ("noxfile.py", 'def test(session):\n    session.run("pytest", "tests", "-q")\n'),
+        ("noxfile.py", 'A = ["tests", "-q"]\ndef test(session):\n    session.run("pytest", *A)\n'),
+        ("tasks.py", 'A = "tests"\nB = f"{A} -q"\ndef test(c):\n    c.run(f"pytest {B}")\n'),
         ("scripts/test", '#!/bin/sh\nexport WHERE="tests"\n${PREFIX}pytest $WHERE -q\n'),
         (".github/workflows/ci.yml", WORKFLOW),
         (".gitlab-ci.yml", "test:\n  script:\n    - TZ=UTC .venv/bin/pytest tests -q\n"),

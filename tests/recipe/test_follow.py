@@ -266,6 +266,16 @@ def test_clippy_passes_over_a_benchmark_that_needs_nightly(empty):
     assert "--workspace --lib --bins --tests --examples --" in command
 
 
+def test_clippy_and_go_test_keep_the_reach_of_the_projects_call(empty):
+    makefile = "lint:\n\tcargo clippy --tests -- -Dwarnings\ntest:\n\tgo test -cover -tags a ./..."
+    files = {"Cargo.toml": "", "go.mod": "", "Makefile": makefile}
+    clippy = followed(empty, "lint-rust", files).recipe.measure.command
+    assert clippy == "cargo clippy --tests -- --cap-lints warn -Dwarnings"
+    assert (
+        "-vet=off -tags a -coverprofile" in load("coverage-go", empty.root).recipe.measure.command
+    )
+
+
 def test_a_runner_that_only_tox_installs_is_supplied(empty):
     tox = "[testenv]\ndeps =\n pytest\n pytest-mock\n requests\ncommands = pytest"
     assert tools_of(followed(empty, "tests", PYTHON | {"tox.ini": tox})) == [

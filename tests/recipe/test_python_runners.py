@@ -36,7 +36,9 @@ def measured(empty, files):
     empty.commit(SHOP | files)
     before = empty.state()
     outcome = empty.improve("measure", "coverage", "--json")
-    assert {path for path in empty.state()[0] if "cache" not in path} == set(before[0])
+    assert {path for path in empty.state()[0] if "cache" not in path} == {
+        path for path in before[0] if "cache" not in path
+    }
     return outcome
 
 
@@ -168,3 +170,16 @@ def test_a_metric_of_ones_own_named_pass_may_start_at_zero(project):
     assert (
         project.improve("measure", project.recipe(measure=measure), "--json").json["error"] is None
     )
+
+
+def test_a_shipped_module_that_holds_no_test_counts_whatever_its_name(empty):
+    files = {"tests/test_tax.py": PLAIN, "shop/test_cases.py": "CASES = []\n"}
+    assert measured(empty, files).json["metrics"]["statements"] == 5
+    assert measured(empty, {"shop/test_rate.py": PLAIN}).json["metrics"]["statements"] == 4
+
+
+def test_a_project_that_measures_only_what_it_imports_gets_that_number(empty):
+    files = {"tests/test_tax.py": PLAIN, "shop/unused.py": "x = 1\n"}
+    assert measured(empty, files).json["metrics"]["coverage"] == 60
+    own = {"Makefile": "test:\n\tcoverage run -m pytest\n"}
+    assert measured(empty, own).json["metrics"]["coverage"] == 75

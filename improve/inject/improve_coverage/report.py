@@ -29,7 +29,7 @@ def main() -> None:
     cov.load()
     with suppress(coverage.CoverageException):  # there may be no other process's data
         cov.combine()
-    layout = Layout(given.ships, given.tests, given.test_names)
+    layout = Layout(given.ships, given.tests, given.test_names, given.product)
     measured = measured_files(cov)
     if given.as_measured or named_source(cov) or cov.get_option("run:include"):
         files = [path for path in measured if not layout.is_test(path)]
@@ -46,7 +46,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--status", type=int, default=0, help="the test runner's exit code")
     parser.add_argument("--rcfile", help="coverage.py's settings")
     parser.add_argument("--as-measured", action="store_true", help="the run named its source")
-    for name in ("--ships", "--tests", "--test-names", "--omit"):
+    for name in ("--ships", "--tests", "--test-names", "--product", "--omit"):
         parser.add_argument(name, nargs="+", default=[])
     return parser.parse_args()
 

@@ -28,8 +28,11 @@ class Layout(NamedTuple):
     ships: Sequence[str] = ()  # paths, or names of packages
     tests: Sequence[str] = ()  # files and folders
     test_names: Sequence[str] = ()  # patterns
+    product: Sequence[str] = ()  # files that are only named like tests
 
     def is_test(self, path: str) -> bool:
+        if path in self.product:
+            return False
         return is_test_code(path, self.test_names) or _is_in_any(path, self.tests)
 
 

@@ -13,7 +13,7 @@ from improve.project.facts import Project
 from improve.project.paths import as_pattern
 from improve.project.tools import Strength
 from improve.recipe.fields import as_list
-from improve.recipe.follow import checkers, javascript, python, rust
+from improve.recipe.follow import checkers, go, javascript, python, rust
 from improve.recipe.follow.choice import Presets, choose, guarding_tests
 from improve.recipe.follow.command import written_out
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment, Fitted, JobRequest
@@ -25,7 +25,7 @@ __all__ = ["JOBS", "Followed", "JobRequest", "follow"]
 
 # By language, for those that need more than their presets say.
 _Fit = Callable[[Assignment], Fitted]
-_TEST_RUNS: dict[str, _Fit] = {"python": python.fit, "javascript": javascript.fit}
+_TEST_RUNS: dict[str, _Fit] = {"python": python.fit, "javascript": javascript.fit, "go": go.fit}
 _CHECKERS: dict[str, _Fit] = {"rust": rust.fit_linter}
 
 

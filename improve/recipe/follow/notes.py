@@ -23,7 +23,7 @@ def introduction(
         found.append(f"It is given `{one_line(arguments, 100)}`.")
     found += details
     left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
-    left_out += _unread_script(assignment)
+    left_out += _guessed_files(assignment)
     if project.root_above:
         root = os.path.relpath(project.root_above.path, project.folder.path)
         left_out.append(f"Only this folder is measured. For the whole project, start in {root}.")
@@ -48,17 +48,17 @@ def _tool(assignment: Assignment) -> str:
     return f"Its {kind} is {name} ({file})." if file else f"Its {kind} is {name}."
 
 
-def _unread_script(assignment: Assignment) -> list[str]:
-    """Warn if the package lints through a program that improve does not know."""
-    if assignment.job != "lint" or assignment.language is not JAVASCRIPT or assignment.call:
+def _guessed_files(assignment: Assignment) -> list[str]:
+    """Warn that the files to lint are a guess, where the project has a linter but no call of it."""
+    is_its_own = assignment.tool.strength < Strength.ASSUMED
+    if assignment.job != "lint" or not is_its_own or assignment.call:
         return []
     lines = [call.line for call in assignment.project.calls if call.task.name in ("lint", "check")]
-    if not lines:
-        return []
-    return [
-        f"Its own script runs `{one_line(lines[0], 60)}`, which improve cannot read, "
-        "so more files may be checked than by that."
-    ]
+    if lines and assignment.language is JAVASCRIPT:
+        why = f"Its own script runs `{one_line(lines[0], 60)}`, which improve cannot read"
+    else:
+        why = f"No call of {assignment.tool.detection.name} was found"
+    return [f"{why}, so all files are checked. The project may check fewer."]
 
 
 def _other_checkers(assignment: Assignment, presets: Mapping[str, dict[str, Any]]) -> list[str]:

@@ -20,16 +20,19 @@ def fit(assignment: Assignment) -> Fitted:
     folder = assignment.project.folder
     arguments = assignment.arguments
     ships = python_layout.shipped(folder)
+    test_names = python_layout.test_names(folder)
+    is_searched = not _has_tests_only_elsewhere(assignment, ships)
     layout = Layout(
         ships,
         python_layout.test_places(folder, list(map(unquoted, arguments.operands)), ships),
-        python_layout.test_names(folder),
+        test_names,
+        python_layout.named_like_tests(folder, ships, test_names, is_searched),
     )
     fitted = Fitted(assignment.values(arguments.without(python_coverage.PYTEST_COV)))
     fitted.values["program"] = _program(assignment)
     fitted.tests = [*map(as_pattern, layout.tests), *layout.test_names]
-    if _has_tests_only_elsewhere(assignment, ships):  # so a test_*.py in there is the product's
-        fitted.tests += [f"!{as_pattern(place)}" for place in ships]
+    not_for_tests = layout.product if is_searched else ships
+    fitted.tests += [f"!{as_pattern(place)}" for place in not_for_tests]
     fitted.keys["tools"] = _runner_of_its_own(assignment)
     if assignment.job == "coverage":
         python_coverage.add_coverage(fitted, assignment, layout)

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from improve.text import listing
 
 PYTEST_COV = r"--cov(?:-config|-branch)?"
 _COVERAGE_RUN = r"--(?:source|source-pkgs|include|omit|rcfile|concurrency)"
+_ITS_SETTINGS = "Its own coverage settings say what counts."
 _CHOOSING = ("include", "source_dirs", "plugins")  # other settings that can say what counts
 _SETTINGS = (
     (".coveragerc", "run"),
@@ -35,59 +38,71 @@ def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None
     always_added = _added_options(assignment)
     own = always_added + for_pytest + for_coverage
 
-    source, note = _source(folder, settings, own, layout)
-    fitted.notes += [note] if note else []
+    source = _source(assignment, settings, own, layout)
+    if source.note:
+        fitted.notes.append(source.note)
 
     declared = assignment.project.declarations(assignment.language).dependencies
     uses_xdist = bool(always_added.values("-n.*|--numprocesses"))
     if own.values("--cov") or (uses_xdist and "pytest-cov" in declared and not launcher):
         package = "pytest-cov"
-        more = shlex.join(f"--cov={place}" for place in source)
+        more = shlex.join(f"--cov={place}" for place in source.to_name)
         turned_on = "" if more or own.values("--cov") else "--cov"
         words = [str(for_pytest), more, turned_on, "--cov-report= --cov-fail-under=0"]
         fitted.values["coverage_options"] = " ".join(filter(None, words))
     else:
         package = "coverage[toml]"
-        more = shlex.quote(f"--source={','.join(source)}") if source else ""
+        more = shlex.quote(f"--source={','.join(source.to_name)}") if source.to_name else ""
         words = ["-m coverage run", str(for_coverage), more]
         fitted.values["coverage"] = " ".join(filter(None, words))
         if uses_xdist:  # whose processes it would not see
             fitted.values["coverage_options"] = "-n0"
-    fitted.values["layout"] = _report_options(layout, own)
+    fitted.values["layout"] = _report_options(layout, own, source)
 
     plugins = [name for name in words_in(settings.get("plugins")) if canonical(name) in declared]
     fitted.keys["tools"] += [{"pip": [name]} for name in (package, *plugins)]
 
 
+@dataclass(frozen=True)
+class _Source:
+    """Which files count."""
+
+    note: str | None
+    to_name: Sequence[str] = ()  # for coverage.py, where the project names none
+    is_as_measured: bool = False  # whatever coverage.py has a record of
+
+
 def _source(
-    folder: ProjectFolder, settings: dict[str, Any], own: Arguments, layout: Layout
-) -> tuple[list[str], str | None]:
-    """Give the source to name for coverage.py where the project does not, and a note on it."""
+    assignment: Assignment, settings: dict[str, Any], own: Arguments, layout: Layout
+) -> _Source:
     in_settings = [*words_in(settings.get("source")), *words_in(settings.get("source_pkgs"))]
     named = words_in(own.values("--cov|--source|--source-pkgs")) or in_settings
-    chooses_otherwise = own.values("--include") or any(key in settings for key in _CHOOSING)
-    is_mistaken = bool(named and layout.ships) and not names_product(folder, named, layout)
-    if (named or chooses_otherwise) and not is_mistaken:
-        return [], "Its own coverage settings say what counts."
-    if not layout.ships:
-        return [], None
-    note = f"What it ships counts: {listing(layout.ships)}."
-    if is_mistaken:
-        note = f"Its coverage settings name none of its own code ({listing(named)}). {note}"
+    what_it_ships = f"What it ships counts: {listing(layout.ships)}."
     # A single module is named as `import` would.
-    return [Path(it).stem if it.endswith(".py") else it for it in layout.ships], note
+    shipped = [Path(it).stem if it.endswith(".py") else it for it in layout.ships]
+
+    if named and shipped and not names_product(assignment.project.folder, named, layout):
+        mistake = f"Its coverage settings name none of its own code ({listing(named)})."
+        return _Source(f"{mistake} {what_it_ships}", shipped)
+    if named or own.values("--include"):
+        return _Source(_ITS_SETTINGS, is_as_measured=True)
+    if any(key in settings for key in _CHOOSING):
+        return _Source(_ITS_SETTINGS)
+    if own.values("--cov") or (assignment.call and assignment.call.measures_coverage):
+        return _Source("As in its own report, only imported files count.", is_as_measured=True)
+    return _Source(what_it_ships if shipped else None, shipped)
 
 
 def _settings(folder: ProjectFolder) -> dict[str, Any]:
     return next(filter(None, (folder.table(*place) for place in _SETTINGS)), {})
 
 
-def _report_options(layout: Layout, own: Arguments) -> str:
+def _report_options(layout: Layout, own: Arguments, source: _Source) -> str:
     """Tell improve_coverage.report what it cannot learn from coverage.py's settings."""
-    names_source = any(own.values("--cov|--source|--source-pkgs|--include"))
-    words = ["--as-measured"] if names_source else []
+    words = ["--as-measured"] if source.is_as_measured else []
     options = {
         "--ships": layout.ships,
+        "--product": layout.product,
         "--tests": layout.tests,
         "--test-names": layout.test_names,
         "--rcfile": own.values("--rcfile|--cov-config")[-1:],

@@ -6,10 +6,15 @@ from improve.project.folder import ProjectFolder
 from improve.recipe.follow import checkers
 from improve.recipe.follow.job import Assignment, Fitted
 
+_LINTS = "-[ADW].*"  # these options are for Clippy, and the others for Cargo
+
 
 def fit_linter(assignment: Assignment) -> Fitted:
     fitted = checkers.fit(assignment)
-    fitted.values["targets"] = _targets(assignment.project.folder)
+    options = assignment.arguments.options()
+    targets = str(options.without(_LINTS)) if assignment.call else "--workspace --all-targets"
+    fitted.values["targets"] = targets.replace("--all-targets", _targets(assignment.project.folder))
+    fitted.values["lints"] = str(options.options(_LINTS))
     return fitted
 
 

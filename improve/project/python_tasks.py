@@ -1,0 +1,59 @@
+"""Reads the commands in a noxfile.py, or in Invoke's tasks.py, without running it."""
+
+import ast
+import shlex
+from collections.abc import Iterator
+
+UNKNOWN = "$UNKNOWN"  # stands for a value that only the task's runner could give
+_MOST_NESTED = 5  # constants that are made of constants
+
+
+def functions_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the name of each function, and what it hands to `run`, as shell text."""
+    try:
+        module = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return
+    constants = _Constants(module)
+    for function in module.body:
+        if isinstance(function, ast.FunctionDef):
+            calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+            yield function.name, "\n".join(_command(call, constants) for call in calls)
+
+
+class _Constants:
+    """The texts, and lists of texts, that a module names at its top."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self._values: dict[str, ast.expr] = {}
+        for statement in module.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(name)], value=value):
+                    self._values[name] = value
+
+    def texts(self, node: ast.expr, depth: int = 0) -> list[str]:
+        match node:
+            case ast.Constant(str(text)):
+                return [text]
+            case ast.Name(name) if name in self._values and depth < _MOST_NESTED:
+                return self.texts(self._values[name], depth + 1)
+            case ast.Starred(value) | ast.FormattedValue(value):
+                return self.texts(value, depth)
+            case ast.List(items) | ast.Tuple(items):
+                return [text for item in items for text in self.texts(item, depth)]
+            case ast.JoinedStr(parts):
+                return ["".join(" ".join(self.texts(part, depth)) for part in parts)]
+            case ast.Call(func=ast.Attribute(value=ast.Constant(" "), attr="join"), args=[items]):
+                return [" ".join(self.texts(items, depth))]
+        return [UNKNOWN]
+
+
+def _command(call: ast.Call, constants: _Constants) -> str:
+    """nox is given a command's words, and Invoke its text."""
+    words = [text for argument in call.args for text in constants.texts(argument)]
+    match call.func:
+        case ast.Attribute(value=ast.Name("session"), attr="run"):
+            return " ".join(word if word == UNKNOWN else shlex.quote(word) for word in words)
+        case ast.Attribute(attr="run") | ast.Name("run"):
+            return " ".join(words)
+    return ""
