@@ -183,3 +183,14 @@ def test_a_project_that_measures_only_what_it_imports_gets_that_number(empty):
     assert measured(empty, files).json["metrics"]["coverage"] == 60
     own = {"Makefile": "test:\n\tcoverage run -m pytest\n"}
     assert measured(empty, own).json["metrics"]["coverage"] == 75
+
+
+@pytest.mark.parametrize("option", ["--include='shop/tax*'", "--omit 'shop/more*,setup.py'"])
+def test_the_options_of_its_own_report_apply(empty, option):
+    makefile = f"test:\n\tcoverage run -m pytest\n\tcoverage report {option}\n"
+    files = {
+        "Makefile": makefile,
+        "shop/more.py": "x = 1\n",
+        "test_a.py": f"import shop.more\n{PLAIN}",
+    }
+    assert measured(empty, files).json["metrics"]["statements"] == 4

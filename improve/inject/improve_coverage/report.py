@@ -29,6 +29,8 @@ def main() -> None:
     cov.load()
     with suppress(coverage.CoverageException):  # there may be no other process's data
         cov.combine()
+    if given.include:
+        cov.set_option("report:include", given.include)
     layout = Layout(given.ships, given.tests, given.test_names, given.product)
     measured = measured_files(cov)
     if given.as_measured or named_source(cov) or cov.get_option("run:include"):
@@ -46,7 +48,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--status", type=int, default=0, help="the test runner's exit code")
     parser.add_argument("--rcfile", help="coverage.py's settings")
     parser.add_argument("--as-measured", action="store_true", help="the run named its source")
-    for name in ("--ships", "--tests", "--test-names", "--product", "--omit"):
+    for name in ("--ships", "--tests", "--test-names", "--product", "--include", "--omit"):
         parser.add_argument(name, nargs="+", default=[])
     return parser.parse_args()
 

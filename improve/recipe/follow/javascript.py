@@ -4,7 +4,7 @@ import re
 import shlex
 
 from improve.project import script_layout
-from improve.project.arguments import split_arguments, variables_of
+from improve.project.arguments import Arguments, arguments_of, split_arguments, variables_of
 from improve.project.calls import Call
 from improve.project.paths import as_pattern
 from improve.project.programs import ISTANBUL_OPTIONS
@@ -69,6 +69,7 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
     detection = assignment.tool.detection
     if detection.counts_coverage:
         has_settings = _runner_has_coverage_settings(assignment)
+        fitted.values["arguments"] = str(assignment.arguments + _coverage_options(assignment))
     else:
         has_settings = _add_wrapper(fitted, assignment)
     declared = assignment.project.declarations(assignment.language).dependencies
@@ -103,6 +104,15 @@ def _including(ships: list[str], runners_option: str | None) -> str:
         glob = path if is_file else f"{path}/**/*.{{{_EXTENSIONS}}}"
         options.append(f"{option}={shlex.quote(glob)}")
     return " ".join(options)
+
+
+def _coverage_options(assignment: Assignment) -> Arguments:
+    """Give the options for coverage that another script, such as `coverage`, gives the runner."""
+    measuring = [call for call in assignment.tool.calls if call.measures_coverage]
+    if not measuring or (assignment.call and assignment.call.measures_coverage):
+        return Arguments()
+    arguments = arguments_of(measuring[0], assignment.tool.detection, assignment.project.folder)
+    return arguments.options("--(?:coverage|collectCoverage).+")
 
 
 def _runner_has_coverage_settings(assignment: Assignment) -> bool:

@@ -36,7 +36,7 @@ def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None
     for_coverage = split_arguments(launcher, _COVERAGE_RUN).options(f"{_COVERAGE_RUN}|--branch")
     for_pytest = assignment.arguments.options(PYTEST_COV)
     always_added = _added_options(assignment)
-    own = always_added + for_pytest + for_coverage
+    own = always_added + for_pytest + for_coverage + _report_options_in_task(assignment)
 
     source = _source(assignment, settings, own, layout)
     if source.note:
@@ -57,7 +57,7 @@ def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None
         fitted.values["coverage"] = " ".join(filter(None, words))
         if uses_xdist:  # whose processes it would not see
             fitted.values["coverage_options"] = "-n0"
-    fitted.values["layout"] = _report_options(layout, own, source)
+    fitted.values["layout"] = _options_for_our_report(layout, own, source)
 
     plugins = [name for name in words_in(settings.get("plugins")) if canonical(name) in declared]
     fitted.keys["tools"] += [{"pip": [name]} for name in (package, *plugins)]
@@ -97,7 +97,7 @@ def _settings(folder: ProjectFolder) -> dict[str, Any]:
     return next(filter(None, (folder.table(*place) for place in _SETTINGS)), {})
 
 
-def _report_options(layout: Layout, own: Arguments, source: _Source) -> str:
+def _options_for_our_report(layout: Layout, own: Arguments, source: _Source) -> str:
     """Tell improve_coverage.report what it cannot learn from coverage.py's settings."""
     words = ["--as-measured"] if source.is_as_measured else []
     options = {
@@ -106,12 +106,22 @@ def _report_options(layout: Layout, own: Arguments, source: _Source) -> str:
         "--tests": layout.tests,
         "--test-names": layout.test_names,
         "--rcfile": own.values("--rcfile|--cov-config")[-1:],
+        "--include": words_in(own.values("--include")),
         "--omit": words_in(own.values("--omit")),
     }
     for option, values in options.items():
         if values:
             words += [option, *values]
     return shlex.join(words)
+
+
+def _report_options_in_task(assignment: Assignment) -> Arguments:
+    """Give the options with which the task that runs the tests narrows its `coverage report`."""
+    for call in assignment.project.calls:
+        is_in_task = assignment.call and call.task == assignment.call.task
+        if is_in_task and re.match(r"coverage (?:report|xml|html|json)\b", call.line):
+            return split_arguments(call.typed[2:], _COVERAGE_RUN).options("--include|--omit")
+    return Arguments()
 
 
 def _added_options(assignment: Assignment) -> Arguments:
