@@ -16,7 +16,7 @@ from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope
 from improve.git.repository import ABSENT, Repository
-from improve.recipe.load import load
+from improve.recipe.load import load_bundled
 
 RUFF = (sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--unsafe-fixes")
 RULES = "E,F,W,I,UP,B,C4,SIM,RET,PIE,PERF,RUF"
@@ -29,7 +29,7 @@ END_TO_END = (
 
 
 def refusal(folder, recipe, old, new):
-    diff = Diff(Repository(folder), load(recipe, Path("/")).recipe, Scope(""), old, new)
+    diff = Diff(Repository(folder), load_bundled(recipe).recipe, Scope(""), old, new)
     refusals = [str(objection) for objection in inspect(diff) if objection.refuses]
     return refusals[0] if refusals else None
 
