@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.support.project import Project
 
-TOKEN = "dummy-token-for-the-mock"
+TOKEN = "q7Zk2-mock-R9xWv4Lp8Tn3"
 SERVER = "https://github.localhost"
 ADDRESS = f"{SERVER}/acme/shop"
 _RECORD_OPTIONS = f"""#!{sys.executable} -IS
