@@ -18,12 +18,21 @@ _A_TEST = re.compile(
 _ADVICE = (
     "Mend the error below. To go on without working tests, put `allow: [baseline]` in a recipe"
 )
+_NOTHING_COVERED = (
+    "tests pass, yet no line of the source ran. They may run a copy of it, such as a build "
+    "without source maps. Mend that, or put `allow: [baseline]` in a recipe"
+)
+_MANY_TESTS = 5  # fewer may be placeholders, which import nothing
 
 
 def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path) -> str | None:
-    """Say why a test run cannot be a baseline: there are tests, yet none ran or none passed."""
+    """Say why a test run cannot be a baseline: no test ran or passed, or none covers a line."""
     metrics = reading.metrics
-    if reading.error or metrics.get("pass") != 0 or "baseline" in recipe.allow:
+    if reading.error or "baseline" in recipe.allow:
+        return None
+    if metrics.get("coverage") == 0 and _many_passed(measure, reading, folder):
+        return _NOTHING_COVERED
+    if metrics.get("pass") != 0:
         return None
     if reading.failed and all(name.endswith(".py") for name in reading.failed):
         why = "no test file can be imported, so the tests would show nothing"
@@ -39,6 +48,16 @@ def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path
         return example and f"no test ran, although {example} holds some. {_ADVICE}"
     why = "no test passes, so the tests would show nothing"
     return None if recipe.mends_tests else f"{why}. {_ADVICE}"
+
+
+def _many_passed(measure: Measure, reading: Reading, folder: Path) -> bool:
+    """Say whether a real suite passed. One that is read as one test is counted in its files."""
+    passed = reading.metrics.get("pass", 0)
+    if passed != 1 or reading.passed:
+        return passed >= _MANY_TESTS
+    project = ProjectFolder(folder)
+    paths = [path for language in _languages(measure) for path in language.tests_in(project)]
+    return sum(len(_A_TEST.findall(project.text(path))) for path in paths) >= _MANY_TESTS
 
 
 def _languages(measure: Measure) -> list[ProjectLanguage]:

@@ -83,9 +83,11 @@ def split_arguments(typed: list[str], valued: str | None) -> Arguments:
 
 
 def arguments_of(call: Call | None, detection: Detection, folder: ProjectFolder) -> Arguments:
-    """Give the arguments that a preset keeps of a call."""
+    """Give the arguments that a preset keeps of a call or, with none, those that a file implies."""
     if call is None:
-        return Arguments()
+        entries = [entry.partition(" ") for entry in detection.implied]
+        implied = " ".join(words for file, _, words in entries if file in folder)
+        return split_arguments(implied.split(), detection.valued)
     found = split_arguments(call.typed[detection.program_size(call) :], detection.valued)
     if detection.drop:
         found = found.without(detection.drop)
@@ -116,5 +118,21 @@ def variables_of(call: Call | None) -> dict[str, str]:
         for name, value in call.variables.items()
         if (not is_ci or _ABOUT_THE_TESTS.fullmatch(name))
         and not _OURS.fullmatch(name)
-        and not _UNKNOWN.search(value)
+        and _works_in_any_shell(name, value)
     }
+
+
+def _works_in_any_shell(name: str, value: str) -> bool:
+    """Say whether a variable's value needs no more than commands, $PWD and its own old value."""
+    rest = re.sub(rf"\$\([^$\"]*\)|`[^$\"]*`|\$\{{?(?:PWD|{re.escape(name)})\b\}}?", "", value)
+    return not _UNKNOWN.search(rest) and (rest == value or '"' not in value)
+
+
+def quoted(value: str) -> str:
+    """Write a value that `variables_of` gave as one word of shell text."""
+    return f'"{value}"' if _UNKNOWN.search(value) else shlex.quote(value)
+
+
+def unknown_in(call: Call, detection: Detection) -> list[str]:
+    """List the arguments of a call whose values only the task's own runner knows."""
+    return [word for word in call.typed[detection.program_size(call) :] if _UNKNOWN.search(word)]

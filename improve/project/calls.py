@@ -16,6 +16,8 @@ _PLAIN_ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export )?(\w+)=(["']?)([\w ./,*-]*)\2[ \t]*$""", re.MULTILINE
 )
 _UNKNOWN_PREFIX = re.compile(r"\$\{\w+\}|\$\w+$")  # as in `${RUN} pytest` or `${BIN}pytest`
+_ASKS_FOR_COVERAGE = re.compile(r"(?:--cov|-cover|--collectCoverage)(?!.*=false$)")
+_PACKAGE_SCRIPT = re.compile(r".*node_modules/(\w[\w-]*)/.*\b(?:cli|index)[\w-]*\.[cm]?js")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 _PYTHON_OPTIONS = INTERPRETERS["python"].valued.split()
 _NODE_OPTIONS = f"{INTERPRETERS['node'].valued} {INTERPRETERS['node'].loads}".split()
@@ -35,7 +37,7 @@ class Call:
 
     @property
     def measures_coverage(self) -> bool:
-        asks = any(word.startswith(("--cov", "-cover", "--collectCoverage")) for word in self.words)
+        asks = any(_ASKS_FOR_COVERAGE.match(word) for word in self.words)
         return asks or any(name in self.launchers for name in ("coverage", "c8", "nyc"))
 
     @property
@@ -102,6 +104,8 @@ def _call(command: SimpleCommand, task: DeclaredTask, variables: dict[str, str])
     if not words:
         return None
     program = _UNKNOWN_PREFIX.sub("", words[0])
+    if package := _PACKAGE_SCRIPT.fullmatch(program):
+        program = package[1]
     text = " ".join(command.typed)
     return Call(task, text, [program, *words[1:]], typed, launchers, variables)
 

@@ -9,11 +9,13 @@ from improve.project.calls import Call, calls_in, script_steps, shell_script_of
 from improve.project.dependencies import Dependency, declared, locked
 from improve.project.folder import ProjectFolder
 from improve.project.generated import generated_paths
+from improve.project.installs import fetched_by
 from improve.project.languages import LANGUAGES, ProjectLanguage, languages_of, workspace_packages
 from improve.project.managers import Manager, manager_of
 from improve.project.pre_commit import FILE, PreCommitHook, hooks_of
 from improve.project.tasks import declared_tasks, package_scripts
 from improve.project.tools import Declarations, Detection, FoundTool, Strength
+from improve.project.workflows import workflow_steps
 
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests")
 _PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
@@ -91,6 +93,7 @@ class Project:
                 self.calls,
                 self._calls_above(),
                 self.hooks,
+                list(workflow_steps(self.folder)),
                 dependencies,
                 language.tests_in(self.folder),
             )
@@ -116,10 +119,19 @@ class Project:
         package = tool.detection.package
         if package is None:
             return None
-        if tool.hook and tool.hook.version:
-            return Dependency(package, f"=={tool.hook.version}", FILE)
-        in_lock = locked(self.folder, package) if language.registry == "pip" else None
-        return in_lock or self.declarations(language).dependencies.get(package)
+        if tool.hook and (version := tool.hook.version_of(package)):
+            return Dependency(package, f"=={version}", FILE)
+        listed = self.declarations(language).dependencies.get(package)
+        if language.registry != "pip":
+            return listed
+        sources = [
+            fetched_by(tool.calls[:1]).get(package),
+            locked(self.folder, package),
+            listed,
+            fetched_by([*tool.calls, *self.calls]).get(package),
+        ]
+        wishes = filter(None, sources)
+        return min(wishes, key=lambda it: (not it.pinned, not it.versions), default=None)
 
 
 def _calls_of(folder: ProjectFolder) -> list[Call]:

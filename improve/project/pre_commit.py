@@ -21,13 +21,21 @@ class PreCommitHook:
 
     id: str
     text: str  # its entry or else its id, and its arguments, as shell text
-    is_local: bool
-    version: str | None
+    repository: str  # its address, or "local"
+    version: str | None  # of its repository
     packages: list[str]  # installed beside the tool
     wanted: list[str]  # patterns that a path must all match
     unwanted: list[str]
     gets_files: bool
     prefix: str  # of the project's folder, as these patterns see it
+
+    @property
+    def is_local(self) -> bool:
+        return self.repository == "local"
+
+    def version_of(self, package: str) -> str | None:
+        """Give a package's version, if the repository is the package's own or a mirror of it."""
+        return self.version if package in self.repository.lower() else None
 
     def passes_over(self, path: str) -> bool:
         """Say whether pre-commit would keep a file from this hook."""
@@ -58,7 +66,7 @@ def hooks_of(folder: ProjectFolder) -> Iterator[PreCommitHook]:
             yield PreCommitHook(
                 id=str(hook.get("id")),
                 text=f"{program.strip()} {shlex.join(texts_in(hook.get('args')))}",
-                is_local=repository.get("repo") == "local",
+                repository=str(repository.get("repo")),
                 version=version,
                 packages=texts_in(hook.get("additional_dependencies")),
                 wanted=_patterns("files", config, hook),

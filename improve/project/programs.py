@@ -68,7 +68,9 @@ _NODE = InterpreterOptions(
     loads="-r --require --import --loader --preload",
 )
 _PYTHON = InterpreterOptions(  # with the options of `coverage run` and cProfile
-    valued="-W -X --rcfile --source --omit --include --data-file -o --outfile -s", no_script="-c"
+    valued="-W -X --rcfile --source --omit --include --data-file --debug --concurrency --context "
+    "-o --outfile -s",
+    no_script="-c",
 )
 _OTHER = InterpreterOptions(valued="-I", no_script="-e -E -c -ne -pe")
 INTERPRETERS = {

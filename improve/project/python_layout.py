@@ -28,9 +28,17 @@ _A_TEST = re.compile(r"^ *(?:async )?def test", re.MULTILINE)
 _ROOTS = ("src", "lib", "python", ".")  # where packages are kept
 
 
-def pytest_settings(folder: ProjectFolder) -> dict[str, Any]:
-    """Give the one table of settings that pytest would read."""
-    return next(filter(None, (folder.table(*place) for place in _PYTEST_SETTINGS)), {})
+def pytest_settings(folder: ProjectFolder, given: Sequence[str] = ()) -> dict[str, Any]:
+    """Give the one table of settings that pytest would read. `given` are the values of `-c`."""
+    return first_table(folder, _PYTEST_SETTINGS, given)
+
+
+def first_table(
+    folder: ProjectFolder, places: Sequence[Sequence[str]], given: Sequence[str]
+) -> dict[str, Any]:
+    """Give the settings at the first of these places or, if a file is given, in that one."""
+    tables = [folder.table(given[-1] if given else file, *keys) for file, *keys in places]
+    return next(filter(None, tables), {})
 
 
 def shipped(folder: ProjectFolder) -> list[str]:
@@ -83,12 +91,8 @@ def _listed(folder: ProjectFolder) -> Iterator[str]:
 
 def _found_by_setuptools(folder: ProjectFolder, modules: list[str]) -> list[str]:
     """List the top packages, if the build has setuptools look for them."""
-    finding = folder.setting("pyproject.toml", "tool", "setuptools", "packages", "find")
-    if str(folder.setting("setup.cfg", "options", "packages")).startswith("find"):
-        finding = folder.table("setup.cfg", "options.packages.find")
-    if re.search(r"\bfind_(?:namespace_)?packages\(", folder.text("setup.py")):
-        finding = {"where": "src"} if "src" in folder else {}
-    if not isinstance(finding, dict):
+    finding = _finding(folder)
+    if finding is None:
         return []
     wanted = words_in(finding.get("include")) or ["*"]
     unwanted = [*words_in(finding.get("exclude")), *NOT_PRODUCT]
@@ -102,6 +106,30 @@ def _found_by_setuptools(folder: ProjectFolder, modules: list[str]) -> list[str]
         if _matches(name, wanted) and not _matches(name, unwanted):
             found.append(package)
     return found
+
+
+def _finding(folder: ProjectFolder) -> dict[str, Any] | None:
+    """Give the settings with which setuptools looks for packages, if it does."""
+    if re.search(r"\bfind_(?:namespace_)?packages\(", folder.text("setup.py")):
+        return {"where": "src"} if "src" in folder else {}
+    if str(folder.setting("setup.cfg", "options", "packages")).startswith("find"):
+        return folder.table("setup.cfg", "options.packages.find")
+    finding = folder.setting("pyproject.toml", "tool", "setuptools", "packages", "find")
+    return finding if isinstance(finding, dict) else None
+
+
+def not_shipped(folder: ProjectFolder, ships: list[str]) -> list[str]:
+    """List the packages inside the shipped ones that setuptools is told to leave out."""
+    unwanted = words_in(table_in(_finding(folder)).get("exclude"))
+    packages = [posixpath.dirname(it) for it in folder.paths if it.endswith("/__init__.py")]
+    left_out = []
+    for place in ships:
+        for package in packages:
+            name = posixpath.basename(place) + package.removeprefix(place).replace("/", ".")
+            is_inside = package.startswith(f"{place}/") and not in_test_folder(f"{package}/file")
+            if is_inside and _matches(name, unwanted):
+                left_out.append(package)
+    return left_out
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -14,21 +14,24 @@ def functions_in(text: str) -> Iterator[tuple[str, str]]:
         module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError):
         return
-    constants = _Constants(module)
     for function in module.body:
         if isinstance(function, ast.FunctionDef):
+            constants = _Constants([*module.body, *function.body])
             calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
             yield function.name, "\n".join(_command(call, constants) for call in calls)
 
 
 class _Constants:
-    """The texts, and lists of texts, that a module names at its top."""
+    """The texts, and lists of texts, that some statements give a name."""
 
-    def __init__(self, module: ast.Module) -> None:
+    def __init__(self, statements: list[ast.stmt]) -> None:
         self._values: dict[str, ast.expr] = {}
-        for statement in module.body:
+        for statement in statements:
             match statement:
-                case ast.Assign(targets=[ast.Name(name)], value=value):
+                case (
+                    ast.Assign(targets=[ast.Name(name)], value=value)
+                    | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
+                ):
                     self._values[name] = value
 
     def texts(self, node: ast.expr, depth: int = 0) -> list[str]:
@@ -37,6 +40,13 @@ class _Constants:
                 return [text]
             case ast.Name(name) if name in self._values and depth < _MOST_NESTED:
                 return self.texts(self._values[name], depth + 1)
+            case ast.Attribute(attr="posargs"):  # nox's, when it is given none
+                return []
+            case (
+                ast.BoolOp(ast.Or(), [ast.Attribute(attr="posargs"), default])
+                | ast.IfExp(test=ast.Attribute(attr="posargs"), orelse=default)
+            ):
+                return self.texts(default, depth)
             case ast.Starred(value) | ast.FormattedValue(value):
                 return self.texts(value, depth)
             case ast.List(items) | ast.Tuple(items):
@@ -53,7 +63,13 @@ def _command(call: ast.Call, constants: _Constants) -> str:
     words = [text for argument in call.args for text in constants.texts(argument)]
     match call.func:
         case ast.Attribute(value=ast.Name("session"), attr="run"):
-            return " ".join(word if word == UNKNOWN else shlex.quote(word) for word in words)
+            return _shell_text(words)
+        case ast.Attribute(value=ast.Name("session"), attr="install"):
+            return _shell_text(["pip", "install", *words])
         case ast.Attribute(attr="run") | ast.Name("run"):
             return " ".join(words)
     return ""
+
+
+def _shell_text(words: list[str]) -> str:
+    return " ".join(word if word == UNKNOWN else shlex.quote(word) for word in words)

@@ -1,16 +1,19 @@
 """Which of a JavaScript or TypeScript project's files it ships."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from improve.project.folder import ProjectFolder
-from improve.project.paths import fewest_paths, glob_matcher, is_within
-from improve.project.tests import SCRIPT_SUFFIXES, is_test_code
+from improve.project.paths import fewest_paths, glob_matcher, is_within, with_folders
+from improve.project.tests import SCRIPT_SUFFIXES, is_test_code, is_test_file
 
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
 _PUBLISHING = ("main", "bin", "exports", "files")
 _BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
+_RELATIVE_IMPORT = re.compile(r"""(?:from|require\(|import\()\s*["'](\.[^"'\n]*)["']""")
+_TESTS_READ = 50
 _COMMENT = re.compile(r"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # A line that starts a statement, of any kind that is left in the compiled file.
 _VALUE = re.compile(
@@ -62,6 +65,22 @@ def _texts_below(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _texts_below(inner)
+
+
+def tests_need_a_build(folder: ProjectFolder, arguments: list[str]) -> bool:
+    """Say whether a runner with these arguments, or a test, loads a file that a build makes."""
+    tracked = with_folders(folder.paths)
+    main = posixpath.normpath(str(folder.setting("package.json", "main") or "index.js"))
+    loaded = list(map(posixpath.normpath, arguments))
+    scripts = [path for path in folder.paths if path.endswith(SCRIPT_SUFFIXES)]
+    tests = [path for path in scripts if is_test_file(path) and not _NOT_PRODUCT.search(path)]
+    for path in tests[:_TESTS_READ]:
+        for name in _RELATIVE_IMPORT.findall(folder.text(path)):
+            imported = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            loaded.append(main if imported == "." else imported)
+    tops = {path.split("/")[0] for path in loaded}
+    is_a_built_test = any(is_test_file(it) and "*" not in it for it in tops - tracked)
+    return is_a_built_test or bool((tops & _BUILT) - tracked)
 
 
 def only_types(folder: ProjectFolder) -> list[str]:

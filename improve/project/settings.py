@@ -70,3 +70,8 @@ def texts_in(value: Any) -> list[str]:
 def words_in(value: Any) -> list[str]:
     """Give the names that a setting lists, whether as a list or with commas or spaces between."""
     return [word for text in texts_in(value) for word in text.replace(",", " ").split()]
+
+
+def texts_by_name(table: Any) -> dict[str, str]:
+    """Keep the entries of a table whose values are text."""
+    return {name: value for name, value in table_in(table).items() if isinstance(value, str)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile")
 
-_ASSIGNMENT = re.compile(r"(?:(?:export|override) +)?([\w.-]+) *(?:::?|[?+!])?= *(.*)")
+_ASSIGNMENT = re.compile(r"(?:(export|override) +)?([\w.-]+) *(::?|[?+!])?= *(.*)")
 _RULE = re.compile(r"(?!(?:alias|set|define|if\w*) )([^\s:#][^:#]*)::?(?![:=])([^;]*);?(.*)")
 _INCLUDE = re.compile(r"(?:-?include|import\??) +(.*)")
 _REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]|\{\{ *([\w-]+) *\}\}")
@@ -32,6 +32,7 @@ class TaskFile:
     def __init__(self, text: str, just: bool) -> None:
         self.just = just
         self.variables = {"MAKE": "make", "CURDIR": "."}
+        self.exported: dict[str, str] = {}  # the variables that its commands get
         self.rules: list[TargetRule] = []
         self.common: list[NumberedLine] = []  # variables and directives, which can reach any rule
         for number, line in _lines(text):
@@ -43,8 +44,7 @@ class TaskFile:
             self.rules[-1].lines.append((number, line))
             self.rules[-1].body.append(line)
         elif assignment := _ASSIGNMENT.match(line.strip()):
-            name, value = assignment.groups()
-            self.variables[name] = self.expand(value.strip("\"'") if self.just else value)
+            self._assign(*assignment.groups())
             self.common.append((number, line))
         elif rule := _RULE.match(line):
             head, prerequisites, command = rule.groups()
@@ -55,6 +55,14 @@ class TaskFile:
             self.rules.append(TargetRule(targets, needs, [(number, line)], [command]))
         else:
             self.common.append((number, line))
+
+    def _assign(self, keyword: str | None, name: str, operator: str | None, value: str) -> None:
+        value = self.expand(value.strip("\"'") if self.just else value)
+        if operator == "+":
+            value = f"{self.variables.get(name, '')} {value}".strip()
+        self.variables[name] = value
+        if keyword == "export":
+            self.exported[name] = value
 
     def expand(self, text: str) -> str:
         """Put the values of variables in their place, which leaves shell text."""

@@ -7,14 +7,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from improve.project.folder import ProjectFolder
-from improve.project.python_tasks import UNKNOWN, functions_in
-from improve.project.settings import list_in, table_in, texts_in
-from improve.project.task_files import JUSTFILES, MAKEFILES, TaskFile
+from improve.project.python_tasks import functions_in
+from improve.project.settings import table_in, texts_by_name, texts_in
+from improve.project.task_files import JUSTFILES, MAKEFILES, TargetRule, TaskFile
 from improve.project.tox import tox_environments, without_placeholders
+from improve.project.workflows import workflow_steps
 
 _SCRIPTS = ("scripts/*", "script/*", "*.sh")
 _SCRIPT_NAME = re.compile(r"(?:run[-_]?)?(?:tests?|coverage|lint|check|typecheck)(?:\.sh)?")
-_WORKFLOWS = (".github/workflows/*.yml", ".github/workflows/*.yaml")
+_SIDE_TASK = re.compile(
+    r"bench|perf|profil|\bdocs?\b|e2e|integration|browser|fuzz|mutat|example|smoke|slow|live|"
+    r"watch|debug|\bdev\b|\bui\b|fix|format|\bfmt|update|snapshot|release|publish|deploy|staged|"
+    r"quick|fast|changed|failed|nightly|downstream"
+)
+_USUAL_TASK = re.compile(r"(?:.*:)?(?:tests?|lint|check|typecheck|types?|typing|cov|coverage)")
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,16 @@ class DeclaredTask:
     name: str
     text: str
     variables: dict[str, str] = field(default_factory=dict)
+
+
+def is_usual(name: str) -> bool:
+    """Say whether a task has a name such as `test` or `lint`."""
+    return bool(_USUAL_TASK.fullmatch(name))
+
+
+def is_a_side_task(name: str) -> bool:
+    """Say whether a task's name shows that it uses a tool for something other than its job."""
+    return bool(_SIDE_TASK.search(name.replace("_", " ")))
 
 
 def declared_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
@@ -42,7 +58,8 @@ def declared_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
         name = path.rpartition("/")[2]
         if _SCRIPT_NAME.fullmatch(name):
             yield DeclaredTask(path, name.removesuffix(".sh"), folder.text(path))
-    yield from _github_steps(folder)
+    for step in workflow_steps(folder):
+        yield DeclaredTask(step.file, step.name, step.text, step.variables)
     for name, job in folder.table(".gitlab-ci.yml").items():
         yield DeclaredTask(".gitlab-ci.yml", name, "\n".join(texts_in(table_in(job).get("script"))))
 
@@ -60,46 +77,44 @@ def _python_scripts(folder: ProjectFolder) -> Iterator[DeclaredTask]:
     }
     for file, environments in hatch.items():
         for environment, settings in environments.items():
-            variables = _texts_by_name(table_in(settings).get("env-vars"))
+            variables = texts_by_name(table_in(settings).get("env-vars"))
             for name, script in table_in(table_in(settings).get("scripts")).items():
                 text = without_placeholders("\n".join(texts_in(script)))
                 yield DeclaredTask(file, f"{environment}:{name}", text, variables)
     for keys in (("pdm", "scripts"), ("poe", "tasks"), ("taskipy", "tasks")):
         for name, script in folder.table("pyproject.toml", "tool", *keys).items():
-            variables = _texts_by_name(table_in(script).get("env"))
+            variables = texts_by_name(table_in(script).get("env"))
             text = without_placeholders(_script_text(script))
             yield DeclaredTask("pyproject.toml", name, text, variables)
 
 
 def _script_text(script: Any) -> str:
+    if isinstance(script, list):
+        return "\n".join(map(_script_text, script))
     if not isinstance(script, dict):
         return "\n".join(texts_in(script))
     if isinstance(script.get("cmd"), list):
         return shlex.join(texts_in(script["cmd"]))
-    keys = ("cmd", "shell", "composite")
-    return "\n".join(line for key in keys for line in texts_in(script.get(key)))
-
-
-def _texts_by_name(table: Any) -> dict[str, str]:
-    return {name: value for name, value in table_in(table).items() if isinstance(value, str)}
+    keys = ("cmd", "shell", "composite", "sequence")
+    return _script_text([script[key] for key in keys if key in script])
 
 
 def _targets(folder: ProjectFolder) -> Iterator[DeclaredTask]:
     for file in folder.named(*MAKEFILES, *JUSTFILES):
         tasks = TaskFile(folder.text(file), just=file in JUSTFILES)
         for rule in tasks.rules:
-            lines = [tasks.expand(line).lstrip("\t @+-") for line in rule.body]
-            yield DeclaredTask(file, " ".join(rule.targets), "\n".join(lines))
+            name = " ".join(rule.targets)
+            rules = _with_prerequisites(rule, tasks) if is_usual(name) else [rule]
+            lines = [tasks.expand(line).lstrip("\t @+-") for it in rules for line in it.body]
+            # Each line has a shell of its own, so a change of folder concerns no other.
+            lines.sort(key=lambda line: line.startswith("cd "))
+            yield DeclaredTask(file, name, "\n".join(lines), tasks.exported)
 
 
-def _github_steps(folder: ProjectFolder) -> Iterator[DeclaredTask]:
-    for file in folder.named(*_WORKFLOWS):
-        workflow = file.rpartition("/")[2].partition(".")[0]
-        for name, job in folder.table(file, "jobs").items():
-            defaults = table_in(table_in(table_in(job).get("defaults")).get("run"))
-            for step in map(table_in, list_in(table_in(job).get("steps"))):
-                if (defaults | step).get("working-directory", ".") not in (".", "./"):
-                    continue
-                text = re.sub(r"\$\{\{.*?\}\}", UNKNOWN, "".join(texts_in(step.get("run"))))
-                variables = _texts_by_name(job.get("env")) | _texts_by_name(step.get("env"))
-                yield DeclaredTask(file, f"{workflow}:{name}", text, variables)
+def _with_prerequisites(rule: TargetRule, tasks: TaskFile) -> list[TargetRule]:
+    """List a rule and those that it needs, less any that are there for another purpose."""
+    rules = [rule]
+    for known in rules:
+        needs = {name for name in known.needs if not is_a_side_task(name)}
+        rules += [it for it in tasks.rules if needs.intersection(it.targets) and it not in rules]
+    return rules

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import pairwise, product
 from typing import Literal
 
 import regex
@@ -14,16 +15,12 @@ from improve.project.calls import Call, calls_in
 from improve.project.dependencies import Dependency
 from improve.project.folder import ProjectFolder
 from improve.project.pre_commit import PreCommitHook
-from improve.project.tasks import DeclaredTask
+from improve.project.tasks import DeclaredTask, is_a_side_task, is_usual
+from improve.project.tests import in_test_folder
+from improve.project.workflows import WorkflowStep
 
-# Tasks with these words in their names use a tool for something other than its everyday job.
-_SIDE_TASK = re.compile(
-    r"bench|perf|profil|\bdocs?\b|e2e|integration|browser|fuzz|mutat|example|smoke|slow|live|"
-    r"watch|debug|\bdev\b|\bui\b|fix|format|\bfmt|update|snapshot|release|publish|deploy|staged|"
-    r"quick|fast|changed|failed|nightly|downstream"
-)
-_USUAL_TASK = re.compile(r"(?:.*:)?(?:tests?|lint|check|typecheck|types?|typing|cov|coverage)")
 _PICKS_SOME = re.compile(r"(?:--select|--only|-k|-m|--grep|--lf)(?:=.*)?|.*\.py(?:::.*)?")
+_FIXING_TASK = re.compile(r"(?:.*:)?(?:format|fmt|fix)")
 _TESTS_READ = 50  # files, when only their text can tell the runner
 
 
@@ -39,12 +36,14 @@ class Detection(BaseModel):
     # The signs, the strongest first.
     hooks: tuple[str, ...] = ()
     call: str | None = None
+    actions: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     package: str | None = None
     script: str | None = None
     written_for: str | None = None
     # What is taken from the project's own call.
     program: str = ""
+    implied: tuple[str, ...] = ()
     valued: str | None = None
     keep: str | None = None
     drop: str | None = None
@@ -109,17 +108,27 @@ class Declarations:
     calls: list[Call]
     calls_above: list[Call]  # of the workspace that the folder is a package of
     hooks: list[PreCommitHook]
+    steps: list[WorkflowStep]
     dependencies: dict[str, Dependency]
     tests: list[str]  # paths
 
     def find(self, preset: str, detection: Detection) -> FoundTool:
         """Give the strongest sign of a tool. With none, the tool is only assumed."""
-        calls = [call for call in self.calls if detection.program_size(call)]
+        all_calls = [*self.calls, *self._from_actions(detection)]
+        calls = [call for call in all_calls if detection.program_size(call)]
         everyday = sorted(filter(_is_everyday, calls or self._from_above(detection)), key=_rank)
+        everyday = everyday or list(filter(_fixes_everything, calls))
         hooks = sorted(self._hooks(detection), key=lambda found: _is_narrow(found[1][0]))
         hook, hook_calls = hooks[0] if hooks else (None, [])
         strength, file = self._strongest_sign(detection, hook, everyday, calls)
         return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
+
+    def _from_actions(self, detection: Detection) -> Iterator[Call]:
+        for entry, step in product(detection.actions, self.steps):
+            action, _, template = entry.partition(" ")
+            if step.action == action:
+                task = DeclaredTask(step.file, step.name, step.filled(template), step.variables)
+                yield from calls_in(task, {})
 
     def _from_above(self, detection: Detection) -> Iterator[Call]:
         """Yield the workspace's calls of a tool, less the arguments, whose paths start up there."""
@@ -158,7 +167,8 @@ class Declarations:
             return Strength.DEPENDED_ON, dependency.file
         if calls:
             return Strength.HINTED, calls[0].task.file
-        for path in self.tests[:_TESTS_READ] if detection.written_for else []:
+        surest = list(filter(in_test_folder, self.tests)) or self.tests
+        for path in surest[:_TESTS_READ] if detection.written_for else []:
             if regex.search(f"(?m){detection.written_for}", self.folder.text(path), timeout=5):
                 return Strength.HINTED, path
         return Strength.ASSUMED, None
@@ -181,16 +191,24 @@ def settings_file(folder: ProjectFolder, places: Sequence[str]) -> str | None:
 
 def _is_everyday(call: Call) -> bool:
     only_informs = not {"--exit-zero", "--version", "--help"}.isdisjoint(call.words)
-    return not only_informs and not _SIDE_TASK.search(call.task.name.replace("_", " "))
+    return not only_informs and not is_a_side_task(call.task.name)
+
+
+def _fixes_everything(call: Call) -> bool:
+    """Say whether a call is the usual one but for its fixes, which some projects always apply."""
+    return bool(_FIXING_TASK.fullmatch(call.task.name)) and not _is_narrow(call)
 
 
 def _rank(call: Call) -> tuple[bool, bool, bool]:
     """Put first a call that people run, under a usual name, and that leaves nothing out."""
     is_ci = call.task.file.startswith(".git")
-    is_unusual = not _USUAL_TASK.fullmatch(call.task.name)
+    is_unusual = not is_usual(call.task.name)
     return is_ci, is_unusual, _is_narrow(call)
 
 
 def _is_narrow(call: Call) -> bool:
-    """Say whether a call picks some rules or tests, or single files."""
-    return any(_PICKS_SOME.fullmatch(word) for word in call.words[1:])
+    """Say whether a call picks some rules or tests, or single files. `-m "not slow"` does not."""
+    return any(
+        _PICKS_SOME.fullmatch(word) and not value.startswith("not ")
+        for word, value in pairwise([*call.words[1:], ""])
+    )

@@ -43,7 +43,6 @@ class ToxEnvironment(NamedTuple):
 
 
 def tox_environments(folder: ProjectFolder) -> Iterator[ToxEnvironment]:
-    """Yield the environments that run in the project's own folder."""
     in_pyproject = folder.table("pyproject.toml", "tool", "tox")
     yield from _from_ini("tox.ini", folder.table("tox.ini"))
     yield from _from_ini("setup.cfg", folder.table("setup.cfg"))
@@ -70,35 +69,44 @@ def _value(placeholder: re.Match[str]) -> str:
     return _VALUES.get(placeholder[1].replace("_", ""), "$UNKNOWN")
 
 
-def _stays_here(settings: dict[str, Any]) -> bool:
-    folder = settings.get("changedir") or settings.get("change_dir") or "."
-    return without_placeholders(str(folder)) == "."
+def _change_of_folder(settings: dict[str, Any]) -> str:
+    """Write `changedir` as a line of shell text.
+
+    A scratch folder needs none: it only keeps the project off the path, and the commands name
+    all that they need.
+    """
+    folder = without_placeholders(
+        str(settings.get("changedir") or settings.get("change_dir") or ".")
+    )
+    is_scratch = "$UNKNOWN" in folder or ".tox" in folder
+    return "" if folder == "." or is_scratch else f"cd {shlex.quote(folder)}\n"
 
 
 def _from_ini(file: str, sections: dict[str, Any]) -> Iterator[ToxEnvironment]:
     for section, settings in sections.items():
-        if not section.startswith("testenv") or not _stays_here(settings):
+        if not section.startswith("testenv"):
             continue
         commands = _CONDITION.sub("", (settings.get("commands") or "").replace("\\\n", " "))
         assignments = settings.get("setenv") or settings.get("set_env") or ""
         variables = re.findall(r"^(\w+) *= *(.*)", without_placeholders(assignments), re.MULTILINE)
         name = section.partition(":")[2] or "test"
-        yield ToxEnvironment(file, name, without_placeholders(commands), dict(variables))
+        text = _change_of_folder(settings) + without_placeholders(commands)
+        yield ToxEnvironment(file, name, text, dict(variables))
 
 
 def _from_toml(file: str, table: dict[str, Any]) -> Iterator[ToxEnvironment]:
     environments = {"test": table.get("env_run_base"), **table_in(table.get("env"))}
     for name, value in environments.items():
         settings = table_in(value)
-        if not _stays_here(settings):
-            continue
         commands = [" ".join(_words(command)) for command in list_in(settings.get("commands"))]
         variables = {
             variable: without_placeholders(text)
             for variable, text in table_in(settings.get("set_env")).items()
             if isinstance(text, str)
         }
-        yield ToxEnvironment(file, name, "\n".join(commands), variables)
+        yield ToxEnvironment(
+            file, name, _change_of_folder(settings) + "\n".join(commands), variables
+        )
 
 
 def _words(command: Any) -> Iterator[str]:

@@ -36,7 +36,10 @@ detect:
   language: rust
   name: Clippy
   default: true
-  call: cargo clippy
+  call: 'cargo(?: \+\S+)? clippy'
+  actions:
+    - actions-rs/cargo cargo {command} {args}
+    - actions-rs/clippy-check cargo clippy {args}
   valued: -[ADWFp]|--(?:features|package)
   keep: -[ADW].*|-[Fp]|--(?:workspace|all|package|lib|bins|tests|examples|benches|all-targets|(?:all-|no-default-)?features)
 recipes:

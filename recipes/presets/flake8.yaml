@@ -33,6 +33,7 @@ detect:
   order: 2
   hooks: [flake8]
   call: p?flake8
+  actions: ['py-actions/flake8 flake8@{flake8-version} {args} {path}']
   settings: [.flake8, setup.cfg flake8, tox.ini flake8, pyproject.toml tool.flake8]
   package: flake8
   program: flake8

@@ -23,6 +23,7 @@ detect:
   order: 1
   hooks: [golangci-lint, golangci-lint-full]
   call: golangci-lint run
+  actions: ['golangci/golangci-lint-action golangci-lint run {args}']
   settings: [.golangci.*]
   program: golangci-lint run
   valued: '-[cED]|--(?:config|enable|disable|build-tags|timeout|out-format)'

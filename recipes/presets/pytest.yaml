@@ -68,13 +68,14 @@ detect:
   default: true
   call: py\.?test
   settings: [pytest.ini, .pytest.ini, pytest.toml, .pytest.toml, pyproject.toml tool.pytest, 'setup.cfg tool:pytest',
-             tox.ini pytest, conftest.py, test*/conftest.py]
+             tox.ini pytest, conftest.py, test*/conftest.py, config/pytest.ini]
   package: pytest
   written_for: '^(?:import|from) pytest\b|^(?:async )?def test'
   program: pytest
+  implied: [config/pytest.ini -c config/pytest.ini --rootdir .]
   plugins: pytest-(?!cov$).*
-  valued: '-[mkcopnW]|--(?:cov|cov-config|cov-report|ds|ignore|ignore-glob|deselect|import-mode|doctest-glob|rootdir|basetemp|junit-?xml)'
-  keep: '-[mkcop]|--(?:cov|cov-config|cov-branch|ds|ignore|ignore-glob|deselect|import-mode|pyargs|doctest-.*|benchmark-(?:skip|disable))'
+  valued: '-[mkcopnW]|--(?:cov|cov-config|cov-report|ds|ignore|ignore-glob|deselect|import-mode|doctest-glob|rootdir|basetemp|junit-?xml|dc|asyncio-mode|hypothesis-profile)'
+  keep: '-[mkcop]|--(?:cov|cov-config|cov-branch|ds|ignore|ignore-glob|deselect|import-mode|pyargs|doctest-.*|benchmark-(?:skip|disable)|dc|(?:no-?)?migrations|asyncio-mode|hypothesis-profile)'
 recipes:
   coverage:
     measure:

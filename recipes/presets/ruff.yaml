@@ -43,9 +43,13 @@ detect:
   default: true
   hooks: [ruff, ruff-check]
   call: 'ruff(?: check|(?! (?:format|clean|version|server|analyze)))'
-  settings: [ruff.toml, .ruff.toml, pyproject.toml tool.ruff]
+  actions:
+    - astral-sh/ruff-action ruff@{version} {args:check} {src}
+    - chartboost/ruff-action ruff@{version} {args:check} {src}
+  settings: [ruff.toml, .ruff.toml, pyproject.toml tool.ruff, config/ruff.toml]
   package: ruff
   program: ruff check --force-exclude
+  implied: [config/ruff.toml --config config/ruff.toml]
   valued: '-o|--(?:output-(?:format|file)|format|(?:extend-)?(?:select|ignore|exclude|fixable|unfixable)|config|target-version|line-length)'
   drop: '-[oqsew]|--(?:output-.*|format|(?:no-)?(?:fix|fix-only|unsafe-fixes|show-fixes|show-source)|diff|statistics|quiet|silent|watch|exit-.*)'
   hook_files: ['*.py', '*.pyi', '*.ipynb', pyproject.toml]

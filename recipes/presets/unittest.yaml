@@ -34,7 +34,7 @@ detect:
   order: 3
   call: unittest
   script: (?:run_?)?tests?\.py
-  written_for: '^(?:from|import(?: [\w.]+,)*) unittest\b'
+  written_for: '^(?:from|import(?: [\w.]+,)*) (?:unittest|testtools)\b'
   program: unittest
   valued: '-[sptk]|--(?:start-directory|pattern|top-level-directory|durations|settings|parallel|verbosity)'
   drop: '-[fc]|--(?:failfast|catch|parallel)'

@@ -19,6 +19,7 @@ jobs:
       - {run: pytest elsewhere, working-directory: docs}
       - run: uv run --python ${{ matrix.python }} pytest tests -q
 """
+NOX_DEFAULT = 'def test(session):\n    a = {}\n    session.run("pytest", *a, "-q")\n'
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ jobs:
         ("tox.ini", "[testenv]\ncommands =\n  py3: {envpython} -m pytest \\\n {posargs:tests} -q"),
         (
             "tox.ini",
-            "[testenv:a]\nchangedir=x\ncommands=pytest\n[testenv]\ncommands = - pytest tests -q",
+            "[testenv]\nchangedir={envtmpdir}\ncommands = - pytest {envsitepackagesdir}/tests -q",
         ),
         ("tox.toml", '[env_run_base]\ncommands = [["pytest", {default = ["tests"]}, "-q"]]'),
         ("pyproject.toml", '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ncommands = pytest tests -q"'),
@@ -38,6 +39,11 @@ jobs:
         ("justfile", "where := 'tests'\ntest:\n    poetry run pytest {{where}} -q\n"),
         ("noxfile.py", 'def test(session):\n    session.run("pytest", "tests", "-q")\n'),
         ("noxfile.py", 'A = ["tests", "-q"]\ndef test(session):\n    session.run("pytest", *A)\n'),
+        ("noxfile.py", NOX_DEFAULT.format('session.posargs or ["tests"]')),
+        ("noxfile.py", NOX_DEFAULT.format('session.posargs if session.posargs else ["tests"]')),
+        ("pyproject.toml", '[tool.poe.tasks]\ntest.sequence = [{cmd = "pytest tests -q"}]'),
+        ("Makefile", "ARGS := tests\nARGS += -q\ntest:\n\tpytest $(ARGS)\n"),
+        ("scripts/test", "coverage run --debug config -m pytest tests -q\n"),
         ("tasks.py", 'A = "tests"\nB = f"{A} -q"\ndef test(c):\n    c.run(f"pytest {B}")\n'),
         ("scripts/test", '#!/bin/sh\nexport WHERE="tests"\n${PREFIX}pytest $WHERE -q\n'),
         (".github/workflows/ci.yml", WORKFLOW),

@@ -27,6 +27,14 @@ repos:
   - {{id: ruff-format}}
   - {{id: ruff, args: [--fix, --select, 'E,F']}}
 """
+FOREIGN_HOOK = "repos: [{repo: https://example.org/all-hooks, rev: v1.4.0, hooks: [{id: flake8}]}]"
+GOLANGCI_ACTION = {"uses": "golangci/golangci-lint-action@v8"}
+RUFF_ACTION = {"uses": "astral-sh/ruff-action@v3", "with": {"version": "0.5.0", "src": "shop"}}
+RUFF_FORMAT_ACTION = {"uses": "astral-sh/ruff-action@v3", "with": {"args": "format --check"}}
+
+
+def workflow(*steps):
+    return {".github/workflows/ci.yml": json.dumps({"jobs": {"lint": {"steps": steps}}})}
 
 
 def scripted(test, *dependencies, **scripts):
@@ -73,6 +81,13 @@ def scripted(test, *dependencies, **scripts):
         ("coverage", {"Cargo.toml": "", "src/lib.rs": "", "pyproject.toml": ""}, "cargo-llvm-cov"),
         ("tests", {"Cargo.toml": "", "src/lib.rs": ""}, "cargo-test"),
         ("lint", {"go.mod": "", ".golangci.yml": ""}, "golangci-lint"),
+        ("lint", {"go.mod": ""} | workflow(GOLANGCI_ACTION), "golangci-lint"),
+        ("lint", PYTHON | {".flake8": ""} | workflow(RUFF_ACTION), "ruff"),
+        ("lint", PYTHON | {".flake8": ""} | workflow(RUFF_FORMAT_ACTION), "flake8"),
+        ("coverage", PYTHON | UNITTEST | {"shop/test_tools.py": "def test_id(): ..."}, "unittest"),
+        ("coverage", scripted("kit test", "vitest") | {"vitest.config.js": ""}, "vitest"),
+        ("coverage", scripted("mocha && karma start"), "mocha"),
+        ("coverage", scripted("karma start"), "test-script"),
         ("lint", PYTHON, "ruff"),
         ("lint", PYTHON | {".flake8": ""}, "flake8"),
         (
@@ -97,6 +112,14 @@ def test_the_tool_is_the_one_that_the_project_uses(empty, job, files, preset):
         ({".pre-commit-config.yaml": RUFF_HOOK.format("v0.6.9")}, "ruff==0.6.9"),
         ({".pre-commit-config.yaml": RUFF_HOOK.format("0123abc  # frozen: v0.7.1")}, "ruff==0.7.1"),
         ({"ruff.toml": "", "uv.lock": 'name = "ruff"\nversion = "0.8.0"'}, "ruff==0.8.0"),
+        ({"Makefile": "V ?= 0.9.1\nlint:\n\tuvx ruff@$(V) check ."}, "ruff==0.9.1"),
+        ({"Makefile": "lint:\n\tuv run --with 'ruff<0.9' ruff check"}, "ruff<0.9"),
+        (workflow(RUFF_ACTION) | {"requirements.txt": "ruff"}, "ruff==0.5.0"),
+        (
+            workflow({"run": "pip install flake8==6.0.0 flake8-bugbear black"}, {"run": "flake8"}),
+            "flake8==6.0.0 flake8-bugbear",
+        ),
+        ({".pre-commit-config.yaml": FOREIGN_HOOK}, "flake8"),
         ({"requirements.txt": "pylint==3.0.0 --hash=sha256:ab"}, "pylint==3.0.0"),
         ({"requirements.txt": "pylint==3.0.0\rrequests\r"}, "pylint==3.0.0"),
         ({"tox.ini": "[testenv]\ndeps = pylint=={env:V}"}, "pylint"),
@@ -147,6 +170,9 @@ def test_the_guard_of_a_lint_run_is_the_tests_without_the_linter(empty):
     [
         ("test:\n\tpytest a\n\tpytest b\n", "-errors a b"),
         ("test:\n\tpytest a\n\tpytest\n", "-errors"),
+        ("test: all e2e\none:\n\tpytest a\nall:\n\tpytest a b\ne2e:\n\tpytest c\n", "-errors a b"),
+        ("test:\n\tcd docs && make\n\tpytest a\n", "-errors a"),
+        ("test:\n\tpytest -m 'not slow'\n\tpytest --doctest-modules a\n", "-m 'not slow'"),
         ("some:\n\tpytest a/test_a.py\nall:\n\tpytest\n", "-errors"),
     ],
 )
@@ -234,7 +260,7 @@ def test_linting_a_part_says_so(empty):
 
 def test_a_lint_script_that_cannot_be_read_is_named(empty):
     loaded = followed(empty, "lint", scripted("jest", check="gts lint") | {".eslintrc.json": "{}"})
-    assert "Its own script runs `gts lint`" in loaded.notes[1]
+    assert "Its own task runs `gts lint`" in loaded.notes[1]
 
 
 def test_djangos_label_and_toxs_variables_are_kept(empty):

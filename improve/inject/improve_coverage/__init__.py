@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .only_tests import chosen_tests, pytest_collection_modifyitems, pytest_ignore_collect
+from .only_tests import chosen_tests, pytest_collection_modifyitems, pytest_configure
 
-__all__ = ["pytest_collection_modifyitems", "pytest_ignore_collect", "pytest_terminal_summary"]
+__all__ = ["pytest_collection_modifyitems", "pytest_configure", "pytest_terminal_summary"]
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:

@@ -21,12 +21,22 @@ def _without_parameters(test: str) -> str:
     return test.partition("[")[0]
 
 
-def pytest_ignore_collect(collection_path: Any) -> bool | None:
-    only = chosen_tests()
-    if only is None or not collection_path.is_file():
-        return None
-    prefix = f"{os.path.relpath(collection_path)}::"
-    return None if any(name.startswith(prefix) for name in only) else True
+class _OtherFiles:
+    """Saves the time of importing the files that hold none of the chosen tests."""
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        if not collection_path.is_file():
+            return None
+        prefix = f"{os.path.relpath(collection_path)}::"
+        return None if any(name.startswith(prefix) for name in chosen_tests() or ()) else True
+
+
+def pytest_configure(config: Any) -> None:
+    import pytest  # not at the top, since a project with another runner imports this module too
+
+    knows_that_argument = hasattr(pytest, "version_tuple")  # both came with pytest 7
+    if chosen_tests() is not None and knows_that_argument:
+        config.pluginmanager.register(_OtherFiles())
 
 
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:

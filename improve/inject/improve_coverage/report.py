@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Any
 
 import coverage
@@ -77,6 +78,9 @@ def report(
 def _details(cov: Any, files: list[str], omit: Sequence[str]) -> dict[str, Any]:
     """Give coverage.py's JSON for each file. One that it cannot read is an error."""
     omitted = [*omit, *(cov.get_option("run:omit") or []), *(cov.get_option("report:omit") or [])]
+    # A pattern such as `*/.*/*` may match the folder that the project is in, and so every file.
+    above = os.path.dirname(os.getcwd()) + os.sep
+    omitted = [pattern for pattern in omitted if not fnmatchcase(above, pattern)]
     include = cov.get_option("report:include") or cov.get_option("run:include")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -1,5 +1,6 @@
 """Fits a linter's or a type checker's recipe to a project: its version, options and files."""
 
+import posixpath
 import re
 import shlex
 from typing import Any
@@ -9,11 +10,16 @@ from packaging.version import InvalidVersion, Version
 
 from improve.project.arguments import Arguments
 from improve.project.dependencies import Dependency, locked, requirement
+from improve.project.folder import ProjectFolder
+from improve.project.installs import fetched_by
 from improve.project.paths import fewest_paths, glob_matcher
 from improve.project.pre_commit import PreCommitHook
 from improve.project.tools import Detection, Strength
 from improve.recipe.follow.job import Assignment, Fitted
 from improve.text import listing
+
+_SHEBANG = re.compile(r"#!.*\bpython")
+_MOST_SCRIPTS = 1000  # files without a suffix that are looked into
 
 
 def fit(assignment: Assignment) -> Fitted:
@@ -58,8 +64,16 @@ def _files_of(hook: PreCommitHook, assignment: Assignment) -> Arguments:
     passed_over = fewest_paths(list(filter(hook.passes_over, of_its_kind)), of_its_kind)
     if detection.exclude:  # it finds the files itself
         return _excluding(passed_over, detection)
+    scripts = _python_scripts(assignment.project.folder) if "*.py" in globs else []
+    globs = (*globs, *(path for path in scripts if not hook.passes_over(path)))
     words = shlex.join([*globs, *(f":!{path}" for path in passed_over)])
     return Arguments([[f"$(git ls-files -- {words})"]])
+
+
+def _python_scripts(folder: ProjectFolder) -> list[str]:
+    """List the files that only their first line shows to be Python."""
+    bare = [path for path in folder.paths if "." not in posixpath.basename(path)]
+    return [path for path in bare[:_MOST_SCRIPTS] if _SHEBANG.match(folder.text(path, 100))]
 
 
 def _excluding(paths: list[str], detection: Detection) -> Arguments:
@@ -101,7 +115,10 @@ def _plugins(assignment: Assignment) -> list[str]:
     if hook and not hook.is_local:
         return [text for text in hook.packages if requirement(text, "")]
     pattern = assignment.tool.detection.plugins
-    dependencies = assignment.project.declarations(assignment.language).dependencies
+    project = assignment.project
+    file = assignment.call.task.file if assignment.call else None
+    dependencies = fetched_by(call for call in project.calls if call.task.file == file)
+    dependencies |= project.declarations(assignment.language).dependencies
     plugins = [it for it in dependencies.values() if pattern and regex.fullmatch(pattern, it.name)]
-    exact = [locked(assignment.project.folder, plugin.name) or plugin for plugin in plugins]
+    exact = [locked(project.folder, plugin.name) or plugin for plugin in plugins]
     return [plugin.name + plugin.versions for plugin in exact]

@@ -12,7 +12,13 @@ from improve.project.languages import JAVASCRIPT, LANGUAGES, PYTHON, ProjectLang
 from improve.project.tests import in_test_folder
 from improve.project.tools import Detection, FoundTool, Strength
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment, JobRequest
-from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, runner_calls, steps_after
+from improve.recipe.follow.script_steps import (
+    ANY_SCRIPT,
+    needed_steps,
+    runner_calls,
+    steps_left_out,
+    widest,
+)
 from improve.recipe.presets import presets_named_in
 from improve.text import listing
 
@@ -141,13 +147,26 @@ def _no_tool(job: str, project: Project, detections: dict[str, Detection]) -> st
 def _by_test_script(job: str, project: Project, detections: dict[str, Detection]) -> Assignment:
     """Take the runner that the package's test script calls, whatever else is installed."""
     calls = runner_calls(project, detections)
+    if not calls and (wrapped := _runner_behind_a_wrapper(project, detections)):
+        return Assignment(job, project, JAVASCRIPT, wrapped, _call(job, wrapped))
     name, call = calls[0] if calls else (ANY_SCRIPT, None)
-    only_it_can_measure = job == "coverage" and detections[name].counts_coverage
-    if steps_after(project, call) and not only_it_can_measure:
+    if job == "coverage" and detections[name].counts_coverage:  # so no other tool can measure it
+        call = widest([it for preset, it in calls if preset == name])
+    elif steps_left_out(project, call):
         name, call = ANY_SCRIPT, None  # so that all of them run
     tool = project.declarations(JAVASCRIPT).find(name, detections[name])
     tool = replace(tool, strength=Strength.CALLED, file="package.json")
     return Assignment(job, project, JAVASCRIPT, tool, call)
+
+
+def _runner_behind_a_wrapper(
+    project: Project, detections: dict[str, Detection]
+) -> FoundTool | None:
+    """Find a runner with settings of its own, if the test script is one call such as `kit test`."""
+    if [step.words[1:] for step in needed_steps(project)] != [["test"]] or project.packages:
+        return None
+    tools = project.tools(JAVASCRIPT, detections)
+    return next((tool for tool in tools if tool.strength <= Strength.CONFIGURED), None)
 
 
 def _call(job: str, tool: FoundTool) -> Call | None:

@@ -1,9 +1,9 @@
 """Writes a followed recipe's command, from a preset's template and what the project adds."""
 
 import re
-import shlex
 from collections.abc import Mapping
 
+from improve.project.arguments import quoted
 from improve.recipe.follow.job import Fitted
 from improve.recipe.measure import REPORTS_VARIABLE
 
@@ -31,8 +31,8 @@ def written_out(template: str, fitted: Fitted) -> str:
 
 def _export(name: str, value: str) -> str:
     if name in _ADDED_TO:
-        return f'export {name}="${{{name}:+${name}{_ADDED_TO[name]}}}"{shlex.quote(value)}'
-    return f"export {name}={shlex.quote(value)}"
+        return f'export {name}="${{{name}:+${name}{_ADDED_TO[name]}}}"{quoted(value)}'
+    return f"export {name}={quoted(value)}"
 
 
 def _filled(template: str, values: Mapping[str, str]) -> str:

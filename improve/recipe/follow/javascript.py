@@ -4,13 +4,19 @@ import re
 import shlex
 
 from improve.project import script_layout
-from improve.project.arguments import Arguments, arguments_of, split_arguments, variables_of
+from improve.project.arguments import Arguments, arguments_of, quoted, split_arguments, variables_of
 from improve.project.calls import Call
 from improve.project.paths import as_pattern
 from improve.project.programs import ISTANBUL_OPTIONS
 from improve.project.tools import settings_file
 from improve.recipe.follow.job import Assignment, Fitted
-from improve.recipe.follow.script_steps import ANY_SCRIPT, needed_steps, steps_after, steps_before
+from improve.recipe.follow.script_steps import (
+    ANY_SCRIPT,
+    missing_build,
+    needed_steps,
+    steps_before,
+    steps_left_out,
+)
 from improve.recipe.presets import language_data
 from improve.text import listing
 
@@ -20,6 +26,7 @@ _WRAPPERS = {
     "c8": (".c8rc", ".c8rc.json", "package.json c8"),
     "nyc": (".nycrc", ".nycrc.*", "nyc.config.*", "package.json nyc"),
 }
+_NOT_SHIPPED = ("*.d.ts", "*.bench.*", "*.stories.*", "benchmark/", "benchmarks/")  # even in src/
 _SUPPLIED_C8 = "c8@10"  # the last that runs on Node 18
 _REPORTING = (
     r"-[rot]|--(?:reporter|reports?-dir|temp-dir(?:ectory)?|(?:no-)?check-coverage|100|lines"
@@ -34,6 +41,9 @@ def fit(assignment: Assignment) -> Fitted:
     call = assignment.call
     fitted = Fitted(assignment.values())
     fitted.before = list(map(_with_variables, steps_before(project, call)))
+    if build := missing_build(project):
+        fitted.before.insert(0, _running(build, assignment))
+        fitted.notes.append(f"Its tests load built files, so its script `{build}` runs first.")
     if call and (for_node := call.launchers.get("node")):
         options = variables_of(call).get("NODE_OPTIONS", "").split()
         fitted.variables["NODE_OPTIONS"] = " ".join([*options, *for_node])
@@ -46,7 +56,7 @@ def fit(assignment: Assignment) -> Fitted:
 
 def _with_variables(step: Call) -> str:
     """Write a step as shell text, without the tool that measured its coverage."""
-    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables_of(step).items()]
+    assignments = [f"{name}={quoted(value)}" for name, value in variables_of(step).items()]
     is_measured = any(name in step.launchers for name in _WRAPPERS)
     text = " ".join(step.typed) if is_measured else step.text
     return " ".join([*(it for it in assignments if it not in text), text])
@@ -59,10 +69,14 @@ def _whole_script(assignment: Assignment) -> str:
     is_cut_short = any(step.words[0] in ("cd", "pushd") for step in steps)
     is_plain = steps == project.test_script and not any(step.measures_coverage for step in steps)
     if is_plain or is_cut_short:
-        manager = project.manager(assignment.language)
-        assert manager
-        return f"{manager.name.lower()} run {project.test_script_name}"
+        return _running(project.test_script_name or "test", assignment)
     return shlex.join(["sh", "-c", " && ".join(map(_with_variables, steps))])
+
+
+def _running(script: str, assignment: Assignment) -> str:
+    manager = assignment.project.manager(assignment.language)
+    assert manager
+    return f"{manager.name.lower()} run {script}"
 
 
 def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
@@ -75,8 +89,8 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
     declared = assignment.project.declarations(assignment.language).dependencies
     if detection.providers and not any(provider in declared for provider in detection.providers):
         fitted.keys["tools"] = [{"npm": [f"{detection.providers[0]}@${detection.package}"]}]
-    if left_out := steps_after(assignment.project, assignment.call):
-        steps = listing([f"`{step.line}`" for step in left_out])
+    if left_out := steps_left_out(assignment.project, assignment.call):
+        steps = listing(sorted({f"`{step.line}`" for step in left_out}))
         fitted.notes.append(f"The rest of the test script is not run: {steps}.")
 
     of_language = language_data(assignment.language.name)["coverage"]
@@ -89,7 +103,7 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
     elif ships:
         fitted.notes.append(f"What it ships counts: {listing(ships)}.")
         fitted.values["ships"] = _including(ships, detection.include)
-        excluded = ["*", *(f"!{as_pattern(path)}" for path in ships), "*.d.ts", *excluded]
+        excluded = ["*", *(f"!{as_pattern(path)}" for path in ships), *_NOT_SHIPPED, *excluded]
         if not detection.counts_coverage:  # c8 would count each of their lines as missed
             excluded += map(as_pattern, script_layout.only_types(assignment.project.folder))
     fitted.not_counted = excluded

@@ -54,18 +54,34 @@ class Assignment:
 
     @property
     def arguments(self) -> Arguments:
-        """Those of the call. If its task calls the tool again for other files, those count too."""
-        detection = self.tool.detection
-        folder = self.project.folder
-        own = arguments_of(self.call, detection, folder)
-        if self.call is None or self.call in self.project.test_script or not own.operands:
+        """Those of the call. If its task makes the same call for other files, those count too."""
+        own = self._arguments_of(self.call)
+        if not own.operands:
             return own
-        in_task = [call for call in self.tool.calls if call.task == self.call.task]
-        operands = [arguments_of(call, detection, folder).operands for call in in_task]
+        alike = [call for call in self._others_in_task if call not in self.calls_left_out]
+        operands = [self._arguments_of(call).operands for call in alike]
         if not all(operands):
             return own.options()  # one of them takes everything
         more = {word: [word] for words in operands for word in words if word not in own.operands}
         return own + Arguments(list(more.values()))
+
+    @property
+    def calls_left_out(self) -> list[Call]:
+        """The task's other calls of the tool, whose options do not go with those of the call."""
+
+        def options(call: Call | None) -> Arguments:
+            return self._arguments_of(call).options().without("--cov.*")
+
+        return [call for call in self._others_in_task if options(call) != options(self.call)]
+
+    @property
+    def _others_in_task(self) -> list[Call]:
+        if self.call is None or self.call in self.project.test_script:
+            return []
+        return [it for it in self.tool.calls if it.task == self.call.task and it != self.call]
+
+    def _arguments_of(self, call: Call | None) -> Arguments:
+        return arguments_of(call, self.tool.detection, self.project.folder)
 
     @property
     def declaring_files(self) -> list[str]:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from improve.project.languages import JAVASCRIPT
 from improve.project.tools import Strength
 from improve.recipe.follow.choice import detections_for, in_language
+from improve.recipe.follow.doubts import doubts
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment
 from improve.text import listing, one_line
 
@@ -19,11 +19,11 @@ def introduction(
     manager = project.manager(assignment.language)
     managed = f", managed by {manager.name}" if manager and manager.install else ""
     found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment)]
-    if arguments := str(assignment.arguments):
+    if arguments := _given(assignment):
         found.append(f"It is given `{one_line(arguments, 100)}`.")
     found += details
     left_out = [*_other_checkers(assignment, presets), *_other_languages(assignment, presets)]
-    left_out += _guessed_files(assignment)
+    left_out += doubts(assignment)
     if project.root_above:
         root = os.path.relpath(project.root_above.path, project.folder.path)
         left_out.append(f"Only this folder is measured. For the whole project, start in {root}.")
@@ -32,6 +32,11 @@ def introduction(
     if project.packages:
         left_out.append(f"To work on one package, start in it: {listing(project.packages, 12)}.")
     return [" ".join(sentences) for sentences in (found, left_out) if sentences]
+
+
+def _given(assignment: Assignment) -> str:
+    runs_every_package = assignment.job not in CHECKING and not assignment.language.registry
+    return str(assignment.arguments.options() if runs_every_package else assignment.arguments)
 
 
 def _tool(assignment: Assignment) -> str:
@@ -46,19 +51,6 @@ def _tool(assignment: Assignment) -> str:
         return f"Its {kind} is {name} {wanted.pinned} ({wanted.file})."
     file = assignment.call.task.file if assignment.call else tool.file
     return f"Its {kind} is {name} ({file})." if file else f"Its {kind} is {name}."
-
-
-def _guessed_files(assignment: Assignment) -> list[str]:
-    """Warn that the files to lint are a guess, where the project has a linter but no call of it."""
-    is_its_own = assignment.tool.strength < Strength.ASSUMED
-    if assignment.job != "lint" or not is_its_own or assignment.call:
-        return []
-    lines = [call.line for call in assignment.project.calls if call.task.name in ("lint", "check")]
-    if lines and assignment.language is JAVASCRIPT:
-        why = f"Its own script runs `{one_line(lines[0], 60)}`, which improve cannot read"
-    else:
-        why = f"No call of {assignment.tool.detection.name} was found"
-    return [f"{why}, so all files are checked. The project may check fewer."]
 
 
 def _other_checkers(assignment: Assignment, presets: Mapping[str, dict[str, Any]]) -> list[str]:

@@ -10,15 +10,14 @@ from typing import Any
 from improve.inject.improve_coverage.source import Layout
 from improve.project.arguments import Arguments, split_arguments
 from improve.project.dependencies import canonical
-from improve.project.folder import ProjectFolder
-from improve.project.python_layout import names_product, pytest_settings
+from improve.project.python_layout import first_table, names_product, not_shipped, pytest_settings
 from improve.project.settings import texts_in, words_in
 from improve.recipe.follow.job import Assignment, Fitted
 from improve.text import listing
 
 PYTEST_COV = r"--cov(?:-config|-branch)?"
 _COVERAGE_RUN = r"--(?:source|source-pkgs|include|omit|rcfile|concurrency)"
-_ITS_SETTINGS = "Its own coverage settings say what counts."
+_ITS_SETTINGS = "Its own coverage settings say what counts, less any test files."
 _CHOOSING = ("include", "source_dirs", "plugins")  # other settings that can say what counts
 _SETTINGS = (
     (".coveragerc", "run"),
@@ -31,12 +30,12 @@ _SETTINGS = (
 
 def add_coverage(fitted: Fitted, assignment: Assignment, layout: Layout) -> None:
     folder = assignment.project.folder
-    settings = _settings(folder)
     launcher = assignment.call.launchers.get("coverage", []) if assignment.call else []
     for_coverage = split_arguments(launcher, _COVERAGE_RUN).options(f"{_COVERAGE_RUN}|--branch")
     for_pytest = assignment.arguments.options(PYTEST_COV)
     always_added = _added_options(assignment)
     own = always_added + for_pytest + for_coverage + _report_options_in_task(assignment)
+    settings = first_table(folder, _SETTINGS, own.values("--rcfile|--cov-config"))
 
     source = _source(assignment, settings, own, layout)
     if source.note:
@@ -70,6 +69,7 @@ class _Source:
     note: str | None
     to_name: Sequence[str] = ()  # for coverage.py, where the project names none
     is_as_measured: bool = False  # whatever coverage.py has a record of
+    omitted: Sequence[str] = ()  # folders within `to_name`
 
 
 def _source(
@@ -90,11 +90,8 @@ def _source(
         return _Source(_ITS_SETTINGS)
     if own.values("--cov") or (assignment.call and assignment.call.measures_coverage):
         return _Source("As in its own report, only imported files count.", is_as_measured=True)
-    return _Source(what_it_ships if shipped else None, shipped)
-
-
-def _settings(folder: ProjectFolder) -> dict[str, Any]:
-    return next(filter(None, (folder.table(*place) for place in _SETTINGS)), {})
+    omitted = not_shipped(assignment.project.folder, list(layout.ships))
+    return _Source(what_it_ships if shipped else None, shipped, omitted=omitted)
 
 
 def _options_for_our_report(layout: Layout, own: Arguments, source: _Source) -> str:
@@ -107,7 +104,7 @@ def _options_for_our_report(layout: Layout, own: Arguments, source: _Source) -> 
         "--test-names": layout.test_names,
         "--rcfile": own.values("--rcfile|--cov-config")[-1:],
         "--include": words_in(own.values("--include")),
-        "--omit": words_in(own.values("--omit")),
+        "--omit": [*words_in(own.values("--omit")), *(f"{it}/*" for it in source.omitted)],
     }
     for option, values in options.items():
         if values:
@@ -125,10 +122,16 @@ def _report_options_in_task(assignment: Assignment) -> Arguments:
 
 
 def _added_options(assignment: Assignment) -> Arguments:
-    """Give the options that pytest's settings and PYTEST_ADDOPTS add to every run."""
+    """Give the options that pytest's settings, its plugins and PYTEST_ADDOPTS add to every run."""
     if assignment.tool.preset != "pytest":
         return Arguments()
-    added = texts_in(pytest_settings(assignment.project.folder).get("addopts"))
+    project = assignment.project
+    settings = pytest_settings(project.folder, assignment.arguments.values("-c"))
+    added = texts_in(settings.get("addopts"))
     words = re.sub(r"(?m)(?:^|\s)#.*", "", " ".join(added)).split()
     words += assignment.variables.get("PYTEST_ADDOPTS", "").split()
+    if {"pytest-enabler", "pytest-cov"} <= project.declarations(
+        assignment.language
+    ).dependencies.keys():
+        words.append("--cov")  # the one turns on the other
     return split_arguments(words, assignment.tool.detection.valued)

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 
 from improve.project.calls import Call
 from improve.project.facts import Project
+from improve.project.programs import name_of
+from improve.project.script_layout import tests_need_a_build
+from improve.project.tasks import package_scripts
 from improve.project.tools import Detection
 
 ANY_SCRIPT = "test-script"  # the preset for a script whose runner has none
@@ -14,7 +17,7 @@ _CHECK = re.compile(
     r"(?:eslint|prettier|xo|(?:semi|ts-|neo)?standard|biome|oxlint|oxfmt|dprint|jshint|jscs|tslint"
     r"|stylelint|markdownlint[\w-]*|remark|eclint|editorconfig-checker|cspell|knip|publint|attw"
     r"|tsd|tstyche|dtslint|flow|size-limit|codecov|coveralls|aud|npm audit"
-    r"|installed-check|echo|rimraf \S*coverage"
+    r"|installed-check|cost-of-modules|echo|date|rimraf \S*coverage"
     r"|(?:nyc|c8|istanbul) (?:report|check-coverage)|report|check-coverage)(?: |$)"
     r"|(?:vue-)?tsc .*--noEmit"
 )
@@ -22,6 +25,7 @@ _CHECKING_SCRIPT = re.compile(
     r"(?:^|[:_.-])(?:pre|post)?(?:\w*lint|format|prettier|style|typecheck|typescript|typings|types?)"
     r"(?:$|[:_.-])"
 )
+_NEEDS_A_BROWSER = re.compile(r"karma |.*--(?:mocha-)?headless-chrome")
 _BUILD = re.compile("build|compile|generate")
 _RUNS_TESTS = re.compile(r"(?:node|tsx|bun|jest|vitest|_?mocha|ava|tape?)(?: |$)")
 
@@ -35,7 +39,10 @@ def is_check(call: Call) -> bool:
 
 def needed_steps(project: Project) -> list[Call]:
     """List the steps that build or test. What a pipe feeds only lays their output out."""
-    return [step for step in project.test_script if not is_check(step) and not step.is_piped_into]
+    steps = [step for step in project.test_script if not is_check(step) and not step.is_piped_into]
+    # Where the tests run in Node and then in a browser, the first will do.
+    in_node = [step for step in steps if not _NEEDS_A_BROWSER.match(step.line)]
+    return in_node if any(_RUNS_TESTS.match(step.line) for step in in_node) else steps
 
 
 def runner_calls(project: Project, runners: Mapping[str, Detection]) -> list[tuple[str, Call]]:
@@ -48,12 +55,36 @@ def runner_calls(project: Project, runners: Mapping[str, Detection]) -> list[tup
     ]
 
 
+def widest(calls: list[Call]) -> Call:
+    """Of several calls of one runner, choose that which is most likely to run the whole suite."""
+    return min(calls, key=lambda call: (not call.measures_coverage, len(call.words)))
+
+
 def steps_before(project: Project, call: Call | None) -> list[Call]:
-    """List what the test script runs ahead of a call, such as a build."""
+    """List what the test script prepares ahead of a call, such as a build."""
     steps = needed_steps(project)
-    return steps[: steps.index(call)] if call in steps else []
+    if call not in steps:
+        return []
+    return [step for step in steps[: steps.index(call)] if step.words[0] != call.words[0]]
 
 
-def steps_after(project: Project, call: Call | None) -> list[Call]:
+def steps_left_out(project: Project, call: Call | None) -> list[Call]:
+    """List what does not run when only this call does, with the steps that prepare it."""
     steps = needed_steps(project)
-    return steps[steps.index(call) + 1 :] if call in steps else []
+    if call not in steps:
+        return []
+    return [step for step in steps if step != call and step not in steps_before(project, call)]
+
+
+def missing_build(project: Project) -> str | None:
+    """Name the script that builds what the tests run, if the test script does not call it."""
+    scripts = package_scripts(project.folder)
+    steps = needed_steps(project)
+    name = next((name for name in ("compile", "build") if name in scripts), None)
+    if name is None or any(_BUILD.search(f"{it.task.name} {it.line}") for it in steps):
+        return None
+    if any(name_of(step.words[0]) == "tsc" for step in steps):
+        return None
+    runners = [step for step in steps if _RUNS_TESTS.match(step.line)]
+    arguments = [word for step in runners for word in step.words[1:]]
+    return name if tests_need_a_build(project.folder, arguments) else None

@@ -1,0 +1,69 @@
+"""Warns where the command that improve runs may not be the project's own."""
+
+import re
+
+import regex
+
+from improve.project.arguments import unknown_in
+from improve.project.languages import JAVASCRIPT, PYTHON
+from improve.project.python_tasks import UNKNOWN
+from improve.project.tools import Strength
+from improve.recipe.follow.job import CHECKING, Assignment
+from improve.recipe.follow.script_steps import needed_steps
+from improve.text import listing, one_line
+
+_OTHER_RUNNERS = re.compile(
+    r"(?:s?testr|nose2?|nosetests|trial|virtue|green|ward|behave|zope.testrunner|setup.py test)"
+    r"(?: |$)"
+)
+
+
+def doubts(assignment: Assignment) -> list[str]:
+    if assignment.call is None:
+        return _without_a_call(assignment)
+    sentences = []
+    if others := [_shown(call.line) for call in assignment.calls_left_out]:
+        sentences.append(f"This part of its task is not run: {listing(others, 2)}.")
+    unknown = unknown_in(assignment.call, assignment.tool.detection)
+    if assignment.job in CHECKING and unknown and not assignment.arguments.operands:
+        sentences.append(
+            "Its call has an argument that only the task knows, so the files to check are a guess."
+        )
+    return sentences
+
+
+def _without_a_call(assignment: Assignment) -> list[str]:
+    name = assignment.tool.detection.name
+    if line := _unreadable_call(assignment):
+        why = f"Its own task runs {_shown(line)}, which improve cannot follow"
+    elif assignment.job == "lint" and assignment.tool.strength < Strength.ASSUMED:
+        why = f"No call of {name} was found"
+    else:
+        return []
+    what = "the files to check" if assignment.job in CHECKING else "the tests to run"
+    return [f"{why}, so {what} are a guess."]
+
+
+def _unreadable_call(assignment: Assignment) -> str | None:
+    """Find what probably does the job: a call in another folder, or one of an unknown program."""
+    project = assignment.project
+    pattern = assignment.tool.detection.call
+    for call in project.calls:
+        is_elsewhere = call.words[0] in ("cd", "pushd") and pattern
+        rest = call.task.text.partition(call.text)[2] if is_elsewhere else ""
+        if later := regex.search(rf"(?<![\w./-])(?:{pattern})(?![\w./-]).*", rest, timeout=5):
+            return f"{call.text} && {later[0]}"
+
+    if assignment.language is PYTHON and assignment.job not in CHECKING:
+        return next((call.line for call in project.calls if _OTHER_RUNNERS.match(call.line)), None)
+    if assignment.language is not JAVASCRIPT:
+        return None
+    if assignment.job == "lint":
+        return next((it.line for it in project.calls if it.task.name in ("lint", "check")), None)
+    steps = needed_steps(project)
+    is_behind_a_wrapper = pattern and steps and assignment.job not in CHECKING
+    return steps[-1].line if is_behind_a_wrapper else None
+
+
+def _shown(line: str) -> str:
+    return f"`{one_line(line.replace(UNKNOWN, '...'), 80)}`"

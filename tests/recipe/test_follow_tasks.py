@@ -1,0 +1,130 @@
+"""A project's own tasks are followed as far as they can be read, and the user hears of the rest."""
+
+import pytest
+
+from tests.support.following import followed, package
+
+SHOP = {"pyproject.toml": "", "shop/__init__.py": "", "tests/test_a.py": "import pytest\n"}
+
+
+@pytest.mark.parametrize(
+    ("job", "makefile", "warning"),
+    [
+        ("lint", "\tflake8 shop\n\tflake8 --select=F tests", "not run: `flake8 --select=F tests`"),
+        ("lint", "\tflake8 $(FILES)", "the files to check are a guess"),
+        ("tests", "\tcd tests && pytest -x", "runs `cd tests && pytest -x`, which improve cannot"),
+        ("tests", "\tstestr run", "runs `stestr run`, which improve cannot follow"),
+    ],
+)
+def test_what_cannot_be_followed_is_named(empty, job, makefile, warning):
+    loaded = followed(empty, job, SHOP | {"Makefile": f"check:\n{makefile}\n"})
+    assert warning in loaded.notes[1]
+    assert "--select" not in loaded.recipe.measure.command
+
+
+def test_a_plain_call_gets_no_warning(empty):
+    files = SHOP | {"Makefile": "lint:\n\tflake8 shop\n\tflake8 tests $(MORE)\n"}
+    loaded = followed(empty, "lint", files)
+    assert len(loaded.notes) == 1 and loaded.recipe.measure.command.endswith(" shop tests")
+
+
+def test_settings_in_a_config_folder_are_passed_on(empty):
+    files = {
+        "config/ruff.toml": "",
+        "config/pytest.ini": "[pytest]\naddopts = --cov --cov-config config/coverage.ini\n",
+        "config/coverage.ini": "[coverage:run]\nsource = shop\n",
+    }
+    coverage = followed(empty, "coverage", SHOP | files)
+    assert "-c config/pytest.ini --rootdir . --cov-report=" in coverage.recipe.measure.command
+    assert "Its own coverage settings" in coverage.notes[0]
+    lint = followed(empty, "lint", {"a.py": ""})
+    assert lint.recipe.measure.command.endswith("--config config/ruff.toml")
+
+
+def test_a_variable_may_come_from_a_command_or_a_makefiles_export(empty):
+    test = (
+        "import os\n\ndef test_a():\n"
+        "    assert (os.environ['A'], os.environ['B']) == ('a b', os.getcwd() + '/c')\n"
+    )
+    makefile = "export A = a b\ntest:\n\tB=`pwd`/c C=$(UNSET) pytest\n"
+    empty.commit(SHOP | {"Makefile": makefile, "tests/test_a.py": test})
+    assert empty.improve("measure", "tests", "--json").json["metrics"]["pass"] == 1
+
+
+def test_a_hook_gets_python_scripts_without_a_suffix(empty):
+    files = {
+        ".pre-commit-config.yaml": "repos: [{repo: flake8, hooks: [{id: flake8}]}]",
+        "bin/make": "#!/usr/bin/env python3\n",
+        "bin/clean": "#!/bin/sh\n",
+    }
+    command = followed(empty, "lint", SHOP | files).recipe.measure.command
+    assert command.endswith("ls-files -- '*.py' bin/make)")
+
+
+def test_a_package_that_the_build_leaves_out_does_not_count(empty):
+    settings = '[build-system]\nrequires = []\n[tool.setuptools.packages.find]\nexclude = ["*.b"]'
+    files = {"pyproject.toml": settings, "shop/b/__init__.py": ""}
+    assert "--omit 'shop/b/*'" in followed(empty, "coverage", SHOP | files).recipe.measure.command
+
+
+def test_an_omit_pattern_that_matches_the_workspace_does_not_hide_every_file(empty, monkeypatch):
+    monkeypatch.setenv("IMPROVE_CACHE_DIR", str(empty.root.parent / ".hidden"))
+    files = {
+        ".coveragerc": "[report]\nomit = */.*/*\n",
+        "shop/__init__.py": "A = 1\n",
+        "tests/test_a.py": "import shop\n\ndef test_a():\n    assert shop.A\n",
+    }
+    empty.commit(SHOP | files)
+    run = empty.improve("run", "coverage", "--worker-command", "true", "--json")
+    assert run.json["baseline"]["coverage"] == 100
+
+
+def test_pytest_enabler_means_that_pytest_cov_measures(empty):
+    files = SHOP | {"requirements.txt": "pytest-cov\npytest-enabler\n"}
+    assert "coverage run" not in followed(empty, "coverage", files).recipe.measure.command
+
+
+@pytest.mark.parametrize(
+    ("script", "start"),
+    [
+        ("TZ=UTC jest zone --coverage=false && jest --coverage", "jest --ci"),
+        (
+            "node node_modules/vitest/dist/cli.js && vitest --typecheck.only",
+            "vitest run --reporter",
+        ),
+    ],
+)
+def test_of_several_calls_of_a_runner_the_widest_is_measured(empty, script, start):
+    loaded = followed(empty, "coverage", {"package.json": package({"test": script})})
+    _, command = loaded.recipe.measure.command.splitlines()
+    assert command.startswith(start) and "The rest of the test script" in loaded.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("script", "imported", "builds"),
+    [
+        ("mocha", "../src/a.js", False),
+        ("mocha", "../dist/a.js", True),
+        ("mocha", "..", True),
+        ("mocha 'out/**/*.spec.js'", "../src/a.js", True),
+        ("node index.test.js", "../src/a.js", True),
+        ("tsc && mocha", "../dist/a.js", False),
+    ],
+)
+def test_the_build_runs_first_if_the_tests_load_it(empty, script, imported, builds):
+    files = {
+        "package.json": package({"test": script, "build": "tsc"}, main="dist/a.js"),
+        "src/a.js": "",
+        "test/a.js": f"import a from '{imported}';\n",
+    }
+    command = followed(empty, "tests", files).recipe.measure.command
+    assert command.startswith("npm run build") == builds
+
+
+@pytest.mark.parametrize(("tests", "is_refused"), [(4, False), (5, True)])
+def test_a_suite_that_runs_no_line_of_the_source_is_no_baseline(empty, tests, is_refused):
+    suite = "".join(f"def test_{number}():\n    assert True\n" for number in range(tests))
+    empty.commit(SHOP | {"shop/__init__.py": "A = 1\n", "tests/test_a.py": suite})
+    run = empty.improve("run", "coverage", "--worker-command", "true", "--max-iterations", "0")
+    assert ("no line of the source ran" in run.stderr) == is_refused
+    assert (run.code == 1) == is_refused
