@@ -18,6 +18,7 @@ _PLAIN_ASSIGNMENT = re.compile(
 _UNKNOWN_PREFIX = re.compile(r"\$\{\w+\}|\$\w+$")  # as in `${RUN} pytest` or `${BIN}pytest`
 _ASKS_FOR_COVERAGE = re.compile(r"(?:--cov|-cover|--collectCoverage)(?!.*=false$)")
 _PACKAGE_SCRIPT = re.compile(r".*node_modules/(\w[\w-]*)/.*\b(?:cli|index)[\w-]*\.[cm]?js")
+_WHICH = re.compile(r"""("?)(?:`|\$\()(?:which|command -v) ([\w.-]+)[`)]\1""")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 _PYTHON_OPTIONS = INTERPRETERS["python"].valued.split()
 _NODE_OPTIONS = f"{INTERPRETERS['node'].valued} {INTERPRETERS['node'].loads}".split()
@@ -81,7 +82,8 @@ def shell_script_of(call: Call, folder: ProjectFolder) -> DeclaredTask | None:
 
 
 def _with_values(text: str) -> str:
-    """Write out the variables to which the text itself gives a plain value."""
+    """Write out `$(which NAME)`, and the variables to which the text gives a plain value."""
+    text = _WHICH.sub(r"\2", text)
     values = {name: value for name, _, value in _PLAIN_ASSIGNMENT.findall(text)}
     return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: values.get(use[1] or use[2], use[0]), text)
 

@@ -110,8 +110,10 @@ def _found_by_setuptools(folder: ProjectFolder, modules: list[str]) -> list[str]
 
 def _finding(folder: ProjectFolder) -> dict[str, Any] | None:
     """Give the settings with which setuptools looks for packages, if it does."""
-    if re.search(r"\bfind_(?:namespace_)?packages\(", folder.text("setup.py")):
-        return {"where": "src"} if "src" in folder else {}
+    if call := re.search(r"\bfind_(?:namespace_)?packages\(([^)]*)", folder.text("setup.py")):
+        lists = re.findall(r"\b(include|exclude)\s*=\s*[\[(]([^\]]*)", call[1])
+        globs = {key: re.findall(r"""["']([^"']+)["']""", names) for key, names in lists}
+        return globs | {"where": ["src" if "src" in folder else "."]}
     if str(folder.setting("setup.cfg", "options", "packages")).startswith("find"):
         return folder.table("setup.cfg", "options.packages.find")
     finding = folder.setting("pyproject.toml", "tool", "setuptools", "packages", "find")

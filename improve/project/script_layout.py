@@ -21,7 +21,7 @@ _VALUE = re.compile(
 )
 _NOT_PRODUCT = re.compile(
     r"^(?:dist|build|out|coverage|docs?|examples?|demos?|scripts|tools|bench\w*|perf|website)[/.]"
-    r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d)\.\w+$|^(?:gulp|Grunt)file\."
+    r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d|flow)\.\w+$|^(?:gulp|Grunt)file\."
 )
 
 
@@ -36,7 +36,8 @@ def shipped(folder: ProjectFolder) -> list[str]:
         is_typed_or_built = "tsconfig.json" in folder or _publishes_a_build(folder, code)
         chosen = [*chosen, *in_src] if in_src and is_a_library and is_typed_or_built else code
     at_the_top = [path for path in scripts if "/" not in path]
-    return fewest_paths(set(chosen), [*code, *at_the_top])
+    for_flow = [path for path in scripts if path.endswith(".flow.js")]  # no runner can parse them
+    return fewest_paths(set(chosen), [*code, *at_the_top, *for_flow])
 
 
 def _entries(folder: ProjectFolder) -> list[str]:

@@ -43,6 +43,8 @@ NOX_DEFAULT = 'def test(session):\n    a = {}\n    session.run("pytest", *a, "-q
         ("noxfile.py", NOX_DEFAULT.format('session.posargs if session.posargs else ["tests"]')),
         ("pyproject.toml", '[tool.poe.tasks]\ntest.sequence = [{cmd = "pytest tests -q"}]'),
         ("Makefile", "ARGS := tests\nARGS += -q\ntest:\n\tpytest $(ARGS)\n"),
+        ("Makefile", "test:\n\tpython -m coverage run `which pytest` tests -q\n"),
+        ("scripts/test", 'coverage run "$(command -v pytest)" tests -q\n'),
         ("scripts/test", "coverage run --debug config -m pytest tests -q\n"),
         ("tasks.py", 'A = "tests"\nB = f"{A} -q"\ndef test(c):\n    c.run(f"pytest {B}")\n'),
         ("scripts/test", '#!/bin/sh\nexport WHERE="tests"\n${PREFIX}pytest $WHERE -q\n'),

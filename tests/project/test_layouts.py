@@ -34,6 +34,11 @@ def folder_with(empty, files, paths):
             "a b",
         ),
         (
+            {"setup.py": "setup(packages=find_packages(exclude=['b*', 'c']))"},
+            "a/__init__.py b_old/__init__.py c/__init__.py",
+            "a",
+        ),
+        (
             {"pyproject.toml": f'{BUILT}[tool.poetry]\npackages = [{{include="a", from="lib"}}]'},
             "lib/a/x.py my_shop/y.py",
             "lib/a",
@@ -64,6 +69,7 @@ def test_where_python_tests_are_besides_the_usual_places(empty, testpaths, paths
         ({"files": ["dist"]}, "src/a.ts src/a.test.ts gen/b.js build.config.ts", "src"),
         ({"files": ["dist"]}, "index.js lib/a.js scripts/b.js", "index.js lib"),
         ({}, "server.js routes/a.js eslint.config.js examples/a.js", "routes server.js"),
+        ({"files": ["dist"]}, "src/a.ts src/a.flow.js", "src/a.ts"),
         ({"files": ["!", "[", "a.js"]}, "a.js b.js", "a.js"),
     ],
 )
