@@ -18,10 +18,12 @@ _PATTERN = re.compile(r"[*?{]|^\$\(|\.\.\.$")
 # Of the variables of a CI job, only these are about the tests and not about its machine.
 _ABOUT_THE_TESTS = re.compile(
     r"TZ|LANG|LC_ALL|DJANGO_\w+|PYTHONPATH|PYTHONHASHSEED|NODE_(?:ENV|OPTIONS|PATH)|BABEL_ENV|"
-    r"TS_NODE_\w+|ESLINT_USE_FLAT_CONFIG"
+    r"TS_NODE_\w+|ESLINT_USE_FLAT_CONFIG|COVERAGE_PROCESS_START"
 )
 # These say how to install, measure or report, which is for improve to say.
-_OURS = re.compile(r"(?:COVERAGE|PYTEST|PIP|UV|VIRTUALENV)_\w+|PATH|HOME|TMPDIR|VIRTUAL_ENV")
+_OURS = re.compile(
+    r"(?:COVERAGE(?!_PROCESS_START)|PYTEST|PIP|UV|VIRTUALENV)_\w+|PATH|HOME|TMPDIR|VIRTUAL_ENV"
+)
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ def variables_of(call: Call | None) -> dict[str, str]:
         return {}
     is_ci = call.task.file.startswith(".git")
     return {
-        name: value
+        name: re.sub(r"^\./", "$PWD/", value)  # a test may start a process in another folder
         for name, value in call.variables.items()
         if (not is_ci or _ABOUT_THE_TESTS.fullmatch(name))
         and not _OURS.fullmatch(name)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from improve.project.commands import SimpleCommand, commands_in, is_assignment
 from improve.project.folder import ProjectFolder
 from improve.project.programs import INTERPRETERS, SHELLS, name_of, operands, unwrap
+from improve.project.python_tasks import UNKNOWN
 from improve.project.scripts import script_calls
 from improve.project.tasks import DeclaredTask
 
@@ -114,7 +115,7 @@ def _call(command: SimpleCommand, task: DeclaredTask, variables: dict[str, str])
 
 def _launcher_size(words: list[str]) -> int:
     """Count the first words, if all that they do is start the rest."""
-    program = name_of(words[0])
+    program = name_of(words[0]).removesuffix(UNKNOWN)  # as in `python3.{minor}`
     arguments = words[1:]
     if is_assignment(words[0]):
         return 1

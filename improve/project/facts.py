@@ -13,11 +13,13 @@ from improve.project.installs import fetched_by
 from improve.project.languages import LANGUAGES, ProjectLanguage, languages_of, workspace_packages
 from improve.project.managers import Manager, manager_of
 from improve.project.pre_commit import FILE, PreCommitHook, hooks_of
-from improve.project.tasks import declared_tasks, package_scripts
+from improve.project.programs import name_of
+from improve.project.tasks import DeclaredTask, declared_tasks, package_scripts
 from improve.project.tools import Declarations, Detection, FoundTool, Strength
 from improve.project.workflows import workflow_steps
 
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests")
+_OWN_RUNNERS = ("runtests.py", "run_tests.py")  # people run these without any task
 _PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 
@@ -112,7 +114,14 @@ class Project:
             if detection.language == language.name
         ]
         used = [it for it in found if it.strength < Strength.ASSUMED or it.detection.default]
-        return sorted(used, key=lambda tool: (tool.strength, tool.detection.order))
+        declared = self.declarations(language).dependencies
+
+        def rank(tool: FoundTool) -> tuple[Strength, bool, int]:
+            # A script may outlive the npm package that it calls. Python's tools are supplied.
+            is_gone = language.registry == "npm" and tool.detection.package not in (None, *declared)
+            return tool.strength, is_gone, tool.detection.order
+
+        return sorted(used, key=rank)
 
     def requirement(self, language: ProjectLanguage, tool: FoundTool) -> Dependency | None:
         """Give the versions of a tool that the project accepts, from the most exact source."""
@@ -138,4 +147,9 @@ def _calls_of(folder: ProjectFolder) -> list[Call]:
     scripts = package_scripts(folder)
     calls = [call for task in declared_tasks(folder) for call in calls_in(task, scripts)]
     shell_scripts = filter(None, (shell_script_of(call, folder) for call in calls))
-    return [*calls, *(call for task in shell_scripts for call in calls_in(task, scripts))]
+    calls += [call for task in list(shell_scripts) for call in calls_in(task, scripts)]
+    called = {name_of(call.words[0]) for call in calls}
+    for script in folder.named(*_OWN_RUNNERS):
+        if script not in called:
+            calls += calls_in(DeclaredTask(script, script, f"python {script}"), {})
+    return calls

@@ -35,6 +35,7 @@ _WRAPPERS = {
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX_OPTIONS),
     **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), _CONDA_OPTIONS),
     **dict.fromkeys(("c8", "nyc"), ISTANBUL_OPTIONS),
+    "istanbul cover": "--report --dir --root --config -x -i",
     "pipx run": "--spec --python",
     "env": "-u --unset -C --chdir",
     "timeout": "-s --signal -k --kill-after",

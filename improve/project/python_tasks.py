@@ -63,12 +63,23 @@ def _command(call: ast.Call, constants: _Constants) -> str:
     words = [text for argument in call.args for text in constants.texts(argument)]
     match call.func:
         case ast.Attribute(value=ast.Name("session"), attr="run"):
-            return _shell_text(words)
+            return _shell_text([*_assignments(call, constants), *words])
         case ast.Attribute(value=ast.Name("session"), attr="install"):
             return _shell_text(["pip", "install", *words])
         case ast.Attribute(attr="run") | ast.Name("run"):
             return " ".join(words)
     return ""
+
+
+def _assignments(call: ast.Call, constants: _Constants) -> list[str]:
+    """Write the call's `env={...}` as the words of `env NAME=VALUE`."""
+    for keyword in call.keywords:
+        match keyword:
+            case ast.keyword("env", ast.Dict(keys, values)):
+                pairs = [(key, value) for key, value in zip(keys, values, strict=True) if key]
+                texts = [[*constants.texts(key), *constants.texts(value)] for key, value in pairs]
+                return ["env", *map("=".join, texts)]
+    return []
 
 
 def _shell_text(words: list[str]) -> str:

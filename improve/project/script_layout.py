@@ -12,7 +12,7 @@ from improve.project.tests import SCRIPT_SUFFIXES, is_test_code, is_test_file
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
 _PUBLISHING = ("main", "bin", "exports", "files")
 _BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
-_RELATIVE_IMPORT = re.compile(r"""(?:from|require\(|import\()\s*["'](\.[^"'\n]*)["']""")
+_IMPORT = re.compile(r"""(?:from|require\(|import\()\s*["']([^"'\n]+)["']""")
 _TESTS_READ = 50
 _COMMENT = re.compile(r"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # A line that starts a statement, of any kind that is left in the compiled file.
@@ -73,15 +73,28 @@ def tests_need_a_build(folder: ProjectFolder, arguments: list[str]) -> bool:
     tracked = with_folders(folder.paths)
     main = posixpath.normpath(str(folder.setting("package.json", "main") or "index.js"))
     loaded = list(map(posixpath.normpath, arguments))
-    scripts = [path for path in folder.paths if path.endswith(SCRIPT_SUFFIXES)]
-    tests = [path for path in scripts if is_test_file(path) and not _NOT_PRODUCT.search(path)]
-    for path in tests[:_TESTS_READ]:
-        for name in _RELATIVE_IMPORT.findall(folder.text(path)):
+    for path, name in _imports_of_tests(folder):
+        if name.startswith("."):
             imported = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
             loaded.append(main if imported == "." else imported)
     tops = {path.split("/")[0] for path in loaded}
     is_a_built_test = any(is_test_file(it) and "*" not in it for it in tops - tracked)
     return is_a_built_test or bool((tops & _BUILT) - tracked)
+
+
+def tests_import_by_name(folder: ProjectFolder) -> bool:
+    """Say whether a test imports the package as its users do, and so gets what is built."""
+    imported = [name for _, name in _imports_of_tests(folder)]
+    is_built = _publishes_a_build(folder, folder.paths)
+    return is_built and folder.setting("package.json", "name") in imported
+
+
+def _imports_of_tests(folder: ProjectFolder) -> Iterator[tuple[str, str]]:
+    scripts = [path for path in folder.paths if path.endswith(SCRIPT_SUFFIXES)]
+    tests = [path for path in scripts if is_test_file(path) and not _NOT_PRODUCT.search(path)]
+    for path in tests[:_TESTS_READ]:
+        for name in _IMPORT.findall(folder.text(path)):
+            yield path, name
 
 
 def only_types(folder: ProjectFolder) -> list[str]:

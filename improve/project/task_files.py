@@ -11,6 +11,7 @@ _ASSIGNMENT = re.compile(r"(?:(export|override) +)?([\w.-]+) *(::?|[?+!])?= *(.*
 _RULE = re.compile(r"(?!(?:alias|set|define|if\w*) )([^\s:#][^:#]*)::?(?![:=])([^;]*);?(.*)")
 _INCLUDE = re.compile(r"(?:-?include|import\??) +(.*)")
 _REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]|\{\{ *([\w-]+) *\}\}")
+_JUST_TERM = r"""'[^']*'|"[^"]*"|[\w-]+"""
 _LONGEST_LINE = 20_000  # once its variables are expanded
 
 NumberedLine = tuple[int, str]
@@ -57,12 +58,19 @@ class TaskFile:
             self.common.append((number, line))
 
     def _assign(self, keyword: str | None, name: str, operator: str | None, value: str) -> None:
-        value = self.expand(value.strip("\"'") if self.just else value)
+        value = self._just_value(value, name) if self.just else self.expand(value)
         if operator == "+":
             value = f"{self.variables.get(name, '')} {value}".strip()
         self.variables[name] = value
         if keyword == "export":
             self.exported[name] = value
+
+    def _just_value(self, expression: str, name: str) -> str:
+        """Work out texts and variables that `+` joins. Anything else stays unknown."""
+        if not re.fullmatch(rf"(?:{_JUST_TERM})(?: *\+ *(?:{_JUST_TERM}))*", expression):
+            return f"${{{name}}}"
+        terms = re.findall(_JUST_TERM, expression)
+        return self.expand("".join(it[1:-1] if it[0] in "\"'" else f"${{{it}}}" for it in terms))
 
     def expand(self, text: str) -> str:
         """Put the values of variables in their place, which leaves shell text."""

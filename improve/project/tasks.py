@@ -51,6 +51,7 @@ def declared_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
         yield DeclaredTask(*environment)
     yield from _python_scripts(folder)
     yield from _targets(folder)
+    yield from _taskfile_tasks(folder)
     for file in ("noxfile.py", "tasks.py"):
         for name, text in functions_in(folder.text(file)):
             yield DeclaredTask(file, name, text)
@@ -77,7 +78,8 @@ def _python_scripts(folder: ProjectFolder) -> Iterator[DeclaredTask]:
     }
     for file, environments in hatch.items():
         for environment, settings in environments.items():
-            variables = texts_by_name(table_in(settings).get("env-vars"))
+            given = texts_by_name(table_in(settings).get("env-vars"))
+            variables = {name: without_placeholders(value) for name, value in given.items()}
             for name, script in table_in(table_in(settings).get("scripts")).items():
                 text = without_placeholders("\n".join(texts_in(script)))
                 yield DeclaredTask(file, f"{environment}:{name}", text, variables)
@@ -97,6 +99,24 @@ def _script_text(script: Any) -> str:
         return shlex.join(texts_in(script["cmd"]))
     keys = ("cmd", "shell", "composite", "sequence")
     return _script_text([script[key] for key in keys if key in script])
+
+
+def _taskfile_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
+    for file in folder.named("Taskfile.yml", "Taskfile.yaml"):
+        for name, task in folder.table(file, "tasks").items():
+            settings = task if isinstance(task, dict) else {"cmds": task}
+            values = texts_by_name(folder.table(file, "vars") | table_in(settings.get("vars")))
+            variables = texts_by_name(folder.table(file, "env") | table_in(settings.get("env")))
+            if "dir" not in settings:
+                text = _script_text([settings.get("cmds"), settings.get("cmd")])
+                yield DeclaredTask(file, name, _with_task_values(text, values), variables)
+
+
+def _with_task_values(text: str, values: dict[str, str]) -> str:
+    """Fill in a Taskfile's `{{.NAME}}`. One that is not plain text is left to the shell."""
+    plain = {name: value for name, value in values.items() if "{{" not in value}
+    plain["CLI_ARGS"] = ""
+    return re.sub(r"\{\{ *\.(\w+) *\}\}", lambda use: plain.get(use[1], f"${{{use[1]}}}"), text)
 
 
 def _targets(folder: ProjectFolder) -> Iterator[DeclaredTask]:

@@ -19,7 +19,9 @@ from improve.project.tasks import DeclaredTask, is_a_side_task, is_usual
 from improve.project.tests import in_test_folder
 from improve.project.workflows import WorkflowStep
 
-_PICKS_SOME = re.compile(r"(?:--select|--only|-k|-m|--grep|--lf)(?:=.*)?|.*\.py(?:::.*)?")
+_PICKS_SOME = re.compile(
+    r"(?:--select|--only|-k|-m|--grep|--lf|--no-default-features)(?:=.*)?|.*\.py(?:::.*)?"
+)
 _FIXING_TASK = re.compile(r"(?:.*:)?(?:format|fmt|fix)")
 _TESTS_READ = 50  # files, when only their text can tell the runner
 

@@ -82,10 +82,16 @@ def _change_of_folder(settings: dict[str, Any]) -> str:
     return "" if folder == "." or is_scratch else f"cd {shlex.quote(folder)}\n"
 
 
+def _inherited(base: Any) -> dict[str, Any]:
+    """Give what an environment takes from the base one, less the commands, which are read there."""
+    return {key: value for key, value in table_in(base).items() if key != "commands"}
+
+
 def _from_ini(file: str, sections: dict[str, Any]) -> Iterator[ToxEnvironment]:
-    for section, settings in sections.items():
+    for section, own in sections.items():
         if not section.startswith("testenv"):
             continue
+        settings = _inherited(sections.get("testenv")) | own
         commands = _CONDITION.sub("", (settings.get("commands") or "").replace("\\\n", " "))
         assignments = settings.get("setenv") or settings.get("set_env") or ""
         variables = re.findall(r"^(\w+) *= *(.*)", without_placeholders(assignments), re.MULTILINE)
@@ -97,7 +103,7 @@ def _from_ini(file: str, sections: dict[str, Any]) -> Iterator[ToxEnvironment]:
 def _from_toml(file: str, table: dict[str, Any]) -> Iterator[ToxEnvironment]:
     environments = {"test": table.get("env_run_base"), **table_in(table.get("env"))}
     for name, value in environments.items():
-        settings = table_in(value)
+        settings = _inherited(table.get("env_run_base")) | table_in(value)
         commands = [" ".join(_words(command)) for command in list_in(settings.get("commands"))]
         variables = {
             variable: without_placeholders(text)

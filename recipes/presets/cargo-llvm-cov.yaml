@@ -59,11 +59,14 @@ detect:
   language: rust
   name: cargo llvm-cov
   default: true
+  call: cargo llvm-cov(?! clean| report)
+  valued: -F|--features
+  keep: -F|--(?:all-|no-default-)?features
 recipes:
   coverage:
     measure:
       # Every crate of the workspace counts, tested or not.
       command: |-
-        cargo llvm-cov --workspace --ignore-run-fail --show-missing-lines || exit
+        cargo llvm-cov --workspace {{options}} --ignore-run-fail --show-missing-lines || exit
         cargo llvm-cov report --package '*' --lcov --output-path "$IMPROVE_REPORTS/lcov.info"
       report: {format: lcov, path: $IMPROVE_REPORTS/lcov.info}

@@ -4,7 +4,7 @@ program: improve_coverage\.named_tests +manage\.py
 command: python3 -m improve_coverage.named_tests manage.py test --noinput
 detect:
   language: python
-  name: manage.py test
+  name: Django's
   order: 2
   call: (?:manage\.py|django(?:-admin)?) test
   settings: [manage.py]

@@ -55,7 +55,7 @@ detect:
   language: javascript
   name: Jest
   order: 2
-  call: jest(?:\.js)?|(?:react-scripts|craco) test
+  call: jest(?:\.js)?|(?:react-scripts|craco|kcd-scripts|tsdx|dts) test
   settings: [jest.config.*, package.json jest]
   package: jest
   program: jest

@@ -33,7 +33,7 @@ detect:
   name: unittest
   order: 3
   call: unittest
-  script: (?:run_?)?tests?\.py
+  script: (?:run_?)?tests?\.py|(?:\w+\.)+tests
   written_for: '^(?:from|import(?: [\w.]+,)*) (?:unittest|testtools)\b'
   program: unittest
   valued: '-[sptk]|--(?:start-directory|pattern|top-level-directory|durations|settings|parallel|verbosity)'

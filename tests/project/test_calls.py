@@ -37,6 +37,12 @@ NOX_DEFAULT = 'def test(session):\n    a = {}\n    session.run("pytest", *a, "-q
         ("pyproject.toml", '[tool.poe.tasks]\ntest = "coverage run --rcfile x -m pytest tests -q"'),
         ("Makefile", "WHERE = tests\ntest:\n\t@$(RUN) python3 -W error -m pytest $(WHERE) -q\n"),
         ("justfile", "where := 'tests'\ntest:\n    poetry run pytest {{where}} -q\n"),
+        ("justfile", "a := 'te' + \"sts\"\nb := if x\ntest:\n    {{ b }}pytest {{a}} -q\n"),
+        ("Taskfile.yml", "vars: {A: tests}\ntasks: {t: {cmds: ['{{.PY}} -m pytest {{.A}} -q']}}"),
+        (
+            "noxfile.py",
+            'def t(session):\n  session.run(f"python{v}", "-Im", "pytest", "tests", "-q")',
+        ),
         ("noxfile.py", 'def test(session):\n    session.run("pytest", "tests", "-q")\n'),
         ("noxfile.py", 'A = ["tests", "-q"]\ndef test(session):\n    session.run("pytest", *A)\n'),
         ("noxfile.py", NOX_DEFAULT.format('session.posargs or ["tests"]')),

@@ -87,6 +87,11 @@ def scripted(test, *dependencies, **scripts):
         ("coverage", PYTHON | UNITTEST | {"shop/test_tools.py": "def test_id(): ..."}, "unittest"),
         ("coverage", scripted("kit test", "vitest") | {"vitest.config.js": ""}, "vitest"),
         ("coverage", scripted("mocha && karma start"), "mocha"),
+        ("coverage", scripted("tape && npm run t:browser", **{"t:browser": "x"}), "tape"),
+        ("coverage", scripted("istanbul cover _mocha"), "mocha"),
+        ("coverage", PYTHON | {"Makefile": "test:\n\tpython -m shop.tests"}, "unittest"),
+        ("coverage", PYTHON | {"runtests.py": ""}, "unittest"),
+        ("lint", scripted("x", "@biomejs/biome", old="eslint .", lint="biome lint"), "biome"),
         ("coverage", scripted("karma start"), "test-script"),
         ("lint", PYTHON, "ruff"),
         ("lint", PYTHON | {".flake8": ""}, "flake8"),
@@ -160,7 +165,7 @@ def test_the_guard_of_a_lint_run_is_the_tests_without_the_linter(empty):
     recipe = followed(empty, "lint", files).recipe
     assert recipe.commands == [
         "DEBUG=eslint:eslint eslint src --format stylish",
-        "export TZ=UTC\ntsc || { echo 'A step before the tests failed'; exit 1; }\n"
+        "tsc || { echo 'A step before the tests failed'; exit 1; }\nexport TZ=UTC\n"
         "mocha --reporter tap --no-bail || exit 1",
     ]
 

@@ -128,3 +128,30 @@ def test_a_suite_that_runs_no_line_of_the_source_is_no_baseline(empty, tests, is
     run = empty.improve("run", "coverage", "--worker-command", "true", "--max-iterations", "0")
     assert ("no line of the source ran" in run.stderr) == is_refused
     assert (run.code == 1) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("tox.ini", "[testenv]\nsetenv = A={toxinidir}/a\n[testenv:test]\ncommands = pytest"),
+        ("noxfile.py", 'def test(session):\n    session.run("pytest", env={"A": "./a"})\n'),
+        ("hatch.toml", '[envs.default]\nenv-vars.A = "{root}/a"\nscripts.test = "pytest"'),
+    ],
+)
+def test_a_path_in_a_variable_starts_at_the_projects_root(empty, file, text):
+    command = followed(empty, "tests", SHOP | {file: text}).recipe.measure.command
+    assert command.startswith('export A="$PWD/a"\n')
+
+
+def test_a_crates_features_are_those_of_its_coverage_task_and_others_are_named(empty):
+    files = {"Cargo.toml": "", "src/lib.rs": "", "Makefile": "test:\n\tcargo test --all-features"}
+    assert "`cargo test --all-features`" in followed(empty, "coverage", files).notes[1]
+    loaded = followed(empty, "coverage", {"justfile": "cov:\n  cargo llvm-cov --features a --html"})
+    assert "--workspace --features a --ignore" in loaded.recipe.measure.command
+    assert len(loaded.notes) == 1
+
+
+def test_tests_that_import_the_built_package_get_a_warning(empty):
+    manifest = package({"test": "vitest"}, exports="./dist/a.js")
+    files = {"package.json": manifest, "src/a.ts": "", "test/a.ts": "import a from 'p'"}
+    assert "source maps" in followed(empty, "coverage", files).notes[0]

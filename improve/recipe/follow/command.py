@@ -21,8 +21,8 @@ _ONE_WORD_A_LINE = r"IFS=$(printf '\n\t')"
 def written_out(template: str, fitted: Fitted) -> str:
     command = _filled(template, fitted.values)
     lines = [_REPORTS_FOLDER] if REPORTS_VARIABLE in command else []
-    lines += [_export(name, value) for name, value in fitted.variables.items()]
     lines += [f"{step} || {_FAILED_BEFORE}" for step in fitted.before]
+    lines += [_export(name, value) for name, value in fitted.variables.items()]
     if _LISTS_FILES in command:  # whose names may hold spaces and accents
         lines.append(_ONE_WORD_A_LINE)
         command = command.replace(_LISTS_FILES, _LISTS_ANY_FILES)

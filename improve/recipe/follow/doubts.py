@@ -16,12 +16,14 @@ _OTHER_RUNNERS = re.compile(
     r"(?:s?testr|nose2?|nosetests|trial|virtue|green|ward|behave|zope.testrunner|setup.py test)"
     r"(?: |$)"
 )
+_CARGO_TEST = re.compile(r"cargo (?:\S+ )?(?:test|llvm-cov|tarpaulin)\b")
+_MORE_FEATURES = re.compile(r" (?:--all-features|--features|--feature-powerset|-F)\b")
 
 
 def doubts(assignment: Assignment) -> list[str]:
+    sentences = _features_left_out(assignment)
     if assignment.call is None:
-        return _without_a_call(assignment)
-    sentences = []
+        return [*sentences, *_without_a_call(assignment)]
     if others := [_shown(call.line) for call in assignment.calls_left_out]:
         sentences.append(f"This part of its task is not run: {listing(others, 2)}.")
     unknown = unknown_in(assignment.call, assignment.tool.detection)
@@ -30,6 +32,16 @@ def doubts(assignment: Assignment) -> list[str]:
             "Its call has an argument that only the task knows, so the files to check are a guess."
         )
     return sentences
+
+
+def _features_left_out(assignment: Assignment) -> list[str]:
+    """Name a `cargo test` that turns on more of a crate than is measured."""
+    if assignment.job in CHECKING or _MORE_FEATURES.search(f" {assignment.arguments}"):
+        return []
+    for call in assignment.project.calls:
+        if _CARGO_TEST.match(call.line) and _MORE_FEATURES.search(call.line):
+            return [f"Only the default features are on. It also runs {_shown(call.line)}."]
+    return []
 
 
 def _without_a_call(assignment: Assignment) -> list[str]:

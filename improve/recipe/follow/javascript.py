@@ -27,6 +27,7 @@ _WRAPPERS = {
     "nyc": (".nycrc", ".nycrc.*", "nyc.config.*", "package.json nyc"),
 }
 _NOT_SHIPPED = ("*.d.ts", "*.bench.*", "*.stories.*", "benchmark/", "benchmarks/")  # even in src/
+_BUILT_FILES = "A test that loads built files covers these only if the build has source maps."
 _SUPPLIED_C8 = "c8@10"  # the last that runs on Node 18
 _REPORTING = (
     r"-[rot]|--(?:reporter|reports?-dir|temp-dir(?:ectory)?|(?:no-)?check-coverage|100|lines"
@@ -57,7 +58,7 @@ def fit(assignment: Assignment) -> Fitted:
 def _with_variables(step: Call) -> str:
     """Write a step as shell text, without the tool that measured its coverage."""
     assignments = [f"{name}={quoted(value)}" for name, value in variables_of(step).items()]
-    is_measured = any(name in step.launchers for name in _WRAPPERS)
+    is_measured = any(name in step.launchers for name in (*_WRAPPERS, "istanbul"))
     text = " ".join(step.typed) if is_measured else step.text
     return " ".join([*(it for it in assignments if it not in text), text])
 
@@ -93,19 +94,23 @@ def _add_coverage(fitted: Fitted, assignment: Assignment) -> None:
         steps = listing(sorted({f"`{step.line}`" for step in left_out}))
         fitted.notes.append(f"The rest of the test script is not run: {steps}.")
 
+    folder = assignment.project.folder
     of_language = language_data(assignment.language.name)["coverage"]
     excluded = list(of_language["scope"])
-    ships = [] if has_settings else script_layout.shipped(assignment.project.folder)
+    ships = [] if has_settings else script_layout.shipped(folder)
     if has_settings:
         fitted.notes.append("Its own coverage settings say what counts.")
     elif ships and detection.counts_coverage and not detection.include:
         fitted.notes.append("The files that its tests import count.")
+        excluded += [] if "dist" in ships else ["/dist/"]
     elif ships:
         fitted.notes.append(f"What it ships counts: {listing(ships)}.")
+        if missing_build(assignment.project) or script_layout.tests_import_by_name(folder):
+            fitted.notes.append(_BUILT_FILES)
         fitted.values["ships"] = _including(ships, detection.include)
         excluded = ["*", *(f"!{as_pattern(path)}" for path in ships), *_NOT_SHIPPED, *excluded]
         if not detection.counts_coverage:  # c8 would count each of their lines as missed
-            excluded += map(as_pattern, script_layout.only_types(assignment.project.folder))
+            excluded += map(as_pattern, script_layout.only_types(folder))
     fitted.not_counted = excluded
 
 

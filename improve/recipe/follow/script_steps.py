@@ -25,7 +25,9 @@ _CHECKING_SCRIPT = re.compile(
     r"(?:^|[:_.-])(?:pre|post)?(?:\w*lint|format|prettier|style|typecheck|typescript|typings|types?)"
     r"(?:$|[:_.-])"
 )
-_NEEDS_A_BROWSER = re.compile(r"karma |.*--(?:mocha-)?headless-chrome")
+_NEEDS_A_BROWSER = re.compile(
+    r"\b(?:browsers?|headless|karma|airtap|zuul|mochify|web-test-runner|wtr|cypress)\b"
+)
 _BUILD = re.compile("build|compile|generate")
 _RUNS_TESTS = re.compile(r"(?:node|tsx|bun|jest|vitest|_?mocha|ava|tape?)(?: |$)")
 
@@ -41,8 +43,14 @@ def needed_steps(project: Project) -> list[Call]:
     """List the steps that build or test. What a pipe feeds only lays their output out."""
     steps = [step for step in project.test_script if not is_check(step) and not step.is_piped_into]
     # Where the tests run in Node and then in a browser, the first will do.
-    in_node = [step for step in steps if not _NEEDS_A_BROWSER.match(step.line)]
+    in_node = [step for step in steps if not _needs_a_browser(step)]
     return in_node if any(_RUNS_TESTS.match(step.line) for step in in_node) else steps
+
+
+def _needs_a_browser(step: Call) -> bool:
+    options = [word for word in step.words[1:] if word.startswith("--")]
+    names = " ".join([step.task.name, name_of(step.words[0]), *options])
+    return bool(_NEEDS_A_BROWSER.search(names)) and not _BUILD.search(step.task.name)
 
 
 def runner_calls(project: Project, runners: Mapping[str, Detection]) -> list[tuple[str, Call]]:
