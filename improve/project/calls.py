@@ -20,6 +20,7 @@ _UNKNOWN_PREFIX = re.compile(r"\$\{\w+\}|\$\w+$")  # as in `${RUN} pytest` or `$
 _ASKS_FOR_COVERAGE = re.compile(r"(?:--cov|-cover|--collectCoverage)(?!.*=false$)")
 _PACKAGE_SCRIPT = re.compile(r".*node_modules/(\w[\w-]*)/.*\b(?:cli|index)[\w-]*\.[cm]?js")
 _WHICH = re.compile(r"""("?)(?:`|\$\()(?:which|command -v) ([\w.-]+)[`)]\1""")
+_OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)""")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 _PYTHON_OPTIONS = INTERPRETERS["python"].valued.split()
 _NODE_OPTIONS = f"{INTERPRETERS['node'].valued} {INTERPRETERS['node'].loads}".split()
@@ -54,6 +55,8 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
     operator = ""
     for command in commands_in(_with_values(task.text), substitutions=False):
         if command.words[0] in ("cd", "pushd"):
+            if _is_the_root(command.words[-1], task.file):
+                continue
             yield Call(task, " ".join(command.typed), command.words, command.typed)
             return  # the rest is about another folder
         if command.words[0] == "export":
@@ -62,6 +65,12 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
             call = replace(call, is_piped_into=operator.startswith("|") and operator != "||")
             yield from _through_scripts(call, scripts, depth)
         operator = command.operator
+
+
+def _is_the_root(target: str, script: str) -> bool:
+    """Say whether a script finds the project's folder, as with `$(dirname "$0")/..`."""
+    target = _OWN_FOLDER.sub(lambda _: posixpath.dirname(script) or ".", target)
+    return posixpath.normpath(target) in (".", "$(git rev-parse --show-toplevel)")
 
 
 def script_steps(name: str, scripts: dict[str, str]) -> list[Call]:

@@ -51,6 +51,8 @@ NOX_DEFAULT = 'def test(session):\n    a = {}\n    session.run("pytest", *a, "-q
         ("Makefile", "ARGS := tests\nARGS += -q\ntest:\n\tpytest $(ARGS)\n"),
         ("Makefile", "test:\n\tpython -m coverage run `which pytest` tests -q\n"),
         ("scripts/test", 'coverage run "$(command -v pytest)" tests -q\n'),
+        ("scripts/test", 'cd "$(dirname "$0")/.."\npytest tests -q\n'),
+        ("test.sh", 'cd $(dirname "${BASH_SOURCE[0]}") && pytest tests -q\n'),
         ("scripts/test", "coverage run --debug config -m pytest tests -q\n"),
         ("tasks.py", 'A = "tests"\nB = f"{A} -q"\ndef test(c):\n    c.run(f"pytest {B}")\n'),
         ("scripts/test", '#!/bin/sh\nexport WHERE="tests"\n${PREFIX}pytest $WHERE -q\n'),

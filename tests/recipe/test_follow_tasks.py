@@ -155,3 +155,32 @@ def test_tests_that_import_the_built_package_get_a_warning(empty):
     manifest = package({"test": "vitest"}, exports="./dist/a.js")
     files = {"package.json": manifest, "src/a.ts": "", "test/a.ts": "import a from 'p'"}
     assert "source maps" in followed(empty, "coverage", files).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("roots", "more", "ending"),
+    [
+        ("'<rootDir>/test'", {}, " '--roots=<rootDir>/test' --roots=src"),
+        ("'test', './src/'", {}, "mts}'"),
+        ("'test'", {"src/old.test.js": ""}, '--coverageDirectory="$IMPROVE_REPORTS"'),
+    ],
+)
+def test_jests_roots_are_widened_to_the_source_unless_that_adds_tests(empty, roots, more, ending):
+    files = {
+        "package.json": package({"test": "jest"}),
+        "jest.config.js": f"module.exports = {{roots: [{roots}]}}",
+        "src/a.js": "",
+    }
+    loaded = followed(empty, "coverage", files | more)
+    assert loaded.recipe.measure.command.endswith(ending)
+    assert ("What it ships counts" in loaded.notes[0]) == (not more)
+
+
+@pytest.mark.parametrize(("setting", "is_passed"), [("undefined", True), ("'custom'", False)])
+def test_vitest_is_told_its_provider_unless_its_settings_name_one(empty, setting, is_passed):
+    files = {
+        "package.json": package({"test": "vitest"}, ["@vitest/coverage-istanbul"]),
+        "vitest.config.js": f"export default {{test: {{coverage: {{provider: {setting}}}}}}}",
+    }
+    command = followed(empty, "coverage", files).recipe.measure.command
+    assert ("--coverage.provider=istanbul" in command) == is_passed
