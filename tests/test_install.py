@@ -93,3 +93,17 @@ def test_the_installed_command_has_its_recipes_and_its_demo(source, pip_env, emp
         "keep",
         "revert",
     }
+
+
+def test_coverage_works_with_a_pytest_older_than_7(empty, pip_env):
+    call(sys.executable, "-m", "venv", empty.root / ".venv")
+    call(empty.root / ".venv/bin/pip", "install", "pytest==6.2.5", "coverage", env=pip_env)
+    test = "import shop\n\ndef test_{0}():\n    assert shop.{0}(1) == 3\n"
+    source = "def one(x):\n    return x + 2\n\ndef two(x):\n    return x * 3\n"
+    empty.commit({".gitignore": ".venv\n", "shop.py": source, "test_a.py": test.format("one")})
+    worker = f"printf '{test.format('two')}' > test_b.py"
+    run = empty.improve(
+        "run", "coverage", "--goal", "coverage >= 100", "--worker-command", worker, "--json"
+    )
+    assert "the project's .venv is used" in run.stderr
+    assert run.json["result"] == "ACHIEVED" and run.json["iterations"][1]["mutants"]

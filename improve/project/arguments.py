@@ -11,19 +11,11 @@ import regex
 from improve.project.calls import Call
 from improve.project.folder import ProjectFolder
 from improve.project.tools import Detection
+from improve.project.variables import bearing_on_the_result
 
 # A value that only the task's own runner knows. Asking git for files works anywhere.
 _UNKNOWN = re.compile(r"\$(?!\(git ls-files)[\w{(@*]|`|\{\{")
 _PATTERN = re.compile(r"[*?{]|^\$\(|\.\.\.$")
-# Of the variables of a CI job, only these are about the tests and not about its machine.
-_ABOUT_THE_TESTS = re.compile(
-    r"TZ|LANG|LC_ALL|DJANGO_\w+|PYTHONPATH|PYTHONHASHSEED|NODE_(?:ENV|OPTIONS|PATH)|BABEL_ENV|"
-    r"TS_NODE_\w+|ESLINT_USE_FLAT_CONFIG|COVERAGE_PROCESS_START"
-)
-# These say how to install, measure or report, which is for improve to say.
-_OURS = re.compile(
-    r"(?:COVERAGE(?!_PROCESS_START)|PYTEST|PIP|UV|VIRTUALENV)_\w+|PATH|HOME|TMPDIR|VIRTUAL_ENV"
-)
 
 
 @dataclass(frozen=True)
@@ -114,25 +106,7 @@ def variables_of(call: Call | None) -> dict[str, str]:
     """Give the variables that a call is made with, of those that bear on its result."""
     if call is None:
         return {}
-    is_ci = call.task.file.startswith(".git")
-    return {
-        name: re.sub(r"^\./", "$PWD/", value)  # a test may start a process in another folder
-        for name, value in call.variables.items()
-        if (not is_ci or _ABOUT_THE_TESTS.fullmatch(name))
-        and not _OURS.fullmatch(name)
-        and _works_in_any_shell(name, value)
-    }
-
-
-def _works_in_any_shell(name: str, value: str) -> bool:
-    """Say whether a variable's value needs no more than commands, $PWD and its own old value."""
-    rest = re.sub(rf"\$\([^$\"]*\)|`[^$\"]*`|\$\{{?(?:PWD|{re.escape(name)})\b\}}?", "", value)
-    return not _UNKNOWN.search(rest) and (rest == value or '"' not in value)
-
-
-def quoted(value: str) -> str:
-    """Write a value that `variables_of` gave as one word of shell text."""
-    return f'"{value}"' if _UNKNOWN.search(value) else shlex.quote(value)
+    return bearing_on_the_result(call.variables, is_in_ci=call.task.file.startswith(".git"))
 
 
 def unknown_in(call: Call, detection: Detection) -> list[str]:

@@ -11,6 +11,7 @@ from improve.project.programs import INTERPRETERS, SHELLS, name_of, operands, un
 from improve.project.python_tasks import UNKNOWN
 from improve.project.scripts import script_calls
 from improve.project.tasks import DeclaredTask
+from improve.project.variables import from_assignments
 
 _MOST_NESTED = 5  # scripts that call scripts
 _PLAIN_ASSIGNMENT = re.compile(
@@ -35,7 +36,7 @@ class Call:
     words: list[str]  # the program and its arguments, without quotes
     typed: list[str]  # the same, as shell text
     launchers: dict[str, list[str]] = field(default_factory=dict)  # as `c8`, with its options
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # as shell text
     is_piped_into: bool = False
 
     @property
@@ -60,7 +61,7 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
             yield Call(task, " ".join(command.typed), command.words, command.typed)
             return  # the rest is about another folder
         if command.words[0] == "export":
-            variables |= _assigned(command.words[1:])
+            variables |= from_assignments(command.words, command.typed)
         elif call := _call(command, task, variables):
             call = replace(call, is_piped_into=operator.startswith("|") and operator != "||")
             yield from _through_scripts(call, scripts, depth)
@@ -98,18 +99,13 @@ def _with_values(text: str) -> str:
     return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: values.get(use[1] or use[2], use[0]), text)
 
 
-def _assigned(words: list[str]) -> dict[str, str]:
-    pairs = [word.partition("=") for word in words if is_assignment(word)]
-    return {name: value for name, _, value in pairs}
-
-
 def _call(command: SimpleCommand, task: DeclaredTask, variables: dict[str, str]) -> Call | None:
     words = command.words
     typed = command.typed
     launchers = {}
     variables = dict(variables)
     while words and (size := _launcher_size(words)):
-        variables |= _assigned(words[:size])
+        variables |= from_assignments(words[:size], typed[:size])
         launchers[name_of(words[0])] = typed[1:size]
         words = words[size:]
         typed = typed[size:]

@@ -34,6 +34,10 @@ class Dependency:
         exact = re.fullmatch(r"==(\d[\w.]*)", self.versions)
         return exact[1] if exact else None
 
+    def allows(self, other: "Dependency") -> bool:
+        """Say whether the version that another wish pins, if any, is among these."""
+        return other.pinned is None or any(SpecifierSet(self.versions).filter([other.pinned]))
+
 
 def canonical(name: str) -> str:
     """Spell a Python package's name as PyPI does."""

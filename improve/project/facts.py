@@ -14,7 +14,7 @@ from improve.project.languages import LANGUAGES, ProjectLanguage, languages_of, 
 from improve.project.managers import Manager, manager_of
 from improve.project.pre_commit import FILE, PreCommitHook, hooks_of
 from improve.project.programs import name_of
-from improve.project.tasks import DeclaredTask, declared_tasks, package_scripts
+from improve.project.tasks import DeclaredTask, declared_tasks, is_a_side_task, package_scripts
 from improve.project.tools import Declarations, Detection, FoundTool, Strength
 from improve.project.workflows import workflow_steps
 
@@ -133,14 +133,18 @@ class Project:
         listed = self.declarations(language).dependencies.get(package)
         if language.registry != "pip":
             return listed
+        everyday = [call for call in self.calls if not is_a_side_task(call.task.name)]
+        installed = fetched_by([*tool.calls, *everyday]).get(package)
         sources = [
             fetched_by(tool.calls[:1]).get(package),
             locked(self.folder, package),
             listed,
-            fetched_by([*tool.calls, *self.calls]).get(package),
+            installed if installed and (listed is None or listed.allows(installed)) else None,
         ]
-        wishes = filter(None, sources)
-        return min(wishes, key=lambda it: (not it.pinned, not it.versions), default=None)
+        wishes = [wish for wish in sources if wish]
+        pinned = [wish for wish in wishes if wish.pinned]
+        limited = [wish for wish in wishes if wish.versions]
+        return next(iter(pinned or limited or wishes), None)
 
 
 def _calls_of(folder: ProjectFolder) -> list[Call]:

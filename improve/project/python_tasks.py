@@ -2,6 +2,7 @@
 
 import ast
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 
 UNKNOWN = "$UNKNOWN"  # stands for a value that only the task's runner could give
@@ -16,22 +17,34 @@ def functions_in(text: str) -> Iterator[tuple[str, str]]:
         return
     for function in module.body:
         if isinstance(function, ast.FunctionDef):
-            constants = _Constants([*module.body, *function.body])
+            constants = _Constants([*module.body, *function.body], _changed_in(function))
             calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
             yield function.name, "\n".join(_command(call, constants) for call in calls)
+
+
+def _changed_in(function: ast.FunctionDef) -> set[str]:
+    """Name the variables that a function assigns more than once, or adds to."""
+    assigned: Counter[str] = Counter()
+    for node in ast.walk(function):
+        match node:
+            case ast.Name(name, ast.Store()):
+                assigned[name] += 1
+            case ast.Attribute(ast.Name(name), "append" | "extend" | "insert"):
+                assigned[name] += 2
+    return {name for name, times in assigned.items() if times > 1}
 
 
 class _Constants:
     """The texts, and lists of texts, that some statements give a name."""
 
-    def __init__(self, statements: list[ast.stmt]) -> None:
+    def __init__(self, statements: list[ast.stmt], changed: set[str]) -> None:
         self._values: dict[str, ast.expr] = {}
         for statement in statements:
             match statement:
                 case (
                     ast.Assign(targets=[ast.Name(name)], value=value)
                     | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
-                ):
+                ) if name not in changed:
                     self._values[name] = value
 
     def texts(self, node: ast.expr, depth: int = 0) -> list[str]:

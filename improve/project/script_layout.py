@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from improve.project.folder import ProjectFolder
@@ -13,6 +14,7 @@ SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
 _PUBLISHING = ("main", "bin", "exports", "files")
 _BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
 _IMPORT = re.compile(r"""(?:from|require\(|import\()\s*["']([^"'\n]+)["']""")
+_NAMES_NO_INPUT = re.compile(r"(?i)--.*(?:ignore|exclude|output|directory)[^=]*$")
 _TESTS_READ = 50
 _COMMENT = re.compile(r"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # A line that starts a statement, of any kind that is left in the compiled file.
@@ -70,9 +72,13 @@ def _texts_below(value: Any) -> Iterator[str]:
 
 def tests_need_a_build(folder: ProjectFolder, arguments: list[str]) -> bool:
     """Say whether a runner with these arguments, or a test, loads a file that a build makes."""
-    tracked = with_folders(folder.paths)
+    tracked = with_folders(folder.paths) | {path.partition(".")[0] for path in folder.paths}
     main = posixpath.normpath(str(folder.setting("package.json", "main") or "index.js"))
-    loaded = list(map(posixpath.normpath, arguments))
+    loaded = [
+        posixpath.normpath(word)
+        for option, word in pairwise(["", *arguments])
+        if not _NAMES_NO_INPUT.match(option)
+    ]
     for path, name in _imports_of_tests(folder):
         if name.startswith("."):
             imported = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))

@@ -11,6 +11,9 @@ _ASSIGNMENT = re.compile(r"(?:(export|override) +)?([\w.-]+) *(::?|[?+!])?= *(.*
 _RULE = re.compile(r"(?!(?:alias|set|define|if\w*) )([^\s:#][^:#]*)::?(?![:=])([^;]*);?(.*)")
 _INCLUDE = re.compile(r"(?:-?include|import\??) +(.*)")
 _REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]|\{\{ *([\w-]+) *\}\}")
+_COMMENT_LINE = re.compile(r"#|\s+#(?!!)")
+_COMMENT = re.compile(r"""\s+#[^"']*$""")
+_CONDITIONAL = re.compile(r"\s*(?:(ifn?eq|ifn?def)|endif)\b")
 _JUST_TERM = r"""'[^']*'|"[^"]*"|[\w-]+"""
 _LONGEST_LINE = 20_000  # once its variables are expanded
 
@@ -26,14 +29,20 @@ class TargetRule:
     lines: list[NumberedLine]
     body: list[str] = field(default_factory=list)
 
+    @property
+    def is_a_script(self) -> bool:
+        """Whether just runs its lines together."""
+        return any(line.lstrip().startswith("#!") for line in self.body)
+
 
 class TaskFile:
     """The rules and variables of a Makefile or, if `just`, of a justfile."""
 
     def __init__(self, text: str, just: bool) -> None:
         self.just = just
-        self.variables = {"MAKE": "make", "CURDIR": "."}
-        self.exported: dict[str, str] = {}  # the variables that its commands get
+        self.variables = {"MAKE": "make", "CURDIR": ".", "PWD": "."}
+        self.exported: dict[str, str] = {}  # the variables that its commands always get
+        self._conditions = 0  # `ifeq` and its like, around the line that is being read
         self.rules: list[TargetRule] = []
         self.common: list[NumberedLine] = []  # variables and directives, which can reach any rule
         for number, line in _lines(text):
@@ -44,6 +53,9 @@ class TaskFile:
         if line.startswith(indents) and self.rules:
             self.rules[-1].lines.append((number, line))
             self.rules[-1].body.append(line)
+        elif conditional := _CONDITIONAL.match(line):
+            self._conditions += 1 if conditional[1] else -1
+            self.common.append((number, line))
         elif assignment := _ASSIGNMENT.match(line.strip()):
             self._assign(*assignment.groups())
             self.common.append((number, line))
@@ -58,15 +70,18 @@ class TaskFile:
             self.common.append((number, line))
 
     def _assign(self, keyword: str | None, name: str, operator: str | None, value: str) -> None:
+        value = _COMMENT.sub("", value)
         value = self._just_value(value, name) if self.just else self.expand(value)
         if operator == "+":
             value = f"{self.variables.get(name, '')} {value}".strip()
         self.variables[name] = value
-        if keyword == "export":
-            self.exported[name] = value
+        if keyword == "export" and not self._conditions:
+            self.exported[name] = value.replace("$(pwd)", ".")
 
     def _just_value(self, expression: str, name: str) -> str:
         """Work out texts and variables that `+` joins. Anything else stays unknown."""
+        if "`" in expression:  # a command, which is shell text already
+            return expression
         if not re.fullmatch(rf"(?:{_JUST_TERM})(?: *\+ *(?:{_JUST_TERM}))*", expression):
             return f"${{{name}}}"
         terms = re.findall(_JUST_TERM, expression)
@@ -130,7 +145,7 @@ def _lines(text: str) -> Iterator[NumberedLine]:
         pending += line.removesuffix("\\")
         if line.endswith("\\"):
             continue
-        if pending.strip() and not pending.lstrip().startswith("#"):
+        if pending.strip() and not _COMMENT_LINE.match(pending):
             yield start, pending.rstrip()
         start = number + 1
         pending = ""

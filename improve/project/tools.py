@@ -119,18 +119,18 @@ class Declarations:
         all_calls = [*self.calls, *self._from_actions(detection)]
         calls = [call for call in all_calls if detection.program_size(call)]
         everyday = sorted(filter(_is_everyday, calls or self._from_above(detection)), key=_rank)
-        everyday = everyday or list(filter(_fixes_everything, calls))
         hooks = sorted(self._hooks(detection), key=lambda found: _is_narrow(found[1][0]))
         hook, hook_calls = hooks[0] if hooks else (None, [])
         strength, file = self._strongest_sign(detection, hook, everyday, calls)
+        # A fixing call lends its arguments, but is no sign that the project is checked by the tool.
+        everyday = everyday or list(filter(_fixes_everything, calls))
         return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
 
     def _from_actions(self, detection: Detection) -> Iterator[Call]:
         for entry, step in product(detection.actions, self.steps):
             action, _, template = entry.partition(" ")
             if step.action == action:
-                task = DeclaredTask(step.file, step.name, step.filled(template), step.variables)
-                yield from calls_in(task, {})
+                yield from calls_in(DeclaredTask(step.file, step.name, step.filled(template)), {})
 
     def _from_above(self, detection: Detection) -> Iterator[Call]:
         """Yield the workspace's calls of a tool, less the arguments, whose paths start up there."""

@@ -78,7 +78,8 @@ def _change_of_folder(settings: dict[str, Any]) -> str:
     folder = without_placeholders(
         str(settings.get("changedir") or settings.get("change_dir") or ".")
     )
-    is_scratch = "$UNKNOWN" in folder or ".tox" in folder
+    leads_back = "../" in str(settings.get("commands"))
+    is_scratch = ("$UNKNOWN" in folder or ".tox" in folder) and not leads_back
     return "" if folder == "." or is_scratch else f"cd {shlex.quote(folder)}\n"
 
 

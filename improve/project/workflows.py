@@ -28,7 +28,8 @@ class WorkflowStep:
 
     def filled(self, template: str) -> str:
         """Put the action's inputs in place of each `{name}` and `{name:default}`."""
-        return _INPUT.sub(lambda it: self.inputs.get(it[1]) or it[2] or "", template)
+        text = _INPUT.sub(lambda it: self.inputs.get(it[1]) or it[2] or "", template)
+        return text.replace("\n", " ")
 
 
 def workflow_steps(folder: ProjectFolder) -> Iterator[WorkflowStep]:

@@ -19,7 +19,47 @@ SHOP = {"pyproject.toml": "", "shop/__init__.py": "", "tests/test_a.py": "import
 def test_what_cannot_be_followed_is_named(empty, job, makefile, warning):
     loaded = followed(empty, job, SHOP | {"Makefile": f"check:\n{makefile}\n"})
     assert warning in loaded.notes[1]
-    assert "--select" not in loaded.recipe.measure.command
+
+
+def test_a_real_changedir_is_named(empty):
+    tox = "[testenv]\nchangedir = tests\n[testenv:test]\ncommands = pytest -c x.ini"
+    loaded = followed(empty, "tests", SHOP | {"tox.ini": tox})
+    assert "`cd tests && pytest -c x.ini`" in loaded.notes[1]
+    assert "x.ini" not in loaded.recipe.measure.command
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("Makefile", ".ONESHELL:\ntest:\n\tcd tests\n\tpytest -c x.ini\n"),
+        ("justfile", "test:\n  #!/bin/sh\n  cd tests\n  pytest -c x.ini\n"),
+        ("tox.ini", "[testenv]\nchangedir = .tox/a\ncommands = pytest -c ../../x.ini"),
+        ("Makefile", "ifdef P\nexport A = x.ini\nendif\ntest:\n\tB=$(abspath x.ini) pytest\n"),
+        ("Makefile", "export A = a # x.ini\ntest:\n\tpytest\n"),
+        ("Taskfile.yml", "tasks: {test: ['pytest {{if .CI}} -c x.ini {{end}}']}"),
+        (
+            "noxfile.py",
+            "def t(session):\n a = []\n session.run('pytest', *a)\n a = ['-c', 'x.ini']",
+        ),
+    ],
+)
+def test_what_holds_only_elsewhere_or_sometimes_is_not_taken(empty, file, text):
+    assert "x.ini" not in followed(empty, "tests", SHOP | {file: text}).recipe.measure.command
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "value"),
+    [
+        ("Makefile", "test:\n\tA='`touch ran`' pytest", "`touch ran`"),
+        ("tox.ini", "[testenv]\nsetenv = A=`touch ran`\ncommands = pytest", "`touch ran`"),
+        ("noxfile.py", "def t(session):\n session.run('pytest', env={'A': '`a`'})", "`a`"),
+        ("hatch.toml", "[envs.a]\nenv-vars.A = './a\"b'\nscripts.test = 'pytest'", '/a"b'),
+    ],
+)
+def test_a_value_that_is_text_stays_text(empty, file, text, value):
+    test = f"import os\n\ndef test_a():\n    assert os.environ['A'].endswith({value!r})\n"
+    empty.commit(SHOP | {file: text, "tests/test_a.py": test})
+    assert empty.improve("measure", "tests", "--json").json["metrics"]["pass"] == 1
 
 
 def test_a_plain_call_gets_no_warning(empty):
@@ -45,6 +85,7 @@ def test_a_variable_may_come_from_a_command_or_a_makefiles_export(empty):
     test = (
         "import os\n\ndef test_a():\n"
         "    assert (os.environ['A'], os.environ['B']) == ('a b', os.getcwd() + '/c')\n"
+        "    assert 'C' not in os.environ\n"
     )
     makefile = "export A = a b\ntest:\n\tB=`pwd`/c C=$(UNSET) pytest\n"
     empty.commit(SHOP | {"Makefile": makefile, "tests/test_a.py": test})
@@ -108,6 +149,8 @@ def test_of_several_calls_of_a_runner_the_widest_is_measured(empty, script, star
         ("mocha", "..", True),
         ("mocha 'out/**/*.spec.js'", "../src/a.js", True),
         ("node index.test.js", "../src/a.js", True),
+        ("jest --testPathIgnorePatterns dist", "../src/a.js", False),
+        ("mocha", "../lib", False),
         ("tsc && mocha", "../dist/a.js", False),
     ],
 )
@@ -115,6 +158,7 @@ def test_the_build_runs_first_if_the_tests_load_it(empty, script, imported, buil
     files = {
         "package.json": package({"test": script, "build": "tsc"}, main="dist/a.js"),
         "src/a.js": "",
+        "lib.js": "",
         "test/a.js": f"import a from '{imported}';\n",
     }
     command = followed(empty, "tests", files).recipe.measure.command
@@ -134,13 +178,13 @@ def test_a_suite_that_runs_no_line_of_the_source_is_no_baseline(empty, tests, is
     ("file", "text"),
     [
         ("tox.ini", "[testenv]\nsetenv = A={toxinidir}/a\n[testenv:test]\ncommands = pytest"),
-        ("noxfile.py", 'def test(session):\n    session.run("pytest", env={"A": "./a"})\n'),
+        ("Makefile", "export A = $(shell pwd)/a\ntest:\n\tpytest\n"),
         ("hatch.toml", '[envs.default]\nenv-vars.A = "{root}/a"\nscripts.test = "pytest"'),
     ],
 )
 def test_a_path_in_a_variable_starts_at_the_projects_root(empty, file, text):
     command = followed(empty, "tests", SHOP | {file: text}).recipe.measure.command
-    assert command.startswith('export A="$PWD/a"\n')
+    assert command.startswith('export A="$PWD"/a\n')
 
 
 def test_a_crates_features_are_those_of_its_coverage_task_and_others_are_named(empty):

@@ -15,6 +15,7 @@ from improve.recipe.follow.job import CHECKING, JOBS, Assignment, JobRequest
 from improve.recipe.follow.script_steps import (
     ANY_SCRIPT,
     needed_steps,
+    needs_a_browser,
     runner_calls,
     steps_left_out,
     widest,
@@ -152,7 +153,7 @@ def _by_test_script(job: str, project: Project, detections: dict[str, Detection]
     name, call = calls[0] if calls else (ANY_SCRIPT, None)
     if job == "coverage" and detections[name].counts_coverage:  # so no other tool can measure it
         call = widest([it for preset, it in calls if preset == name])
-    elif steps_left_out(project, call):
+    elif steps_left_out(project, call, detections[name]):
         name, call = ANY_SCRIPT, None  # so that all of them run
     tool = project.declarations(JAVASCRIPT).find(name, detections[name])
     tool = replace(tool, strength=Strength.CALLED, file="package.json")
@@ -163,7 +164,10 @@ def _runner_behind_a_wrapper(
     project: Project, detections: dict[str, Detection]
 ) -> FoundTool | None:
     """Find a runner with settings of its own, if the test script is one call such as `kit test`."""
-    if [step.words[1:] for step in needed_steps(project)] != [["test"]] or project.packages:
+    steps = needed_steps(project)
+    if len(steps) != 1 or steps[0].words[1:] != ["test"]:
+        return None
+    if needs_a_browser(steps[0]) or project.packages:
         return None
     tools = project.tools(JAVASCRIPT, detections)
     return next((tool for tool in tools if tool.strength <= Strength.CONFIGURED), None)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from improve.project.arguments import quoted
 from improve.recipe.follow.job import Fitted
 from improve.recipe.measure import REPORTS_VARIABLE
 
@@ -31,8 +30,8 @@ def written_out(template: str, fitted: Fitted) -> str:
 
 def _export(name: str, value: str) -> str:
     if name in _ADDED_TO:
-        return f'export {name}="${{{name}:+${name}{_ADDED_TO[name]}}}"{quoted(value)}'
-    return f"export {name}={quoted(value)}"
+        return f'export {name}="${{{name}:+${name}{_ADDED_TO[name]}}}"{value}'
+    return f"export {name}={value}"
 
 
 def _filled(template: str, values: Mapping[str, str]) -> str:

@@ -1,10 +1,10 @@
 """Warns where the command that improve runs may not be the project's own."""
 
 import re
-
-import regex
+from dataclasses import replace
 
 from improve.project.arguments import unknown_in
+from improve.project.calls import calls_in
 from improve.project.languages import JAVASCRIPT, PYTHON
 from improve.project.python_tasks import UNKNOWN
 from improve.project.tools import Strength
@@ -36,7 +36,9 @@ def doubts(assignment: Assignment) -> list[str]:
 
 def _features_left_out(assignment: Assignment) -> list[str]:
     """Name a `cargo test` that turns on more of a crate than is measured."""
-    if assignment.job in CHECKING or _MORE_FEATURES.search(f" {assignment.arguments}"):
+    if assignment.job in CHECKING or assignment.language.name != "rust":
+        return []
+    if _MORE_FEATURES.search(f" {assignment.arguments}"):
         return []
     for call in assignment.project.calls:
         if _CARGO_TEST.match(call.line) and _MORE_FEATURES.search(call.line):
@@ -46,7 +48,7 @@ def _features_left_out(assignment: Assignment) -> list[str]:
 
 def _without_a_call(assignment: Assignment) -> list[str]:
     name = assignment.tool.detection.name
-    if line := _unreadable_call(assignment):
+    if line := _call_in_another_folder(assignment) or _unknown_program(assignment):
         why = f"Its own task runs {_shown(line)}, which improve cannot follow"
     elif assignment.job == "lint" and assignment.tool.strength < Strength.ASSUMED:
         why = f"No call of {name} was found"
@@ -56,16 +58,19 @@ def _without_a_call(assignment: Assignment) -> list[str]:
     return [f"{why}, so {what} are a guess."]
 
 
-def _unreadable_call(assignment: Assignment) -> str | None:
-    """Find what probably does the job: a call in another folder, or one of an unknown program."""
-    project = assignment.project
-    pattern = assignment.tool.detection.call
-    for call in project.calls:
-        is_elsewhere = call.words[0] in ("cd", "pushd") and pattern
-        rest = call.task.text.partition(call.text)[2] if is_elsewhere else ""
-        if later := regex.search(rf"(?<![\w./-])(?:{pattern})(?![\w./-]).*", rest, timeout=5):
-            return f"{call.text} && {later[0]}"
+def _call_in_another_folder(assignment: Assignment) -> str | None:
+    changes = [call for call in assignment.project.calls if call.words[0] in ("cd", "pushd")]
+    for change in changes:
+        rest = change.task.text.partition(change.text)[2].lstrip(" &;")
+        for call in calls_in(replace(change.task, text=rest), {}):
+            if assignment.tool.detection.program_size(call):
+                return f"{change.text} && {call.line}"
+    return None
 
+
+def _unknown_program(assignment: Assignment) -> str | None:
+    """Find a call that probably does the job, by a program that has no preset."""
+    project = assignment.project
     if assignment.language is PYTHON and assignment.job not in CHECKING:
         return next((call.line for call in project.calls if _OTHER_RUNNERS.match(call.line)), None)
     if assignment.language is not JAVASCRIPT:
@@ -73,7 +78,9 @@ def _unreadable_call(assignment: Assignment) -> str | None:
     if assignment.job == "lint":
         return next((it.line for it in project.calls if it.task.name in ("lint", "check")), None)
     steps = needed_steps(project)
-    is_behind_a_wrapper = pattern and steps and assignment.job not in CHECKING
+    is_behind_a_wrapper = (
+        assignment.tool.detection.call and steps and assignment.job not in CHECKING
+    )
     return steps[-1].line if is_behind_a_wrapper else None
 
 

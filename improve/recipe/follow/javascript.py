@@ -2,7 +2,7 @@
 
 import shlex
 
-from improve.project.arguments import quoted, variables_of
+from improve.project.arguments import variables_of
 from improve.project.calls import Call
 from improve.recipe.follow.javascript_coverage import WRAPPERS, add_coverage
 from improve.recipe.follow.job import Assignment, Fitted
@@ -18,13 +18,15 @@ def fit(assignment: Assignment) -> Fitted:
     project = assignment.project
     call = assignment.call
     fitted = Fitted(assignment.values())
-    fitted.before = list(map(_with_variables, steps_before(project, call)))
+    fitted.before = list(
+        map(_with_variables, steps_before(project, call, assignment.tool.detection))
+    )
     if build := missing_build(project):
         fitted.before.insert(0, _running(build, assignment))
         fitted.notes.append(f"Its tests load built files, so its script `{build}` runs first.")
     if call and (for_node := call.launchers.get("node")):
-        options = variables_of(call).get("NODE_OPTIONS", "").split()
-        fitted.variables["NODE_OPTIONS"] = " ".join([*options, *for_node])
+        options = [variables_of(call).get("NODE_OPTIONS"), shlex.quote(" ".join(for_node))]
+        fitted.variables["NODE_OPTIONS"] = "' '".join(filter(None, options))
     if assignment.tool.preset == ANY_SCRIPT:
         fitted.values["program"] = _whole_script(assignment)
     if assignment.job == "coverage":
@@ -34,7 +36,7 @@ def fit(assignment: Assignment) -> Fitted:
 
 def _with_variables(step: Call) -> str:
     """Write a step as shell text, without the tool that measured its coverage."""
-    assignments = [f"{name}={quoted(value)}" for name, value in variables_of(step).items()]
+    assignments = [f"{name}={value}" for name, value in variables_of(step).items()]
     is_measured = any(name in step.launchers for name in (*WRAPPERS, "istanbul"))
     text = " ".join(step.typed) if is_measured else step.text
     return " ".join([*(it for it in assignments if it not in text), text])

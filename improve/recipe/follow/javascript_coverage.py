@@ -43,7 +43,7 @@ def add_coverage(fitted: Fitted, assignment: Assignment) -> None:
         _add_provider(fitted, assignment)
     else:
         has_settings = _add_wrapper(fitted, assignment)
-    if left_out := steps_left_out(assignment.project, assignment.call):
+    if left_out := steps_left_out(assignment.project, assignment.call, assignment.tool.detection):
         steps = listing(sorted({f"`{step.line}`" for step in left_out}))
         fitted.notes.append(f"The rest of the test script is not run: {steps}.")
 

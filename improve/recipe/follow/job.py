@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from improve.project.arguments import Arguments, arguments_of
+from improve.project.arguments import Arguments, arguments_of, unquoted
 from improve.project.calls import Call
 from improve.project.facts import Project
 from improve.project.languages import ProjectLanguage
@@ -69,8 +69,9 @@ class Assignment:
     def calls_left_out(self) -> list[Call]:
         """The task's other calls of the tool, whose options do not go with those of the call."""
 
-        def options(call: Call | None) -> Arguments:
-            return self._arguments_of(call).options().without("--cov.*")
+        def options(call: Call | None) -> set[str]:
+            parts = self._arguments_of(call).options().without("--cov.*").parts
+            return {unquoted("=".join(part)) for part in parts}
 
         return [call for call in self._others_in_task if options(call) != options(self.call)]
 
@@ -108,6 +109,6 @@ class Fitted:
     keys: dict[str, Any] = field(default_factory=dict)  # of the recipe
     tests: list[str] = field(default_factory=list)  # patterns for test files, beside the usual ones
     not_counted: list[str] = field(default_factory=list)  # patterns, for the coverage report
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # as shell text
     before: list[str] = field(default_factory=list)  # commands that must succeed first
     notes: list[str] = field(default_factory=list)

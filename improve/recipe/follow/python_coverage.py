@@ -130,8 +130,7 @@ def _added_options(assignment: Assignment) -> Arguments:
     added = texts_in(settings.get("addopts"))
     words = re.sub(r"(?m)(?:^|\s)#.*", "", " ".join(added)).split()
     words += assignment.variables.get("PYTEST_ADDOPTS", "").split()
-    if {"pytest-enabler", "pytest-cov"} <= project.declarations(
-        assignment.language
-    ).dependencies.keys():
+    declared = project.declarations(assignment.language).dependencies
+    if "pytest-enabler" in declared and "pytest-cov" in declared:
         words.append("--cov")  # the one turns on the other
     return split_arguments(words, assignment.tool.detection.valued)

@@ -26,10 +26,11 @@ _CHECKING_SCRIPT = re.compile(
     r"(?:$|[:_.-])"
 )
 _NEEDS_A_BROWSER = re.compile(
-    r"\b(?:browsers?|headless|karma|airtap|zuul|mochify|web-test-runner|wtr|cypress)\b"
+    r"\b(?:browsers?|headless|karma|airtap|zuul|mochify|web-test-runner|wtr|cypress|playwright)\b"
 )
 _BUILD = re.compile("build|compile|generate")
 _RUNS_TESTS = re.compile(r"(?:node|tsx|bun|jest|vitest|_?mocha|ava|tape?)(?: |$)")
+_KNOWN_RUNNER = re.compile(r"(?:node.* --test|bun test|jest|vitest|_?mocha|ava|tape?)(?: |$)")
 
 
 def is_check(call: Call) -> bool:
@@ -43,14 +44,16 @@ def needed_steps(project: Project) -> list[Call]:
     """List the steps that build or test. What a pipe feeds only lays their output out."""
     steps = [step for step in project.test_script if not is_check(step) and not step.is_piped_into]
     # Where the tests run in Node and then in a browser, the first will do.
-    in_node = [step for step in steps if not _needs_a_browser(step)]
-    return in_node if any(_RUNS_TESTS.match(step.line) for step in in_node) else steps
+    in_node = [step for step in steps if not needs_a_browser(step)]
+    return in_node if any(_KNOWN_RUNNER.match(step.line) for step in in_node) else steps
 
 
-def _needs_a_browser(step: Call) -> bool:
+def needs_a_browser(step: Call) -> bool:
+    if _KNOWN_RUNNER.match(step.line) or _BUILD.search(step.task.name):
+        return False
     options = [word for word in step.words[1:] if word.startswith("--")]
     names = " ".join([step.task.name, name_of(step.words[0]), *options])
-    return bool(_NEEDS_A_BROWSER.search(names)) and not _BUILD.search(step.task.name)
+    return bool(_NEEDS_A_BROWSER.search(names))
 
 
 def runner_calls(project: Project, runners: Mapping[str, Detection]) -> list[tuple[str, Call]]:
@@ -68,20 +71,21 @@ def widest(calls: list[Call]) -> Call:
     return min(calls, key=lambda call: (not call.measures_coverage, len(call.words)))
 
 
-def steps_before(project: Project, call: Call | None) -> list[Call]:
+def steps_before(project: Project, call: Call | None, runner: Detection) -> list[Call]:
     """List what the test script prepares ahead of a call, such as a build."""
     steps = needed_steps(project)
     if call not in steps:
         return []
-    return [step for step in steps[: steps.index(call)] if step.words[0] != call.words[0]]
+    return [step for step in steps[: steps.index(call)] if not runner.program_size(step)]
 
 
-def steps_left_out(project: Project, call: Call | None) -> list[Call]:
+def steps_left_out(project: Project, call: Call | None, runner: Detection) -> list[Call]:
     """List what does not run when only this call does, with the steps that prepare it."""
     steps = needed_steps(project)
     if call not in steps:
         return []
-    return [step for step in steps if step != call and step not in steps_before(project, call)]
+    run = [*steps_before(project, call, runner), call]
+    return [step for step in steps if step not in run]
 
 
 def missing_build(project: Project) -> str | None:
