@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from improve.project.commands import SimpleCommand, commands_in, is_assignment
 from improve.project.folder import ProjectFolder
 from improve.project.programs import INTERPRETERS, SHELLS, name_of, operands, unwrap
-from improve.project.python_tasks import UNKNOWN
+from improve.project.python_values import UNKNOWN
 from improve.project.scripts import script_calls
 from improve.project.tasks import DeclaredTask
 from improve.project.variables import from_assignments

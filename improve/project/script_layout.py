@@ -22,8 +22,8 @@ _VALUE = re.compile(
     r"^(?!import |(?:export )?(?:declare |(?:default )?interface |type ))[\w$(@]", re.MULTILINE
 )
 _NOT_PRODUCT = re.compile(
-    r"^(?:dist|build|out|coverage|docs?|examples?|demos?|scripts|tools|bench\w*|perf|website)[/.]"
-    r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d|flow)\.\w+$|^(?:gulp|Grunt)file\."
+    r"^(?:dist|build|out|coverage|docs?|examples?|demos?|scripts|tools|bench\w*|perf|website|test-d)[/.]"
+    r"|(?:^|/)\.|\.(?:config|conf|setup|stories|bench|min|d|flow|tst|test-d)\.\w+$|^(?:gulp|Grunt)file\."
 )
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from improve.project.folder import ProjectFolder
-from improve.project.python_tasks import UNKNOWN, functions_in
+from improve.project.python_tasks import functions_in
+from improve.project.python_values import UNKNOWN
 from improve.project.settings import table_in, texts_by_name, texts_in
 from improve.project.task_files import JUSTFILES, MAKEFILES, TargetRule, TaskFile
 from improve.project.tox import tox_environments, without_placeholders

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from improve.project.folder import ProjectFolder
-from improve.project.python_tasks import UNKNOWN
+from improve.project.python_values import UNKNOWN
 from improve.project.settings import list_in, table_in, texts_by_name, texts_in
 
 _FILES = (".github/workflows/*.yml", ".github/workflows/*.yaml")

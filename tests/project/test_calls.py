@@ -65,6 +65,28 @@ def test_a_call_is_found_behind_its_launchers(empty, file, text):
     assert [call.line for call in Project(empty.root).calls] == ["pytest tests -q"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'a = ["tests"]; a += ["-q"]; session.run("pytest", *a); a = []',
+        'a = ["pytest"]; a.extend(["tests"]); a.append("-q"); session.run(*a)',
+        'a = ["tests"]\n if ON_CI: a = ["all"]\n session.run("pytest", *(a + ["-q"]))',
+        'if not session.posargs: a = "tests"\n else: a = "all"\n run("pytest " + a + " -q")',
+        'a = "-q" if slow is False else ""\n with x: run(f"pytest {where} {a}")',
+        'if slow: run("pytest all")\n run(f"pytest {where} -q")',
+    ],
+)
+def test_a_python_task_is_read_as_if_called_without_arguments(empty, body):
+    empty.write({"noxfile.py": f'def test(session, where="tests", slow=False):\n {body}\n'})
+    assert [call.line for call in Project(empty.root).calls] == ["pytest tests -q"]
+
+
+def test_a_value_that_keeps_doubling_stays_small(empty):
+    empty.write({"tasks.py": 'def test():\n a = "x"\n' + " a += a\n" * 200 + " run(a)\n"})
+    [call] = Project(empty.root).calls
+    assert len(call.line) == 20_000
+
+
 def test_a_script_is_followed_through_other_scripts_with_their_arguments():
     scripts = {
         "pretest": "yarn tsc",

@@ -70,6 +70,7 @@ def test_where_python_tests_are_besides_the_usual_places(empty, testpaths, paths
         ({"files": ["dist"]}, "index.js lib/a.js scripts/b.js", "index.js lib"),
         ({}, "server.js routes/a.js eslint.config.js examples/a.js", "routes server.js"),
         ({"files": ["dist"]}, "src/a.ts src/a.flow.js", "src/a.ts"),
+        ({}, "index.js types/index.tst.ts index.test-d.ts test-d/a.ts", "index.js"),
         ({"files": ["!", "[", "a.js"]}, "a.js b.js", "a.js"),
     ],
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from improve.project.arguments import unknown_in
 from improve.project.calls import calls_in
 from improve.project.languages import JAVASCRIPT, PYTHON
-from improve.project.python_tasks import UNKNOWN
+from improve.project.python_values import UNKNOWN
 from improve.project.tools import Strength
 from improve.recipe.follow.job import CHECKING, Assignment
 from improve.recipe.follow.script_steps import needed_steps
@@ -27,10 +27,11 @@ def doubts(assignment: Assignment) -> list[str]:
     if others := [_shown(call.line) for call in assignment.calls_left_out]:
         sentences.append(f"This part of its task is not run: {listing(others, 2)}.")
     unknown = unknown_in(assignment.call, assignment.tool.detection)
-    if assignment.job in CHECKING and unknown and not assignment.arguments.operands:
-        sentences.append(
-            "Its call has an argument that only the task knows, so the files to check are a guess."
-        )
+    if assignment.job not in CHECKING:  # `"$@"` and its like only pass on what a person adds
+        unknown = [word for word in unknown if word == UNKNOWN]
+    if unknown and not assignment.arguments.operands:
+        why = "Its call has an argument that only the task knows"
+        sentences.append(_a_guess(why, assignment))
     return sentences
 
 
@@ -54,8 +55,12 @@ def _without_a_call(assignment: Assignment) -> list[str]:
         why = f"No call of {name} was found"
     else:
         return []
+    return [_a_guess(why, assignment)]
+
+
+def _a_guess(why: str, assignment: Assignment) -> str:
     what = "the files to check" if assignment.job in CHECKING else "the tests to run"
-    return [f"{why}, so {what} are a guess."]
+    return f"{why}, so {what} are a guess."
 
 
 def _call_in_another_folder(assignment: Assignment) -> str | None:

@@ -23,7 +23,15 @@ WRAPPERS = {
     "c8": (".c8rc", ".c8rc.json", "package.json c8"),
     "nyc": (".nycrc", ".nycrc.*", "nyc.config.*", "package.json nyc"),
 }
-_NOT_SHIPPED = ("*.d.ts", "*.bench.*", "*.stories.*", "benchmark/", "benchmarks/")  # even in src/
+_NOT_SHIPPED = (
+    "*.d.ts",
+    "*.bench.*",
+    "*.tst.*",
+    "*.test-d.*",
+    "*.stories.*",
+    "benchmark/",
+    "benchmarks/",
+)  # even in src/
 _BUILT_FILES = "A test that loads built files covers these only if the build has source maps."
 _SUPPLIED_C8 = "c8@10"  # the last that runs on Node 18
 _REPORTING = (
