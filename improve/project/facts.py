@@ -19,7 +19,8 @@ from improve.project.tools import Declarations, Detection, FoundTool, Strength
 from improve.project.workflows import workflow_steps
 
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests")
-_OWN_RUNNERS = ("runtests.py", "run_tests.py")  # people run these without any task
+# People run these without any task.
+_OWN_RUNNERS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py")
 _PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 
@@ -154,6 +155,6 @@ def _calls_of(folder: ProjectFolder) -> list[Call]:
     calls += [call for task in list(shell_scripts) for call in calls_in(task, scripts)]
     called = {name_of(call.words[0]) for call in calls}
     for script in folder.named(*_OWN_RUNNERS):
-        if script not in called:
+        if name_of(script) not in called:
             calls += calls_in(DeclaredTask(script, script, f"python {script}"), {})
     return calls

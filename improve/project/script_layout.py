@@ -8,6 +8,7 @@ from typing import Any
 
 from improve.project.folder import ProjectFolder
 from improve.project.paths import fewest_paths, glob_matcher, is_within, with_folders
+from improve.project.settings import texts_by_name
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_code, is_test_file
 
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
@@ -15,6 +16,7 @@ _PUBLISHING = ("main", "bin", "exports", "files")
 _BUILT = {"dist", "build", "lib", "out", "esm", "cjs", "es", "umd", "distribution"}
 _IMPORT = re.compile(r"""(?:from|require\(|import\()\s*["']([^"'\n]+)["']""")
 _NAMES_NO_INPUT = re.compile(r"(?i)--.*(?:ignore|exclude|output|directory)[^=]*$")
+_BUILDING = re.compile("build|compile|generate|prepare|publish|release|version|bench")
 _TESTS_READ = 50
 _COMMENT = re.compile(r"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # A line that starts a statement, of any kind that is left in the compiled file.
@@ -33,13 +35,38 @@ def shipped(folder: ProjectFolder) -> list[str]:
     code = [path for path in scripts if not is_test_code(path) and not _NOT_PRODUCT.search(path)]
     chosen = _published(folder, code)
     if not chosen or _publishes_a_build(folder, code):
-        in_src = [path for path in code if path.startswith(("src/", "source/"))]
-        is_a_library = any(folder.setting("package.json", key) for key in _PUBLISHING)
-        is_typed_or_built = "tsconfig.json" in folder or _publishes_a_build(folder, code)
-        chosen = [*chosen, *in_src] if in_src and is_a_library and is_typed_or_built else code
+        chosen += _source_of_the_package(folder, code)
     at_the_top = [path for path in scripts if "/" not in path]
     for_flow = [path for path in scripts if path.endswith(".flow.js")]  # no runner can parse them
     return fewest_paths(set(chosen), [*code, *at_the_top, *for_flow])
+
+
+def _source_of_the_package(folder: ProjectFolder, code: list[str]) -> list[str]:
+    """Choose the code from which a package is built, or which it publishes without listing it."""
+    is_built = _publishes_a_build(folder, code)
+    in_src = [path for path in code if path.startswith(("src/", "source/"))]
+    is_a_library = any(folder.setting("package.json", key) for key in _PUBLISHING)
+    build_scripts = _build_scripts(folder)
+    own = [path for path in code if path not in build_scripts]
+    is_ignored = glob_matcher(folder.text(".npmignore").splitlines())
+    if in_src and is_a_library and (is_built or "tsconfig.json" in folder):
+        beside = [] if folder.setting("package.json", "files") else own
+        return [*in_src, *(it for it in beside if _hands_on_the_build(it, folder))]
+    published = [path for path in own if not is_ignored(path)]
+    return published if published and not is_built else own
+
+
+def _build_scripts(folder: ProjectFolder) -> set[str]:
+    """Name the files that scripts such as `build` and `release` run."""
+    scripts = texts_by_name(folder.table("package.json", "scripts"))
+    text = " ".join(text for name, text in scripts.items() if _BUILDING.search(name))
+    return set(map(posixpath.normpath, re.findall(r"\b(?:node|tsx|bun) ([\w./-]+)", text)))
+
+
+def _hands_on_the_build(path: str, folder: ProjectFolder) -> bool:
+    """Say whether a file at the top is a further entry point, such as `register.js`."""
+    imported = _IMPORT.findall(folder.text(path)) if "/" not in path else []
+    return any(name.startswith("./") and name.split("/")[1] in _BUILT for name in imported)
 
 
 def _entries(folder: ProjectFolder) -> list[str]:

@@ -76,6 +76,8 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     # For a worker that tries the measure command. A reading gets a fresh folder in its place.
     (tools / "reports").mkdir(exist_ok=True)
     env[REPORTS_VARIABLE] = str(tools / "reports")
+    # From a shared cache it repeats findings with the paths of the copy in which it first saw them.
+    env["GOLANGCI_LINT_CACHE"] = str(scratch / "golangci-lint")
 
 
 def with_recipe(

@@ -71,12 +71,23 @@ def test_where_python_tests_are_besides_the_usual_places(empty, testpaths, paths
         ({}, "server.js routes/a.js eslint.config.js examples/a.js", "routes server.js"),
         ({"files": ["dist"]}, "src/a.ts src/a.flow.js", "src/a.ts"),
         ({}, "index.js types/index.tst.ts index.test-d.ts test-d/a.ts", "index.js"),
+        ({"files": ["lib", "dist"], "scripts": {"build": "node ./b.js"}}, "lib/a.js b.js", "lib"),
         ({"files": ["!", "[", "a.js"]}, "a.js b.js", "a.js"),
     ],
 )
 def test_what_a_package_ships(empty, keys, paths, ships):
     folder = folder_with(empty, {"package.json": package(**keys)}, paths)
     assert script_layout.shipped(folder) == ships.split()
+
+
+def test_npmignore_says_what_a_package_leaves_out(empty):
+    files = {"package.json": package(), ".npmignore": "**/errors.ts\n"}
+    assert script_layout.shipped(folder_with(empty, files, "a/x.js a/errors.ts")) == ["a/x.js"]
+
+
+def test_a_further_entry_point_into_the_build_is_shipped(empty):
+    files = {"package.json": package(main="build/a.js"), "extend.js": "require('./build/')"}
+    assert script_layout.shipped(folder_with(empty, files, "src/a.js b.js")) == ["extend.js", "src"]
 
 
 def test_generated_and_vendored_code_is_known_by_name_mark_and_attribute(empty):

@@ -91,6 +91,7 @@ def scripted(test, *dependencies, **scripts):
         ("coverage", scripted("istanbul cover _mocha"), "mocha"),
         ("coverage", PYTHON | {"Makefile": "test:\n\tpython -m shop.tests"}, "unittest"),
         ("coverage", PYTHON | {"runtests.py": ""}, "unittest"),
+        ("coverage", PYTHON | {"tests/runtests.py": ""}, "unittest"),
         ("lint", scripted("x", "@biomejs/biome", old="eslint .", lint="biome lint"), "biome"),
         ("coverage", scripted("node a.js && vitest --browser.enabled=false"), "vitest"),
         ("coverage", scripted("node --test", pretest="node a.js"), "node-test"),

@@ -1,5 +1,7 @@
 """The project's Python environment is found from its files, however improve was started."""
 
+import json
+
 import pytest
 
 from tests.workspace.test_running_there import RAISE, make_venv, reads
@@ -80,3 +82,12 @@ def test_an_installed_tools_environment_is_not_taken_for_the_projects(shop, monk
 def test_what_was_never_installed_is_named_with_the_projects_manager(project, files, advice):
     project.commit({"package.json": '{"devDependencies": {"a": "1"}}'} | files)
     assert advice in project.improve("measure", project.recipe()).stderr
+
+
+def test_each_workspace_has_its_own_cache_for_golangci_lint(empty, monkeypatch):
+    monkeypatch.setenv("GOLANGCI_LINT_CACHE", "/shared")
+    command = 'echo "$GOLANGCI_LINT_CACHE" | grep -c "/workspaces/"'
+    recipe = {"goal": "n >= 1", "measure": {"command": command, "patterns": {"n": "(.)"}}}
+    empty.commit({"r.yaml": json.dumps(recipe)})
+    run = empty.improve("run", "r.yaml", "--worker-command", "true", "--json")
+    assert run.json["baseline"] == {"n": 1}
