@@ -12,7 +12,9 @@ def install(folder: Path) -> None:
     here = Path(__file__).parent
     shutil.copy(here / "sitecustomize.py", folder)
     shutil.copy(here / "improve_third_party.py", folder)
-    shutil.copy(here / "vitest_provider.mjs", folder)
+    # Elsewhere, Vite would try to compile it for the browser when the tests run under jsdom.
+    (folder / "node_modules").mkdir(exist_ok=True)
+    shutil.copy(here / "vitest_provider.mjs", folder / "node_modules")
     shutil.copy(here / "node_test_exit.cjs", folder)
     package = folder / "improve_coverage"
     package.mkdir(exist_ok=True)

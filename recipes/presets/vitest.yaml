@@ -74,7 +74,7 @@ recipes:
         vitest run {{arguments}} --reporter=verbose --bail=0 --passWithNoTests --coverage.enabled
         --coverage.reportOnFailure --coverage.reporter=lcovonly --coverage.reporter=text
         --coverage.reporter=text-summary --coverage.reportsDirectory="$IMPROVE_REPORTS" {{ships}} {{provider}}
-        ${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "--coverage.customProviderModule=$IMPROVE_INJECTED/vitest_provider.mjs"}
+        ${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "--coverage.customProviderModule=$IMPROVE_INJECTED/node_modules/vitest_provider.mjs"}
   tests:
     measure:
       command: vitest run {{arguments}} --reporter=verbose --bail=0 --passWithNoTests

@@ -205,7 +205,7 @@ def test_tests_that_import_the_built_package_get_a_warning(empty):
     ("roots", "more", "ending"),
     [
         ("'<rootDir>/test'", {}, " '--roots=<rootDir>/test' --roots=src"),
-        ("'test', './src/'", {}, "mts}'"),
+        ("'test', './src/'", {}, "stories}.*'"),
         ("'test'", {"src/old.test.js": ""}, '--coverageDirectory="$IMPROVE_REPORTS"'),
     ],
 )

@@ -35,7 +35,7 @@ IMPORTS = "python3 -c 'import shop; print(shop.SCORE)'"
 VITEST = (
     "vitest run --coverage.enabled --coverage.reporter=text "
     "${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "
-    '"--coverage.customProviderModule=$IMPROVE_INJECTED/vitest_provider.mjs"}'
+    '"--coverage.customProviderModule=$IMPROVE_INJECTED/node_modules/vitest_provider.mjs"}'
 )
 
 
@@ -154,7 +154,8 @@ def test_a_package_runs_with_its_sibling_and_its_dependencies(
     assert scores_of(run) == [10, 20]
 
 
-def test_vitest_uses_a_supplied_coverage_provider(project, managers):
+@pytest.mark.parametrize("environment", ["node", "happy-dom"])
+def test_vitest_uses_a_supplied_coverage_provider(project, managers, environment):
     project.commit(
         {
             "package.json": '{"type": "module"}',
@@ -163,8 +164,8 @@ def test_vitest_uses_a_supplied_coverage_provider(project, managers):
             'test("half", () => half(1));\n',
         }
     )
-    sh("npm install vitest@2.1.9")
-    command = f"{VITEST} | awk '/^All files/ {{ print $4 }}'"
+    sh("npm install vitest@2.1.9 happy-dom@16.7.2")
+    command = f"{VITEST} --environment {environment} | awk '/^All files/ {{ print $4 }}'"
     done = measure(project, command, {"npm": "@vitest/coverage-v8@$vitest"})
     assert done.json["metrics"] == {"score": 50}
     assert f"{SUPPLIED}@vitest/coverage-v8 2.1.9." in done.stderr

@@ -16,6 +16,12 @@ _OTHER_RUNNERS = re.compile(
     r"(?:s?testr|nose2?|nosetests|trial|virtue|green|ward|behave|zope.testrunner|setup.py test)"
     r"(?: |$)"
 )
+_GUESSED = {
+    "coverage": "the tests to run and the files to count",
+    "lint": "the files to check",
+    "types": "the files to check",
+    "tests": "the tests to run",
+}
 _CARGO_TEST = re.compile(r"cargo (?:\S+ )?(?:test|llvm-cov|tarpaulin)\b")
 _MORE_FEATURES = re.compile(r" (?:--all-features|--features|--feature-powerset|-F)\b")
 
@@ -59,8 +65,7 @@ def _without_a_call(assignment: Assignment) -> list[str]:
 
 
 def _a_guess(why: str, assignment: Assignment) -> str:
-    what = "the files to check" if assignment.job in CHECKING else "the tests to run"
-    return f"{why}, so {what} are a guess."
+    return f"{why}, so {_GUESSED[assignment.job]} are a guess."
 
 
 def _call_in_another_folder(assignment: Assignment) -> str | None:

@@ -33,6 +33,8 @@ _NOT_SHIPPED = (
     "benchmarks/",
 )  # even in src/
 _BUILT_FILES = "A test that loads built files covers these only if the build has source maps."
+# Jest would compile each of these that it does not run, and fail on those that test types.
+_NOT_FOR_JEST = "--collectCoverageFrom='!**/*.{test,spec,tst,test-d,stories}.*'"
 _SUPPLIED_C8 = "c8@10"  # the last that runs on Node 18
 _REPORTING = (
     r"-[rot]|--(?:reporter|reports?-dir|temp-dir(?:ectory)?|(?:no-)?check-coverage|100|lines"
@@ -88,6 +90,8 @@ def _count_what_it_ships(fitted: Fitted, assignment: Assignment, ships: list[str
     if missing_build(assignment.project) or script_layout.tests_import_by_name(folder):
         fitted.notes.append(_BUILT_FILES)
     options = [shlex.quote(f"--roots={root}") for root in roots]
+    if assignment.tool.preset == "jest":
+        options.insert(0, _NOT_FOR_JEST)
     fitted.values["ships"] = " ".join([_including(ships, detection.include), *options])
     only_these = ["*", *(f"!{as_pattern(path)}" for path in ships)]
     fitted.not_counted = [*only_these, *_NOT_SHIPPED, *fitted.not_counted]
