@@ -106,7 +106,7 @@ def variables_of(call: Call | None) -> dict[str, str]:
     """Give the variables that a call is made with, of those that bear on its result."""
     if call is None:
         return {}
-    return bearing_on_the_result(call.variables, is_in_ci=call.task.file.startswith(".git"))
+    return bearing_on_the_result(call.variables, call.task.is_in_ci)
 
 
 def unknown_in(call: Call, detection: Detection) -> list[str]:

@@ -14,6 +14,7 @@ from improve.project.tasks import DeclaredTask
 from improve.project.variables import from_assignments
 
 _MOST_NESTED = 5  # scripts that call scripts
+_FOLDER_CHANGES = ("cd", "pushd")
 _PLAIN_ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export )?(\w+)=(["']?)([\w ./,*-]*)\2[ \t]*$""", re.MULTILINE
 )
@@ -45,6 +46,10 @@ class Call:
         return asks or any(name in self.launchers for name in ("coverage", "c8", "nyc"))
 
     @property
+    def changes_folder(self) -> bool:
+        return self.words[0] in _FOLDER_CHANGES
+
+    @property
     def line(self) -> str:
         """The words in one text, which starts with the program's bare name."""
         return " ".join([name_of(self.words[0]), *self.words[1:]])
@@ -55,7 +60,7 @@ def calls_in(task: DeclaredTask, scripts: dict[str, str], depth: int = 0) -> Ite
     variables = dict(task.variables)
     operator = ""
     for command in commands_in(_with_values(task.text), substitutions=False):
-        if command.words[0] in ("cd", "pushd"):
+        if command.words[0] in _FOLDER_CHANGES:
             if _is_the_root(command.words[-1], task.file):
                 continue
             yield Call(task, " ".join(command.typed), command.words, command.typed)

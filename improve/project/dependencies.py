@@ -1,7 +1,7 @@
 """The packages that a project declares, and the versions that it pins."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,12 +60,16 @@ def requirement(text: str, file: str) -> Dependency | None:
 def declared(folder: ProjectFolder, registry: Registry) -> dict[str, Dependency]:
     """Give the packages that a folder, or a workspace above it, asks for. An exact pin wins."""
     read = _python_dependencies if registry == "pip" else _npm_dependencies
+    return by_name(dependency for place in folder.upward for dependency in read(place))
+
+
+def by_name(dependencies: Iterable[Dependency]) -> dict[str, Dependency]:
+    """Keep one wish for each package: the first exact pin, or else the first of all."""
     found: dict[str, Dependency] = {}
-    for place in folder.upward:
-        for dependency in read(place):
-            known = found.get(dependency.name)
-            if known is None or (dependency.pinned and not known.pinned):
-                found[dependency.name] = dependency
+    for dependency in dependencies:
+        known = found.get(dependency.name)
+        if known is None or (dependency.pinned and not known.pinned):
+            found[dependency.name] = dependency
     return found
 
 

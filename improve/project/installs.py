@@ -5,28 +5,25 @@ from collections.abc import Iterable, Iterator
 
 from improve.project.arguments import unquoted
 from improve.project.calls import Call
-from improve.project.dependencies import Dependency, requirement
-from improve.project.programs import values
+from improve.project.dependencies import Dependency, by_name, requirement
+from improve.project.programs import PACKAGE_OPTIONS, values
 
 _INSTALL = re.compile(r"(?:pip3?|uv pip|uv tool|pipx) install ")
-_PACKAGE_OPTIONS = ("--from", "--spec", "--with")  # of uv and pipx
 
 
 def fetched_by(calls: Iterable[Call]) -> dict[str, Dependency]:
-    """Give the packages by name. The first exact pin wins."""
-    found: dict[str, Dependency] = {}
-    for call in calls:
-        for word in _package_words(call):
-            dependency = requirement(re.sub(r"@v?(?=\d)", "==", word), call.task.file)
-            known = found.get(dependency.name) if dependency else None
-            if dependency and (known is None or (dependency.pinned and not known.pinned)):
-                found[dependency.name] = dependency
-    return found
+    return by_name(dependency for call in calls for dependency in _asked_for(call))
+
+
+def _asked_for(call: Call) -> Iterator[Dependency]:
+    for word in _package_words(call):
+        if dependency := requirement(re.sub(r"@v?(?=\d)", "==", word), call.task.file):
+            yield dependency
 
 
 def _package_words(call: Call) -> Iterator[str]:
     for options in call.launchers.values():
-        for value in values(list(map(unquoted, options)), _PACKAGE_OPTIONS):
+        for value in values(list(map(unquoted, options)), (*PACKAGE_OPTIONS, "--with")):
             yield from re.split(r",(?=[A-Za-z])", value)
     if install := _INSTALL.match(call.line):
         yield from call.words[len(install[0].split()) :]

@@ -12,7 +12,7 @@ SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")  # of make, just and npm
 
 _VALUED_SHELL_OPTION = re.compile(r"[-+][A-Za-z]*[oO]|--rcfile|--init-file")  # `-euo pipefail`
-_PACKAGE_OPTIONS = ("--from", "--spec")  # of uvx and pipx
+PACKAGE_OPTIONS = ("--from", "--spec")  # of uvx and pipx
 _VERSION = re.compile(r"(?:(?<=python)|(?<=pypy))[\d.]+$|(?<=\w)(?:[@<>[]|[=~!]=).*")
 _UV_OPTIONS = (
     "--with --with-requirements --with-editable -p --python --group --extra --package --project "
@@ -109,7 +109,7 @@ def runs_tool(words: list[str], pattern: str) -> bool:
 def _packages_behind(words: list[str], command: list[str]) -> list[str]:
     """Name the package of a wrapped program with another name, as in `uvx --from mypy dmypy`."""
     options = words[: len(words) - len(command)]
-    packages = map(name_of, values(options, _PACKAGE_OPTIONS))
+    packages = map(name_of, values(options, PACKAGE_OPTIONS))
     return [package for package in packages if command and package != name_of(command[0])]
 
 

@@ -37,7 +37,7 @@ def first_table(
     folder: ProjectFolder, places: Sequence[Sequence[str]], given: Sequence[str]
 ) -> dict[str, Any]:
     """Give the settings at the first of these places or, if a file is given, in that one."""
-    tables = [folder.table(given[-1] if given else file, *keys) for file, *keys in places]
+    tables = (folder.table(given[-1] if given else file, *keys) for file, *keys in places)
     return next(filter(None, tables), {})
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from improve.project.folder import ProjectFolder
 from improve.project.paths import fewest_paths, glob_matcher, is_within, with_folders
-from improve.project.settings import texts_by_name
+from improve.project.tasks import package_scripts
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_code, is_test_file
 
 SOURCE_SUFFIXES = (*SCRIPT_SUFFIXES, ".vue", ".svelte")
@@ -58,7 +58,7 @@ def _source_of_the_package(folder: ProjectFolder, code: list[str]) -> list[str]:
 
 def _build_scripts(folder: ProjectFolder) -> set[str]:
     """Name the files that scripts such as `build` and `release` run."""
-    scripts = texts_by_name(folder.table("package.json", "scripts"))
+    scripts = package_scripts(folder)
     text = " ".join(text for name, text in scripts.items() if _BUILDING.search(name))
     return set(map(posixpath.normpath, re.findall(r"\b(?:node|tsx|bun) ([\w./-]+)", text)))
 

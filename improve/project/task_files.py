@@ -120,12 +120,13 @@ class TaskFile:
 
     def commands(self, goals: list[str]) -> list[str]:
         """List the commands that may run for these goals. Each has a shell of its own."""
-        commands = []
-        for rule in self.reached(goals):
-            commands += [self.expand(line).lstrip("\t @+-") for line in rule.body]
+        commands = self.commands_of(self.reached(goals))
         for _, line in self.common:
             commands += re.findall(r"\$\(shell (.*)\)", line)
         return commands
+
+    def commands_of(self, rules: list[TargetRule]) -> list[str]:
+        return [self.expand(line).lstrip("\t @+-") for rule in rules for line in rule.body]
 
     def lines(self, goals: list[str]) -> list[NumberedLine]:
         """List the lines that these goals depend on."""

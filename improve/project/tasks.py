@@ -11,7 +11,7 @@ from improve.project.python_tasks import functions_in
 from improve.project.python_values import UNKNOWN
 from improve.project.settings import table_in, texts_by_name, texts_in
 from improve.project.task_files import JUSTFILES, MAKEFILES, TargetRule, TaskFile
-from improve.project.tox import tox_environments, without_placeholders
+from improve.project.tox import tox_environments, variables_in, without_placeholders
 from improve.project.variables import from_settings
 from improve.project.workflows import workflow_steps
 
@@ -37,6 +37,10 @@ class DeclaredTask:
     name: str
     text: str
     variables: dict[str, str] = field(default_factory=dict)  # as shell text
+
+    @property
+    def is_in_ci(self) -> bool:
+        return self.file.startswith(".git")
 
 
 def is_usual(name: str) -> bool:
@@ -72,8 +76,7 @@ def declared_tasks(folder: ProjectFolder) -> Iterator[DeclaredTask]:
 
 
 def package_scripts(folder: ProjectFolder) -> dict[str, str]:
-    scripts = folder.table("package.json", "scripts")
-    return {name: text for name, text in scripts.items() if isinstance(text, str)}
+    return texts_by_name(folder.table("package.json", "scripts"))
 
 
 def _python_scripts(folder: ProjectFolder) -> Iterator[DeclaredTask]:
@@ -84,8 +87,7 @@ def _python_scripts(folder: ProjectFolder) -> Iterator[DeclaredTask]:
     }
     for file, environments in hatch.items():
         for environment, settings in environments.items():
-            given = texts_by_name(table_in(settings).get("env-vars"))
-            variables = {name: without_placeholders(value) for name, value in given.items()}
+            variables = variables_in(table_in(settings).get("env-vars"))
             for name, script in table_in(table_in(settings).get("scripts")).items():
                 text = without_placeholders("\n".join(texts_in(script)))
                 yield DeclaredTask(file, f"{environment}:{name}", text, from_settings(variables))
@@ -135,7 +137,7 @@ def _targets(folder: ProjectFolder) -> Iterator[DeclaredTask]:
         for rule in tasks.rules:
             name = " ".join(rule.targets)
             rules = _with_prerequisites(rule, tasks) if is_usual(name) else [rule]
-            lines = [tasks.expand(line).lstrip("\t @+-") for it in rules for line in it.body]
+            lines = tasks.commands_of(rules)
             if not lines_share_a_shell and not rule.is_a_script:
                 lines.sort(key=lambda line: line.startswith("cd "))  # so it concerns no other line
             text = _MAKE_FUNCTION.sub(f"$({UNKNOWN} ", "\n".join(lines))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from typing import Literal
 
 import regex
@@ -169,11 +169,14 @@ class Declarations:
             return Strength.DEPENDED_ON, dependency.file
         if calls:
             return Strength.HINTED, calls[0].task.file
-        surest = list(filter(in_test_folder, self.tests)) or self.tests
-        for path in surest[:_TESTS_READ] if detection.written_for else []:
+        for path in self._surest_tests() if detection.written_for else []:
             if regex.search(f"(?m){detection.written_for}", self.folder.text(path), timeout=5):
                 return Strength.HINTED, path
         return Strength.ASSUMED, None
+
+    def _surest_tests(self) -> list[str]:
+        in_folders = list(islice(filter(in_test_folder, self.tests), _TESTS_READ))
+        return in_folders or self.tests[:_TESTS_READ]
 
 
 def settings_file(folder: ProjectFolder, places: Sequence[str]) -> str | None:
@@ -203,9 +206,8 @@ def _fixes_everything(call: Call) -> bool:
 
 def _rank(call: Call) -> tuple[bool, bool, bool]:
     """Put first a call that people run, under a usual name, and that leaves nothing out."""
-    is_ci = call.task.file.startswith(".git")
     is_unusual = not is_usual(call.task.name)
-    return is_ci, is_unusual, _is_narrow(call)
+    return call.task.is_in_ci, is_unusual, _is_narrow(call)
 
 
 def _is_narrow(call: Call) -> bool:

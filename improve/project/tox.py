@@ -8,11 +8,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from improve.project.folder import ProjectFolder
+from improve.project.python_values import UNKNOWN
 from improve.project.settings import (
     UnreadableSettings,
     list_in,
     parse_settings,
     table_in,
+    texts_by_name,
     texts_in,
 )
 
@@ -57,7 +59,12 @@ def without_placeholders(text: str) -> str:
     """Give each `{name:default}` of tox, Hatch or PDM the value that it has with no arguments."""
     for _ in range(_MOST_NESTED):
         text = _PLACEHOLDER.sub(_value, text)
-    return text.replace("<installed>/", "").replace("<installed>", "$UNKNOWN")
+    return text.replace("<installed>/", "").replace("<installed>", UNKNOWN)
+
+
+def variables_in(table: Any) -> dict[str, str]:
+    """Read a table of tox's or Hatch's variables, with their placeholders filled in."""
+    return {name: without_placeholders(text) for name, text in texts_by_name(table).items()}
 
 
 def _value(placeholder: re.Match[str]) -> str:
@@ -66,7 +73,7 @@ def _value(placeholder: re.Match[str]) -> str:
         return default
     if name == "env" and ":" in default and default.partition(":")[0] not in os.environ:
         return default.partition(":")[2]
-    return _VALUES.get(placeholder[1].replace("_", ""), "$UNKNOWN")
+    return _VALUES.get(placeholder[1].replace("_", ""), UNKNOWN)
 
 
 def _change_of_folder(settings: dict[str, Any]) -> str:
@@ -79,7 +86,7 @@ def _change_of_folder(settings: dict[str, Any]) -> str:
         str(settings.get("changedir") or settings.get("change_dir") or ".")
     )
     leads_back = "../" in str(settings.get("commands"))
-    is_scratch = ("$UNKNOWN" in folder or ".tox" in folder) and not leads_back
+    is_scratch = (UNKNOWN in folder or ".tox" in folder) and not leads_back
     return "" if folder == "." or is_scratch else f"cd {shlex.quote(folder)}\n"
 
 
@@ -106,11 +113,7 @@ def _from_toml(file: str, table: dict[str, Any]) -> Iterator[ToxEnvironment]:
     for name, value in environments.items():
         settings = _inherited(table.get("env_run_base")) | table_in(value)
         commands = [" ".join(_words(command)) for command in list_in(settings.get("commands"))]
-        variables = {
-            variable: without_placeholders(text)
-            for variable, text in table_in(settings.get("set_env")).items()
-            if isinstance(text, str)
-        }
+        variables = variables_in(settings.get("set_env"))
         yield ToxEnvironment(
             file, name, _change_of_folder(settings) + "\n".join(commands), variables
         )

@@ -69,7 +69,7 @@ def _a_guess(why: str, assignment: Assignment) -> str:
 
 
 def _call_in_another_folder(assignment: Assignment) -> str | None:
-    changes = [call for call in assignment.project.calls if call.words[0] in ("cd", "pushd")]
+    changes = [call for call in assignment.project.calls if call.changes_folder]
     for change in changes:
         rest = change.task.text.partition(change.text)[2].lstrip(" &;")
         for call in calls_in(replace(change.task, text=rest), {}):

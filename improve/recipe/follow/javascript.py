@@ -30,7 +30,7 @@ def fit(assignment: Assignment) -> Fitted:
     if assignment.tool.preset == ANY_SCRIPT:
         fitted.values["program"] = _whole_script(assignment)
     if assignment.job == "coverage":
-        add_coverage(fitted, assignment)
+        add_coverage(fitted, assignment, builds_first=build is not None)
     return fitted
 
 
@@ -46,7 +46,7 @@ def _whole_script(assignment: Assignment) -> str:
     """Give one command that runs the test script, less its checks."""
     project = assignment.project
     steps = needed_steps(project)
-    is_cut_short = any(step.words[0] in ("cd", "pushd") for step in steps)
+    is_cut_short = any(step.changes_folder for step in steps)
     is_plain = steps == project.test_script and not any(step.measures_coverage for step in steps)
     if is_plain or is_cut_short:
         return _running(project.test_script_name or "test", assignment)

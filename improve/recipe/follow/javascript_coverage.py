@@ -10,10 +10,7 @@ from improve.project.paths import as_pattern, is_within
 from improve.project.programs import ISTANBUL_OPTIONS
 from improve.project.tools import settings_file
 from improve.recipe.follow.job import Assignment, Fitted
-from improve.recipe.follow.script_steps import (
-    missing_build,
-    steps_left_out,
-)
+from improve.recipe.follow.script_steps import steps_left_out
 from improve.recipe.presets import language_data
 from improve.text import listing
 
@@ -46,7 +43,7 @@ _ROOTS = re.compile(r"""\broots["']?\s*:\s*\[([^\]]*)""")
 _COVERAGE_SETTING = re.compile(r"""\b(?:collectCoverage\w*|coverage\w*)["']?\s*[:=]""")
 
 
-def add_coverage(fitted: Fitted, assignment: Assignment) -> None:
+def add_coverage(fitted: Fitted, assignment: Assignment, builds_first: bool) -> None:
     if assignment.tool.detection.counts_coverage:
         has_settings = _runner_has_coverage_settings(assignment)
         fitted.values["arguments"] = str(assignment.arguments + _coverage_options(assignment))
@@ -61,7 +58,7 @@ def add_coverage(fitted: Fitted, assignment: Assignment) -> None:
     if has_settings:
         fitted.notes.append("Its own coverage settings say what counts.")
     elif ships := script_layout.shipped(assignment.project.folder):
-        _count_what_it_ships(fitted, assignment, ships)
+        _count_what_it_ships(fitted, assignment, ships, builds_first)
 
 
 def _add_provider(fitted: Fitted, assignment: Assignment) -> None:
@@ -76,22 +73,21 @@ def _add_provider(fitted: Fitted, assignment: Assignment) -> None:
         fitted.values["provider"] = f"--coverage.provider={installed[0].rpartition('-')[2]}"
 
 
-def _count_what_it_ships(fitted: Fitted, assignment: Assignment, ships: list[str]) -> None:
+def _count_what_it_ships(
+    fitted: Fitted, assignment: Assignment, ships: list[str], builds_first: bool
+) -> None:
     detection = assignment.tool.detection
     folder = assignment.project.folder
-    roots = _roots_with(ships, assignment)
-    if roots is None or (detection.counts_coverage and not detection.include):
+    options = _jest_options(ships, assignment) if assignment.tool.preset == "jest" else []
+    if options is None or (detection.counts_coverage and not detection.include):
         fitted.notes.append("The files that its tests import count.")
         if "dist" not in ships:
             fitted.not_counted.append("/dist/")
         return
 
     fitted.notes.append(f"What it ships counts: {listing(ships)}.")
-    if missing_build(assignment.project) or script_layout.tests_import_by_name(folder):
+    if builds_first or script_layout.tests_import_by_name(folder):
         fitted.notes.append(_BUILT_FILES)
-    options = [shlex.quote(f"--roots={root}") for root in roots]
-    if assignment.tool.preset == "jest":
-        options.insert(0, _NOT_FOR_JEST)
     fitted.values["ships"] = " ".join([_including(ships, detection.include), *options])
     only_these = ["*", *(f"!{as_pattern(path)}" for path in ships)]
     fitted.not_counted = [*only_these, *_NOT_SHIPPED, *fitted.not_counted]
@@ -99,26 +95,24 @@ def _count_what_it_ships(fitted: Fitted, assignment: Assignment, ships: list[str
         fitted.not_counted += map(as_pattern, script_layout.only_types(folder))
 
 
-def _roots_with(ships: list[str], assignment: Assignment) -> list[str] | None:
-    """Widen Jest's `roots`, outside which it counts only imported files.
+def _jest_options(ships: list[str], assignment: Assignment) -> list[str] | None:
+    """Give what Jest needs to count unimported files, which it finds only within its `roots`.
 
-    The list is empty if they need no widening. None means that it would change which tests run.
+    None means that widening those would change which tests run.
     """
     lists = [found[1] for text in _settings(assignment) for found in _ROOTS.finditer(text)]
-    if assignment.tool.preset != "jest" or not lists:
-        return []
+    if not lists:
+        return [_NOT_FOR_JEST]
     roots = re.findall(r"""["']([^"']+)["']""", lists[0])
     places = [posixpath.normpath(root.replace("<rootDir>", ".")) for root in roots]
     outside = [path for path in ships if not any(is_within(path, place) for place in places)]
-    tests = assignment.language.tests_in(assignment.project.folder)
+    tests = assignment.project.declarations(assignment.language).tests
     has_tests = any(is_within(test, path) for test in tests for path in outside)
-    if (
-        has_tests
-        or not roots
-        or any(path.endswith(script_layout.SOURCE_SUFFIXES) for path in outside)
-    ):
+    has_loose_files = any(path.endswith(script_layout.SOURCE_SUFFIXES) for path in outside)
+    if has_tests or has_loose_files or not roots:
         return None
-    return [*roots, *outside] if outside else []
+    widened = [*roots, *outside] if outside else []
+    return [_NOT_FOR_JEST, *(shlex.quote(f"--roots={root}") for root in widened)]
 
 
 def _including(ships: list[str], runners_option: str | None) -> str:

@@ -58,7 +58,8 @@ class Assignment:
         own = self._arguments_of(self.call)
         if not own.operands:
             return own
-        alike = [call for call in self._others_in_task if call not in self.calls_left_out]
+        left_out = self.calls_left_out
+        alike = [call for call in self._others_in_task if call not in left_out]
         operands = [self._arguments_of(call).operands for call in alike]
         if not all(operands):
             return own.options()  # one of them takes everything
