@@ -5,11 +5,11 @@ revert or hold. `next_step` says which worker is next or why the run ends, and `
 the result.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from improve.measure.flaky import by_function
 from improve.measure.noise import Comparison
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal, MetricGuard
@@ -47,14 +47,17 @@ class Cause:
         "check",  # the subject is the check's name
         "lost_test",  # the subject is the first test that no longer passes
         "new_test_fails",
+        "new_finding",  # the subject is its rule
         "guard_exit",  # the subject is the start of the guard's command
         "cut_short",  # a command timed out or was killed, which may be the machine's doing
+        "chance",  # a command failed, and it was not shown that the change is why
         "machine_lost",
     ]
     subject: str = ""
 
 
 CUT_SHORT = Cause("cut_short")
+CHANCE = Cause("chance")
 MACHINE_LOST = Cause("machine_lost")
 
 
@@ -159,7 +162,7 @@ def refuse_reading(
     if missing := [name for name in recipe.needed if name not in reading.samples]:
         return Decision("broken", f"there is no value for {', '.join(missing)}")
 
-    refusal = _lost_tests(best, reading) or _less_measured(recipe, best, reading)
+    refusal = _refuse_lost_tests(best, reading) or _less_measured(recipe, best, reading)
     if not refusal and _forbids_new_failures(recipe):
         refusal = _new_failures(best, reading)
     return refusal or failed_metric_guard(recipe, best, reading, again)
@@ -184,7 +187,7 @@ def failed_metric_guard(
 
 def worse_tests(best: Reading, reading: Reading) -> Decision | None:
     """Apply the rule of a `tests` guard: no test stops passing, and no more fail."""
-    if refusal := _lost_tests(best, reading) or _new_failures(best, reading):
+    if refusal := _refuse_lost_tests(best, reading) or _new_failures(best, reading):
         return refusal
 
     before, after = best.metrics["fail"], reading.metrics["fail"]
@@ -217,15 +220,19 @@ def _less_measured(recipe: Recipe, best: Reading, reading: Reading) -> Decision 
     return None
 
 
-def _lost_tests(best: Reading, reading: Reading) -> Decision | None:
+def lost_tests(best: Reading, reading: Reading) -> list[str]:
+    """Name the tests that pass at best and not in this reading."""
     # By name, because counts cannot tell one test broken and another mended from no change.
     as_many_pass = reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0))
     if not reading.passed and as_many_pass:
-        return None  # Jest, for one, names tests only while there is a single test file
+        return []  # Jest, for one, names tests only while there is a single test file
 
     lost = [name for name in reading.failed if name in best.passed and name not in best.failed]
-    if not lost:
-        lost = list(_by_function(best.passed) - _by_function(reading.passed))
+    return lost or list(by_function(best.passed) - by_function(reading.passed))
+
+
+def _refuse_lost_tests(best: Reading, reading: Reading) -> Decision | None:
+    lost = lost_tests(best, reading)
     if not lost:
         return None
     verb = "passes" if len(lost) == 1 else "pass"
@@ -234,20 +241,12 @@ def _lost_tests(best: Reading, reading: Reading) -> Decision | None:
 
 
 def _new_failures(best: Reading, reading: Reading) -> Decision | None:
-    new = list(_by_function(reading.failed) - _by_function(best.failed))
+    new = list(by_function(reading.failed) - by_function(best.failed))
     if not new:
         return None
     verb = "fails" if len(new) == 1 else "fail"
     reason = f"{count(len(new), 'new test')} {verb}: {listing(new, 2)}"
     return Decision("rejected", reason, Cause("new_test_fails"))
-
-
-def _by_function(cases: Mapping[str, int]) -> Counter[str]:
-    """Count tests without their [parameters], which may hold addresses or random values."""
-    totals: Counter[str] = Counter()
-    for name, times in cases.items():
-        totals[name.partition("[")[0]] += times
-    return totals
 
 
 # Whether the run goes on

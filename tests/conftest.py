@@ -77,6 +77,8 @@ def isolated(tmp_path_factory, programs, monkeypatch):
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
     )
     monkeypatch.setattr("improve.secrets._declared", {})  # the keys that an earlier recipe named
+    # Each variation still runs. The tests of the repeats themselves set this back.
+    monkeypatch.setattr("improve.evaluate.stability.MOST_RUNS", 5)
     return machine
 
 
@@ -92,4 +94,21 @@ def empty(tmp_path, monkeypatch):
 def project(empty):
     """A repository whose metric, `score`, is the number in the file `score`."""
     empty.commit({"score": "10\n", "notes.txt": "mine\n", ".gitignore": "*.local\n"})
+    return empty
+
+
+@pytest.fixture
+def node_project(empty, isolated, tmp_path, monkeypatch):
+    """An empty repository with Node, and the test runners and linters in node_modules."""
+    if not (packages := isolated.get("IMPROVE_TEST_JS")):
+        pytest.skip("IMPROVE_TEST_JS is not set")
+    programs = tmp_path / "node"
+    programs.mkdir()
+    for name in ("node", "npm"):
+        (programs / name).symlink_to(shutil.which(name, path=isolated["PATH"]))
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{programs}")
+    # A workspace would copy all that a linked node_modules holds. It leaves these links as links.
+    (empty.root / "node_modules").mkdir()
+    for package in Path(packages).iterdir():
+        (empty.root / "node_modules" / package.name).symlink_to(package)
     return empty

@@ -56,7 +56,7 @@ def conclude(
     terminal.conclude(history)
     run = run_of(history)
     signal = history.ended.signal if history.ended else None
-    code = exit_code(run.result, run.stop, signal, bool(history.keeps), require)
+    code = exit_code(run.result, run.stop, signal, history.has_work_to_offer, require)
     raise click.exceptions.Exit(code)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from improve.checks.diff import Diff
@@ -9,9 +10,10 @@ from improve.checks.scope import Scope
 from improve.decide import Decision
 from improve.errors import ImproveError
 from improve.evaluate import guards
+from improve.evaluate.confirm import Confirmation, with_second_looks
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.sampler import Samplers
-from improve.evaluate.trial import Stage, Trial
+from improve.evaluate.trial import Learned, Stage, Trial
 from improve.judge import Judge
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
@@ -37,12 +39,33 @@ class Evaluator(ABC):
         self.step = step
         self.open_clean = open_clean
         self.samplers = Samplers(recipe, workspace, open_clean, step)
+        self.learned = Learned()
 
     def close(self) -> None:
         self.samplers.close()
 
+    def evaluate_attempt(
+        self, commit: str, best: Evidence, judge: Judge, divisible: bool, is_alone: bool
+    ) -> Evaluation:
+        """Evaluate a worker's change, and salvage a part of it if it fails a guard.
+
+        While other attempts run, a failing command proves nothing: one of them may hold its port.
+        """
+        self.learned.steady_commands.clear()
+        evaluation = self.evaluate(commit, best, judge, is_alone=is_alone)
+        if not is_alone and (evaluation.failed_a_guard or evaluation.evidence.reading.error):
+            return replace(evaluation, in_doubt=True)
+        if evaluation.failed_a_guard:
+            return self.salvage(evaluation, evaluation.best or best, judge, divisible)
+        return evaluation
+
     def evaluate(
-        self, commit: str, best: Evidence, judge: Judge | None = None, need_gain: bool = True
+        self,
+        commit: str,
+        best: Evidence,
+        judge: Judge | None = None,
+        need_gain: bool = True,
+        is_alone: bool = True,
     ) -> Evaluation:
         """Run the stages in order, until one turns the commit down.
 
@@ -54,40 +77,56 @@ class Evaluator(ABC):
             return Evaluation(nothing, Evidence(commit))
 
         trial = Trial(
-            commit, best, diff, self.recipe, self.workspace, self.samplers, judge, self.step
+            commit=commit,
+            best=best,
+            diff=diff,
+            recipe=self.recipe,
+            workspace=self.workspace,
+            samplers=self.samplers,
+            judge=judge,
+            step=self.step,
+            learned=self.learned,
+            is_alone=is_alone,
         )
         goes_on = {"improved"} if need_gain else {"improved", "unchanged"}
         evaluation = Evaluation(Decision("improved", "nothing speaks against it"), Evidence(commit))
         for stage in self.stages:
             evaluation = stage(trial, evaluation)
-            if evaluation.decision.outcome not in goes_on:
+            if evaluation.decision.outcome not in goes_on or evaluation.in_doubt:
                 break
-        return evaluation
+        return evaluation if trial.best is best else replace(evaluation, best=trial.best)
 
-    def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
-        """Measure best where no attempt has been. Return the reading, and any reason it fails."""
-        self.step("Confirming the result in a clean workspace")
-        # A project that runs only at its own path can be confirmed only in the user's checkout.
-        may_stay_here = self.workspace.is_checkout
-        try:
+    def confirm(self, best: Evidence, base: str) -> Confirmation:
+        """Measure best where no attempt has been."""
+        is_noisy = best.reading.noise is not None
+
+        def in_a_clean_workspace() -> Confirmation:
+            self.step("Confirming the result in a clean workspace")
             with self.open_clean(best.commit) as clean:
-                reading, problem = self._measure_again(clean, best)
+                return self._measure_again(clean, best)
+
+        try:
+            found = with_second_looks(in_a_clean_workspace, is_noisy)
         except ImproveError as error:
-            if not may_stay_here and not self._runs_elsewhere(base, best):
+            if not self.workspace.is_checkout and not self._runs_elsewhere(base, best, []):
                 raise  # not the work's fault, so a resume may try again
-            reading = Reading()
             problem = str(error).partition("\n")[0].rstrip(".")
-        if problem and may_stay_here and not self._runs_elsewhere(base, best):
-            return self._measure_again(self.workspace, best)
-        return reading, problem
+            found = Confirmation(Reading(), Decision("broken", problem))
+        if not found.refusal or self._runs_elsewhere(base, best, found.failing):
+            return found
+        if self.workspace.is_checkout:  # a project that runs only at its own path
+            return with_second_looks(lambda: self._measure_again(self.workspace, best), is_noisy)
+        return replace(found, base_fails_too=True)
 
     def diff(self, old: str, new: str) -> Diff:
         return Diff(self.workspace.repository, self.recipe, self.scope, old, new)
 
-    def _failed_guard(self, workspace: Workspace, commit: str, best: Evidence | None) -> str | None:
-        runs = guards.run_each(self.recipe, workspace, commit, best, self.step)
-        refusal = guards.first_refusal(runs)
-        return refusal.reason if refusal else None
+    def _with_guards(self, workspace: Workspace, best: Evidence, reading: Reading) -> Confirmation:
+        """Run the guards on best, to go with a new reading of it."""
+        runs = guards.run_each(self.recipe, workspace, best.commit, best, self.step)
+        if refused := guards.first_refused(runs):
+            return Confirmation.refused_by(refused, reading, best)
+        return Confirmation(reading)
 
     @abstractmethod
     def baseline(self, commit: str) -> Evidence:
@@ -104,9 +143,9 @@ class Evaluator(ABC):
         """Take every reading of a commit, whatever the checks and guards make of it."""
 
     @abstractmethod
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
-        """Return a new reading of best, and any reason that the goal does not hold for it."""
+    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
+        """Take a new reading of best, and run its guards."""
 
     @abstractmethod
-    def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
-        """Find whether the project runs at all in a clean workspace."""
+    def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
+        """Find whether the starting commit runs in a clean workspace, and passes these tests."""

@@ -27,11 +27,21 @@ class Evidence:
     notes: list[str] = field(default_factory=list)  # for people; no prompt shows them
     # For each `run` guard, the exit codes that its pipes hid at the baseline.
     pipe_codes: dict[str, dict[str, int]] = field(default_factory=dict)
+    passing_checks: list[str] = field(default_factory=list)  # of a task, before any change
+    # New tests that pass, but not always, each with a sentence on when it fails.
+    unstable: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def test_readings(self) -> list[Reading]:
+        return [self.reading, *self.tests.values()]
 
     @property
     def failing_tests(self) -> set[str]:
-        readings = [self.reading, *self.tests.values()]
-        return {name for reading in readings for name in reading.failed}
+        return {name for reading in self.test_readings for name in reading.failed}
+
+    @property
+    def flaky_tests(self) -> list[str]:
+        return [name for reading in self.test_readings for name in reading.flaky]
 
     def save(self, journal: Journal, iteration: int) -> None:
         journal.attach(iteration, _FILE, json.dumps(asdict(self)))
@@ -61,6 +71,9 @@ class Evaluation:
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
     judgment: Judgment | None = None
     seconds: float = 0
+    best: Evidence | None = None  # where a second look has corrected it
+    flaky_guards: list[str] = field(default_factory=list)  # commands that failed, and then passed
+    in_doubt: bool = False  # it shared the machine, and must be evaluated again alone
 
     def with_reading(self, reading: Reading) -> "Evaluation":
         return replace(self, evidence=replace(self.evidence, reading=reading))

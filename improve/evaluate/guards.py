@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from improve.decide import CUT_SHORT, Cause, Decision, worse_tests
+from improve.decide import CHANCE, CUT_SHORT, Cause, Decision, worse_tests
 from improve.evaluate.evidence import Evidence
 from improve.measure.command import take_reading
+from improve.measure.flaky import steadied
 from improve.measure.pipes import first_failure, highest_codes, run_watching_pipes
 from improve.measure.reading import Reading
 from improve.measure.reports import with_reports_folder
@@ -62,14 +63,14 @@ def run_each(
     for guard in recipe.guards if only is None else only:
         if guard.command:
             step(f"{recipe.guard_noun.title()}: {one_line(guard.command, 60)}")
-            yield _run(guard, recipe, workspace, commit, best)
+            yield run_one(guard, recipe, workspace, commit, best)
 
 
-def first_refusal(runs: Iterator[GuardRun]) -> Decision | None:
-    return next((run.refusal for run in runs if run.refusal), None)
+def first_refused(runs: Iterator[GuardRun]) -> GuardRun | None:
+    return next((run for run in runs if run.refusal), None)
 
 
-def _run(
+def run_one(
     guard: Guard, recipe: Recipe, workspace: Workspace, commit: str, best: Evidence | None
 ) -> GuardRun:
     command = str(guard)
@@ -128,10 +129,10 @@ def _run_tests(
 ) -> tuple[Reading, Decision | None]:
     if before and before.error:
         return before, None  # the baseline had no tests to run
-    reading = take_reading(tests, site, ["fail"], before)
+    reading = steadied(take_reading(tests, site, ["fail"], before), before)
     if not reading.error:
         return reading, worse_tests(before or reading, reading)
     if before is None and not may_have_tests(workspace.files):
         return reading, None  # a project with no tests needs no test runner
-    cause = CUT_SHORT if reading.cut_short else None
+    cause = CUT_SHORT if reading.cut_short else CHANCE
     return reading, Decision("rejected", f"the tests did not run: {reading.error}", cause)

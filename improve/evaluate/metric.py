@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from improve.decide import refuse_reading
+from improve.decide import Decision, lost_tests, refuse_reading
 from improve.errors import ImproveError
 from improve.evaluate import guards, salvage
 from improve.evaluate.baseline import take_baseline
+from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.mutants import plant_bugs
+from improve.evaluate.stability import check_stability
 from improve.evaluate.stages import (
     ask_judge,
     check_diff,
@@ -30,6 +32,7 @@ class MetricEvaluator(Evaluator):
         check_diff,
         measure,
         run_guards,
+        check_stability,
         plant_bugs,
         measure_holdout,
         note_remarks,
@@ -43,19 +46,17 @@ class MetricEvaluator(Evaluator):
     def salvage(
         self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
     ) -> Evaluation:
-        diff = self.diff(best.commit, whole.evidence.commit)
-        failing = salvage.failing_new_tests(diff, whole.evidence, best)
-
-        def evaluate_part(commit: str) -> Evaluation:
+        def evaluate_part(commit: str, best: Evidence) -> Evaluation:
             self.workspace.revert(best.commit)
             return self.evaluate(commit, best, judge)
 
-        part = None
+        diff = self.diff(best.commit, whole.evidence.commit)
         # With a noisy metric, each further trial would be one more chance for luck.
-        if self.recipe.salvage and divisible and not best.reading.noise:
-            part = salvage.best_part(diff, best, whole, failing, evaluate_part)
-            self.workspace.revert(best.commit)
-        return replace(part or whole, suspects=failing.suspects)
+        if not self.recipe.salvage or not divisible or best.reading.noise:
+            return salvage.with_suspects(diff, best, whole)
+        evaluation = salvage.best_part(diff, best, whole, evaluate_part)
+        self.workspace.revert(best.commit)
+        return evaluation
 
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         reading = self.samplers.main.repeated(self.workspace, commit, best.reading)
@@ -75,21 +76,36 @@ class MetricEvaluator(Evaluator):
             evidence = run.added_to(evidence, best)
         return evidence
 
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
-        goal = self.recipe.goal
+    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
         reading = self.samplers.main.repeated(workspace, best.commit, best.reading)
         if refusal := refuse_reading(self.recipe, best.reading, reading, again=True):
-            return reading, refusal.reason
-        value = reading.metrics[goal.metric]
-        if not goal.met(value):
-            return reading, f"{goal.metric} was {quantity(goal.metric, value)}"
-        return reading, self._failed_guard(workspace, best.commit, best)
+            lost = [] if reading.error else lost_tests(best.reading, reading)
+            return Confirmation(reading, refusal, lost)
+        found = self._with_guards(workspace, best, reading)
+        if found.refusal:
+            return found
 
-    def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
+        goal = self.recipe.goal
+        claimed = best.reading.metrics[goal.metric]
+        value = reading.metrics[goal.metric]
+        misses_the_goal = goal.met(claimed) and not goal.met(value)
+        is_worse = best.reading.noise is None and goal.gain(claimed, value) < 0
+        if misses_the_goal or is_worse:
+            shortfall = f"{goal.metric} was {quantity(goal.metric, value)}"
+            return Confirmation(reading, Decision("regressed", shortfall))
+        return found
+
+    def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
         try:
             with self.open_clean(base) as clean:
-                if self._failed_guard(clean, base, None):
-                    return False
-                return self.samplers.main.read(clean, base, best.reading).error is None
+                readings = [self.samplers.main.read(clean, base, best.reading)]
+                for run in guards.run_each(self.recipe, clean, base, None, self.step):
+                    if run.refusal:
+                        return False
+                    readings.append(run.reading)
         except ImproveError:
             return False
+        failed = {name for reading in readings for name in reading.failed}
+        # Where the run was to mend tests, their failing at its start says nothing.
+        fail_there_too = bool(tests) and failed.issuperset(tests) and not self.recipe.mends_tests
+        return readings[0].error is None and not fail_there_too

@@ -1,20 +1,17 @@
 """The `mutants` check: new tests must notice a small bug in the lines that they newly cover."""
 
 import itertools
-import json
 import re
-import time
 from dataclasses import dataclass, replace
 
 from improve.checks.diff import Diff
 from improve.checks.mutations import Mutation, mutations
-from improve.decide import Cause, Decision, worse_tests
+from improve.decide import CHANCE, Cause, Decision, worse_tests
 from improve.evaluate.evidence import Evaluation
+from improve.evaluate.some_tests import SomeTests
 from improve.evaluate.trial import Trial
-from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.process import Site
-from improve.recipe.measure import Measure
 from improve.text import count
 from improve.workspace.bytecode import drop_bytecode
 
@@ -25,9 +22,9 @@ _MOST_TRIED = 30
 
 @dataclass(frozen=True)
 class _NewTests:
-    """The recipe's own command, narrowed by the improve_coverage plugin to some tests."""
+    """The tests that are to notice the bugs, and where they run."""
 
-    measure: Measure
+    tests: SomeTests
     site: Site
     control: Reading  # with no bug planted
 
@@ -43,7 +40,8 @@ class _NewTests:
         try:
             file.write_bytes(bug.source)
             drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
-            reading = take_reading(self.measure, self.site, ["fail"], self.control)
+            # A bug that hangs a test has been noticed.
+            reading = self.tests.run(self.site, timeout=10 + 5 * self.control.seconds)
         finally:
             file.write_bytes(original)
             drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
@@ -61,7 +59,7 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
     if not trial.recipe.plants_bugs:
         return evaluation
     reading = evaluation.evidence.reading
-    covered = _newly_covered(trial.diff, trial.best.reading, reading)
+    covered = _newly_covered(trial, reading)
     if not covered:
         return evaluation
 
@@ -73,7 +71,9 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
             tests = _run_new_tests(trial, site, reading)
             if not tests.all_pass:
                 why = "the passing tests did not pass when they were run again"
-                return _refused(evaluation, why, tests.control.output)
+                refused = _refused(evaluation, why, tests.control.output)
+                decision = replace(refused.decision, cause=CHANCE)
+                return replace(refused, decision=decision, in_doubt=not trial.is_alone)
             caught, missed = _plant(trial, tests, bugs)
     return _scored(evaluation, caught, missed, trial.diff.scope.prefix)
 
@@ -119,18 +119,14 @@ def _refused(evaluation: Evaluation, why: str, output: str) -> Evaluation:
     return replace(evaluation, decision=decision, output=output)
 
 
-def _edited(diff: Diff) -> set[str]:
-    return {change.path.removeprefix(diff.scope.prefix) for change in diff.changes}
-
-
-def _newly_covered(diff: Diff, before: Reading, after: Reading) -> dict[str, set[int]]:
+def _newly_covered(trial: Trial, after: Reading) -> dict[str, set[int]]:
+    before = trial.best.reading
     if before.uncovered is None or after.uncovered is None:
         return {}
-    edited = _edited(diff)  # their lines have moved
     covered = {}
     for path, lines in sorted(before.uncovered.items()):
         gained = set(lines) - set(after.uncovered.get(path, []))
-        if gained and path not in edited:
+        if gained and path not in trial.edited:  # where lines have moved
             covered[path] = gained
     return covered
 
@@ -146,32 +142,24 @@ def _bugs_in(diff: Diff, covered: dict[str, set[int]]) -> list[Mutation]:
     return [bug for bug in bugs if bug.in_function] or bugs
 
 
-def _names_of_new_tests(diff: Diff, before: Reading, after: Reading) -> list[str]:
+def _names_of_new_tests(trial: Trial, after: Reading) -> list[str]:
     """Name the new tests or, where old files were edited, all the tests in the edited files."""
-    new = [name for name in after.passed if name not in before.passed]
-    only_adds_files = not any(change.path in diff.old for change in diff.changes)
+    new = [name for name in after.passed if name not in trial.best.reading.passed]
+    only_adds_files = not any(change.path in trial.diff.old for change in trial.diff.changes)
     if new and only_adds_files:
         return new
-    edited = _edited(diff)
-    return [name for name in after.passed if name.partition("::")[0] in edited] or new
+    return [name for name in after.passed if name.partition("::")[0] in trial.edited] or new
 
 
 def _run_new_tests(trial: Trial, site: Site, whole: Reading) -> _NewTests:
     """Run the new tests alone or, if they pass only in the company of the others, with those."""
-    measure = trial.recipe.measure.model_copy(update={"report": []})
-    chosen = site.scratch / "tests.json"
-    site = site.adding({"IMPROVE_ONLY_TESTS": str(chosen)})
-    if "--cov" in measure.command:
-        site = site.adding({"PYTEST_ADDOPTS": f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"})
-
+    site = site.adding({"IMPROVE_FIRST_FAILURE": "1"})
     everything = list(whole.passed)
-    new = _names_of_new_tests(trial.diff, trial.best.reading, whole)
+    new = _names_of_new_tests(trial, whole)
     for names in (new or everything, everything):
-        chosen.write_text(json.dumps(names))
-        began = time.monotonic()
-        control = take_reading(measure, site, ["fail"], whole)
-        timeout = 10 + 5 * (time.monotonic() - began)  # a bug that hangs a test has been noticed
-        tests = _NewTests(measure.model_copy(update={"timeout": timeout}), site, control)
-        if tests.all_pass:
+        steady = [name for name in names if name not in whole.flaky]
+        tests = SomeTests(trial.recipe.measure, whole, steady, files=[])
+        found = _NewTests(tests, site, control=tests.run(site))
+        if found.all_pass:
             break
-    return tests
+    return found

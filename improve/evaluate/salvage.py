@@ -27,15 +27,96 @@ _MOST_SUSPECTS = 10
 class FailingTests:
     """The new tests of a change that fail, and their files without them."""
 
-    suspects: list[Suspect]
+    tests: list[Suspect]
     files: dict[str, bytes | None]  # None for a new file that had no other tests
 
 
-def failing_new_tests(diff: Diff, failed: Evidence, best: Evidence) -> FailingTests:
-    """Find the source of each test that the change added and the test runner reports as failing."""
-    reported = failed.failing_tests - best.failing_tests
+def with_suspects(diff: Diff, best: Evidence, whole: Evaluation) -> Evaluation:
+    """Add the new tests that failed. One that is only unstable has found no bug."""
+    failing = _find_in_source(diff, whole.evidence.failing_tests - best.failing_tests)
+    return replace(whole, suspects=failing.tests[:_MOST_SUSPECTS])
+
+
+def best_part(
+    diff: Diff,
+    best: Evidence,
+    whole: Evaluation,
+    evaluate: Callable[[str, Evidence], Evaluation],
+) -> Evaluation:
+    """Drop the failing new tests; then halve the files, and take each half that adds to the gain.
+
+    `evaluate` is called with a commit of each part, and best, at most `MOST_TRIALS` times. If no
+    part is worth keeping, the result is the whole change's.
+    """
+    goal = diff.recipe.goal
+    whole = with_suspects(diff, best, whole)
+    to_drop = _tests_to_drop(whole.evidence, best)
+    failing = _find_in_source(diff, to_drop)
+    entries = _without_failing_tests(diff, failing)
+    paths = sorted(entries)
+    inseparable = _possible_moves(diff)
+
+    def split(part: list[str]) -> list[list[str]]:
+        if inseparable.intersection(part):
+            return [[path for path in paths if path not in inseparable]]
+        return _halves(part)
+
+    queue = [paths] if failing.files else split(paths)
+    unstable = dict(whole.evidence.unstable)
+    taken: list[str] = []
+    reached: float | None = None  # by those files
+    kept: Evaluation | None = None
+    for _ in range(MOST_TRIALS):
+        part = [path for path in queue.pop(0) if path in entries] if queue else []
+        if not part:
+            break
+        chosen = {path: entries[path] for path in taken + part if path in entries}
+        evaluation = evaluate(diff.repository.compose(best.commit, chosen, "Part\n"), best)
+        if evaluation.best:
+            best = evaluation.best
+            whole = replace(whole, best=best)
+
+        if evaluation.decision.outcome in ("rejected", "broken"):
+            to_drop |= _tests_to_drop(evaluation.evidence, best)
+            more = _find_in_source(diff, to_drop)
+            if len(more.tests) == len(failing.tests):
+                queue = sorted(queue + split(part), key=len, reverse=True)
+                continue
+            failing = more  # a later stage found these, so the same part is tried without them
+            entries = _without_failing_tests(diff, failing)
+            unstable |= evaluation.evidence.unstable
+            queue.insert(0, part)
+            continue
+
+        value = evaluation.evidence.reading.metrics.get(goal.metric)
+        before = best.reading.metrics[goal.metric] if reached is None else reached
+        if value is not None and goal.gain(before, value) > 0:
+            taken = taken + part  # a gain below min_delta may yet count together with the next
+            reached = value
+            if evaluation.decision.outcome == "improved":
+                dropped = [test.test for test in failing.tests]
+                dropped += [path for path in sorted(entries) if path not in taken]
+                kept = _as_a_part(evaluation, whole, dropped)
+    if kept is None:
+        return whole
+    kept = kept.with_notes(*(f"Left out: {why}" for why in unstable.values()))
+    return replace(kept, suspects=whole.suspects, best=whole.best)
+
+
+def _as_a_part(part: Evaluation, whole: Evaluation, dropped: list[str]) -> Evaluation:
+    reason = f"{part.decision.reason}, without {listing(dropped)}"
+    reason += f"; as a whole, {whole.decision.reason}"
+    return replace(part, decision=Decision("improved", reason), salvaged=True)
+
+
+def _tests_to_drop(failed: Evidence, best: Evidence) -> set[str]:
+    return (failed.failing_tests - best.failing_tests) | set(failed.unstable)
+
+
+def _find_in_source(diff: Diff, reported: set[str]) -> FailingTests:
+    """Find the source of each test that the change added, and that has one of these names."""
     added = match(suites.read(diff)).added if reported else []
-    suspects = []
+    tests = []
     files: dict[str, bytes | None] = {}
     for file in diff.files:
         names = [name for name in reported if _may_be_in(file.path, name)]
@@ -49,7 +130,7 @@ def failing_new_tests(diff: Diff, failed: Evidence, best: Evidence) -> FailingTe
 
         rows = file.new.splitlines()
         for name, span in spans.items():
-            suspects.append(_suspect(f"{file.path}: {name}", [rows[number] for number in span]))
+            tests.append(_suspect(f"{file.path}: {name}", [rows[number] for number in span]))
         rest = excise.without(file.new, spans.values())
         if file.old is None and len(spans) == len(new):
             files[file.path] = None
@@ -57,58 +138,7 @@ def failing_new_tests(diff: Diff, failed: Evidence, best: Evidence) -> FailingTe
             files[file.path] = _tidied(rest, file.new)
         else:
             files[file.path] = rest
-    return FailingTests(suspects[:_MOST_SUSPECTS], files)
-
-
-def best_part(
-    diff: Diff,
-    best: Evidence,
-    whole: Evaluation,
-    failing: FailingTests,
-    evaluate: Callable[[str], Evaluation],
-) -> Evaluation | None:
-    """Drop the failing new tests; then halve the files, and take each half that adds to the gain.
-
-    `evaluate` is called with a commit of each part, at most `MOST_TRIALS` times.
-    """
-    goal = diff.recipe.goal
-    entries = _without_failing_tests(diff, failing)
-    paths = sorted(entries)
-    inseparable = _possible_moves(diff)
-
-    def split(part: list[str]) -> list[list[str]]:
-        if inseparable.intersection(part):
-            return [[path for path in paths if path not in inseparable]]
-        return _halves(part)
-
-    queue = [paths] if failing.files else split(paths)
-    reached = best.reading.metrics[goal.metric]
-    taken: list[str] = []
-    kept: Evaluation | None = None
-    kept_paths: list[str] = []
-    for _ in range(MOST_TRIALS):
-        if not queue or not queue[0]:
-            break
-        part = queue.pop(0)
-        chosen = {path: entries[path] for path in taken + part}
-        evaluation = evaluate(diff.repository.compose(best.commit, chosen, "Part\n"))
-        value = evaluation.evidence.reading.metrics.get(goal.metric)
-        if evaluation.decision.outcome in ("rejected", "broken"):
-            queue = sorted(queue + split(part), key=len, reverse=True)
-        elif value is not None and goal.gain(reached, value) > 0:
-            taken = taken + part  # a gain below min_delta may yet count together with the next
-            reached = value
-            if evaluation.decision.outcome == "improved":
-                kept = evaluation
-                kept_paths = taken
-    if kept is None:
-        return None
-
-    dropped = [suspect.test for suspect in failing.suspects]
-    dropped += [path for path in paths if path not in kept_paths]
-    reason = f"{kept.decision.reason}, without {listing(dropped)}"
-    reason += f"; as a whole, {whole.decision.reason}"
-    return replace(kept, decision=Decision("improved", reason), salvaged=True)
+    return FailingTests(tests, files)
 
 
 def _may_be_in(path: str, test: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from improve.evaluate.rewritten import rewritten_source
 from improve.measure.command import take_reading
+from improve.measure.flaky import steadied, steadied_together
 from improve.measure.names import is_time
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
 from improve.measure.reading import Reading
@@ -52,13 +53,14 @@ class Sampler:
         rewrote = rewritten_source(workspace.recipe, prefix, self.edited, earlier is None)
         if rewrote and not reading.error:
             return Reading(error=rewrote, output=reading.output)
-        return reading
+        return steadied(reading, earlier)
 
     def baseline(self, workspace: Workspace, commit: str) -> Reading:
         """Measure until the metric proves exact, or until its noise is known."""
         metric = self.goal.metric
         readings = [self.read(workspace, commit, None)]
         while not readings[-1].error:
+            readings, _ = steadied_together(readings)
             values = [reading.metrics[metric] for reading in readings]
             if self._proves_exact(values):
                 return readings[0]
@@ -79,6 +81,7 @@ class Sampler:
             if reading.error:
                 return reading
             readings.append(reading)
+        _, readings = steadied_together([earlier], readings)
         return _merged(readings, earlier.noise)
 
     def compare(
@@ -125,6 +128,7 @@ class Sampler:
             comparison = self._comparison(noise, known, bests, attempts, sign)
 
         self._noise = comparison.pooled
+        (_, *bests), attempts = steadied_together([known, *bests], attempts)
         attempt = replace(Reading.merged(attempts), noise=self._noise)
         return Paired(attempt, Reading.merged(bests), comparison)
 

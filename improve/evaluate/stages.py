@@ -1,13 +1,14 @@
-"""The stages of an evaluation. That which plants bugs has a module of its own, mutants.py."""
+"""The stages of an evaluation. The longer ones have modules of their own."""
 
 from dataclasses import replace
 
 from improve.decide import CUT_SHORT, Cause, Decision, decide
-from improve.evaluate import guards
+from improve.evaluate import guards, second_look
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.trial import Trial
 from improve.judge import answer
 from improve.judge.question import JudgedChange
+from improve.measure.flaky import without_lines_of
 from improve.text import quantity
 from improve.workers.base import NoAnswer
 
@@ -30,11 +31,19 @@ def check_diff(trial: Trial, evaluation: Evaluation) -> Evaluation:
 def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
     """Run the measure command, and compare its reading with best's."""
     trial.step("Measuring")
-    best = trial.best
     sampler = trial.samplers.main
-    reading = sampler.read(trial.workspace, trial.commit, best.reading)
+    known = without_lines_of(trial.best.reading, trial.edited)
+    reading = sampler.read(trial.workspace, trial.commit, known)
     evaluation = evaluation.with_notes(*guards.restored_note("The measurement", sampler.edited))
-    decision = decide(trial.recipe, best.reading, reading)
+
+    is_sure = True
+    if second_look.doubts_measurement(trial, reading):
+        if not trial.is_alone:
+            return replace(evaluation, in_doubt=True)
+        looked = second_look.at_measurement(trial, reading)
+        reading, is_sure = looked.attempt, looked.is_sure
+    best = trial.best
+    decision = second_look.unless_sure(decide(trial.recipe, best.reading, reading), is_sure)
 
     if best.reading.noise and decision.outcome not in ("broken", "rejected"):
         beside = trial.samplers.workspace_for(best.commit)
@@ -58,6 +67,11 @@ def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
     evidence = evaluation.evidence
     outputs = {}
     for run in guards.run_each(trial.recipe, trial.workspace, trial.commit, trial.best, trial.step):
+        if trial.is_alone and second_look.doubts_guard(trial, run):
+            run = second_look.at_guard(trial, run)
+            if not run.refusal and run.guard.run:
+                flaky = [*evaluation.flaky_guards, run.command]
+                evaluation = replace(evaluation, flaky_guards=flaky)
         if run.refusal:
             return replace(
                 evaluation,

@@ -7,6 +7,7 @@ from improve.checks.diff import Version
 from improve.decide import Decision
 from improve.errors import command_failed
 from improve.evaluate import guards
+from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.stages import ask_judge, check_diff, note_remarks, run_guards
@@ -54,6 +55,7 @@ class TaskEvaluator(Evaluator):
 
         outputs = []
         notes = []
+        passing = []
         for run in guards.run_each(self.recipe, self.workspace, commit, None, step):
             output = run.reading.output
             if void := run.side_effects.wrong_copy:
@@ -63,6 +65,8 @@ class TaskEvaluator(Evaluator):
                 note = f"Before any change, '{one_line(run.command, 80)}' {run.ended}"
                 said = one_line(last_line(output), 160)
                 notes.append(f"{note}: {said}".rstrip(": "))
+            else:
+                passing.append(run.command)
 
         if not notes and not self.recipe.criteria:
             notes.append(
@@ -74,7 +78,8 @@ class TaskEvaluator(Evaluator):
                 f"The checks run {listing(locked)}, which may not be edited. "
                 "To permit it, allow measurement."
             )
-        return Evidence(commit, replace(_NOT_DONE, output="\n\n".join(outputs)), notes=notes)
+        reading = replace(_NOT_DONE, output="\n\n".join(outputs))
+        return Evidence(commit, reading, notes=notes, passing_checks=passing)
 
     def salvage(
         self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
@@ -84,17 +89,16 @@ class TaskEvaluator(Evaluator):
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return Evidence(commit, _DONE)
 
-    def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
+    def confirm(self, best: Evidence, base: str) -> Confirmation:
         if not self.recipe.commands:
-            return _DONE, None
+            return Confirmation(_DONE)
         return super().confirm(best, base)
 
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> tuple[Reading, str | None]:
-        if problem := self._failed_guard(workspace, best.commit, best):
-            return _NOT_DONE, problem
-        return _DONE, None
+    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
+        found = self._with_guards(workspace, best, _DONE)
+        return replace(found, reading=_NOT_DONE) if found.refusal else found
 
-    def _runs_elsewhere(self, base: str, best: Evidence) -> bool:
+    def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
         # The base cannot tell, since the commands may fail there. They have passed in here.
         return not self.workspace.is_checkout
 

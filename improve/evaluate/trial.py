@@ -1,7 +1,7 @@
 """What a stage of an evaluation is, and what it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from improve.checks.diff import Diff, Objection
@@ -14,22 +14,38 @@ from improve.workspace.base import Workspace
 
 
 @dataclass
+class Learned:
+    """What earlier trials have shown, so that no time is spent on showing it again."""
+
+    steady_tests: set[str] = field(default_factory=set)  # they failed at every look
+    steady_commands: set[str] = field(default_factory=set)  # likewise, for one attempt's parts
+    suite_bears: dict[str, bool] = field(default_factory=dict)  # by variation of stability.py
+
+
+@dataclass
 class Trial:
     """One commit that is being compared with best, and the means to do it."""
 
     commit: str
-    best: Evidence
+    best: Evidence  # a second look may correct it
     diff: Diff
     recipe: Recipe
     workspace: Workspace
     samplers: Samplers
     judge: Judge | None  # without one, criteria in words are passed over
     step: Callable[[str], None]  # tells the user what is under way
+    learned: Learned
+    is_alone: bool  # no other attempt is using the machine
 
     @cached_property
     def objections(self) -> list[Objection]:
         """What the checks find in the diff."""
         return inspect(self.diff)
+
+    @cached_property
+    def edited(self) -> set[str]:
+        """The changed paths, from the run's folder."""
+        return {change.path.removeprefix(self.diff.scope.prefix) for change in self.diff.changes}
 
 
 # A stage takes the evaluation so far and adds to it. It turns the commit down by giving another

@@ -64,6 +64,10 @@ def publish(cwd: Path, run: str | None, request: Request) -> Published:
 
     if not history.keeps:
         return nothing(f"{history.run} kept nothing, so nothing is pushed.")
+    if history.work_fails:
+        return nothing(
+            f"The work of {history.run} failed in a clean workspace, so nothing is pushed."
+        )
     if repository.resolve(history.head) is None:
         raise ImproveError(
             f"This clone lacks the commits of {history.run}. "

@@ -10,12 +10,13 @@ from pathlib import Path
 def install(folder: Path) -> None:
     """Copies `sitecustomize` and the coverage plugins to a folder on the project's PYTHONPATH."""
     here = Path(__file__).parent
-    shutil.copy(here / "sitecustomize.py", folder)
-    shutil.copy(here / "improve_third_party.py", folder)
+    for name in ("sitecustomize.py", "improve_third_party.py", "improve_clock.py"):
+        shutil.copy(here / name, folder)
     # Elsewhere, Vite would try to compile it for the browser when the tests run under jsdom.
     (folder / "node_modules").mkdir(exist_ok=True)
     shutil.copy(here / "vitest_provider.mjs", folder / "node_modules")
-    shutil.copy(here / "node_test_exit.cjs", folder)
+    for script in here.glob("*.cjs"):
+        shutil.copy(script, folder)
     package = folder / "improve_coverage"
     package.mkdir(exist_ok=True)
     for module in (here / package.name).glob("*.py"):

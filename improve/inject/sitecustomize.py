@@ -72,6 +72,8 @@ if __name__ == "sitecustomize":
             [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_WRONG_COPY_EXEMPT"].splitlines()],
             os.environ["IMPROVE_WRONG_COPY_PACKAGES"].split(),
         )
+    if "IMPROVE_CLOCK_AHEAD" in os.environ:
+        __import__("improve_clock")
     __import__("improve_third_party")
     for _library in filter(None, os.environ.get("IMPROVE_PYTHON_LIBRARIES", "").split(os.pathsep)):
         site.addsitedir(_library)  # last, so that it hides nothing of the project's

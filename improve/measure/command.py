@@ -1,5 +1,6 @@
 """Takes a reading: runs the measure command and reads what it left."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -28,7 +29,9 @@ def take_reading(
     with with_reports_folder(site) as site, old_reports_aside(measure.report, site):
         reports_folder = Path(site.env[REPORTS_VARIABLE])
         site = site.adding({"IMPROVE_UNCOVERED": str(lines)})
+        began = time.monotonic()
         ended, hidden = run_watching_pipes(site, measure.command, measure.timeout)
+        seconds = time.monotonic() - began
         reading = read_with_presets(
             measure,
             site.stdout,
@@ -43,7 +46,7 @@ def take_reading(
         reading = replace(reading, error=too_old(measure.oldest, site) or reading.error)
     # A workspace's path will change, so the output must not name it.
     output = reading.output.replace(str(reports_folder), f"${REPORTS_VARIABLE}")
-    reading = replace(reading, output=output.replace(f"{site.folder}/", ""))
+    reading = replace(reading, output=output.replace(f"{site.folder}/", ""), seconds=seconds)
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading

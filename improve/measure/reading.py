@@ -29,6 +29,10 @@ class Reading:
     uncovered: dict[str, list[int]] | None = None  # lines by file, where the tool gives them
     noise: Noise | None = None  # of the goal's metric
     cut_short: bool = False  # the error is that the command timed out or was killed
+    seconds: float = field(default=0, compare=False)  # that the command took
+    # What has been seen to vary by chance. flaky.py says what that does to the numbers.
+    flaky: dict[str, int] = field(default_factory=dict)  # counted like `passed`
+    unsteady_lines: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, metrics: dict[str, float]) -> "Reading":

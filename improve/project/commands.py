@@ -10,7 +10,7 @@ Hooks import this module, so it does without `dataclasses`, which is slow to imp
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -203,6 +203,7 @@ class _Source(NamedTuple):
     hidden: dict[int, slice]  # each part that the tree lacks, by where its stand-in starts
 
     @classmethod
+    @lru_cache(maxsize=64)  # a run reads its recipe's commands again for each attempt
     def of(cls, text: str, offset: int) -> "_Source":
         plain = _for_the_grammar(text)
         root = _tree_of(plain)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -15,12 +15,14 @@ from improve.project.settings import table_in, texts_in
 from improve.project.tools import Detection
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
-from improve.recipe.follow import JOBS, JobRequest, follow
 from improve.recipe.measure import Measure
 from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
 from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, preset_names
 from improve.recipe.schema import Recipe
+
+if TYPE_CHECKING:
+    from improve.recipe.follow import JobRequest
 
 _PLAIN_WORDS = {
     "missing": "this key is required",
@@ -153,6 +155,8 @@ def _followed(
     asking = next((it for it in documents if it.data.get("follows") is not None), None)
     if asking is None:
         return documents, []
+    from improve.recipe.follow import JOBS, follow  # other recipes start sooner without it
+
     job = asking.data["follows"]
     line = asking.lines[("follows",)]
     if not isinstance(job, str) or job not in JOBS:
@@ -167,8 +171,10 @@ def _followed(
     return [*documents, Document(asking.path, followed.keys, {(): line})], followed.notes
 
 
-def _request(job: str, data: dict[str, Any]) -> JobRequest:
+def _request(job: str, data: dict[str, Any]) -> "JobRequest":
     """Pick what bears on the choice of a tool from a recipe's data, which is not yet validated."""
+    from improve.recipe.follow import JobRequest
+
     written = data.get("measure")
     measure = {"preset": written} if isinstance(written, str) else table_in(written)
     variables = {name: str(value) for name, value in table_in(data.get("env")).items()}

@@ -148,6 +148,12 @@ class Measure(Section):
         description="Run by `sh`, from the folder that matches the one improve was started in. "
         "A preset supplies one."
     )
+    only: Command | None = Field(
+        None,
+        description="A command that runs only some tests, and is read in the same way. It gets "
+        'their files as `"$@"` and their names as `$IMPROVE_TEST_PATTERN`. Default: the whole '
+        "command runs.",
+    )
     patterns: dict[MetricName, Many[Capture]] = Field(
         {}, description="A pattern for each metric. Of a list, the first that matches counts."
     )

@@ -42,7 +42,14 @@ _MetricGuardField = Annotated[
 ]
 Kind = Literal["metric", "task"]
 Check = Literal[
-    "measurement", "suppressions", "tests", "assertions", "syntax", "mutants", "baseline"
+    "measurement",
+    "suppressions",
+    "tests",
+    "assertions",
+    "syntax",
+    "stability",
+    "mutants",
+    "baseline",
 ]
 
 
@@ -134,6 +141,11 @@ class Recipe(Section):
         None,
         description="A second measure of the goal's metric. It may not get worse, "
         "and no prompt shows it.",
+    )
+    coverage: MeasureField | None = Field(
+        None,
+        description="A test run that gives uncovered lines. With it, the report points out kept "
+        "edits that may change what untested code does.",
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")

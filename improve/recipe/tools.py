@@ -87,6 +87,9 @@ class ToolEntry(Section):
     program: Annotated[str, AfterValidator(_program)] | None = Field(
         None, description="The command that the packages provide. Without it, they are a library."
     )
+    optional: bool = Field(
+        False, description="Whether the run goes on without them if they cannot be installed."
+    )
 
     @model_validator(mode="after")
     def _one_registry(self) -> "ToolEntry":

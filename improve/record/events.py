@@ -184,6 +184,8 @@ class Iteration(_OfAWorker):
     launched: int | None = None  # its IMPROVE_ITERATION, if it was one of several at once
     overtaken: bool = False  # another attempt was kept while this one was under way
     cause: Cause | None = None  # what `reason` says, for code to act on
+    flaky: list[str] = field(default_factory=list)  # tests and guards first seen to flip here
+    corrected_best: dict[str, float] | None = None  # best's metrics, after a second look
 
 
 @dataclass(frozen=True)
@@ -193,6 +195,9 @@ class Confirmed:
     holds: bool
     value: float | None
     interval: tuple[float, float] | None = None
+    problem: str = ""  # how it differed from what the run had measured
+    work_fails: bool = False  # so it is not offered for merging
+    flaky: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import CUT_SHORT, Ending, Progress
+from improve.decide import CHANCE, CUT_SHORT, Ending, Progress
 from improve.recipe.schema import Recipe
 from improve.recipe.task import stored_recipe
 from improve.record.events import (
@@ -69,7 +69,8 @@ class History:
     saved: list[Saved] = field(default_factory=list)
     calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
     waiting: dict[int, Proposed] = field(default_factory=dict)  # for a verdict, by attempt
-    confirmed: Confirmed | None = None
+    confirmed: Confirmed | None = None  # of the best commit
+    flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
     retired: dict[int, Ending] = field(default_factory=dict)  # by the worker's index
     spent: float = 0
     usage: dict[str, Usage] = field(default_factory=dict)  # by "claude" or "claude judge"
@@ -90,6 +91,7 @@ class History:
                 self.notes.append(event.text)
             case Confirmed():
                 self.confirmed = event
+                self._add_flaky(event.flaky)
             case Saved():
                 self.saved.append(event)
             case Calling():
@@ -108,14 +110,27 @@ class History:
                 self.ended = event
 
     def _add_row(self, row: Iteration) -> None:
+        if row.corrected_best:
+            self._correct_best(row.corrected_best)
+        self._add_flaky(row.flaky)
         self.iterations.append(row)
         self.waiting.pop(row.launched or row.iteration, None)
         if row.verdict == "keep":
             self.keeps.append(row)
+            self.confirmed = None
         if not row.tip:
             self.held = 0
         elif row.verdict == "hold":
             self.held += 1
+
+    def _correct_best(self, metrics: dict[str, float]) -> None:
+        best = replace(self.best, metrics=metrics)
+        self.iterations[best.iteration] = best
+        if self.keeps:
+            self.keeps[-1] = best
+
+    def _add_flaky(self, names: list[str]) -> None:
+        self.flaky += [name for name in names if name not in self.flaky]
 
     def _spend(self, event: Spent) -> None:
         key = event.worker if event.role == "worker" else f"{event.worker} {event.role}"
@@ -173,6 +188,20 @@ class History:
         """Whether it has ended for a reason that no resume can mend."""
         final = ("goal", "stall", "exhausted", "unconfirmed")
         return self.ended is not None and self.ended.stop in final
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether there is kept work that has not been measured in a clean workspace."""
+        return bool(self.keeps) and self.confirmed is None
+
+    @property
+    def work_fails(self) -> bool:
+        """Whether the kept work failed in a clean workspace."""
+        return self.confirmed is not None and self.confirmed.work_fails
+
+    @property
+    def has_work_to_offer(self) -> bool:
+        return bool(self.keeps) and not self.work_fails
 
     @property
     def attempts(self) -> list[Iteration]:
@@ -235,10 +264,11 @@ class History:
             return None
         # Before a resume the user may have mended something, and a timeout may not come again.
         first = max(self.best.iteration + 1, self.resumed_at)
-        for earlier in self.iterations[first:]:
-            if earlier.tree == tree and earlier.verdict == "revert" and earlier.cause != CUT_SHORT:
-                return earlier
-        return None
+        same = [it for it in self.iterations[first:] if it.tree == tree and it.verdict == "revert"]
+        same = [it for it in same if it.cause != CUT_SHORT]
+        if len(same) == 1 and (same[0].cause == CHANCE or same[0].outcome == "broken"):
+            return None  # one reading with no numbers may be the machine's doing
+        return same[0] if same else None
 
     def value(self, iteration: Iteration) -> float | None:
         """Give a row's value of the goal's metric."""

@@ -12,7 +12,8 @@ from improve.text import plain
 
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
-_PRIVATE = ("rung", "target", "tip", "tree", "cause")  # fields of a row that only we need
+# Fields of a row that only we need.
+_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Run:
     usage: dict[str, Usage]  # by worker
     version: int = JSON_VERSION
     cost_by_role: dict[str, float | None] = field(default_factory=dict)
+    flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
 
     def as_dict(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -77,4 +79,5 @@ def run_of(history: History) -> Run:
         notes=list(history.notes),
         usage=dict(history.usage),
         cost_by_role=cost_by_role(history.usage),
+        flaky=list(history.flaky),
     )

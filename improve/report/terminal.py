@@ -14,6 +14,8 @@ from improve.record.events import Event, Iteration, Note, Resumed, Retired, Star
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
+from improve.report.content.attention import about_confirmation, about_flaky
+from improve.report.content.work import diff_command
 from improve.report.escape import for_log
 from improve.report.location import location_of
 from improve.report.wording import headline, wording_for
@@ -128,6 +130,8 @@ class Terminal(Listener):
             self.print(_INDENT, (wording.progress_reason(it), "dim"))
         for note in it.notes:
             self.print((_INDENT + note, "dim"))
+        if it.flaky:
+            self.print((_INDENT + about_flaky(it.flaky), "dim"))
 
     def conclude(self, history: History) -> None:
         """Print the last lines: the result, where the work is, and the command that takes it."""
@@ -148,8 +152,14 @@ class Terminal(Listener):
     def _offer_work(self, history: History) -> None:
         location = location_of(history)
         work = f"The work is {count(len(history.keeps), 'commit')}"
+        if doubt := about_confirmation(history):
+            self.print((doubt, "yellow"))
         if location.in_checkout:
             self.print(f"{work} on {location.branch or 'the detached HEAD'}.")
+            return
+        if history.work_fails:
+            self.print(f"{work}, and is not fit to merge. To look at it:")
+            self.print((f"  {self.command_prefix}{diff_command(history)}", "bold"))
             return
         on_branch = f" on the branch {location.branch}" if location.branch else ""
         self.print(f"{work}{on_branch}. To take it:")

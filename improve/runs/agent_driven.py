@@ -86,7 +86,12 @@ class AgentGone(InPlace):
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
     ) -> list[Event]:
         if _has_nothing_to_measure(repository, journal):
-            return [_FINISHED]  # the checkout can be left alone
+            history = journal.history
+            is_at_best = checkout.is_at(repository, history.started.base_branch, history.head)
+            is_untouched = is_at_best and not checkout.modified_files(repository, own)
+            self.may_confirm = history.is_unconfirmed and is_untouched
+            if not self.may_confirm:
+                return [_FINISHED]  # the checkout can be left alone
         return super().before_resume(repository, journal, own, locks, discard)
 
     def executor(

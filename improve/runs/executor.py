@@ -7,6 +7,7 @@ sent over a network.
 from typing import Protocol
 
 from improve.decide import Decision
+from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.reading import Reading
 from improve.project.guidance import Guidance
@@ -21,7 +22,7 @@ class MeasuresCommits(Protocol):
 
     def baseline(self, commit: str) -> Evidence: ...
     def measure_whole(self, commit: str, best: Evidence) -> Evidence: ...
-    def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]: ...
+    def confirm(self, best: Evidence, base: str) -> Confirmation: ...
 
 
 class FollowsVerdicts(Protocol):
@@ -47,8 +48,8 @@ class Executor(Protocol):
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         """Have a worker make a change, and save it. None if the worker made no attempt."""
 
-    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
-        """Decide an attempt's outcome."""
+    def evaluate(self, attempt: Proposed, best: Evidence, is_alone: bool = True) -> Evaluation:
+        """Decide an attempt's outcome. Beside other attempts, it may be left in doubt."""
 
 
 class ExecutorPool(Protocol):
@@ -82,7 +83,7 @@ def tidy_after(executor: Executor, evaluation: Evaluation, start: str) -> None:
 
     What measuring a loser has built could count toward the next attempt. A winner's build stays.
     """
-    if evaluation.decision.outcome == "improved":
+    if evaluation.decision.outcome == "improved" and not evaluation.in_doubt:
         executor.workspace.keep(evaluation.evidence.commit)
     else:
         executor.workspace.revert(start)

@@ -13,10 +13,8 @@ from improve.decide import Verdict
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.files import remove
 from improve.git.repository import Repository
-from improve.measure.noise import interval
-from improve.measure.reading import Reading
 from improve.process import interrupts
-from improve.record.events import Confirmed, Proposed, Saved
+from improve.record.events import Proposed, Saved
 from improve.record.journal import Journal
 from improve.runs.executor import FollowsVerdicts
 from improve.runs.kinds import PARTS
@@ -47,12 +45,18 @@ class Keeper:
         for note in baseline.notes:
             self.journal.say(note)
 
+    def correct_best(self, corrected: Evidence | None) -> None:
+        """Take over what a second look has shown. The next row tells the journal."""
+        if corrected and corrected.commit == self.best.commit:
+            corrected.save(self.journal, self.journal.history.best.iteration)
+            self._best = corrected
+
     def keep(self, attempt: Proposed, evaluation: Evaluation) -> None:
         """Commit the files that were measured on top of best, and make that commit best."""
         self.workspace.check_undisturbed()
         history = self.journal.history
         before = evaluation.against or self.best.reading
-        row = attempt_row(history, attempt, evaluation, "keep", before)
+        row = attempt_row(history, attempt, evaluation, "keep", self.best)
         message = PARTS[history.recipe.kind].commit_message(history, row, before)
         tree = self.repository.tree_of(evaluation.evidence.commit)
         commit = self.repository.commit(tree, history.head, message)
@@ -73,19 +77,13 @@ class Keeper:
     def revert_or_hold(self, attempt: Proposed, evaluation: Evaluation, verdict: Verdict) -> None:
         """Record an attempt that is not kept, and move the workspace to the next one's start."""
         history = self.journal.history
-        before = evaluation.against or self.best.reading
-        row = attempt_row(history, attempt, evaluation, verdict, before)
+        row = attempt_row(history, attempt, evaluation, verdict, self.best)
         with self._files_under_number(attempt, row.iteration):
             if attempt.parallel:
                 self._ref_under_number(attempt, row.iteration, attempt.commit)
             self.journal.attach(row.iteration, "output.txt", evaluation.output)
             self.journal.append(row)
             self.workspace.revert(history.tip)
-
-    def record_confirmation(self, reading: Reading, holds: bool) -> None:
-        metric = self.journal.history.recipe.goal.metric
-        samples = reading.samples.get(metric, [])
-        self.journal.append(Confirmed(holds, reading.metrics.get(metric), interval(samples)))
 
     @contextmanager
     def _files_under_number(self, attempt: Proposed, number: int) -> Iterator[None]:

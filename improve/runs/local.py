@@ -46,14 +46,14 @@ class LocalExecutor:
         maker = AttemptMaker(worker, turn, self.workspace, self.scope, self.journal)
         return maker.make(prompt, best)
 
-    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
+    def evaluate(self, attempt: Proposed, best: Evidence, is_alone: bool = True) -> Evaluation:
         if decided := decided_without_measuring(attempt, self.journal.history):
             return decided
         began = time.monotonic()
         judge = Judge(self.journal, attempt)
-        evaluation = self.evaluator.evaluate(attempt.commit, best, judge)
-        if evaluation.failed_a_guard:
-            evaluation = self.evaluator.salvage(evaluation, best, judge, attempt.divisible)
+        evaluation = self.evaluator.evaluate_attempt(
+            attempt.commit, best, judge, attempt.divisible, is_alone
+        )
         return replace(evaluation, seconds=time.monotonic() - began)
 
     def _create_workers(self) -> list[Worker]:

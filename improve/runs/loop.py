@@ -9,7 +9,9 @@ import time
 from dataclasses import dataclass
 
 from improve.decide import Ending, next_step, verdict_for
+from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
+from improve.measure.flaky import worth_aiming_at
 from improve.prompt.writer import PromptWriter
 from improve.record.events import Proposed
 from improve.record.history import History
@@ -44,7 +46,7 @@ class Loop:
         """Make an attempt, evaluate it, and keep or revert it."""
         best = self.keeper.best
         turn = single_turn(self.history, worker_index)
-        prompt = self.prompts.write(worker_index, best.reading)
+        prompt = self.prompts.write(worker_index, worth_aiming_at(best.reading))
         attempt = self.executor.attempt(turn, prompt, best.reading)  # the worker edits
         if attempt is None:
             return  # that worker has nothing more to try, or the money is spent
@@ -53,6 +55,7 @@ class Loop:
 
     def settle(self, attempt: Proposed, evaluation: Evaluation) -> None:
         """Give an attempt its verdict, and its row in the journal."""
+        self.keeper.correct_best(evaluation.best)
         verdict = verdict_for(
             evaluation.decision.outcome,
             changed=attempt.changed,
@@ -77,16 +80,14 @@ class Loop:
             self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
 
     def confirm(self, ending: Ending) -> Ending:
-        """Before a run claims its goal, measure its work once more in a clean workspace."""
-        if ending.stop != "goal" or not self.history.keeps:
-            return ending
-        base = self.history.started.base
-        reading, problem = self.executor.evaluator.confirm(self.keeper.best, base)
-        self.keeper.record_confirmation(reading, holds=problem is None)
-        if problem:
-            reason = f"The goal was reached, but did not hold when measured again: {problem}."
-            return Ending("unconfirmed", reason)
-        return ending
+        """Before a run offers its work, measure it once more in a clean workspace."""
+        history = self.history
+        if history.is_unconfirmed and ending.stop != "max_time":
+            best = self.keeper.best
+            found = self.executor.evaluator.confirm(best, history.started.base)
+            is_noisy = best.reading.noise is not None
+            self.journal.append(confirm.as_event(found, history, is_noisy))
+        return confirm.ending_after(history.confirmed, ending) if history.confirmed else ending
 
     @property
     def history(self) -> History:

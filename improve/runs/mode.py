@@ -33,6 +33,7 @@ class Mode(ABC):
 
     closing: ClassVar[str] = CLOSING  # the end of each prompt
     recipe_keys: ClassVar[dict[str, Any]] = {}  # replace the recipe's own
+    may_confirm = True  # whether a resume may open the workspace for that alone
 
     @abstractmethod
     def before_start(self, repository: Repository, own: list[str], locks: Locks) -> None:
@@ -86,6 +87,8 @@ class Separate(Mode):
         return SeparateWorkspace(repository, journal.history.recipe, private, shell, own)
 
     def publish(self, repository: Repository, history: History) -> str | None:
+        if history.work_fails:
+            return None
         # Not earlier, because moving a branch that the user has checked out garbles their status.
         return repository.publish(f"improve/{history.run}", history.head)
 

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from improve.decide import Decision, attempts_left, reverts_in_a_row
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.measure.flaky import worth_aiming_at
 from improve.measure.names import is_time
 from improve.process import OutOfTime
 from improve.prompt.writer import Prompt
@@ -82,14 +83,17 @@ class ParallelLoop(Loop):
                 if attempt := executor.attempt(turn, prompt, best.reading):
                     current.attempts.append(attempt)
                     if evaluate:
-                        current.evaluations[attempt.iteration] = _evaluate(executor, attempt, best)
+                        evaluation = _evaluate(executor, attempt, best, is_alone=False)
+                        if not evaluation.in_doubt:  # or else it is evaluated when it is settled
+                            current.evaluations[attempt.iteration] = evaluation
             except OutOfTime:
                 return False  # what the others have finished is still settled
             return True
 
         calls = []
+        gaps = worth_aiming_at(best.reading)
         for turn in turns:
-            prompt = self.prompts.write(turn.worker_index, best.reading, turn.slot, turn.width)
+            prompt = self.prompts.write(turn.worker_index, gaps, turn.slot, turn.width)
             calls.append(partial(take, turn, prompt))
         if not any(side_by_side(calls)):
             raise OutOfTime
@@ -109,7 +113,8 @@ class ParallelLoop(Loop):
             return
         with suppress(OutOfTime):
             for attempt in rivals:
-                evaluation = _evaluate(self.executor, attempt, self.keeper.best)
+                evaluation = _evaluate(self.executor, attempt, self.keeper.best, is_alone=True)
+                self.keeper.correct_best(evaluation.best)
                 current.evaluations[attempt.iteration] = evaluation
 
     def _settle_round(self, current: Round) -> None:
@@ -198,8 +203,9 @@ def _affordable_attempts(budget: float, earlier: Sequence[Iteration], jobs: int)
     return int(budget / fmean(costs)) if costs else jobs
 
 
-def _evaluate(executor: Executor, attempt: Proposed, best: Evidence) -> Evaluation:
+def _evaluate(executor: Executor, attempt: Proposed, best: Evidence, is_alone: bool) -> Evaluation:
     """Evaluate an attempt whose verdict comes later, when best may be another commit."""
-    evaluation = executor.evaluate(attempt, best)
+    evaluation = executor.evaluate(attempt, best, is_alone)
     tidy_after(executor, evaluation, attempt.start)
+    best = evaluation.best or best
     return replace(evaluation, against=evaluation.against or best.reading)

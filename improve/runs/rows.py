@@ -6,21 +6,22 @@ from improve import secrets
 from improve.decide import Verdict
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.noise import interval
-from improve.measure.reading import Reading
 from improve.record.events import Iteration, Proposed
 from improve.record.history import History
-from improve.text import difference, one_line
+from improve.text import difference, one_line, quantity
 
 
 def baseline_row(history: History, evidence: Evidence, seconds: float) -> Iteration:
     row = Iteration(0, "(baseline)", "baseline", commit=evidence.commit, seconds=round(seconds, 3))
+    row = replace(row, flaky=_newly_flaky(history, evidence.flaky_tests))
     return _with_readings(row, evidence, history.recipe.goal.metric)
 
 
 def attempt_row(
-    history: History, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, before: Reading
+    history: History, attempt: Proposed, evaluation: Evaluation, verdict: Verdict, best: Evidence
 ) -> Iteration:
-    """Make the next row. `before` is the reading of best that the attempt was compared with."""
+    """Make the next row, with whatever a second look has shown of best."""
+    before = evaluation.against or best.reading
     decision = evaluation.decision
     metric = history.recipe.goal.metric
     metrics = evaluation.evidence.reading.metrics
@@ -33,6 +34,13 @@ def attempt_row(
     notes = [
         note for note in attempt.notes + evaluation.evidence.notes if note not in history.notes
     ]
+    corrected = best.reading.metrics if best.reading.metrics != history.best.metrics else None
+    if corrected and corrected[metric] != history.value(history.best):
+        notes.append(
+            f"Without what varies by chance, iteration {history.best.iteration} has "
+            f"{metric} {quantity(metric, corrected[metric])}"
+        )
+    flaky = [*best.flaky_tests, *evaluation.evidence.flaky_tests, *evaluation.flaky_guards]
 
     row = Iteration(
         iteration=len(history.iterations),
@@ -57,8 +65,15 @@ def attempt_row(
         rung=attempt.worker_index,
         target=attempt.target,
         tip=_held_commit(history, attempt, evaluation, verdict),
+        flaky=_newly_flaky(history, flaky),
+        corrected_best=corrected,
     )
     return _with_readings(row, evaluation.evidence, metric)
+
+
+def _newly_flaky(history: History, names: list[str]) -> list[str]:
+    shown = dict.fromkeys(one_line(secrets.redact(name)) for name in names)
+    return [name for name in shown if name not in history.flaky]
 
 
 def _held_commit(

@@ -144,7 +144,9 @@ class Session:
         if not history.iterations or history.pending:
             return None
         step = next_step(history.recipe, history.progress(self.journal.elapsed))
-        return step if isinstance(step, Ending) and step.stop != "goal" else None
+        if not isinstance(step, Ending) or step.stop == "goal" or history.work_fails:
+            return None
+        return None if history.is_unconfirmed and self.mode.may_confirm else step
 
     def _end_early(self, failure: BaseException, pool: ExecutorPool) -> None:
         """Record a run that was cut short. One with no baseline has no record, and raises."""

@@ -251,7 +251,7 @@ class TaskRunner(Listener):
 
 def _succeeded(history: History) -> bool:
     assert history.ended
-    if history.recipe.goal.target is None and history.keeps:
+    if history.recipe.goal.target is None and history.has_work_to_offer:
         return True  # a goal such as `minimize seconds` never holds, so any gain will do
     return history.ended.stop == "goal"
 

@@ -35,4 +35,5 @@ recipes:
   coverage: &run
     measure:
       command: '{{coverage}} {{ships}} ava {{arguments}} --tap --no-fail-fast'
+      only: ava "$@" {{arguments}} --tap --no-fail-fast
   tests: *run

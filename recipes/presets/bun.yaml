@@ -54,6 +54,9 @@ recipes:
       command: >-
         AGENT=0 bun test --no-install --coverage --coverage-reporter=text --coverage-reporter=lcov
         --coverage-dir="$IMPROVE_REPORTS" {{arguments}}
+      only: &only >-
+        AGENT=0 bun test --no-install --test-name-pattern="$IMPROVE_TEST_PATTERN"
+        ${IMPROVE_TEST_ORDER:+--seed=$IMPROVE_TEST_ORDER} {{arguments}} "$@"
     with_own_command:  # Bun's own total is a mean of files, so the command must write a report
       report: {format: lcov, path: node_modules/.cache/improve/source.info}
     hint: |
@@ -61,3 +64,4 @@ recipes:
   tests:
     measure:
       command: AGENT=0 bun test --no-install {{arguments}}
+      only: *only

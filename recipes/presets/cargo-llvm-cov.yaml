@@ -69,4 +69,5 @@ recipes:
       command: |-
         cargo llvm-cov --workspace {{options}} --ignore-run-fail --show-missing-lines || exit
         cargo llvm-cov report --package '*' --lcov --output-path "$IMPROVE_REPORTS/lcov.info"
+      only: cargo test --workspace {{options}} --tests --no-fail-fast -- $IMPROVE_TEST_NAMES
       report: {format: lcov, path: $IMPROVE_REPORTS/lcov.info}

@@ -15,6 +15,8 @@ recipes:
   coverage:
     measure:
       command: python3 {{coverage}} -m improve_coverage.named_tests {{program}} --noinput {{arguments}}
+      only: &plain python3 -m improve_coverage.named_tests {{program}} --noinput {{arguments}}
   tests:
     measure:
-      command: python3 -m improve_coverage.named_tests {{program}} --noinput {{arguments}}
+      command: *plain
+      only: *plain

@@ -48,6 +48,8 @@ recipes:
   coverage:
     measure:
       command: go test -v -count=1 -vet=off {{packages}} {{options}} -coverprofile="$IMPROVE_REPORTS/cover.out" ./...
+      only: >-
+        go test -v -count=1 -vet=off {{options}} -run "$IMPROVE_TEST_PATTERN" -shuffle="${IMPROVE_TEST_ORDER:-off}" ./...
       report: {format: go-cover, path: $IMPROVE_REPORTS/cover.out}
       extent: [statements]
     with_own_command:

@@ -69,6 +69,10 @@ recipes:
       command: >-
         {{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
         --coverage --coverageReporters lcovonly text text-summary --coverageDirectory="$IMPROVE_REPORTS" {{ships}}
+      only: &only >-
+        {{program}} "$@" {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --coverage=false
+        --testNamePattern="$IMPROVE_TEST_PATTERN" ${IMPROVE_TEST_ORDER:+--randomize --seed=$IMPROVE_TEST_ORDER}
   tests:
     measure:
       command: '{{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests'
+      only: *only

@@ -39,4 +39,7 @@ recipes:
   coverage: &run
     measure:
       command: '{{coverage}} {{ships}} mocha {{arguments}} --reporter tap --no-bail || exit 1'
+      only: >-
+        mocha {{arguments}} --reporter tap --no-bail --grep "$IMPROVE_TEST_PATTERN"
+        --require "$IMPROVE_INJECTED/mocha_order.cjs" || exit 1
   tests: *run

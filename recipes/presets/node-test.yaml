@@ -43,4 +43,7 @@ recipes:
       command: >-
         {{coverage}} {{ships}} {{program}} ${IMPROVE_INJECTED:+"--require=$IMPROVE_INJECTED/node_test_exit.cjs"}
         --test --test-reporter=tap {{arguments}}
+      only: >-
+        {{program}} "--require=$IMPROVE_INJECTED/node_test_exit.cjs" --test --test-reporter=tap
+        "--test-name-pattern=$IMPROVE_TEST_PATTERN" {{arguments}}
   tests: *run

@@ -82,11 +82,15 @@ recipes:
       command: >-
         python3 {{coverage}} -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors
         -p improve_coverage.only_tests {{arguments}} {{coverage_options}}
+      only: &only >-
+        python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors --durations=20
+        -p improve_coverage.only_tests {{arguments}} {{coverage_options}}
     worker: [doctest, auto]  # docstring examples first, then an agent if there is one
   tests:
     measure:
       command: >-
         python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors {{arguments}}
+      only: *only
       patterns:
         skipped:
           pattern: '^(?>(?:(?<add>\d+) (?:skipped|xfailed|deselected)|\d+(?: (?!in \d)[a-z]+)+)(?:, )?)++ in [\d.]+s(?: \(.*\))?$'

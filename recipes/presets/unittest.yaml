@@ -42,6 +42,8 @@ recipes:
   coverage:
     measure:
       command: python3 {{coverage}} -m improve_coverage.named_tests {{program}} {{arguments}}
+      only: &plain python3 -m improve_coverage.named_tests {{program}} {{arguments}}
   tests:
     measure:
-      command: python3 -m improve_coverage.named_tests {{program}} {{arguments}}
+      command: *plain
+      only: *plain

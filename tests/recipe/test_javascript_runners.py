@@ -3,9 +3,6 @@
 These need Node, and IMPROVE_TEST_JS naming a node_modules folder with the runners.
 """
 
-import os
-import shutil
-
 import pytest
 
 from tests.support.following import package
@@ -34,19 +31,6 @@ TESTS = {
     ),
     "node test/tax.test.js": f"{REQUIRED}{CHECK}\n",
 }
-
-
-@pytest.fixture
-def node_project(empty, isolated, tmp_path, monkeypatch):
-    if not (packages := isolated.get("IMPROVE_TEST_JS")):
-        pytest.skip("IMPROVE_TEST_JS is not set")
-    programs = tmp_path / "node"
-    programs.mkdir()
-    for name in ("node", "npm"):
-        (programs / name).symlink_to(shutil.which(name, path=isolated["PATH"]))
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{programs}")
-    (empty.root / "node_modules").symlink_to(packages)
-    return empty
 
 
 def measured(project, script, test, dependencies=("c8", "@vitest/coverage-v8"), **files):

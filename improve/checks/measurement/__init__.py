@@ -56,7 +56,9 @@ def _setup(diff: Diff) -> _Setup:
     recipe = diff.recipe
     measures = [recipe.measure, recipe.holdout, *(guard.tests for guard in recipe.guards)]
     trace, tools = _follow(diff, recipe.all_commands, measures)
-    _, measuring = _follow(diff, [recipe.measure.command], [recipe.measure])
+    measuring = tools
+    if recipe.all_commands != [recipe.measure.command]:
+        _, measuring = _follow(diff, [recipe.measure.command], [recipe.measure])
     settings = {tool.name: ToolSettings(tool, trace) for tool in tools}
     return _Setup(diff, trace, list(settings.values()), [settings[tool.name] for tool in measuring])
 

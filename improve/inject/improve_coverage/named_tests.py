@@ -10,13 +10,15 @@ import os
 import re
 import runpy
 import sys
+import time
 import unittest
 from typing import Any
 
-from .only_tests import chosen_tests
+from .only_tests import chosen_tests, in_chosen_order
 
 _UNIMPORTABLE = "_FailedTest"  # unittest makes one of these for a module that it cannot load
 _FOLDER = os.getcwd()  # a test may change the working folder
+_clock = time.perf_counter  # a test may replace it
 
 
 class _Record:
@@ -29,6 +31,8 @@ class _Record:
         self.running: unittest.TestResult | None = None  # of the test that is running
         self.outermost: unittest.TestResult | None = None  # of the suite that is running
         self.was_cut_short = False
+        self.began = 0.0  # when the test that is running did
+        self.seconds: dict[str, float] = {}  # by name
 
     def watch(self) -> None:
         self._watch_suites()
@@ -44,6 +48,7 @@ class _Record:
             if self.outermost is not None or self.running is not None:
                 return run(suite, result, debug)
             self.outermost = result
+            _reorder(suite)
             try:
                 return run(suite, result, debug)
             except SystemExit:  # unittest catches it in a test, but not in setUpClass
@@ -68,12 +73,14 @@ class _Record:
             if self._note(result):
                 self.running = result
                 self.started.append(self.names.setdefault(test.id(), _name(test)))
+                self.began = _clock()
             start(result, test)
 
         def stop_test(result: unittest.TestResult, test: unittest.TestCase) -> None:
             stop(result, test)
             if result is self.running:
                 self.running = None
+                self.seconds[self.started[-1]] = _clock() - self.began
 
         result_type.startTestRun = start_test_run
         result_type.startTest = start_test
@@ -88,6 +95,10 @@ class _Record:
     def _named(self, test: Any) -> str:
         whole = test.test_case if _is_subtest(test) else test
         return self.names.get(whole.id(), whole.id())
+
+    def slow_tests(self) -> list[str]:
+        """Give a line for each test that took a second or more, as pytest's --durations does."""
+        return [f"\n{took:.2f}s call {name}" for name, took in self.seconds.items() if took >= 1]
 
     def summary(self) -> list[str]:
         failures = {}  # by name, the last line of each traceback
@@ -136,6 +147,22 @@ def _name(test: Any) -> str:
     return f"{path}::{kind.__name__}::{own_id}"
 
 
+def _reorder(suite: Any) -> None:
+    """Put a suite's tests, and those of the suites in it, in the order that improve asks for."""
+    if "IMPROVE_TEST_ORDER" not in os.environ:
+        return
+    suite._tests = in_chosen_order(suite._tests, _first_name)
+    for part in suite._tests:
+        if isinstance(part, unittest.BaseTestSuite):
+            _reorder(part)
+
+
+def _first_name(test: Any) -> str:
+    if not isinstance(test, unittest.BaseTestSuite):
+        return _name(test)
+    return next(filter(None, map(_first_name, test)), "")
+
+
 def _keep_only(names: frozenset[str]) -> None:
     suite_type: Any = unittest.BaseTestSuite
     add = suite_type.addTest
@@ -173,7 +200,8 @@ def main() -> None:
     else:
         status = 0
     if record.results and os.getpid() == process:  # a test may have forked
-        print("\n".join(record.summary()), file=sys.__stdout__, flush=True)
+        timings = record.slow_tests() if only is not None else []
+        print("\n".join([*timings, *record.summary()]), file=sys.__stdout__, flush=True)
         status = int(bool(status))  # some runners exit with the number of failures
     sys.exit(status)
 

@@ -1,10 +1,12 @@
-"""A pytest plugin that runs only the tests that improve asks for, as it does to plant bugs."""
+"""A pytest plugin that runs only the tests that improve asks for, in the order asked for."""
 
 from __future__ import annotations
 
 import functools
 import json
 import os
+import random
+from collections.abc import Callable
 from typing import Any
 
 
@@ -15,6 +17,19 @@ def chosen_tests() -> frozenset[str] | None:
         return None
     with open(os.environ["IMPROVE_ONLY_TESTS"], encoding="utf-8") as file:
         return frozenset(map(_without_parameters, json.load(file)))
+
+
+def in_chosen_order(tests: list[Any], name_of: Callable[[Any], str]) -> list[Any]:
+    """Reverse the tests for seed 1, and shuffle them for a higher one. A class stays together."""
+    seed = int(os.environ.get("IMPROVE_TEST_ORDER") or 0)
+    if seed <= 1:
+        return tests[::-1] if seed else tests
+
+    def place(test: Any) -> list[float]:
+        parts = name_of(test).split("::")
+        return [random.Random(f"{seed} {parts[: end + 1]}").random() for end in range(len(parts))]
+
+    return sorted(tests, key=place)
 
 
 def _without_parameters(test: str) -> str:
@@ -43,9 +58,11 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
     only = chosen_tests()
     if only is None:
         return
-    items[:] = [
+    chosen = [
         item
         for item in items
         if _without_parameters(config.cwd_relative_nodeid(item.nodeid)) in only
     ]
-    config.option.maxfail = 1
+    items[:] = in_chosen_order(chosen, lambda item: item.nodeid)
+    if "IMPROVE_FIRST_FAILURE" in os.environ:
+        config.option.maxfail = 1

@@ -14,7 +14,13 @@ from improve.project.paths import as_pattern
 from improve.project.tools import Strength
 from improve.recipe.fields import as_list
 from improve.recipe.follow import checkers, go, javascript, python, rust
-from improve.recipe.follow.choice import Presets, choose, guarding_tests
+from improve.recipe.follow.choice import (
+    Presets,
+    choose,
+    detections_for,
+    guarding_tests,
+    in_language,
+)
 from improve.recipe.follow.command import written_out
 from improve.recipe.follow.job import CHECKING, JOBS, Assignment, Fitted, JobRequest
 from improve.recipe.follow.notes import introduction
@@ -45,6 +51,7 @@ def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
     if request.job in CHECKING:
         if tests := guarding_tests(assignment, presets):
             keys = merge(keys, _as_a_guard(_keys(tests, presets)[0]))
+            keys = merge(keys, _lines_run_by(tests, presets))
         else:
             notes.append("The project has no test script, so no tests guard the changes.")
     if request.job != "coverage":  # whose scope is the tests
@@ -58,6 +65,7 @@ def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
         return Followed(keys, hint, [])
     if request.command:
         keys["measure"].pop("report", None)  # only the preset's command is known to write it
+        keys["measure"].pop("only", None)
         return Followed(merge(keys, {"measure": with_own_command}), hint, [])
     is_only_named = request.preset and assignment.tool.strength == Strength.ASSUMED
     return Followed(keys, hint, [] if is_only_named else notes)
@@ -68,6 +76,17 @@ def _as_a_guard(keys: dict[str, Any]) -> dict[str, Any]:
     measure = dict(keys["measure"])
     measure.pop("exit_codes", None)  # a project with no tests may still be checked
     return {"guards": [{"tests": measure}], "tools": keys.get("tools")}
+
+
+def _lines_run_by(tests: Assignment, presets: Presets) -> dict[str, Any]:
+    """Give the keys with which a run can find out which lines the project's tests run."""
+    detections = detections_for("coverage", presets)
+    coverage = in_language("coverage", tests.project, tests.language, detections)
+    if coverage is None:
+        return {}
+    keys, _ = _keys(replace(coverage, variables=tests.variables), presets)
+    tools = [tool | {"optional": True} for tool in as_list(keys.get("tools") or [])]
+    return {"coverage": keys["measure"], "tools": tools}
 
 
 def _keys(assignment: Assignment, presets: Presets) -> tuple[dict[str, Any], Fitted]:
@@ -82,6 +101,8 @@ def _keys(assignment: Assignment, presets: Presets) -> tuple[dict[str, Any], Fit
     around = of_language.get("measure", {}).get("command", "{{command}}")
     command = written_out(around.replace("{{command}}", inner), fitted)
     measure = keys.get("measure", {}) | {"preset": assignment.tool.preset, "command": command}
+    if "only" in measure:
+        measure["only"] = written_out(measure["only"], fitted)
     if fitted.not_counted:
         reports = as_list(measure["report"])
         measure["report"] = [report | {"exclude": fitted.not_counted} for report in reports]

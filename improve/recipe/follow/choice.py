@@ -163,14 +163,14 @@ def _by_test_script(job: str, project: Project, detections: dict[str, Detection]
 def _runner_behind_a_wrapper(
     project: Project, detections: dict[str, Detection]
 ) -> FoundTool | None:
-    """Find a runner with settings of its own, if the test script is one call such as `kit test`."""
+    """Find a runner that the project has, if the test script is one call such as `kit test`."""
     steps = needed_steps(project)
     if len(steps) != 1 or steps[0].words[1:] != ["test"]:
         return None
     if needs_a_browser(steps[0]) or project.packages:
         return None
     tools = project.tools(JAVASCRIPT, detections)
-    return next((tool for tool in tools if tool.strength <= Strength.CONFIGURED), None)
+    return next((tool for tool in tools if tool.strength <= Strength.DEPENDED_ON), None)
 
 
 def _call(job: str, tool: FoundTool) -> Call | None:

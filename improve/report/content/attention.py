@@ -17,6 +17,8 @@ _MOST_PATCH_CHARACTERS = 3000
 def first_screen(history: History) -> list[str]:
     """List the few most serious points, for the top of a report."""
     points = []
+    if doubt := about_confirmation(history):
+        points.append(doubt)
     if overruled := [str(keep.iteration) for keep in history.keeps if keep.overruled]:
         points.append(f"A person overruled the verdict to keep {_iterations(overruled)}.")
     if history.recipe.allow:
@@ -24,10 +26,39 @@ def first_screen(history: History) -> list[str]:
     if tests := list(_latest_suspects(history)):
         bugs = count(len(tests), "suspected bug")
         points.append(f"{bugs}, from new tests that failed: {listing(tests, 2)}.")
+    if history.flaky:
+        points.append(about_flaky(history.flaky))
     points += _distinct_remarks(history)
     if len(points) <= _MOST_POINTS:
         return points
     return [*points[:_MOST_POINTS], f"{len(points) - _MOST_POINTS} more left out here."]
+
+
+def about_confirmation(history: History) -> str | None:
+    """Say what keeps the work from being confirmed, unless the run's ending says it."""
+    confirmed = history.confirmed
+    ended = history.ended
+    if ended and history.is_unconfirmed:
+        return "The work is unconfirmed: it was not measured again in a clean workspace."
+    if confirmed and confirmed.problem and not (ended and ended.stop == "unconfirmed"):
+        return f"When the work was measured again in a clean workspace, {confirmed.problem}."
+    return None
+
+
+def about_flaky(names: list[str]) -> str:
+    shown = listing([one_line(name, 120) for name in names])
+    return f"Flaky, so no verdict rests on {'it' if len(names) == 1 else 'them'}: {shown}."
+
+
+def flaky(history: History) -> ReportSection | None:
+    if not history.flaky:
+        return None
+    why = Paragraph(
+        "Each of these both passed and failed on one commit. "
+        "A test counts as passed from then on, and a guard's command must pass once."
+    )
+    names = Bullets([(Code(name),) for name in history.flaky])
+    return ReportSection("Flaky tests", str(len(history.flaky)), [why, names])
 
 
 def _distinct_remarks(history: History) -> list[str]:

@@ -22,11 +22,12 @@ def details(history: History) -> list[ReportSection]:
     wording = wording_for(history)
     return findings(history) + _present(
         attention.all_remarks(history),
+        attention.flaky(history),
         work.reverted(history),
         work.checks(history, wording.evidence()),
         work.notes(history),
         work.spending(history, wording.price_of_gain()),
-        wording.verification() if history.keeps else None,
+        wording.verification() if history.has_work_to_offer else None,
     )
 
 

@@ -25,7 +25,14 @@ def where_it_is(history: History) -> Phrase:
     if not history.keeps:
         return "Nothing was kept."
     work = f"The work is {count(len(history.keeps), 'commit')} after {history.started.base[:12]}"
-    return placed(work, location_of(history))
+    location = location_of(history)
+    if history.work_fails and not location.in_checkout:
+        return f"{work}. It is not fit to merge. To look at it:", Code(diff_command(history))
+    return placed(work, location)
+
+
+def diff_command(history: History) -> str:
+    return f"git diff {history.started.base[:12]} {history.head[:12]}"
 
 
 def placed(work: str, location: Location) -> Phrase:
@@ -67,7 +74,7 @@ def reverted(history: History) -> ReportSection | None:
 def checks(history: History, evidence: list[str]) -> ReportSection | None:
     guards = history.recipe.guards
     waived = list(dict.fromkeys(history.recipe.allow))
-    unlisted = (*waived, "mutants")  # which has its own line of evidence
+    unlisted = (*waived, "stability", "mutants")  # these two run only for new tests
     applied = [name for name in ("scope", "secrets", *get_args(Check)) if name not in unlisted]
     # What a person kept may have failed a check, or never reached it.
     overruled = sum(keep.overruled is not None for keep in history.keeps)

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from improve.decide import MACHINE_LOST
 from improve.errors import ImproveError
+from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.files import write_whole
 from improve.git.repository import Repository
@@ -101,10 +102,11 @@ class ClusterExecutor:
             if turn.number in journal.history.calling:  # its cost never arrived
                 journal.append(Spent(name, None, attempt=turn.number))
 
-    def evaluate(self, attempt: Proposed, best: Evidence) -> Evaluation:
+    def evaluate(self, attempt: Proposed, best: Evidence, is_alone: bool = True) -> Evaluation:
         if decided := decided_without_measuring(attempt, self._journal.history):
             return decided
-        return cast(Evaluation, self._sender.measure("evaluate", (attempt, best), [attempt.commit]))
+        arguments = attempt, best, is_alone
+        return cast(Evaluation, self._sender.measure("evaluate", arguments, [attempt.commit]))
 
     def _lost_attempt(self, turn: Turn, worker: str) -> Proposed:
         start = self._journal.history.tip
@@ -134,9 +136,8 @@ class _RemoteEvaluator:
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return cast(Evidence, self.sender.measure("measure_whole", (commit, best), [commit]))
 
-    def confirm(self, best: Evidence, base: str) -> tuple[Reading, str | None]:
-        reading, problem = self.sender.measure("confirm", (best, base), [])
-        return reading, problem
+    def confirm(self, best: Evidence, base: str) -> Confirmation:
+        return cast(Confirmation, self.sender.measure("confirm", (best, base), []))
 
 
 class _RemoteWorkspace:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from improve.errors import ImproveError
 from improve.process import Site
 from improve.recipe.tools import ToolEntry
 from improve.workspace.environment import LIBRARIES, prepend
@@ -16,7 +17,14 @@ def supply_tools(
         return []
     from improve.workspace.tools import npm, pip
 
-    supplied = [*pip.supply(tools, site), *npm.supply(tools, site)]
+    needed = [tool for tool in tools if not tool.optional]
+    supplied = [*pip.supply(needed, site), *npm.supply(needed, site)]
+    for tool in tools:
+        if tool.optional and tool.model_copy(update={"optional": False}) not in needed:
+            try:
+                supplied += [*pip.supply([tool], site), *npm.supply([tool], site)]
+            except ImproveError as error:
+                say(str(error).partition("\n")[0])
     if supplied:
         packages = ", ".join(package for tool in supplied for package in tool.packages)
         say(f"Supplied by improve, outside the project's environment: {packages}.")

@@ -1,0 +1,92 @@
+"""What it means for a run's work to hold when it is measured again in a clean workspace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from improve import secrets
+from improve.decide import CUT_SHORT, Decision, Ending, lost_tests
+from improve.evaluate.evidence import Evidence
+from improve.evaluate.guards import GuardRun
+from improve.evaluate.second_look import turns
+from improve.measure.flaky import MOST_FLIPS
+from improve.measure.noise import interval
+from improve.measure.reading import Reading
+from improve.record.events import Confirmed
+from improve.record.history import History
+from improve.text import one_line
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The best commit, as it was measured again."""
+
+    reading: Reading
+    refusal: Decision | None = None  # its outcome is "regressed" if only the number fell short
+    failing: list[str] = field(default_factory=list)  # tests that had passed, or a guard's command
+    flaky: list[str] = field(default_factory=list)  # what failed at one try and passed at the next
+    base_fails_too: bool = False  # so the work is not the cause
+
+    @classmethod
+    def refused_by(cls, run: GuardRun, reading: Reading, best: Evidence) -> "Confirmation":
+        if not run.guard.tests:
+            return cls(reading, run.refusal, [run.command])
+        before = best.tests.get(run.command)
+        if before is None or run.reading.error:
+            return cls(reading, run.refusal)
+        return cls(reading, run.refusal, lost_tests(before, run.reading))
+
+
+def with_second_looks(measure_again: Callable[[], Confirmation], is_noisy: bool) -> Confirmation:
+    """Try again after a failure: once, or up to three times for a test or a guard."""
+    found = measure_again()
+    failed: list[str] = []
+    for turn in turns():
+        if found.refusal is None or found.refusal.cause == CUT_SHORT:
+            break
+        # Another try at a noisy number would be one more chance for luck.
+        is_noise = is_noisy and found.refusal.outcome == "regressed"
+        if is_noise or turn >= (3 if found.failing else 1):
+            break
+        if len(found.failing) <= MOST_FLIPS:
+            failed += found.failing
+        found = measure_again()
+    if found.refusal and found.refusal.outcome != "regressed":
+        return found
+    return replace(found, flaky=list(dict.fromkeys(failed)))
+
+
+def as_event(found: Confirmation, history: History, is_noisy: bool) -> Confirmed:
+    """Say whether the run's claim holds, and whether its work is fit to merge."""
+    goal = history.recipe.goal
+    value = found.reading.metrics.get(goal.metric)
+    spread = interval(found.reading.samples.get(goal.metric, []))
+    flaky = [one_line(secrets.redact(name)) for name in found.flaky]
+    if found.refusal is None:
+        return Confirmed(True, value, spread, flaky=flaky)
+
+    holds = False
+    work_fails = True
+    if found.refusal.outcome == "regressed" and value is not None:
+        baseline = history.value(history.iterations[0])
+        best = history.value(history.best)
+        assert baseline is not None
+        assert best is not None
+        work_fails = not is_noisy and goal.gain(baseline, value) <= 0
+        holds = goal.met(value) if goal.met(best) else not work_fails
+
+    problem = one_line(secrets.redact(found.refusal.reason), 500)
+    if found.base_fails_too:
+        problem += ", and the starting commit fails there too"
+    a_person_decided = any(keep.overruled for keep in history.keeps)
+    work_fails = work_fails and not found.base_fails_too and not a_person_decided
+    return Confirmed(holds, value, spread, problem, work_fails, flaky)
+
+
+def ending_after(confirmed: Confirmed, ending: Ending) -> Ending:
+    if ending.stop == "goal" and not confirmed.holds:
+        reason = f"The goal was reached, but did not hold when measured again: {confirmed.problem}."
+        return Ending("unconfirmed", reason)
+    if confirmed.work_fails:
+        reason = f"The work did not hold when measured again: {confirmed.problem}."
+        return Ending("unconfirmed", reason)
+    return ending

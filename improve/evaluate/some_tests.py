@@ -1,0 +1,64 @@
+"""Running only some of a project's tests. The stability check and planted bugs both do."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from improve.measure.command import take_reading
+from improve.measure.flaky import function_of
+from improve.measure.reading import Reading
+from improve.process import Site
+from improve.recipe.measure import Measure
+
+_LONGEST_VARIABLE = 60_000  # Linux allows 128 KB for each
+
+
+@dataclass(frozen=True)
+class SomeTests:
+    """Tests by their names, and how to run them. A command that cannot choose runs them all."""
+
+    measure: Measure
+    whole: Reading  # of the whole suite, which says what exit codes are usual
+    names: Sequence[str]
+    files: Sequence[str]  # that hold them, where that is known
+
+    def run(self, site: Site, timeout: float | None = None) -> Reading:
+        command = self.measure.command
+        if self.measure.only:
+            command = f"set -- {shlex.join(self.files)}\n{self.measure.only}"
+        changes = {"command": command, "report": [], "timeout": timeout or self.measure.timeout}
+
+        chosen = site.scratch / "tests.json"
+        chosen.write_text(json.dumps(list(self.names)))
+        titles = list(dict.fromkeys(map(title_of, self.names)))
+        variables = {
+            "IMPROVE_ONLY_TESTS": str(chosen),
+            "IMPROVE_TEST_NAMES": _if_it_fits("\n".join(titles), ""),
+            "IMPROVE_TEST_PATTERN": _if_it_fits(_pattern_for(titles), "."),
+        }
+        if "--cov" in command:
+            variables["PYTEST_ADDOPTS"] = f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"
+        measure = self.measure.model_copy(update=changes)
+        return take_reading(measure, site.adding(variables), ["fail"], self.whole)
+
+    def without(self, gone: Sequence[str]) -> "SomeTests":
+        functions = set(map(function_of, gone))
+        names = [name for name in self.names if function_of(name) not in functions]
+        return replace(self, names=names)
+
+
+def title_of(test: str) -> str:
+    """Give a test's own name, without the file and the groups that some runners put first."""
+    return re.split(" > | › ", test)[-1]
+
+
+def _pattern_for(titles: Sequence[str]) -> str:
+    """Match the end of each title by its words, which needs no escape in any runner's dialect."""
+    words = [r"\W+".join(re.findall(r"\w+", title, re.ASCII)) for title in titles]
+    return rf"(?:{'|'.join(words)})\W*$"
+
+
+def _if_it_fits(value: str, everything: str) -> str:
+    return value if len(value.encode(errors="replace")) <= _LONGEST_VARIABLE else everything

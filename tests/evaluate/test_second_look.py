@@ -1,0 +1,171 @@
+import pytest
+
+from tests.support.flaky import fails_on, runs, suite
+from tests.support.project import scores, steps
+
+OK = "ok"
+FAILS = "not ok"
+HOLDS = ["fail <= best", "pass >= best"]
+
+
+def test_a_steady_project_costs_one_measurement_an_attempt(project):
+    run = project.run(scores(11, 9, 11, 12), measure=suite(project), max_iterations=4)
+    assert run.column("outcome") == ["improved", "regressed", "unchanged", "improved"]
+    assert (runs(project), run.json["flaky"]) == (1 + 3 + 1, [])  # the third changed nothing
+
+
+@pytest.mark.parametrize("draws", [[FAILS], [FAILS, FAILS, OK, FAILS], [FAILS, FAILS, FAILS]])
+@pytest.mark.parametrize("where", ["measure", "guard"])
+def test_a_test_that_flips_blocks_nothing_and_is_named(project, draws, where):
+    measure = suite(project, OK, *draws)
+    keys = {"measure": measure, "guards": HOLDS}
+    if where == "guard":
+        keys = {"guards": [{"tests": measure}]}
+    run = project.run(scores(20), **keys)
+    assert (run.json["result"], run.json["flaky"]) == ("ACHIEVED", ["dice"])
+    first_screen = project.improve("report").stdout.partition("<details>")[0]
+    assert "Flaky, so no verdict rests on it: dice." in first_screen
+
+
+def test_a_flaky_test_is_not_looked_at_again_even_after_a_resume(project):
+    measure = suite(project, OK, FAILS, OK, otherwise=FAILS)
+    project.run(scores(11, 20), measure=measure, guards=HOLDS, max_iterations=1)
+    before = runs(project)
+    run = project.improve("resume", "--max-iterations", 2, "--json")
+    assert (run.json["result"], run.json["best"]["fail"]) == ("ACHIEVED", 0)
+    assert runs(project) - before == 2  # the attempt, and the confirmation
+
+
+def test_a_flaky_test_hides_no_broken_one(project):
+    measure = suite(project, OK, FAILS)
+    run = project.run("echo 20 > score; touch bug", measure=measure, max_iterations=1)
+    assert run.column("reason") == ["1 test no longer passes: steady"]
+    assert run.json["flaky"] == ["dice"]
+
+
+def test_a_test_that_is_really_broken_is_looked_at_only_once_in_a_run(project):
+    worker = steps(
+        "echo 20 > score; touch bug", "echo 21 > score; touch bug", "echo 21 > score; touch bug"
+    )
+    run = project.run(worker, measure=suite(project))
+    assert run.column("outcome") == ["rejected"] * 3
+    assert "the same change as attempt 2" in run.attempts[2]["reason"]
+    assert (runs(project), run.json["flaky"]) == (1 + 5 + 1, [])
+
+
+def test_a_test_that_recovers_by_chance_earns_nothing(project):
+    measure = suite(project, FAILS, OK, FAILS, OK, OK)
+    project.commit({"bug": ""})
+    run = project.run("echo x > notes.txt", measure=measure, goal="fail == 0", max_iterations=1)
+    assert (run.column("verdict"), run.json["flaky"]) == (["revert"], ["dice"])
+    assert run.json["baseline"]["fail"] == run.json["best"]["fail"] == 1
+    assert run.attempts[0]["notes"] == ["Without what varies by chance, iteration 0 has fail 1"]
+
+
+def test_a_test_that_always_failed_earns_nothing_by_passing_now_and_then(project):
+    measure = suite(project, FAILS, OK, otherwise=FAILS)
+    run = project.run("echo x > notes.txt", measure=measure, goal="fail == 0", max_iterations=1)
+    assert (run.column("outcome"), run.json["best"]["fail"]) == (["unchanged"], 1)
+    assert (run.json["result"], run.json["flaky"]) == ("STALLED", [])
+
+
+def test_a_real_repair_is_kept(project):
+    project.commit({"bug": ""})
+    run = project.run("rm bug", measure=suite(project), goal="fail == 0")
+    assert (run.json["result"], run.json["flaky"]) == ("ACHIEVED", [])
+
+
+def test_tests_without_names_get_a_second_look_too(project):
+    measure = suite(project, OK, FAILS) | {"passed": None, "failed": None}
+    assert project.run(scores(20), measure=measure, guards=HOLDS).json["result"] == "ACHIEVED"
+
+
+def test_one_failing_exit_of_a_test_command_decides_nothing(project):
+    command = f"{fails_on(project, 2)}; echo 0 failed; cat score"
+    patterns = {"score": r"^(\d+)$", "fail": r"(\d+) failed"}
+    run = project.run(
+        scores(20), measure={"command": command, "patterns": patterns, "noise": "none"}
+    )
+    assert run.column("verdict") == ["keep"]
+
+
+def test_many_tests_that_fail_at_once_are_not_called_flaky(project):
+    results = f"if ({fails_on(project, 2)}); then r=ok; else r='not ok'; fi"
+    command = f'{results}; for n in $(seq 30); do echo "$r t$n"; done; cat score'
+    measure = suite(project) | {"command": command}
+    run = project.run(scores(20), measure=measure)
+    assert (run.json["result"], run.json["flaky"]) == ("ACHIEVED", [])
+
+
+def test_a_guard_command_that_flips_is_named_and_must_still_pass(project):
+    guard = fails_on(project, 2) + "; test ! -e bug"
+    worker = steps("echo 11 > score", "echo 20 > score; touch bug")
+    run = project.run(worker, guards=[{"run": guard}], max_iterations=2)
+    assert (run.column("verdict"), run.json["flaky"]) == (["keep", "revert"], [guard])
+
+
+def test_an_outage_does_not_bar_the_change_that_met_it(project):
+    guard = fails_on(project, 2, 3, 4, 5, 6, 7)
+    run = project.run("echo 20 > score", guards=[{"run": guard}])
+    assert run.column("verdict") == ["revert", "keep"]
+    assert run.attempts[0]["reason"].endswith("and now fails without this change too")
+
+
+def test_one_reading_with_no_numbers_does_not_bar_a_change_and_two_do(project):
+    measure = {"command": "test ! -e bug && cat score", "patterns": {"score": r"(\d+)"}}
+    run = project.run("touch bug", measure=measure)
+    assert ["the same change" in reason for reason in run.column("reason")] == [False, False, True]
+
+
+def test_best_is_not_blamed_for_lacking_what_the_measure_builds(project):
+    project.commit({".gitignore": "built\n"})
+    tests = suite(project)
+    tests["command"] = f"test -e built || touch bug; {tests['command']}"
+    measure = {
+        "command": "touch built; cat score",
+        "patterns": {"score": r"(\d+)"},
+        "noise": "none",
+    }
+    worker = "echo 20 > score; touch bug"
+    run = project.run(worker, measure=measure, guards=[{"tests": tests}], max_iterations=1)
+    assert (run.column("outcome"), run.json["flaky"]) == (["rejected"], [])
+
+
+def test_a_slow_suite_gets_one_look_at_each_side_and_the_change_is_not_barred(project, monkeypatch):
+    monkeypatch.setattr("improve.evaluate.second_look.MOST_SECONDS", -1)
+    measure = suite(project, OK, FAILS, FAILS)
+    run = project.run("echo 20 > score", measure=measure)
+    assert (run.column("verdict"), runs(project)) == (["revert", "keep"], 1 + 3 + 1 + 1)
+
+
+def test_attempts_that_collide_under_jobs_are_evaluated_again_alone(project):
+    port = project.outside / "port"
+    server = f"if mkdir {port}; then sleep 0.3; rmdir {port}; echo ok it; else echo not ok it; fi"
+    measure = suite(project) | {"command": f"{server}; ls part-* | wc -l"}
+    run = project.run("touch part-$IMPROVE_ITERATION", "-j", 3, measure=measure, goal="score >= 3")
+    assert (run.column("verdict"), run.json["flaky"]) == (["keep"] * 3, [])
+
+
+RETRY = """def fetch(slow):
+    tries = 1
+    if slow:
+        tries += 1
+        tries *= 2
+    return 1
+"""
+
+
+def test_lines_that_only_sometimes_run_do_not_move_coverage(empty):
+    mark = empty.outside / "ran"
+    old = (
+        f"import os\nimport net\n\n\ndef test_fetch():\n    slow = not os.path.exists('{mark}')\n"
+        f"    open('{mark}', 'w').close()\n    assert net.fetch(slow) == 1\n"
+    )
+    fees = "def fee():\n    return 7\n"
+    empty.commit({"net.py": RETRY, "fees.py": fees, "tests/test_old.py": f"import fees\n{old}"})
+    new = "import fees\\n\\n\\ndef test_fee():\\n    assert fees.fee() == 7\\n"
+    worker = steps(f"printf '{new}' > tests/test_new.py", f"cat > {empty.outside}/prompt")
+    run = empty.run(worker, extends="coverage", goal="coverage >= 100", max_iterations=2)
+    assert run.column("verdict") == ["keep", "revert"]
+    assert (run.json["baseline"]["coverage"], run.json["best"]["coverage"]) == (62.5, 75)
+    assert "Aim at net.py" not in (empty.outside / "prompt").read_text()
