@@ -56,6 +56,11 @@ def cost_by_role(usage: Mapping[str, Usage]) -> dict[str, float | None]:
     return {role: total(parts).cost_usd for role, parts in by_role.items()}
 
 
+def _may_be_chance(revert: Iteration) -> bool:
+    """One reading with no numbers may be the machine's doing, as with a full disk."""
+    return revert.cause == CHANCE or (revert.outcome == "broken" and revert.metrics is None)
+
+
 @dataclass
 class History:
     """All that is known of a run. `apply` brings it up to date with each event."""
@@ -266,9 +271,9 @@ class History:
         first = max(self.best.iteration + 1, self.resumed_at)
         same = [it for it in self.iterations[first:] if it.tree == tree and it.verdict == "revert"]
         same = [it for it in same if it.cause != CUT_SHORT]
-        if len(same) == 1 and (same[0].cause == CHANCE or same[0].outcome == "broken"):
-            return None  # one reading with no numbers may be the machine's doing
-        return same[0] if same else None
+        if not same or (len(same) == 1 and _may_be_chance(same[0])):
+            return None
+        return same[0]
 
     def value(self, iteration: Iteration) -> float | None:
         """Give a row's value of the goal's metric."""

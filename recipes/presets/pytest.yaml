@@ -51,6 +51,8 @@ reject:
     means: pytest only collected the tests. Take --collect-only off the command
   - pattern: '^=== coverage of the source ===\n\KNo line coverage: '
     means: coverage.py could not report on the source. Mend the file that it names, or omit it in its settings
+  - pattern: '^=== coverage of the source ===\n\KToo old: '
+    means: coverage.py 5 or later is needed. Upgrade it in the project's environment
 exit_codes: [0, 1, 5]  # 5: there are no tests yet
 noise: none
 settings:

@@ -21,6 +21,8 @@ reject:
     missing: {pip: django}
   - pattern: '^=== coverage of the source ===\n\KNo line coverage: '
     means: coverage.py could not report on the source. Mend the file that it names, or omit it in its settings
+  - pattern: '^=== coverage of the source ===\n\KToo old: '
+    means: coverage.py 5 or later is needed. Upgrade it in the project's environment
 exit_codes: [0, 1]
 noise: none
 settings:

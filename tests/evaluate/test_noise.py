@@ -47,7 +47,7 @@ def test_an_exact_metric_costs_one_measurement_per_attempt(project, noise, at_th
         "patterns": {"score": r"(\d+)"},
     }
     project.run(scores(11, 5, 12), measure=measure | {"noise": noise}, max_iterations=3)
-    assert calls(project) == at_the_baseline + 3
+    assert calls(project) == at_the_baseline + 3 + 1  # and the confirmation
 
 
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])

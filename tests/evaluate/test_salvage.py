@@ -143,4 +143,4 @@ def test_a_change_that_was_reverted_from_the_same_best_is_not_measured_again(pro
     assert (
         "same change as attempt 1" in run.column("reason")[1],
         calls.read_text().count("\n"),
-    ) == (True, 4)
+    ) == (True, 4 + 1)  # and the confirmation

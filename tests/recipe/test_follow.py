@@ -86,6 +86,7 @@ def scripted(test, *dependencies, **scripts):
         ("lint", PYTHON | {".flake8": ""} | workflow(RUFF_FORMAT_ACTION), "flake8"),
         ("coverage", PYTHON | UNITTEST | {"shop/test_tools.py": "def test_id(): ..."}, "unittest"),
         ("coverage", scripted("kit test", "vitest") | {"vitest.config.js": ""}, "vitest"),
+        ("coverage", scripted("kit test", "jest"), "jest"),
         ("coverage", scripted("mocha && karma start"), "mocha"),
         ("coverage", scripted("tape && npm run t:browser", **{"t:browser": "x"}), "tape"),
         ("coverage", scripted("istanbul cover _mocha"), "mocha"),

@@ -83,6 +83,13 @@ def test_a_file_that_coverage_cannot_read_gives_no_reading(empty):
     assert "could not report on the source" in error and "old.py" in error
 
 
+def test_a_coverage_py_that_is_too_old_is_named(empty):
+    as_if_old = "import coverage\n\ncoverage.version_info = (4, 5, 4)\n"
+    files = {"test_tax.py": PLAIN, "old/sitecustomize.py": as_if_old}
+    files["Makefile"] = "test:\n\tPYTHONPATH=old pytest\n"
+    assert "coverage.py 5 or later is needed" in measured(empty, files).json["error"]
+
+
 def test_new_unittest_tests_must_notice_a_planted_bug(empty):
     empty.commit(SHOP | {"tests/test_tax.py": FOOD})
     for name, body in {

@@ -17,15 +17,16 @@ def measurements(project, script, **keys):
 
 @pytest.mark.parametrize("words", ["request timed out after 5s", "the job was killed by SIGKILL"])
 def test_a_tools_own_words_do_not_make_a_failure_look_like_chance(project, words):
-    assert measurements(project, f"echo 'ERROR {words}'") == 1
+    assert measurements(project, f"echo 'ERROR {words}'") == 2  # as for any broken reading
 
 
 def test_a_measurement_that_was_killed_is_taken_again(project):
     assert measurements(project, "kill -9 $$") == 3
 
 
-@pytest.mark.parametrize(("failure", "runs"), [("kill -9 $$", 3), ("exit 1", 1)])
-def test_a_guard_is_run_again_only_if_it_was_cut_short(project, failure, runs):
+@pytest.mark.parametrize(("failure", "runs"), [("kill -9 $$", 3), ("exit 1", 4)])
+def test_a_repeat_meets_its_guard_again_only_if_it_was_cut_short(project, failure, runs):
+    """One that is killed runs once in each attempt. One that fails gets three more looks."""
     calls = project.outside / "calls"
     guard = f": timed out after; grep -q 10 score || {{ echo >> {calls}; {failure}; }}"
     done = project.run("echo 11 > score", guards=[{"run": guard}], max_iterations=3)

@@ -147,15 +147,9 @@ def test_guard_commands_run_only_for_a_gain_and_forbidden_changes_are_never_meas
         stall=5,
     )
     assert run.column("outcome") == ["regressed", "rejected", "unchanged", "rejected", "improved"]
-    assert calls.read_text().split()[:7] == [
-        "measure",
-        "guard",
-        "measure",
-        "measure",
-        "guard",
-        "measure",
-        "guard",
-    ]
+    both = ["measure", "guard"]
+    second_look = ["guard"] * 4
+    assert calls.read_text().split() == [*both, "measure", *both, *second_look, *both, *both]
 
 
 def test_a_change_that_cannot_be_measured_is_broken_and_not_zero(project):

@@ -18,4 +18,6 @@ def followed(project, job, files, folder="."):
 
 
 def tools_of(loaded):
-    return [name for entry in loaded.recipe.tools for name in [*entry.pip, *entry.npm]]
+    """The packages that a run cannot do without."""
+    needed = [entry for entry in loaded.recipe.tools if not entry.optional]
+    return [name for entry in needed for name in [*entry.pip, *entry.npm]]

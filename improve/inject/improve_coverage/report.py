@@ -59,6 +59,9 @@ def report(
 ) -> Iterator[str]:
     """Yield the lines of the report on these files. improve gets their uncovered lines too."""
     yield "=== coverage of the source ==="
+    if coverage.version_info < (5,):  # which brought the JSON report
+        yield f"Too old: coverage.py {coverage.__version__}"
+        return
     if not files:
         yield "No line coverage: no Python source file was found here"
         return
