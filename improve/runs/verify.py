@@ -19,6 +19,7 @@ from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.journal import Journal, find_run, started_in
 from improve.record.result import run_of
+from improve.report.content.attention import about_flaky
 from improve.runs.kinds import PARTS
 from improve.runs.options import Options, commit_named
 from improve.runs.outputs import own_files, recipe_files
@@ -68,6 +69,9 @@ def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
     base = commit_named(repository, "The run's commit", record.base)
     head = commit_named(repository, "The run's commit", record.head)
     values = record.baseline[recipe.goal.metric], record.best[recipe.goal.metric]
+    if history.flaky or any(attempt.corrected_best for attempt in history.attempts):
+        # Its numbers leave out what varies by chance, and one more reading need not agree.
+        return Claim(repository, recipe, scope, base, head, require or claimed)
     return Claim(repository, recipe, scope, base, head, require or claimed, values)
 
 
@@ -103,6 +107,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
         objections = inspect(diff)
         with _evaluator_at(claim.head, claim, step) as evaluator:
             evaluation = evaluator.evaluate(claim.head, base, need_gain=False)
+            base = evaluation.best or base
             head = evaluation.evidence
             if claim.head == claim.base:
                 head = base
@@ -118,6 +123,8 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
 
     remarks = [str(objection) for objection in objections if not objection.refuses]
     notes = list(dict.fromkeys(head.notes + remarks))
+    if flaky := [*head.flaky_tests, *evaluation.flaky_guards]:
+        notes.append(secrets.redact(about_flaky(flaky)))
     if claim.recipe.criteria:
         notes.append("Criteria in words were not judged again: verify asks no model.")
     before = base.reading.metrics

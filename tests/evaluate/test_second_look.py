@@ -169,3 +169,12 @@ def test_lines_that_only_sometimes_run_do_not_move_coverage(empty):
     assert run.column("verdict") == ["keep", "revert"]
     assert (run.json["baseline"]["coverage"], run.json["best"]["coverage"]) == (62.5, 75)
     assert "Aim at net.py" not in (empty.outside / "prompt").read_text()
+
+
+def test_verify_takes_a_second_look_too(project):
+    project.run(scores(20), measure=suite(project, OK, OK, OK, OK, FAILS), guards=HOLDS)
+    verified = project.improve("verify", "--json")
+    assert (verified.code, verified.json["notes"]) == (
+        0,
+        ["Flaky, so no verdict rests on it: dice."],
+    )
