@@ -15,6 +15,8 @@ def merge(parent: dict[str, Any], child: dict[str, Any], top: bool = True) -> di
             inherited = {"preset": inherited}
         if top and key in ACCUMULATING:
             merged[key] = [*as_list(inherited or []), *as_list(value or [])]
+        elif top and key == "coverage" and _names_its_own_run(value):
+            merged[key] = value
         elif (
             isinstance(value, dict)
             and isinstance(inherited, dict)
@@ -24,6 +26,11 @@ def merge(parent: dict[str, Any], child: dict[str, Any], top: bool = True) -> di
         else:
             merged[key] = value
     return merged
+
+
+def _names_its_own_run(value: Any) -> bool:
+    """Whether a measure has a command or a preset, which the inherited patterns may not fit."""
+    return isinstance(value, dict) and ("command" in value or "preset" in value)
 
 
 def _other_worker(inherited: dict[str, Any], value: dict[str, Any]) -> bool:

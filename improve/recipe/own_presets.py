@@ -77,7 +77,7 @@ def _read(path: Path) -> OwnPreset:
 
 def _measures(data: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, Where]]:
     """Yield each place in a recipe's data that holds a measure section: a table and its key."""
-    for key in ("measure", "holdout"):
+    for key in ("measure", "holdout", "coverage"):
         if key in data:
             yield data, key, (key,)
     for index, guard in enumerate(as_list(data.get("guards") or [])):

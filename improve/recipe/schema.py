@@ -142,10 +142,11 @@ class Recipe(Section):
         description="A second measure of the goal's metric. It may not get worse, "
         "and no prompt shows it.",
     )
-    coverage: MeasureField | None = Field(
+    coverage: MeasureField | Literal["unknown"] | None = Field(
         None,
         description="A test run that gives uncovered lines. With it, the report points out kept "
-        "edits that may change what untested code does.",
+        "edits that may change what untested code does. With `unknown`, it points out every "
+        "edit that may change behaviour.",
     )
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
@@ -191,6 +192,14 @@ class Recipe(Section):
         if not workers:
             raise ValueError("name at least one worker")
         return workers
+
+    @field_validator("coverage", mode="before")
+    @classmethod
+    def _a_measure_unless_unknown(cls, value: Any) -> Any:
+        """Report a mistake as the measure's, and not once for each member of the union."""
+        if value is None or value == "unknown" or isinstance(value, Measure):
+            return value
+        return Measure.model_validate(with_preset(value))
 
     @field_validator("judge")
     @classmethod

@@ -30,6 +30,8 @@ def main() -> None:
     cov.load()
     with suppress(coverage.CoverageException):  # there may be no other process's data
         cov.combine()
+    if "IMPROVE_ALL_LINES" in os.environ:
+        cov.clear_exclude()  # a line under `# pragma: no cover` would look as if it had run
     if given.include:
         cov.set_option("report:include", given.include)
     layout = Layout(given.ships, given.tests, given.test_names, given.product)

@@ -53,6 +53,7 @@ def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
             keys = merge(keys, _as_a_guard(_keys(tests, presets)[0]))
             keys = merge(keys, _lines_run_by(tests, presets))
         else:
+            keys["coverage"] = "unknown"
             notes.append("The project has no test script, so no tests guard the changes.")
     if request.job != "coverage":  # whose scope is the tests
         names = filter(str.isprintable, project.generated(assignment.language))
@@ -83,7 +84,7 @@ def _lines_run_by(tests: Assignment, presets: Presets) -> dict[str, Any]:
     detections = detections_for("coverage", presets)
     coverage = in_language("coverage", tests.project, tests.language, detections)
     if coverage is None:
-        return {}
+        return {"coverage": "unknown"}
     keys, _ = _keys(replace(coverage, variables=tests.variables), presets)
     tools = [tool | {"optional": True} for tool in as_list(keys.get("tools") or [])]
     return {"coverage": keys["measure"], "tools": tools}
