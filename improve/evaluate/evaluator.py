@@ -15,7 +15,9 @@ from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.sampler import Samplers
 from improve.evaluate.trial import Learned, Stage, Trial
 from improve.judge import Judge
+from improve.measure.command import take_reading
 from improve.measure.reading import Reading
+from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe
 from improve.workspace.base import OpenClean, Workspace
 
@@ -117,6 +119,14 @@ class Evaluator(ABC):
         if self.workspace.is_checkout:  # a project that runs only at its own path
             return with_second_looks(lambda: self._measure_again(self.workspace, best), is_noisy)
         return replace(found, base_fails_too=True)
+
+    def read_coverage(self, commit: str) -> Reading:
+        """Run the recipe's `coverage`, in a workspace that no verdict depends on."""
+        assert isinstance(self.recipe.coverage, Measure)
+        self.step("Finding out which changed lines the tests run")
+        with self.open_clean(commit) as clean, clean.measuring(commit) as (site, side_effects):
+            reading = take_reading(self.recipe.coverage, site.adding({"IMPROVE_ALL_LINES": "1"}))
+        return Reading(error=side_effects.wrong_copy) if side_effects.wrong_copy else reading
 
     def diff(self, old: str, new: str) -> Diff:
         return Diff(self.workspace.repository, self.recipe, self.scope, old, new)

@@ -189,6 +189,18 @@ class Iteration(_OfAWorker):
 
 
 @dataclass(frozen=True)
+class UntestedEdit:
+    """A kept edit that may change what the code does, and that no test is known to try."""
+
+    path: str  # from the repository's root
+    line: int  # at the best commit
+    what: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} {self.what}"
+
+
+@dataclass(frozen=True)
 class Confirmed:
     """The best commit, measured again in a clean workspace."""
 
@@ -198,6 +210,8 @@ class Confirmed:
     problem: str = ""  # how it differed from what the run had measured
     work_fails: bool = False  # so it is not offered for merging
     flaky: list[str] = field(default_factory=list)
+    untested: list[UntestedEdit] = field(default_factory=list)
+    coverage_problem: str = ""  # why `untested` may hold edits that tests do run
 
 
 @dataclass(frozen=True)
@@ -254,6 +268,7 @@ class Summary:
     left_out: dict[str, int] = field(default_factory=dict)
     folder: str = ""  # the run's, from the repository's root
     recipe: str | None = None  # what loads the recipe from that folder of a clone, if anything
+    unchecked: list[UntestedEdit] = field(default_factory=list)  # of work that is unconfirmed
 
 
 @dataclass(frozen=True)

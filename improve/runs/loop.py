@@ -6,14 +6,15 @@ baseline ─► stop? ─► prompt ─► worker ─► evaluate ─► keep | 
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from improve.decide import Ending, next_step, verdict_for
 from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
 from improve.measure.flaky import worth_aiming_at
 from improve.prompt.writer import PromptWriter
-from improve.record.events import Proposed
+from improve.record.events import Confirmed, Proposed
 from improve.record.history import History
 from improve.record.journal import Journal
 from improve.runs.executor import Executor
@@ -86,8 +87,18 @@ class Loop:
             best = self.keeper.best
             found = self.executor.evaluator.confirm(best, history.started.base)
             is_noisy = best.reading.noise is not None
-            self.journal.append(confirm.as_event(found, history, is_noisy))
+            confirmed = confirm.as_event(found, history, is_noisy)
+            self.journal.append(self.with_untested_edits(confirmed))
         return confirm.ending_after(history.confirmed, ending) if history.confirmed else ending
+
+    def with_untested_edits(self, confirmed: Confirmed) -> Confirmed:
+        if not self.history.recipe.coverage or confirmed.work_fails:
+            return confirmed
+        from improve.evaluate import untested  # other recipes start sooner without it
+
+        read = partial(self.executor.evaluator.read_coverage, self.history.head)
+        found = untested.in_run(self.keeper.repository, self.history, read)
+        return replace(confirmed, untested=found.edits, coverage_problem=found.problem)
 
     @property
     def history(self) -> History:

@@ -21,7 +21,7 @@ from improve.record.history import History
 from improve.record.journal import Journal
 from improve.text import line_ranges, listing, one_line
 
-_LISTS = ("files", "moved", "remaining", "failing")
+_LISTS = ("files", "moved", "remaining", "failing", "unchecked")
 _MOST_ENTRIES = 100
 _MOST_BYTES = 32_000  # half of the room that `raise_if_full` asks for
 # The keys that flags replace. `improve verify` is given the goal, and has no use for the others.
@@ -48,6 +48,8 @@ def summarize(repository: Repository, journal: Journal) -> Summary | None:
         summary = replace(summary, recipe=_portable_recipe(repository, journal.history))
     with suppress(Exception):
         summary = _with_gaps(summary, journal)
+    with suppress(Exception):
+        summary = _with_unchecked_edits(summary, repository, journal.history)
     return _fitted(summary)
 
 
@@ -81,6 +83,14 @@ def _with_files(summary: Summary, repository: Repository, history: History) -> S
         added=sum(file.added for file in files),
         removed=sum(file.removed for file in files),
     )
+
+
+def _with_unchecked_edits(summary: Summary, repository: Repository, history: History) -> Summary:
+    if not history.recipe.coverage or not history.is_unconfirmed:
+        return summary
+    from improve.evaluate import untested  # other recipes start sooner without it
+
+    return replace(summary, unchecked=untested.in_run(repository, history, read=None).edits)
 
 
 def _line_count(field: str) -> int:

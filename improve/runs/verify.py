@@ -15,11 +15,13 @@ from improve.errors import ImproveError
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evidence
 from improve.git.repository import Repository
+from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.journal import Journal, find_run, started_in
 from improve.record.result import run_of
 from improve.report.content.attention import about_flaky
+from improve.report.content.untested import remark
 from improve.runs.kinds import PARTS
 from improve.runs.options import Options, commit_named
 from improve.runs.outputs import own_files, recipe_files
@@ -113,6 +115,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
                 head = base
             elif not head.reading.samples and not head.reading.error:  # it was not measured
                 head = evaluator.measure_whole(claim.head, base)
+            untested_edits = _untested_edits(diff, partial(evaluator.read_coverage, claim.head))
 
     decision = evaluation.decision
     failures = [str(objection) for objection in objections if objection.refuses]
@@ -122,7 +125,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
         failures += _shortfalls(claim, decision.outcome, base, head)
 
     remarks = [str(objection) for objection in objections if not objection.refuses]
-    notes = list(dict.fromkeys(head.notes + remarks))
+    notes = list(dict.fromkeys(untested_edits + head.notes + remarks))
     if flaky := [*head.flaky_tests, *evaluation.flaky_guards]:
         notes.append(secrets.redact(about_flaky(flaky)))
     if claim.recipe.criteria:
@@ -141,6 +144,15 @@ def _evaluator_at(commit: str, claim: Claim, step: Callable[[str], None]) -> Ite
         evaluator = PARTS[recipe.kind].evaluator(recipe, workspace, claim.scope, step, open_clean)
         with closing(evaluator):
             yield evaluator
+
+
+def _untested_edits(diff: Diff, read_coverage: Callable[[], Reading]) -> list[str]:
+    if not diff.recipe.coverage:
+        return []
+    from improve.evaluate import untested  # other recipes start sooner without it
+
+    found = untested.in_diff(diff, read_coverage)
+    return [remark(found.edits, found.problem)] if found.edits else []
 
 
 def _shortfalls(claim: Claim, outcome: Outcome, base: Evidence, head: Evidence) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from improve.record.events import Iteration, Suspect
 from improve.record.history import History
+from improve.report.content import untested
 from improve.report.content.blocks import Block, Bullets, Code, Listing, Paragraph, ReportSection
 from improve.text import count, listing, one_line
 
@@ -19,6 +20,8 @@ def first_screen(history: History) -> list[str]:
     points = []
     if doubt := about_confirmation(history):
         points.append(doubt)
+    if edits := untested.point(history):
+        points.append(edits)
     if overruled := [str(keep.iteration) for keep in history.keeps if keep.overruled]:
         points.append(f"A person overruled the verdict to keep {_iterations(overruled)}.")
     if history.recipe.allow:

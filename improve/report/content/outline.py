@@ -1,7 +1,7 @@
 """Which sections a run's report has, and in what order."""
 
 from improve.record.history import History
-from improve.report.content import attention, metric, task, work
+from improve.report.content import attention, metric, task, untested, work
 from improve.report.content.blocks import ReportSection
 from improve.report.wording import wording_for
 
@@ -21,6 +21,7 @@ def details(history: History) -> list[ReportSection]:
     """List every section that comes below the first screen."""
     wording = wording_for(history)
     return findings(history) + _present(
+        untested.section(history),
         attention.all_remarks(history),
         attention.flaky(history),
         work.reverted(history),

@@ -139,6 +139,9 @@ class _RemoteEvaluator:
     def confirm(self, best: Evidence, base: str) -> Confirmation:
         return cast(Confirmation, self.sender.measure("confirm", (best, base), []))
 
+    def read_coverage(self, commit: str) -> Reading:
+        return cast(Reading, self.sender.measure("read_coverage", (commit,), [commit]))
+
 
 class _RemoteWorkspace:
     """A verdict has nothing to do here: a machine tidies its workspace after each operation."""

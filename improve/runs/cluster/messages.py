@@ -7,7 +7,9 @@ from improve import secrets
 from improve.record.events import Event
 
 # The methods of an executor and of its evaluator.
-Operation = Literal["prepare", "attempt", "evaluate", "baseline", "measure_whole", "confirm"]
+Operation = Literal[
+    "prepare", "attempt", "evaluate", "baseline", "measure_whole", "confirm", "read_coverage"
+]
 
 
 @dataclass(frozen=True)
