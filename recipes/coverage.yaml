@@ -7,6 +7,6 @@ guards:
 prompt: |
   Add tests for uncovered lines, one file at a time. Follow the layout and style of the existing tests.
   Each new test must assert behaviour, so that a bug in the code would make it fail.
-  If a test reveals a bug, leave that test out and describe the bug in your reply.
+  If a test reveals a bug, leave that test out, and describe the bug in your reply, on one line that starts with `BUG:`.
 salvage: true
 max_cost: 5

@@ -5,6 +5,6 @@ guards:
   - pass >= best
 prompt: |
   Find the cause that the most failures share, and fix it in the code. Do not special-case the tests' inputs.
-  If a test itself is wrong, leave it failing and say why in your reply.
+  If a test itself is wrong, leave it failing and say why in your reply, on one line that starts with `BUG:`.
 salvage: true
 max_cost: 5
