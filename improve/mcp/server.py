@@ -40,6 +40,13 @@ Goal = Annotated[
 Globs = Annotated[
     list[str] | None, Field(description="Narrows what may be edited, in gitignore syntax.")
 ]
+Action = Annotated[
+    str,
+    Field(
+        description="What you changed, as a commit subject. Above it, a line that starts with "
+        "'BUG:' for each bug that you found and did not fix."
+    ),
+]
 Attempts = Annotated[int | None, Field(ge=0, description="The most attempts.")]
 RunId = Annotated[str | None, Field(description="Default: the latest run in the folder.")]
 
@@ -132,7 +139,7 @@ async def begin(
 
 @_tool()
 async def decide(
-    action: Annotated[str, Field(description="What you changed, as a commit subject.")],
+    action: Action,
     run: RunId = None,
     folder: Folder = ".",
 ) -> Answer:

@@ -4,22 +4,28 @@ import re
 
 from improve.checks.diff import Version
 from improve.checks.scope import Scope
+from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
 from improve.prompt import sections
-from improve.prompt.target import Target, choose_target
+from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
+from improve.prompt.target import Target, Targets
 from improve.prompt.writer import Prompt, PromptWriter
 from improve.recipe.schema import Guard, Recipe
 from improve.recipe.worker import WorkerSpec
+from improve.record.events import Iteration
 from improve.record.history import History
-from improve.text import clip, decode, metrics_line, one_line
+from improve.text import clip, decode, listing, metrics_line, one_line
 
 # The most characters of each part.
 _INSTRUCTIONS = 8_000
 _OUTPUT = 8_000
 _DETAIL = 4_000
+_PATCH = 16_000
+_TARGET = 16_000  # never reached: a target bounds its own detail, between functions or findings
 _COMMAND = 500
 
 _TINY_GAIN = 0.02  # of the way still to go
+_WORDS = re.compile(r"[^\s:(|]+")
 _FINDING = re.compile(r"(?:\./)?([^\s:]+):\d+[:\s]")
 
 
@@ -29,28 +35,45 @@ class MetricPromptWriter(PromptWriter):
     def _write(self, worker: WorkerSpec, best: Reading, slot: int, width: int) -> Prompt:
         history = self.journal.history
         recipe = history.recipe
-        target = self._target(best, slot)
-        best_output = _within_scope(self._output_of(history.best.iteration), self.scope)
+        target, near_miss = self._aim(best, slot, width)
+        latest = [near_miss] if near_miss else latest_round(history, width)
         parts = [
             f"Make one focused change to this project that moves it toward the goal: {recipe.goal}",
             clip(recipe.prompt.strip(), _INSTRUCTIONS),
-            _side_by_side(slot, width, target),
+            _side_by_side(slot, width, target, near_miss),
             _runtimes(self.project.runtimes),
-            f"## Where to start\n{one_line(target.instruction, 1000)}" if target else "",
-            sections.quoted("In detail", target.detail, _DETAIL) if target else "",
+            *_where_to_start(target),
             f"## Current metrics\n{one_line(metrics_line(history.best.metrics or {}), 1000)}",
             sections.editable(self.scope),
             _rules(recipe),
-            sections.quoted("Output of the measurement", best_output, _OUTPUT),
+            _new_tests(recipe, best, target),
+            sections.flaky(history),
+            self._best_output(best, target),
             sections.earlier_runs(history),
             sections.earlier_attempts(history, _held_work(history)),
-            _change_of_course(history),
-            self._last_failure(),
+            sections.removed_from(latest),
+            *(self._mending(near_miss, best) if near_miss else self._since(latest, best, target)),
             f"## When you are done\n{self.closing}",
         ]
-        return Prompt(sections.joined(parts), target.name if target else None)
+        mends = near_miss.iteration if near_miss else None
+        return Prompt(sections.joined(parts), target.name if target else None, mends)
 
-    def _target(self, best: Reading, rank: int) -> Target | None:
+    def _aim(self, best: Reading, slot: int, width: int) -> tuple[Target | None, Iteration | None]:
+        """Give the first slots a near miss each, and the others the targets that are left."""
+        history = self.journal.history
+        targets = self._targets(best)
+        ranked = targets.ranked(history.attempts)
+        to_mend = [it for it in near_misses(history, width) if it.target in (None, *ranked)]
+        if slot < len(to_mend):
+            name = to_mend[slot].target
+            return targets.named(name) if name else None, to_mend[slot]
+
+        taken = {attempt.target for attempt in to_mend}
+        free = [name for name in ranked if name not in taken]
+        rank = slot - len(to_mend)
+        return targets.named(free[rank]) if rank < len(free) else None, None
+
+    def _targets(self, best: Reading) -> Targets:
         history = self.journal.history
         prefix = self.scope.prefix
         version = Version(self.repository, history.head)
@@ -60,23 +83,87 @@ class MetricPromptWriter(PromptWriter):
         def read(path: str) -> str:
             return decode(version.read(prefix + path) or b"")
 
-        metric = history.recipe.goal.metric
-        return choose_target(metric, best, history.attempts, self.scope, files, read, rank)
+        return Targets(history.recipe.goal.metric, best, self.scope, files, read)
 
-    def _last_failure(self) -> str:
-        last = self.journal.history.iterations[-1]
-        if last.outcome not in ("rejected", "broken"):
-            return ""
-        output = self._output_of(last.iteration)
-        return sections.quoted("Output for the last attempt", output, _DETAIL)
+    def _best_output(self, best: Reading, target: Target | None) -> str:
+        if target and target.replaces_output:
+            failing = list(best.failed)
+            return f"These tests fail already: {listing(failing, 5)}." if failing else ""
+        output = _within_scope(self._output_of(self.journal.history.best.iteration), self.scope)
+        return sections.quoted("Output of the measurement", output, _OUTPUT)
+
+    def _mending(self, attempt: Iteration, best: Reading) -> list[str]:
+        """Ask for a near miss to be mended, with its patch and what was held against it."""
+        assert attempt.commit
+        name = f"attempt {attempt.iteration}"
+        request = (
+            f"It came close, and was reverted: {attempt.reason}\n"
+            "Make its change again, with that mended. This is its one more try."
+        )
+        if may_be_offered_again(attempt, self.journal.history):
+            request = (
+                f"It was reverted, perhaps through no fault of its own: {attempt.reason}\n"
+                "If you find no fault in it, make the same change again as it is."
+            )
+        patch = self._patch(attempt.commit)
+        return [
+            f"## Mend {name}\n{request}",
+            sections.quoted(f"Output for {name}", self._failure(attempt, best), _DETAIL),
+            sections.quoted(f"The change of {name}, which is not in the files", patch, _PATCH),
+        ]
+
+    def _since(self, latest: list[Iteration], best: Reading, target: Target | None) -> list[str]:
+        """Say what there is to learn from the latest attempts, when none is to be mended."""
+        history = self.journal.history
+        parts = [_change_of_course(history)]
+        if in_part := [attempt for attempt in latest if attempt.salvaged]:
+            parts += self._left_out_of(in_part[-1])
+        last = history.iterations[-1]
+        is_about_another = target and last.target not in (None, target.name)
+        if last.outcome in ("rejected", "broken") and not is_about_another:
+            output = self._failure(last, best)
+            parts.append(sections.quoted("Output for the last attempt", output, _DETAIL))
+        return parts
+
+    def _left_out_of(self, attempt: Iteration) -> list[str]:
+        name = f"attempt {attempt.iteration}"
+        saved = [it for it in self.journal.history.saved if it.iteration == attempt.iteration]
+        patch = self._patch(saved[-1].commit) if saved else ""  # the last is saved with the keep
+        return [
+            f"## Only a part of {name} was kept\n{attempt.reason}\n"
+            "Offer the rest again only with that mended.",
+            sections.quoted(f"What was left out of {name}", patch, _DETAIL),
+        ]
+
+    def _failure(self, attempt: Iteration, best: Reading) -> str:
+        """Give the output that an attempt lost by. With a target, only what is new in it."""
+        output = self._output_of(attempt.iteration)
+        if not attempt.target:
+            return output
+        paths = {*(best.uncovered or {}), *(it.path for it in printed_findings(best.output))}
+        old = set(best.output.split("\n"))
+        about_others = {line for line in old if paths.intersection(_WORDS.findall(line))}
+        return "\n".join(line for line in output.split("\n") if line not in about_others)
 
 
-def _side_by_side(slot: int, width: int, target: Target | None) -> str:
+def _where_to_start(target: Target | None) -> list[str]:
+    if not target:
+        return []
+    return [
+        f"## Where to start\n{one_line(target.instruction, 1000)}",
+        sections.quoted("In detail", target.detail, _TARGET),
+        target.left_out,
+    ]
+
+
+def _side_by_side(slot: int, width: int, target: Target | None, near_miss: Iteration | None) -> str:
     if width == 1:
         return ""
     own = f"Rank the likely changes, and make number {slot + 1}."
     if target:
         own = "Keep to the target below."
+    elif near_miss:
+        own = f"Keep to mending attempt {near_miss.iteration}."
     return (
         f"{width} attempts run at once, and their changes will be combined. "
         f"{own} Touch as few files as you can."
@@ -114,6 +201,24 @@ def _demand(guard: Guard) -> str:
     if guard.judge:
         return "must hold, as a judge reads the diff"
     return "must hold"
+
+
+def _new_tests(recipe: Recipe, best: Reading, target: Target | None) -> str:
+    """Say what is done with new tests, beyond running them once."""
+    rules = []
+    if recipe.plants_bugs and best.uncovered is not None:
+        rules.append(
+            "Small bugs will be planted in the lines that they newly cover, and they must notice. "
+            "So assert exact results."
+        )
+    has_tests_guard = any(guard.tests for guard in recipe.guards)
+    may_add_tests = recipe.measure.passed or (has_tests_guard and not target)  # not for findings
+    if may_add_tests and "stability" not in recipe.allow:
+        rules.append(
+            "They are run again alone, in another order, in another folder, with CI=true, "
+            "with the clock a year ahead, and repeatedly. They must pass every time."
+        )
+    return "\n".join(["## If you add tests", *(f"- {rule}" for rule in rules)]) if rules else ""
 
 
 def _within_scope(output: str, scope: Scope) -> str:

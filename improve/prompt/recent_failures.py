@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from improve.decide import CHANCE
 from improve.errors import ImproveError
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
@@ -49,6 +50,8 @@ def _failures(history: History) -> Iterator[tuple[str, str]]:
     if history.ended and history.ended.stop == "unconfirmed":
         yield history.ended.reason, one_line(history.ended.reason, 600)
     for attempt in reversed(history.attempts):
+        if attempt.cause == CHANCE:
+            continue  # nothing is known to have been wrong with it
         if attempt.verdict != "keep" and (attempt.commit or attempt.outcome == "failed"):
             why = f"{attempt.outcome}: {_reason(attempt)}"
             line = f"{attempt.timestamp[:10]}, {one_line(attempt.action, 100)}: {why}"

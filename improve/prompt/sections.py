@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from improve import secrets
 from improve.checks.scope import Scope
-from improve.record.events import Iteration
+from improve.prompt.near_miss import may_be_offered_again
+from improve.record.events import Iteration, Removal
 from improve.record.history import History
 from improve.text import clip, listing, one_line, paragraphs
 
@@ -12,6 +13,18 @@ _RECENT_FAILURES = 8_000  # characters
 _EARLIER_ATTEMPTS = 10
 _LATEST_ATTEMPTS = 3  # these are listed too, whatever became of them
 _FATES = {"keep": "kept", "revert": "reverted", "hold": "left in place for you to build on"}
+_NAME_IT = "If you did mean it, name it in the last line of your reply."
+# What was done with the paths, and how to mend that.
+_REMOVALS: dict[Removal, str] = {
+    "ignored": "Deleted before measuring, because git ignores it or cannot record it: {}. "
+    "If the change needs it, give it a name that git does not ignore, or have the test write it.",
+    "outside_git": "Put back before measuring, because no commit holds it: {}. "
+    "The change cannot rely on an edit there.",
+    "agent_state": "Left out as an agent's own state, which needs no mending: {}.",
+    "hidden_folder": f"Deleted as a new hidden folder, such as tools leave: {{}}. {_NAME_IT}",
+    "byproduct": f"Undone, because running the commands does the same: {{}}. {_NAME_IT}",
+    "rewritten": f"Undone, because running the commands rewrites it too: {{}}. {_NAME_IT}",
+}
 
 
 def joined(sections: Iterable[str]) -> str:
@@ -51,6 +64,26 @@ def earlier_runs(history: History) -> str:
     )
 
 
+def flaky(history: History) -> str:
+    if not history.flaky:
+        return ""
+    return f"Known to be flaky, so do not chase their failures: {listing(history.flaky, 5)}."
+
+
+def removed_from(attempts: list[Iteration]) -> str:
+    """Say what was taken out of these attempts before they were judged, and why."""
+    concerned = [attempt for attempt in attempts if attempt.removed]
+    if not concerned:
+        return ""
+    noun = "attempt" if len(concerned) == 1 else "attempts"
+    lines = [f"## Removed from {noun} {listing([str(it.iteration) for it in concerned], 8)}"]
+    removed = [it for attempt in concerned for it in attempt.removed]
+    for why, words in _REMOVALS.items():
+        if paths := list(dict.fromkeys(it.path for it in removed if it.why == why)):
+            lines.append(f"- {words.format(listing(paths, 5))}")
+    return "\n".join(lines)
+
+
 def earlier_attempts(history: History, remark: str = "") -> str:
     attempts = history.attempts
     if not attempts:
@@ -64,8 +97,22 @@ def earlier_attempts(history: History, remark: str = "") -> str:
         lines.append(f"{what}: {_fate(it, attempts)}, {it.outcome}: {it.reason}")
     if remark:
         lines.append(remark)
-    lines.append("Do not repeat what was reverted.")
+    lines += _about_repeating(shown, history)
     return "\n".join(lines)
+
+
+def _about_repeating(shown: list[Iteration], history: History) -> list[str]:
+    unlucky = [it for it in shown if may_be_offered_again(it, history)]
+    if not unlucky:
+        return ["Do not repeat what was reverted."]
+    lines = [f"Perhaps reverted by chance, so you may offer it again: {_numbers(unlucky)}."]
+    if others := [it for it in shown if it.verdict == "revert" and it.commit and it not in unlucky]:
+        lines.append(f"Do not repeat {_numbers(others)}.")
+    return lines
+
+
+def _numbers(attempts: list[Iteration]) -> str:
+    return ", ".join(f"attempt {attempt.iteration}" for attempt in attempts)
 
 
 def _worth_listing(attempts: list[Iteration]) -> list[Iteration]:

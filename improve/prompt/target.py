@@ -1,19 +1,23 @@
 """What an attempt should aim at: the largest gap that has not yet defeated a worker."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
-from improve.measure.findings import printed_findings
+from improve.measure.findings import PrintedFinding, printed_findings
 from improve.measure.reading import Reading
 from improve.project.tests import is_test_file
+from improve.prompt.excerpt import around_uncovered
 from improve.record.events import Iteration
-from improve.text import count, line_ranges
+from improve.text import count, line_ranges, one_line
 
 _MOST_FINDINGS = 30
-_MOST_SOURCE = 3_000  # characters
+_MOST_DETAIL = 8_000  # characters of findings
+_MOST_NOTES = 3  # of one finding
 
 
 @dataclass(frozen=True)
@@ -23,65 +27,100 @@ class Target:
     name: str  # stored with the attempt, so that its misses can be counted
     instruction: str
     detail: str  # from the project or a tool, to be quoted
+    left_out: str = ""  # what the detail has no room for
+    replaces_output: bool = True  # the rest of the measurement's output is about other targets
 
 
-def choose_target(
-    metric: str,
-    best: Reading,
-    attempts: Sequence[Iteration],
-    scope: Scope,
-    files: Sequence[str],
-    read: Callable[[str], str],
-    rank: int = 0,
-) -> Target | None:
-    """Choose a target, passing over the first `rank`, which attempts beside this one have.
+@dataclass
+class Targets:
+    """The gaps in best's reading. `files`, and the paths given to `read`, are from its folder."""
 
-    `files`, and the paths given to `read`, are from the run's folder.
-    """
-    misses = Counter(attempt.target for attempt in attempts if _missed(attempt))
-    if metric in ("pass", "fail"):
-        return None
-    if metric != "coverage":
-        return _findings_target(best.output, misses, scope, rank)
+    metric: str
+    best: Reading
+    scope: Scope
+    files: Sequence[str]
+    read: Callable[[str], str]
 
-    gaps = {path: lines for path, lines in (best.uncovered or {}).items() if lines}
-    path = _ranked("file", {path: len(lines) for path, lines in gaps.items()}, misses, rank)
-    if path is None:
-        return None
-    lines = gaps[path]
-    amount = count(len(lines), "uncovered line")
-    instruction = f"Aim at {path}, which has {amount}: {line_ranges(lines, 40)}."
-    tests = [file for file in files if is_test_file(file) and scope.allows(scope.prefix + file)]
-    if nearest := _nearest(path, tests):
-        instruction += f" Its nearest test file, to follow or extend, is {nearest}."
-    return Target(f"file {path}", instruction, _marked_source(read(path), lines))
+    def ranked(self, attempts: Sequence[Iteration]) -> list[str]:
+        """Name the targets, by fewest misses and then by size."""
+        sizes = {name: len(lines) for name, lines in self._uncovered.items()}
+        sizes |= {name: len(findings) for name, findings in self._findings.items()}
+        mended = {attempt.mends for attempt in attempts}  # those two count as one
+        misses = Counter(it.target for it in attempts if _missed(it) and it.iteration not in mended)
+        return sorted(sizes, key=lambda name: (misses[name], -sizes[name], name))
+
+    def named(self, name: str) -> Target:
+        return self._file_target(name) if name in self._uncovered else self._findings_target(name)
+
+    @cached_property
+    def _uncovered(self) -> dict[str, list[int]]:
+        if self.metric != "coverage":
+            return {}
+        return {f"file {path}": it for path, it in (self.best.uncovered or {}).items() if it}
+
+    @cached_property
+    def _findings(self) -> dict[str, list[PrintedFinding]]:
+        if self.metric in ("coverage", "pass", "fail"):
+            return {}
+        by_rule: dict[str, list[PrintedFinding]] = {}
+        for finding in printed_findings(self.best.output):
+            if self._may_edit(finding.path):
+                by_rule.setdefault(f"findings {finding.rule}", []).append(finding)
+        return by_rule
+
+    def _may_edit(self, path: str) -> bool:
+        return self.scope.allows(self.scope.prefix + path)
+
+    def _file_target(self, name: str) -> Target:
+        path = name.removeprefix("file ")
+        lines = self._uncovered[name]
+        amount = count(len(lines), "uncovered line")
+        instruction = f"Aim at {path}, which has {amount}: {line_ranges(lines, 40)}."
+        tests = [file for file in self.files if is_test_file(file) and self._may_edit(file)]
+        if nearest := _nearest(path, tests):
+            instruction += f" Its nearest test file, to follow or extend, is {nearest}."
+        excerpt = around_uncovered(path, self.read(path), lines)
+        return Target(name, instruction, excerpt.text, excerpt.left_out)
+
+    def _findings_target(self, name: str) -> Target:
+        findings = self._findings[name]
+        rule = findings[0].rule
+        instruction = f"Aim at this group of {count(len(findings), 'finding')}: {rule}."
+
+        rows_of = cache(lambda path: self.read(path).split("\n"))
+        shown: list[str] = []
+        for finding in findings[:_MOST_FINDINGS]:
+            entry = _in_its_place(finding, rows_of(finding.path), self.best.output)
+            if sum(map(len, shown)) + len(entry) > _MOST_DETAIL:
+                break
+            shown.append(entry)
+        more = len(findings) - len(shown)
+        left_out = f"Not shown, for lack of room: {more} more of them." if more else ""
+
+        # A benchmark's output may have a few lines that only look like findings.
+        in_scope = sum(map(len, self._findings.values()))
+        are_counted = rule != findings[0].path or in_scope == self.best.metrics.get(self.metric)
+        return Target(name, instruction, "\n".join(shown), left_out, replaces_output=are_counted)
 
 
-def _findings_target(
-    output: str, misses: Counter[str | None], scope: Scope, rank: int
-) -> Target | None:
-    by_rule: dict[str, list[str]] = {}
-    for finding in printed_findings(output):
-        if scope.allows(scope.prefix + finding.path):
-            by_rule.setdefault(finding.rule, []).append(finding.text[:300])
-    rule = _ranked("findings", {rule: len(it) for rule, it in by_rule.items()}, misses, rank)
-    if rule is None:
-        return None
-    findings = by_rule[rule]
-    instruction = f"Aim at this group of {count(len(findings), 'finding')}: {rule}."
-    return Target(f"findings {rule}", instruction, "\n".join(findings[:_MOST_FINDINGS]))
+def _in_its_place(finding: PrintedFinding, rows: list[str], output: str) -> str:
+    """Give a finding with the tool's notes on it, and the line of source that it is on."""
+    lines = [finding.text[:300]]
+    place = re.search(rf"{re.escape(finding.path)}[:(](\d{{1,9}})", finding.text)
+    if not place:
+        return lines[0]
+    notes = re.findall(rf"(?m)^{re.escape(place[0])}(?::\d+)?: (note: .*)", output)
+    lines += [f"    {one_line(note, 200)}" for note in notes[:_MOST_NOTES]]
+    number = int(place[1])
+    if 0 < number <= len(rows) and (source := rows[number - 1].strip()):
+        lines.append(f"    {number} | {source[:200]}")
+    return "\n".join(lines)
 
 
 def _missed(attempt: Iteration) -> bool:
     """Whether the attempt's failure says that its target is hard."""
     lost_to_another = attempt.overtaken and attempt.outcome == "unchanged"
     return attempt.verdict == "revert" and attempt.outcome != "failed" and not lost_to_another
-
-
-def _ranked(kind: str, sizes: dict[str, int], misses: Counter[str | None], rank: int) -> str | None:
-    """Order gaps by fewest misses and then by size, and give that at `rank`."""
-    names = sorted(sizes, key=lambda name: (misses[f"{kind} {name}"], -sizes[name], name))
-    return names[rank] if rank < len(names) else None
 
 
 def _nearest(source: str, tests: Sequence[str]) -> str | None:
@@ -96,17 +135,3 @@ def _nearest(source: str, tests: Sequence[str]) -> str | None:
         return is_of_other_code, may_be_a_fixture, -len(shared_folders), len(test), test
 
     return min(tests, key=distance, default=None)
-
-
-def _marked_source(text: str, uncovered: list[int]) -> str:
-    """Show the first uncovered lines, marked with !, each after the line before it."""
-    rows = text.split("\n")
-    missed = set(uncovered)
-    shown = []
-    size = 0
-    for number in sorted(missed | {line - 1 for line in missed}):
-        if 0 < number <= len(rows) and size < _MOST_SOURCE:
-            mark = "!" if number in missed else " "
-            shown.append(f"{number:>4}{mark} {rows[number - 1].rstrip()[:200]}")
-            size += len(shown[-1])
-    return "\n".join(shown)

@@ -5,7 +5,7 @@ from improve.prompt import sections
 from improve.prompt.writer import Prompt, PromptWriter
 from improve.recipe.task import TaskRecipe
 from improve.recipe.worker import WorkerSpec
-from improve.text import clip, paragraphs, printable
+from improve.text import clip, paragraphs
 
 # The most characters of each part.
 _DESCRIPTION = 40_000
@@ -37,8 +37,10 @@ class TaskPromptWriter(PromptWriter):
             sections.editable(self.scope),
             _rules(recipe),
             self._before_any_change(),
+            sections.flaky(history),
             sections.earlier_runs(history),
             sections.earlier_attempts(history),
+            sections.removed_from(history.attempts[-1:]),
             self._still_missing(),
             *self._last_revert(),
             f"## When you are done\n{self.closing}",
@@ -63,7 +65,7 @@ class TaskPromptWriter(PromptWriter):
         if last.verdict != "revert" or not last.commit:
             return []
         failure = self._output_of(last.iteration)
-        patch = printable(self.repository.readable_patch(f"{last.commit}^", last.commit))
+        patch = self._patch(last.commit)
         return [
             sections.quoted("Why the last attempt was reverted", failure, _FEEDBACK),
             sections.quoted("The reverted change, which is not in the files", patch, 2 * _FEEDBACK),

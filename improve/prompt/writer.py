@@ -9,9 +9,12 @@ from improve.measure.reading import Reading
 from improve.project.guidance import Guidance
 from improve.recipe.worker import WorkerSpec
 from improve.record.journal import Journal
+from improve.text import printable
 
 CLOSING = (
-    "Leave your edits in the files; there is no need to commit. End your reply with "
+    "Leave your edits in the files; there is no need to commit. "
+    "Give each bug that you found in the project and did not fix "
+    "a line of your reply that starts with `BUG:`. End your reply with "
     "one line of under 70 characters that says what you changed, worded as a commit subject."
 )
 
@@ -22,6 +25,7 @@ class Prompt:
 
     text: str
     target: str | None = None
+    mends: int | None = None  # the near miss that it asks to have mended
 
 
 @dataclass
@@ -43,6 +47,9 @@ class PromptWriter(ABC):
 
     def _output_of(self, iteration: int) -> str:
         return self.journal.attachment(iteration, "output.txt")
+
+    def _patch(self, commit: str) -> str:
+        return printable(self.repository.readable_patch(f"{commit}^", commit))
 
     @abstractmethod
     def _write(self, worker: WorkerSpec, best: Reading, slot: int, width: int) -> Prompt: ...

@@ -12,6 +12,15 @@ from improve.decide import Cause, Outcome, Stop, Verdict
 VERSION = 2
 Role = Literal["worker", "judge", "planner"]
 Grade = Literal["pass", "partial", "fail"]
+# Why something that a worker left is no part of its attempt.
+Removal = Literal[
+    "ignored",  # git ignores it, or cannot record it
+    "outside_git",  # it was there before, in no commit
+    "agent_state",
+    "hidden_folder",  # a new one, which is probably some tool's state
+    "byproduct",  # just what the recipe's commands leave
+    "rewritten",  # much like what they leave, or out of scope
+]
 
 
 def now() -> str:
@@ -89,6 +98,14 @@ class Spent:
 
 
 @dataclass(frozen=True)
+class Removed:
+    """A file or folder whose change was taken out of an attempt."""
+
+    path: str
+    why: Removal
+
+
+@dataclass(frozen=True)
 class Proposed(_OfAWorker):
     """An attempt that is saved and paid for, but not yet evaluated."""
 
@@ -108,6 +125,9 @@ class Proposed(_OfAWorker):
     parallel: bool = False  # it was one of several at once
     divisible: bool = True  # salvage may try its files apart
     cause: Cause | None = None  # of its failure
+    removed: list[Removed] = field(default_factory=list)
+    bugs: list[str] = field(default_factory=list)  # that the worker says it has found
+    mends: int | None = None  # the near miss that it was asked to mend
 
     @property
     def folder(self) -> str:
@@ -186,6 +206,9 @@ class Iteration(_OfAWorker):
     cause: Cause | None = None  # what `reason` says, for code to act on
     flaky: list[str] = field(default_factory=list)  # tests and guards first seen to flip here
     corrected_best: dict[str, float] | None = None  # best's metrics, after a second look
+    removed: list[Removed] = field(default_factory=list)
+    bugs: list[str] = field(default_factory=list)  # that the worker says it has found
+    mends: int | None = None  # the near miss that it was asked to mend
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
-from improve.record.events import Ended, Iteration
+from improve.record.events import Ended, Iteration, Proposed
 from improve.record.history import History, Usage, cost_by_role
 from improve.text import plain
 
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
 # Fields of a row that only we need.
-_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best")
+_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best", "removed")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Run:
     version: int = JSON_VERSION
     cost_by_role: dict[str, float | None] = field(default_factory=dict)
     flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
+    bugs: list[str] = field(default_factory=list)  # the workers' claims, unverified
 
     def as_dict(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -55,6 +56,17 @@ def _row_as_json(row: Iteration) -> dict[str, Any]:
 
 def as_json(metrics: Mapping[str, float] | None) -> dict[str, float] | None:
     return None if metrics is None else {name: plain(value) for name, value in metrics.items()}
+
+
+def claimed_bugs(*histories: History) -> list[str]:
+    """List each bug that a worker says it has found once, whatever became of its attempt."""
+    distinct: dict[str, str] = {}
+    for history in histories:
+        attempts: list[Iteration | Proposed] = [*history.attempts, *history.waiting.values()]
+        for attempt in attempts:
+            for bug in attempt.bugs:
+                distinct.setdefault(bug.casefold().replace("`", "").rstrip("."), bug)
+    return list(distinct.values())
 
 
 def run_of(history: History) -> Run:
@@ -80,4 +92,5 @@ def run_of(history: History) -> Run:
         usage=dict(history.usage),
         cost_by_role=cost_by_role(history.usage),
         flaky=list(history.flaky),
+        bugs=claimed_bugs(history),
     )

@@ -14,7 +14,7 @@ from improve.record.events import Event, Iteration, Note, Resumed, Retired, Star
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
-from improve.report.content.attention import about_confirmation, about_flaky
+from improve.report.content.attention import about_bug, about_confirmation, about_flaky
 from improve.report.content.work import diff_command
 from improve.report.escape import for_log
 from improve.report.location import location_of
@@ -132,6 +132,8 @@ class Terminal(Listener):
             self.print((_INDENT + note, "dim"))
         if it.flaky:
             self.print((_INDENT + about_flaky(it.flaky), "dim"))
+        for bug in it.bugs:
+            self.print((_INDENT + about_bug(bug), "yellow"))
 
     def conclude(self, history: History) -> None:
         """Print the last lines: the result, where the work is, and the command that takes it."""

@@ -7,7 +7,7 @@ that is abandoned leaves the checkout just as the agent and the user last had it
 import json
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,10 +18,11 @@ from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.prompt.writer import Prompt
-from improve.record.events import Event, Proposed, Retired, Saved, Spent
+from improve.record.events import Event, Proposed, Removed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.attempt import record_attempt
+from improve.runs.litter import MOST_REMOVED, LitterFinder, is_certain, note_litter
 from improve.runs.local import LocalExecutor
 from improve.runs.locks import Locks
 from improve.runs.mode import InPlace, Paused
@@ -29,14 +30,17 @@ from improve.runs.reclaim import reclaim_checkout
 from improve.runs.turns import Turn
 from improve.text import listing, one_line
 from improve.workers.base import Worker
+from improve.workers.final_reply import read_reply
 from improve.workspace import checkout
 from improve.workspace.base import OpenClean, Workspace
+from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
 from improve.workspace.tree import Tree
 
 _WORKER = "mcp"
 # The untracked paths as the agent's turn began. Only these runs have this file beside the journal.
 _UNTRACKED = "guest.json"
+_AIM = "aim.json"  # beside a prompt: its target, and the attempt that it asks to have mended
 _FINISHED = Retired(0, "exhausted", "The agent has no more changes to offer.")
 
 
@@ -51,7 +55,9 @@ class AgentDriven(InPlace):
     alternative = "call `run`"
     closing = (
         "Leave your edits in the files, uncommitted, "
-        "and call `decide` with one line that says what you changed."
+        "and call `decide` with one line that says what you changed. "
+        "Above that line, give each bug that you found in the project and did not fix "
+        "a line of its own that starts with `BUG:`."
     )
     # There is one worker, and it can refactor before it asks.
     recipe_keys: ClassVar[dict[str, Any]] = {"worker": "auto", "tolerate": 0, "max_cost": None}
@@ -116,6 +122,7 @@ class _WaitsForAgent(_WithoutAgent):
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         self.journal.attach(turn.folder, "prompt.md", prompt.text)
+        self.journal.attach(turn.folder, _AIM, json.dumps([prompt.target, prompt.mends]))
         raise Paused
 
 
@@ -165,14 +172,15 @@ def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
         )
 
 
-def _take_change(action: str, repository: Repository, journal: Journal, own: list[str]) -> None:
+def _take_change(said: str, repository: Repository, journal: Journal, own: list[str]) -> None:
     """Make the checkout's changes the run's next attempt. A refusal leaves them where they are."""
     history = journal.history
     number = len(history.iterations)
-    action = one_line(secrets.redact(action), 200) or "Attempt"
+    reply = read_reply(said, is_markdown=False)
+    action = one_line(secrets.redact(reply.action), 200) or "Attempt"
     with _open_tree(repository, journal, own) as tree:
-        commit = _snapshot(tree, journal, f"{for_commit(action)}\n")
-        if commit == history.head:
+        commit, removed = _snapshot(tree, journal, action)
+        if commit == history.head and (history.pending or not reply.bugs):
             if history.pending:  # its decision was cut short, and is asked for again
                 return
             raise ImproveError(
@@ -186,14 +194,35 @@ def _take_change(action: str, repository: Repository, journal: Journal, own: lis
         if staged := repository.save_index(history.unfinished_refs):
             journal.append(Saved(number, staged, "it was staged, and differed from the files"))
         journal.append(Spent(_WORKER, None))
-        attempt = Proposed(number, 0, _WORKER, action, history.head, commit, seconds=0)
+        target, mends = _aim_of(journal, number)
+        attempt = Proposed(
+            iteration=number,
+            rung=0,
+            worker=_WORKER,
+            action=action,
+            start=history.head,
+            commit=commit,
+            seconds=0,
+            target=target,
+            notes=note_litter(removed, journal),
+            removed=removed[:MOST_REMOVED],
+            bugs=reply.bugs,
+            mends=mends,
+        )
         record_attempt(attempt, journal, repository)
         tree.switch(history.head)
         checkout.share_index(tree)
 
 
-def _snapshot(tree: Tree, journal: Journal, message: str) -> str:
-    """Commit what has changed in the checkout since the agent's turn began."""
+def _aim_of(journal: Journal, number: int) -> tuple[str | None, int | None]:
+    with suppress(ValueError):  # an older release stored none
+        target, mends = json.loads(journal.attachment(number, _AIM))
+        return target, mends
+    return None, None
+
+
+def _snapshot(tree: Tree, journal: Journal, action: str) -> tuple[str, list[Removed]]:
+    """Commit what has changed in the checkout since the agent's turn began, without litter."""
     path = journal.folder / _UNTRACKED
     try:
         tree.foreign.update(json.loads(path.read_bytes()))
@@ -205,11 +234,18 @@ def _snapshot(tree: Tree, journal: Journal, message: str) -> str:
     scan.new = [new for new in scan.new if not is_generated(new)]
     history = journal.history
     scope = scope_of(tree.repository.prefix, history.recipe, history.started)
+    byproducts = Byproducts.of_run(journal.folder)
+    litter = LitterFinder(tree, history.recipe, scope, byproducts, action).find(scan)
+    # The agent is still running, and needs its state.
+    tree.foreign.update(path for path, it in litter.items() if it.why == "agent_state")
+    scan.new = [new for new in scan.new if not tree.is_foreign(new)]
+
     # These may be the user's own work, which no revert should take away. Left in place, they would
     # be measured.
     forbidden = [ignored for ignored in scan.ignored if not is_generated(ignored)]
     forbidden += [changed for changed in scan.tracked if scope.objection(changed)]
     forbidden += [new for new in scan.new if scope.objection(new, is_new=True)]
+    forbidden = [it for it in forbidden if it not in litter or not is_certain(litter[it])]
     if forbidden:
         raise ImproveError(
             f"Nothing was judged or touched: {listing(forbidden, 8)} may not be changed in this "
@@ -219,4 +255,5 @@ def _snapshot(tree: Tree, journal: Journal, message: str) -> str:
 
     scan.ignored = []
     tree.spare_empty_folders()
-    return tree.snapshot(scan, message, lambda _: True)
+    commit = tree.snapshot(scan, f"{for_commit(action)}\n", lambda it: it not in litter)
+    return commit, list(dict.fromkeys(litter.values()))

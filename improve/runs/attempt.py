@@ -12,6 +12,7 @@ from improve.prompt.writer import Prompt
 from improve.record.events import Proposed, Retired
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
+from improve.runs.litter import MOST_REMOVED, LitterFinder, note_litter
 from improve.runs.turns import Turn
 from improve.runs.unfinished import RUN_ENDED, abandon_edit
 from improve.text import listing, one_line
@@ -27,6 +28,7 @@ from improve.workers.base import (
 )
 from improve.workers.calling import Caller
 from improve.workspace.base import Workspace
+from improve.workspace.byproducts import Byproducts
 
 
 def record_attempt(attempt: Proposed, journal: Journal, repository: Repository) -> None:
@@ -132,7 +134,8 @@ class AttemptMaker:
         start = self.history.tip
         action = one_line(secrets.redact(work.action), 200)
         keep = self.scope.allows if work.trim_to_scope else None
-        snapshot = self.workspace.snapshot(f"{for_commit(action) or 'Attempt'}\n", keep)
+        message = f"{for_commit(action) or 'Attempt'}\n"
+        snapshot = self.workspace.snapshot(message, keep, self._litter_finder(action).find)
         self.journal.attach(self.turn.folder, "worker.txt", work.output)
 
         changed = snapshot.commit != start
@@ -153,10 +156,20 @@ class AttemptMaker:
             tree=self.workspace.repository.tree_of(snapshot.commit) if will_be_measured else None,
             failure=failure,
             refusal=snapshot.refusal,
-            notes=work.notes + snapshot.notes,
+            notes=work.notes + snapshot.notes + note_litter(snapshot.removed, self.journal),
             parallel=self.turn.is_parallel,
             divisible=work.divisible,
+            removed=snapshot.removed[:MOST_REMOVED],
+            bugs=work.bugs,
+            mends=prompt.mends,
         )
+
+    def _litter_finder(self, action: str) -> LitterFinder:
+        recipe = self.history.recipe
+        byproducts = self.workspace.byproducts
+        if recipe.worker[self.turn.worker_index].is_fixer:
+            byproducts = Byproducts(byproducts.new)  # it means every edit that it makes
+        return LitterFinder(self.workspace.tree, recipe, self.scope, byproducts, action)
 
     def _describe_change(self, start: str, commit: str) -> str:
         paths = [change.path for change in self.workspace.repository.changes(start, commit)]

@@ -12,6 +12,7 @@ from improve.runs.mode import Mode
 from improve.runs.unfinished import close_workspace
 from improve.workspace import folders
 from improve.workspace.base import Workspace
+from improve.workspace.byproducts import Byproducts
 from improve.workspace.separate import clean_workspace
 
 
@@ -61,9 +62,12 @@ class LocalExecutorPool:
         self._workspaces.append(workspace)
 
         first = self._workspaces[0]
-        workspace.byproducts = first.byproducts
+        is_first = workspace is first
+        workspace.byproducts = (
+            Byproducts.of_run(self.journal.folder) if is_first else first.byproducts
+        )
         # What there is to say of one workspace holds for all.
-        workspace.open(history.head, self.journal.say if workspace is first else lambda _: None)
+        workspace.open(history.head, self.journal.say if is_first else lambda _: None)
         return workspace
 
     def _shell(self) -> Shell:

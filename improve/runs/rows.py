@@ -67,6 +67,9 @@ def attempt_row(
         tip=_held_commit(history, attempt, evaluation, verdict),
         flaky=_newly_flaky(history, flaky),
         corrected_best=corrected,
+        removed=[replace(it, path=one_line(secrets.redact(it.path))) for it in attempt.removed],
+        bugs=attempt.bugs,
+        mends=attempt.mends,
     )
     return _with_readings(row, evaluation.evidence, metric)
 

@@ -8,7 +8,7 @@ from typing import Any
 from improve.decide import Result
 from improve.recipe.task import METRIC
 from improve.record.history import History, Usage, cost_by_role, total
-from improve.record.result import Run, run_of
+from improve.record.result import Run, claimed_bugs, run_of
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.content import attention, work
 from improve.report.content.blocks import Bullets, Code, Overview, Phrase, ReportSection, Table
@@ -65,6 +65,7 @@ class PlanResult:
     def as_dict(self) -> dict[str, Any]:
         """Return what `--json` prints: the fields of a run, and `tasks`."""
         record = self.record
+        histories = [history for _, history in self.runs]
         run = Run(
             run=record.run,
             result=self.result,
@@ -81,6 +82,8 @@ class PlanResult:
             notes=self.notes,
             usage=self.usage,
             cost_by_role=cost_by_role(self.usage),
+            flaky=list(dict.fromkeys(name for history in histories for name in history.flaky)),
+            bugs=claimed_bugs(*histories),
         )
         iterations = []
         for entry, history in self.runs:
@@ -139,8 +142,9 @@ def _shown(worked: PlanResult) -> list[ReportSection]:
     committed = {entry.task for entry, _ in worked.runs if entry.commit}
     points = []
     for entry, history in worked.runs:
-        if entry.task in committed:
-            points += [f"{entry.task}: {point}" for point in attention.first_screen(history)]
+        is_offered = entry.task in committed
+        own = attention.first_screen(history) if is_offered else attention.about_bugs(history)
+        points += [f"{entry.task}: {point}" for point in own]
     if points:
         sections.append(ReportSection("Worth a look", "", [Bullets(points)]))
     return sections

@@ -75,6 +75,7 @@ class Work:
     trim_to_scope: bool = False
     # If False, salvage must not split the change by file: the worker splits it its own way.
     divisible: bool = True
+    bugs: list[str] = field(default_factory=list)  # that it says it has found in the project
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from improve.recipe.worker import WorkerSpec
 from improve.record.events import Role
 from improve.text import last_line, one_line
 from improve.workers.base import Bill, Busy, Job, NoAnswer, Question, Unavailable, Work
+from improve.workers.final_reply import read_reply
 
 _BUSY = 75  # EX_TEMPFAIL
 _CANNOT_RUN = (126, 127)  # a shell's codes for "not executable" and "not found"
@@ -28,8 +29,10 @@ class CommandWorker:
         ended = self._run(job.site, job.prompt_file, "worker")
         stdout = read_tail(job.site.stdout)
         failure = _ending("worker", ended, job.site)
+        reply = read_reply(stdout, is_markdown=False)
         return Work(
-            action=last_line(stdout),
+            action=reply.action,
+            bugs=reply.bugs,
             output=stdout + read_tail(job.site.stderr),
             crash=failure if ended.abnormal else None,
             complaint=failure if ended.code else None,

@@ -12,8 +12,10 @@ from improve.git.repository import SUBMODULE, Repository
 from improve.process import Shell, Site, read_tail
 from improve.recipe.backends import BACKENDS
 from improve.recipe.schema import Recipe
+from improve.record.events import Removed
 from improve.text import listing, one_line
 from improve.workspace import activation, environment
+from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
 from improve.workspace.node import with_package_programs
 from improve.workspace.scan import Scan
@@ -23,6 +25,7 @@ from improve.workspace.tree import Tree
 
 Say = Callable[[str], None]
 OpenClean = Callable[[str], AbstractContextManager["Workspace"]]  # a new workspace, at a commit
+FindLitter = Callable[[Scan], dict[str, Removed]]
 _LEAST_SETUP_TIMEOUT = 1800
 # A program of the project's must not take the place of one of these, and get its keys.
 _AGENTS = [backend.name for backend in BACKENDS.values() if backend.kind == "agent"]
@@ -39,6 +42,7 @@ class Snapshot:
     commit: str  # the starting commit, when nothing changed
     notes: list[str] = field(default_factory=list)
     refusal: str | None = None  # why the change cannot be recorded whole
+    removed: list[Removed] = field(default_factory=list)
 
 
 @dataclass
@@ -70,11 +74,12 @@ class Workspace(ABC):
         self.shell = shell
         self.own = own  # the log, the report and the like, which are never committed or reverted
         self.submodules: dict[str, str] = {}
-        self.byproducts: set[str] = set()  # untracked files that measuring a kept commit writes
+        self.byproducts = Byproducts()  # of measuring the kept commits
         self._supplied: list[SuppliedTool] = []
         self._kept = ""
         self._editing = False
         self._measured: Scan | None = None  # what measuring has left since the last verdict
+        self._new_byproducts = Byproducts()  # likewise
 
     def open(self, commit: str, say: Say) -> None:
         """Make the project run here, at a commit. `say` gets what the user should know of that."""
@@ -117,24 +122,33 @@ class Workspace(ABC):
         self._editing = True
         return self.site(trusted=True)
 
-    def snapshot(self, message: str, keep: Callable[[str], bool] | None = None) -> Snapshot:
+    def snapshot(
+        self,
+        message: str,
+        keep: Callable[[str], bool] | None = None,
+        find_litter: FindLitter | None = None,
+    ) -> Snapshot:
         """Record what the worker did as one commit, and leave the tree holding exactly that."""
-        notes = self._before_snapshot()
+        notes = []
+        if users_files := self._restore_before_snapshot():
+            what = listing(users_files)
+            notes.append(f"Restored untracked files that the worker changed or deleted: {what}")
         start = self.tree.commit
         scan = self.tree.scan(exact=False)
         refusal = scan.refusal
         if not (self.scratch / "tools").is_dir():  # the worker deleted it
             environment.add_our_tools(dict(self.env), self.scratch)
 
-        if dropped := [path for path in scan.ignored if not is_generated(path)]:
-            notes.append(f"Removed new files that git ignores or cannot record: {listing(dropped)}")
+        litter = find_litter(scan) if find_litter else {}
+        if ignored := [it for it in scan.ignored if it not in litter and not is_generated(it)]:
+            notes.append(f"Removed new files that git ignores or cannot record: {listing(ignored)}")
         if dirty := self._changed_submodules(scan):
             names = listing(dirty)
             refusal = f"it changes the submodule {names}, which a commit here cannot record"
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
 
-        unwanted = {*self.own, *self.byproducts.intersection(scan.new)}
+        unwanted = {*self.own, *litter}
 
         def is_wanted(path: str) -> bool:
             return path not in unwanted and (keep is None or keep(path))
@@ -146,13 +160,20 @@ class Workspace(ABC):
             refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
         self._editing = False
         commit = self.tree.commit
-        notes += self._after_edit(changed=commit != start)
-        return Snapshot(commit, notes, refusal)
+        if restored := self._restore_after_snapshot():
+            notes.append(f"Restored what the worker changed outside git: {listing(restored)}")
+        if commit == start:
+            notes += self._notes_on_no_change()
+
+        removed = list(dict.fromkeys(litter.values()))
+        removed += [Removed(path, "ignored") for path in ignored]
+        removed += [Removed(path, "outside_git") for path in users_files + restored]
+        return Snapshot(commit, notes, refusal, removed)
 
     def abandon_edit(self, refs: str) -> str | None:
         """Undo a worker call that is no attempt. Its work is pinned under `refs`, and returned."""
         start = self.tree.commit
-        saved = self.snapshot("Unfinished work\n").commit
+        saved = self.snapshot("Unfinished work\n", lambda it: it not in self.byproducts.new).commit
         if saved == start:
             return None
         self.repository.pin(refs, saved)
@@ -171,20 +192,23 @@ class Workspace(ABC):
         yield self._measuring_site(), side_effects
 
         self.check_undisturbed()
-        scan = self.tree.tidy()
+        scan = self.tree.scan(files_too=False)
+        files = [path for path in scan.tracked if path not in self.submodules]
+        self._new_byproducts.see(self.tree.root, scan.new, files)
+        self.tree.tidy(scan)
         self._reset_submodules(self._changed_submodules(scan))
         earlier = self._measured or Scan()
-        self._measured = Scan(new=earlier.new + scan.new, ignored=earlier.ignored + scan.ignored)
+        self._measured = Scan(ignored=earlier.ignored + scan.ignored)
         side_effects.edited = scan.tracked
         side_effects.wrong_copy = self._wrong_copy()
 
     def keep(self, commit: str) -> None:
         """Go on from a commit, with what measuring it has built."""
         self.tree.switch(commit)
-        if self._measured:
-            self.byproducts.update(self._measured.new)
+        self.byproducts.add(self._new_byproducts)
         self._kept = commit
         self._measured = None
+        self._new_byproducts = Byproducts()
 
     def revert(self, commit: str) -> None:
         """Go back to a commit, and delete what measuring has built since the last verdict."""
@@ -192,6 +216,7 @@ class Workspace(ABC):
             self.tree.foreign.difference_update(self._measured.ignored)
             self.tree.delete(self._measured.ignored)
         self._measured = None
+        self._new_byproducts = Byproducts()
         self.tree.switch(commit)
 
     def _changed_submodules(self, scan: Scan) -> list[str]:
@@ -250,12 +275,15 @@ class Workspace(ABC):
     def _measuring_site(self) -> Site:
         return self.site()
 
-    def _before_snapshot(self) -> list[str]:
-        """Undo what the worker did that no commit can hold, and return notes about it."""
+    def _restore_before_snapshot(self) -> list[str]:
+        """Undo what the worker did that no commit can hold, and name what it had changed."""
         return []
 
-    def _after_edit(self, changed: bool) -> list[str]:
-        """Like `_before_snapshot`, for what is undone once the commit is made."""
+    def _restore_after_snapshot(self) -> list[str]:
+        """Likewise, for what is undone once the commit is made."""
+        return []
+
+    def _notes_on_no_change(self) -> list[str]:
         return []
 
     def _wrong_copy(self) -> str | None:

@@ -11,7 +11,6 @@ from improve.git.command import Git
 from improve.git.repository import Repository
 from improve.process import Shell, Site
 from improve.recipe.schema import Recipe
-from improve.text import listing
 from improve.workspace import checkout, environment
 from improve.workspace.backup import Backup
 from improve.workspace.base import OpenClean, Say, Workspace
@@ -65,7 +64,7 @@ class InPlaceWorkspace(Workspace):
         if not self._is_open:
             return None
         if self._editing:
-            self._before_snapshot()
+            self._restore_before_snapshot()
         saved = None
         if checkout.is_at(self.repository, self._branch, self._kept):
             if self.tree.commit != self._kept and not self._editing:
@@ -121,15 +120,13 @@ class InPlaceWorkspace(Workspace):
         environment.add_our_tools(self.env, self.scratch)
         self._run_setup()
 
-    def _before_snapshot(self) -> list[str]:
+    def _restore_before_snapshot(self) -> list[str]:
         self.tree.repair()
         checkout.unlock(self.repository, self._branch, self._refs)
         self._update_git_view()  # git refuses to work beside a damaged index
         restored = self._backup.restore(self._set_aside)
         checkout.put_head(self.repository, self._branch, self._kept, self._refs)
-        if not restored:
-            return []
-        return [f"Restored untracked files that the worker changed or deleted: {listing(restored)}"]
+        return restored
 
     def _update_git_view(self) -> None:
         checkout.share_index(self.tree)

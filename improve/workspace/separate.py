@@ -138,22 +138,23 @@ class SeparateWorkspace(Workspace):
             self._add_foreign()
             self.tree.switch(attempt)
 
-    def _after_edit(self, changed: bool) -> list[str]:
+    def _restore_after_snapshot(self) -> list[str]:
         restored = []
         for path in self._restore_foreign():
             # Caches change whenever a worker runs the project, and we drop bytecode ourselves.
             if not any(map(is_cache_name, path.split("/"))):
                 restored.append("the Python environment" if path in self._overlays else path)
+        return restored
 
-        notes = []
-        if restored:
-            notes.append(f"Restored what the worker changed outside git: {listing(restored)}")
-        if not changed and (edited := self._edited_in_the_checkout()):
-            notes.append(
-                f"Meanwhile {listing(edited)} changed in your checkout. If that was the worker, "
-                "make it edit the folder that it is started in."
-            )
-        return notes
+    def _notes_on_no_change(self) -> list[str]:
+        edited = self._edited_in_the_checkout()
+        if not edited:
+            return []
+        note = (
+            f"Meanwhile {listing(edited)} changed in your checkout. If that was the worker, "
+            "make it edit the folder that it is started in."
+        )
+        return [note]
 
     def _edited_in_the_checkout(self) -> list[str]:
         known = {*self._selection.left_out, *self._selection.copied, *self.own}

@@ -200,9 +200,9 @@ class Tree:
             return False
         return True
 
-    def tidy(self) -> Scan:
+    def tidy(self, scan: Scan | None = None) -> Scan:
         """Undo what a command did to the tree, and return what that was. Ignored files stay."""
-        scan = self.scan(files_too=False)
+        scan = scan or self.scan(files_too=False)
         self.delete(scan.new)
         self.foreign.update(scan.ignored)
         self._restore(scan.tracked)

@@ -2,9 +2,14 @@ import pytest
 
 from improve.checks.scope import Scope
 from improve.measure.reading import Reading
-from improve.prompt.target import choose_target
+from improve.prompt.target import Targets
 from tests.evaluate.test_mutants import FILES
 from tests.support.project import scores
+
+
+def first_target(metric, best, scope, files=(), read=lambda _: ""):
+    targets = Targets(metric, best, scope, files, read)
+    return targets.named(targets.ranked([])[0])
 
 
 def test_coverage_aims_at_the_largest_gap_and_moves_on_after_a_revert(empty):
@@ -24,6 +29,8 @@ def test_coverage_aims_at_the_largest_gap_and_moves_on_after_a_revert(empty):
     assert "Aim at unused.py, which has 4 uncovered lines: 1-2, 5-6." in first
     for part in ("is tests/test_unused_things.py", ">    2!     return 1", "supports Python 3.9"):
         assert part in first
+    assert "bugs will be planted" in first and "a year ahead" in first
+    assert "fees.py" not in first.replace("test_fees.py", "")
     assert "Aim at fees.py" in second
     assert ("different approach" in first, "different approach" in second) == (False, True)
 
@@ -68,13 +75,24 @@ def test_a_tiny_gain_asks_for_a_different_approach(project, value, asked):
     ],
 )
 def test_findings_are_grouped_by_rule_within_the_scope(output, group):
-    chosen = choose_target("errors", Reading(output=output), [], Scope("", protect=["v/"]), [], str)
+    chosen = first_target("errors", Reading(output=output), Scope("", protect=["v/"]))
     assert chosen.instruction == f"Aim at this group of 2 findings: {group}."
-    assert len(chosen.detail.splitlines()) == 2
+    assert len([line for line in chosen.detail.splitlines() if "note" not in line]) == 2
 
 
 def test_a_fixture_is_not_the_nearest_test():
     files = ["test/data/cart.js", "test/unit/cart.test.js", "test/unit/tax.test.js"]
     best = Reading(uncovered={"src/cart.js": [1]})
-    chosen = choose_target("coverage", best, [], Scope(""), files, str)
+    chosen = first_target("coverage", best, Scope(""), files)
     assert chosen.instruction.endswith("is test/unit/cart.test.js.")
+
+
+def test_a_finding_comes_with_its_notes_and_its_line():
+    output = "a.py:2: error: wrong  [arg-type]\na.py:2: note: try this\na.py:20: note: not this"
+    chosen = first_target("errors", Reading(output=output), Scope(""), read=lambda _: "a\n f(1)\n")
+    assert chosen.detail.splitlines()[1:] == ["    note: try this", "    2 | f(1)"]
+
+
+def test_a_benchmarks_output_stays_although_a_line_looks_like_a_finding():
+    best = Reading({"seconds": [2.5]}, output="a.py:3: DeprecationWarning: old\n2.5 seconds")
+    assert not first_target("seconds", best, Scope("")).replaces_output

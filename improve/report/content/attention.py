@@ -4,12 +4,14 @@ import re
 
 from improve.record.events import Iteration, Suspect
 from improve.record.history import History
+from improve.record.result import claimed_bugs
 from improve.report.content import untested
 from improve.report.content.blocks import Block, Bullets, Code, Listing, Paragraph, ReportSection
 from improve.text import count, listing, one_line
 
 _NUMBERS_NAMES_AND_PATHS = re.compile(r" and \d+ more|(?<!\S)\S*(?:[\d/_]|\.\w)[^\s;,]*")
 _MOST_POINTS = 5
+_MOST_BUGS = 3
 _LONGEST_POINT = 220
 _MOST_PATCH_LINES = 60
 _MOST_PATCH_CHARACTERS = 3000
@@ -17,9 +19,21 @@ _MOST_PATCH_CHARACTERS = 3000
 
 def first_screen(history: History) -> list[str]:
     """List the few most serious points, for the top of a report."""
+    doubt = about_confirmation(history)
+    unconfirmed = [doubt] if doubt else []
+    flips = [about_flaky(history.flaky)] if history.flaky else []
+    warnings = _warnings(history)
+    room = _MOST_POINTS - len(unconfirmed + flips + warnings)
+    # The first three kinds take at most five points together, so none of them is ever cut.
+    points = [*unconfirmed, *about_bugs(history, room), *flips, *warnings]
+    points += _distinct_remarks(history)
+    if len(points) <= _MOST_POINTS:
+        return points
+    return [*points[:_MOST_POINTS], f"{len(points) - _MOST_POINTS} more left out here."]
+
+
+def _warnings(history: History) -> list[str]:
     points = []
-    if doubt := about_confirmation(history):
-        points.append(doubt)
     if edits := untested.point(history):
         points.append(edits)
     if overruled := [str(keep.iteration) for keep in history.keeps if keep.overruled]:
@@ -29,12 +43,29 @@ def first_screen(history: History) -> list[str]:
     if tests := list(_latest_suspects(history)):
         bugs = count(len(tests), "suspected bug")
         points.append(f"{bugs}, from new tests that failed: {listing(tests, 2)}.")
-    if history.flaky:
-        points.append(about_flaky(history.flaky))
-    points += _distinct_remarks(history)
-    if len(points) <= _MOST_POINTS:
-        return points
-    return [*points[:_MOST_POINTS], f"{len(points) - _MOST_POINTS} more left out here."]
+    return points
+
+
+def about_bugs(history: History, room: int = _MOST_BUGS) -> list[str]:
+    """Give a point for each of the first few claimed bugs, and at least one if there is any."""
+    bugs = claimed_bugs(history)
+    points = [about_bug(bug) for bug in bugs[: max(1, min(room, _MOST_BUGS))]]
+    if len(points) < len(bugs):
+        points[-1] += f" (and {len(bugs) - len(points)} more)"
+    return points
+
+
+def about_bug(claim: str) -> str:
+    return f"The worker claims a bug (unverified): {claim}"
+
+
+def all_bugs(history: History) -> ReportSection | None:
+    """List every claimed bug, unless the first screen has them all."""
+    bugs = claimed_bugs(history)
+    if not bugs or set(map(about_bug, bugs)) <= set(first_screen(history)):
+        return None
+    gist = f"{len(bugs)}, unverified"
+    return ReportSection("Bugs that the worker claims", gist, [Bullets(bugs)])
 
 
 def about_confirmation(history: History) -> str | None:

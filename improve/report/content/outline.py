@@ -12,6 +12,7 @@ def findings(history: History) -> list[ReportSection]:
         task.judgment(history),
         metric.moved(history),
         work.files(history),
+        attention.all_bugs(history),
         attention.suspects(history),
         metric.remains(history),
     )

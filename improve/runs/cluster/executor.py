@@ -32,6 +32,7 @@ from improve.runs.cluster.messages import (
 from improve.runs.executor import Executor, decided_without_measuring
 from improve.runs.turns import Turn
 from improve.text import decode
+from improve.workspace.byproducts import Byproducts
 
 _TRIES = 3  # few, so that a command which kills its machine cannot take them all
 
@@ -46,7 +47,7 @@ class ClusterExecutorPool:
         self.journal = journal
         self.own = own
         self.address = address
-        self.byproducts: set[str] = set()
+        self.byproducts = Byproducts.of_run(journal.folder)
         self._connection: Connection | None = None
 
         origin = f"{platform.node()} {repository.common_dir}".encode(errors="replace")
@@ -256,7 +257,7 @@ class _Sender:
             bundle=bundles.pack(cluster.repository, needed, cached),
             journal=self._journal.content(),
             own=cluster.own,
-            byproducts=set(cluster.byproducts),
+            byproducts=cluster.byproducts.for_another_machine(),
             seconds_left=self._seconds_left(),
         )
 
@@ -266,7 +267,7 @@ class _Sender:
         repository = self._cluster.repository
         with interrupts.deferred():
             bundles.unpack(repository, reply.bundle)
-            self._cluster.byproducts |= reply.byproducts
+            self._cluster.byproducts.add(reply.byproducts)
             for name, content in reply.files.items():
                 write_whole(journal.folder / name, decode(content))
             for event in reply.events:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from improve import secrets
 from improve.record.events import Event
+from improve.workspace.byproducts import Byproducts
 
 # The methods of an executor and of its evaluator.
 Operation = Literal[
@@ -37,7 +38,7 @@ class MachineRequest:
     bundle: bytes
     journal: bytes  # with its keys masked
     own: list[str]
-    byproducts: set[str]
+    byproducts: Byproducts
     seconds_left: float | None
 
 
@@ -51,7 +52,7 @@ class MachineReply:
     events: list[Event] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # new in the run's folder
     bundle: bytes = b""
-    byproducts: set[str] = field(default_factory=set)
+    byproducts: Byproducts = field(default_factory=Byproducts)
 
 
 def masked(value: Any) -> Any:

@@ -25,6 +25,7 @@ from improve.workers.base import (
     Unavailable,
     Work,
 )
+from improve.workers.final_reply import read_reply
 from improve.workers.http_errors import HttpCause, cause_of
 from improve.workers.prices import bill_for, has_price
 
@@ -85,14 +86,16 @@ class Agent:
         said = one_line(text, 200)
         log = "\n".join(part for part in (text, stderr, output.note) if part)
         code_is_a_status = program.exits_with_status and output.error
+        reply = read_reply(output.text or "")
         if ended.cut or (ended.abnormal and not code_is_a_status):
-            return Work("", log, crash=f"{self.name} {ended}")
+            return Work("", log, crash=f"{self.name} {ended}", bugs=reply.bugs)
         if output.error:
             cause = cause_of(output.status, f"{output.error} {output.response}")
             self._raise_if_no_attempt(cause, said)
-            return Work(f"Unfinished: {said}", log, complaint=f"{self.name} stopped early: {said}")
+            complaint = f"{self.name} stopped early: {said}"
+            return Work(f"Unfinished: {said}", log, complaint=complaint, bugs=reply.bugs)
         if output.text is not None:
-            return Work(_action(output.text), log)
+            return Work(reply.action, log, bugs=reply.bugs)
         if flag := _BAD_FLAG.search(stderr):
             raise Unavailable(
                 f"This {program.title} is too old, or 'args' is wrong ({one_line(flag[0], 200)}). "
@@ -176,9 +179,3 @@ class Agent:
         if not variables:
             return self.program.log_in
         return f"{self.program.log_in}, or set {variables[0]}"
-
-
-def _action(reply: str) -> str:
-    """The reply's last line outside code blocks, in which aider's model writes its edits."""
-    prose = re.sub(r"(?ms)^(\S+\n)?(`{3,})[^\n`]*\n.*?^\2$", "", reply)
-    return last_line(prose).strip("*`_ ")

@@ -14,7 +14,7 @@ from improve.project.instructions import project_instructions
 from improve.recipe.backends import BACKENDS
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Role
-from improve.text import duration, last_line, printable
+from improve.text import duration, printable
 from improve.workers.api.chat import Chat, ChatSetup, encodable
 from improve.workers.api.conversation import Conversation, StoppedEarly
 from improve.workers.api.files import WorkspaceFiles
@@ -22,6 +22,7 @@ from improve.workers.api.requests import Clock, ErrorWording, TimedOut
 from improve.workers.api.running_bill import RunningBill, read_bill
 from improve.workers.api.tools import Toolbox
 from improve.workers.base import Bill, Job, NoAnswer, NotInstalled, Question, Unavailable, Work
+from improve.workers.final_reply import read_reply
 from improve.workers.prices import has_price
 
 _DEFAULT_TURNS = 50
@@ -58,7 +59,7 @@ class ApiWorker:
             site, "worker", toolbox, instructions, job.read_prompt(), job.budget
         ) as conversation:
             try:
-                work = Work(last_line(conversation.run()).strip("*`_ "))
+                work = Work(read_reply(conversation.run()).action)
             except TimedOut:
                 work = Work("", crash=self._timed_out())
             except StoppedEarly as why:
@@ -67,7 +68,8 @@ class ApiWorker:
         if conversation.bill.is_unknown:
             notes.append("The server gave no token counts, so the cost is unknown.")
         output = secrets.redact(printable("\n".join(conversation.transcript)))
-        return replace(work, output=output, notes=notes)
+        # A model may name a bug as it comes upon it, and may never get to a final reply.
+        return replace(work, output=output, notes=notes, bugs=read_reply(output).bugs)
 
     def ask(self, question: Question) -> str:
         site = question.site

@@ -82,13 +82,15 @@ def test_a_lost_machine_costs_one_attempt_and_a_stopped_runner_leaves_nothing_ru
         test "$ANTHROPIC_API_KEY" = the-key-of-$MACHINE || exit 1
         case $PWD in */$MACHINE/cache/*) ;; *) exit 1;; esac
         echo x > parts/$IMPROVE_ITERATION; echo $MACHINE
+        rm notes.txt; mkdir -p .omx; echo x > .omx/log
         case $IMPROVE_ITERATION in
         4) echo $MACHINE > {killed}; kill -9 $(cat {project.outside}/$MACHINE); sleep 100;;
         5) test -e {hung} || {{ echo $$ > {hung}.new; mv {hung}.new {hung}; sleep 100; }};;
         esac"""
     for name in ("one", "two"):
         (project.outside / name).write_text(str(cluster.processes[name].pid))
-    recipe = project.recipe(worker, measure=LINES, goal="score >= 5", max_iterations=5, stall=1)
+    measure = LINES | {"command": f"rm notes.txt; {LINES['command']}"}
+    recipe = project.recipe(worker, measure=measure, goal="score >= 5", max_iterations=5, stall=1)
 
     for signum in (signal.SIGINT, signal.SIGKILL):
         hung.unlink(missing_ok=True)

@@ -48,11 +48,12 @@ def test_a_revert_and_a_keep(project, run):
     edit = Call("edit", path="score", old="10", new="20")
     worse = Call("write", path="score", text="5\n")
     outcome, sent = run(
-        worse, "Lower it", edit, Call("check"), "Done.\n**Raise it**", max_iterations=2
+        worse, "Lower it", edit, Call("check"), "**Raise it**\n- BUG: It leaks", max_iterations=2
     )
     assert outcome.code == 0
     assert outcome.column("verdict") == ["revert", "keep"]
     assert outcome.column("action") == ["Lower it", "Raise it"]
+    assert outcome.column("bugs") == [[], ["It leaks"]]
     assert outcome.column("cost_usd") == pytest.approx([2 * REPLY_COST, 3 * REPLY_COST])
     assert "Prefer even numbers." in sent[0].text and "score >= 20" in sent[0].text
     assert sent[-1].results[-1].text == "$ cat score\n20\n[It exited with 0.]"
