@@ -12,6 +12,7 @@ from improve.forge.names import PREFIX
 from improve.git.repository import Repository
 from improve.record.history import History
 from improve.record.result import run_of
+from improve.report.content.attention import about_bugs
 from improve.text import one_line
 
 _FILE = "receipt.json"
@@ -60,7 +61,7 @@ def share_of(history: History) -> Share:
 
 
 def _notes(history: History) -> list[str]:
-    notes = []
+    notes = about_bugs(history)
     for kept in history.keeps:
         if kept.overruled or kept.salvaged:
             notes.append(kept.reason)
