@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from improve import secrets
 from improve.checks.scope import Scope
 from improve.prompt.near_miss import may_be_offered_again
-from improve.record.events import Iteration, Removal
+from improve.record.events import Iteration
 from improve.record.history import History
 from improve.text import clip, listing, one_line, paragraphs
+from improve.workspace.removed import Removal
 
 _RECENT_FAILURES = 8_000  # characters
 _EARLIER_ATTEMPTS = 10

@@ -8,19 +8,11 @@ from datetime import datetime, timezone
 from typing import Any, Literal
 
 from improve.decide import Cause, Outcome, Stop, Verdict
+from improve.workspace.removed import Removed
 
 VERSION = 2
 Role = Literal["worker", "judge", "planner"]
 Grade = Literal["pass", "partial", "fail"]
-# Why something that a worker left is no part of its attempt.
-Removal = Literal[
-    "ignored",  # git ignores it, or cannot record it
-    "outside_git",  # it was there before, in no commit
-    "agent_state",
-    "hidden_folder",  # a new one, which is probably some tool's state
-    "byproduct",  # just what the recipe's commands leave
-    "rewritten",  # much like what they leave, or out of scope
-]
 
 
 def now() -> str:
@@ -95,14 +87,6 @@ class Spent:
     output_tokens: int | None = None
     role: Role = "worker"
     attempt: int | None = None
-
-
-@dataclass(frozen=True)
-class Removed:
-    """A file or folder whose change was taken out of an attempt."""
-
-    path: str
-    why: Removal
 
 
 @dataclass(frozen=True)

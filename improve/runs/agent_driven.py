@@ -18,7 +18,7 @@ from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.prompt.writer import Prompt
-from improve.record.events import Event, Proposed, Removed, Retired, Saved, Spent
+from improve.record.events import Event, Proposed, Retired, Saved, Spent
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.attempt import record_attempt
@@ -35,6 +35,7 @@ from improve.workspace import checkout
 from improve.workspace.base import OpenClean, Workspace
 from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
+from improve.workspace.removed import Removed
 from improve.workspace.tree import Tree
 
 _WORKER = "mcp"

@@ -11,11 +11,11 @@ from improve.checks.scope import Scope
 from improve.project.paths import glob_matcher, with_folders
 from improve.recipe.schema import Recipe
 from improve.recipe.task import TaskRecipe
-from improve.record.events import Removal, Removed
 from improve.record.journal import Journal
 from improve.text import listing
 from improve.workspace.byproducts import Byproducts, content_hash, wording_hash
 from improve.workspace.generated import is_generated
+from improve.workspace.removed import Removal, Removed
 from improve.workspace.scan import Scan
 from improve.workspace.tree import Tree
 

@@ -12,12 +12,12 @@ from improve.git.repository import SUBMODULE, Repository
 from improve.process import Shell, Site, read_tail
 from improve.recipe.backends import BACKENDS
 from improve.recipe.schema import Recipe
-from improve.record.events import Removed
 from improve.text import listing, one_line
 from improve.workspace import activation, environment
 from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
 from improve.workspace.node import with_package_programs
+from improve.workspace.removed import Removed
 from improve.workspace.scan import Scan
 from improve.workspace.tools import supply_tools, with_tools
 from improve.workspace.tools.supplied import SuppliedTool
