@@ -6,5 +6,6 @@ guards:
 prompt: |
   Find the cause that the most failures share, and fix it in the code. Do not special-case the tests' inputs.
   If a test itself is wrong, leave it failing and say why in your reply, on one line that starts with `BUG:`.
+gates: true  # the project's formatter runs on each change, and its linters and type checkers may find nothing new
 salvage: true
 max_cost: 5

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from improve.decide import failed_metric_guard
 from improve.errors import ImproveError, command_failed
-from improve.evaluate import guards
+from improve.evaluate import gates, guards
 from improve.evaluate.evidence import Evidence
 from improve.evaluate.sampler import Samplers
 from improve.measure import advice
@@ -35,6 +35,8 @@ def take_baseline(
             why = f"At the baseline {run.refusal.reason}. Mend that first, or change the guard"
             raise _refusal(why, run.command, run.reading, workspace)
         evidence = run.added_to(evidence, None)
+
+    evidence = gates.at_the_baseline(recipe, workspace, evidence, step)
 
     if samplers.holdout:
         holdout = samplers.holdout.baseline(workspace, commit)

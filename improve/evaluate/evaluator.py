@@ -10,6 +10,7 @@ from improve.checks.scope import Scope
 from improve.decide import Decision
 from improve.errors import ImproveError
 from improve.evaluate import guards
+from improve.evaluate.baseline_files import path_of, without_pruning
 from improve.evaluate.confirm import Confirmation, with_second_looks
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.sampler import Samplers
@@ -54,12 +55,28 @@ class Evaluator(ABC):
         While other attempts run, a failing command proves nothing: one of them may hold its port.
         """
         self.learned.steady_commands.clear()
-        evaluation = self.evaluate(commit, best, judge, is_alone=is_alone)
+        evaluation = self.format_and_evaluate(commit, best, judge, is_alone)
         if not is_alone and (evaluation.failed_a_guard or evaluation.evidence.reading.error):
             return replace(evaluation, in_doubt=True)
         if evaluation.failed_a_guard:
             return self.salvage(evaluation, evaluation.best or best, judge, divisible)
         return evaluation
+
+    def format_and_evaluate(
+        self, commit: str, best: Evidence, judge: Judge, is_alone: bool = True
+    ) -> Evaluation:
+        """Evaluate a change as it would be kept: formatted, and with baseline files pruned."""
+        prefix = self.scope.prefix
+        files = [path_of(measure, prefix) for measure in self.recipe.with_baseline_files]
+        if not self.recipe.format and self.workspace.files.keys().isdisjoint(files):
+            return self.evaluate(commit, best, judge, is_alone=is_alone)
+        from improve.evaluate.prepare import Preparation
+
+        preparation = Preparation(self.workspace, self.scope, best, self.learned, self.step)
+        prepared = preparation.of(commit)
+        if isinstance(prepared, Evaluation):
+            return prepared
+        return self.evaluate(prepared, best, judge, is_alone=is_alone)
 
     def evaluate(
         self,
@@ -129,7 +146,7 @@ class Evaluator(ABC):
         return Reading(error=side_effects.wrong_copy) if side_effects.wrong_copy else reading
 
     def diff(self, old: str, new: str) -> Diff:
-        return Diff(self.workspace.repository, self.recipe, self.scope, old, new)
+        return without_pruning(Diff(self.workspace.repository, self.recipe, self.scope, old, new))
 
     def _with_guards(self, workspace: Workspace, best: Evidence, reading: Reading) -> Confirmation:
         """Run the guards on best, to go with a new reading of it."""

@@ -30,6 +30,8 @@ class Evidence:
     passing_checks: list[str] = field(default_factory=list)  # of a task, before any change
     # New tests that pass, but not always, each with a sentence on when it fails.
     unstable: dict[str, str] = field(default_factory=dict)
+    findings: dict[str, Reading] = field(default_factory=dict)  # of those guards, by command
+    gates_not_run: list[str] = field(default_factory=list)  # by title; they failed at the baseline
 
     @property
     def test_readings(self) -> list[Reading]:
@@ -66,6 +68,7 @@ class Evaluation:
     against: Reading | None = None  # best, as measured beside the attempt for a noisy metric
     guard_outputs: dict[str, str] = field(default_factory=dict)  # by command, for the judge
     failed_a_guard: bool = False
+    files_at_fault: list[str] = field(default_factory=list)  # by a gate; from the repository's root
     salvaged: bool = False  # the evidence is of a part of the change
     suspects: list[Suspect] = field(default_factory=list)
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another

@@ -59,9 +59,12 @@ def run_each(
     step: Callable[[str], None],
     only: Sequence[Guard] | None = None,
 ) -> Iterator[GuardRun]:
-    """Run the guards that have a command, each when it is asked for. A baseline has no `best`."""
+    """Run the guards that have a command, each when it is asked for. A baseline has no `best`.
+
+    `findings` guards are left to gates.py.
+    """
     for guard in recipe.guards if only is None else only:
-        if guard.command:
+        if guard.command and not guard.findings:
             step(f"{recipe.guard_noun.title()}: {one_line(guard.command, 60)}")
             yield run_one(guard, recipe, workspace, commit, best)
 

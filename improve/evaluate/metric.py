@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from improve.decide import Decision, lost_tests, refuse_reading
 from improve.errors import ImproveError
-from improve.evaluate import guards, salvage
+from improve.evaluate import gates, guards, salvage
 from improve.evaluate.baseline import take_baseline
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
@@ -31,6 +31,7 @@ class MetricEvaluator(Evaluator):
     stages = (
         check_diff,
         measure,
+        gates.check_findings,
         run_guards,
         check_stability,
         plant_bugs,
@@ -48,7 +49,7 @@ class MetricEvaluator(Evaluator):
     ) -> Evaluation:
         def evaluate_part(commit: str, best: Evidence) -> Evaluation:
             self.workspace.revert(best.commit)
-            return self.evaluate(commit, best, judge)
+            return self.format_and_evaluate(commit, best, judge)
 
         diff = self.diff(best.commit, whole.evidence.commit)
         # With a noisy metric, each further trial would be one more chance for luck.
@@ -64,6 +65,7 @@ class MetricEvaluator(Evaluator):
         evidence = Evidence(commit, reading, holdout=best.holdout, pipe_codes=best.pipe_codes)
         if reading.error:
             return evidence
+        evidence = gates.with_all_readings(self.recipe, self.workspace, evidence, best)
 
         if self.samplers.holdout and best.holdout:
             holdout = self.samplers.holdout.repeated(self.workspace, commit, best.holdout)
@@ -84,6 +86,10 @@ class MetricEvaluator(Evaluator):
         found = self._with_guards(workspace, best, reading)
         if found.refusal:
             return found
+        if refusal := gates.confirm(
+            self.diff(best.commit, best.commit), workspace, best, self.step
+        ):
+            return Confirmation(reading, refusal)
 
         goal = self.recipe.goal
         claimed = best.reading.metrics[goal.metric]

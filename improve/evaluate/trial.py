@@ -20,6 +20,9 @@ class Learned:
     steady_tests: set[str] = field(default_factory=set)  # they failed at every look
     steady_commands: set[str] = field(default_factory=set)  # likewise, for one attempt's parts
     suite_bears: dict[str, bool] = field(default_factory=dict)  # by variation of stability.py
+    findings_read_twice: set[tuple[str, str]] = field(default_factory=set)  # command and commit
+    # Whether a formatter leaves a file as it is, by its command, the path and the blob.
+    is_formatted: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
 
 @dataclass

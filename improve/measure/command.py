@@ -21,9 +21,17 @@ _LINES = TypeAdapter(dict[str, list[int]])
 
 
 def take_reading(
-    measure: Measure, site: Site, needed: Sequence[str] = (), earlier: Reading | None = None
+    measure: Measure,
+    site: Site,
+    needed: Sequence[str] = (),
+    earlier: Reading | None = None,
+    *,
+    itemise: bool = False,
 ) -> Reading:
-    """`earlier` is a reading by the same command, which says what exit codes are usual."""
+    """`earlier` is a reading by the same command, which says what exit codes are usual.
+
+    With `itemise`, the reading lists the findings that it counts.
+    """
     lines = site.scratch / "uncovered.json"
     lines.unlink(missing_ok=True)
     with with_reports_folder(site) as site, old_reports_aside(measure.report, site):
@@ -42,6 +50,12 @@ def take_reading(
             baseline_code=earlier.baseline_code if earlier else None,
         )
     reading = _held_to_usual_codes(reading, hidden, measure, earlier)
+    if itemise and not reading.error:
+        from improve.measure.itemise import with_findings
+
+        reading = with_findings(reading, measure, site.stdout, site.folder)
+    elif reading.findings:
+        reading = replace(reading, findings=None)
     if reading.error and measure.oldest and earlier is None:
         reading = replace(reading, error=too_old(measure.oldest, site) or reading.error)
     # A workspace's path will change, so the output must not name it.

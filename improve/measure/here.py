@@ -12,7 +12,9 @@ from improve.measure.command import take_reading
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.process import Shell, Site, interrupts
+from improve.project.trace import programs_started_by
 from improve.recipe.schema import Recipe
+from improve.recipe.tools import ToolEntry
 from improve.workspace import activation, environment
 from improve.workspace.base import Say
 from improve.workspace.node import with_package_programs
@@ -45,7 +47,7 @@ def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Readin
     `say` is told which environment is used, and which tools had to be supplied.
     """
     with site_here(folder, recipe.env, say) as plain:
-        supplied = supply_tools(recipe.tools, plain, say)
+        supplied = supply_tools(_without_those_of_gates(recipe), plain, say)
         site = replace(plain, env=with_tools(plain.env, supplied))
         reading = take_reading(recipe.measure, site, recipe.needed)
     if reading.error:
@@ -56,3 +58,11 @@ def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Readin
     if why := implausible(recipe, recipe.measure, reading, folder):
         raise command_failed(f"There is no reading: {why}", recipe.measure.command, reading.output)
     return reading
+
+
+def _without_those_of_gates(recipe: Recipe) -> list[ToolEntry]:
+    """Leave out the optional tools that only a formatter or a `findings` guard runs."""
+    commands = [*(it.command for it in recipe.format), *map(str, recipe.findings_guards)]
+    of_gates = {program for command in commands for program in programs_started_by(command)}
+    unused = of_gates - programs_started_by(recipe.measure.command)
+    return [tool for tool in recipe.tools if not (tool.optional and tool.program in unused)]

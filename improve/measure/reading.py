@@ -8,6 +8,7 @@ from functools import reduce
 from statistics import fmean
 
 from improve.measure.noise import Noise
+from improve.recipe.report_formats import ReportedFinding
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
     uncovered: dict[str, list[int]] | None = None  # lines by file, where the tool gives them
+    findings: list[ReportedFinding] | None = None  # if they were asked for, and all are shown
     noise: Noise | None = None  # of the goal's metric
     cut_short: bool = False  # the error is that the command timed out or was killed
     seconds: float = field(default=0, compare=False)  # that the command took

@@ -111,4 +111,5 @@ def _with_format(reading: Reading, reports: list[Report], folders: ReportFolders
         passed=parsed.passed or reading.passed,
         failed=parsed.failed or reading.failed,
         uncovered=reading.uncovered if parsed.uncovered is None else parsed.uncovered,
+        findings=[*(reading.findings or []), *parsed.findings] or None,
     )

@@ -14,6 +14,20 @@ from improve.project.settings import list_in, table_in, texts_in
 FILE = ".pre-commit-config.yaml"
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?)")
 
+# The suffixes of the file types that hooks for formatters commonly name.
+_SUFFIXES = {
+    "python": "py",
+    "jupyter": "ipynb",
+    "javascript": "[cm]?js",
+    "ts": "[cm]?ts",
+    "markdown": "md|markdown",
+    "yaml": "ya?ml",
+    "html": "html?",
+    "rust": "rs",
+    "shell": "sh|bash",
+}
+_ANY_TYPE = ("file", "text", "non-executable")
+
 
 @dataclass(frozen=True)
 class PreCommitHook:
@@ -28,6 +42,8 @@ class PreCommitHook:
     unwanted: list[str]
     gets_files: bool
     prefix: str  # of the project's folder, as these patterns see it
+    wanted_types: list[str]  # like `wanted`, for the hook's `types` and `types_or`
+    unwanted_types: list[str]
 
     @property
     def is_local(self) -> bool:
@@ -39,10 +55,14 @@ class PreCommitHook:
 
     def passes_over(self, path: str) -> bool:
         """Say whether pre-commit would keep a file from this hook."""
-        path = self.prefix + path
-        if not all(_matches(pattern, path) for pattern in self.wanted):
-            return True
-        return any(_matches(pattern, path) for pattern in self.unwanted)
+        return not is_chosen(self.prefix + path, self.wanted, self.unwanted)
+
+
+def is_chosen(path: str, wanted: list[str], unwanted: list[str]) -> bool:
+    """Say whether a path matches all of the first patterns, and none of the second."""
+    if not all(_matches(pattern, path) for pattern in wanted):
+        return False
+    return not any(_matches(pattern, path) for pattern in unwanted)
 
 
 def _matches(pattern: str, path: str) -> bool:
@@ -73,7 +93,16 @@ def hooks_of(folder: ProjectFolder) -> Iterator[PreCommitHook]:
                 unwanted=_patterns("exclude", config, hook),
                 gets_files=str(hook.get("pass_filenames")).lower() != "false",
                 prefix=prefix,
+                wanted_types=_of_types(hook.get("types")) + _of_types(hook.get("types_or")),
+                unwanted_types=_of_types(hook.get("exclude_types")),
             )
+
+
+def _of_types(listed: Any) -> list[str]:
+    """Write the pattern for the paths of these file types, or none if any file may have one."""
+    types = [name for name in texts_in(listed) if name not in _ANY_TYPE]
+    suffixes = [_SUFFIXES.get(name, re.escape(name)) for name in types]
+    return [rf"\.(?:{'|'.join(suffixes)})$"] if suffixes else []
 
 
 def _patterns(key: str, *tables: dict[str, Any]) -> list[str]:

@@ -43,6 +43,7 @@ class Detection(BaseModel):
     package: str | None = None
     script: str | None = None
     written_for: str | None = None
+    enforced_by: str | None = None  # this one only makes the tool a gate
     # What is taken from the project's own call.
     program: str = ""
     implied: tuple[str, ...] = ()
@@ -57,12 +58,14 @@ class Detection(BaseModel):
     plugins: str | None = None
     supplied: bool = False
     fails_on_warnings: str | None = None
+    baseline_option: str | None = None
     counts_coverage: bool = False
     include: str | None = None
     providers: tuple[str, ...] = ()
 
     @field_validator(
-        "call", "script", "written_for", "valued", "keep", "drop", "plugins", "fails_on_warnings"
+        *("call", "script", "written_for", "enforced_by"),
+        *("valued", "keep", "drop", "plugins", "fails_on_warnings"),
     )
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
@@ -116,8 +119,7 @@ class Declarations:
 
     def find(self, preset: str, detection: Detection) -> FoundTool:
         """Give the strongest sign of a tool. With none, the tool is only assumed."""
-        all_calls = [*self.calls, *self._from_actions(detection)]
-        calls = [call for call in all_calls if detection.program_size(call)]
+        calls = self._own_calls(detection)
         everyday = sorted(filter(_is_everyday, calls or self._from_above(detection)), key=_rank)
         hooks = sorted(self._hooks(detection), key=lambda found: _is_narrow(found[1][0]))
         hook, hook_calls = hooks[0] if hooks else (None, [])
@@ -125,6 +127,22 @@ class Declarations:
         # A fixing call lends its arguments, but is no sign that the project is checked by the tool.
         everyday = everyday or list(filter(_fixes_everything, calls))
         return FoundTool(preset, detection, strength, file, [*hook_calls, *everyday], hook)
+
+    def every_call(self, detection: Detection) -> list[Call]:
+        """List the calls of a tool outside pre-commit, whatever their tasks are for."""
+        return self._own_calls(detection) or list(self._from_above(detection))
+
+    def enforces(self, tool: FoundTool) -> bool:
+        """Say whether a hook or an everyday task runs a tool, by itself or through another."""
+        pattern = tool.detection.enforced_by
+        if tool.strength == Strength.CALLED or pattern is None:
+            return tool.strength == Strength.CALLED
+        everyday = filter(_is_everyday, self.calls)
+        return any(regex.match(pattern, call.line, timeout=5) for call in everyday)
+
+    def _own_calls(self, detection: Detection) -> list[Call]:
+        calls = [*self.calls, *self._from_actions(detection)]
+        return [call for call in calls if detection.program_size(call)]
 
     def _from_actions(self, detection: Detection) -> Iterator[Call]:
         for entry, step in product(detection.actions, self.steps):

@@ -53,6 +53,10 @@ def commands_started_by(text: str) -> list[list[str]]:
     return [words for _, words in trace.commands]
 
 
+def programs_started_by(text: str) -> set[str]:
+    return {name_of(words[0]) for words in commands_started_by(text)}
+
+
 class Trace:
     """What some commands execute.
 

@@ -31,7 +31,7 @@ def json_schema() -> dict[str, Any]:
         "Measure": preset,
         "WorkerSpec": {"enum": list(WORKER_OPTIONS)},
     }
-    for name in ("Measure", "WorkerSpec", "Capture", "Sign", "Guard"):
+    for name in ("Measure", "WorkerSpec", "Capture", "Sign", "Guard", "Formatter"):
         sections[name] = {"anyOf": [short_forms.get(name, {"type": "string"}), sections[name]]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -83,6 +83,11 @@ def from_document(
         data.pop(key, None)
     data["name"] = first.data.get("name") or first.path.stem
     recipe = validate(data, documents, overrides or {})
+    if recipe.gates or recipe.format:
+        from improve.recipe.follow.gates import gate_keys
+
+        keys = gate_keys(recipe, project, written=_merged(written))
+        recipe = validate(merge(data, keys), documents, overrides or {})
     files = [*written, *(preset.document for preset in own.values())]
     return Loaded(recipe, [document.path.resolve() for document in files], notes)
 

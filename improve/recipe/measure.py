@@ -21,6 +21,10 @@ from improve.recipe.fields import (
 from improve.recipe.report_formats import FORMATS, CoverageFormat
 
 REPORTS_VARIABLE = "IMPROVE_REPORTS"
+# In that folder: an empty baseline file, with which a linter reports the listed findings too.
+NOTHING_LISTED = "nothing-listed.json"
+# The metrics that count findings. Each of the first two includes the others.
+FINDING_COUNTS = ("problems", "messages", "errors", "warnings")
 _IN_SCRATCH = (f"${REPORTS_VARIABLE}/", f"${{{REPORTS_VARIABLE}}}/")
 
 
@@ -136,6 +140,15 @@ class OldestVersion(Section):
         return version
 
 
+class BaselineFile(Section):
+    """A JSON file in which a linter lists the findings that it lets pass."""
+
+    path: str = Field(min_length=1, description="The file, from the command's folder.")
+    prune: Command = Field(
+        description="Takes the findings that are gone out of the file, and exits with 0 or 1."
+    )
+
+
 class Measure(Section):
     """A command, and how to read metrics from what it prints or writes."""
 
@@ -197,12 +210,23 @@ class Measure(Section):
     oldest: OldestVersion | None = Field(
         None, description="The version that the tool needs. It is checked if the baseline fails."
     )
+    baseline_file: BaselineFile | None = Field(
+        None, description="A linter's list of known findings. Only the runner changes it."
+    )
     timeout: Duration = Field(1800, description="The time limit of one measurement.")
 
     @property
     def metrics(self) -> list[str]:
         from_reports = [name for report in self.report for name in FORMATS[report.format].metrics]
         return list(dict.fromkeys([*self.patterns, *from_reports]))
+
+    @property
+    def finding_metrics(self) -> list[str]:
+        """The metrics that add up to the number of findings, if this reads a linter."""
+        usual = [name for name in FINDING_COUNTS if name in self.metrics]
+        if usual and usual[0] in ("problems", "messages"):
+            return usual[:1]
+        return usual or self.findings or [name for name in self.metrics if name not in self.extent]
 
     @model_validator(mode="after")
     def _readable(self) -> "Measure":

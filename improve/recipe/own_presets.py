@@ -81,5 +81,6 @@ def _measures(data: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, Where
         if key in data:
             yield data, key, (key,)
     for index, guard in enumerate(as_list(data.get("guards") or [])):
-        if isinstance(guard, dict) and "tests" in guard:
-            yield guard, "tests", ("guards", index)
+        for key in ("tests", "findings"):
+            if isinstance(guard, dict) and key in guard:
+                yield guard, key, ("guards", index)

@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "recipes"
 _ABOUT_THE_PRESET = ("description", "extends", "program", "settings", "detect", "recipes")
-_NOT_INHERITED = ("detect", "recipes")
+_NOT_INHERITED = ("detect", "recipes", "baseline_file")
 _COUNTS = {
     "coverage",
     "branches",
@@ -53,6 +53,17 @@ def preset_data(name: str) -> dict[str, Any]:
 def language_data(name: str) -> dict[str, Any]:
     """Read the recipe keys that all tools of a language share, by job."""
     return _bundled_data(BUNDLED / "languages" / f"{name}.yaml")
+
+
+@cache
+def formatter_data() -> list[dict[str, Any]]:
+    """Read what is known of each formatter."""
+    return [_bundled_data(path) for path in sorted((BUNDLED / "formatters").glob("*.yaml"))]
+
+
+def tool_name(preset: str | None) -> str | None:
+    """Give the name of a bundled preset's tool, as its makers write it."""
+    return preset_data(preset).get("detect", {}).get("name", preset) if preset else None
 
 
 def _bundled_data(path: Path) -> dict[str, Any]:
@@ -95,6 +106,7 @@ def filled_in(data: dict[str, Any], measure: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in measure.items() if value is not None}
     if "command" in given:
         base.pop("report", None)  # only the preset's own command is known to write that file
+        base.pop("baseline_file", None)  # pruning with other settings would lose entries
     if isinstance(given.get("patterns"), dict):
         preset_patterns = base.get("patterns", {})
         if given["patterns"].keys() - preset_patterns.keys() - _COUNTS:

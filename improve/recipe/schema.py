@@ -27,11 +27,13 @@ from improve.recipe.fields import (
     VariableName,
     from_text,
 )
+from improve.recipe.formatter import Formatter
 from improve.recipe.goal import MetricGuard, MinDelta
-from improve.recipe.measure import Measure
-from improve.recipe.presets import with_preset
+from improve.recipe.measure import FINDING_COUNTS, Measure
+from improve.recipe.presets import tool_name, with_preset
 from improve.recipe.tools import ToolEntry
 from improve.recipe.worker import WorkerSpec
+from improve.text import one_line
 
 MeasureField = Annotated[Measure, BeforeValidator(with_preset)]
 _MetricGuardField = Annotated[
@@ -67,6 +69,9 @@ class Guard(Section):
         description="A test run that reads `fail`. No test that passed may stop passing, "
         "and no more may fail.",
     )
+    findings: MeasureField | None = Field(
+        None, description="A linter's or a type checker's run. It may show no new finding."
+    )
     judge: str | None = Field(
         None,
         min_length=1,
@@ -75,6 +80,11 @@ class Guard(Section):
     timeout: Duration | None = Field(
         None, description="The time limit of `run`. Default: the measure's."
     )
+    optional: bool | None = Field(
+        None,
+        description="Whether the run goes on without `findings` if that cannot run at the "
+        "baseline. Default: false.",
+    )
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -82,11 +92,14 @@ class Guard(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Guard":
-        if sum(kind is not None for kind in (self.metric, self.run, self.tests, self.judge)) != 1:
+        kinds = (self.metric, self.run, self.tests, self.findings, self.judge)
+        if sum(kind is not None for kind in kinds) != 1:
             raise ValueError(
                 "a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', "
-                "'tests: PRESET', 'judge: TEXT'"
+                "'tests: PRESET', 'findings: PRESET', 'judge: TEXT'"
             )
+        if self.optional and not self.findings:
+            raise Mistake("only a 'findings' guard can be optional", "optional")
         if self.timeout and not self.run:
             raise Mistake("only a 'run' guard takes a timeout here", "timeout")
         if self.tests and "fail" not in self.tests.metrics:
@@ -97,7 +110,14 @@ class Guard(Section):
 
     @property
     def command(self) -> str | None:
-        return self.tests.command if self.tests else self.run
+        measure = self.tests or self.findings
+        return measure.command if measure else self.run
+
+    @property
+    def title(self) -> str:
+        """What prompts and reports call a `findings` guard."""
+        name = tool_name(self.findings.preset) if self.findings else None
+        return name or one_line(str(self), 80)
 
     def __str__(self) -> str:
         return self.command or self.judge or str(self.metric)
@@ -123,6 +143,21 @@ class Recipe(Section):
         description="The command, and how to read it. A preset's name alone will do."
     )
     guards: Many[Guard] = Field([], description="Conditions that every kept change meets.")
+    gates: bool = Field(
+        False,
+        description="Format each change with the project's formatter, and refuse a new finding of "
+        "its linters, its type checkers or the measure command.",
+    )
+    format: Many[Formatter] = Field(
+        [],
+        description="Formats the touched files before a change is judged. "
+        "Default: with `gates`, the project's formatters.",
+    )
+    other_checks: Many[str] = Field(
+        [],
+        description="The project's checks that the report names as not run. "
+        "Default: with `gates`, its other hooks and checking tools.",
+    )
     scope: Many[Glob] = Field(
         [], description="What may be edited, in gitignore syntax. Default: everything."
     )
@@ -255,6 +290,20 @@ class Recipe(Section):
     @property
     def metric_guards(self) -> list[MetricGuard]:
         return [guard.metric for guard in self.guards if guard.metric]
+
+    @property
+    def findings_guards(self) -> list[Guard]:
+        return [guard for guard in self.guards if guard.findings]
+
+    @property
+    def gates_its_measure(self) -> bool:
+        """Whether the measure command is a linter that may show no new finding."""
+        return self.gates and any(name in FINDING_COUNTS for name in self.measure.metrics)
+
+    @property
+    def with_baseline_files(self) -> list[Measure]:
+        measures = [self.measure, *(guard.findings for guard in self.guards)]
+        return [measure for measure in measures if measure and measure.baseline_file]
 
     @property
     def criteria(self) -> list[str]:

@@ -90,6 +90,11 @@ class ToolEntry(Section):
     optional: bool = Field(
         False, description="Whether the run goes on without them if they cannot be installed."
     )
+    isolated: bool | None = Field(
+        None,
+        description="Whether a Python program that improve installs sees only these packages, as "
+        "under pre-commit. Default: false.",
+    )
 
     @model_validator(mode="after")
     def _one_registry(self) -> "ToolEntry":

@@ -29,6 +29,9 @@ exit_codes: [0, 1]
 findings: [errors, warnings]  # --max-warnings exits 1 with no error
 extent: [files]
 noise: none
+baseline_file:
+  path: eslint-suppressions.json
+  prune: npx --no-install eslint . --prune-suppressions
 settings:
   files: [eslint.config.*, .eslintrc, .eslintrc.*, .eslintignore, eslint-suppressions.json]
   parts: [package.json eslintConfig eslintIgnore bin.eslint]
@@ -42,14 +45,18 @@ detect:
   settings: [eslint.config.*, .eslintrc, .eslintrc.*, package.json eslintConfig]
   package: eslint
   program: eslint
-  valued: '-[cfo]|--(?:config|format|output-file|ext|ignore-(?:path|pattern)|max-warnings|cache-(?:location|strategy|file)|fix-type|rule|concurrency)'
-  drop: '-[fo]|--(?:format|output-file|fix.*|cache.*|color|concurrency)'
+  valued: '-[cfo]|--(?:config|format|output-file|ext|ignore-(?:path|pattern)|max-warnings|cache-(?:location|strategy|file)|fix-type|rule|concurrency|suppressions-location|suppress-rule)'
+  drop: '-[fo]|--(?:format|output-file|fix.*|cache.*|color|concurrency|prune-suppressions|suppress-(?:all|rule))'
   everything: .
   fails_on_warnings: '--max-warnings[ =]0\b'
+  baseline_option: --suppressions-location
 recipes:
   lint:
     measure:
       command: DEBUG=eslint:eslint eslint {{arguments}} --format stylish
+      baseline_file:
+        path: eslint-suppressions.json
+        prune: eslint {{arguments}} --prune-suppressions
     guards:
       - warnings <= best
     protect: [eslint.config.*, .eslintrc*, .eslintignore, eslint-suppressions.json]

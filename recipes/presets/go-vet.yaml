@@ -36,6 +36,7 @@ detect:
   language: go
   name: go vet
   default: true
+  enforced_by: go vet\b
 recipes:
   lint:
     measure:

@@ -48,6 +48,7 @@ detect:
   name: TypeScript
   call: (?:(?:vue-)?tsc|tsgo)(?= .*--noEmit)
   settings: [tsconfig.json]
+  enforced_by: 'tsc(?: -b| --build)?$|vitest .*--typecheck(?![.=])'
   program: tsc
   valued: '-p|--project'
   drop: '-[bw]|--(?:build|watch|noEmit|pretty)'

@@ -14,6 +14,7 @@ from improve.project.paths import as_pattern
 from improve.project.tools import Strength
 from improve.recipe.fields import as_list
 from improve.recipe.follow import checkers, go, javascript, python, rust
+from improve.recipe.follow.baseline_file import fit_baseline_file
 from improve.recipe.follow.choice import (
     Presets,
     choose,
@@ -27,7 +28,7 @@ from improve.recipe.follow.notes import introduction
 from improve.recipe.merge import merge
 from improve.recipe.presets import language_data
 
-__all__ = ["JOBS", "Followed", "JobRequest", "follow"]
+__all__ = ["JOBS", "Followed", "JobRequest", "follow", "keys_of"]
 
 # By language, for those that need more than their presets say.
 _Fit = Callable[[Assignment], Fitted]
@@ -72,6 +73,12 @@ def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
     return Followed(keys, hint, [] if is_only_named else notes)
 
 
+def keys_of(assignment: Assignment, presets: Presets) -> dict[str, Any]:
+    """Give the recipe keys with which one tool does its job."""
+    keys, _ = _keys(assignment, presets)
+    return keys
+
+
 def _as_a_guard(keys: dict[str, Any]) -> dict[str, Any]:
     """Turn the keys of the job `tests` into those that guard another job with it."""
     measure = dict(keys["measure"])
@@ -96,6 +103,8 @@ def _keys(assignment: Assignment, presets: Presets) -> tuple[dict[str, Any], Fit
     of_preset = preset["recipes"][assignment.job] or {}
     fitted = _fit(assignment)
     fitted.variables = variables_of(assignment.call) | fitted.variables
+    if baseline_file := of_preset.get("measure", {}).get("baseline_file"):
+        fit_baseline_file(assignment, fitted, baseline_file)
     keys = merge(merge(of_language, of_preset), fitted.keys)
 
     inner = of_preset.get("measure", {}).get("command") or preset["command"]

@@ -30,7 +30,7 @@ def fit(assignment: Assignment) -> Fitted:
     if tool.strength == Strength.ASSUMED:  # the project's own linter has its own settings
         arguments += _excluding(generated, tool.detection)
 
-    fitted = Fitted(assignment.values(arguments), {"tools": _tools(assignment, wanted)})
+    fitted = Fitted(assignment.values(arguments), {"tools": tools_for(assignment, wanted)})
     newer = [entry.partition(" ") for entry in tool.detection.since]
     fitted.values["since"] = " ".join(
         words for since, _, words in newer if not _is_older(wanted, since)
@@ -97,7 +97,7 @@ def _is_older(wanted: Dependency | None, version: str) -> bool:
         return False
 
 
-def _tools(assignment: Assignment, wanted: Dependency | None) -> list[dict[str, Any]]:
+def tools_for(assignment: Assignment, wanted: Dependency | None) -> list[dict[str, Any]]:
     """Have the tool supplied where the project's environment may lack it."""
     detection = assignment.tool.detection
     if not detection.supplied or detection.package is None:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 
 from improve.recipe.follow.job import Fitted
-from improve.recipe.measure import REPORTS_VARIABLE
+from improve.recipe.measure import NOTHING_LISTED, REPORTS_VARIABLE
 
+EMPTY_BASELINE = f'"${REPORTS_VARIABLE}/{NOTHING_LISTED}"'
 _PLACEHOLDER = re.compile(r"( ?)\{\{(\w+)\}\}( ?)")
 # For someone who runs the command in their own shell. Some tools empty the folder that they get.
 _REPORTS_FOLDER = f': "${{{REPORTS_VARIABLE}:=$(mktemp -d)}}"'
@@ -20,6 +21,8 @@ _ONE_WORD_A_LINE = r"IFS=$(printf '\n\t')"
 def written_out(template: str, fitted: Fitted) -> str:
     command = _filled(template, fitted.values)
     lines = [_REPORTS_FOLDER] if REPORTS_VARIABLE in command else []
+    if EMPTY_BASELINE in command:
+        lines.append(f"echo '{{}}' > {EMPTY_BASELINE}")
     lines += [f"{step} || {_FAILED_BEFORE}" for step in fitted.before]
     lines += [_export(name, value) for name, value in fitted.variables.items()]
     if _LISTS_FILES in command:  # whose names may hold spaces and accents

@@ -10,13 +10,13 @@ from xml.parsers import expat
 
 from improve.project.paths import glob_matcher
 from improve.recipe.report_formats import coverage_json, coverage_text, coverage_xml, linters
-from improve.recipe.report_formats.base import BadReport, Parsed
+from improve.recipe.report_formats.base import BadReport, Parsed, ReportedFinding
 from improve.recipe.report_formats.coverage import CoverageReport, merge_coverage
 from improve.recipe.report_formats.hyperfine import hyperfine
 from improve.recipe.report_formats.junit import junit
 from improve.recipe.report_formats.sources import SourceFinder
 
-__all__ = ["FORMATS", "BadReport", "CoverageFormat", "Parsed", "read_reports"]
+__all__ = ["FORMATS", "BadReport", "CoverageFormat", "Parsed", "ReportedFinding", "read_reports"]
 
 MAX_STREAMED = 10**9
 _MALFORMED = (
@@ -103,6 +103,7 @@ def _read_counts(format_name: str, kind: Format, paths: Sequence[Path]) -> Parse
     metrics: dict[str, float] = {}
     passed: Counter[str] = Counter()
     failed: Counter[str] = Counter()
+    findings: list[ReportedFinding] = []
     for path in paths:
         with _reading(path, format_name):
             parsed = kind.parse(path)
@@ -110,9 +111,10 @@ def _read_counts(format_name: str, kind: Format, paths: Sequence[Path]) -> Parse
             metrics[name] = metrics.get(name, 0) + value
         passed.update(parsed.passed)
         failed.update(parsed.failed)
+        findings += parsed.findings
     if not metrics:
         raise BadReport("holds no test")
-    return Parsed(metrics, dict(passed), dict(failed))
+    return Parsed(metrics, dict(passed), dict(failed), findings=findings)
 
 
 @contextmanager

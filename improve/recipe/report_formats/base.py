@@ -22,6 +22,20 @@ class BadReport(Exception):
 
 
 @dataclass(frozen=True)
+class ReportedFinding:
+    """One message of a linter or a type checker."""
+
+    path: str  # in a reading, from the command's folder
+    line: int  # 0 if it is about the whole file
+    rule: str  # empty if the tool names none
+    message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+@dataclass(frozen=True)
 class Parsed:
     """What the report files of one format say."""
 
@@ -29,6 +43,7 @@ class Parsed:
     passed: dict[str, int] = field(default_factory=dict)
     failed: dict[str, int] = field(default_factory=dict)
     uncovered: dict[str, list[int]] | None = None
+    findings: list[ReportedFinding] = field(default_factory=list)
 
 
 def read_json(path: Path) -> Any:

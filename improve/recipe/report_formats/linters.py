@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from improve.recipe.report_formats.base import BadReport, Parsed, read_json
+from improve.project.settings import list_in, table_in
+from improve.recipe.report_formats.base import BadReport, Parsed, ReportedFinding, read_json
 
 _UNPARSED = (None, "invalid-syntax", "syntax-error", "E999", "E902", "E0001")
 _HIDDEN_FINDINGS = "shows a file that could not be parsed, which hides its findings"
@@ -20,19 +22,43 @@ def ruff_json(path: Path) -> Parsed:
         raise TypeError
     if any(finding["code"] in _UNPARSED for finding in findings):
         raise BadReport(_HIDDEN_FINDINGS)
-    return Parsed({"errors": len(findings)})
+    return Parsed({"errors": len(findings)}, findings=list(map(_of_ruff, findings)))
+
+
+def _of_ruff(finding: _Object) -> ReportedFinding:
+    path = str(finding.get("filename", ""))
+    line = _line(table_in(finding.get("location")).get("row"))
+    return ReportedFinding(path, line, str(finding["code"]), str(finding.get("message", "")))
+
+
+def _line(value: Any) -> int:
+    return value if isinstance(value, int) else 0
 
 
 def sarif(path: Path) -> Parsed:
     runs = read_json(path)["runs"]
     if not runs:
         raise BadReport("holds no run")
-    levels = Counter(level for run in runs for level in _levels(run))
-    return Parsed({"errors": levels["error"], "warnings": levels["warning"]})
+    results = [found for run in runs for found in _results(run)]
+    levels = Counter(level for level, _ in results)
+    findings = [_of_sarif(result) for level, result in results if level in ("error", "warning")]
+    return Parsed({"errors": levels["error"], "warnings": levels["warning"]}, findings=findings)
 
 
-def _levels(run: _Object) -> Iterator[str]:
-    """Yield the level of each finding that stands."""
+def _of_sarif(result: _Object) -> ReportedFinding:
+    first = next(iter(list_in(result.get("locations"))), None)
+    place = table_in(table_in(first).get("physicalLocation"))
+    address = str(table_in(place.get("artifactLocation")).get("uri", ""))
+    return ReportedFinding(
+        path=unquote(address.removeprefix("file://")),
+        line=_line(table_in(place.get("region")).get("startLine")),
+        rule=str(result.get("ruleId") or table_in(result.get("rule")).get("id", "")),
+        message=str(table_in(result.get("message")).get("text", "")),
+    )
+
+
+def _results(run: _Object) -> Iterator[tuple[str, _Object]]:
+    """Yield each finding that stands, after its level."""
     if not all(call.get("executionSuccessful", True) for call in run.get("invocations") or []):
         raise BadReport("says that the tool did not finish")
     rules = _Rules(run)
@@ -43,7 +69,7 @@ def _levels(run: _Object) -> Iterator[str]:
             continue
         level = (result.get("level") or rules.level_for(result) or "").lower()
         # With no known level, "error" cannot make `errors == 0` falsely true.
-        yield level if level in ("warning", "note", "none") else "error"
+        yield (level if level in ("warning", "note", "none") else "error"), result
 
 
 def _stands(result: _Object) -> bool:

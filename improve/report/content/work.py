@@ -11,7 +11,7 @@ from improve.record.result import run_of
 from improve.report.content.blocks import Bullets, Code, Paragraph, Phrase, ReportSection, Table
 from improve.report.location import Location, location_of
 from improve.report.phrases import cost, usage_line
-from improve.text import count, duration
+from improve.text import count, duration, listing
 
 
 def summary_of(history: History) -> Summary:
@@ -72,7 +72,11 @@ def reverted(history: History) -> ReportSection | None:
 
 
 def checks(history: History, evidence: list[str]) -> ReportSection | None:
-    guards = history.recipe.guards
+    recipe = history.recipe
+    not_run = history.gates_not_run
+    guards = [guard for guard in recipe.guards if not guard.findings]
+    gates = [guard.title for guard in recipe.findings_guards if guard.title not in not_run]
+    formatters = [it.title for it in recipe.format if it.title not in not_run]
     waived = list(dict.fromkeys(history.recipe.allow))
     unlisted = (*waived, "stability", "mutants")  # these two run only for new tests
     applied = [name for name in ("scope", "secrets", *get_args(Check)) if name not in unlisted]
@@ -85,7 +89,14 @@ def checks(history: History, evidence: list[str]) -> ReportSection | None:
         for guard in guards:
             label = "Judged to be met:" if guard.judge else "Guard passed:"
             lines.append((label, Code(secrets.redact(str(guard)))))
-        tally.append(f"{len(applied) + len(guards)} passed")
+        lines += _naming("Formatted with", formatters)
+        lines += _naming("No new finding from", gates)
+        tally.append(f"{len(applied) + len(guards) + len(formatters) + len(gates)} passed")
+    if not_run:
+        lines += _naming("Not run, because it failed at the baseline", not_run)
+        tally.append(f"{len(not_run)} not run")
+    if history.keeps:
+        lines += _naming("The project's other checks, which were not run", recipe.other_checks)
     if overruled:
         changes = count(overruled, "change")
         lines.append(f"{changes} that a person kept may not have passed the checks and guards.")
@@ -98,6 +109,10 @@ def checks(history: History, evidence: list[str]) -> ReportSection | None:
     if not lines:
         return None
     return ReportSection("Checks and guards", ", ".join(tally), [Bullets(lines)])
+
+
+def _naming(label: str, names: list[str]) -> list[Phrase]:
+    return [f"{label}: {secrets.redact(listing(names, 20))}."] if names else []
 
 
 def notes(history: History) -> ReportSection | None:

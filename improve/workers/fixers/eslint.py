@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from improve.recipe.measure import NOTHING_LISTED, REPORTS_VARIABLE
 from improve.recipe.worker import WorkerSpec
 from improve.text import count, decode
 from improve.workers.base import Job
@@ -33,6 +34,9 @@ class ESLint(NodeFixer):
         call = call.without(_OPTIONS, _FLAGS)
         report = site.scratch / "eslint.json"  # a file, because plugins print
         report.unlink(missing_ok=True)
+        if NOTHING_LISTED in str(call):  # the measure command writes it before this call
+            (site.scratch / NOTHING_LISTED).write_text("{}")
+            site = site.adding({REPORTS_VARIABLE: str(site.scratch)})
         ended = site.run(
             f"{call} --format json --output-file {shlex.quote(str(report))}", self.spec.timeout
         )

@@ -10,12 +10,13 @@ from improve.files import within
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
 from improve.text import count, listing
-from improve.workers.base import Bill, Exhausted, Job, Work
+from improve.workers.base import Bill, Exhausted, Job, Unavailable, Work
 from improve.workers.fixers import batch
 
 THE_REST = "The rest needs a person or an agent (--worker claude)."
 # A fix can expose more findings of a rule that is done. This bounds rules that undo each other.
 _ROUNDS = 3
+_MOST_EXPOSED_RULES = 6  # in one attempt
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,15 @@ class RuleFixer(ABC):
 
     def edit(self, job: Job) -> Work:
         findings = self.in_scope(job)
-        usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
-        fixable = [finding for finding in findings if finding.fix in usable]
+        fixable = self._fixable(findings)
         rules = self._next(_toward_the_goal(fixable, job), job.earlier)
         if not rules:
             raise Exhausted(self._what_remains(_toward_the_goal(findings, job), job.earlier))
         chosen = [finding for finding in fixable if finding.rule in rules]
         fixed = self.fix(job, chosen, fixable)
+        exposed: list[Finding] = []
+        if job.recipe.gates and not fixed.crash:
+            fixed, exposed = self._fix_exposed(job, fixable, fixed)
         is_batch = len(rules) > 1
         heading = f"Rules: {', '.join(rules)}\n" if is_batch else ""
         return Work(
@@ -84,10 +87,46 @@ class RuleFixer(ABC):
             output=heading + fixed.output,
             crash=fixed.crash,
             target=batch.target_of(rules),
-            notes=self._notes(chosen, is_batch),
+            notes=self._notes(chosen + exposed, name_rules=is_batch or bool(exposed)),
             trim_to_scope=True,
             divisible=not is_batch,  # a batch that fails is split by rule, in the next attempts
         )
+
+    def _fixable(self, findings: list[Finding]) -> list[Finding]:
+        usable = ("safe", "unsafe") if self.spec.unsafe else ("safe",)
+        return [finding for finding in findings if finding.fix in usable]
+
+    def _fix_exposed(
+        self, job: Job, before: list[Finding], fixed: Fixed
+    ) -> tuple[Fixed, list[Finding]]:
+        """Fix a waiting rule in the files where it now has more findings, which a gate refuses."""
+        done: list[Finding] = []
+        for _ in range(_MOST_EXPOSED_RULES):
+            try:
+                fixable = self._fixable(self.in_scope(job))
+            except Unavailable as why:  # the fix broke the tool's own settings
+                return Fixed(fixed.output, str(why)), done
+            more = _by_rule_and_file(fixable) - _by_rule_and_file(before)
+            if not more:
+                break
+            rule, _file = min(more)
+            chosen = [it for it in fixable if it.rule == rule and (rule, it.file) in more]
+            again = self._fix_only_there(job, chosen, fixable)
+            fixed = Fixed(fixed.output + again.output, again.crash)
+            done += chosen
+            if fixed.crash:
+                break
+        return fixed, done
+
+    def _fix_only_there(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
+        """Fix the files of these findings. A linter may fix their rule in other files too."""
+        others = {finding.file for finding in fixable} - {finding.file for finding in chosen}
+        contents = {file: file.read_bytes() for file in others}
+        fixed = self.fix(job, chosen, fixable)
+        for file, content in contents.items():
+            if file.read_bytes() != content:
+                file.write_bytes(content)
+        return fixed
 
     def _next(self, fixable: list[Finding], earlier: Sequence[Iteration]) -> list[str]:
         sizes = Counter(finding.rule for finding in fixable)
@@ -101,12 +140,12 @@ class RuleFixer(ABC):
         rule = _choose(ranked, earlier)
         return [rule] if rule else []
 
-    def _notes(self, chosen: list[Finding], is_batch: bool) -> list[str]:
+    def _notes(self, chosen: list[Finding], name_rules: bool) -> list[str]:
         unsafe = Counter(finding.rule for finding in chosen if finding.fix == "unsafe")
         if not unsafe:
             return []
         note = f"{self.tool} marks {unsafe.total()} of these fixes as unsafe"
-        if is_batch:
+        if name_rules:
             rules = [rule for rule, _ in unsafe.most_common()]
             note += f" ({listing(rules, 8)})"
         return [f"{note}: they may change behaviour."]
@@ -129,6 +168,10 @@ class RuleFixer(ABC):
         single_rules = [it for it in earlier if len(batch.rules_of(it.target)) == 1]
         done = f"{self.tool} has no more fixes within the scope."
         return f"{done} {reverted(single_rules)}{offer}{THE_REST}"
+
+
+def _by_rule_and_file(findings: list[Finding]) -> Counter[tuple[str, Path]]:
+    return Counter((finding.rule, finding.file) for finding in findings)
 
 
 def _action(chosen: list[Finding], rules: list[str]) -> str:

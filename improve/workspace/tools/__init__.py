@@ -25,8 +25,9 @@ def supply_tools(
                 supplied += [*pip.supply([tool], site), *npm.supply([tool], site)]
             except ImproveError as error:
                 say(str(error).partition("\n")[0])
-    if supplied:
-        packages = ", ".join(package for tool in supplied for package in tool.packages)
+                supplied.append(SuppliedTool([], missing=tool.program))
+    if described := [package for tool in supplied for package in tool.packages]:
+        packages = ", ".join(dict.fromkeys(described))
         say(f"Supplied by improve, outside the project's environment: {packages}.")
     return supplied
 

@@ -35,6 +35,12 @@ packages="${{0%/*}}/../site-packages"
 export PYTHONPATH="$packages${{PYTHONPATH:+:$PYTHONPATH}}" IMPROVE_WRONG_COPY_PACKAGES=
 exec {interpreter} "$packages/bin/{program}" "$@"
 """
+# This one runs in a virtual environment of its own, which has no packages.
+_ISOLATED_LAUNCHER = """#!/bin/sh
+packages="${{0%/*}}/../site-packages"
+export PYTHONPATH="$packages"
+exec "$packages/../python/bin/python" "$packages/bin/{program}" "$@"
+"""
 
 
 def supply(tools: Sequence[ToolEntry], site: Site) -> Iterator[SuppliedTool]:
@@ -64,7 +70,7 @@ class _Supplier:
             return self._library(wanted)
         if tool.program == "ruff" and all(map(_is_met_by_our_ruff, wanted)):
             return self._our_ruff(is_pinned=bool(wanted[0].specifier))
-        folder = self._installed(wanted, tool.program)
+        folder = self._installed(wanted, tool.program, bool(tool.isolated))
         return SuppliedTool(self._descriptions(wanted, folder), programs=folder / "programs")
 
     def _applies(self, requirement: Requirement) -> bool:
@@ -122,7 +128,9 @@ class _Supplier:
         remedy = install_command(project, "pip", canonical(wanted[0].name), packages)
         return Installation(packages, remedy, self._site)
 
-    def _installed(self, wanted: list[Requirement], program: str | None = None) -> Path:
+    def _installed(
+        self, wanted: list[Requirement], program: str | None = None, isolated: bool = False
+    ) -> Path:
         """Give the cache's folder with these packages, and a launcher for `program`."""
         python = self._python
         if python is None or self._command is None:
@@ -137,10 +145,16 @@ class _Supplier:
             _install(self._installation(wanted), python, folder)
             if program and not (folder / _PACKAGES / "bin" / program).is_file():
                 raise no_such_program(program, packages)
+            if isolated:
+                venv = [python.executable, "-I", "-m", "venv", "--without-pip"]
+                self._installation(wanted).run([*venv, str(folder / "python")])
             if program:
-                _write_launcher(folder, program, interpreter)
+                _write_launcher(folder, program, interpreter, isolated)
 
-        return cached(wanted[0].name, ["pip", packages, program, interpreter, python.abi], fill)
+        key = ["pip", packages, program, interpreter, python.abi]
+        if isolated:
+            key.append(os.path.realpath(python.executable))  # which its environment links to
+        return cached(wanted[0].name, key, fill)
 
 
 def _version(name: str, path: list[str]) -> str | None:
@@ -186,11 +200,12 @@ def _install(installation: Installation, python: PythonEnvironment, folder: Path
         remove(with_pip)
 
 
-def _write_launcher(folder: Path, program: str, interpreter: str) -> None:
+def _write_launcher(folder: Path, program: str, interpreter: str, isolated: bool) -> None:
     with (folder / _PACKAGES / "bin" / program).open("rb") as file:
         is_python = PYTHON_SHEBANG.match(file.read(4096))
     launcher = folder / "programs" / program
     launcher.parent.mkdir()
     runs_with = shlex.quote(interpreter) if is_python else ""
-    launcher.write_text(_LAUNCHER.format(interpreter=runs_with, program=program))
+    template = _ISOLATED_LAUNCHER if isolated and is_python else _LAUNCHER
+    launcher.write_text(template.format(interpreter=runs_with, program=program))
     launcher.chmod(0o755)

@@ -24,6 +24,7 @@ class SuppliedTool:
     programs: Path | None = None  # a folder with nothing but the tool's command
     library: Path | None = None  # a folder of Python packages
     variables: dict[str, str] = field(default_factory=dict)
+    missing: str | None = None  # the program of an optional tool that could not be installed
 
 
 @dataclass(frozen=True)

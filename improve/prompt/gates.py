@@ -1,0 +1,29 @@
+"""What a prompt says of the formatters, linters and type checkers that a change must satisfy."""
+
+from collections.abc import Collection
+
+from improve.recipe.schema import Recipe
+from improve.text import clip, listing
+
+_COMMAND = 500  # characters
+_MOST_GATES = 10
+
+
+def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
+    """Give a rule for each gate, less those whose titles are in `not_run`."""
+    rules = []
+    if formatters := [it.title for it in recipe.format if it.title not in not_run]:
+        rules.append(
+            f"The runner first formats the files that you touch with {listing(formatters, 6)}. "
+            "Do not reformat other code."
+        )
+    if recipe.gates_its_measure:
+        rules.append("The measurement must show no new finding, even if the total falls.")
+    for guard in recipe.findings_guards[:_MOST_GATES]:
+        if guard.title not in not_run:
+            tool = guard.title if guard.findings and guard.findings.preset else "This"
+            rules.append(f"{tool} must show no new finding: {clip(str(guard), _COMMAND)}")
+    files = [it.baseline_file.path for it in recipe.with_baseline_files if it.baseline_file]
+    if files and recipe.gates:
+        rules.append(f"Leave {listing(files)} as it is. The runner takes out what you have fixed.")
+    return rules

@@ -1,0 +1,138 @@
+"""What `gates` adds to a recipe, for a project."""
+
+import pytest
+import yaml
+
+from improve.errors import UsageError
+from improve.evaluate.formatting import files_for
+from improve.git.repository import Repository
+from improve.recipe.load import load, revised
+from improve.runs.options import Options
+from tests.support.following import followed, package, tools_of
+
+HOOKS = """
+exclude: ^vendor/
+repos:
+- {repo: https://github.com/psf/black, rev: 24.1.0, hooks: [{id: black, exclude: _pb2}]}
+- {repo: https://github.com/pycqa/isort, rev: 5.13.2, hooks: [{id: isort, args: [--profile, black]}]}
+- {repo: https://github.com/pycqa/flake8, rev: 7.0.0, hooks: [{id: flake8}]}
+- {repo: https://github.com/astral-sh/ruff-pre-commit, rev: v0.6.9, hooks: [{id: ruff}]}
+- repo: https://github.com/pre-commit/mirrors-mypy
+  rev: v1.8.0
+  hooks: [{id: mypy, additional_dependencies: [attrs]}]
+- {repo: https://github.com/codespell-project/codespell, rev: v2.4.0, hooks: [{id: codespell}]}
+"""
+PYTHON = {".pre-commit-config.yaml": HOOKS, "pyproject.toml": "", "a.py": ""}
+
+
+def gates_of(recipe):
+    return [gate.title for gate in [*recipe.format, *recipe.findings_guards]]
+
+
+def test_each_enforced_tool_is_a_gate_at_its_own_version(empty):
+    loaded = followed(empty, "tests", PYTHON)
+    assert gates_of(loaded.recipe) == ["isort", "Black", "Ruff", "Flake8", "mypy"]
+    assert loaded.recipe.format[0].command == "isort --filter-files --profile black"
+    assert loaded.recipe.other_checks == ["codespell"]
+    pins = {"black==24.1.0", "isort==5.13.2", "flake8==7.0.0", "ruff==0.6.9", "mypy==1.8.0"}
+    assert pins <= set(tools_of(loaded))
+    isolated = [tool.pip for tool in loaded.recipe.tools if tool.isolated]
+    assert isolated == [["mypy==1.8.0", "attrs"]]
+
+
+def test_the_goals_own_tool_is_no_gate_unless_its_command_is_the_recipes(empty):
+    assert "Ruff" not in gates_of(followed(empty, "lint", PYTHON).recipe)
+    own = empty.recipe(extends="lint", measure={"command": "ruff check --select UP"})
+    assert "Ruff" in gates_of(load(own, empty.root).recipe)
+
+
+def test_a_tool_that_only_has_settings_is_no_gate(empty):
+    files = {"pyproject.toml": "[tool.ruff]\n[tool.black]\n[tool.mypy]\n", "a.py": ""}
+    assert gates_of(followed(empty, "coverage", files).recipe) == []
+
+
+def test_loading_the_stored_recipe_again_adds_nothing(empty):
+    recipe = followed(empty, "coverage", PYTHON).recipe
+    assert revised(recipe, {}) == recipe
+    stored = empty.outside / "stored.yaml"
+    stored.write_text(yaml.safe_dump(recipe.as_data()))
+    assert load(stored, empty.root).recipe == recipe
+
+
+def test_gates_are_read_from_the_base_commit(empty):
+    base = empty.commit(PYTHON)
+    empty.commit({".pre-commit-config.yaml": "repos: []\n"})
+    assert "Black" in gates_of(Options(base=base).load("coverage", empty.root).recipe)
+
+
+@pytest.mark.parametrize(
+    ("keys", "gates"),
+    [
+        ({"gates": False}, []),
+        ({"format": []}, ["Ruff", "Flake8", "mypy"]),
+        ({"format": "yapf -i"}, ["yapf -i", "Ruff", "Flake8", "mypy"]),
+        ({"format": [], "guards": [{"findings": "mypy"}]}, ["mypy", "Ruff", "Flake8"]),
+    ],
+)
+def test_a_recipe_overrules_the_project(empty, keys, gates):
+    empty.commit(PYTHON)
+    assert gates_of(load(empty.recipe(extends="coverage", **keys), empty.root).recipe) == gates
+
+
+PATHS = ["a.py", "a_pb2.py", "vendor/v.py", "src/s.ts", "src/s.css", "test/t.js", "README.md"]
+FOR_MARKDOWN = """repos:
+- repo: https://github.com/pre-commit/mirrors-prettier
+  rev: v3.1.0
+  hooks: [{id: prettier, types_or: [markdown, css]}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "formatted"),
+    [
+        (PYTHON, ["a.py"]),
+        ({".pre-commit-config.yaml": FOR_MARKDOWN}, ["src/s.css", "README.md"]),
+        ({"package.json": package({"lint": "prettier -c test"})}, ["test/t.js"]),
+        ({"package.json": package({"fmt": "prettier -w '**/*.{ts,js}' '!test'"})}, ["src/s.ts"]),
+        ({"package.json": package(**{"lint-staged": {"*.css": "prettier -w"}})}, ["src/s.css"]),
+        ({"Makefile": "a:\n\tblack vendor\nb:\n\tblack ./a.py\n"}, ["a.py", "vendor/v.py"]),
+    ],
+)
+def test_a_formatter_gets_the_files_that_the_project_gives_it(empty, files, formatted):
+    commit = empty.commit(dict.fromkeys(PATHS, "") | files)
+    formatter = load(empty.recipe(gates=True), empty.root).recipe.format[-1]
+    assert list(files_for(formatter, Repository(empty.root), commit, PATHS)) == formatted
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (
+            {"Makefile": "a:\n\tblack --check .", "pyproject.toml": "[tool.black]\nexclude='x/'"},
+            "black --force-exclude x/",
+        ),
+        (
+            {"Makefile": "a:\n\tcargo +nightly fmt", "Cargo.toml": "[package]\nedition='2021'"},
+            "rustfmt +nightly --edition 2021",
+        ),
+        ({"go.mod": "module m\n"}, "gofmt -w"),
+    ],
+)
+def test_a_formatter_is_called_so_as_to_do_what_the_projects_call_does(empty, files, command):
+    empty.commit(files)
+    (formatter,) = load(empty.recipe(gates=True), empty.root).recipe.format
+    assert formatter.command == command
+
+
+@pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({"guards": [{"findings": "rufff"}]}, "ruff"),
+        ({"guards": [{"run": "true", "optional": True}]}, "only a 'findings' guard"),
+        ({"format": {"command": "x", "exclude": "("}}, "does not compile"),
+        ({"format": " "}, "expected a shell command"),
+    ],
+)
+def test_a_mistake_is_explained(empty, keys, says):
+    with pytest.raises(UsageError, match=says):
+        load(empty.recipe(**keys), empty.root)
