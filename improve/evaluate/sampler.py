@@ -45,7 +45,8 @@ class Sampler:
     def read(self, workspace: Workspace, commit: str, earlier: Reading | None) -> Reading:
         """Run the command once."""
         with workspace.measuring(commit) as (site, side_effects):
-            reading = take_reading(self.measure, site, self.needed, earlier)
+            itemise = workspace.recipe.gates_its_measure
+            reading = take_reading(self.measure, site, self.needed, earlier, itemise=itemise)
         self.edited = side_effects.edited
         if side_effects.wrong_copy:
             return Reading(error=side_effects.wrong_copy, output=reading.output)

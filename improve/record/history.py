@@ -134,6 +134,10 @@ class History:
         if self.keeps:
             self.keeps[-1] = best
 
+    @property
+    def gates_not_run(self) -> list[str]:
+        return self.iterations[0].gates_not_run if self.iterations else []
+
     def _add_flaky(self, names: list[str]) -> None:
         self.flaky += [name for name in names if name not in self.flaky]
 

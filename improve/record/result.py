@@ -13,7 +13,7 @@ from improve.text import plain
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
 # Fields of a row that only we need.
-_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best", "removed")
+_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best", "removed", "gates_not_run")
 
 
 @dataclass(frozen=True)

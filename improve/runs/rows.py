@@ -14,6 +14,7 @@ from improve.text import difference, one_line, quantity
 def baseline_row(history: History, evidence: Evidence, seconds: float) -> Iteration:
     row = Iteration(0, "(baseline)", "baseline", commit=evidence.commit, seconds=round(seconds, 3))
     row = replace(row, flaky=_newly_flaky(history, evidence.flaky_tests))
+    row = replace(row, gates_not_run=evidence.gates_not_run)
     return _with_readings(row, evidence, history.recipe.goal.metric)
 
 

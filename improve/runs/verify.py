@@ -12,6 +12,7 @@ from improve.checks.run import inspect
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
 from improve.errors import ImproveError
+from improve.evaluate.baseline_files import without_pruning
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evidence
 from improve.git.repository import Repository
@@ -106,7 +107,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
         with _evaluator_at(claim.base, claim, step) as evaluator:
             base = evaluator.baseline(claim.base)
         diff = Diff(claim.repository, claim.recipe, claim.scope, claim.base, claim.head)
-        objections = inspect(diff)
+        objections = inspect(without_pruning(diff))
         with _evaluator_at(claim.head, claim, step) as evaluator:
             evaluation = evaluator.evaluate(claim.head, base, need_gain=False)
             base = evaluation.best or base

@@ -109,6 +109,11 @@ class Workspace(ABC):
         """Where commands start: the counterpart of the folder in which the run was started."""
         return self.tree.root / self.repository.prefix
 
+    @property
+    def missing_programs(self) -> set[str]:
+        """Those of the recipe's optional tools that could not be supplied."""
+        return {tool.missing for tool in self._supplied if tool.missing}
+
     def site(self, *, trusted: bool = False) -> Site:
         """Give the place to run a command. Only a trusted one gets the model's keys."""
         env = with_package_programs(self.env, self.folder, _AGENTS if trusted else ())
