@@ -56,12 +56,13 @@ def best_part(
     paths = sorted(entries)
     inseparable = _possible_moves(diff)
 
-    def split(part: list[str]) -> list[list[str]]:
+    def split(part: list[str], refused: Evaluation) -> list[list[str]]:
         if inseparable.intersection(part):
             return [[path for path in paths if path not in inseparable]]
-        return _halves(part)
+        blameless = [path for path in part if path not in refused.files_at_fault]
+        return [blameless] if 0 < len(blameless) < len(part) else _halves(part)
 
-    queue = [paths] if failing.files else split(paths)
+    queue = [paths] if failing.files else split(paths, whole)
     unstable = dict(whole.evidence.unstable)
     taken: list[str] = []
     reached: float | None = None  # by those files
@@ -80,7 +81,7 @@ def best_part(
             to_drop |= _tests_to_drop(evaluation.evidence, best)
             more = _find_in_source(diff, to_drop)
             if len(more.tests) == len(failing.tests):
-                queue = sorted(queue + split(part), key=len, reverse=True)
+                queue = sorted(queue + split(part, evaluation), key=len, reverse=True)
                 continue
             failing = more  # a later stage found these, so the same part is tried without them
             entries = _without_failing_tests(diff, failing)
