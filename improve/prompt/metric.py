@@ -7,6 +7,7 @@ from improve.checks.scope import Scope
 from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
 from improve.prompt import sections
+from improve.prompt.gates import gate_rules
 from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
 from improve.prompt.target import Target, Targets
 from improve.prompt.writer import Prompt, PromptWriter
@@ -45,7 +46,7 @@ class MetricPromptWriter(PromptWriter):
             *_where_to_start(target),
             f"## Current metrics\n{one_line(metrics_line(history.best.metrics or {}), 1000)}",
             sections.editable(self.scope),
-            _rules(recipe),
+            _rules(recipe, history.gates_not_run),
             _new_tests(recipe, best, target),
             sections.flaky(history),
             self._best_output(best, target),
@@ -176,7 +177,7 @@ def _runtimes(runtimes: list[str]) -> str:
     return f"The project supports {' and '.join(runtimes)}, so use nothing newer."
 
 
-def _rules(recipe: Recipe) -> str:
+def _rules(recipe: Recipe, gates_not_run: list[str]) -> str:
     least = f" by at least {recipe.min_delta}" if recipe.min_delta.amount else ""
     rules = [
         f"The runner measures it with: {clip(recipe.measure.command, _COMMAND)}",
@@ -186,7 +187,9 @@ def _rules(recipe: Recipe) -> str:
     if recipe.measure.passed:
         rules.append("Every test that passes now must still pass.")
     for guard in recipe.guards[:20]:
-        rules.append(f"This {_demand(guard)}: {clip(str(guard), _COMMAND)}")
+        if not guard.findings:
+            rules.append(f"This {_demand(guard)}: {clip(str(guard), _COMMAND)}")
+    rules += gate_rules(recipe, gates_not_run)
     rules.append(
         "Earn the number: do not silence a tool, weaken a test or change how the measuring is done."
     )
