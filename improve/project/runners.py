@@ -72,6 +72,8 @@ def _interpreter(trace: "Trace", program: str, arguments: list[str], state: Shel
     if is_python and last_option.endswith("m") and not last_option.startswith("--"):
         _python_module(trace, script, state)
         return
+    if script[0] == "*":  # a variable's value, which with an ending would stand for every source
+        return
     for ending in _PYTHON_ENDINGS if is_python else _NODE_ENDINGS:
         trace.execute([script[0] + ending, *script[1:]], state)
 
