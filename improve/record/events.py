@@ -112,7 +112,6 @@ class Proposed(_OfAWorker):
     removed: list[Removed] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)  # that the worker says it has found
     mends: int | None = None  # the near miss that it was asked to mend
-    gates_not_run: list[str] = field(default_factory=list)  # in the baseline's row, by title
 
     @property
     def folder(self) -> str:
