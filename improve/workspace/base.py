@@ -186,10 +186,13 @@ class Workspace(ABC):
         return saved
 
     @contextmanager
-    def measuring(self, commit: str) -> Iterator[tuple[Site, SideEffects]]:
+    def measuring(
+        self, commit: str, *, rewrites: bool = False
+    ) -> Iterator[tuple[Site, SideEffects]]:
         """Run commands on a commit, and undo what they do to the tree.
 
-        The side effects are filled in at the end of the block.
+        The side effects are filled in at the end of the block. With `rewrites`, as for a formatter,
+        the tracked files that the commands change are no byproducts.
         """
         self.tree.switch(commit)
         self._update_git_view()
@@ -199,7 +202,7 @@ class Workspace(ABC):
         self.check_undisturbed()
         scan = self.tree.scan(files_too=False)
         files = [path for path in scan.tracked if path not in self.submodules]
-        self._new_byproducts.see(self.tree.root, scan.new, files)
+        self._new_byproducts.see(self.tree.root, scan.new, [] if rewrites else files)
         self.tree.tidy(scan)
         self._reset_submodules(self._changed_submodules(scan))
         earlier = self._measured or Scan()
