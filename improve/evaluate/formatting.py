@@ -58,7 +58,7 @@ def run_formatter(
 ) -> FormatterRun:
     """The workspace is left as the commit has it."""
     run = FormatterRun()
-    with workspace.measuring(commit) as (site, _):
+    with workspace.measuring(commit, rewrites=True) as (site, _):
         for start in range(0, len(paths), _BATCH):
             batch = paths[start : start + _BATCH]
             before = [_content(workspace.tree.root / path) for path in batch]

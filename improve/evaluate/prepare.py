@@ -124,7 +124,7 @@ class Preparation:
         command = measure.baseline_file.prune
         file = self.workspace.tree.root / path
         self.step(f"Pruning {measure.baseline_file.path}")
-        with self.workspace.measuring(commit) as (site, _):
+        with self.workspace.measuring(commit, rewrites=True) as (site, _):
             before = file.read_bytes()
             ended = site.run(command, measure.timeout)
             failure = FormatterFailure(ended, read_tail(site.stdout))

@@ -45,8 +45,8 @@ _PROSPECTOR = re.compile(
     r"\((?P<path>[^\s()]+)\):\n    L(?P<line>\d+)?\S* .* - (?P<rule>\S+)\n    (?P<message>.+)"
 )
 _BIOME = re.compile(
-    r"^(?P<path>[^\s:][^:\n]*?)(?::(?P<line>\d+):\d+)? (?P<rule>[a-z][\w/]*)(?: +[A-Z]+)* +━+\n"
-    r"\n  [×✖!⚠] (?P<message>.+)",
+    r"^(?P<path>[^\s:][^:\n]*?)(?::(?P<line>\d+):\d+)? (?P<rule>[a-z][\w/]*)(?: +[A-Z]+)* +━+$"
+    r"(?!\n\n  [iℹ] )(?:\n\n  [×✖!⚠] (?P<message>.+))?",
     re.MULTILINE,
 )
 # With `pretty`, mypy wraps a message, and then quotes the source.
@@ -81,7 +81,7 @@ def printed_findings(output: str) -> Iterator[PrintedFinding]:
 def _of_several_lines(found: re.Match[str], rule: str) -> PrintedFinding:
     line = int((found["line"] or "0")[:9])
     place = f"{found['path']}:{line}" if line else found["path"]
-    message = found["message"][:_LONGEST_LINE]
+    message = (found["message"] or rule)[:_LONGEST_LINE]
     return PrintedFinding(found["path"], rule, f"{place}: {message}", line, message)
 
 

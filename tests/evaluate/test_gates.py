@@ -36,6 +36,15 @@ def test_touched_files_are_formatted_unless_they_were_unformatted_before(project
     assert "untouched.py" not in project.changed_files(outcome)
 
 
+def test_a_file_that_was_formatted_is_not_taken_for_a_byproduct(project):
+    project.commit(RUFF)
+    formats_at_best = f"{GAIN}; echo y=2 >> ugly.py"
+    project.commit({"ugly.py": "x=1\ny=2\n"})
+    worker = steps(formats_at_best, "echo 12 > score; printf 'x = 1\\ny = 2\\n' > ugly.py")
+    outcome = project.run(worker, gates=True, max_iterations=2)
+    assert kept(project, outcome, "ugly.py") == "x = 1\ny = 2\n"
+
+
 def test_a_change_that_formatting_undoes_is_unchanged(project):
     project.commit(RUFF)
     outcome = project.run("echo x=1 > a.py", gates=True, max_iterations=1)

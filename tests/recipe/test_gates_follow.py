@@ -8,13 +8,15 @@ from improve.evaluate.formatting import files_for
 from improve.git.repository import Repository
 from improve.recipe.load import load, revised
 from improve.runs.options import Options
-from tests.support.following import followed, package, tools_of
+from tests.support.following import followed, package
 
 HOOKS = """
 exclude: ^vendor/
 repos:
 - {repo: https://github.com/psf/black, rev: 24.1.0, hooks: [{id: black, exclude: _pb2}]}
-- {repo: https://github.com/pycqa/isort, rev: 5.13.2, hooks: [{id: isort, args: [--profile, black]}]}
+- repo: https://github.com/pycqa/isort
+  rev: 5.13.2
+  hooks: [{id: isort, args: [--profile, black]}]
 - {repo: https://github.com/pycqa/flake8, rev: 7.0.0, hooks: [{id: flake8}]}
 - {repo: https://github.com/astral-sh/ruff-pre-commit, rev: v0.6.9, hooks: [{id: ruff}]}
 - repo: https://github.com/pre-commit/mirrors-mypy
@@ -35,7 +37,7 @@ def test_each_enforced_tool_is_a_gate_at_its_own_version(empty):
     assert loaded.recipe.format[0].command == "isort --filter-files --profile black"
     assert loaded.recipe.other_checks == ["codespell"]
     pins = {"black==24.1.0", "isort==5.13.2", "flake8==7.0.0", "ruff==0.6.9", "mypy==1.8.0"}
-    assert pins <= set(tools_of(loaded))
+    assert pins <= {name for tool in loaded.recipe.tools for name in tool.pip}
     isolated = [tool.pip for tool in loaded.recipe.tools if tool.isolated]
     assert isolated == [["mypy==1.8.0", "attrs"]]
 

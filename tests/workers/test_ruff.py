@@ -39,7 +39,7 @@ def test_a_fix_that_breaks_a_test_is_reverted_while_an_old_failure_blocks_nothin
 def test_a_fix_that_only_trades_one_finding_for_another_gets_a_second_chance(empty):
     code = 'a = 1\nb = "%s!" % (a,)\nc = "%s?" % (a,)\nd = "{}.".format(a)\n'
     empty.commit({"ruff.toml": '[lint]\nselect = ["UP031", "UP032"]\n', "a.py": code})
-    run = lint(empty, worker={"use": "ruff", "unsafe": True})
+    run = lint(empty, worker={"use": "ruff", "unsafe": True}, gates=False)
     assert (run.column("outcome"), run.json["result"]) == (
         ["unchanged", "improved", "improved"],
         "ACHIEVED",
