@@ -80,6 +80,11 @@ class Project:
     def hooks(self) -> list[PreCommitHook]:
         return list(hooks_of(self.folder))
 
+    @property
+    def unreadable(self) -> list[str]:
+        """The settings files that did not parse, of those that were asked for so far."""
+        return [name for folder in self.folder.upward for name in folder.unreadable]
+
     def generated(self, language: ProjectLanguage) -> list[str]:
         if language not in self._generated:
             self._generated[language] = generated_paths(self.folder, language)

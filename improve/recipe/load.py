@@ -20,6 +20,7 @@ from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
 from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, preset_names
 from improve.recipe.schema import Recipe
+from improve.text import listing
 
 if TYPE_CHECKING:
     from improve.recipe.follow import JobRequest
@@ -86,7 +87,10 @@ def from_document(
     if recipe.gates or recipe.format:
         from improve.recipe.follow.gates import gate_keys
 
+        noted = project.unreadable
         keys = gate_keys(recipe, project, written=_merged(written))
+        if unreadable := [name for name in project.unreadable if name not in noted]:
+            notes.append(f"These files do not parse, so they give no gate: {listing(unreadable)}.")
         recipe = validate(merge(data, keys), documents, overrides or {})
     files = [*written, *(preset.document for preset in own.values())]
     return Loaded(recipe, [document.path.resolve() for document in files], notes)

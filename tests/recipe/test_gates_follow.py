@@ -61,6 +61,13 @@ def test_loading_the_stored_recipe_again_adds_nothing(empty):
     assert load(stored, empty.root).recipe == recipe
 
 
+@pytest.mark.parametrize("keys", [{"gates": True}, {"extends": "lint"}])
+def test_hooks_that_do_not_parse_are_named_once(empty, keys):
+    empty.commit(PYTHON | {".pre-commit-config.yaml": "repos:\n\t- repo: local\n"})
+    notes = " ".join(load(empty.recipe(**keys), empty.root).notes)
+    assert notes.count(".pre-commit-config.yaml") == 1
+
+
 def test_gates_are_read_from_the_base_commit(empty):
     base = empty.commit(PYTHON)
     empty.commit({".pre-commit-config.yaml": "repos: []\n"})

@@ -27,7 +27,7 @@ def introduction(
     if project.root_above:
         root = os.path.relpath(project.root_above.path, project.folder.path)
         left_out.append(f"Only this folder is measured. For the whole project, start in {root}.")
-    if unreadable := [name for folder in project.folder.upward for name in folder.unreadable]:
+    if unreadable := project.unreadable:
         left_out.append(f"These files do not parse, so they were not read: {listing(unreadable)}.")
     if project.packages:
         left_out.append(f"To work on one package, start in it: {listing(project.packages, 12)}.")
