@@ -35,6 +35,7 @@ class Detection(BaseModel):
     name: str
     order: int = 5
     default: bool = False
+    only_a_gate: bool = False
     # The signs, the strongest first.
     hooks: tuple[str, ...] = ()
     call: str | None = None

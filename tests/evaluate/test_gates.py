@@ -88,14 +88,14 @@ def test_the_goals_own_linter_may_not_trade_two_findings_for_one(project, gates,
 
 
 def test_a_gate_that_cannot_run_is_named_and_not_counted(project):
-    project.commit({"Makefile": "lint:\n\tpyright\n\trustfmt --check a.rs\n\tcodespell\n"})
+    project.commit({"Makefile": "lint:\n\tpyright\n\trustfmt --check a.rs\n\tyamllint .\n"})
     project.commit({"a.py": "", "a.rs": ""})
     outcome = project.run(GAIN, gates=True, max_iterations=1)
     assert outcome.column("verdict") == ["keep"]
     assert any(note.startswith("Pyright cannot run here") for note in outcome.json["notes"])
     report = project.improve("report", "--format", "md").stdout
     assert "Not run, because it failed at the baseline: rustfmt, Pyright." in report
-    assert "which were not run: codespell." in report
+    assert "which were not run: yamllint." in report
     assert "8 passed, 2 not run" in report
     assert "Pyright" not in attached(project, outcome, 1, "prompt.md")
 

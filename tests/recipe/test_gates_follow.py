@@ -23,6 +23,7 @@ repos:
   rev: v1.8.0
   hooks: [{id: mypy, additional_dependencies: [attrs]}]
 - {repo: https://github.com/codespell-project/codespell, rev: v2.4.0, hooks: [{id: codespell}]}
+- {repo: https://github.com/adrienverge/yamllint, rev: v1.35.1, hooks: [{id: yamllint}]}
 """
 PYTHON = {".pre-commit-config.yaml": HOOKS, "pyproject.toml": "", "a.py": ""}
 
@@ -33,9 +34,9 @@ def gates_of(recipe):
 
 def test_each_enforced_tool_is_a_gate_at_its_own_version(empty):
     loaded = followed(empty, "tests", PYTHON)
-    assert gates_of(loaded.recipe) == ["isort", "Black", "Ruff", "Flake8", "mypy"]
+    assert gates_of(loaded.recipe) == ["isort", "Black", "Ruff", "Flake8", "codespell", "mypy"]
     assert loaded.recipe.format[0].command == "isort --filter-files --profile black"
-    assert loaded.recipe.other_checks == ["codespell"]
+    assert loaded.recipe.other_checks == ["yamllint"]
     pins = {"black==24.1.0", "isort==5.13.2", "flake8==7.0.0", "ruff==0.6.9", "mypy==1.8.0"}
     assert pins <= {name for tool in loaded.recipe.tools for name in tool.pip}
     isolated = [tool.pip for tool in loaded.recipe.tools if tool.isolated]
@@ -46,6 +47,13 @@ def test_the_goals_own_tool_is_no_gate_unless_its_command_is_the_recipes(empty):
     assert "Ruff" not in gates_of(followed(empty, "lint", PYTHON).recipe)
     own = empty.recipe(extends="lint", measure={"command": "ruff check --select UP"})
     assert "Ruff" in gates_of(load(own, empty.root).recipe)
+
+
+def test_a_spelling_checker_is_a_gate_but_never_the_projects_linter(empty):
+    files = {"Makefile": "lint:\n\tcodespell -w -L nd docs\n", "pyproject.toml": "", "docs/a": ""}
+    recipe = followed(empty, "lint", files | {"a.py": ""}).recipe
+    assert (recipe.measure.preset, gates_of(recipe)) == ("ruff", ["codespell"])
+    assert str(recipe.findings_guards[0]) == "codespell -L nd docs"
 
 
 def test_a_tool_that_only_has_settings_is_no_gate(empty):

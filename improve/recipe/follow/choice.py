@@ -87,7 +87,7 @@ def guarding_tests(checker: Assignment, presets: Presets) -> Assignment | None:
 def in_language(
     job: str, project: Project, language: ProjectLanguage, detections: dict[str, Detection]
 ) -> Assignment | None:
-    tools = project.tools(language, detections)
+    tools = [it for it in project.tools(language, detections) if not it.detection.only_a_gate]
     if language is JAVASCRIPT and job not in CHECKING and needed_steps(project):
         return _by_test_script(job, project, detections)
     if not tools:

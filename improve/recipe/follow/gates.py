@@ -18,7 +18,7 @@ from improve.recipe.tools import ToolEntry
 _Keys = dict[str, Any]
 # Checking tools that have no preset, for the report to name as not run.
 _OTHER_CHECKS = re.compile(
-    r"(?:attw|bandit|cargo (?:audit|deny)|codespell|cspell|deptry|dprint|gofumpt|goimports|knip"
+    r"(?:attw|bandit|cargo (?:audit|deny)|cspell|deptry|dprint|gofumpt|goimports|knip"
     r"|markdownlint[\w-]*|publint|pydocstyle|pyrefly|pytype|shellcheck|staticcheck|stylelint"
     r"|svelte-check|tsd|tstyche|vulture|yamllint|yapf)(?= |$)"
 )
