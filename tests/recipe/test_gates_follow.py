@@ -86,9 +86,9 @@ def test_gates_are_read_from_the_base_commit(empty):
     ("keys", "gates"),
     [
         ({"gates": False}, []),
-        ({"format": []}, ["Ruff", "Flake8", "mypy"]),
-        ({"format": "yapf -i"}, ["yapf -i", "Ruff", "Flake8", "mypy"]),
-        ({"format": [], "guards": [{"findings": "mypy"}]}, ["mypy", "Ruff", "Flake8"]),
+        ({"format": []}, ["Ruff", "Flake8", "codespell", "mypy"]),
+        ({"format": "yapf -i"}, ["yapf -i", "Ruff", "Flake8", "codespell", "mypy"]),
+        ({"format": [], "guards": [{"findings": "mypy"}]}, ["mypy", "Ruff", "Flake8", "codespell"]),
     ],
 )
 def test_a_recipe_overrules_the_project(empty, keys, gates):
