@@ -7,7 +7,7 @@ from improve import secrets
 from improve.decide import CUT_SHORT, Decision, Ending, lost_tests
 from improve.evaluate.evidence import Evidence
 from improve.evaluate.guards import GuardRun
-from improve.evaluate.second_look import turns
+from improve.evaluate.second_look import MOST_LOOKS, turns
 from improve.measure.flaky import MOST_FLIPS
 from improve.measure.noise import interval
 from improve.measure.reading import Reading
@@ -24,6 +24,7 @@ class Confirmation:
     refusal: Decision | None = None  # its outcome is "regressed" if only the number fell short
     failing: list[str] = field(default_factory=list)  # tests that had passed, or a guard's command
     flaky: list[str] = field(default_factory=list)  # what failed at one try and passed at the next
+    excused: list[str] = field(default_factory=list)  # known flaky tests that did not pass
     base_fails_too: bool = False  # so the work is not the cause
 
     @classmethod
@@ -37,22 +38,31 @@ class Confirmation:
 
 
 def with_second_looks(measure_again: Callable[[], Confirmation], is_noisy: bool) -> Confirmation:
-    """Try again after a failure: once, or up to three times for a test or a guard."""
+    """Try again after a failure, and until each flaky test has passed once."""
     found = measure_again()
     failed: list[str] = []
     for turn in turns():
-        if found.refusal is None or found.refusal.cause == CUT_SHORT:
-            break
-        # Another try at a noisy number would be one more chance for luck.
-        is_noise = is_noisy and found.refusal.outcome == "regressed"
-        if is_noise or turn >= (3 if found.failing else 1):
+        if turn >= _further_tries(found, is_noisy):
             break
         if len(found.failing) <= MOST_FLIPS:
             failed += found.failing
-        found = measure_again()
+        earlier, found = found, measure_again()
+        if earlier.refusal is None:
+            found = replace(found, excused=[it for it in found.excused if it in earlier.excused])
     if found.refusal and found.refusal.outcome != "regressed":
         return found
     return replace(found, flaky=list(dict.fromkeys(failed)))
+
+
+def _further_tries(found: Confirmation, is_noisy: bool) -> int:
+    if found.refusal and found.refusal.cause == CUT_SHORT:
+        return 1  # each may take the whole time limit
+    if found.failing or found.excused:
+        return MOST_LOOKS - 1  # as many as the side in doubt has in any second look
+    # Another try at a noisy number would be one more chance for luck.
+    if found.refusal is None or (is_noisy and found.refusal.outcome == "regressed"):
+        return 0
+    return 1
 
 
 def as_event(found: Confirmation, history: History, is_noisy: bool) -> Confirmed:

@@ -27,6 +27,12 @@ def failure(best: Reading, reading: Reading) -> Doubt | None:
     return None
 
 
+def relapse(best: Reading, reading: Reading) -> Doubt | None:
+    """A flaky test fails here. It must pass once, or a change could break it for good."""
+    failing = set(reading.excused) - set(best.excused)
+    return Doubt("attempt", set(map(function_of, failing))) if failing else None
+
+
 def recovery(best: Reading, reading: Reading) -> Doubt | None:
     """A test that fails at best passes here."""
     mended = [

@@ -20,6 +20,7 @@ from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe
+from improve.text import listing
 from improve.workspace.base import OpenClean, Workspace
 
 
@@ -54,7 +55,7 @@ class Evaluator(ABC):
 
         While other attempts run, a failing command proves nothing: one of them may hold its port.
         """
-        self.learned.steady_commands.clear()
+        self.learned.looked_at.clear()
         evaluation = self.format_and_evaluate(commit, best, judge, is_alone)
         if not is_alone and (evaluation.failed_a_guard or evaluation.evidence.reading.error):
             return replace(evaluation, in_doubt=True)
@@ -122,7 +123,7 @@ class Evaluator(ABC):
         def in_a_clean_workspace() -> Confirmation:
             self.step("Confirming the result in a clean workspace")
             with self.open_clean(best.commit) as clean:
-                return self._measure_again(clean, best)
+                return self._measure_again(clean, best, base)
 
         try:
             found = with_second_looks(in_a_clean_workspace, is_noisy)
@@ -131,10 +132,17 @@ class Evaluator(ABC):
                 raise  # not the work's fault, so a resume may try again
             problem = str(error).partition("\n")[0].rstrip(".")
             found = Confirmation(Reading(), Decision("broken", problem))
-        if not found.refusal or self._runs_elsewhere(base, best, found.failing):
+        if not found.refusal:
+            if found.excused and self._runs_elsewhere(base, best, found.excused):
+                reason = f"{listing(found.excused, 2)}, which was flaky, failed at every try"
+                return replace(found, refusal=Decision("rejected", reason))
+            return found
+        if self._runs_elsewhere(base, best, found.failing):
             return found
         if self.workspace.is_checkout:  # a project that runs only at its own path
-            return with_second_looks(lambda: self._measure_again(self.workspace, best), is_noisy)
+            return with_second_looks(
+                lambda: self._measure_again(self.workspace, best, base), is_noisy
+            )
         return replace(found, base_fails_too=True)
 
     def read_coverage(self, commit: str) -> Reading:
@@ -150,10 +158,12 @@ class Evaluator(ABC):
 
     def _with_guards(self, workspace: Workspace, best: Evidence, reading: Reading) -> Confirmation:
         """Run the guards on best, to go with a new reading of it."""
-        runs = guards.run_each(self.recipe, workspace, best.commit, best, self.step)
-        if refused := guards.first_refused(runs):
-            return Confirmation.refused_by(refused, reading, best)
-        return Confirmation(reading)
+        excused = list(reading.excused)
+        for run in guards.run_each(self.recipe, workspace, best.commit, best, self.step):
+            if run.refusal:
+                return Confirmation.refused_by(run, reading, best)
+            excused += run.reading.excused
+        return Confirmation(reading, excused=excused)
 
     @abstractmethod
     def baseline(self, commit: str) -> Evidence:
@@ -170,7 +180,7 @@ class Evaluator(ABC):
         """Take every reading of a commit, whatever the checks and guards make of it."""
 
     @abstractmethod
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
+    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
         """Take a new reading of best, and run its guards."""
 
     @abstractmethod

@@ -113,13 +113,19 @@ def with_all_readings(
     return replace(evidence, findings=known, gates_not_run=best.gates_not_run)
 
 
-def confirm(no_change: Diff, workspace: Workspace, best: Evidence, step: _Step) -> Decision | None:
-    """Read best in another workspace, where it may show no more than it did."""
-    for guard in _running(no_change.recipe, best):
+def confirm(
+    diff: Callable[[str, str], Diff], workspace: Workspace, best: Evidence, base: str, step: _Step
+) -> Decision | None:
+    """Read best in another workspace, where it may show no more than it did, or than base does."""
+    for guard in _running(workspace.recipe, best):
         step(f"Findings: {guard.title}")
         before = best.findings[str(guard)]
         reading = _read(guard, workspace, best.commit, before)
-        if refusal := _refusal(guard, before, reading, no_change):
+        refusal = _refusal(guard, before, reading, diff(best.commit, best.commit))
+        if refusal is None:
+            continue
+        at_base = _read(guard, workspace, base, before)  # the workspace may lack something
+        if not at_base.error and _refusal(guard, at_base, reading, diff(base, best.commit)):
             return refusal.decision
     return None
 

@@ -69,10 +69,6 @@ def run_each(
             yield run_one(guard, recipe, workspace, commit, best)
 
 
-def first_refused(runs: Iterator[GuardRun]) -> GuardRun | None:
-    return next((run for run in runs if run.refusal), None)
-
-
 def run_one(
     guard: Guard, recipe: Recipe, workspace: Workspace, commit: str, best: Evidence | None
 ) -> GuardRun:

@@ -78,7 +78,7 @@ class MetricEvaluator(Evaluator):
             evidence = run.added_to(evidence, best)
         return evidence
 
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
+    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
         reading = self.samplers.main.repeated(workspace, best.commit, best.reading)
         if refusal := refuse_reading(self.recipe, best.reading, reading, again=True):
             lost = [] if reading.error else lost_tests(best.reading, reading)
@@ -86,9 +86,7 @@ class MetricEvaluator(Evaluator):
         found = self._with_guards(workspace, best, reading)
         if found.refusal:
             return found
-        if refusal := gates.confirm(
-            self.diff(best.commit, best.commit), workspace, best, self.step
-        ):
+        if refusal := gates.confirm(self.diff, workspace, best, base, self.step):
             return Confirmation(reading, refusal)
 
         goal = self.recipe.goal
@@ -112,6 +110,8 @@ class MetricEvaluator(Evaluator):
         except ImproveError:
             return False
         failed = {name for reading in readings for name in reading.failed}
-        # Where the run was to mend tests, their failing at its start says nothing.
-        fail_there_too = bool(tests) and failed.issuperset(tests) and not self.recipe.mends_tests
+        if self.recipe.mends_tests:  # so their failing at its start says nothing
+            failed &= set(best.flaky_tests)
+        failed.update(readings[0].excused)
+        fail_there_too = bool(tests) and failed.issuperset(tests)
         return readings[0].error is None and not fail_there_too

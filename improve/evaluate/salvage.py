@@ -11,13 +11,12 @@ from improve.checks import suites
 from improve.checks.diff import Diff
 from improve.checks.suites import excise
 from improve.checks.suites.matching import match
+from improve.checks.suites.unused_imports import without_unused_imports
 from improve.decide import Decision
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.git.repository import ABSENT
-from improve.process import run_program
 from improve.record.events import Suspect
 from improve.text import clip, decode, listing, one_line, printable
-from improve.workspace.environment import our_ruff
 
 MOST_TRIALS = 8
 _MOST_SUSPECTS = 10
@@ -77,6 +76,9 @@ def best_part(
             best = evaluation.best
             whole = replace(whole, best=best)
 
+        if failing.files and len(chosen) == len(entries):
+            rest = f"Without the tests that fail: {evaluation.decision.reason}"
+            whole = replace(whole, output=f"{whole.output}\n\n{rest}")  # should no part be kept
         if evaluation.decision.outcome in ("rejected", "broken"):
             to_drop |= _tests_to_drop(evaluation.evidence, best)
             more = _find_in_source(diff, to_drop)
@@ -135,10 +137,8 @@ def _find_in_source(diff: Diff, reported: set[str]) -> FailingTests:
         rest = excise.without(file.new, spans.values())
         if file.old is None and len(spans) == len(new):
             files[file.path] = None
-        elif file.language == "python":
-            files[file.path] = _tidied(rest, file.new)
         else:
-            files[file.path] = rest
+            files[file.path] = without_unused_imports(rest, file.new, file.language)
     return FailingTests(tests, files)
 
 
@@ -150,19 +150,6 @@ def _may_be_in(path: str, test: str) -> bool:
 def _suspect(name: str, rows: list[bytes]) -> Suspect:
     patch = printable(decode(b"".join(b"+" + row + b"\n" for row in rows)))
     return Suspect(one_line(secrets.redact(name)), clip(secrets.redact(patch), 1500))
-
-
-def _tidied(source: bytes, original: bytes) -> bytes:
-    """Remove the imports that only the dropped tests used."""
-    if _without_unused_imports(original) != original:
-        return source  # an import that already looked unused may be a fixture's
-    return _without_unused_imports(source)
-
-
-def _without_unused_imports(source: bytes) -> bytes:
-    command = [our_ruff(), "check", "--isolated", "--no-cache", "--select=F401", "--fix-only", "-"]
-    done = run_program(command, stdin=source, timeout=60)
-    return done.stdout if done.returncode == 0 and done.stdout else source
 
 
 def _without_failing_tests(diff: Diff, failing: FailingTests) -> dict[str, tuple[str, str]]:

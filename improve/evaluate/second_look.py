@@ -10,13 +10,16 @@ from dataclasses import dataclass, replace
 
 from improve.decide import CHANCE, CUT_SHORT, Decision, decide, worse_tests
 from improve.evaluate import doubts, guards
-from improve.evaluate.doubts import Doubt
+from improve.evaluate.doubts import Doubt, Side
 from improve.evaluate.guards import GuardRun
+from improve.evaluate.made_flaky import made_flaky
 from improve.evaluate.trial import Trial
 from improve.measure import flaky
 from improve.measure.reading import Reading
 from improve.project.tests import is_test_code
+from improve.recipe.measure import Measure
 from improve.recipe.schema import Guard
+from improve.text import listing
 
 MOST_LOOKS = 4
 MOST_SECONDS = 60  # after this, only the first look at each side is taken
@@ -68,30 +71,31 @@ def at_measurement(trial: Trial, first: Reading) -> Looked:
         trial.step("The tests failed: taking a second look")
         first = read_attempt()
         if first.error:
-            trial.learned.steady_commands.add(sampler.measure.command)
+            trial.learned.looked_at.add(sampler.measure.command)
             return Looked(best.reading, first)
 
     suspect = _about_measurement(trial)
-    command = sampler.measure.command
-    looked = _look(trial, command, suspect, best.reading, first, read_best, read_attempt)
+    looked = _look(trial, sampler.measure, suspect, best.reading, first, read_best, read_attempt)
     if looked.best != best.reading:
         trial.best = replace(best, reading=looked.best)
     return looked
 
 
 def doubts_guard(trial: Trial, run: GuardRun) -> bool:
-    if run.refusal is None or run.refusal.cause == CUT_SHORT or run.side_effects.wrong_copy:
+    if run.side_effects.wrong_copy or (run.refusal and run.refusal.cause == CUT_SHORT):
         return False
     if run.guard.tests:
         before = trial.best.tests.get(run.command)
         suspect = _about_guard(trial, run.command)
         return bool(before and not run.reading.error and suspect(before, run.reading))
+    if run.refusal is None:
+        return False
     held_before = trial.recipe.guards_hold_at_baseline or run.command in trial.best.passing_checks
-    return held_before and run.command not in trial.learned.steady_commands
+    return held_before and run.command not in trial.learned.looked_at
 
 
 def at_guard(trial: Trial, first: GuardRun) -> GuardRun:
-    """Run a guard that refused the attempt again, and give the run that stands for them all."""
+    """Run a guard that is in doubt again, and give the run that stands for them all."""
     return _at_tests_guard(trial, first) if first.guard.tests else _at_run_guard(trial, first)
 
 
@@ -103,9 +107,10 @@ def unless_sure(refusal: Decision, is_sure: bool) -> Decision:
 def _at_tests_guard(trial: Trial, first: GuardRun) -> GuardRun:
     best = trial.best
     before = best.tests[first.command]
+    assert first.guard.tests
     looked = _look(
         trial,
-        first.command,
+        first.guard.tests,
         _about_guard(trial, first.command),
         before,
         first.reading,
@@ -135,11 +140,12 @@ def _at_run_guard(trial: Trial, first: GuardRun) -> GuardRun:
             reason = f"{refusal.reason}, and now fails without this change too"
             refusal = Decision(refusal.outcome, reason, CHANCE)
         is_sure = turn == MOST_LOOKS - 1
-    trial.learned.steady_commands.add(first.command)
+    trial.learned.looked_at.add(first.command)
     return replace(first, refusal=unless_sure(refusal, is_sure))
 
 
 def _guard_at_attempt(trial: Trial, guard: Guard) -> GuardRun:
+    trial.workspace.undo_last_command()  # what one run leaves must not help the next
     return guards.run_one(guard, trial.recipe, trial.workspace, trial.commit, trial.best)
 
 
@@ -159,7 +165,7 @@ def _guard_at_best(trial: Trial, guard: Guard) -> GuardRun:
 
 def _look(
     trial: Trial,
-    command: str,
+    measure: Measure,
     suspect: _Suspect,
     best: Reading,
     attempt: Reading,
@@ -167,30 +173,41 @@ def _look(
     read_attempt: Callable[[], Reading],
 ) -> Looked:
     """Take readings until the doubt is gone, or has outlasted them all."""
+    learned = trial.learned
     bests = [best]
     attempts = [attempt]
     looked = Looked(best, attempt)
+    doubt = suspect(best, attempt)
+    had_time = False
     for turn in turns():
-        doubt = suspect(looked.best, looked.attempt)
         if doubt is None:
-            return looked
+            break
         trial.step("The reading may be chance: taking a second look")
-        if (doubt.side == "best") == (turn == _OTHER_SIDE):
+        if _side_to_measure(doubt, turn) == "attempt":
             attempts.append(read_attempt())
         else:
             bests.append(read_best())
         looked = _reconciled(bests, attempts)
+        doubt = suspect(looked.best, looked.attempt)
+        # One look will do for a test that has been through them all before.
+        had_time = turn == MOST_LOOKS - 1 or bool(doubt and _is_about(doubt, learned.steady_tests))
+        if had_time:
+            break
 
-    doubt = suspect(looked.best, looked.attempt)
-    if doubt is None:
-        return looked
-    was_cut_short = len(bests) + len(attempts) - 2 < MOST_LOOKS
-    if was_cut_short or not looked.is_sure:
-        looked = replace(looked, is_sure=False)
-    else:
-        trial.learned.steady_tests |= doubt.tests
-    trial.learned.steady_commands.add(command)
-    return looked
+    if doubt:
+        looked = _with_doubt_upheld(replace(looked, is_sure=looked.is_sure and had_time))
+        # A flaky test is excused unless it is looked at, so each part of the attempt needs that.
+        flaky_tests = set(map(flaky.function_of, looked.best.flaky))
+        learned.looked_at |= doubt.tests - flaky_tests if doubt.tests else {measure.command}
+        if looked.is_sure:
+            learned.steady_tests |= doubt.tests - flaky_tests
+    return _without_new_flakiness(trial, measure, looked, bests)
+
+
+def _side_to_measure(doubt: Doubt, turn: int) -> Side:
+    if turn != _OTHER_SIDE:
+        return doubt.side
+    return "best" if doubt.side == "attempt" else "attempt"
 
 
 def _reconciled(bests: list[Reading], attempts: list[Reading]) -> Looked:
@@ -200,14 +217,39 @@ def _reconciled(bests: list[Reading], attempts: list[Reading]) -> Looked:
     is_sure = len(usable_bests) == len(bests)
     steady_bests, steady_attempts = flaky.steadied_together(usable_bests, usable_attempts)
     attempt = flaky.most_cautious(steady_attempts)
+    best = flaky.most_cautious(steady_bests)
     if recorded.noise:  # one sample cannot stand for many
-        return Looked(flaky.steadied(recorded, attempt), attempt, is_sure)
-    return Looked(flaky.most_cautious(steady_bests), attempt, is_sure)
+        best = flaky.steadied(recorded, attempt)
+    # What fails at best just now, as in an outage, cannot be asked of the attempt.
+    return Looked(replace(best, excused=steady_bests[-1].excused), attempt, is_sure)
+
+
+def _with_doubt_upheld(looked: Looked) -> Looked:
+    """Hold against the attempt a flaky test that failed at every look, and passes at best."""
+    broken = [name for name in looked.attempt.excused if name not in looked.best.excused]
+    if not broken or not looked.is_sure:
+        return looked
+    return replace(looked, attempt=flaky.with_failures(looked.attempt, broken))
+
+
+def _without_new_flakiness(
+    trial: Trial, measure: Measure, looked: Looked, bests: list[Reading]
+) -> Looked:
+    """Hold against a change of the source a test that it has made flaky."""
+    recorded = bests[0]
+    known = {*recorded.flaky, *(name for best in bests for name in best.failed)}
+    names = [name for name in looked.attempt.flaky if name not in known]
+    if not names or _changes_only_tests(trial, recorded):
+        return looked
+    if broken := made_flaky(trial, measure, looked.attempt, names):
+        return Looked(recorded, flaky.with_failures(looked.attempt, broken))
+    trial.remarks.append(f"Not seen to fail before this change, and now flaky: {listing(names)}")
+    return looked
 
 
 def _about_measurement(trial: Trial) -> _Suspect:
     def suspect(best: Reading, reading: Reading) -> Doubt | None:
-        found = [doubts.failure(best, reading)]
+        found = [doubts.failure(best, reading), doubts.relapse(best, reading)]
         outcome = decide(trial.recipe, best, reading).outcome
         if outcome == "improved":
             found.append(doubts.recovery(best, reading))
@@ -219,22 +261,28 @@ def _about_measurement(trial: Trial) -> _Suspect:
 
 
 def _about_guard(trial: Trial, command: str) -> _Suspect:
-    return lambda best, reading: _first_open(trial, command, [doubts.failure(best, reading)])
+    def suspect(best: Reading, reading: Reading) -> Doubt | None:
+        found = [doubts.failure(best, reading), doubts.relapse(best, reading)]
+        return _first_open(trial, command, found)
+
+    return suspect
 
 
 def _first_open(trial: Trial, command: str, found: list[Doubt | None]) -> Doubt | None:
-    """Pass over the doubts that earlier looks have answered."""
-    learned = trial.learned
+    """Pass over the doubts that were looked into for the whole of which this is a part."""
+    looked_at = trial.learned.looked_at
     for doubt in filter(None, found):
-        if not doubt.tests:
-            is_answered = command in learned.steady_commands
-        elif doubt.side == "attempt":  # one steady failure decides
-            is_answered = not doubt.tests.isdisjoint(learned.steady_tests)
-        else:
-            is_answered = doubt.tests <= learned.steady_tests
+        is_answered = _is_about(doubt, looked_at) if doubt.tests else command in looked_at
         if not is_answered:
             return doubt
     return None
+
+
+def _is_about(doubt: Doubt, tests: set[str]) -> bool:
+    """Say whether knowing that these tests fail steadily would settle a doubt."""
+    if doubt.side == "attempt":
+        return not doubt.tests.isdisjoint(tests)  # one steady failure decides
+    return bool(doubt.tests) and doubt.tests <= tests
 
 
 def _changes_only_tests(trial: Trial, best: Reading) -> bool:
@@ -246,7 +294,7 @@ def _changes_only_tests(trial: Trial, best: Reading) -> bool:
 def _tests_changed_the_exit_code(trial: Trial, reading: Reading) -> bool:
     """Without `exit_codes`, one failing test leaves a test runner's reading with no numbers."""
     measure = trial.recipe.measure
-    if measure.exit_codes is not None or measure.command in trial.learned.steady_commands:
+    if measure.exit_codes is not None or measure.command in trial.learned.looked_at:
         return False
     runs_tests = not _OF_TEST_RUNS.isdisjoint(measure.metrics)
     return runs_tests and reading.exit_code == 1 and trial.best.reading.baseline_code == 0

@@ -33,6 +33,7 @@ class Variation:
     variables: dict[str, str] = field(default_factory=dict)
     in_another_folder: bool = False
     may_fail_any_test: bool = False  # it may be the project that cannot be run like this
+    may_be_refused: bool = False  # an older runner has no option for it
 
 
 _ALONE = Variation("without the older tests")
@@ -40,7 +41,7 @@ _VARIATIONS = (
     # In CI, a test runner fails on a missing snapshot instead of writing it.
     Variation("with CI=true", {"CI": "true"}, may_fail_any_test=True),
     Variation("in another folder", in_another_folder=True, may_fail_any_test=True),
-    Variation("in another order", {_ORDER: "1"}),
+    Variation("in another order", {_ORDER: "1"}, may_be_refused=True),
     Variation("a year from now", {"IMPROVE_CLOCK_AHEAD": str(_A_YEAR)}, may_fail_any_test=True),
 )
 
@@ -72,16 +73,22 @@ def _new_tests(trial: Trial, evidence: Evidence) -> Iterator[SomeTests]:
         known = by_function(before.passed) + by_function(before.failed)
         new = by_function(after.passed) - known
         names = [name for name in after.passed if function_of(name) in new]
-        if names and "fail" in measure.metrics and (files := _files_with_new_tests(trial)):
+        if not names or "fail" not in measure.metrics:
+            continue
+        if files := _files_with_new_tests(trial, has_new_cases=not known.keys().isdisjoint(new)):
             yield SomeTests(measure, after, names, files)
 
 
-def _files_with_new_tests(trial: Trial) -> list[str]:
+def _files_with_new_tests(trial: Trial, has_new_cases: bool) -> list[str]:
     """A test that was only renamed has a new name too, and is in none of these."""
     diff = trial.diff
-    paths = {test.path for test in match(suites.read(diff)).added}
-    if not paths:  # we may not know the language, or the tests are made as the file loads
-        paths = {file.path for file in diff.files if file.old is None and is_test_file(file.path)}
+    matching = match(suites.read(diff))
+    paths = {test.path for test in matching.added}
+    # A row may have been added to a table of cases, which some runners name like a test.
+    paths |= {new.path for old, new in matching.kept if len(new.case.rows) > len(old.case.rows)}
+    for file in diff.files:  # we may not know the language, or the tests are made as the file loads
+        if file.new is not None and is_test_file(file.path) and (file.old is None or has_new_cases):
+            paths.add(file.path)
     return sorted(f"./{path.removeprefix(diff.scope.prefix)}" for path in paths)
 
 
@@ -133,6 +140,8 @@ class _Runs:
             whole = self.tests.measure.model_copy(update={"only": None})
             self.tests = replace(self.tests, measure=whole)
             self._can_choose = False
+            if reading.error:
+                self.notes.append(f"stability: the new tests could not run alone: {reading.error}")
             return
         older = by_function(self.tests.whole.passed) - by_function(
             dict.fromkeys(self.tests.names, 1)
@@ -144,8 +153,8 @@ class _Runs:
         if variation.in_another_folder and self.trial.workspace.is_checkout:
             return  # such a project may run only where it is
         reading = self._read(variation)
-        if reading.error and _ORDER in variation.variables and self._made <= len(_VARIATIONS):
-            self._can_reorder = False  # an older runner refuses the option
+        if reading.error and variation.may_be_refused:
+            self._can_reorder = False
             return
         self._judge(variation, reading)
 

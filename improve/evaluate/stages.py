@@ -119,6 +119,7 @@ def measure_holdout(trial: Trial, evaluation: Evaluation) -> Evaluation:
 def note_remarks(trial: Trial, evaluation: Evaluation) -> Evaluation:
     """Pass on to the report what the checks found that may be honest, but deserves a look."""
     remarks = [str(objection) for objection in trial.objections if not objection.refuses]
+    remarks += trial.remarks
     shown = remarks[:_MOST_REMARKS]
     if len(remarks) > _MOST_REMARKS:
         shown.append(f"and {len(remarks) - _MOST_REMARKS} more like these")

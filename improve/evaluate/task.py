@@ -94,7 +94,7 @@ class TaskEvaluator(Evaluator):
             return Confirmation(_DONE)
         return super().confirm(best, base)
 
-    def _measure_again(self, workspace: Workspace, best: Evidence) -> Confirmation:
+    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
         found = self._with_guards(workspace, best, _DONE)
         return replace(found, reading=_NOT_DONE) if found.refusal else found
 

@@ -17,8 +17,9 @@ from improve.workspace.base import Workspace
 class Learned:
     """What earlier trials have shown, so that no time is spent on showing it again."""
 
-    steady_tests: set[str] = field(default_factory=set)  # they failed at every look
-    steady_commands: set[str] = field(default_factory=set)  # likewise, for one attempt's parts
+    steady_tests: set[str] = field(default_factory=set)  # they once failed at every look
+    # The tests and commands that have had their second look in this attempt, or in a part of it.
+    looked_at: set[str] = field(default_factory=set)
     suite_bears: dict[str, bool] = field(default_factory=dict)  # by variation of stability.py
     findings_read_twice: set[tuple[str, str]] = field(default_factory=set)  # command and commit
     # Whether a formatter leaves a file as it is, by its command, the path and the blob.
@@ -39,6 +40,7 @@ class Trial:
     step: Callable[[str], None]  # tells the user what is under way
     learned: Learned
     is_alone: bool  # no other attempt is using the machine
+    remarks: list[str] = field(default_factory=list)  # of second looks, for the report
 
     @cached_property
     def objections(self) -> list[Objection]:

@@ -228,6 +228,12 @@ class Repository:
         self.set_refs({f"refs/heads/{name}": commit})
         return name
 
+    def withdraw(self, branch: str, commit: str) -> None:
+        """Delete a branch that is still at `commit`, unless it is checked out."""
+        tip, checked_out = self.branches().get(branch, (None, ""))
+        if tip == commit and not checked_out:
+            self.set_refs({f"refs/heads/{branch}": None})
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git("merge-base", older, newer, ok=(0, 1)) == older
 

@@ -1,7 +1,7 @@
 """Takes chance out of readings: tests that flip, and lines that only sometimes run. Pure.
 
-A reading carries what is known to vary, and hands it on to the next. A flaky test always counts as
-passed, and an unsteady line as uncovered, so neither can move a metric.
+A reading carries what is known to vary, and hands it on to the next. A flaky test counts as passed,
+and an unsteady line as uncovered, so neither can move a metric.
 """
 
 from collections import Counter
@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from improve.measure.reading import Reading
+from improve.recipe.report_formats.coverage import Covered
 
 # When more tests than this fail in one run and pass in the next, the machine is the likelier cause.
 MOST_FLIPS = 10
@@ -56,13 +57,33 @@ def most_cautious(readings: Sequence[Reading]) -> Reading:
     """Choose the reading that stands for several steadied ones of a commit.
 
     That is the one that names the most failures. Where tests have no names, one pass is enough.
+    A flaky test stays `excused` only if it failed in them all.
     """
 
     def rank(reading: Reading) -> tuple[float, float, float]:
         metrics = reading.metrics
         return -sum(reading.failed.values()), metrics.get("fail", 0), metrics.get("coverage", 0)
 
-    return min(readings, key=rank)
+    never_passed = [
+        name for name in readings[0].excused if all(name in it.excused for it in readings)
+    ]
+    return replace(min(readings, key=rank), excused=never_passed)
+
+
+def with_failures(reading: Reading, names: Collection[str]) -> Reading:
+    """Take back the excuse of flaky tests, whose failure has turned out to be the commit's."""
+    samples = dict(reading.samples)
+    for metric, shift in (("pass", -len(names)), ("fail", len(names))):
+        if metric in samples:
+            samples[metric] = [value + shift for value in samples[metric]]
+    return replace(
+        reading,
+        samples=samples,
+        passed=dict(Counter(reading.passed) - Counter(names)),
+        failed=dict(Counter(reading.failed) + Counter(names)),
+        flaky={name: times for name, times in reading.flaky.items() if name not in names},
+        excused=[name for name in reading.excused if name not in names],
+    )
 
 
 def without_lines_of(reading: Reading, edited: Collection[str]) -> Reading:
@@ -124,6 +145,7 @@ def _with_flaky_tests_passed(reading: Reading) -> Reading:
         samples=samples,
         passed=dict(Counter(reading.passed) + not_passed),
         failed=dict(Counter(reading.failed) - failed),
+        excused=sorted({*reading.excused, *failed}),
     )
 
 
@@ -143,8 +165,7 @@ def _with_unsteady_lines_uncovered(reading: Reading) -> Reading:
 
 
 def _percent(missed: int, total: float) -> float:
-    """Rounded down, so that 79.99996 does not meet a goal of 80."""
-    return 1_000_000 * (total - missed) // total / 10_000
+    return Covered(int(total) - missed, int(total)).percentage
 
 
 def _places(lines: Mapping[str, Sequence[int]] | None) -> set[_Place]:

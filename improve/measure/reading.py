@@ -34,6 +34,7 @@ class Reading:
     seconds: float = field(default=0, compare=False)  # that the command took
     # What has been seen to vary by chance. flaky.py says what that does to the numbers.
     flaky: dict[str, int] = field(default_factory=dict)  # counted like `passed`
+    excused: list[str] = field(default_factory=list)  # those of them that failed in this reading
     unsteady_lines: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod

@@ -87,10 +87,12 @@ class Separate(Mode):
         return SeparateWorkspace(repository, journal.history.recipe, private, shell, own)
 
     def publish(self, repository: Repository, history: History) -> str | None:
+        branch = f"improve/{history.run}"
         if history.work_fails:
+            repository.withdraw(branch, history.head)  # it was offered unconfirmed
             return None
         # Not earlier, because moving a branch that the user has checked out garbles their status.
-        return repository.publish(f"improve/{history.run}", history.head)
+        return repository.publish(branch, history.head)
 
 
 class InPlace(Mode):

@@ -79,6 +79,7 @@ class Workspace(ABC):
         self._kept = ""
         self._editing = False
         self._measured: Scan | None = None  # what measuring has left since the last verdict
+        self._built_last: list[str] = []
         self._new_byproducts = Byproducts()  # likewise
 
     def open(self, commit: str, say: Say) -> None:
@@ -207,8 +208,15 @@ class Workspace(ABC):
         self._reset_submodules(self._changed_submodules(scan))
         earlier = self._measured or Scan()
         self._measured = Scan(ignored=earlier.ignored + scan.ignored)
+        self._built_last = scan.ignored
         side_effects.edited = scan.tracked
         side_effects.wrong_copy = self._wrong_copy()
+
+    def undo_last_command(self) -> None:
+        """Delete the ignored files that the latest `measuring` made, and none of an earlier one."""
+        self.tree.foreign.difference_update(self._built_last)
+        self.tree.delete(self._built_last)
+        self._built_last = []
 
     def keep(self, commit: str) -> None:
         """Go on from a commit, with what measuring it has built."""

@@ -93,3 +93,36 @@ def test_a_later_keep_is_confirmed_afresh(project):
     resumed = project.improve("resume", "--max-iterations", 2, "--json")
     assert (resumed.json["stop"], resumed.json["branch"]) == ("unconfirmed", None)
     assert project.git("rev-parse", first.json["branch"]) == first.json["head"]
+
+
+def test_one_timeout_does_not_undo_a_confirmation(project):
+    command = f"({fails_on(project, 3)}) || kill -9 $$; cat score"
+    measure = {"command": command, "patterns": {"score": r"^(\d+)$"}, "noise": "none"}
+    assert project.run(scores(20), measure=measure).json["result"] == "ACHIEVED"
+
+
+def test_a_flaky_test_that_never_passes_in_a_clean_workspace_fails_the_work(project):
+    measure = suite(project, "ok", "not ok")
+    elsewhere = 'test -e place && test "$(cat place)" != "$(pwd)" && draw="not ok"; results='
+    measure["command"] = measure["command"].replace("results=", elsewhere)
+    run = project.run("echo 20 > score; pwd > place", measure=measure)
+    assert run.json["reason"].endswith("dice, which was flaky, failed at every try.")
+    assert run.json["branch"] is None
+
+
+def test_a_branch_that_was_offered_unconfirmed_is_withdrawn_if_it_fails(project):
+    worker, guards = only_here(project)
+    recipe = project.recipe(steps(worker, hang(project)), guards=guards)
+    with project.hanging("run", recipe) as (process, _):
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert project.git("branch", "--list", "improve/*")
+    project.improve("resume", "--max-iterations", 1)
+    assert project.git("branch", "--list", "improve/*") == ""
+
+
+def test_a_finding_that_the_start_shows_in_a_clean_workspace_too_is_not_the_works(project):
+    lacking = f"({fails_on(project, 1, 2)}) && echo 'a.py:1:1: E100 no such module'; true"
+    errors = {"pattern": "^a.py:", "pick": "count"}
+    guards = [{"findings": {"command": lacking, "patterns": {"errors": errors}}}]
+    assert project.run(scores(20), guards=guards).json["result"] == "ACHIEVED"

@@ -27,13 +27,55 @@ def test_a_test_that_flips_blocks_nothing_and_is_named(project, draws, where):
     assert "Flaky, so no verdict rests on it: dice." in first_screen
 
 
-def test_a_flaky_test_is_not_looked_at_again_even_after_a_resume(project):
-    measure = suite(project, OK, FAILS, OK, otherwise=FAILS)
+def test_a_flaky_test_that_fails_on_both_sides_blocks_nothing_even_after_a_resume(project):
+    measure = suite(project, OK, FAILS, OK, OK, otherwise=FAILS)
     project.run(scores(11, 20), measure=measure, guards=HOLDS, max_iterations=1)
-    before = runs(project)
     run = project.improve("resume", "--max-iterations", 2, "--json")
     assert (run.json["result"], run.json["best"]["fail"]) == ("ACHIEVED", 0)
-    assert runs(project) - before == 2  # the attempt, and the confirmation
+
+
+@pytest.mark.parametrize("where", ["measure", "guard"])
+def test_a_flaky_test_cannot_be_broken_for_good(project, where):
+    measure = suite(project, OK, FAILS)
+    measure["command"] = measure["command"].replace(
+        "results=", "test -e cut && draw='not ok'; results="
+    )
+    keys = {"measure": measure} if where == "measure" else {"guards": [{"tests": measure}]}
+    worker = steps("echo 11 > score", "echo 20 > score; touch cut")
+    run = project.run(worker, max_iterations=2, salvage=True, **keys)
+    assert run.attempts[1]["reason"].endswith("as a whole, 1 test no longer passes: dice")
+    assert (project.changed_files(run), run.json["flaky"]) == (["score"], ["dice"])
+
+
+def test_what_a_failing_guard_leaves_behind_does_not_help_its_second_look(project):
+    project.commit({".gitignore": "made\n"})
+    guard = "if test -e needs -a ! -e made; then touch made; exit 1; fi"
+    run = project.run("echo 20 > score; touch needs", guards=[{"run": guard}], max_iterations=1)
+    assert (run.column("outcome"), run.json["flaky"]) == (["rejected"], [])
+
+
+def test_a_test_that_one_change_broke_may_still_fail_by_chance_on_the_next(project):
+    tests = suite(project)
+    in_the_seventh_run = f"test $(wc -l < {project.outside}/runs) = 7"
+    fails = f"{{ test -e bug || {in_the_seventh_run}; }}"
+    tests["command"] = tests["command"].replace("test -e bug", fails)
+    run = project.run(steps("echo 20 > score; touch bug", "echo 20 > score"), measure=tests)
+    assert (run.column("verdict"), run.json["flaky"]) == (["revert", "keep"], ["steady"])
+
+
+def test_a_change_that_makes_a_steady_test_flaky_is_refused(empty):
+    test = "import shop\n\n\ndef test_price():\n    assert shop.price() == 1\n"
+    empty.commit({"shop.py": "import os\n\n\ndef price():\n    return 1\n", "test_shop.py": test})
+    tally = empty.outside / "tally"
+    every_other = (
+        f"return (print(file=open('{tally}', 'a')), len(open('{tally}').read()) % 2 + 1)[1]"
+    )
+    (empty.outside / "new").write_text(f"def price():\n    {every_other}\n")
+    measure = {"command": "ruff check --select F401 --output-format concise"}
+    worker = f"cp {empty.outside}/new shop.py"
+    run = empty.run(worker, extends="lint", measure=measure, max_iterations=1)
+    assert run.column("reason") == ["1 test no longer passes: test_shop.py::test_price"]
+    assert run.json["flaky"] == []
 
 
 def test_a_flaky_test_hides_no_broken_one(project):
@@ -43,14 +85,14 @@ def test_a_flaky_test_hides_no_broken_one(project):
     assert run.json["flaky"] == ["dice"]
 
 
-def test_a_test_that_is_really_broken_is_looked_at_only_once_in_a_run(project):
+def test_a_test_that_is_really_broken_again_gets_only_one_look(project):
     worker = steps(
         "echo 20 > score; touch bug", "echo 21 > score; touch bug", "echo 21 > score; touch bug"
     )
     run = project.run(worker, measure=suite(project))
     assert run.column("outcome") == ["rejected"] * 3
     assert "the same change as attempt 2" in run.attempts[2]["reason"]
-    assert (runs(project), run.json["flaky"]) == (1 + 5 + 1, [])
+    assert (runs(project), run.json["flaky"]) == (1 + 5 + 2, [])
 
 
 def test_a_test_that_recovers_by_chance_earns_nothing(project):

@@ -79,6 +79,17 @@ def test_repeats_end_with_their_time(empty, monkeypatch):
     assert len((empty.outside / "tally").read_text()) == 1 + 5 + 1
 
 
+def test_a_new_case_of_an_old_test_is_run_again_too(empty):
+    test = (
+        "import time\n\nimport pytest\n\nimport fees\n\nCASES = [(1, 3, 9999)]\n\n\n"
+        "@pytest.mark.parametrize('weight, fee, year', CASES)\ndef test_fee(weight, fee, year):\n"
+        "    assert fees.fee(weight) == fee\n    assert time.gmtime().tm_year <= year\n"
+    )
+    more = test.replace("9999)", f"9999), (11, 7, {YEAR})")
+    run = offer(empty, more, FILES | {"tests/test_zz.py": test})
+    assert f"test_fee[11-7-{YEAR}] fails a year from now" in run.attempts[0]["reason"]
+
+
 def test_the_check_can_be_waived(empty):
     run = offer(empty, f"{GOOD}    assert 'old' in fees.seen\n", allow="stability")
     assert run.column("verdict") == ["keep"]

@@ -61,6 +61,7 @@ def _other_checkers(assignment: Assignment, presets: Mapping[str, dict[str, Any]
         f"It also runs {tool.detection.name}. {_how_to_choose(assignment.job, tool.preset)}"
         for tool in tools
         if tool.strength == Strength.CALLED and tool.preset != assignment.tool.preset
+        if not tool.detection.only_a_gate
     ]
 
 
