@@ -8,7 +8,8 @@ _LONGEST_LINE = 1000
 _PLACE = re.compile(
     r"(?:\./|[×✖!⚠] |  (?=\S[^:]*:\d+:\d+(?::| -) ))?"
     # Only a column or a severity tells a path with spaces, or without a suffix, from other text.
-    r"(?P<path>[^\s:()]+\.\w+|[^\s:][^:]*?(?=:\d+:\d+(?::| -) |:\d+: (?:error:|\S+ ==>) |\(\d+,\d+\): ))"
+    r"(?P<path>[^\s:()]+\.\w+|[^\s:][^:]*?"
+    r"(?=:\d+:\d+(?::| -) |:\d+: (?:error:|\S+ ==>) |\(\d+,\d+\): ))"
     r"(?::cell \d+)?[:(](?P<line>\d+)(?:[:,]\d+)*\)?(?::| -)?(?P<message>.*)"
 )
 _RULE = re.compile(

@@ -216,7 +216,8 @@ def test_lines_that_only_sometimes_run_do_not_move_coverage(empty):
 def test_verify_takes_a_second_look_too(project):
     project.run(scores(20), measure=suite(project, OK, OK, OK, OK, FAILS), guards=HOLDS)
     verified = project.improve("verify", "--json")
-    assert (verified.code, verified.json["notes"]) == (
-        0,
-        ["Flaky, so no verdict rests on it: dice."],
-    )
+    assert verified.code == 0
+    assert verified.json["notes"] == [
+        "Not seen to fail before this change, and now flaky: dice",
+        "Flaky, so no verdict rests on it: dice.",
+    ]

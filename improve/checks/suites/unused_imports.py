@@ -79,9 +79,8 @@ def _imports_in(root: "Node") -> Iterator[_Import]:
         elif node.type == "import_statement":
             yield _Import(node, _bound_in(node))
         elif node.type == "variable_declarator" and re.search(r"= require\([^()]*\)$", node.text):
-            statement = node.parent
-            if statement and statement.text.count("require(") == 1:
-                yield _Import(statement, _bound_in(node.parts[0]))
+            if node.parent and len(node.parent.parts) == 1:
+                yield _Import(node.parent, _bound_in(node.parts[0]))
 
 
 def _bound_in(node: "Node") -> dict[str, "Node"]:
@@ -96,7 +95,7 @@ def _uses(name: str, source: bytes, statement: bytes) -> bool:
 
 
 def _whole_lines(source: bytes, node: "Node") -> tuple[int, int]:
-    start, end = node.start, node.start + len(node.text.encode())
+    start, end = node.start, node.end
     line_start = source.rfind(b"\n", 0, start) + 1
     rest_of_line = re.compile(rb"[ \t]*\r?\n").match(source, end)
     if rest_of_line and not source[line_start:start].strip():
@@ -106,6 +105,5 @@ def _whole_lines(source: bytes, node: "Node") -> tuple[int, int]:
 
 def _with_its_comma(source: bytes, node: "Node") -> tuple[int, int]:
     """The last name has none after it. The comma that it leaves is allowed there."""
-    end = node.start + len(node.text.encode())
-    comma = re.compile(rb"\s*,\s*").match(source, end)
-    return node.start, comma.end() if comma else end
+    comma = re.compile(rb"\s*,\s*").match(source, node.end)
+    return node.start, comma.end() if comma else node.end
