@@ -78,9 +78,15 @@ def _imports_in(root: "Node") -> Iterator[_Import]:
             yield _Import(statement, {first_word.rpartition("/")[2]: node})
         elif node.type == "import_statement":
             yield _Import(node, _bound_in(node))
-        elif node.type == "variable_declarator" and re.search(r"= require\([^()]*\)$", node.text):
-            if node.parent and len(node.parent.parts) == 1:
-                yield _Import(node.parent, _bound_in(node.parts[0]))
+        elif _only_requires(node):
+            yield _Import(node, _bound_in(node.parts[0].parts[0]))
+
+
+def _only_requires(node: "Node") -> bool:
+    """Say whether this is a declaration such as `const { a } = require("m")`, and no more."""
+    if [part.type for part in node.parts] != ["variable_declarator"]:
+        return False
+    return bool(re.fullmatch(r"require\([^()]*\)", node.parts[0].text_of("value")))
 
 
 def _bound_in(node: "Node") -> dict[str, "Node"]:
