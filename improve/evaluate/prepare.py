@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from improve import secrets
 from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope
@@ -14,21 +15,29 @@ from improve.evaluate.trial import Learned
 from improve.process import read_tail
 from improve.recipe.formatter import Formatter
 from improve.recipe.measure import Measure
-from improve.text import last_line, listing, one_line
+from improve.text import decode, last_line, listing, one_line, printable
 from improve.workspace.base import Workspace
 
+_MOST_ROUNDS = 3
 
+
+@dataclass
 class _Failed(Exception):
-    """A formatter or a pruning command failed on the attempt."""
+    """The attempt cannot be prepared."""
 
-    def __init__(
-        self, what: str, command: str, failure: FormatterFailure, paths: list[str]
-    ) -> None:
+    decision: Decision
+    output: str
+    paths: list[str]  # that are at fault
+
+    @classmethod
+    def command(
+        cls, what: str, command: str, failure: FormatterFailure, paths: list[str]
+    ) -> "_Failed":
+        """A formatter or a pruning command has failed."""
         cause = CUT_SHORT if failure.ended.abnormal else Cause("guard_exit", one_line(command, 80))
         said = one_line(last_line(failure.output), 160)
-        self.decision = Decision("rejected", f"{what} {failure.ended}: {said}".rstrip(": "), cause)
-        self.output = failure.output
-        self.paths = paths
+        decision = Decision("rejected", f"{what} {failure.ended}: {said}".rstrip(": "), cause)
+        return cls(decision, failure.output, paths)
 
 
 @dataclass(frozen=True)
@@ -73,10 +82,35 @@ class Preparation:
             )
 
     def _formatted(self, commit: str, touched: list[str]) -> str:
-        for formatter in self.workspace.recipe.format:
-            if formatter.title not in self.best.gates_not_run:
-                commit = self._formatted_by(formatter, commit, touched)
-        return commit
+        """Run the formatters in turn, until each has seen the files as they are to be kept."""
+        recipe = self.workspace.recipe
+        formatters = [it for it in recipe.format if it.title not in self.best.gates_not_run]
+        content_with = 0  # how many formatters in a row would change nothing more
+        changes: list[tuple[Formatter, str]] = []  # who made each, and of which commit
+        for formatter in formatters * _MOST_ROUNDS:
+            formatted = self._formatted_by(formatter, commit, touched)
+            if formatted != commit:
+                changes.append((formatter, commit))
+                content_with = 0
+            commit = formatted
+            content_with += 1
+            if content_with == len(formatters):
+                return commit
+        if not formatters:
+            return commit
+        raise self._disagreement(changes, commit)
+
+    def _disagreement(self, changes: list[tuple[Formatter, str]], commit: str) -> _Failed:
+        repository = self.workspace.repository
+        (one, _), (other, before) = changes[-2:]
+        paths = [change.path for change in repository.changes(before, commit)]
+        reason = (
+            f"{one.title} and {other.title} undo each other in {listing(paths)}. "
+            "Write those lines in a way that both accept"
+        )
+        patch = printable(decode(repository.patch(before, commit)))
+        decision = Decision("rejected", reason, Cause("guard_exit", one_line(other.command, 80)))
+        return _Failed(decision, secrets.redact(patch), paths)
 
     def _formatted_by(self, formatter: Formatter, commit: str, touched: list[str]) -> str:
         paths = list(files_for(formatter, self.workspace.repository, commit, touched))
@@ -88,7 +122,7 @@ class Preparation:
 
         if failed := [path for path in run.failed if path not in left_alone]:
             what = f"on {listing(failed)}, {formatter.title}"
-            raise _Failed(what, formatter.command, run.failed[failed[0]], failed)
+            raise _Failed.command(what, formatter.command, run.failed[failed[0]], failed)
         blobs = {path: blob for path, blob in run.changed.items() if path not in left_alone}
         return self._with(commit, blobs)
 
@@ -103,7 +137,9 @@ class Preparation:
             for path in unknown:
                 failure = run.failed.get(path)
                 if failure and (failure.ended.abnormal or failure.ended.code >= 126):
-                    raise _Failed(formatter.title, formatter.command, failure, [])  # not the file
+                    raise _Failed.command(
+                        formatter.title, formatter.command, failure, []
+                    )  # not the file
                 known[keys[path]] = path not in run.changed and failure is None
         return {path for path, key in keys.items() if not known[key]}
 
@@ -131,7 +167,7 @@ class Preparation:
             is_pruned = file.is_file() and baseline_files.lists_less(before, file.read_bytes())
             blobs = stored(self.workspace, [path] if is_pruned else [])
         if ended.abnormal or ended.code > 1:
-            raise _Failed(f"the command that prunes {path}", command, failure, [])
+            raise _Failed.command(f"the command that prunes {path}", command, failure, [])
         return blobs
 
     def _with(self, commit: str, blobs: dict[str, str]) -> str:

@@ -66,6 +66,7 @@ def best_part(
     taken: list[str] = []
     reached: float | None = None  # by those files
     kept: Evaluation | None = None
+    rest: Evaluation | None = None  # of all but the failing tests
     for _ in range(MOST_TRIALS):
         part = [path for path in queue.pop(0) if path in entries] if queue else []
         if not part:
@@ -77,8 +78,7 @@ def best_part(
             whole = replace(whole, best=best)
 
         if failing.files and len(chosen) == len(entries):
-            rest = f"Without the tests that fail: {evaluation.decision.reason}"
-            whole = replace(whole, output=f"{whole.output}\n\n{rest}")  # should no part be kept
+            rest = evaluation
         if evaluation.decision.outcome in ("rejected", "broken"):
             to_drop |= _tests_to_drop(evaluation.evidence, best)
             more = _find_in_source(diff, to_drop)
@@ -101,9 +101,18 @@ def best_part(
                 dropped += [path for path in sorted(entries) if path not in taken]
                 kept = _as_a_part(evaluation, whole, dropped)
     if kept is None:
-        return whole
+        return _with_faults_of(rest, whole) if rest else whole
     kept = kept.with_notes(*(f"Left out: {why}" for why in unstable.values()))
     return replace(kept, suspects=whole.suspects, best=whole.best)
+
+
+def _with_faults_of(rest: Evaluation, whole: Evaluation) -> Evaluation:
+    """Add what else is wrong with a change, so that a worker can mend all of it at once."""
+    reason = f"{whole.decision.reason}; and without those, {rest.decision.reason}"
+    output = whole.output
+    if rest.decision.outcome == "rejected":
+        output += f"\n\nWithout those tests:\n{rest.output}"
+    return replace(whole, decision=replace(whole.decision, reason=reason), output=output)
 
 
 def _as_a_part(part: Evaluation, whole: Evaluation, dropped: list[str]) -> Evaluation:

@@ -1,6 +1,7 @@
 """Takes a reading: runs the measure command and reads what it left."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -61,9 +62,22 @@ def take_reading(
     # A workspace's path will change, so the output must not name it.
     output = reading.output.replace(str(reports_folder), f"${REPORTS_VARIABLE}")
     reading = replace(reading, output=output.replace(f"{site.folder}/", ""), seconds=seconds)
+    reading = replace(
+        reading, passed=_portable(reading.passed, site), failed=_portable(reading.failed, site)
+    )
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading
+
+
+def _portable(tests: dict[str, int], site: Site) -> dict[str, int]:
+    """Take the workspace's path out of test names, which are compared between workspaces."""
+    folder = str(site.folder)
+    ours = str(site.scratch.parent)
+    renamed: Counter[str] = Counter()
+    for name, times in tests.items():
+        renamed[name.replace(folder, "$PWD").replace(ours, "$WORKSPACE")] += times
+    return dict(renamed)
 
 
 def _held_to_usual_codes(

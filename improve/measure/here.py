@@ -32,13 +32,12 @@ def site_here(
     env = with_package_programs(env, folder)
     with (
         interrupts.raising(),
-        tempfile.TemporaryDirectory(prefix="improve-") as scratch,
+        tempfile.TemporaryDirectory(prefix="improve-") as private,
         Shell() as shell,
     ):
-        environment.add_our_tools(env, Path(scratch))
-        yield Site(
-            shell, folder, environment.with_recipe(env, variables, trusted=False), Path(scratch)
-        )
+        scratch = Path(private, "scratch")  # as in a workspace
+        environment.add_our_tools(env, scratch)
+        yield Site(shell, folder, environment.with_recipe(env, variables, trusted=False), scratch)
 
 
 def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Reading:

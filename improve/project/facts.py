@@ -78,7 +78,7 @@ class Project:
 
     @cached_property
     def hooks(self) -> list[PreCommitHook]:
-        return list(hooks_of(self.folder))
+        return list(hooks_of(self.folder, [call.line for call in self.calls]))
 
     @property
     def unreadable(self) -> list[str]:

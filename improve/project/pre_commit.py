@@ -2,17 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import regex
 
 from improve.project.folder import ProjectFolder
+from improve.project.programs import positional
 from improve.project.settings import list_in, table_in, texts_in
 
 FILE = ".pre-commit-config.yaml"
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?)")
+_MANUAL_STAGE = re.compile(r"(?:pre[-_]commit|prek) run .*--hook-stage[ =]manual\b")
 
 # The suffixes of the file types that hooks for formatters commonly name.
 _SUFFIXES = {
@@ -72,15 +74,19 @@ def _matches(pattern: str, path: str) -> bool:
         return False
 
 
-def hooks_of(folder: ProjectFolder) -> Iterator[PreCommitHook]:
-    """Yield the hooks of the repository that holds a folder, less those that only run by hand."""
+def hooks_of(folder: ProjectFolder, commands: Sequence[str]) -> Iterator[PreCommitHook]:
+    """Yield the hooks of the repository that holds a folder.
+
+    One that only runs by hand is left out, unless one of the project's `commands` runs it.
+    """
+    by_hand = [command.split() for command in commands if _MANUAL_STAGE.match(command)]
     root = folder.upward[-1]
     prefix = "".join(f"{part}/" for part in folder.path.relative_to(root.path).parts)
     config = root.table(FILE)
     for repository in map(table_in, list_in(config.get("repos"))):
         version = _version(str(repository.get("rev", "")), root.text(FILE))
         for hook in map(table_in, list_in(repository.get("hooks"))):
-            if hook.get("stages") == ["manual"]:
+            if hook.get("stages") == ["manual"] and not _is_run(str(hook.get("id")), by_hand):
                 continue
             program = str(hook.get("entry") or hook.get("id"))
             yield PreCommitHook(
@@ -96,6 +102,12 @@ def hooks_of(folder: ProjectFolder) -> Iterator[PreCommitHook]:
                 wanted_types=_of_types(hook.get("types")) + _of_types(hook.get("types_or")),
                 unwanted_types=_of_types(hook.get("exclude_types")),
             )
+
+
+def _is_run(hook: str, calls: list[list[str]]) -> bool:
+    """Say whether one of these calls of `pre-commit run` names this hook, or no hook at all."""
+    chosen = [positional(words[2:], ("--hook-stage", "-c", "--config")) for words in calls]
+    return any(names in ([], [hook]) for names in chosen)
 
 
 def _of_types(listed: Any) -> list[str]:

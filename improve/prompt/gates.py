@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from improve.recipe.schema import Recipe
+from improve.recipe.presets import presets_named_in
+from improve.recipe.schema import Guard, Recipe
 from improve.text import clip, listing
 
 _COMMAND = 500  # characters
@@ -22,8 +23,16 @@ def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
     for guard in recipe.findings_guards[:_MOST_GATES]:
         if guard.title not in not_run:
             tool = guard.title if guard.findings and guard.findings.preset else "This"
-            rules.append(f"{tool} must show no new finding: {clip(str(guard), _COMMAND)}")
+            rules.append(f"{tool} must show no new finding: {clip(_call_in(guard), _COMMAND)}")
     files = [it.baseline_file.path for it in recipe.with_baseline_files if it.baseline_file]
     if files and recipe.gates:
         rules.append(f"Leave {listing(files)} as it is. The runner takes out what you have fixed.")
     return rules
+
+
+def _call_in(guard: Guard) -> str:
+    """Give the line that starts the tool. The other lines of a preset's command only help it."""
+    assert guard.findings
+    preset = guard.findings.preset
+    calls = [line for line in str(guard).split("\n") if preset in presets_named_in(line)]
+    return calls[-1].replace(' "$@"', "") if calls else str(guard)

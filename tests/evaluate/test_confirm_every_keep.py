@@ -126,3 +126,10 @@ def test_a_finding_that_the_start_shows_in_a_clean_workspace_too_is_not_the_work
     errors = {"pattern": "^a.py:", "pick": "count"}
     guards = [{"findings": {"command": lacking, "patterns": {"errors": errors}}}]
     assert project.run(scores(20), guards=guards).json["result"] == "ACHIEVED"
+
+
+def test_a_test_that_is_named_after_its_folder_is_the_same_in_each_workspace(project):
+    measure = suite(project)
+    measure["command"] += '\necho "ok is in $(pwd), below $(dirname "$(pwd)")"'
+    run = project.run(scores(20), measure=measure)
+    assert (run.json["result"], run.json["flaky"]) == ("ACHIEVED", [])

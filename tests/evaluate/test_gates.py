@@ -69,7 +69,8 @@ def test_a_new_finding_is_refused_and_the_next_prompt_lists_only_that(project):
     prompt = attached(project, outcome, 2, "prompt.md")
     assert "    print(nope)" in prompt
     assert "Ruff must show no new finding" in prompt
-    assert "with ruff format" in prompt
+    assert "with Ruff's import rules, ruff format" in prompt
+    assert "Ruff must show no new finding: ruff check --no-fix" in prompt
 
 
 def test_salvage_leaves_out_the_files_with_new_findings_and_formats_the_rest(project):
@@ -105,7 +106,7 @@ def test_another_version_does_not_stand_in_for_one_that_cannot_be_supplied(proje
     keys = {"gates": True, "max_iterations": 1, "env": {"PIP_NO_INDEX": "1"}}
     outcome = project.run(f"{GAIN}; echo 'import  os' > b.py", **keys)
     assert kept(project, outcome, "b.py") == "import  os\n"
-    assert sum("could not be supplied" in note for note in outcome.json["notes"]) == 2
+    assert sum("could not be supplied" in note for note in outcome.json["notes"]) == 3
 
 
 @pytest.mark.parametrize(
@@ -209,3 +210,34 @@ def test_biome_lays_out_a_new_file_and_sorts_its_imports(node_project):
     source = "import b from 'b'\\nimport a from 'a'\\na(b)\\n"
     outcome = node_project.run(f'{GAIN}; printf "{source}" > n.js', gates=True, max_iterations=1)
     assert kept(node_project, outcome, "n.js").startswith('import a from "a";\nimport b from "b";')
+
+
+def test_imports_are_sorted_where_the_project_has_that_rule(project):
+    project.commit(RUFF | {"ruff.toml": '[lint]\nselect = ["I"]\n'})
+    worker = f"{GAIN}; printf 'import sys\\nimport os\\n' > new.py"
+    outcome = project.run(worker, gates=True, max_iterations=1)
+    assert kept(project, outcome, "new.py") == "import os\nimport sys\n"
+
+
+def test_two_formatters_that_undo_each_other_refuse_the_attempt(project):
+    formatters = [{"command": f"sed -i s/{a}/{b}/", "files": "*.md"} for a, b in ("xy", "yx")]
+    outcome = project.run(f"{GAIN}; echo x > a.md", format=formatters, max_iterations=1)
+    assert "undo each other in a.md" in outcome.attempts[0]["reason"]
+    assert "-y\n+x" in attached(project, outcome, 1, "output.txt")
+
+
+def test_a_later_formatters_work_is_shown_to_an_earlier_one(project):
+    formatters = [{"command": f"sed -i s/{a}/{b}/", "files": "*.md"} for a, b in ("yz", "xy")]
+    outcome = project.run(f"{GAIN}; echo x > a.md", format=formatters, max_iterations=1)
+    assert kept(project, outcome, "a.md") == "z\n"
+
+
+def test_a_failing_test_and_a_finding_are_told_together(empty):
+    empty.commit(RUFF | {"fees.py": "def fee():\n    return 7\n"})
+    tests = "".join(f"\n\ndef test_{n}():\n    assert fees.fee() == {n}\n" for n in (7, 8))
+    (empty.outside / "new").write_text(f"import os\n\nimport fees\n{tests}")
+    outcome = empty.run(
+        f"cp {empty.outside}/new test_fees.py", extends="coverage", max_iterations=1
+    )
+    assert "test_8; and without those, Ruff has 1 new finding" in outcome.attempts[0]["reason"]
+    assert "F401" in attached(empty, outcome, 1, "output.txt")

@@ -34,7 +34,8 @@ def gates_of(recipe):
 
 def test_each_enforced_tool_is_a_gate_at_its_own_version(empty):
     loaded = followed(empty, "tests", PYTHON)
-    assert gates_of(loaded.recipe) == ["isort", "Black", "Ruff", "Flake8", "codespell", "mypy"]
+    formatters = ["isort", "Ruff's import rules", "Black"]
+    assert gates_of(loaded.recipe) == [*formatters, "Ruff", "Flake8", "codespell", "mypy"]
     assert loaded.recipe.format[0].command == "isort --filter-files --profile black"
     assert loaded.recipe.other_checks == ["yamllint"]
     pins = {"black==24.1.0", "isort==5.13.2", "flake8==7.0.0", "ruff==0.6.9", "mypy==1.8.0"}
@@ -54,6 +55,16 @@ def test_a_spelling_checker_is_a_gate_but_never_the_projects_linter(empty):
     recipe = followed(empty, "lint", files | {"a.py": ""}).recipe
     assert (recipe.measure.preset, gates_of(recipe)) == ("ruff", ["codespell"])
     assert str(recipe.findings_guards[0]) == "codespell -L nd docs"
+
+
+@pytest.mark.parametrize(("named", "gates"), [("mypy", ["mypy"]), ("", ["mypy"]), ("other", [])])
+def test_a_manual_hook_is_a_gate_if_a_task_runs_it(empty, named, gates):
+    hook = "{id: mypy, stages: [manual]}"
+    files = {
+        ".pre-commit-config.yaml": f"repos: [{{repo: mirrors-mypy, rev: v1.8.0, hooks: [{hook}]}}]",
+        "Makefile": f"check:\n\tpre-commit run --all-files --hook-stage manual {named}\n",
+    }
+    assert gates_of(followed(empty, "coverage", PYTHON | files).recipe) == gates
 
 
 def test_a_tool_that_only_has_settings_is_no_gate(empty):
