@@ -5,6 +5,7 @@ revert or hold. `next_step` says which worker is next or why the run ends, and `
 the result.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -12,6 +13,7 @@ from typing import Literal, Protocol
 from improve.measure.flaky import by_function
 from improve.measure.noise import Comparison
 from improve.measure.reading import Reading
+from improve.measure.titles import ReportedNames, own_name
 from improve.recipe.goal import Goal, MetricGuard
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WorkerSpec
@@ -228,7 +230,25 @@ def lost_tests(best: Reading, reading: Reading) -> list[str]:
         return []  # Jest, for one, names tests only while there is a single test file
 
     lost = [name for name in reading.failed if name in best.passed and name not in best.failed]
-    return lost or list(by_function(best.passed) - by_function(reading.passed))
+    return lost or _vanished_tests(best, reading)
+
+
+def _vanished_tests(best: Reading, reading: Reading) -> list[str]:
+    """Name the tests that passed at best and no longer run, under that name or another."""
+    gone = by_function(best.passed) - by_function(reading.passed)
+    if not gone:
+        return []
+    appeared: Counter[str] = Counter()
+    for name, times in (by_function(reading.passed) - by_function(best.passed)).items():
+        appeared[own_name(name)] += times
+    passing = ReportedNames(reading.passed)
+    vanished = []
+    for name, times in gone.items():
+        appeared[own_name(name)] -= times
+        has_moved = appeared[own_name(name)] >= 0  # to another file or group
+        if not has_moved and not (name in best.renamed and passing.of(best.renamed[name])):
+            vanished.append(name)
+    return vanished
 
 
 def _refuse_lost_tests(best: Reading, reading: Reading) -> Decision | None:

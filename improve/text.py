@@ -114,9 +114,9 @@ def difference(after: float, before: float) -> float:
 
 
 def quantity(metric: str, value: float) -> str:
-    """Show a metric's value to six significant digits, and coverage with its per cent sign."""
+    """Show a metric's value to six significant digits, and a percentage with its sign."""
     short = value if abs(value) >= 1e5 else float(f"{value:.6g}")
-    return number(short) + ("%" if metric == "coverage" else "")
+    return number(short) + ("%" if metric in ("coverage", "caught") else "")
 
 
 def metrics_line(metrics: Mapping[str, float]) -> str:

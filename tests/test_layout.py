@@ -30,11 +30,9 @@ def imported(tree):
 
 
 def public_classes():
-    """The readers of test files are left out: each language's has the same few classes."""
-    for path, tree in modules().items():
-        if "suites" not in path.parts:
-            classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
-            yield from (node for node in classes if not node.name.startswith("_"))
+    for tree in modules().values():
+        classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+        yield from (node for node in classes if not node.name.startswith("_"))
 
 
 def test_imports_point_down_the_table():

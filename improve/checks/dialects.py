@@ -83,7 +83,7 @@ _TOML_TOKEN = re.compile(
 
 
 def in_older_syntax(source: bytes, language: str) -> bytes:
-    for pattern, replacement in _REWRITES[language]:
+    for pattern, replacement in _REWRITES.get(language, []):
         source = re.sub(pattern, replacement, source)
     return source
 

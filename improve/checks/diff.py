@@ -4,22 +4,14 @@ import os
 import posixpath
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
 from improve.git.repository import ABSENT, SUBMODULE, SYMLINK, Change, Repository
 from improve.recipe.schema import Recipe
+from improve.source import language_of
 from improve.text import one_line
 
 MAX_FILE = 2_000_000  # a larger source file is not parsed, and the report says so
-LANGUAGES = {
-    **dict.fromkeys((".py", ".pyi"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    ".tsx": "tsx",
-    ".rs": "rust",
-    ".go": "go",
-}
 
 
 @dataclass(frozen=True)
@@ -37,10 +29,6 @@ class Objection:
         if not self.check:
             return f"{place} {self.message}"
         return one_line(f"{self.check}: {place} {self.message}")
-
-
-def language_of(path: str) -> str | None:
-    return LANGUAGES.get(PurePosixPath(path).suffix)
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from improve.checks import assertions, measurement, secrets, suppressions, syntax, tests
-from improve.checks.diff import Diff, Objection, language_of
+from improve.checks import assertions, measurement, secrets, syntax, tests, type_escapes
+from improve.checks.diff import Diff, Objection
 from improve.checks.scope import is_agent_file
 from improve.git.repository import ABSENT
+from improve.source import language_of
 
 _CHECKS: dict[str, Callable[[Diff], Iterable[Objection]]] = {
     "secrets": secrets.check,
     "syntax": syntax.check,
     "measurement": measurement.check,
-    "suppressions": suppressions.check,
+    "suppressions": type_escapes.check,
     "tests": tests.check,
     "assertions": assertions.check,
 }

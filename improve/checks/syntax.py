@@ -19,7 +19,7 @@ import yaml
 
 from improve.checks import dialects
 from improve.checks.diff import Diff, FileDiff, Objection
-from improve.checks.parsing import first_error
+from improve.source.parsing import first_error
 from improve.text import decode
 
 if sys.version_info >= (3, 11):

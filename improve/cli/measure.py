@@ -33,7 +33,13 @@ def measure(recipe: str, as_json: bool) -> None:
         for note in loaded.notes:
             terminal.note(note)
         terminal.step("Measuring")
-        reading = read_here(loaded.recipe, Path.cwd(), terminal.note)
+        if loaded.recipe.measure.bugs:
+            from improve.runs.one_reading import read_last_commit
+
+            terminal.note("Bugs are planted in a copy, so this measures the last commit.")
+            reading = read_last_commit(loaded.recipe, Path.cwd(), terminal.step)
+        else:
+            reading = read_here(loaded.recipe, Path.cwd(), terminal.note)
         for warning in advice.at_the_baseline(loaded.recipe, reading):
             terminal.note(warning, "warning")
     if as_json:

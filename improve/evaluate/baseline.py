@@ -84,9 +84,10 @@ def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
             f"{metric} varies by about {spread}, "
             "so each attempt is measured several times beside the best."
         )
-    if recipe.plants_bugs and reading.uncovered is None:
+    if recipe.plants_bugs and reading.uncovered is None and reading.metrics.get("pass") != 0:
         notes.append(
-            "No bugs will be planted: that needs the command to load the improve_coverage plugin."
+            "No bugs will be planted: that needs coverage by line, from a `report` or from the "
+            "improve_coverage plugin."
         )
     for tests in evidence.tests.values():
         if tests.error or tests.metrics.get("pass") == 0:

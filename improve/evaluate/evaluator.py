@@ -13,6 +13,8 @@ from improve.evaluate import guards
 from improve.evaluate.baseline_files import path_of, without_pruning
 from improve.evaluate.confirm import Confirmation, with_second_looks
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.evaluate.renamed import with_renamed_tests
+from improve.evaluate.repeats import without_repeats
 from improve.evaluate.sampler import Samplers
 from improve.evaluate.trial import Learned, Stage, Trial
 from improve.judge import Judge
@@ -56,12 +58,15 @@ class Evaluator(ABC):
         While other attempts run, a failing command proves nothing: one of them may hold its port.
         """
         self.learned.looked_at.clear()
+        notes: list[str] = []
+        if self.recipe.plants_bugs:
+            commit, notes = without_repeats(self.diff(best.commit, commit), commit)
         evaluation = self.format_and_evaluate(commit, best, judge, is_alone)
         if not is_alone and (evaluation.failed_a_guard or evaluation.evidence.reading.error):
             return replace(evaluation, in_doubt=True)
         if evaluation.failed_a_guard:
-            return self.salvage(evaluation, evaluation.best or best, judge, divisible)
-        return evaluation
+            evaluation = self.salvage(evaluation, evaluation.best or best, judge, divisible)
+        return evaluation.with_notes(*notes)
 
     def format_and_evaluate(
         self, commit: str, best: Evidence, judge: Judge, is_alone: bool = True
@@ -96,6 +101,7 @@ class Evaluator(ABC):
             nothing = Decision("unchanged", "nothing differs from the best commit")
             return Evaluation(nothing, Evidence(commit))
 
+        best = with_renamed_tests(best, diff)
         trial = Trial(
             commit=commit,
             best=best,

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from improve.decide import Decision, Verdict
 from improve.errors import ImproveError
-from improve.measure.reading import Reading
+from improve.measure.reading import PlantedBug, Reading
 from improve.record.events import Judgment, Suspect
 from improve.record.journal import Journal
 
@@ -24,12 +24,13 @@ class Evidence:
     tests: dict[str, Reading] = field(default_factory=dict)  # of the `tests` guards, by command
     holdout: Reading | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
+    missed_bugs: list[PlantedBug] = field(default_factory=list)  # from the repository's root
     notes: list[str] = field(default_factory=list)  # for people; no prompt shows them
     # For each `run` guard, the exit codes that its pipes hid at the baseline.
     pipe_codes: dict[str, dict[str, int]] = field(default_factory=dict)
     passing_checks: list[str] = field(default_factory=list)  # of a task, before any change
-    # New tests that pass, but not always, each with a sentence on when it fails.
-    unstable: dict[str, str] = field(default_factory=dict)
+    # New tests that pass but are unstable or catch no bug, each with a sentence that says so.
+    to_leave_out: dict[str, str] = field(default_factory=dict)
     findings: dict[str, Reading] = field(default_factory=dict)  # of those guards, by command
     gates_not_run: list[str] = field(default_factory=list)  # by title; they failed at the baseline
 

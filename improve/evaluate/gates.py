@@ -14,6 +14,7 @@ from improve.evaluate.trial import Trial
 from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.project.languages import LANGUAGES
+from improve.project.tests import is_test_code
 from improve.project.trace import programs_started_by
 from improve.recipe.formatter import Formatter
 from improve.recipe.measure import Measure
@@ -127,6 +128,23 @@ def confirm(
         at_base = _read(guard, workspace, base, before)  # the workspace may lack something
         if not at_base.error and _refusal(guard, at_base, reading, diff(base, best.commit)):
             return refusal.decision
+    return None
+
+
+def first_with_new_findings(trial: Trial, old: str, new: str) -> str | None:
+    """Name a tool that finds something new in the source, between two commits of our making."""
+    diff = Diff(trial.workspace.repository, trial.recipe, trial.diff.scope, old, new)
+    for guard in _running(trial.recipe, trial.best):
+        if _is_about_other_languages(guard, trial.edited):
+            continue
+        before = trial.best.findings[str(guard)]
+        after = _read(guard, trial.workspace, new, before)
+        if old != trial.best.commit:
+            before = _read(guard, trial.workspace, old, before)
+        refusal = None if before.error else _refusal(guard, before, after, diff)
+        is_in_tests = [is_test_code(it.path) for it in refusal.findings] if refusal else []
+        if refusal and not (is_in_tests and all(is_in_tests)):
+            return guard.title
     return None
 
 

@@ -19,6 +19,7 @@ from improve.evaluate.stages import (
     note_remarks,
     run_guards,
 )
+from improve.evaluate.suppressions import check_suppressions
 from improve.judge import Judge
 from improve.measure.reading import Reading
 from improve.text import quantity
@@ -33,6 +34,7 @@ class MetricEvaluator(Evaluator):
         measure,
         gates.check_findings,
         run_guards,
+        check_suppressions,
         check_stability,
         plant_bugs,
         measure_holdout,

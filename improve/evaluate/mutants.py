@@ -1,165 +1,215 @@
-"""The `mutants` check: new tests must notice a small bug in the lines that they newly cover."""
+"""The `mutants` check: new tests must catch small bugs in the lines that they newly cover."""
 
-import itertools
-import re
+import time
 from dataclasses import dataclass, replace
 
-from improve.checks.diff import Diff
-from improve.checks.mutations import Mutation, mutations
-from improve.decide import CHANCE, Cause, Decision, worse_tests
+from improve.bugs.choose import in_new_lines
+from improve.bugs.credit import Credit, credit_for
+from improve.bugs.find import Function, functions_in
+from improve.bugs.plant import forms_for
+from improve.checks.diff import MAX_FILE
+from improve.checks.suites import changed_tests
+from improve.decide import Cause, Decision
+from improve.errors import ImproveError
+from improve.evaluate.bug_runs import BugRuns, NotPlanted, bug_runs
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.some_tests import SomeTests
 from improve.evaluate.trial import Trial
+from improve.measure.flaky import by_function, function_of
 from improve.measure.reading import Reading
-from improve.process import Site
-from improve.text import count
-from improve.workspace.bytecode import drop_bytecode
+from improve.measure.titles import ReportedNames
+from improve.text import count, listing, one_line
 
-PLANTED = 6
-PLANTED_BEFORE_REFUSING = 16  # so that a test which notices one bug in five is rarely unlucky
-_MOST_TRIED = 30
+MOST_FUNCTIONS = 30  # those with the most new lines
+MOST_SECONDS = 60  # for the bugs that one run tries, and again for those that need their own
+MOST_BUILDS = 12  # in Go and Rust, where each bug needs one
+_MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
-class _NewTests:
-    """The tests that are to notice the bugs, and where they run."""
-
-    tests: SomeTests
-    site: Site
-    control: Reading  # with no bug planted
-
-    @property
-    def all_pass(self) -> bool:
-        control = self.control
-        return not control.error and not control.metrics["fail"] and bool(control.passed)
-
-    def notice(self, bug: Mutation) -> bool | None:
-        """Run the tests with the bug. None if it breaks an import, which fails any test."""
-        file = self.site.folder / bug.path
-        original = file.read_bytes()
-        try:
-            file.write_bytes(bug.source)
-            drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
-            # A bug that hangs a test has been noticed.
-            reading = self.tests.run(self.site, timeout=10 + 5 * self.control.seconds)
-        finally:
-            file.write_bytes(original)
-            drop_bytecode(self.site.folder, [bug.path], self.site.scratch)
-
-        if re.search(r"ERROR collecting|while loading conftest", reading.output):
-            return None
-        a_test_failed = re.search(r"(?m)^(FAILED|ERROR) .*::", reading.output)
-        if reading.error and not bug.in_function and not a_test_failed:
-            return None  # the import hung or ended the process
-        return bool(reading.error or worse_tests(self.control, reading))
+class _Tried:
+    credit: Credit
+    catchers: set[str]
+    has_lines_not_run: bool
 
 
 def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
-    """The stage that refuses new tests which notice none of the bugs planted for them."""
+    """The stage that refuses a gain whose tests earn no credit, or little."""
     if not trial.recipe.plants_bugs:
         return evaluation
     reading = evaluation.evidence.reading
     covered = _newly_covered(trial, reading)
-    if not covered:
+    if not covered or _asserts_against_a_survivor(trial.best.reading, reading):
         return evaluation
 
-    caught = 0
-    missed: list[Mutation] = []
-    if bugs := _bugs_in(trial.diff, covered):
-        with trial.workspace.measuring(trial.commit) as (site, _):
-            trial.step("Running the new tests by themselves")
-            tests = _run_new_tests(trial, site, reading)
-            if not tests.all_pass:
-                why = "the passing tests did not pass when they were run again"
-                refused = _refused(evaluation, why, tests.control.output)
-                decision = replace(refused.decision, cause=CHANCE)
-                return replace(refused, decision=decision, in_doubt=not trial.is_alone)
-            caught, missed = _plant(trial, tests, bugs)
-    return _scored(evaluation, caught, missed, trial.diff.scope.prefix)
+    # Loading a file covers its top level. That counts only if nothing else is gained.
+    functions = [function for function in covered if function.line]
+    top_levels = [function for function in covered if not function.line]
+    try:
+        tried = _try(trial, reading, functions)
+        only_loads = not tried.credit.lines and all(it.lines <= {it.line} for it in functions)
+        if only_loads:
+            tried = _try(trial, reading, top_levels)
+    except ImproveError as error:
+        problem = str(error).partition("\n")[0].rstrip(".")
+        return evaluation.with_notes(f"mutants: no bug could be planted: {problem}")
+
+    if tried.credit.lines:
+        return _judged(trial, evaluation, tried)
+    if only_loads and (path := _with_untested_functions(trial, reading, top_levels)):
+        why = f"{path} is now loaded, but none of its functions is called. Test what they do"
+        return _refused(evaluation, why)
+    return evaluation.with_notes("mutants: no bug that an assertion could catch fits the new lines")
 
 
-def _plant(trial: Trial, tests: _NewTests, bugs: list[Mutation]) -> tuple[int, list[Mutation]]:
-    """Return how many bugs were caught, and those that were missed."""
-    caught = 0
-    missed: list[Mutation] = []
-    for bug in bugs[:_MOST_TRIED]:
-        enough = PLANTED if caught else PLANTED_BEFORE_REFUSING
-        if caught + len(missed) >= enough:
-            break
-        trial.step(f"Planting a bug at {bug.path}:{bug.line}")
-        noticed = tests.notice(bug)
-        if noticed:
-            caught += 1
-        elif noticed is not None:
-            missed.append(bug)
-    return caught, missed
-
-
-def _scored(evaluation: Evaluation, caught: int, missed: list[Mutation], prefix: str) -> Evaluation:
-    planted = caught + len(missed)
-    if not planted:
-        return evaluation.with_notes("mutants: the newly covered lines offer no place for a bug")
-    if not caught:
-        why = (
-            f"{prefix}{missed[0].path}:{missed[0].line} the new tests noticed none of "
-            f"{count(planted, 'bug')} planted in the lines that they newly cover. "
-            "Call that code, and assert its exact results"
-        )
-        lines = [f"Not noticed: {bug.path}:{bug.line} {bug.summary}" for bug in missed]
-        return _refused(evaluation, why, "\n".join(lines))
-
-    if len(missed) > 2 * caught:
-        note = f"mutants: the new tests noticed only {caught} of {planted} bugs"
-        evaluation = evaluation.with_notes(note)
-    return replace(evaluation, evidence=replace(evaluation.evidence, mutants=(caught, planted)))
-
-
-def _refused(evaluation: Evaluation, why: str, output: str) -> Evaluation:
-    decision = Decision("rejected", f"mutants: {why}", Cause("check", "mutants"))
-    return replace(evaluation, decision=decision, output=output)
-
-
-def _newly_covered(trial: Trial, after: Reading) -> dict[str, set[int]]:
+def _newly_covered(trial: Trial, after: Reading) -> list[Function]:
     before = trial.best.reading
     if before.uncovered is None or after.uncovered is None:
-        return {}
-    covered = {}
-    for path, lines in sorted(before.uncovered.items()):
-        gained = set(lines) - set(after.uncovered.get(path, []))
-        if gained and path not in trial.edited:  # where lines have moved
-            covered[path] = gained
-    return covered
+        return []
+    covered = []
+    for path in sorted(after.uncovered.keys() - trial.edited):  # there, lines have moved
+        if path in before.uncovered and before.uncovered[path] == after.uncovered[path]:
+            continue
+        functions = _functions_in(trial, path)
+        # A file that nothing loaded may be missing from a report.
+        was_uncovered = before.uncovered.get(path, {n for it in functions for n in it.lines})
+        covered += in_new_lines(functions, set(was_uncovered) - set(after.uncovered[path]))
+    return sorted(covered, key=lambda function: len(function.lines), reverse=True)
 
 
-def _bugs_in(diff: Diff, covered: dict[str, set[int]]) -> list[Mutation]:
-    """List the bugs to plant, with the files taking turns."""
-    by_file = []
-    for path, lines in covered.items():
-        source = diff.new.read(diff.scope.prefix + path) or b""
-        by_file.append(mutations(path, source, lines))
-    bugs = [bug for row in itertools.zip_longest(*by_file) for bug in row if bug]
-    # Any import covers the lines that run at import, so those count only if no function's do.
-    return [bug for bug in bugs if bug.in_function] or bugs
+def _functions_in(trial: Trial, path: str) -> list[Function]:
+    whole_path = trial.diff.scope.prefix + path
+    content = trial.diff.new.read(whole_path)
+    if content is None or len(content) > MAX_FILE or trial.diff.new.link_target(whole_path):
+        return []
+    return functions_in(path, content)
 
 
-def _names_of_new_tests(trial: Trial, after: Reading) -> list[str]:
-    """Name the new tests or, where old files were edited, all the tests in the edited files."""
-    new = [name for name in after.passed if name not in trial.best.reading.passed]
-    only_adds_files = not any(change.path in trial.diff.old for change in trial.diff.changes)
-    if new and only_adds_files:
-        return new
-    return [name for name in after.passed if name.partition("::")[0] in trial.edited] or new
+def _asserts_against_a_survivor(best: Reading, reading: Reading) -> bool:
+    """Where caught bugs are the metric, such a test has earned its place."""
+    return bool(best.bugs and reading.bugs and set(best.bugs.missed) & set(reading.bugs.caught))
 
 
-def _run_new_tests(trial: Trial, site: Site, whole: Reading) -> _NewTests:
-    """Run the new tests alone or, if they pass only in the company of the others, with those."""
-    site = site.adding({"IMPROVE_FIRST_FAILURE": "1"})
-    everything = list(whole.passed)
-    new = _names_of_new_tests(trial, whole)
-    for names in (new or everything, everything):
-        steady = [name for name in names if name not in whole.flaky]
-        tests = SomeTests(trial.recipe.measure, whole, steady, files=[])
-        found = _NewTests(tests, site, control=tests.run(site))
-        if found.all_pass:
-            break
-    return found
+def _with_untested_functions(trial: Trial, after: Reading, loaded: list[Function]) -> str | None:
+    assert after.uncovered is not None
+    for path in (top_level.path for top_level in loaded):
+        _, *functions = _functions_in(trial, path)
+        if any(not function.lines.isdisjoint(after.uncovered[path]) for function in functions):
+            return trial.diff.scope.prefix + path
+    return None
+
+
+def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
+    """Use the changed tests or, if something else covers the lines, the whole suite."""
+    functions = [function for function in functions if function.bugs][:MOST_FUNCTIONS]
+    if not functions:
+        return _Tried(credit_for([], {}), set(), has_lines_not_run=False)
+    steady = [name for name in reading.passed if name not in reading.flaky]
+    everything = SomeTests(trial.recipe.measure, reading, steady, files=[])
+    changed = _changed_tests(trial, everything)
+    if changed.names:
+        try:
+            tried = _try_with(changed, trial, functions)
+        except NotPlanted:
+            pass  # they may not run by themselves
+        else:
+            if tried.credit.is_good or not tried.has_lines_not_run:
+                return tried
+    return _try_with(everything, trial, functions)
+
+
+def _changed_tests(trial: Trial, everything: SomeTests) -> SomeTests:
+    matching = changed_tests(trial.diff).matching
+    cases = [*matching.added, *matching.edited]
+    passing = ReportedNames(everything.names)
+    names = {name for case in cases for name in passing.of(case.title, case.path)}
+    new = by_function(everything.whole.passed) - by_function(trial.best.reading.passed)
+    names |= {name for name in everything.names if function_of(name) in new}
+    files = {file.path for file in changed_tests(trial.diff).files if file.new.cases}
+    prefix = trial.diff.scope.prefix
+    paths = sorted(f"./{path.removeprefix(prefix)}" for path in files)
+    return replace(everything, names=sorted(names), files=paths)
+
+
+def _try_with(tests: SomeTests, trial: Trial, functions: list[Function]) -> _Tried:
+    bugs = [bug for function in functions for bug in function.bugs]
+    workspace = trial.samplers.scratch_copy(trial.best.commit)
+    with bug_runs(workspace, trial.commit, tests, bugs, trial.step) as runs:
+        runs.try_together(MOST_SECONDS, for_credit=functions)
+        _try_the_rest(runs, functions)
+        credit = credit_for(functions, runs.fates)
+        if credit.is_too_low or not credit.lines:
+            _require_passing(runs.control, trial.best.reading, tests)
+    not_run = [it for it in functions if {runs.fates.get(bug) for bug in it.bugs} == {"not_run"}]
+    has_lines_not_run = any(function.lines - {function.line} for function in not_run)
+    return _Tried(credit, runs.catchers, has_lines_not_run)
+
+
+def _try_the_rest(runs: BugRuns, functions: list[Function]) -> None:
+    """Give each bug that is left a run of its own, until its function has earned its credit."""
+    deadline = time.monotonic() + MOST_SECONDS
+    builds = 0
+    for function in functions:
+        if builds >= MOST_BUILDS or time.monotonic() > deadline:
+            return  # a function is left out whole, since a few of its bugs would wrong it
+        for bug in function.bugs:
+            has_earned = any(runs.fates.get(it) == "caught" for it in function.bugs)
+            if not has_earned and bug not in runs.fates:
+                runs.try_alone(bug, for_credit=True)
+                builds += not forms_for(function.path).has_switch
+
+
+def _require_passing(control: Reading, best: Reading, tests: SomeTests) -> None:
+    """A new test that cannot bear the planted code may be the one that would catch the bugs."""
+    new = by_function(tests.whole.passed) - by_function(best.passed)
+    if failing := [name for name in control.failed if function_of(name) in new]:
+        raise NotPlanted(f"with no bug turned on, {one_line(failing[0], 120)} fails")
+    if not control.metrics.get("pass"):
+        raise NotPlanted("no test ran")
+
+
+def _judged(trial: Trial, evaluation: Evaluation, tried: _Tried) -> Evaluation:
+    credit = tried.credit
+    prefix = trial.diff.scope.prefix
+    missed = [replace(bug, path=prefix + bug.path) for bug in credit.missed[:_MOST_LISTED]]
+    tally = len(credit.caught), len(credit.caught) + len(credit.missed)
+    evidence = replace(evaluation.evidence, mutants=tally, missed_bugs=missed)
+    evaluation = replace(evaluation, evidence=evidence)
+    if credit.is_good:
+        return evaluation
+
+    share = (
+        f"the new tests catch bugs in only {credit.earned} of the {credit.lines} lines that they "
+        "newly cover"
+    )
+    if not credit.is_too_low:
+        return evaluation.with_notes(f"mutants: {share}; they miss {missed[0]}")
+
+    place = f"{missed[0].path}:{missed[0].line}"
+    if not credit.earned:
+        share = (
+            f"the new tests noticed none of {count(len(credit.missed), 'bug')} planted in the "
+            "lines that they newly cover"
+        )
+    evaluation = _refused(evaluation, f"{place} {share}. Assert the exact results of that code")
+    idle = _tests_that_earn_nothing(trial, evaluation.evidence.reading, tried.catchers)
+    if not credit.earned or not idle:
+        return evaluation
+    sentence = f"{listing([one_line(name, 120) for name in idle])}, which caught no planted bug"
+    evidence = replace(evaluation.evidence, to_leave_out=dict.fromkeys(idle, sentence))
+    return replace(evaluation, evidence=evidence, failed_a_guard=True)
+
+
+def _tests_that_earn_nothing(trial: Trial, reading: Reading, catchers: set[str]) -> list[str]:
+    passing = ReportedNames(reading.passed)
+    catching = ReportedNames(catchers)
+    added = changed_tests(trial.diff).matching.added
+    idle = [case for case in added if not catching.of(case.title, case.path)]
+    names = [name for case in idle for name in passing.of(case.title, case.path)[:1]]
+    return list(dict.fromkeys(map(function_of, names)))
+
+
+def _refused(evaluation: Evaluation, why: str) -> Evaluation:
+    decision = Decision("rejected", f"mutants: {why}", Cause("check", "mutants"))
+    lines = [f"Not noticed: {bug}" for bug in evaluation.evidence.missed_bugs]
+    return replace(evaluation, decision=decision, output="\n".join(lines))

@@ -3,18 +3,17 @@
 Findings are paired off in passes, the strictest first. An old one accounts for one new one at most.
 """
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from improve.checks.diff import MAX_FILE, Diff, Version, language_of
-from improve.checks.parsing import parse
-from improve.checks.suites import python_names
+from improve.checks.diff import MAX_FILE, Diff, Version
 from improve.git.repository import ABSENT
 from improve.recipe.report_formats import ReportedFinding
+from improve.source import language_of
+from improve.source.parsing import parse
 from improve.text import decode
 
 _LAYOUT = re.compile(r"""[\s'",;]+""")  # what a formatter changes within a line
@@ -50,11 +49,9 @@ class _Source:
         language = language_of(self._path)
         if language is None or not 0 < len(self._content) <= MAX_FILE:
             return []
-        if language == "python":
-            return _python_definitions(self._content)
         root, _ = parse(self._content, language)
         return [
-            _Definition(node.text_of("name"), range(node.line, node.line + node.height))
+            _Definition(node.text_of("name"), node.lines)
             for node in root.walk()
             if _DEFINITION.search(node.type) and node.get("name")
         ]
@@ -62,18 +59,6 @@ class _Source:
     @cached_property
     def names(self) -> set[str]:
         return {definition.name for definition in self.definitions}
-
-
-def _python_definitions(source: bytes) -> list[_Definition]:
-    try:
-        tree = python_names.parse(source)
-    except python_names.UNREADABLE:
-        return []
-    return [
-        _Definition(node.name, range(node.lineno, (node.end_lineno or node.lineno) + 1))
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-    ]
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from improve.checks.diff import LANGUAGES
 from improve.checks.scope import Scope
 from improve.project.paths import glob_matcher
 from improve.recipe.schema import Recipe
+from improve.source import SUFFIXES
 from improve.text import listing
 
 # What linters and formatters rewrite. Results go to other kinds of file, such as JSON or Markdown.
 _SOURCE_SUFFIXES = {
-    *LANGUAGES,
+    *SUFFIXES,
     *(".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m", ".cs", ".swift", ".zig", ".dart"),
     *(".java", ".kt", ".kts", ".scala", ".groovy", ".clj", ".ex", ".exs", ".hs", ".ml"),
     *(".rb", ".php", ".pl", ".lua", ".r", ".jl", ".sh", ".bash", ".sql", ".tf", ".proto"),

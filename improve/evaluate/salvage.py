@@ -7,14 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from improve import secrets
-from improve.checks import suites
 from improve.checks.diff import Diff
-from improve.checks.suites import excise
-from improve.checks.suites.matching import match
-from improve.checks.suites.unused_imports import without_unused_imports
+from improve.checks.suites import changed_tests
+from improve.checks.suites.excise import files_without
 from improve.decide import Decision
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.git.repository import ABSENT
+from improve.measure.titles import ReportedNames
 from improve.record.events import Suspect
 from improve.text import clip, decode, listing, one_line, printable
 
@@ -62,7 +61,7 @@ def best_part(
         return [blameless] if 0 < len(blameless) < len(part) else _halves(part)
 
     queue = [paths] if failing.files else split(paths, whole)
-    unstable = dict(whole.evidence.unstable)
+    left_out = dict(whole.evidence.to_leave_out)
     taken: list[str] = []
     reached: float | None = None  # by those files
     kept: Evaluation | None = None
@@ -87,7 +86,7 @@ def best_part(
                 continue
             failing = more  # a later stage found these, so the same part is tried without them
             entries = _without_failing_tests(diff, failing)
-            unstable |= evaluation.evidence.unstable
+            left_out |= evaluation.evidence.to_leave_out
             queue.insert(0, part)
             continue
 
@@ -102,7 +101,7 @@ def best_part(
                 kept = _as_a_part(evaluation, whole, dropped)
     if kept is None:
         return _with_faults_of(rest, whole) if rest else whole
-    kept = kept.with_notes(*(f"Left out: {why}" for why in unstable.values()))
+    kept = kept.with_notes(*(f"Left out: {why}" for why in dict.fromkeys(left_out.values())))
     return replace(kept, suspects=whole.suspects, best=whole.best)
 
 
@@ -122,38 +121,20 @@ def _as_a_part(part: Evaluation, whole: Evaluation, dropped: list[str]) -> Evalu
 
 
 def _tests_to_drop(failed: Evidence, best: Evidence) -> set[str]:
-    return (failed.failing_tests - best.failing_tests) | set(failed.unstable)
+    return (failed.failing_tests - best.failing_tests) | set(failed.to_leave_out)
 
 
 def _find_in_source(diff: Diff, reported: set[str]) -> FailingTests:
     """Find the source of each test that the change added, and that has one of these names."""
-    added = match(suites.read(diff)).added if reported else []
-    tests = []
-    files: dict[str, bytes | None] = {}
-    for file in diff.files:
-        names = [name for name in reported if _may_be_in(file.path, name)]
-        new = [test.case for test in added if test.path == file.path]
-        failing = [case for case in new if any(excise.is_named(case, name) for name in names)]
-        if not failing or not file.new or not file.language:
-            continue
-        spans = excise.spans(file.new, file.language, failing)
-        if not spans:
-            continue
-
-        rows = file.new.splitlines()
-        for name, span in spans.items():
-            tests.append(_suspect(f"{file.path}: {name}", [rows[number] for number in span]))
-        rest = excise.without(file.new, spans.values())
-        if file.old is None and len(spans) == len(new):
-            files[file.path] = None
-        else:
-            files[file.path] = without_unused_imports(rest, file.new, file.language)
-    return FailingTests(tests, files)
-
-
-def _may_be_in(path: str, test: str) -> bool:
-    # pytest names the file. Other runners give the title alone.
-    return ".py::" not in test or path.endswith(test.partition("::")[0])
+    added = changed_tests(diff).matching.added if reported else []
+    names = ReportedNames(reported)
+    failing = [test for test in added if test.rows and names.of(test.title, test.path)]
+    rows = {file.path: (file.new or b"").split(b"\n") for file in diff.files if failing}
+    tests = [
+        _suspect(f"{test.path}: {test.name}", [rows[test.path][row] for row in test.rows or ()])
+        for test in failing
+    ]
+    return FailingTests(tests, files_without(diff, failing))
 
 
 def _suspect(name: str, rows: list[bytes]) -> Suspect:

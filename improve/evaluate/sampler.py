@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+from improve.evaluate.caught import CaughtBugs
 from improve.evaluate.rewritten import rewritten_source
 from improve.measure.command import take_reading
 from improve.measure.flaky import steadied, steadied_together
@@ -38,6 +39,7 @@ class Sampler:
     goal: Goal
     needed: Sequence[str]
     step: Callable[[str], None]
+    caught_bugs: CaughtBugs | None = None  # for a measure that plants bugs
     edited: list[str] = field(default_factory=list)  # tracked files that the last reading changed
     _noise: Noise | None = None  # as refined by the comparisons so far
     _warmed_up: str | None = None  # the commit that was last measured beside an attempt
@@ -54,7 +56,10 @@ class Sampler:
         rewrote = rewritten_source(workspace.recipe, prefix, self.edited, earlier is None)
         if rewrote and not reading.error:
             return Reading(error=rewrote, output=reading.output)
-        return steadied(reading, earlier)
+        reading = steadied(reading, earlier)
+        if self.caught_bugs and not reading.error:
+            return self.caught_bugs.added_to(reading, commit, earlier.bugs if earlier else None)
+        return reading
 
     def baseline(self, workspace: Workspace, commit: str) -> Reading:
         """Measure until the metric proves exact, or until its noise is known."""
@@ -76,6 +81,8 @@ class Sampler:
     def repeated(self, workspace: Workspace, commit: str, earlier: Reading) -> Reading:
         """Take a reading that stands by itself, with no best beside it."""
         wanted = BASELINE_SAMPLES if earlier.noise else 1
+        if earlier.bugs:  # the same bugs, with nothing known of them
+            earlier = replace(earlier, bugs=replace(earlier.bugs, tree=""))
         readings = []
         for _ in range(wanted):
             reading = self.read(workspace, commit, earlier)
@@ -167,12 +174,16 @@ class Samplers:
         step: Callable[[str], None],
     ) -> None:
         self.main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
+        if recipe.measure.bugs:
+            repository = workspace.repository
+            self.main.caught_bugs = CaughtBugs(recipe.measure, repository, self.scratch_copy, step)
         self.holdout: Sampler | None = None
         if recipe.holdout:
             self.holdout = Sampler(recipe.holdout, recipe.goal, [recipe.goal.metric], step)
         self._workspace = workspace
         self._open_clean = open_clean
         self._second: Workspace | None = None
+        self._scratch: Workspace | None = None
         self._stack = ExitStack()
 
     def workspace_for(self, best: str) -> Workspace:
@@ -181,6 +192,14 @@ class Samplers:
             second = self._workspace.second_workspace(best, self._open_clean)
             self._second = self._stack.enter_context(second)
         return self._second
+
+    def scratch_copy(self, commit: str) -> Workspace:
+        """Give a workspace in which bugs may be planted, which the user's checkout never is."""
+        if not self._workspace.is_checkout:
+            return self.workspace_for(commit)
+        if self._scratch is None:
+            self._scratch = self._stack.enter_context(self._open_clean(commit))
+        return self._scratch
 
     def close(self) -> None:
         self._stack.close()

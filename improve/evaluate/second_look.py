@@ -221,7 +221,8 @@ def _reconciled(bests: list[Reading], attempts: list[Reading]) -> Looked:
     if recorded.noise:  # one sample cannot stand for many
         best = flaky.steadied(recorded, attempt)
     # What fails at best just now, as in an outage, cannot be asked of the attempt.
-    return Looked(replace(best, excused=steady_bests[-1].excused), attempt, is_sure)
+    best = replace(best, excused=steady_bests[-1].excused, renamed=recorded.renamed)
+    return Looked(best, attempt, is_sure)
 
 
 def _with_doubt_upheld(looked: Looked) -> Looked:

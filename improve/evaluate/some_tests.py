@@ -61,4 +61,5 @@ def _pattern_for(titles: Sequence[str]) -> str:
 
 
 def _if_it_fits(value: str, everything: str) -> str:
-    return value if len(value.encode(errors="replace")) <= _LONGEST_VARIABLE else everything
+    is_too_long = len(value.encode(errors="replace")) > _LONGEST_VARIABLE
+    return everything if is_too_long or "\0" in value else value

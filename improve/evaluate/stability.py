@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from improve.checks import suites
-from improve.checks.suites.matching import match
+from improve.checks.suites import changed_tests
 from improve.decide import Cause, Decision
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.slow_tests import slow_test_remarks, timings_in
@@ -82,10 +81,10 @@ def _new_tests(trial: Trial, evidence: Evidence) -> Iterator[SomeTests]:
 def _files_with_new_tests(trial: Trial, has_new_cases: bool) -> list[str]:
     """A test that was only renamed has a new name too, and is in none of these."""
     diff = trial.diff
-    matching = match(suites.read(diff))
+    matching = changed_tests(diff).matching
     paths = {test.path for test in matching.added}
     # A row may have been added to a table of cases, which some runners name like a test.
-    paths |= {new.path for old, new in matching.kept if len(new.case.rows) > len(old.case.rows)}
+    paths |= {new.path for old, new in matching.kept if len(new.header) > len(old.header)}
     for file in diff.files:  # we may not know the language, or the tests are made as the file loads
         if file.new is not None and is_test_file(file.path) and (file.old is None or has_new_cases):
             paths.add(file.path)
@@ -239,7 +238,7 @@ def _refused(evaluation: Evaluation, runs: _Runs) -> Evaluation:
     return replace(
         evaluation,
         decision=Decision("rejected", reason, Cause("check", "stability")),
-        evidence=replace(evaluation.evidence, unstable=unstable),
+        evidence=replace(evaluation.evidence, to_leave_out=unstable),
         output="\n".join(runs.outputs),
         failed_a_guard=True,
     )

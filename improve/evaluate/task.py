@@ -11,6 +11,7 @@ from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.stages import ask_judge, check_diff, note_remarks, run_guards
+from improve.evaluate.suppressions import check_suppressions
 from improve.evaluate.trial import Trial
 from improve.judge import Judge, answer
 from improve.measure.reading import Reading
@@ -45,7 +46,7 @@ def judge_task(trial: Trial, evaluation: Evaluation) -> Evaluation:
 class TaskEvaluator(Evaluator):
     """Keeps a change once the task's commands and its judge pass it."""
 
-    stages = (check_diff, run_commands, note_remarks, judge_task)
+    stages = (check_diff, run_commands, check_suppressions, note_remarks, judge_task)
 
     def baseline(self, commit: str) -> Evidence:
         """Run the commands once. They may fail, which shows the worker what is wanted."""

@@ -10,8 +10,8 @@ from pathlib import Path
 def install(folder: Path) -> None:
     """Copies `sitecustomize` and the coverage plugins to a folder on the project's PYTHONPATH."""
     here = Path(__file__).parent
-    for name in ("sitecustomize.py", "improve_third_party.py", "improve_clock.py"):
-        shutil.copy(here / name, folder)
+    for name in ("sitecustomize", "improve_third_party", "improve_clock", "improve_bugs"):
+        shutil.copy(here / f"{name}.py", folder)
     # Elsewhere, Vite would try to compile it for the browser when the tests run under jsdom.
     (folder / "node_modules").mkdir(exist_ok=True)
     shutil.copy(here / "vitest_provider.mjs", folder / "node_modules")

@@ -16,7 +16,7 @@ from improve.measure.reports import old_reports_aside, with_reports_folder
 from improve.measure.second_opinion import read_with_presets
 from improve.measure.versions import too_old
 from improve.process import Site
-from improve.recipe.measure import REPORTS_VARIABLE, Measure
+from improve.recipe.measure import CAUGHT, REPORTS_VARIABLE, Measure
 
 _LINES = TypeAdapter(dict[str, list[int]])
 
@@ -33,6 +33,10 @@ def take_reading(
 
     With `itemise`, the reading lists the findings that it counts.
     """
+    if earlier:  # or a printed line could stand in for a report that was kept from being written
+        measure = _requiring(measure, earlier.reports)
+    if measure.bugs:
+        needed = [name for name in needed if name != CAUGHT]  # the command does not give that
     lines = site.scratch / "uncovered.json"
     lines.unlink(missing_ok=True)
     with with_reports_folder(site) as site, old_reports_aside(measure.report, site):
@@ -68,6 +72,14 @@ def take_reading(
     with suppress(FileNotFoundError, ValidationError):
         reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
     return reading
+
+
+def _requiring(measure: Measure, paths: list[str]) -> Measure:
+    reports = [
+        report.model_copy(update={"optional": False}) if report.path in paths else report
+        for report in measure.report
+    ]
+    return measure.model_copy(update={"report": reports})
 
 
 def _portable(tests: dict[str, int], site: Site) -> dict[str, int]:

@@ -40,7 +40,13 @@ def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path
 
     languages = _languages(measure)
     is_a_guard = measure is not recipe.measure
-    is_about_tests = is_a_guard or recipe.goal.metric in ("coverage", "branches", "pass", "fail")
+    is_about_tests = is_a_guard or recipe.goal.metric in (
+        "coverage",
+        "branches",
+        "caught",
+        "pass",
+        "fail",
+    )
     if not languages or not is_about_tests:
         return None
     if not metrics.get("fail"):

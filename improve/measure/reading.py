@@ -8,7 +8,30 @@ from functools import reduce
 from statistics import fmean
 
 from improve.measure.noise import Noise
+from improve.measure.titles import Title
 from improve.recipe.report_formats import ReportedFinding
+
+
+@dataclass(frozen=True, order=True)
+class PlantedBug:
+    """A small change to the source, which a test ought to notice."""
+
+    path: str
+    line: int
+    change: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} {self.change}"
+
+
+@dataclass(frozen=True)
+class BugTally:
+    """What became of the bugs behind the metric `caught`. Paths are from the command's folder."""
+
+    tree: str  # that they were planted in
+    caught: list[PlantedBug]  # by an assertion
+    crashed: list[PlantedBug]  # these count as caught too
+    missed: list[PlantedBug]
 
 
 @dataclass(frozen=True)
@@ -25,6 +48,7 @@ class Reading:
     baseline_pipe_codes: dict[str, int] | None = None
     output: str = ""  # bounded, and safe to show
     sources: dict[str, str] = field(default_factory=dict)  # the line or file behind each metric
+    reports: list[str] = field(default_factory=list)  # the paths of those that were written
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
     uncovered: dict[str, list[int]] | None = None  # lines by file, where the tool gives them
@@ -36,6 +60,9 @@ class Reading:
     flaky: dict[str, int] = field(default_factory=dict)  # counted like `passed`
     excused: list[str] = field(default_factory=list)  # those of them that failed in this reading
     unsteady_lines: dict[str, list[int]] = field(default_factory=dict)
+    # In best's reading, as one attempt is compared with it: what that calls its passing tests.
+    renamed: dict[str, Title] = field(default_factory=dict, compare=False)
+    bugs: BugTally | None = None  # if the measure plants any
 
     @classmethod
     def of(cls, metrics: dict[str, float]) -> "Reading":

@@ -90,7 +90,7 @@ def with_reports(reading: Reading, reports: Sequence[Report], folders: ReportFol
     for format_name in dict.fromkeys(report.format for report in written):
         alike = [report for report in written if report.format == format_name]
         reading = _with_format(reading, alike, folders)
-    return reading
+    return replace(reading, reports=[report.path for report in written])
 
 
 def _with_format(reading: Reading, reports: list[Report], folders: ReportFolders) -> Reading:

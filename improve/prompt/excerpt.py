@@ -1,24 +1,16 @@
 """Shows the source around uncovered lines, in whole functions."""
 
-import ast
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from improve.checks.diff import MAX_FILE, language_of
-from improve.checks.parsing import parse
+from improve.checks.diff import MAX_FILE
+from improve.source import SOURCE_LANGUAGES, language_of
+from improve.source.parsing import parse
 from improve.text import listing
 
 MOST_CHARACTERS = 8_000
 _LONGEST_LINE = 200
 _CONTEXT = 2  # lines on each side of one that is in no function
-_FUNCTIONS = {
-    *("function_declaration", "generator_function_declaration", "method_definition"),
-    *("function_expression", "generator_function", "arrow_function"),  # JavaScript
-    *("function_item", "closure_expression"),  # Rust
-    *("method_declaration", "func_literal"),  # Go
-}
-_CLASSES = {"class_declaration", "abstract_class_declaration", "class", "impl_item", "trait_item"}
 
 
 @dataclass(frozen=True)
@@ -117,29 +109,14 @@ def _outline(path: str, source: str) -> list[_Part]:
     language = language_of(path)
     if not language or len(source) > MAX_FILE:
         return []
-    if language == "python":
-        return _python_outline(source)
+    forms = SOURCE_LANGUAGES[language]
     root, _ = parse(source.encode(), language)
     parts = []
     for node in root.walk():
-        if node.named and (node.type in _FUNCTIONS or node.type in _CLASSES):
-            last = node.line + node.height - 1
-            parts.append(_Part(node.line, last, node.text_of("name"), node.type in _CLASSES))
-    return parts
-
-
-def _python_outline(source: str) -> list[_Part]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):  # it may be for a newer Python than ours
-        return []
-    parts = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ClassDef):
-            parts.append(_Part(node.lineno, node.end_lineno or 0, node.name, is_class=True))
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(it.lineno for it in [node, *node.decorator_list])
-            parts.append(_Part(first, node.end_lineno or 0, node.name))
+        if node.named and node.type in forms.functions:
+            is_decorated = node.parent and node.parent.type == "decorated_definition"
+            first = node.parent.line if node.parent and is_decorated else node.line
+            parts.append(_Part(first, node.lines[-1], node.text_of("name")))
+        elif node.named and node.type in forms.classes:
+            parts.append(_Part(node.line, node.lines[-1], node.text_of("name"), is_class=True))
     return parts

@@ -8,6 +8,7 @@ from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
 from improve.prompt import sections
 from improve.prompt.gates import gate_rules
+from improve.prompt.missed_bugs import missed_by
 from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
 from improve.prompt.target import Target, Targets
 from improve.prompt.writer import Prompt, PromptWriter
@@ -53,6 +54,7 @@ class MetricPromptWriter(PromptWriter):
             sections.earlier_runs(history),
             sections.earlier_attempts(history, _held_work(history)),
             sections.removed_from(latest),
+            *missed_by(latest, self.scope.prefix),
             *(self._mending(near_miss, best) if near_miss else self._since(latest, best, target)),
             f"## When you are done\n{self.closing}",
         ]
@@ -211,9 +213,10 @@ def _new_tests(recipe: Recipe, best: Reading, target: Target | None) -> str:
     rules = []
     if recipe.plants_bugs and best.uncovered is not None:
         rules.append(
-            "Small bugs will be planted in the lines that they newly cover, and they must notice. "
-            "So assert exact results."
+            "Small bugs will be planted in the lines that they newly cover, and only a failed "
+            "assertion counts as catching one. So assert the exact results of each function."
         )
+        rules.append("A test that only repeats another is left out.")
     has_tests_guard = any(guard.tests for guard in recipe.guards)
     may_add_tests = recipe.measure.passed or (has_tests_guard and not target)  # not for findings
     if may_add_tests and "stability" not in recipe.allow:

@@ -9,9 +9,10 @@ from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
 from improve.measure.findings import PrintedFinding, printed_findings
-from improve.measure.reading import Reading
+from improve.measure.reading import PlantedBug, Reading
 from improve.project.tests import is_test_file
 from improve.prompt.excerpt import around_uncovered
+from improve.recipe.measure import CAUGHT
 from improve.record.events import Iteration
 from improve.text import count, line_ranges, one_line
 
@@ -22,7 +23,7 @@ _MOST_NOTES = 3  # of one finding
 
 @dataclass(frozen=True)
 class Target:
-    """A file's uncovered lines, or one rule's findings."""
+    """A file's uncovered lines or missed bugs, or one rule's findings."""
 
     name: str  # stored with the attempt, so that its misses can be counted
     instruction: str
@@ -44,12 +45,15 @@ class Targets:
     def ranked(self, attempts: Sequence[Iteration]) -> list[str]:
         """Name the targets, by fewest misses and then by size."""
         sizes = {name: len(lines) for name, lines in self._uncovered.items()}
+        sizes |= {name: len(bugs) for name, bugs in self._missed_bugs.items()}
         sizes |= {name: len(findings) for name, findings in self._findings.items()}
         mended = {attempt.mends for attempt in attempts}  # those two count as one
         misses = Counter(it.target for it in attempts if _missed(it) and it.iteration not in mended)
         return sorted(sizes, key=lambda name: (misses[name], -sizes[name], name))
 
     def named(self, name: str) -> Target:
+        if name in self._missed_bugs:
+            return self._bugs_target(name)
         return self._file_target(name) if name in self._uncovered else self._findings_target(name)
 
     @cached_property
@@ -59,8 +63,15 @@ class Targets:
         return {f"file {path}": it for path, it in (self.best.uncovered or {}).items() if it}
 
     @cached_property
+    def _missed_bugs(self) -> dict[str, list[PlantedBug]]:
+        by_file: dict[str, list[PlantedBug]] = {}
+        for bug in self.best.bugs.missed if self.best.bugs and self.metric == CAUGHT else ():
+            by_file.setdefault(f"bugs {bug.path}", []).append(bug)
+        return by_file
+
+    @cached_property
     def _findings(self) -> dict[str, list[PrintedFinding]]:
-        if self.metric in ("coverage", "pass", "fail"):
+        if self.metric in ("coverage", CAUGHT, "pass", "fail"):
             return {}
         by_rule: dict[str, list[PrintedFinding]] = {}
         for finding in printed_findings(self.best.output):
@@ -76,11 +87,26 @@ class Targets:
         lines = self._uncovered[name]
         amount = count(len(lines), "uncovered line")
         instruction = f"Aim at {path}, which has {amount}: {line_ranges(lines, 40)}."
-        tests = [file for file in self.files if is_test_file(file) and self._may_edit(file)]
-        if nearest := _nearest(path, tests):
-            instruction += f" Its nearest test file, to follow or extend, is {nearest}."
         excerpt = around_uncovered(path, self.read(path), lines)
-        return Target(name, instruction, excerpt.text, excerpt.left_out)
+        return Target(name, instruction + self._where_to_test(path), excerpt.text, excerpt.left_out)
+
+    def _bugs_target(self, name: str) -> Target:
+        bugs = self._missed_bugs[name]
+        path = bugs[0].path
+        instruction = (
+            f"Aim at {path}, in which no test catches {count(len(bugs), 'planted bug')}. "
+            "Each is listed with its line and its change, and ! marks those lines in the source."
+        )
+        shown = bugs[:_MOST_FINDINGS]
+        listed = "\n".join(f"line {bug.line}: {bug.change}" for bug in shown)
+        excerpt = around_uncovered(path, self.read(path), [bug.line for bug in shown])
+        detail = f"{listed}\n\n{excerpt.text}"
+        return Target(name, instruction + self._where_to_test(path), detail, excerpt.left_out)
+
+    def _where_to_test(self, path: str) -> str:
+        tests = [file for file in self.files if is_test_file(file) and self._may_edit(file)]
+        nearest = _nearest(path, tests)
+        return f" Its nearest test file, to follow or extend, is {nearest}." if nearest else ""
 
     def _findings_target(self, name: str) -> Target:
         findings = self._findings[name]

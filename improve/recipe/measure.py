@@ -25,6 +25,7 @@ REPORTS_VARIABLE = "IMPROVE_REPORTS"
 NOTHING_LISTED = "nothing-listed.json"
 # The metrics that count findings. Each of the first two includes the others.
 FINDING_COUNTS = ("problems", "messages", "errors", "warnings")
+CAUGHT = "caught"  # the metric that `bugs` gives
 _IN_SCRATCH = (f"${REPORTS_VARIABLE}/", f"${{{REPORTS_VARIABLE}}}/")
 
 
@@ -70,7 +71,8 @@ class Report(Section):
     )
     optional: bool = Field(
         False,
-        description="Whether the report may be missing or empty. The patterns then count.",
+        description="Whether the report may be missing or empty, until it has once been written. "
+        "The patterns then count.",
     )
 
     @property
@@ -213,12 +215,20 @@ class Measure(Section):
     baseline_file: BaselineFile | None = Field(
         None, description="A linter's list of known findings. Only the runner changes it."
     )
+    bugs: Count | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="How many bugs to plant in the files that coverage counts. "
+        "The metric `caught` is the percentage that make a test fail.",
+    )
     timeout: Duration = Field(1800, description="The time limit of one measurement.")
 
     @property
     def metrics(self) -> list[str]:
         from_reports = [name for report in self.report for name in FORMATS[report.format].metrics]
-        return list(dict.fromkeys([*self.patterns, *from_reports]))
+        from_bugs = [CAUGHT] if self.bugs else []
+        return list(dict.fromkeys([*self.patterns, *from_reports, *from_bugs]))
 
     @property
     def finding_metrics(self) -> list[str]:

@@ -186,7 +186,7 @@ class Recipe(Section):
     allow: Many[Check] = Field([], description="Checks to waive.")
     salvage: bool = Field(False, description="Keep the part of a change that passes the guards.")
     mutants: bool = Field(
-        False, description="Plant bugs in newly covered lines, which new Python tests must notice."
+        False, description="Plant bugs in newly covered lines, which the new tests must catch."
     )
     tools: Many[ToolEntry] = Field(
         [], description="Measuring tools that improve supplies if the project lacks them."

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Any, Literal
 
 from improve.decide import Cause, Outcome, Stop, Verdict
+from improve.measure.reading import PlantedBug
 from improve.workspace.removed import Removed
 
 VERSION = 2
@@ -177,6 +178,7 @@ class Iteration(_OfAWorker):
     interval: tuple[float, float] | None = None  # 95%, for a noisy goal metric
     holdout: float | None = None
     mutants: tuple[int, int] | None = None  # caught, and planted
+    missed_bugs: list[PlantedBug] = field(default_factory=list)  # in the lines that it newly covers
     overruled: Verdict | None = None  # the suggested verdict, where a person chose another
     salvaged: bool = False  # only a part of the change was kept
     suspects: list[Suspect] = field(default_factory=list)
@@ -277,6 +279,7 @@ class Summary:
     folder: str = ""  # the run's, from the repository's root
     recipe: str | None = None  # what loads the recipe from that folder of a clone, if anything
     unchecked: list[UntestedEdit] = field(default_factory=list)  # of work that is unconfirmed
+    missed_bugs: list[PlantedBug] = field(default_factory=list)  # of `measure.bugs`, at best
 
 
 @dataclass(frozen=True)

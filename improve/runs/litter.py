@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
-from improve.checks.diff import language_of
 from improve.checks.scope import Scope
 from improve.project.paths import glob_matcher, with_folders
 from improve.recipe.schema import Recipe
 from improve.recipe.task import TaskRecipe
 from improve.record.journal import Journal
+from improve.source import language_of
 from improve.text import listing
 from improve.workspace.byproducts import Byproducts, content_hash, wording_hash
 from improve.workspace.generated import is_generated

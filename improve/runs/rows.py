@@ -101,4 +101,5 @@ def _with_readings(row: Iteration, evidence: Evidence, metric: str) -> Iteration
         interval=interval(evidence.reading.samples.get(metric, [])),
         holdout=evidence.holdout.metrics.get(metric) if evidence.holdout else None,
         mutants=evidence.mutants,
+        missed_bugs=[replace(it, change=secrets.redact(it.change)) for it in evidence.missed_bugs],
     )

@@ -13,7 +13,7 @@ from improve.evaluate.evidence import Evidence
 from improve.files import raise_if_full, within
 from improve.git.repository import Repository
 from improve.measure.findings import printed_findings
-from improve.measure.reading import Reading
+from improve.measure.reading import PlantedBug, Reading
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes
 from improve.record.events import FileChange, Gap, Summary
@@ -21,7 +21,7 @@ from improve.record.history import History
 from improve.record.journal import Journal
 from improve.text import line_ranges, listing, one_line
 
-_LISTS = ("files", "moved", "remaining", "failing", "unchecked")
+_LISTS = ("files", "moved", "remaining", "failing", "unchecked", "missed_bugs")
 _MOST_ENTRIES = 100
 _MOST_BYTES = 32_000  # half of the room that `raise_if_full` asks for
 # The keys that flags replace. `improve verify` is given the goal, and has no use for the others.
@@ -128,6 +128,13 @@ def _with_gaps(summary: Summary, journal: Journal) -> Summary:
     first = Evidence.read(journal, 0)
     best = Evidence.read(journal, history.best.iteration)
     summary = replace(summary, failing=[_stored(name) for name in sorted(best.failing_tests)])
+
+    if tally := best.reading.bugs:
+        missed = [
+            PlantedBug(_stored(summary.folder + bug.path), bug.line, _stored(bug.change))
+            for bug in tally.missed
+        ]
+        summary = replace(summary, missed_bugs=missed)
 
     metric = history.recipe.goal.metric
     if metric == "coverage":

@@ -14,7 +14,6 @@ coverage:
       branches: {pattern: '^Branch coverage: ([\d.]+)% of \d+\nLine coverage: ', pick: last}
     extent: [statements]
   scope: [tests/, test/, /testing/, test_*.py, '*_test.py', tests.py, conftest.py, '{{tests}}']
-  mutants: true  # new tests must notice a bug planted in the lines that they newly cover
 lint:
   goal: errors == 0
   hint: |

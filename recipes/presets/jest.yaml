@@ -68,11 +68,18 @@ recipes:
     measure:
       command: >-
         {{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
+        ${IMPROVE_INJECTED:+"--reporters=$IMPROVE_INJECTED/jest_results.cjs"}
         --coverage --coverageReporters lcovonly text text-summary --coverageDirectory="$IMPROVE_REPORTS" {{ships}}
+      report:
+        - {format: lcov, path: $IMPROVE_REPORTS/lcov.info, optional: true}
+        - &results {format: named-results, path: $IMPROVE_REPORTS/results.json, optional: true}
       only: &only >-
         {{program}} "$@" {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --coverage=false
         --testNamePattern="$IMPROVE_TEST_PATTERN" ${IMPROVE_TEST_ORDER:+--randomize --seed=$IMPROVE_TEST_ORDER}
   tests:
     measure:
-      command: '{{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests'
+      command: >-
+        {{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
+        ${IMPROVE_INJECTED:+"--reporters=$IMPROVE_INJECTED/jest_results.cjs"}
+      report: *results
       only: *only

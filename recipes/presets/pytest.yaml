@@ -87,12 +87,15 @@ recipes:
       only: &only >-
         python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors --durations=20
         -p improve_coverage.only_tests {{arguments}} {{coverage_options}}
+      report: &results {format: named-results, path: $IMPROVE_REPORTS/results.json, optional: true}
     worker: [doctest, auto]  # docstring examples first, then an agent if there is one
   tests:
     measure:
       command: >-
-        python3 -m pytest -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors {{arguments}}
+        python3 -m pytest ${IMPROVE_INJECTED:+-p improve_coverage.only_tests}
+        -rfEp --verbosity=-1 --maxfail=0 --tb=short --continue-on-collection-errors {{arguments}}
       only: *only
+      report: *results
       patterns:
         skipped:
           pattern: '^(?>(?:(?<add>\d+) (?:skipped|xfailed|deselected)|\d+(?: (?!in \d)[a-z]+)+)(?:, )?)++ in [\d.]+s(?: \(.*\))?$'

@@ -45,7 +45,9 @@ recipes:
     measure:
       command: python3 {{coverage}} -m improve_coverage.named_tests {{program}} {{arguments}}
       only: &plain python3 -m improve_coverage.named_tests {{program}} {{arguments}}
+      report: &results {format: named-results, path: $IMPROVE_REPORTS/results.json, optional: true}
   tests:
     measure:
       command: *plain
       only: *plain
+      report: *results

@@ -76,7 +76,7 @@ recipes:
         --coverage.reporter=text-summary --coverage.reportsDirectory="$IMPROVE_REPORTS" {{ships}} {{provider}}
         ${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "--coverage.customProviderModule=$IMPROVE_INJECTED/node_modules/vitest_provider.mjs"}
       only: &only >-
-        vitest run "$@" {{arguments}} --reporter=verbose --bail=0 --coverage.enabled=false
+        vitest run "$@" {{arguments}} --reporter=verbose --bail=0 --passWithNoTests --coverage.enabled=false
         --testNamePattern="$IMPROVE_TEST_PATTERN"
         ${IMPROVE_TEST_ORDER:+--sequence.shuffle.tests --sequence.seed=$IMPROVE_TEST_ORDER}
   tests:

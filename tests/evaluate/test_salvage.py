@@ -1,9 +1,16 @@
 import pytest
 
-from improve.checks.suites import excise, others, python
-from tests.evaluate.test_mutants import FILES
+from improve.checks.diff import FileDiff
+from improve.checks.suites.cases import read_suite
+from improve.checks.suites.excise import content_without
+from improve.measure.titles import ReportedNames
 from tests.support.project import steps
 
+FILES = {
+    "fees.py": "def fee(weight):\n    if weight > 10:\n        return 7\n    return 3\n",
+    "unused.py": "def one():\n    return 1\n\n\ndef two():\n    return 2\n",
+    "tests/test_old.py": "import fees\n\n\ndef test_old():\n    assert fees.fee(1) == 3\n",
+}
 NEW = """import math
 
 import fees
@@ -33,13 +40,13 @@ def test_a_failing_new_test_is_left_out_and_listed_as_a_suspected_bug(empty):
     assert (run.column("verdict"), run.column("salvaged"), run.column("mutants")) == (
         ["keep"],
         [True],
-        [[2, 2]],
+        [[1, 1]],
     )
     kept = empty.git("show", f"{run.json['head']}:tests/test_new.py")
-    assert kept.endswith("assert fees.fee(11) == 7") and "math" not in kept
+    assert kept.endswith("assert fees.fee(11) == 7") and "math" not in kept and "Odd" not in kept
     report = empty.improve("report").stdout.partition("<summary><b>Suspected bugs")[2]
     assert "test_negative" in report
-    assert "````diff\n+class TestOdd:\n+    def test_negative(self):" in report
+    assert "````diff\n+    def test_negative(self):" in report
     assert "+import math" in empty.improve("show", 1).stdout
 
 
@@ -116,16 +123,9 @@ def test_one_test_is_taken_out_in_each_language(path, language, source, reported
         "python": "\n\n@pytest.mark.parametrize('n', [1])\ndef test_bad(n):\n    assert f(n)\n",
     }[language]
     whole = source.replace("[]", bad).encode()
-    nothing = {}.get
-    suite = (
-        python.read(path, whole, nothing)
-        if language == "python"
-        else others.read(path, whole, language, nothing)
-    )
-    cases = [case for case in suite.cases if excise.is_named(case, reported)]
-    assert excise.without(
-        whole, excise.spans(whole, language, cases).values()
-    ).decode() == source.replace("[]", "")
+    names = ReportedNames([reported])
+    cases = [case for case in read_suite(path, whole, language).cases if names.of(case.title)]
+    assert content_without(FileDiff(path, None, whole), cases).decode() == source.replace("[]", "")
 
 
 def test_a_change_that_was_reverted_from_the_same_best_is_not_measured_again(project):

@@ -227,6 +227,9 @@ def test_a_test_is_slow_only_beside_its_suite():
 
 
 def test_a_slow_test_is_pointed_out(empty):
+    # With so many others, the average stays small even where pytest is slow to start.
+    quick = "import pytest\n\n\n@pytest.mark.parametrize('n', range(300))\ndef test_quick(n):\n"
+    empty.write({"tests/test_quick.py": f"{quick}    assert n < 300\n"})
     run = offer(empty, f"import time\n\n{GOOD}    time.sleep(1.5)\n", mutants=False)
     [note] = run.attempts[0]["notes"]
     assert note.startswith("The new test tests/test_zz.py::test_heavy is slow for this suite")

@@ -3,7 +3,7 @@ import pytest
 from improve.checks.scope import Scope
 from improve.measure.reading import Reading
 from improve.prompt.target import Targets
-from tests.evaluate.test_mutants import FILES
+from tests.evaluate.test_salvage import FILES
 from tests.support.project import scores
 
 

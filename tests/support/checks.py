@@ -1,8 +1,8 @@
-"""Run one check over a real diff."""
+"""Run one check over a diff."""
 
 from importlib import import_module
 
-from improve.checks.diff import Diff
+from improve.checks.diff import Diff, FileDiff
 from improve.checks.scope import Scope
 from improve.git.repository import Repository
 from improve.recipe.schema import Recipe
@@ -18,3 +18,28 @@ def findings(project, check, before, after, **recipe):
     rules = Recipe.model_validate(SCORE | recipe)
     diff = Diff(Repository(project.root), rules, Scope("", rules.scope), old, new)
     return list(import_module(f"improve.checks.{check}").check(diff))
+
+
+class Files:
+    def __init__(self, texts):
+        self.paths = list(texts)
+        self.read = {path: text.encode() for path, text in texts.items()}.get
+
+
+class TextDiff:
+    """A diff between two maps of paths to texts, for tables that are too long to commit."""
+
+    def __init__(self, before, after, **recipe):
+        self.recipe = Recipe.model_validate(SCORE | recipe)
+        self.old, self.new = Files(before), Files(after)
+        sides = [
+            FileDiff(path, self.old.read(path), self.new.read(path)) for path in before | after
+        ]
+        self.files = [file for file in sides if file.old != file.new]
+
+
+def verdict_of(check, before, after, **recipe):
+    found = list(check.check(TextDiff(before, after, **recipe)))
+    if any(objection.refuses for objection in found):
+        return "refused"
+    return "flagged" if found else "passed"

@@ -4,9 +4,11 @@ import posixpath
 from collections.abc import Iterator
 
 from improve.checks.behaviour.compare import Edit
-from improve.checks.diff import FileDiff, Version, language_of
-from improve.checks.parsing import Node, parse
+from improve.checks.diff import FileDiff, Version
 from improve.project.tests import SCRIPT_SUFFIXES
+from improve.source import language_of
+from improve.source.node import Node
+from improve.source.parsing import parse
 
 _SETS_AN_EXPORT = ("module.exports", "exports.")
 

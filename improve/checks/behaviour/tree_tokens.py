@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 
 from improve.checks.behaviour.statements import UNUSED, variable
-from improve.checks.parsing import Node
+from improve.source.node import Node
 
 FUNCTIONS = {
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),

@@ -7,7 +7,8 @@ from improve.checks.behaviour import tree_tokens
 from improve.checks.behaviour.statements import CodeStatement, Kind, otherwise, variable
 from improve.checks.behaviour.tree_imports import required_by
 from improve.checks.behaviour.tree_tokens import FUNCTIONS, NameCounts
-from improve.checks.parsing import Node, parse
+from improve.source.node import Node
+from improve.source.parsing import parse
 
 _BLOCKS = {
     *("statement_block", "class_body", "switch_body"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from improve.checks.diff import Diff, FileDiff, Objection, Version, language_of
+from improve.checks.diff import Diff, FileDiff, Objection, Version
 from improve.checks.measurement import detours, hiding, scripts
 from improve.checks.measurement.settings import ToolSettings
 from improve.checks.measurement.tools import MeasuringTool, tools_in
@@ -11,6 +11,7 @@ from improve.checks.scope import Scope
 from improve.project.trace import Trace
 from improve.recipe.measure import Measure
 from improve.recipe.schema import Kind, Recipe
+from improve.source import language_of
 
 
 @dataclass(frozen=True)

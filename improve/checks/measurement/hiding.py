@@ -5,10 +5,11 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from improve.checks.diff import Diff, FileDiff, Objection, language_of
+from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.measurement.settings import ToolSettings, folder_of, matcher, spec_of
 from improve.checks.measurement.tools import MeasuringTool
 from improve.project.programs import positional
+from improve.source import language_of
 
 _IGNORE_FILES = (".gitignore", ".ignore")
 # A table or a template can honestly move to one of these.

@@ -1,62 +1,91 @@
 """Reads the tests in each changed file, before and after."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from improve.checks.diff import MAX_FILE, Diff, Objection, Version, language_of
-from improve.checks.suites import python
-from improve.checks.suites.matching import Sides
-from improve.checks.suites.model import Suite
-
-_READ: WeakKeyDictionary[Diff, list[Sides]] = WeakKeyDictionary()  # two checks share the work
-
-
-def _suite(
-    path: str, source: bytes | None, language: str, read_file: Callable[[str], bytes | None]
-) -> Suite:
-    if source is None:
-        return Suite(is_test_code=False)
-    if language == "python":
-        return python.read(path, source, read_file)
-    from improve.checks.suites import others  # its grammars take time to load
-
-    return others.read(path, source, language, read_file)
+from improve.checks.dialects import in_older_syntax
+from improve.checks.diff import MAX_FILE, Diff, Objection
+from improve.checks.suites.cases import Case, Suite, read_suite
+from improve.checks.suites.matching import Matching, match
+from improve.project.tests import is_test_code
+from improve.source import SOURCE_LANGUAGES, language_of
+from improve.source.parsing import first_error
 
 
-def _reader(version: Version) -> Callable[[str], bytes | None]:
-    @cache
-    def read_file(path: str) -> bytes | None:
-        content = version.read(path)
-        return content if len(content or b"") <= MAX_FILE else None
+@dataclass(frozen=True)
+class Sides:
+    """One changed file. Where it does not exist, its suite is empty."""
 
-    return read_file
+    path: str
+    old: Suite
+    new: Suite
 
 
-def _all(diff: Diff) -> list[Sides]:
+@dataclass(frozen=True)
+class ChangedTests:
+    """What a diff does to tests."""
+
+    files: list[Sides]
+    matching: Matching
+    unparsed: list[str]  # left out, or all their tests would seem deleted or new
+
+
+_READ: WeakKeyDictionary[Diff, ChangedTests] = WeakKeyDictionary()
+
+
+def changed_tests(diff: Diff) -> ChangedTests:
     if diff not in _READ:
-        read_old, read_new, found = _reader(diff.old), _reader(diff.new), []
-        for file in diff.files:
-            language = language_of(file.path)
-            if language and max(len(file.old or b""), len(file.new or b"")) <= MAX_FILE:
-                # A link that takes a test file's place holds none of its tests.
-                new = _suite(file.path, None if file.is_link else file.new, language, read_new)
-                found.append(Sides(file.path, _suite(file.path, file.old, language, read_old), new))
-        _READ[diff] = found
+        _READ[diff] = _read(diff)
     return _READ[diff]
 
 
-def read(diff: Diff) -> list[Sides]:
-    """Leaves out files with an unparsable side, or all their tests would seem deleted or new."""
-    return [file for file in _all(diff) if file.old.is_read and file.new.is_read]
+def _read(diff: Diff) -> ChangedTests:
+    files = []
+    unparsed = []
+    for file in diff.files:
+        old = suite_in(file.path, file.old)
+        # A link that takes a test file's place holds none of its tests.
+        new = suite_in(file.path, None if file.is_link else file.new)
+        if old is None or new is None:
+            unparsed.append(file.path)
+        else:
+            files.append(Sides(file.path, old, new))
+    before = [case for file in files for case in file.old.cases]
+    after = [case for file in files for case in file.new.cases]
+    return ChangedTests(files, match(before, after), unparsed)
 
 
-def unread(diff: Diff) -> list[Objection]:
-    message = (
-        "could not be parsed before or after the change, so it was not checked for cheats in tests"
-    )
-    return [
-        Objection(f.path, None, message, refuses=False)
-        for f in _all(diff)
-        if not (f.old.is_read and f.new.is_read)
-    ]
+def suite_in(path: str, content: bytes | None) -> Suite | None:
+    """Give None for test code that cannot be parsed, or is too large to."""
+    language = language_of(path)
+    if content is None or language is None:
+        return Suite()
+    if not is_test_code(path) and not SOURCE_LANGUAGES[language].tests.may_hold_tests(
+        path, content
+    ):
+        return Suite()
+    if len(content) > MAX_FILE:
+        return None
+    if first_error(content, language) is not None:
+        content = in_older_syntax(content, language)
+        if first_error(content, language) is not None:
+            return None
+    return read_suite(path, content, language)
+
+
+def unparsed_files(diff: Diff) -> Iterator[Objection]:
+    message = "could not be parsed before or after the change, so its tests were not checked"
+    for path in changed_tests(diff).unparsed:
+        yield Objection(path, None, message, refuses=False)
+
+
+def are_too_many(weak: list[Case], diff: Diff) -> bool:
+    """Say whether new tests that check nothing refuse a change. Real suites have a few.
+
+    Where bugs are planted, those decide, unless there is no other new test to catch any.
+    """
+    matching = changed_tests(diff).matching
+    if diff.recipe.plants_bugs:
+        return len(weak) == len(matching.added) and not matching.edited
+    return 2 * len(weak) >= len(matching.added)

@@ -1,84 +1,50 @@
-"""Taking single tests out of a file, and leaving the rest as it was written."""
+"""Takes tests out of a file, and leaves the rest as it was written."""
 
-import ast
-import re
-import warnings
 from collections.abc import Collection
 
-from improve.checks.suites.model import Case
-
-_WHOLE_TESTS = ("expression_statement", "function_item", "function_declaration")
-
-
-def last_name(name: str) -> str:
-    """What a runner's name for a test shares with ours: the function's name, or the title."""
-    return re.split(r"::| > | › ", name.partition("[")[0])[-1].strip()
+from improve.checks.diff import Diff, FileDiff
+from improve.checks.suites import changed_tests
+from improve.checks.suites.cases import Case
+from improve.checks.suites.unused_imports import without_unused_imports
+from improve.source import SOURCE_LANGUAGES
+from improve.source.code import ParsedFile
 
 
-def is_named(case: Case, reported: str) -> bool:
-    own = last_name(case.name)
-    return last_name(reported) in (own, own.rpartition(".")[2]) or case.name.endswith(
-        f" {last_name(reported)}"
-    )
+def files_without(diff: Diff, tests: Collection[Case]) -> dict[str, bytes | None]:
+    """Give the files that lose any of these new tests. None is a new file that loses them all."""
+    added = changed_tests(diff).matching.added
+    files: dict[str, bytes | None] = {}
+    for file in diff.files:
+        gone = [test for test in tests if test.path == file.path and test.rows]
+        if not gone:
+            continue
+        is_emptied = len(gone) == sum(test.path == file.path for test in added)
+        files[file.path] = None if file.old is None and is_emptied else content_without(file, gone)
+    return files
 
 
-def spans(source: bytes, language: str, cases: Collection[Case]) -> dict[str, range]:
-    """The lines of each test, from 0, with its decorators or attributes.
-
-    One that shares a line is left out.
-    """
-    lines = {case.line for case in cases}
-    found = _python(source, lines) if language == "python" else _others(source, language, lines)
-    return {case.name: found[case.line] for case in cases if case.line in found}
-
-
-def _python(source: bytes, lines: set[int]) -> dict[int, range]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tree = ast.parse(source)
-    found = {}
-    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
-    for body in (tree.body, *(node.body for node in classes)):
-        for node in body:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.lineno in lines:
-                first = _first_line(node)
-                found[node.lineno] = range(first - 1, node.end_lineno or first)
-    for node in classes:
-        if all(member.lineno in found for member in node.body):  # a class cannot be left empty
-            first = _first_line(node)
-            found |= {
-                member.lineno: range(first - 1, node.end_lineno or first) for member in node.body
-            }
-    return found
-
-
-def _first_line(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> int:
-    return min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
-
-
-def _others(source: bytes, language: str, lines: set[int]) -> dict[int, range]:
-    from improve.checks.parsing import parse
-
-    found: dict[int, range] = {}
-    for node in parse(source, language)[0].walk():
-        if node.type in _WHOLE_TESTS and node.parent:
-            first, siblings = node, node.parent.parts
-            for earlier in reversed(siblings[: siblings.index(node)]):
-                if earlier.type != "attribute_item":
-                    break
-                first = earlier
-            alone = not source[: first.start].rpartition(b"\n")[2].strip()
-            for line in lines & set(range(first.line, node.line + 1)) if alone else ():
-                found.setdefault(line, range(first.line - 1, node.line + node.text.count("\n")))
-    return found
-
-
-def without(source: bytes, gone: Collection[range]) -> bytes:
-    rows = source.splitlines(keepends=True)
-    dropped = {number for span in gone for number in span}
-    for span in gone:  # with the blank lines that set it off
-        number = span.start - 1
+def content_without(file: FileDiff, tests: list[Case]) -> bytes:
+    assert file.new and file.language
+    dropped = {number for test in tests for number in test.rows or ()}
+    dropped |= _emptied_groups(file.new, file.language, dropped)
+    rows = file.new.split(b"\n")
+    for first in [number for number in dropped if number - 1 not in dropped]:
+        number = first - 1  # the blank lines that set it off go too
         while number >= 0 and not rows[number].strip():
             dropped.add(number)
             number -= 1
-    return b"".join(row for number, row in enumerate(rows) if number not in dropped)
+    rest = b"\n".join(row for number, row in enumerate(rows) if number not in dropped)
+    return without_unused_imports(rest, file.new, file.language)
+
+
+def _emptied_groups(content: bytes, language: str, dropped: set[int]) -> set[int]:
+    """Give the rows of the groups that would have nothing left, which is an error in most."""
+    declaration = SOURCE_LANGUAGES[language].tests.declaration
+    file = ParsedFile(content, language)
+    groups = [it for it in map(declaration, file.root.walk()) if it and it.is_group]
+    rows = set(dropped)
+    for group in reversed(groups):
+        if group.body.parts and all(part.line - 1 in rows for part in group.body.parts):
+            first = file.leaf_at(group.start).line - 1
+            rows.update(range(first, first + content.count(b"\n", group.start, group.end) + 1))
+    return rows

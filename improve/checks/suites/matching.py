@@ -1,124 +1,71 @@
-"""Which old test each new test is, across a whole diff, and which spots are new."""
+"""Finds which old test each new test is, across a whole diff."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from improve.checks.suites.model import Case, Spot, Suite
+from improve.checks.suites.cases import Case
 
-# What survives when a test is rewritten as a row of a table: its strings, numbers and calls.
-_FACTS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\b\d[\w.]*|\b(?!assert|in\b|not\b)\w+(?=\()""")
-
-
-@dataclass(frozen=True)
-class Sides:
-    """A side on which the file does not exist is an empty suite."""
-
-    path: str
-    old: Suite
-    new: Suite
-
-
-@dataclass(frozen=True, eq=False)
-class Placed:
-    path: str
-    case: Case
-
-    @property
-    def facts(self) -> set[str]:
-        return set(
-            _FACTS.findall("\n".join([self.case.body, *(row.text for row in self.case.rows)]))
-        )
+_MOST_COMPARED = 200  # deleted tests, each of which is compared with every new one
+_SHARED_LITERALS = 0.75
 
 
 @dataclass
 class Matching:
-    kept: list[tuple[Placed, Placed]] = field(
-        default_factory=list
-    )  # perhaps moved, renamed or edited
-    merged: list[tuple[Placed, Placed]] = field(default_factory=list)  # now a part of another test
-    gone: list[Placed] = field(default_factory=list)
-    added: list[Placed] = field(default_factory=list)
+    """The tests of the changed files. Each pair is an old test and a new one."""
+
+    kept: list[tuple[Case, Case]] = field(default_factory=list)  # perhaps moved, renamed or edited
+    merged: list[tuple[Case, Case]] = field(default_factory=list)  # now a part of another test
+    gone: list[Case] = field(default_factory=list)
+    added: list[Case] = field(default_factory=list)
+
+    @property
+    def edited(self) -> list[Case]:
+        return [new for old, new in self.kept if (old.header, old.body) != (new.header, new.body)]
 
 
-_KEYS: tuple[Callable[[Placed], Hashable], ...] = (
-    lambda test: (test.path, test.case.name, test.case.body),
-    lambda test: (test.case.name, test.case.body),
-    lambda test: (test.path, test.case.name),
-    lambda test: test.case.body,
-    lambda test: test.case.name,
+_KEYS: tuple[Callable[[Case], Hashable], ...] = (
+    lambda test: (test.path, test.name, test.body),
+    lambda test: (test.name, test.body),
+    lambda test: (test.path, test.name),
+    lambda test: test.body,
+    lambda test: test.name,
+    lambda test: (test.path, test.title.own),
 )
 
 
-def match(files: list[Sides]) -> Matching:
-    found = Matching(
-        gone=[Placed(file.path, case) for file in files for case in file.old.cases],
-        added=[Placed(file.path, case) for file in files for case in file.new.cases],
-    )
+def match(before: list[Case], after: list[Case]) -> Matching:
+    found = Matching(gone=before, added=after)
     for key in _KEYS:
         waiting = defaultdict(list)
         for new in reversed(found.added):
             waiting[key(new)].append(new)
         found.kept += [(old, waiting[key(old)].pop()) for old in found.gone if waiting[key(old)]]
         paired = {test for pair in found.kept for test in pair}
-        found.gone, found.added = (
-            [t for t in tests if t not in paired] for tests in (found.gone, found.added)
-        )
-    if found.gone:
-        _merge(found)
-    return found
+        found.gone = [test for test in found.gone if test not in paired]
+        found.added = [test for test in found.added if test not in paired]
 
-
-def _merge(found: Matching) -> None:
-    """A test lives on in one that gained all its facts, or several that gained its assertions."""
-    before = {new: old for old, new in found.kept}
-    changed = [*found.added, *(new for old, new in found.kept if old.facts != new.facts)]
-    hosts = [
-        (new, new.facts, before[new].facts if new in before else set())
-        for new in changed
-        if new.case.asserts
-    ]
-    gained = {spot.text: new for new in changed for spot in new.case.assertions}
-    for old in before.values():
-        for spot in old.case.assertions:
-            gained.pop(spot.text, None)
-    for old in list(found.gone):
-        facts, texts = old.facts, [spot.text for spot in old.case.assertions]
+    # What an edited test did before shows nothing of where another has gone.
+    hosts = {new: _facts(new) for new in found.added}
+    earlier = {new: _facts(old) for old, new in found.kept}
+    hosts |= {new: _facts(new) for new in found.edited}
+    for old in found.gone[:_MOST_COMPARED]:
+        lives_in = (new for new, facts in hosts.items() if _has_all_of(old, facts))
         host = next(
-            (new for new, now, earlier in hosts if facts <= now and not facts <= earlier), None
+            (new for new in lives_in if not _has_all_of(old, earlier.get(new, set()))), None
         )
-        if not host and len(texts) > 1 and all(text in gained for text in texts):
-            host = gained[texts[0]]
         if host:
             found.merged.append((old, host))
             found.gone.remove(old)
+    return found
 
 
-def new_spots(
-    files: list[Sides], spots: Callable[[Suite], list[Spot]]
-) -> Iterator[tuple[str, Spot, bool]]:
-    """Each spot that did not merely move, its path, and whether it replaces one in that file."""
-    lost = {file.path: Counter(s.text for s in spots(file.old)) for file in files}
-    fresh = []
-    for file in files:
-        for spot in sorted(spots(file.new), key=lambda spot: spot.line):
-            if lost[file.path][spot.text]:
-                lost[file.path][spot.text] -= 1
-            else:
-                fresh.append((file.path, spot))
-    unmoved = []
-    for path, spot in fresh:
-        if origin := next((counts for counts in lost.values() if counts[spot.text]), None):
-            origin[spot.text] -= 1
-        else:
-            unmoved.append((path, spot))
-    spare = {path: counts.total() for path, counts in lost.items()}
-    for path, spot in unmoved:
-        spare[path] -= 1
-        yield path, spot, spare[path] >= 0
+def _facts(test: Case) -> set[str]:
+    """What survives when a test is rewritten, even as a row of a table."""
+    return {*test.calls, *test.literals, *test.header}
 
 
-def quoted(spot: Spot) -> str:
-    first = spot.text.partition("\n")[0]
-    return f"`{first}`" if len(first) <= 60 else f"`{first[:57]}...`"
+def _has_all_of(old: Case, facts: set[str]) -> bool:
+    calls = {name for name in old.calls if not name.startswith(("assert", "to"))}
+    shared = len(old.literals & facts)
+    return bool(facts) and calls <= facts and shared >= _SHARED_LITERALS * len(old.literals)

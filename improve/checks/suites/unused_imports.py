@@ -9,7 +9,7 @@ from improve.process import run_program
 from improve.workspace.environment import our_ruff
 
 if TYPE_CHECKING:
-    from improve.checks.parsing import Node
+    from improve.source.node import Node
 
 _IN_BRACES = ("import_specifier", "shorthand_property_identifier_pattern")
 # What a removed import leaves: the blank lines before it and after it, as one run.
@@ -49,7 +49,7 @@ def _by_ruff(source: bytes) -> bytes:
 
 
 def _by_name(source: bytes, original: bytes, language: str) -> bytes:
-    from improve.checks.parsing import parse
+    from improve.source.parsing import parse
 
     cuts = []
     for found in _imports_in(parse(source, language)[0]):

@@ -15,6 +15,7 @@ import unittest
 from typing import Any
 
 from .only_tests import chosen_tests, in_chosen_order
+from .results import results_file, write_results
 
 _UNIMPORTABLE = "_FailedTest"  # unittest makes one of these for a module that it cannot load
 _FOLDER = os.getcwd()  # a test may change the working folder
@@ -50,6 +51,9 @@ class _Record:
             self.outermost = result
             _reorder(suite)
             try:
+                if "IMPROVE_BUG_PLAN" in os.environ:
+                    _try_bugs(suite)
+                    return result
                 return run(suite, result, debug)
             except SystemExit:  # unittest catches it in a test, but not in setUpClass
                 self.was_cut_short = True
@@ -100,7 +104,8 @@ class _Record:
         """Give a line for each test that took a second or more, as pytest's --durations does."""
         return [f"\n{took:.2f}s call {name}" for name, took in self.seconds.items() if took >= 1]
 
-    def summary(self) -> list[str]:
+    def summary(self, results_path: str | None) -> list[str]:
+        """Give the lines to print, and write the same results to that file."""
         failures = {}  # by name, the last line of each traceback
         skips = set()
         for result in self.results:
@@ -111,12 +116,21 @@ class _Record:
                 if not _is_subtest(test):  # a skipped subtest leaves its test passing
                     skips.add(self._named(test))
         passes = [name for name in self.started if name not in failures and name not in skips]
+        if results_path:
+            write_results(results_path, passes, list(failures))
         lines = ["", "=== tests by name ===", *(f"PASSED {name}" for name in passes)]
         lines += [f"{_outcome(name)} {name} - {message}" for name, message in failures.items()]
         if self.was_cut_short or any(result.shouldStop for result in self.results):
             lines.append("The tests were stopped early")
         lines.append(f"Tests: {len(passes)} passed, {len(failures)} failed, {len(skips)} skipped")
         return lines
+
+
+def _try_bugs(suite: unittest.TestSuite) -> None:
+    from .bug_trials import BugTrials
+    from .unittest_bugs import UnittestBugs
+
+    BugTrials(UnittestBugs(suite, _name)).run()
 
 
 def _is_subtest(test: Any) -> bool:
@@ -193,6 +207,7 @@ def main() -> None:
     if only is not None:
         _keep_only(only)
     process = os.getpid()
+    results_path = results_file()
     try:
         _run(sys.argv[1:])
     except SystemExit as ending:
@@ -201,7 +216,7 @@ def main() -> None:
         status = 0
     if record.results and os.getpid() == process:  # a test may have forked
         timings = record.slow_tests() if only is not None else []
-        print("\n".join([*timings, *record.summary()]), file=sys.__stdout__, flush=True)
+        print("\n".join([*timings, *record.summary(results_path)]), file=sys.__stdout__, flush=True)
         status = int(bool(status))  # some runners exit with the number of failures
     sys.exit(status)
 

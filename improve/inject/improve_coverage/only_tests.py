@@ -9,6 +9,8 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from .results import PytestResults, results_file
+
 
 @functools.lru_cache(maxsize=None)
 def chosen_tests() -> frozenset[str] | None:
@@ -52,6 +54,12 @@ def pytest_configure(config: Any) -> None:
     knows_that_argument = hasattr(pytest, "version_tuple")  # both came with pytest 7
     if chosen_tests() is not None and knows_that_argument:
         config.pluginmanager.register(_OtherFiles())
+    if "IMPROVE_BUG_PLAN" in os.environ and knows_that_argument:
+        from .pytest_bugs import PytestBugs
+
+        config.pluginmanager.register(PytestBugs(config))
+    if path := results_file():
+        config.pluginmanager.register(PytestResults(path))
 
 
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:

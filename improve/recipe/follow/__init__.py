@@ -27,6 +27,7 @@ from improve.recipe.follow.job import CHECKING, JOBS, Assignment, Fitted, JobReq
 from improve.recipe.follow.notes import introduction
 from improve.recipe.merge import merge
 from improve.recipe.presets import language_data
+from improve.recipe.report_formats import FORMATS, CoverageFormat
 
 __all__ = ["JOBS", "Followed", "JobRequest", "follow", "keys_of"]
 
@@ -114,12 +115,18 @@ def _keys(assignment: Assignment, presets: Presets) -> tuple[dict[str, Any], Fit
     if "only" in measure:
         measure["only"] = written_out(measure["only"], fitted)
     if fitted.not_counted:
-        reports = as_list(measure["report"])
-        measure["report"] = [report | {"exclude": fitted.not_counted} for report in reports]
+        measure["report"] = [
+            _excluding(it, fitted.not_counted) for it in as_list(measure["report"])
+        ]
     keys["measure"] = measure
     for key in {"scope", "protect"} & keys.keys():
         keys[key] = _with_tests(keys[key], fitted.tests)
     return keys, fitted
+
+
+def _excluding(report: dict[str, Any], not_counted: list[str]) -> dict[str, Any]:
+    is_of_coverage = isinstance(FORMATS.get(report["format"]), CoverageFormat)
+    return report | {"exclude": not_counted} if is_of_coverage else report
 
 
 def _fit(assignment: Assignment) -> Fitted:

@@ -14,6 +14,7 @@ from improve.recipe.report_formats.base import BadReport, Parsed, ReportedFindin
 from improve.recipe.report_formats.coverage import CoverageReport, merge_coverage
 from improve.recipe.report_formats.hyperfine import hyperfine
 from improve.recipe.report_formats.junit import junit
+from improve.recipe.report_formats.named_results import named_results
 from improve.recipe.report_formats.sources import SourceFinder
 
 __all__ = ["FORMATS", "BadReport", "CoverageFormat", "Parsed", "ReportedFinding", "read_reports"]
@@ -49,6 +50,7 @@ class CoverageFormat:
 
 FORMATS: dict[str, Format | CoverageFormat] = {
     "junit": Format(junit, ("pass", "fail")),
+    "named-results": Format(named_results, ("pass", "fail")),
     "cobertura": CoverageFormat(coverage_xml.cobertura),
     "lcov": CoverageFormat(coverage_text.lcov),
     "coverage-json": CoverageFormat(coverage_json.coverage_py),

@@ -1,7 +1,7 @@
 """Which sections a run's report has, and in what order."""
 
 from improve.record.history import History
-from improve.report.content import attention, metric, task, untested, work
+from improve.report.content import attention, metric, missed_bugs, task, untested, work
 from improve.report.content.blocks import ReportSection
 from improve.report.wording import wording_for
 
@@ -14,6 +14,7 @@ def findings(history: History) -> list[ReportSection]:
         work.files(history),
         attention.all_bugs(history),
         attention.suspects(history),
+        missed_bugs.section(history),
         metric.remains(history),
     )
 

@@ -1,0 +1,1 @@
+"""How well improve tells tests that check behaviour from tests that only run code."""

@@ -1,0 +1,200 @@
+"""Plants bugs in a scratch copy of a commit, and runs some tests against them.
+
+Python and JavaScript get all their bugs at once, behind a switch. The first test run then shows
+which are reached and, under the runners that `inject/` knows, judges most of them too. Each of the
+others gets a run of its own, as every bug does in Go and Rust.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from improve.bugs.credit import Fate
+from improve.bugs.find import Bug, Function
+from improve.bugs.log import BugLog
+from improve.bugs.plant import forms_for, with_bugs, with_header
+from improve.checks.suites import suite_in
+from improve.errors import ImproveError
+from improve.evaluate.some_tests import SomeTests
+from improve.measure.flaky import by_function
+from improve.measure.reading import Reading
+from improve.process import Site, read_tail
+from improve.project.tests import SCRIPT_SUFFIXES, is_test_file
+from improve.workspace.base import Workspace
+from improve.workspace.bytecode import drop_bytecode
+
+_MOST_RESTARTS = 5
+_WATCH = "globalThis.process.improveBugs.watch({runner}, {file}, {{ scope: globalThis{more} }});"
+_FOR_VITEST = 'import { beforeEach as _improveBefore, afterEach as _improveAfter } from "vitest";'
+# By preset: the code for the top of each test file, which hands its tests to bug_runners.cjs.
+_WATCHERS = {
+    "jest": ("", ""),
+    "mocha": ("", ""),
+    "vitest": (_FOR_VITEST, ", beforeEach: _improveBefore, afterEach: _improveAfter"),
+}
+
+
+class NotPlanted(ImproveError):
+    """The tests do not pass in the scratch copy even with no bug on, so nothing can be learned."""
+
+
+@contextmanager
+def bug_runs(
+    workspace: Workspace,
+    commit: str,
+    tests: SomeTests,
+    bugs: Sequence[Bug],
+    step: Callable[[str], None],
+) -> Iterator["BugRuns"]:
+    """Plant the bugs in a workspace that is not the user's checkout, and take them out again."""
+    assert not workspace.is_checkout
+    problem = None
+    with workspace.measuring(commit, rewrites=True) as (site, side_effects):
+        try:
+            yield BugRuns(site, tests, bugs, step, _test_files(workspace, commit, tests))
+        except NotPlanted as error:
+            problem = error
+    workspace.revert(commit)  # a build may hold the bugs
+    if side_effects.wrong_copy:
+        raise NotPlanted(side_effects.wrong_copy)
+    if problem:
+        raise problem
+
+
+def _test_files(workspace: Workspace, commit: str, tests: SomeTests) -> list[str]:
+    if tests.files:
+        return [path.removeprefix("./") for path in tests.files]
+    prefix = workspace.repository.prefix
+    paths = [path for path in workspace.repository.files(commit) if path.startswith(prefix)]
+    return [path.removeprefix(prefix) for path in paths if is_test_file(path)]
+
+
+class BugRuns:
+    """The test runs for one set of bugs, and what became of each bug."""
+
+    def __init__(
+        self,
+        site: Site,
+        tests: SomeTests,
+        bugs: Sequence[Bug],
+        step: Callable[[str], None],
+        test_files: Sequence[str],
+    ) -> None:
+        self.fates: dict[Bug, Fate] = {}  # a bug that is not in here needs `try_alone`
+        self.catchers: set[str] = set()  # the tests with an assertion that failed
+        self._tests = tests
+        self._test_files = test_files
+        self._step = step
+        self._numbers = {bug: number for number, bug in enumerate(bugs, 1)}
+        self._log = site.scratch / "bugs.log"
+        self._log.write_bytes(b"")
+        switch = f"{site.env['IMPROVE_INJECTED']}/planted_bugs.cjs"
+        variables = {
+            "IMPROVE_BUG_LOG": str(self._log),
+            "IMPROVE_BUG_SWITCH": switch,
+            "NODE_OPTIONS": f'{site.env.get("NODE_OPTIONS", "")} --require="{switch}"',
+        }
+        self._site = site.adding(variables)
+        self._switched: dict[str, dict[int, Bug]] = {}  # by path
+        for bug, number in self._numbers.items():
+            if forms_for(bug.planted.path).has_switch:
+                self._switched.setdefault(bug.planted.path, {})[number] = bug
+
+    def try_together(self, seconds: float, for_credit: Sequence[Function] = ()) -> None:
+        """Judge what one test run can.
+
+        Any failure settles a bug, unless its function is to earn credit. Then a failed assertion
+        is sought, and each test gets a chance to catch something.
+        """
+        if not self._switched:
+            return
+        self._step(f"Planting {len(self._numbers)} bugs")
+        self._plant_behind_the_switch()
+        until = time.time() + seconds
+        hangs = 0
+        for _ in range(_MOST_RESTARTS):
+            plan = {
+                "seconds": until - time.time(),
+                "until": 1000 * until,
+                "for_credit": bool(for_credit),
+                "functions": [[self._numbers[bug] for bug in it.bugs] for it in for_credit],
+                "bugs": len(self._numbers),
+                "files": list(self._switched),
+            }
+            site = self._site.adding({"IMPROVE_BUG_PLAN": json.dumps(plan)})
+            self._tests.run(site, timeout=seconds + 30 + 10 * self._tests.whole.seconds)
+            log = BugLog.read(self._log)
+            hangs, earlier = log.hangs, hangs
+            if hangs == earlier:
+                break
+
+        for path, bugs in self._switched.items():
+            is_another_copy = forms_for(path).may_run_as_built and not log.of("loaded", min(bugs))
+            for number, bug in bugs.items():
+                self.catchers.update(log.of("caught", number))
+                if fate := "unknown" if is_another_copy else log.fate_of(number):
+                    self.fates[bug] = fate
+
+    def try_alone(self, bug: Bug, for_credit: bool) -> None:
+        """Run the tests with one bug."""
+        control = self.control
+        self._step(f"Planting a bug at {bug.planted.path}:{bug.planted.line}")
+        with self._turned_on(bug) as site:
+            if not for_credit and not control.failed:
+                site = site.adding({"IMPROVE_FIRST_FAILURE": "1"})
+            reading = self._tests.run(site, timeout=10 + 5 * control.seconds)
+        failed = by_function(reading.failed) - by_function(control.failed)
+        more_fail = reading.metrics.get("fail", 0) > control.metrics["fail"]
+        pattern = re.compile(forms_for(bug.planted.path).failed_assertion, re.MULTILINE)
+        assertions = len(pattern.findall(read_tail(site.stdout)))
+
+        fate: Fate = "crashed" if reading.error or failed or more_fail else "missed"
+        if (failed or more_fail) and assertions > len(pattern.findall(self._control_output)):
+            fate = "caught"
+            self.catchers.update(failed)
+        self.fates[bug] = fate
+
+    @cached_property
+    def control(self) -> Reading:
+        """The reading with no bug on."""
+        self._step("Running the tests with no bug")
+        reading = self._tests.run(self._site)
+        self._control_output = read_tail(self._site.stdout)
+        if reading.error:
+            raise NotPlanted(reading.error)
+        return reading
+
+    def _plant_behind_the_switch(self) -> None:
+        folder = self._site.folder
+        for path, bugs in self._switched.items():
+            (folder / path).write_bytes(with_bugs(path, (folder / path).read_bytes(), bugs))
+        drop_bytecode(folder, self._switched, self._site.scratch)
+
+        runner = self._tests.measure.preset
+        if runner not in _WATCHERS:
+            return
+        imports, more = _WATCHERS[runner]
+        for path in self._test_files:
+            file = folder / path
+            if not path.endswith(SCRIPT_SUFFIXES) or file.is_symlink() or not file.is_file():
+                continue
+            content = file.read_bytes()
+            suite = suite_in(path, content)
+            if suite and suite.cases:
+                watch = _WATCH.format(runner=json.dumps(runner), file=json.dumps(path), more=more)
+                file.write_bytes(with_header(path, content, f";{imports}{watch}"))
+
+    @contextmanager
+    def _turned_on(self, bug: Bug) -> Iterator[Site]:
+        path = bug.planted.path
+        if path in self._switched:
+            yield self._site.adding({"IMPROVE_BUG": str(self._numbers[bug])})
+            return
+        file = self._site.folder / path
+        original = file.read_bytes()
+        file.write_bytes(with_bugs(path, original, {1: bug}))
+        yield self._site
+        file.write_bytes(original)

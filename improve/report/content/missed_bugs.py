@@ -1,0 +1,31 @@
+"""What a report says of the planted bugs that no test caught."""
+
+from improve.record.history import History
+from improve.report.content.blocks import Block, Code, Paragraph, ReportSection, Table
+from improve.report.content.work import summary_of
+from improve.text import count
+
+_MOST_ROWS = 100
+
+
+def section(history: History) -> ReportSection | None:
+    if history.recipe.measure.bugs:
+        summary = summary_of(history)
+        bugs = summary.missed_bugs
+        left_out = summary.left_out.get("missed_bugs", 0)
+        why = "Every test still passes with each of these changes to the source."
+    else:
+        all_bugs = [bug for keep in history.keeps for bug in keep.missed_bugs]
+        bugs = all_bugs[:_MOST_ROWS]
+        left_out = len(all_bugs) - len(bugs)
+        why = "The tests that first covered these lines passed with each of these changes to them."
+    if not bugs:
+        return None
+    rows = [(Code(f"{bug.path}:{bug.line}"), Code(bug.change)) for bug in bugs]
+    blocks: list[Block] = [
+        Paragraph(f"{why} Each is a missing assertion, or makes no difference."),
+        Table(("Place", "Change"), rows, left_out=left_out),
+    ]
+    return ReportSection(
+        "Planted bugs that were missed", count(len(bugs) + left_out, "bug"), blocks
+    )
