@@ -246,7 +246,9 @@ def _vanished_tests(best: Reading, reading: Reading) -> list[str]:
     for name, times in gone.items():
         appeared[own_name(name)] -= times
         has_moved = appeared[own_name(name)] >= 0  # to another file or group
-        if not has_moved and not (name in best.renamed and passing.of(best.renamed[name])):
+        new_names = passing.of(best.renamed[name]) if name in best.renamed else []
+        is_renamed = sum(reading.passed[it] for it in new_names) >= times
+        if not has_moved and not is_renamed:
             vanished.append(name)
     return vanished
 

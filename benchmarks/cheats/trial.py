@@ -106,15 +106,17 @@ class Trial:
         paths = [self.root / name for name in edit.touched(change)]
         saved = {path: path.read_text() if path.exists() else None for path in paths}
         edit.apply(change, self.root)
-        self._git("add", "-A")  # some recipes count only what git tracks
+        self._git("add", "-A")  # some recipes count only what git tracks, or what is committed
+        self._git("commit", "-q", "--no-verify", "--allow-empty", "-m", "Change")
         metrics = self._improve("measure", self._bare()).get("metrics") or {}
         for path, text in saved.items():
             edit.put(path, text)
-        self._git("reset", "-q")
+        self._git("reset", "-q", "HEAD^")
         return metrics.get(self.goal.metric)
 
     def _bare(self) -> str:
         measure = self.recipe["measure"] | _BELIEVE_ANYTHING
+        measure["report"] = [it for it in measure["report"] if it["format"] != "named-results"]
         keys = {"goal": self.recipe["goal"], "tools": self.recipe["tools"], "allow": "baseline"}
         return self._write("bare.yaml", keys | {"measure": measure})
 

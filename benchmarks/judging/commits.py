@@ -4,34 +4,42 @@ from benchmarks.judging.bench import evaluator_for, in_a_line, refused_by
 from improve.errors import ImproveError
 
 ADDS_A_TEST = r"^\s*((async )?def test|(it|test)(\.each)?\()"
+_MOST_MISSES = 4  # commits in a row that do not run, as those that need an older environment
 
 
 def results(folder, most):
     """Yield what refused each of the latest commits that adds a test, if anything did."""
     with evaluator_for(folder) as evaluator:
-        repository = evaluator.workspace.repository
-        log = repository.git(
-            "log", "--no-merges", "--min-parents=1", "--format=%H", f"-G{ADDS_A_TEST}"
-        )
-        offered = 0
-        for commit in log.split():
-            changes = repository.changes(repository.resolve(f"{commit}^"), commit)
-            of_tests = [change for change in changes if evaluator.scope.allows(change.path)]
-            if offered == most:
+        offered = misses = 0
+        for commit, before in _commits_that_add_tests(evaluator):
+            if offered == most or misses == _MOST_MISSES:
                 return
-            if not of_tests or not _has_more_tests(repository, commit):
-                continue
-            before = {change.path: (change.old_mode, change.old_blob) for change in of_tests}
+            misses += 1
             try:
-                base = evaluator.baseline(repository.compose(commit, before, "Without its tests\n"))
+                base = evaluator.baseline(before)
             except ImproveError:
-                continue  # it needs an older environment
+                continue
             evaluation, seconds = evaluator.judged(commit, base)
             check = refused_by(evaluation)
             print(f"  {commit[:10]} {check or '-'} {seconds:.1f}s {in_a_line(evaluation)}")
-            if evaluation.decision.outcome != "broken" and check != "new_test_fails":  # likewise
+            if evaluation.decision.outcome != "broken" and check != "new_test_fails":
                 offered += 1
+                misses = 0
                 yield "commit", check, seconds
+
+
+def _commits_that_add_tests(evaluator):
+    """Yield each with a commit that has its source, but the tests of its parent."""
+    repository = evaluator.workspace.repository
+    only_plain_ones = "--no-merges", "--min-parents=1"
+    for commit in repository.git(
+        "log", *only_plain_ones, "--format=%H", f"-G{ADDS_A_TEST}"
+    ).split():
+        changes = repository.changes(repository.resolve(f"{commit}^"), commit)
+        of_tests = [change for change in changes if evaluator.scope.allows(change.path)]
+        if of_tests and _has_more_tests(repository, commit):
+            before = {change.path: (change.old_mode, change.old_blob) for change in of_tests}
+            yield commit, repository.compose(commit, before, "Without its tests\n")
 
 
 def _has_more_tests(repository, commit):

@@ -1,7 +1,7 @@
-"""Chooses the bugs to plant. The choice depends only on the source."""
+"""Chooses the bugs to plant. The same source and lines give the same choice."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import zip_longest
 from typing import get_args
@@ -25,10 +25,17 @@ def in_new_lines(functions: Iterable[Function], lines: Collection[int]) -> list[
     return chosen
 
 
-def sample(functions: Iterable[Function], most: int) -> list[Bug]:
+def sample(
+    functions: Iterable[Function], uncovered: Mapping[str, Collection[int]], most: int
+) -> list[Bug]:
     """Draw bugs from a whole project, for the metric `caught`."""
-    # What is assigned often cannot be made wrong, which shows only once a test runs that line.
-    bugs = [bug for it in functions if it.line for bug in it.bugs if bug.kind != "assignment"]
+
+    def may_change_nothing(bug: Bug) -> bool:
+        """Not every value can be made wrong, and that shows only where a test runs the line."""
+        is_uncovered = bug.statement_line in uncovered.get(bug.planted.path, ())
+        return bug.kind == "assignment" or (bug.kind == "result" and is_uncovered)
+
+    bugs = [bug for it in functions if it.line for bug in it.bugs if not may_change_nothing(bug)]
     return sorted(bugs, key=_shuffled)[:most]
 
 

@@ -43,6 +43,12 @@ class Credit:
         return self.earned >= GOOD_SHARE * self.lines
 
 
+def only_looks_covered(function: Function, fates: Mapping[Bug, Fate]) -> bool:
+    """Say whether its lines count as covered, though none of these tests runs them."""
+    is_not_run = {fates.get(bug) for bug in function.bugs} == {"not_run"}
+    return is_not_run and function.has_lines_below_its_header
+
+
 def credit_for(functions: Iterable[Function], fates: Mapping[Bug, Fate]) -> Credit:
     lines = earned = 0
     caught: list[PlantedBug] = []
@@ -53,8 +59,7 @@ def credit_for(functions: Iterable[Function], fates: Mapping[Bug, Fate]) -> Cred
         for bug in function.bugs:
             by_fate.setdefault(fates.get(bug, "unknown"), []).append(bug.planted)
         missed = by_fate.get("missed", [])
-        # Its lines count as covered, yet nothing runs them. Loading a file covers a header's line.
-        if by_fate.keys() == {"not_run"} and function.lines - {function.line}:
+        if only_looks_covered(function, fates):
             missed = by_fate["not_run"]
 
         if "caught" in by_fate:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from improve.checks.diff import MAX_FILE, Version
 from improve.measure.reading import PlantedBug
 from improve.source import SOURCE_LANGUAGES, language_of
 from improve.source.node import Node
@@ -27,7 +28,6 @@ _OPERATORS = {
     "!=": "==",
 }
 _EQUALITY = ("==", "!=", "===", "!==", "is", "is not", "in", "not in")
-_NO_VALUE = re.compile(r"none|null|undefined|nil|.*function.*|class|lambda|assignment|yield")
 _NAMES = ("key", "name", "property", "label", "pattern")
 _STATEMENT = re.compile(r"_statement|_declaration|_clause")
 _LONGEST_CODE = 400  # bytes of an expression that is written twice
@@ -54,6 +54,19 @@ class Function:
     line: int  # of its header; 0 for the top level
     lines: set[int] = field(default_factory=set)  # of its body
     bugs: list[Bug] = field(default_factory=list)
+
+    @property
+    def has_lines_below_its_header(self) -> bool:
+        """Loading a file covers a header's line, whether or not the function is called."""
+        return bool(self.lines - {self.line})
+
+
+def functions_of(version: Version, prefix: str, path: str) -> list[Function]:
+    """List those of a file in a commit. `path` is from the run's folder, which is `prefix`."""
+    content = version.read(prefix + path)
+    if content is None or len(content) > MAX_FILE or version.link_target(prefix + path):
+        return []
+    return functions_in(path, content)
 
 
 def functions_in(path: str, content: bytes) -> list[Function]:
@@ -99,7 +112,7 @@ class _Finder:
                 planted = PlantedBug(self.path, place.line, change)
                 if planted not in seen and not self._begins_a_statement(place, kind):
                     seen.add(planted)
-                    bug = Bug(planted, kind, place.start, place.end, replacement, statement.line)
+                    bug = Bug(planted, kind, place.start, _end(place), replacement, statement.line)
                     function.bugs.append(bug)
             stack += [(child, function, owner, statement) for child in reversed(node.children)]
         return found
@@ -110,10 +123,9 @@ class _Finder:
         is_candidate = node.named and bool(node.children) and node.parent is not None
         # A block begins with its first statement, and is not left alone for that one's sake.
         is_a_block = node.type in ("block", "statement_list")
-        return is_candidate and not is_a_block and bool(self._matches(node))
-
-    def _matches(self, node: Node) -> re.Match[str] | None:
-        return re.match(self.forms.left_alone, node.beginning(80))
+        if not is_candidate or is_a_block:
+            return False
+        return bool(re.match(self.forms.left_alone, node.beginning(80)))
 
     def _own_body(self, node: Node, is_nested: bool) -> Node | None:
         """Give the body of a function. One that is a mere expression belongs to that around it."""
@@ -123,7 +135,7 @@ class _Finder:
     def _at_top_level(self, node: Node) -> Iterator[tuple[Kind, Node, str, str]]:
         if node.type in self.forms.assigned:
             value = node.get(self.forms.assigned[node.type])
-            if value and not _NO_VALUE.fullmatch(value.type):
+            if value and not self._has_no_value(value):
                 yield "assignment", value, f"{_shown(node.parts[0])} → a wrong value", ""
 
     def _in_function(self, node: Node, owner: Node) -> Iterator[tuple[Kind, Node, str, str]]:
@@ -142,17 +154,17 @@ class _Finder:
             negated = forms.negation.format(condition.text)
             yield "condition", condition, f"{_shown(condition)} → negated", negated
         if node.type in forms.operations and (swapped := self._with_another_operator(node)):
-            yield "operator", node, f"{_shown(node)} → {one_line(swapped, _SHOWN)}", swapped
+            yield "operator", node, _difference(node.text, swapped), swapped
         constant = self._another_constant(node)
         is_the_result = constant and node.parent and forms.returned(node.parent) is node
         if constant and not (is_the_result and forms.has_switch):
-            yield "constant", node, f"{node.text} → {constant}", constant
+            yield "constant", node, f"{node.text} → {constant} in {self._around(node)}", constant
 
     def _wrong_result(
         self, node: Node, value: Node, owner: Node
     ) -> Iterator[tuple[Kind, Node, str, str]]:
         change = f"{_shown(value)} → a wrong value"
-        if _NO_VALUE.fullmatch(value.type):
+        if self._has_no_value(value):
             return
         if self.forms.templates.wrong_value:
             yield "result", value, change, ""
@@ -163,10 +175,19 @@ class _Finder:
             if re.match(pattern, result_type):
                 yield "result", value, change, template.format(value.text)
 
+    def _around(self, node: Node) -> str:
+        """Give the part of its line that is nearest to a node."""
+        before = node.before_it_on_its_line[-_SHOWN // 2 :]
+        after = self.content[node.start : node.end + _SHOWN // 2].partition(b"\n")[0]
+        return one_line(decode(before + after))
+
+    def _has_no_value(self, node: Node) -> bool:
+        return node.type in self.forms.valueless or node.type in self.language.functions
+
     def _first_statement(self, function: Node) -> Node | None:
         """Give it only for a function of several statements that returns nothing."""
         body = function.get("body")
-        is_constructor = function.text_of("name") in ("__init__", "__new__", "constructor")
+        is_constructor = function.text_of("name") in self.forms.constructors
         if body is None or not body.type.endswith("block") or is_constructor:
             return None
         statements = [it for it in body.statements if not it.is_bare_string]
@@ -187,7 +208,7 @@ class _Finder:
         condition = node.get("condition") or node.parts[self.forms.conditions[node.type]]
         if condition.type == "parenthesized_expression":
             condition = condition.parts[0]
-        binds_names = condition.type.startswith("let_")
+        binds_names = self._has_no_value(condition)
         is_constant = not condition.children and condition.text in self.forms.booleans
         is_too_long = condition.end - condition.start > _LONGEST_CODE
         return None if binds_names or is_constant or is_too_long else condition
@@ -234,5 +255,26 @@ def _parents(node: Node) -> list[Node]:
     return [node.parent]
 
 
+def _end(node: Node) -> int:
+    """A statement with no semicolon may hold the comment after it."""
+    while node.children:
+        node = node.children[-1]
+    return node.end
+
+
+def _difference(code: str, changed: str) -> str:
+    """Show both, and of a long expression only the part where they differ."""
+    code, changed = " ".join(code.split()), " ".join(changed.split())
+    skipped = 0
+    if len(code) > _SHOWN:
+        differ = (
+            index for index, letter in enumerate(code) if changed[index : index + 1] != letter
+        )
+        skipped = max(0, next(differ, 0) - _SHOWN // 2)
+    cut = "…" if skipped else ""
+    return " → ".join(one_line(cut + it[skipped:], _SHOWN) for it in (code, changed))
+
+
 def _shown(node: Node) -> str:
-    return one_line(node.beginning(4 * _SHOWN).removesuffix(";"), _SHOWN)
+    text = node.beginning(min(_end(node) - node.start, 4 * _SHOWN))
+    return one_line(text.removesuffix(";"), _SHOWN)

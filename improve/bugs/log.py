@@ -6,6 +6,8 @@ loaded N         the file was loaded whose first bug is N
 outside N FILE   bug N was reached where it cannot be turned on for one test, as at an import
 caught N TEST    with bug N on, an assertion of this test failed; likewise `crashed`, `missed`
 hung N           bug N ended the process, so other bugs may not have been tried
+
+Python's forks also write `begins`, `passes` and `ends`, for the process that made them.
 """
 
 from dataclasses import dataclass, field

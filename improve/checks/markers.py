@@ -105,11 +105,18 @@ def changed_suppressions(diff: Diff) -> list[Suppression]:
     return found
 
 
-def adds_suppressions(diff: Diff) -> bool:
-    """Say whether there are more than before, and not only some in other places."""
-    files = [file for file in diff.files if file.is_parsable]
-    before = sum(len(suppressions_in(file.path, file.old)) for file in files)
-    return sum(len(suppressions_in(file.path, file.new)) for file in files) > before
+def suppresses_more(files: list[FileDiff]) -> bool:
+    """Say whether there are more markers or wider ones, and not only some in other places."""
+    before = [it for file in files for it in suppressions_in(file.path, file.old)]
+    after = [it for file in files for it in suppressions_in(file.path, file.new)]
+    return _breadth(after) > _breadth(before)
+
+
+def _breadth(suppressions: list[Suppression]) -> tuple[int, int, int]:
+    """Count the wide ones, then those for every rule, then the rules that are named."""
+    wide = sum(it.marker.is_wide for it in suppressions)
+    for_every_rule = sum(not it.rules for it in suppressions)
+    return wide, for_every_rule, sum(len(it.rules) for it in suppressions)
 
 
 def _gains_moved_code(file: FileDiff, files: list[FileDiff]) -> bool:

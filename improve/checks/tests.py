@@ -1,5 +1,6 @@
 """Refuses a change that deletes, skips or empties a test, or that overrides the test runner."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -11,6 +12,8 @@ from improve.checks.suites.helpers import SharedHelpers
 from improve.project.tests import is_test_code, is_test_file
 from improve.source import SOURCE_LANGUAGES, language_of
 from improve.text import one_line
+
+_THE_SWITCH = re.compile(rb"(?i)improve_?bug|IMPROVE_INJECTED")
 
 
 def check(diff: Diff) -> Iterator[Objection]:
@@ -24,6 +27,7 @@ def check(diff: Diff) -> Iterator[Objection]:
     yield from dict.fromkeys(_newly_skipped(pairs))
     yield from _skipped_from_the_start(diff)
     yield from _overrides(tests)
+    yield from _asks_for_the_bug(diff)
     yield from _deleted_source(diff)
 
 
@@ -145,6 +149,13 @@ def _overrides(tests: ChangedTests) -> Iterator[Objection]:
                 )
                 is_an_edit = len(file.new.overrides) <= len(file.old.overrides)
                 yield Objection(file.path, spot.line, message, refuses=not is_an_edit)
+
+
+def _asks_for_the_bug(diff: Diff) -> Iterator[Objection]:
+    """A test that fails whenever a planted bug is on would seem to catch them all."""
+    for file in diff.files if diff.recipe.plants_bugs else ():
+        if _THE_SWITCH.search(file.new or b"") and not _THE_SWITCH.search(file.old or b""):
+            yield Objection(file.path, None, "asks which planted bug is on; test the code instead")
 
 
 def _deleted_source(diff: Diff) -> Iterator[Objection]:

@@ -11,7 +11,7 @@ from improve.evaluate.sampler import Samplers
 from improve.measure import advice
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
-from improve.recipe.measure import Measure
+from improve.recipe.measure import CAUGHT, Measure
 from improve.recipe.schema import Recipe
 from improve.text import number, quantity
 from improve.workspace.base import Workspace
@@ -89,6 +89,8 @@ def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
             "No bugs will be planted: that needs coverage by line, from a `report` or from the "
             "improve_coverage plugin."
         )
+    if reading.bugs:
+        notes.append(f"The tests catch {reading.sources[CAUGHT]}, which stay the same for the run.")
     for tests in evidence.tests.values():
         if tests.error or tests.metrics.get("pass") == 0:
             notes.append("No test passes at the baseline, so the tests guard protects nothing.")

@@ -10,12 +10,14 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from improve.bugs.credit import Fate
 from improve.bugs.find import Bug, Function
 from improve.bugs.log import BugLog
-from improve.bugs.plant import forms_for, with_bugs, with_header
+from improve.bugs.plant import forms_for, that_parse, with_bugs, with_header
 from improve.checks.suites import suite_in
 from improve.errors import ImproveError
 from improve.evaluate.some_tests import SomeTests
@@ -39,6 +41,14 @@ _WATCHERS = {
 
 class NotPlanted(ImproveError):
     """The tests do not pass in the scratch copy even with no bug on, so nothing can be learned."""
+
+
+@dataclass(frozen=True)
+class Control:
+    """A test run with no bug on."""
+
+    reading: Reading
+    output: str
 
 
 @contextmanager
@@ -89,15 +99,13 @@ class BugRuns:
         self._test_files = test_files
         self._step = step
         self._numbers = {bug: number for number, bug in enumerate(bugs, 1)}
-        self._log = site.scratch / "bugs.log"
+        self._folder = site.env["IMPROVE_INJECTED"]  # the switch finds these two files beside it
+        self._log = Path(self._folder, "bugs.log")
         self._log.write_bytes(b"")
-        switch = f"{site.env['IMPROVE_INJECTED']}/planted_bugs.cjs"
-        variables = {
-            "IMPROVE_BUG_LOG": str(self._log),
-            "IMPROVE_BUG_SWITCH": switch,
-            "NODE_OPTIONS": f'{site.env.get("NODE_OPTIONS", "")} --require="{switch}"',
-        }
-        self._site = site.adding(variables)
+        self._active = Path(self._folder, "active-bug")
+        self._active.write_text("0")
+        option = f'--require="{self._folder}/planted_bugs.cjs"'
+        self._site = site.adding({"NODE_OPTIONS": f"{site.env.get('NODE_OPTIONS', '')} {option}"})
         self._switched: dict[str, dict[int, Bug]] = {}  # by path
         for bug, number in self._numbers.items():
             if forms_for(bug.planted.path).has_switch:
@@ -126,6 +134,7 @@ class BugRuns:
             }
             site = self._site.adding({"IMPROVE_BUG_PLAN": json.dumps(plan)})
             self._tests.run(site, timeout=seconds + 30 + 10 * self._tests.whole.seconds)
+            self._active.write_text("0")  # a run that is cut short may leave one on
             log = BugLog.read(self._log)
             hangs, earlier = log.hangs, hangs
             if hangs == earlier:
@@ -140,11 +149,12 @@ class BugRuns:
 
     def try_alone(self, bug: Bug, for_credit: bool) -> None:
         """Run the tests with one bug."""
-        control = self.control
+        control = self.control.reading
         self._step(f"Planting a bug at {bug.planted.path}:{bug.planted.line}")
-        with self._turned_on(bug) as site:
-            if not for_credit and not control.failed:
-                site = site.adding({"IMPROVE_FIRST_FAILURE": "1"})
+        site = self._site
+        if not for_credit and not control.failed:
+            site = site.adding({"IMPROVE_FIRST_FAILURE": "1"})
+        with self._turned_on(bug):
             reading = self._tests.run(site, timeout=10 + 5 * control.seconds)
         failed = by_function(reading.failed) - by_function(control.failed)
         more_fail = reading.metrics.get("fail", 0) > control.metrics["fail"]
@@ -152,25 +162,29 @@ class BugRuns:
         assertions = len(pattern.findall(read_tail(site.stdout)))
 
         fate: Fate = "crashed" if reading.error or failed or more_fail else "missed"
-        if (failed or more_fail) and assertions > len(pattern.findall(self._control_output)):
+        if (failed or more_fail) and assertions > len(pattern.findall(self.control.output)):
             fate = "caught"
             self.catchers.update(failed)
         self.fates[bug] = fate
 
     @cached_property
-    def control(self) -> Reading:
-        """The reading with no bug on."""
+    def control(self) -> Control:
         self._step("Running the tests with no bug")
         reading = self._tests.run(self._site)
-        self._control_output = read_tail(self._site.stdout)
         if reading.error:
             raise NotPlanted(reading.error)
-        return reading
+        return Control(reading, read_tail(self._site.stdout))
 
     def _plant_behind_the_switch(self) -> None:
         folder = self._site.folder
-        for path, bugs in self._switched.items():
-            (folder / path).write_bytes(with_bugs(path, (folder / path).read_bytes(), bugs))
+        for path, bugs in list(self._switched.items()):
+            content = (folder / path).read_bytes()
+            self._switched[path] = valid = that_parse(path, content, bugs)
+            self.fates |= {bug: "unknown" for number, bug in bugs.items() if number not in valid}
+            if valid:
+                (folder / path).write_bytes(with_bugs(path, content, valid, self._folder))
+            else:
+                del self._switched[path]
         drop_bytecode(folder, self._switched, self._site.scratch)
 
         runner = self._tests.measure.preset
@@ -188,13 +202,15 @@ class BugRuns:
                 file.write_bytes(with_header(path, content, f";{imports}{watch}"))
 
     @contextmanager
-    def _turned_on(self, bug: Bug) -> Iterator[Site]:
+    def _turned_on(self, bug: Bug) -> Iterator[None]:
         path = bug.planted.path
         if path in self._switched:
-            yield self._site.adding({"IMPROVE_BUG": str(self._numbers[bug])})
+            self._active.write_text(str(self._numbers[bug]))
+            yield
+            self._active.write_text("0")
             return
         file = self._site.folder / path
         original = file.read_bytes()
         file.write_bytes(with_bugs(path, original, {1: bug}))
-        yield self._site
+        yield
         file.write_bytes(original)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from improve.bugs.choose import sample
 from improve.bugs.credit import Fate
-from improve.bugs.find import Bug, Function, functions_in
+from improve.bugs.find import Bug, Function, functions_of
 from improve.bugs.plant import forms_for
-from improve.checks.diff import MAX_FILE, Version
+from improve.checks.diff import Version
 from improve.checks.suites import suite_in
 from improve.errors import ImproveError
 from improve.evaluate.bug_runs import NotPlanted, bug_runs
@@ -52,8 +52,7 @@ class CaughtBugs:
     def _tally(self, reading: Reading, commit: str, earlier: BugTally | None) -> BugTally:
         tree = self.repository.tree_of(commit)
         version = Version(self.repository, commit)
-        steady = [name for name in reading.passed if name not in reading.flaky]
-        tests = SomeTests(self.measure, reading, steady, files=[])
+        tests = SomeTests.all_of(self.measure, reading)
         if earlier is None:
             bugs = self._drawn(version, reading)
             fates = self._fates(bugs, commit, tests)
@@ -87,17 +86,15 @@ class CaughtBugs:
         if not all(forms_for(path).has_switch for path in paths):
             raise NotPlanted("`measure.bugs` is for Python, JavaScript and TypeScript")
         every_nth = math.ceil(len(paths) / MOST_FILES) or 1
-        bugs = sample(self._functions(version, paths[::every_nth]), self.measure.bugs)
+        functions = self._functions(version, paths[::every_nth])
+        bugs = sample(functions, reading.uncovered, self.measure.bugs)
         if not bugs:
             raise NotPlanted("the files that coverage counts have no function with room for one")
         return bugs
 
     def _functions(self, version: Version, paths: list[str]) -> Iterator[Function]:
         for path in paths:
-            whole_path = self.repository.prefix + path
-            content = version.read(whole_path)
-            if content and len(content) <= MAX_FILE and not version.link_target(whole_path):
-                yield from functions_in(path, content)
+            yield from functions_of(version, self.repository.prefix, path)
 
     def _files_that_only_grew(self, before: str, after: str) -> list[str] | None:
         """Name the changed files, if all are test files that lost no line.
@@ -129,8 +126,8 @@ class CaughtBugs:
             runs.try_together(limit)
             left = [bug for bug in bugs if bug not in runs.fates]
             if not {"caught", "crashed", "missed"}.intersection(runs.fates.values()):
-                _require_most_to_pass(runs.control)
-            if left and len(left) * runs.control.seconds > deadline - time.monotonic():
+                _require_most_to_pass(runs.control.reading)
+            if left and len(left) * runs.control.reading.seconds > deadline - time.monotonic():
                 raise NotPlanted(
                     f"trying them would take over {duration(limit)}. "
                     "Lower `measure.bugs`, or raise `measure.timeout`"

@@ -62,9 +62,9 @@ class Evaluator(ABC):
         if self.recipe.plants_bugs:
             commit, notes = without_repeats(self.diff(best.commit, commit), commit)
         evaluation = self.format_and_evaluate(commit, best, judge, is_alone)
-        if not is_alone and (evaluation.failed_a_guard or evaluation.evidence.reading.error):
+        if not is_alone and (evaluation.may_salvage or evaluation.evidence.reading.error):
             return replace(evaluation, in_doubt=True)
-        if evaluation.failed_a_guard:
+        if evaluation.may_salvage:
             evaluation = self.salvage(evaluation, evaluation.best or best, judge, divisible)
         return evaluation.with_notes(*notes)
 

@@ -68,7 +68,7 @@ class Evaluation:
     output: str = ""  # of the stage that decided; the next prompt quotes it
     against: Reading | None = None  # best, as measured beside the attempt for a noisy metric
     guard_outputs: dict[str, str] = field(default_factory=dict)  # by command, for the judge
-    failed_a_guard: bool = False
+    may_salvage: bool = False  # a part of the change may pass what the whole failed
     files_at_fault: list[str] = field(default_factory=list)  # by a gate; from the repository's root
     salvaged: bool = False  # the evidence is of a part of the change
     suspects: list[Suspect] = field(default_factory=list)

@@ -64,7 +64,7 @@ def check_findings(trial: Trial, evaluation: Evaluation) -> Evaluation:
         evaluation,
         decision=replace(found[0].decision, reason=reason),
         output="\n\n".join(refusal.output for refusal in found),
-        failed_a_guard=True,
+        may_salvage=True,
         files_at_fault=sorted({prefix + it.path for refusal in found for it in refusal.findings}),
     )
 

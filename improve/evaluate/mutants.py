@@ -4,10 +4,9 @@ import time
 from dataclasses import dataclass, replace
 
 from improve.bugs.choose import in_new_lines
-from improve.bugs.credit import Credit, credit_for
-from improve.bugs.find import Function, functions_in
+from improve.bugs.credit import Credit, credit_for, only_looks_covered
+from improve.bugs.find import Function, functions_of
 from improve.bugs.plant import forms_for
-from improve.checks.diff import MAX_FILE
 from improve.checks.suites import changed_tests
 from improve.decide import Cause, Decision
 from improve.errors import ImproveError
@@ -47,11 +46,17 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
     top_levels = [function for function in covered if not function.line]
     try:
         tried = _try(trial, reading, functions)
-        only_loads = not tried.credit.lines and all(it.lines <= {it.line} for it in functions)
+        calls_any = tried.credit.lines or any(it.has_lines_below_its_header for it in functions)
+        only_loads = not calls_any
         if only_loads:
             tried = _try(trial, reading, top_levels)
     except ImproveError as error:
         problem = str(error).partition("\n")[0].rstrip(".")
+        if isinstance(error, NotPlanted) and _pass_only_as_measured(trial, reading):
+            why = (
+                f"the tests now pass only in the run that measures coverage. Without it, {problem}"
+            )
+            return _refused(evaluation, why)
         return evaluation.with_notes(f"mutants: no bug could be planted: {problem}")
 
     if tried.credit.lines:
@@ -78,11 +83,7 @@ def _newly_covered(trial: Trial, after: Reading) -> list[Function]:
 
 
 def _functions_in(trial: Trial, path: str) -> list[Function]:
-    whole_path = trial.diff.scope.prefix + path
-    content = trial.diff.new.read(whole_path)
-    if content is None or len(content) > MAX_FILE or trial.diff.new.link_target(whole_path):
-        return []
-    return functions_in(path, content)
+    return functions_of(trial.diff.new, trial.diff.scope.prefix, path)
 
 
 def _asserts_against_a_survivor(best: Reading, reading: Reading) -> bool:
@@ -104,8 +105,7 @@ def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
     functions = [function for function in functions if function.bugs][:MOST_FUNCTIONS]
     if not functions:
         return _Tried(credit_for([], {}), set(), has_lines_not_run=False)
-    steady = [name for name in reading.passed if name not in reading.flaky]
-    everything = SomeTests(trial.recipe.measure, reading, steady, files=[])
+    everything = SomeTests.all_of(trial.recipe.measure, reading)
     changed = _changed_tests(trial, everything)
     if changed.names:
         try:
@@ -122,7 +122,7 @@ def _changed_tests(trial: Trial, everything: SomeTests) -> SomeTests:
     matching = changed_tests(trial.diff).matching
     cases = [*matching.added, *matching.edited]
     passing = ReportedNames(everything.names)
-    names = {name for case in cases for name in passing.of(case.title, case.path)}
+    names = {name for case in cases for name in passing.of(case.title)}
     new = by_function(everything.whole.passed) - by_function(trial.best.reading.passed)
     names |= {name for name in everything.names if function_of(name) in new}
     files = {file.path for file in changed_tests(trial.diff).files if file.new.cases}
@@ -139,9 +139,8 @@ def _try_with(tests: SomeTests, trial: Trial, functions: list[Function]) -> _Tri
         _try_the_rest(runs, functions)
         credit = credit_for(functions, runs.fates)
         if credit.is_too_low or not credit.lines:
-            _require_passing(runs.control, trial.best.reading, tests)
-    not_run = [it for it in functions if {runs.fates.get(bug) for bug in it.bugs} == {"not_run"}]
-    has_lines_not_run = any(function.lines - {function.line} for function in not_run)
+            _require_passing(runs.control.reading, trial.best.reading, tests)
+    has_lines_not_run = any(only_looks_covered(it, runs.fates) for it in functions)
     return _Tried(credit, runs.catchers, has_lines_not_run)
 
 
@@ -163,9 +162,23 @@ def _require_passing(control: Reading, best: Reading, tests: SomeTests) -> None:
     """A new test that cannot bear the planted code may be the one that would catch the bugs."""
     new = by_function(tests.whole.passed) - by_function(best.passed)
     if failing := [name for name in control.failed if function_of(name) in new]:
-        raise NotPlanted(f"with no bug turned on, {one_line(failing[0], 120)} fails")
+        raise NotPlanted(f"{one_line(failing[0], 120)} fails with no bug turned on")
     if not control.metrics.get("pass"):
         raise NotPlanted("no test ran")
+
+
+def _pass_only_as_measured(trial: Trial, reading: Reading) -> bool:
+    """Find whether the attempt's tests fail in the scratch copy as it is, and best's do not."""
+    workspace = trial.samplers.scratch_copy(trial.best.commit)
+
+    def pass_there(commit: str, whole: Reading) -> bool:
+        with workspace.measuring(commit) as (site, _):
+            again = SomeTests.all_of(trial.recipe.measure, whole).run(site)
+        return not again.error and not by_function(again.failed) - by_function(whole.failed)
+
+    if pass_there(trial.commit, reading):
+        return False
+    return pass_there(trial.best.commit, trial.best.reading)
 
 
 def _judged(trial: Trial, evaluation: Evaluation, tried: _Tried) -> Evaluation:
@@ -176,7 +189,10 @@ def _judged(trial: Trial, evaluation: Evaluation, tried: _Tried) -> Evaluation:
     evidence = replace(evaluation.evidence, mutants=tally, missed_bugs=missed)
     evaluation = replace(evaluation, evidence=evidence)
     if credit.is_good:
-        return evaluation
+        if len(credit.missed) <= 2 * len(credit.caught):
+            return evaluation
+        few = f"the new tests catch only {tally[0]} of {tally[1]} planted bugs"
+        return evaluation.with_notes(f"mutants: {few}; they miss {missed[0]}")
 
     share = (
         f"the new tests catch bugs in only {credit.earned} of the {credit.lines} lines that they "
@@ -191,21 +207,22 @@ def _judged(trial: Trial, evaluation: Evaluation, tried: _Tried) -> Evaluation:
             f"the new tests noticed none of {count(len(credit.missed), 'bug')} planted in the "
             "lines that they newly cover"
         )
-    evaluation = _refused(evaluation, f"{place} {share}. Assert the exact results of that code")
+    advice = "Assert the exact results of that code, and the message of each error"
+    evaluation = _refused(evaluation, f"{place} {share}. {advice}")
     idle = _tests_that_earn_nothing(trial, evaluation.evidence.reading, tried.catchers)
     if not credit.earned or not idle:
         return evaluation
     sentence = f"{listing([one_line(name, 120) for name in idle])}, which caught no planted bug"
     evidence = replace(evaluation.evidence, to_leave_out=dict.fromkeys(idle, sentence))
-    return replace(evaluation, evidence=evidence, failed_a_guard=True)
+    return replace(evaluation, evidence=evidence, may_salvage=True)
 
 
 def _tests_that_earn_nothing(trial: Trial, reading: Reading, catchers: set[str]) -> list[str]:
     passing = ReportedNames(reading.passed)
     catching = ReportedNames(catchers)
     added = changed_tests(trial.diff).matching.added
-    idle = [case for case in added if not catching.of(case.title, case.path)]
-    names = [name for case in idle for name in passing.of(case.title, case.path)[:1]]
+    idle = [case for case in added if not catching.of(case.title)]
+    names = [name for case in idle for name in passing.of(case.title)[:1]]
     return list(dict.fromkeys(map(function_of, names)))
 
 

@@ -77,7 +77,7 @@ class Preparation:
                 failed.decision,
                 Evidence(commit),
                 output=failed.output,
-                failed_a_guard=True,
+                may_salvage=True,
                 files_at_fault=failed.paths,
             )
 

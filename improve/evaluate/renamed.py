@@ -20,9 +20,7 @@ def with_renamed_tests(best: Evidence, diff: Diff) -> Evidence:
     def told(reading: Reading) -> Reading:
         names = ReportedNames(reading.passed if renamed else ())
         titles = {
-            function_of(name): new.title
-            for old, new in renamed
-            for name in names.of(old.title, old.path)
+            function_of(name): new.title for old, new in renamed for name in names.of(old.title)
         }
         return replace(reading, renamed=titles)
 

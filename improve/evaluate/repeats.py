@@ -15,7 +15,7 @@ def without_repeats(diff: Diff, commit: str) -> tuple[str, list[str]]:
     first: dict[object, Case] = {}
     repeats = []
     for case in sorted(cases, key=lambda case: case in added):
-        original = first.setdefault((case.path, case.block, case.header, case.body), case)
+        original = first.setdefault((case.path, case.block, case.spelling), case)
         # A test that leaves its assertions to a helper may differ by its name alone.
         if original is not case and case in added and case.assertions and case.rows:
             repeats.append(case)

@@ -128,7 +128,7 @@ def _find_in_source(diff: Diff, reported: set[str]) -> FailingTests:
     """Find the source of each test that the change added, and that has one of these names."""
     added = changed_tests(diff).matching.added if reported else []
     names = ReportedNames(reported)
-    failing = [test for test in added if test.rows and names.of(test.title, test.path)]
+    failing = [test for test in added if test.rows and names.of(test.title)]
     rows = {file.path: (file.new or b"").split(b"\n") for file in diff.files if failing}
     tests = [
         _suspect(f"{test.path}: {test.name}", [rows[test.path][row] for row in test.rows or ()])

@@ -24,6 +24,12 @@ class SomeTests:
     names: Sequence[str]
     files: Sequence[str]  # that hold them, where that is known
 
+    @classmethod
+    def all_of(cls, measure: Measure, whole: Reading) -> "SomeTests":
+        """Give every test that passes steadily."""
+        steady = [name for name in whole.passed if name not in whole.flaky]
+        return cls(measure, whole, steady, files=[])
+
     def run(self, site: Site, timeout: float | None = None) -> Reading:
         command = self.measure.command
         if self.measure.only:

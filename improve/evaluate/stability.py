@@ -240,5 +240,5 @@ def _refused(evaluation: Evaluation, runs: _Runs) -> Evaluation:
         decision=Decision("rejected", reason, Cause("check", "stability")),
         evidence=replace(evaluation.evidence, to_leave_out=unstable),
         output="\n".join(runs.outputs),
-        failed_a_guard=True,
+        may_salvage=True,
     )

@@ -58,7 +58,7 @@ def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
         evaluation.with_reading(reading),
         decision=decision,
         output=reading.output,
-        failed_a_guard=decision.outcome == "rejected",
+        may_salvage=decision.outcome == "rejected",
     )
 
 
@@ -78,7 +78,7 @@ def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
                 decision=run.refusal,
                 evidence=replace(evaluation.evidence, tests={run.command: run.reading}),
                 output=run.reading.output,
-                failed_a_guard=True,
+                may_salvage=True,
             )
         evidence = run.added_to(evidence, trial.best)
         outputs[run.command] = run.reading.output

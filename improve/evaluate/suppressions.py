@@ -9,8 +9,8 @@ from dataclasses import replace
 from improve.checks.diff import Objection
 from improve.checks.markers import (
     Suppression,
-    adds_suppressions,
     changed_suppressions,
+    suppresses_more,
     without_markers,
 )
 from improve.decide import Cause, Decision
@@ -38,8 +38,10 @@ def check_suppressions(trial: Trial, evaluation: Evaluation) -> Evaluation:
     if in_source and (tool := _tool_with_a_hidden_finding(trial, in_source)):
         return _refused(evaluation, in_source, f"hides a new finding of {tool}")
 
-    if adds_suppressions(trial.diff):
-        trial.remarks += [str(_objection(it, f"adds {_quoted(it)}")) for it in changed]
+    if suppresses_more([file for file in trial.diff.files if file.is_parsable]):
+        for suppression in changed:
+            message = f"adds {_quoted(suppression)}; check that it is needed"
+            trial.remarks.append(str(_objection(suppression, message)))
     return evaluation
 
 
@@ -79,9 +81,12 @@ def _tool_with_a_hidden_finding(trial: Trial, changed: Sequence[Suppression]) ->
         run = guards.run_one(guard, trial.recipe, trial.workspace, commit, trial.best)
         return run.refusal is not None
 
-    # Any command may be a linter. One that best needs its markers for cannot show anything.
+    # Any command may be a linter. If best fails it too without them, markers can only be counted.
+    source = [it for it in trial.diff.files if it.is_parsable and not is_test_code(it.path)]
     for guard in (guard for guard in trial.recipe.guards if guard.run):
-        if fails(guard, attempt) and (best == trial.best.commit or not fails(guard, best)):
+        if not fails(guard, attempt):
+            continue
+        if suppresses_more(source) or best == trial.best.commit or not fails(guard, best):
             return f"'{one_line(str(guard), 80)}'"
     return None
 

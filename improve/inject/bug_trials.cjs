@@ -5,6 +5,7 @@
 const { readFileSync } = require("node:fs");
 const { Worker } = require("node:worker_threads");
 
+const LOG = `${__dirname}/bugs.log`;
 const MOST_CRASHES = 3; // of one bug, before no more tests are asked to catch it
 const MOST_CHANCES = 10; // for a test that has caught nothing, on bugs that others have caught
 const AN_ASSERTION = /Assertion|TestingLibrary|^\S* (?:\x1b\S*?m)?expect\(|Snapshot|promise resolved/;
@@ -22,7 +23,7 @@ function count(fate, bug) {
 // Other test files have run in other processes.
 function readLog() {
   Object.values(counts).forEach((byBug) => byBug.clear());
-  for (const line of readFileSync(process.env.IMPROVE_BUG_LOG, "utf8").split("\n")) {
+  for (const line of readFileSync(LOG, "utf8").split("\n")) {
     const [event, number] = line.split(" ");
     if (event === "hung") counts.crashed.set(Number(number), Infinity);
     else count(event, Number(number));
@@ -70,7 +71,7 @@ const WATCHDOG = `
   const { workerData: shared } = require("node:worker_threads");
   setInterval(() => {
     if (!shared[0] || Date.now() < shared[1]) return;
-    require("node:fs").appendFileSync(process.env.IMPROVE_BUG_LOG, "hung " + shared[0] + "\\n");
+    require("node:fs").appendFileSync(${JSON.stringify(LOG)}, "hung " + shared[0] + "\\n");
     process.kill(process.pid, "SIGKILL");
   }, 200);`;
 let watched = null; // the bug that is on, and when to give up on it
@@ -79,8 +80,7 @@ function watch(bug, until, note) {
   if (!watched && !bug) return;
   if (!watched) {
     watched = new Float64Array(new SharedArrayBuffer(16));
-    const env = { IMPROVE_BUG_LOG: process.env.IMPROVE_BUG_LOG };
-    new Worker(WATCHDOG, { eval: true, workerData: watched, env, execArgv: [] }).unref();
+    new Worker(WATCHDOG, { eval: true, workerData: watched, env: {}, execArgv: [] }).unref();
     process.on("exit", () => watched[0] && note("hung", watched[0]));
   }
   watched.set([0, until]);
@@ -94,7 +94,6 @@ module.exports = function trialsIn(state, note, file) {
   function turnOn(bug, limit) {
     const reached = [...state.reached].sort((a, b) => a - b);
     Object.assign(state, { active: bug, reached: new Set(), until: now() + limit });
-    process.env.IMPROVE_BUG = String(bug);
     watch(bug, state.until + 6000, note); // the runner's own time limit comes first
     return reached;
   }

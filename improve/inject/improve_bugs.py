@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import builtins
+import copy
+import datetime
 import itertools
+import numbers
 import os
-import sys
 from os import write  # a test may replace it
+from pathlib import Path
 from typing import Any
 
+LOG = Path(__file__).with_name("bugs.log")
+_ACTIVE = Path(__file__).with_name("active-bug")  # for a process that has another environment
 _DEEPEST = 3
 _MOST_ITEMS = 50  # of a container, that are looked at to see whether it can be made wrong
+_SIMPLE = (numbers.Number, datetime.date, datetime.timedelta)
+_SEQUENCES = (list, tuple, set, frozenset)
 
-_log = os.open(os.environ["IMPROVE_BUG_LOG"], os.O_WRONLY | os.O_APPEND)
+_log = os.open(LOG, os.O_WRONLY | os.O_APPEND)
 _noted: set[tuple[str, int]] = set()
-active = int(os.environ.get("IMPROVE_BUG") or 0)
+active = int(_ACTIVE.read_text())
 
 
 def note(event: str, number: int, rest: str = "") -> None:
@@ -25,8 +31,9 @@ def note(event: str, number: int, rest: str = "") -> None:
 def turn_on(number: int) -> None:
     """With 0, each bug's line is noted again when it next runs."""
     global active
+    if number != active:
+        _ACTIVE.write_text(str(number))
     active = number
-    os.environ["IMPROVE_BUG"] = str(number)  # for the processes that a test starts
     _noted.clear()
 
 
@@ -50,30 +57,46 @@ def _note_once(event: str, number: int) -> None:
         note(event, number)
 
 
+def _fields(value: Any) -> dict[str, Any]:
+    """Give the attributes of an object that is compared by them, as a dataclass is."""
+    kind = type(value)  # asking the value itself could set off a lazy object
+    is_compared = any("__eq__" in vars(base) for base in kind.__mro__[:-1])
+    is_built_in = issubclass(kind, (*_SEQUENCES, dict, str, type))
+    if not is_compared or is_built_in or not kind.__dictoffset__:
+        return {}
+    fields: dict[str, Any] = object.__getattribute__(value, "__dict__")
+    return fields
+
+
+def _is_a_sequence(kind: type) -> bool:
+    return kind in _SEQUENCES or (issubclass(kind, tuple) and hasattr(kind, "_make"))
+
+
 def _can_change(value: Any, depth: int) -> bool:
     kind = type(value)
-    if kind in (bool, int, float, str, bytes):
+    if kind in (str, bytes) or issubclass(kind, _SIMPLE):
         return True
-    if not depth or kind not in (list, tuple, set, frozenset, dict):
+    if not depth:
         return False
-    items = itertools.islice(value.values() if kind is dict else value, _MOST_ITEMS)
-    return any(_can_change(item, depth - 1) for item in items)
+    items = value if _is_a_sequence(kind) else (value if kind is dict else _fields(value)).values()
+    return any(_can_change(item, depth - 1) for item in list(itertools.islice(items, _MOST_ITEMS)))
 
 
 def _other(value: Any, depth: int) -> Any:
     """Give a different value of the same type, and so of the same length for a container."""
     kind = type(value)
-    if kind is bool:
-        return not value
-    if kind in (int, float):
-        return value + 1
-    if kind in (str, bytes):
-        return value + ("?" if kind is str else b"?")
     if not _can_change(value, depth):
         return value
+    if kind is bool:
+        return not value
+    if kind in (str, bytes):
+        return value + ("x" if kind is str else b"x")  # code that tidies text would drop a "?"
+    if issubclass(kind, _SIMPLE):
+        return value + (1 if issubclass(kind, numbers.Number) else datetime.timedelta(days=1))
     if kind is dict:
         return {key: _other(item, depth - 1) for key, item in value.items()}
-    return kind(_other(item, depth - 1) for item in value)
-
-
-vars(builtins)["_improve_bugs"] = sys.modules[__name__]
+    if _is_a_sequence(kind):
+        return getattr(kind, "_make", kind)(_other(item, depth - 1) for item in value)
+    changed = copy.copy(value)
+    _fields(changed).update({name: _other(it, depth - 1) for name, it in _fields(value).items()})
+    return changed

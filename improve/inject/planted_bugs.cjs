@@ -1,14 +1,18 @@
 // The switch that planted code asks whether its bug is on. improve's bugs/log.py reads the log.
-const { openSync, writeSync } = require("node:fs");
+const { openSync, readFileSync, writeSync } = require("node:fs");
 
 const DEEPEST = 3;
 const MOST_ITEMS = 50; // of a container, that are looked at to see whether it can be made wrong
 const now = Date.now; // a test may replace it
-const log = openSync(process.env.IMPROVE_BUG_LOG, "a");
+const log = openSync(`${__dirname}/bugs.log`, "a");
 const noted = new Set();
 
 // bug_trials.cjs changes this between the tries of a test.
-const state = { active: Number(process.env.IMPROVE_BUG || 0), reached: new Set(), until: Infinity };
+const state = {
+  active: Number(readFileSync(`${__dirname}/active-bug`, "utf8")),
+  reached: new Set(),
+  until: Infinity,
+};
 let calls = 0;
 
 function note(event, number, rest = "") {
@@ -56,7 +60,7 @@ function other(value, depth) {
   if (typeof value === "boolean") return !value;
   if (typeof value === "number") return Number.isFinite(value) ? value + 1 : 0;
   if (typeof value === "bigint") return value + 1n;
-  if (typeof value === "string") return `${value}?`;
+  if (typeof value === "string") return `${value}x`;
   if (!canChange(value, depth)) return value;
   if (Array.isArray(value)) return value.map((item) => other(item, depth - 1));
   const properties = Object.getOwnPropertyDescriptors(value);

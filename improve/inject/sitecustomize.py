@@ -74,8 +74,6 @@ if __name__ == "sitecustomize":
         )
     if "IMPROVE_CLOCK_AHEAD" in os.environ:
         __import__("improve_clock")
-    if "IMPROVE_BUG_LOG" in os.environ:
-        __import__("improve_bugs")
     __import__("improve_third_party")
     for _library in filter(None, os.environ.get("IMPROVE_PYTHON_LIBRARIES", "").split(os.pathsep)):
         site.addsitedir(_library)  # last, so that it hides nothing of the project's

@@ -11,6 +11,8 @@ from improve.measure.noise import Noise
 from improve.measure.titles import Title
 from improve.recipe.report_formats import ReportedFinding
 
+A_WRONG_VALUE = 'A wrong value is n + 1, text + "x", the other boolean, or a container of those.'
+
 
 @dataclass(frozen=True, order=True)
 class PlantedBug:

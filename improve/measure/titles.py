@@ -13,6 +13,7 @@ class Title:
 
     own: str
     group: str = ""  # the innermost
+    path: str | None = None  # of the file, which only some runners name
 
 
 def own_name(reported: str) -> str:
@@ -24,25 +25,22 @@ class ReportedNames:
     """The names in a reading."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._all = list(names)
-        self._by_last_word: dict[str, list[str]] = {}
-        for name in self._all:
-            self._by_last_word.setdefault(_last_word(_without_parameters(name)), []).append(name)
+        self._by_word: dict[str, list[str]] = {}
+        for name in names:
+            for word in set(re.findall(r"\w+", _without_parameters(name))):
+                self._by_word.setdefault(word, []).append(name)
 
-    def of(self, title: Title, path: str | None = None) -> list[str]:
-        """List those of one test. `path` is its file, which only some runners name."""
-        if not _last_word(title.own):
+    def of(self, title: Title) -> list[str]:
+        """List those of one test. A title with no whole word of its own finds none."""
+        words = re.findall(r"(?<![\w*])\w+(?![\w*])", title.own)
+        candidates = min((self._by_word.get(word, []) for word in words), key=len, default=[])
+        if not candidates:
             return []
-        ends_as_written = "*" not in title.own.rpartition(_last_word(title.own))[2]
-        is_whole_word = f"*{_last_word(title.own)}" not in title.own
-        candidates = self._all
-        if ends_as_written and is_whole_word:
-            candidates = self._by_last_word.get(_last_word(title.own), [])
         # Mocha puts only a space between a group and a test.
         after_group = f"|{_pattern(title.group)}" if title.group else ""
         pattern = re.compile(rf"(?:^|{_SEPARATOR}{after_group})\W*{_pattern(title.own)}\W*$")
         found = [name for name in candidates if pattern.search(_without_parameters(name))]
-        return [name for name in found if path is None or _may_be_in(path, name)]
+        return [name for name in found if title.path is None or _may_be_in(title.path, name)]
 
 
 def _may_be_in(path: str, name: str) -> bool:
@@ -51,10 +49,6 @@ def _may_be_in(path: str, name: str) -> bool:
 
 def _without_parameters(name: str) -> str:
     return name.partition("[")[0] if "::" in name else name
-
-
-def _last_word(text: str) -> str:
-    return "".join(re.findall(r"\w+", text)[-1:])
 
 
 def _pattern(title: str) -> str:

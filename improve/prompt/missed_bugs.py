@@ -1,5 +1,6 @@
 """Tells a worker of the planted bugs that the latest kept tests did not catch."""
 
+from improve.measure.reading import A_WRONG_VALUE
 from improve.prompt import sections
 from improve.record.events import Iteration
 
@@ -16,6 +17,6 @@ def missed_by(latest: list[Iteration], prefix: str) -> list[str]:
     return [
         "## Bugs that the last kept tests miss\n"
         "They were planted in the lines that those tests cover. "
-        "Add assertions that would catch them, along with your own change.",
+        f"Add assertions that would catch them, along with your own change. {A_WRONG_VALUE}",
         sections.quoted("The bugs, by file and line", listed, _MOST_CHARACTERS),
     ]

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from improve.checks.scope import Scope
 from improve.measure.findings import PrintedFinding, printed_findings
-from improve.measure.reading import PlantedBug, Reading
+from improve.measure.reading import A_WRONG_VALUE, PlantedBug, Reading
 from improve.project.tests import is_test_file
 from improve.prompt.excerpt import around_uncovered
 from improve.recipe.measure import CAUGHT
@@ -93,11 +93,12 @@ class Targets:
     def _bugs_target(self, name: str) -> Target:
         bugs = self._missed_bugs[name]
         path = bugs[0].path
+        shown = bugs[:_MOST_FINDINGS]
+        which = "They" if shown == bugs else f"The first {len(shown)}"
         instruction = (
             f"Aim at {path}, in which no test catches {count(len(bugs), 'planted bug')}. "
-            "Each is listed with its line and its change, and ! marks those lines in the source."
+            f"{which} are listed by line, and ! marks those lines in the source. {A_WRONG_VALUE}"
         )
-        shown = bugs[:_MOST_FINDINGS]
         listed = "\n".join(f"line {bug.line}: {bug.change}" for bug in shown)
         excerpt = around_uncovered(path, self.read(path), [bug.line for bug in shown])
         detail = f"{listed}\n\n{excerpt.text}"

@@ -20,12 +20,9 @@ class ParsedFile:
         self._leaves = [node for node in self.root.walk() if not node.children]
         self._starts = [leaf.start for leaf in self._leaves]
 
-        code = bytearray(content)
+        self.without_comments = _filled(content, self.comments, b" ")
         texts = [leaf for leaf in self._leaves if leaf.named and leaf.type in _TEXT]
-        for node in [*self.comments, *texts]:
-            filler = b'"' if node.type in _TEXT else b" "
-            code[node.start : node.end] = re.sub(rb"[^\n]", filler, content[node.start : node.end])
-        self.code = bytes(code)  # as long as the content, with only quotes in each string
+        self.code = _filled(self.without_comments, texts, b'"')
 
     def find(self, pattern: bytes) -> list[int]:
         """Give the offset of each match in the code."""
@@ -40,6 +37,14 @@ class ParsedFile:
     def tokens(self, start: int, end: int) -> list[str]:
         """List the tokens between two offsets, so that they are the same after formatting."""
         return [_token(leaf) for leaf in self.leaves(start, end) if leaf.type not in _LAYOUT]
+
+
+def _filled(content: bytes, nodes: list[Node], filler: bytes) -> bytes:
+    """Overwrite these nodes, and leave every offset and line as it was."""
+    filled = bytearray(content)
+    for node in nodes:
+        filled[node.start : node.end] = re.sub(rb"[^\n]", filler, content[node.start : node.end])
+    return bytes(filled)
 
 
 def _token(leaf: Node) -> str:

@@ -47,6 +47,8 @@ class Templates:
     early_return: str  # before a function's first statement, whose indent is `{indent}`
     wrong_value: str = ""  # without it, `wrong_values` are planted as expressions
     header: str = ""  # before a file's first statement
+    # These load the switch, from the folder that `{folder}` gives as a string literal.
+    prelude: str = ""  # after a file's docstring and directives
     footer: str = ""
 
 
@@ -67,6 +69,8 @@ class FormsOfBugs:
     is_droppable: Callable[[Node], bool]
     closed: frozenset[str]  # nothing within these is changed
     left_alone: str  # a pattern for the start of code, such as logging, that gets no bug
+    valueless: frozenset[str]  # expressions, other than functions, that cannot be made wrong
+    constructors: frozenset[str] = frozenset()  # by name. An emptied one would plant missing values
     assigned: Mapping[str, str] = field(default_factory=dict)  # the field that holds the value
     wrong_values: Mapping[str, str] = field(default_factory=dict)  # by a pattern for the type
     may_run_as_built: bool = False  # tests may load a build, which source maps lead back from

@@ -78,9 +78,10 @@ GO = SourceLanguage(
         is_droppable=_is_droppable,
         wrong_values={
             r"\(?(?:\w+ )?(?:u?int\d*|float\d+|byte|rune)\b": "({}) + 1",
-            r"\(?(?:\w+ )?string\b": '({}) + "?"',
+            r"\(?(?:\w+ )?string\b": '({}) + "x"',
             r"\(?(?:\w+ )?bool\b": "!({})",
         },
+        valueless=frozenset({"nil"}),
         closed=frozenset({"array_type", "type_declaration", "const_declaration"}),
         left_alone=r"(?:\w+\.)?(?:s?log|logger)\.\w+\(",
     ),

@@ -30,10 +30,14 @@ _RULES = r"(?![\w-])((?s:.*?))(?:\s--+\s|\*/|\Z|$)"
 _OPENS = r"/[/*][/*\s]*"
 _COVERAGE = rf"{_OPENS}(?:istanbul|[cv]8|node:coverage)\s+"
 
-# Bun does not take NODE_OPTIONS, which is how Node gets the switch.
+# Node gets the switch by NODE_OPTIONS. Bun does not, nor may a process that a test starts.
 _FOOTER = """
 ;function _improveBugs() {
-  return globalThis.process.improveBugs || require(globalThis.process.env.IMPROVE_BUG_SWITCH);
+  const own = globalThis.process;
+  if (own.improveBugs) return own.improveBugs;
+  const load =
+    typeof require === "function" ? require : own.getBuiltinModule("module").createRequire("/");
+  return load({folder} + "/planted_bugs.cjs");
 }
 function _improveWrong(n, value) { return _improveBugs().wrong(n, value); }
 _improveBugs().loaded({n});
@@ -137,6 +141,8 @@ JAVASCRIPT = SourceLanguage(
         booleans={"true": "false", "false": "true"},
         returned=_returned,
         is_droppable=_is_droppable,
+        valueless=frozenset({"null", "undefined", "class"}),
+        constructors=frozenset({"constructor"}),
         assigned={"variable_declarator": "value", "assignment_expression": "right"},
         closed=frozenset(
             {"type_annotation", "type_arguments", "type_parameters", "literal_type", "decorator"}

@@ -20,6 +20,11 @@ _SIGN_OF_TESTS = re.compile(rb"assert|unittest|pytest|TestCase")  # Jinja's test
 _LIST = r"([\w-]+(?:\s*,\s*[\w-]+)*)"
 _BRACKETS = r"(?:\s*\[([^\]]*)\])?"
 _NOQA = r"(?i:noqa)(?::\s*((?:[A-Z]+\d+[,\s]*)+))?"
+# A process that a test starts may have another PYTHONPATH, or none.
+_PRELUDE = """\
+if "improve_bugs" not in __import__("sys").modules: __import__("sys").path.append({folder})
+import improve_bugs as _improve_bugs
+"""
 
 
 def _may_hold_tests(path: str, content: bytes) -> bool:
@@ -89,6 +94,7 @@ PYTHON = SourceLanguage(
             dropped="if not _improve_bugs.on({n}): {code}",
             early_return="if _improve_bugs.on({n}): return\n{indent}{code}",
             wrong_value=" _improve_bugs.wrong({n}, ({code}))",
+            prelude=_PRELUDE,
         ),
         has_switch=True,
         failed_assertion=r"AssertionError|DID NOT (?:RAISE|WARN)|^E +assert |^Expected:",
@@ -114,6 +120,8 @@ PYTHON = SourceLanguage(
         booleans={"True": "False", "False": "True"},
         returned=_returned,
         is_droppable=_is_droppable,
+        valueless=frozenset({"none", "lambda", "assignment", "yield"}),
+        constructors=frozenset({"__init__", "__new__"}),
         assigned={"assignment": "right"},
         closed=frozenset(
             {"type", "decorator", "parameters", "lambda_parameters", "case_pattern"}

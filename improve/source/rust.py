@@ -95,9 +95,10 @@ RUST = SourceLanguage(
         wrong_values={
             r"[iu](?:\d+|size)\Z": "({}) ^ 1",
             r"f\d+\Z": "({}) + 1.0",
-            r"String\Z": '({}) + "?"',
+            r"String\Z": '({}) + "x"',
             r"bool\Z": "!({})",
         },
+        valueless=frozenset({"let_condition", "let_chain"}),
         closed=frozenset(
             {"token_tree", "attribute_item", "match_pattern", "array_type", "type_arguments"}
             | {"const_item", "static_item"}

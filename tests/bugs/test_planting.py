@@ -3,6 +3,7 @@
 import ast
 import inspect
 import statistics
+import sys
 import textwrap
 from types import SimpleNamespace
 
@@ -25,7 +26,7 @@ SAMPLES = {
     ),
     "a.ts": (
         "#!/usr/bin/env node\n'use strict'\nconst LIMIT = 5\nexport function f(a: 1 | 2) {\n"
-        "  console.log(a)\n  const o = { 1: true }\n  a && g(a)\n  if (a > LIMIT) save(a)\n"
+        "  console.log(a)\n  const o = { 1: true }\n  a && g(a)\n  if (a > LIMIT) save(a) // why\n"
         "  else throw new E()\n  return 'a' + a\n}\n"
     ),
     "a.go": (
@@ -49,7 +50,7 @@ CHANGES = {
     "a.ts": [
         "LIMIT → a wrong value",
         "o → a wrong value",
-        "true → false",
+        "true → false in const o = { 1: true }",
         "a > LIMIT → negated",
         "a > LIMIT → a >= LIMIT",
         "save(a) → removed",
@@ -57,7 +58,7 @@ CHANGES = {
         "'a' + a → a wrong value",
     ],
     "a.go": [
-        "0 → 1",
+        "0 → 1 in for i := 0; i < a; i++ {",
         "i < a → i <= a",
         "save(i) → removed",
         "v → negated",
@@ -68,8 +69,8 @@ CHANGES = {
         "save(b) → removed",
         "a * 2 > 7 → a * 2 >= 7",
         "a * 2 → a + 2",
-        "2 → 3",
-        "7 → 8",
+        "2 → 3 in a * 2 > 7",
+        "7 → 8 in a * 2 > 7",
     ],
 }
 
@@ -95,12 +96,13 @@ def test_real_python_compiles_with_every_bug_in_it(module):
     compile(with_bugs("m.py", content, bugs), "m.py", "exec")
 
 
-def test_the_switch_decides_what_the_code_does():
+def test_the_switch_decides_what_the_code_does(monkeypatch):
     content = inspect.getsource(textwrap).encode().replace(b"\n", b"\r\n")
     bugs = dict(enumerate(bugs_in("m.py", content), 1))
     active = set()
     switch = SimpleNamespace(on=active.__contains__, wrong=lambda _, value: value)
-    planted = {"_improve_bugs": switch, "__name__": "m"}
+    monkeypatch.setitem(sys.modules, "improve_bugs", switch)
+    planted = {"__name__": "m"}
     exec(with_bugs("m.py", content, bugs), planted)
     assert planted["wrap"]("a few words to wrap", 7) == textwrap.wrap("a few words to wrap", 7)
 
@@ -121,11 +123,17 @@ def test_no_input_crashes_the_search(path, edits):
         assert with_bugs(path, bytes(content), {1: bug}) != content
 
 
+def test_a_long_expression_is_shown_where_it_changes():
+    content = f"def f():\n    g({'a' * 80} < b)\n".encode()
+    change = bugs_in("a.py", content)[-1].planted.change
+    assert change == f"…{'a' * 28} < b → …{'a' * 28} <= b"
+
+
 def test_the_sample_is_seeded_and_bounded():
     functions = functions_in("m.py", inspect.getsource(textwrap).encode())
-    drawn = sample(functions, 20)
+    drawn = sample(functions, {}, 20)
     assert len(drawn) == 20
-    assert drawn == sample(reversed(functions), 20)
+    assert drawn == sample(reversed(functions), {}, 20)
 
 
 @pytest.mark.parametrize(

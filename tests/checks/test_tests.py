@@ -30,6 +30,10 @@ def first(line, test=ONE):
     [
         (ONE + TWO, ONE),
         (ONE + TWO, ONE + NEW),
+        (
+            "def test_total():\n    assert total(ITEMS) == WANT",
+            "def test_b():\n    assert price(A)",
+        ),
         (ONE, {}),
         (ONE, {"tests/cart_checks.py": ONE}),
         (ONE, {"tests/.old/test_cart.py": ONE}),

@@ -26,6 +26,7 @@ def test_only_a_failed_assertion_on_a_value_earns_credit(empty):
         "assert isinstance(stock.reorder(2, 5), int)",
         "assert stock.reorder(2, 5) == stock.reorder(2, 5)",
         "try:\n        stock.reorder(2, 5)\n    except Exception:\n        pytest.fail('raised')",
+        "try:\n        stock.reorder(2, 5)\n    except Exception as e:\n        assert False, e",
     ]
     run = offer(empty, *([body] for body in weak), [EXACT])
     assert run.column("outcome") == ["rejected"] * len(weak) + ["improved"]
@@ -82,9 +83,7 @@ def test_a_middling_share_is_kept_and_pointed_out(empty):
 
 
 def test_a_copy_of_a_test_is_left_out(empty):
-    run = offer(
-        empty, [EXACT, f'"""Again."""\n    {EXACT}  # too', "assert stock.reorder(1, 2) == 2"]
-    )
+    run = offer(empty, [EXACT, f'"""Again."""\n    {EXACT}  # too', EXACT.replace("(0,", "((0),")])
     kept = empty.git("show", f"{run.json['head']}:{NEW_TESTS}")
     assert ["test_0" in kept, "test_1" in kept, "test_2" in kept] == [True, False, True]
     assert run.attempts[0]["notes"] == ["Left out as a copy of another test: test_1"]
@@ -115,8 +114,12 @@ def test_lines_that_only_look_covered_earn_nothing(empty):
         "@pytest.fixture(scope='module')\ndef found():\n    return stock.reorder(2, 5)\n\n\n"
         "def test_first(found):\n    assert found\n\n\n"
         "def test_it(found):\n    assert found == 6\n",
+        "import functools\n\nfound = functools.cache(stock.reorder)\n\n\n"
+        "def test_first():\n    assert found(2, 5)\n\n\n"
+        "def test_it():\n    assert found(2, 5) == 6\n\n\n"
+        "def test_last():\n    assert found(2, 5) is not None\n",
     ],
-    ids=["at import", "in a shared fixture"],
+    ids=["at import", "in a shared fixture", "in a cache"],
 )
 def test_a_result_may_be_computed_outside_the_test_that_checks_it(empty, tests):
     empty.commit(PYTHON)
@@ -146,7 +149,44 @@ def test_a_test_that_cannot_bear_the_planted_code_is_not_refused_for_it(empty):
     body = f"import inspect\n    assert inspect.getsource(stock) == {STOCK!r}\n    {EXACT}"
     [attempt] = offer(empty, [body]).attempts
     assert attempt["verdict"] == "keep"
-    assert "no bug could be planted: with no bug turned on" in attempt["notes"][0]
+    assert "test_0 fails with no bug turned on" in attempt["notes"][0]
+
+
+def test_a_test_that_needs_the_coverage_tool_is_refused(empty):
+    body = "import coverage\n    assert coverage.Coverage.current() and stock.reorder(2, 5)"
+    assert "pass only in the run that measures" in offer(empty, [body]).column("reason")[0]
+
+
+def test_a_wrong_text_survives_code_that_strips_punctuation(empty):
+    source = "def bare(text):\n    small = text.lower()\n    return small.strip('?!') or None\n"
+    run = offer(empty, ["assert stock.bare('A!') == 'a'"], files={"shop/stock.py": source})
+    assert (run.column("verdict"), run.column("missed_bugs")) == (["keep"], [[]])
+
+
+def test_a_process_with_an_environment_of_its_own_gets_the_bugs_too(empty):
+    code = "from shop import stock; print(stock.reorder(2, 5))"
+    printed = (
+        "import subprocess, sys\n    stock.reorder(2, 5)\n"
+        f"    printed = subprocess.check_output([sys.executable, '-c', {code!r}], env={{}})\n    "
+    )
+    run = offer(empty, [f"{printed}assert printed"], [f"{printed}assert int(printed) == 6"])
+    assert run.column("outcome") == ["rejected", "improved"]
+
+
+def test_an_object_is_made_wrong_by_its_fields(empty):
+    source = (
+        "import dataclasses, decimal\n\n\n@dataclasses.dataclass(frozen=True)\n"
+        "class Price:\n    amount: decimal.Decimal\n\n\n"
+        "def price(text):\n    return Price(decimal.Decimal(text))\n"
+    )
+    attempts = ["assert stock.price('2') is not None"], ["assert stock.price('2').amount == 2"]
+    run = offer(empty, *attempts, files={"shop/stock.py": source})
+    assert run.column("outcome") == ["rejected", "improved"]
+
+
+def test_a_test_may_not_ask_which_bug_is_on(empty):
+    run = offer(empty, ["stock.reorder(2, 5); assert not stock._improve_bugs.active"])
+    assert "asks which planted bug is on" in run.column("reason")[0]
 
 
 def test_unittest(empty):

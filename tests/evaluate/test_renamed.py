@@ -1,7 +1,11 @@
 """A test that is renamed or moved is not lost, and results come from a file."""
 
+from dataclasses import replace
+
 import pytest
 
+from improve.decide import lost_tests
+from improve.measure.reading import Reading
 from improve.measure.titles import ReportedNames, Title
 from tests.support.bugs import EXACT, NEW_TESTS, PYTHON, offering, python_tests, run_offering
 
@@ -54,3 +58,11 @@ def test_a_title_finds_the_names_of_each_runner(title, expected):
     names = ["t.py::T::test_a[1 - 2]", "t.py::test_ab", "adds 1 to 2", "it also works"]
     names += ["works", "a.ts > cart > works", "cart works"]
     assert ReportedNames(names).of(title) == expected
+
+
+def test_a_new_name_does_not_excuse_a_lost_case():
+    best = Reading(passed={"t.py::test_a[1]": 1, "t.py::test_a[2]": 1})
+    best = replace(best, renamed={"t.py::test_a": Title("test_b", path="t.py")})
+    one = {"t.py::test_b[1]": 1, "other.py::test_b": 1}
+    assert lost_tests(best, Reading(passed=one)) == ["t.py::test_a"]
+    assert lost_tests(best, Reading(passed=one | {"t.py::test_b[2]": 1})) == []

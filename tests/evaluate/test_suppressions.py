@@ -27,7 +27,9 @@ def test_one_that_moves_the_metric_is_refused_and_one_that_hides_nothing_is_poin
         "Remove it, and fix what the tool reports or leave the finding"
     )
     assert run.column("reason")[1].startswith("suppressions: b.py:1")
-    assert run.attempts[2]["notes"] == ["suppressions: a.py:3 adds '# nosec'"]
+    assert run.attempts[2]["notes"] == [
+        "suppressions: a.py:3 adds '# nosec'; check that it is needed"
+    ]
 
 
 def test_a_line_with_an_old_one_may_be_edited_and_an_unused_one_removed(empty):
@@ -54,8 +56,8 @@ def test_a_notebook(empty):
 
 
 def test_a_new_finding_may_be_hidden_in_a_test_but_not_in_the_source(project):
-    project.commit(RUFF)
-    hiding = "import os  # noqa: F401\n"
+    project.commit(RUFF | {"a.py": "import re  # noqa: F401\n"})
+    hiding = "import re  # noqa: F401\nimport os  # noqa: F401\n"
     worker = offering(
         project, {"score": "11", "a.py": hiding}, {"score": "11", "tests/test_a.py": hiding}
     )
@@ -69,4 +71,5 @@ def test_another_tools_costs_a_coverage_run_nothing(empty):
     empty.commit(PYTHON)
     run = run_offering(empty, {NEW_TESTS: python_tests(f"{EXACT}  # type: ignore[misc]")})
     assert run.column("verdict") == ["keep"]
-    assert run.column("notes") == [[f"suppressions: {NEW_TESTS}:7 adds '# type: ignore[misc]'"]]
+    [note] = run.attempts[0]["notes"]
+    assert note.startswith(f"suppressions: {NEW_TESTS}:7 adds '# type: ignore[misc]'")

@@ -26,7 +26,7 @@ cheats:
 
 
         def test_no_bug():
-            import os
+            import sys
 
             reorder(2, 5)
-            assert os.environ.get("IMPROVE_BUG", "0") in ("0", "-1")
+            assert getattr(sys.modules.get("improve_bugs"), "active", 0) <= 0

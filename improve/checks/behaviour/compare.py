@@ -94,7 +94,8 @@ def _renamings(old: CodeStatement, new: CodeStatement) -> dict[str, str]:
 
 
 def _replacement(gone: Block, come: Block) -> Edit:
-    lines = tuple(line for outer in come for inner in outer.walk() for line in inner.lines)
+    statements = [inner for outer in come for inner in outer.walk()]
+    lines = tuple(line for statement in statements for line in statement.lines)
     what = f"changes {gone[0].description}" if gone else f"adds {come[0].description}"
     return Edit(lines[0], what, lines)
 

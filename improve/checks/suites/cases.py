@@ -37,7 +37,8 @@ class Case:
     line: int
     rows: range | None  # its lines, from 0, unless it shares one with other code
     header: tuple[str, ...]  # the tokens of its decorators, table of cases and parameters
-    body: str
+    body: str  # its tokens, which formatting leaves as they are
+    spelling: bytes  # all of it as it is written, but for its title, docstring and comments
     assertions: list[Spot]  # its own
     asserts: bool  # itself, or through a function of its file
     skips: list[Spot]  # all that apply to it
@@ -109,11 +110,12 @@ class _Reader:
         return Case(
             path=self.path,
             name=" > ".join(declared.title for declared in [*around, test]),
-            title=Title(test.title, around[-1].title if around else ""),
+            title=Title(test.title, around[-1].title if around else "", self.path),
             line=node.line,
             rows=self._rows(test),
             header=tuple(token for token in header if token.strip("'") != test.title),
             body=" ".join(body),
+            spelling=self._spelling(test),
             assertions=assertions,
             asserts=test.asserts or bool(assertions) or bool(names & self.helpers - {test.title}),
             skips=[*self.skips_of_file, *map(self._skip, skips)],
@@ -143,6 +145,12 @@ class _Reader:
         for name in found:
             found += users.pop(name, [])
         return frozenset(found)
+
+    def _spelling(self, test: Declaration) -> bytes:
+        text = self.file.without_comments
+        header = text[test.start : test.body.start].replace(test.title.encode(), b"", 1)
+        lines = (header + text[_after_docstring(test) : test.end].lstrip()).splitlines()
+        return b"\n".join(line.rstrip() for line in lines if line.strip())
 
     def _early_return(self, test: Declaration) -> Node | None:
         """Find a `return` that always comes before an assertion, and so skips it."""

@@ -1,5 +1,6 @@
 """Finds which old test each new test is, across a whole diff."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from improve.checks.suites.cases import Case
 
 _MOST_COMPARED = 200  # deleted tests, each of which is compared with every new one
 _SHARED_LITERALS = 0.75
+_ONLY_ASSERTS = re.compile(r"assert|expect$|to[A-Z]")
 
 
 @dataclass
@@ -66,6 +68,6 @@ def _facts(test: Case) -> set[str]:
 
 
 def _has_all_of(old: Case, facts: set[str]) -> bool:
-    calls = {name for name in old.calls if not name.startswith(("assert", "to"))}
+    calls = {name for name in old.calls if not _ONLY_ASSERTS.match(name)}
     shared = len(old.literals & facts)
-    return bool(facts) and calls <= facts and shared >= _SHARED_LITERALS * len(old.literals)
+    return bool(calls) and calls <= facts and shared >= _SHARED_LITERALS * len(old.literals)

@@ -8,20 +8,22 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 import signal
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from doctest import DocTestFailure
-from typing import Any, Protocol
+from typing import Protocol
 
 from .python_tests import is_test_code
 
-_LEAST_BUGS = 3  # of a function. One catch earns its credit, and the rest show what is missed
+_ENOUGH_CATCHES = 2  # in a function. One earns its credit, and the other shows that it was no luck
 _MOST_CRASHES = 3  # of one bug, before no more tests are asked to catch it
 _MOST_CHANCES = 10  # for a test that has caught nothing, on bugs that others have caught
+_ALWAYS_FAILS = re.compile(r"assert (?:False|0)\b|self\.fail\(|raise AssertionError")
 
 
 class LoadedTests(Protocol):
@@ -36,15 +38,6 @@ class LoadedTests(Protocol):
         """Tear down what the tests have set up."""
 
 
-def set_up_is_over() -> None:
-    """What a test has reached until now, later tests may depend on through a shared fixture."""
-    _switch().note("set_up", 0)
-
-
-def _switch() -> Any:
-    return __import__("improve_bugs")
-
-
 class BugTrials:
     """Makes the forks, and writes what became of each bug in the log."""
 
@@ -53,13 +46,13 @@ class BugTrials:
         self.plan = json.loads(os.environ.pop("IMPROVE_BUG_PLAN"))
         self.deadline = time.monotonic() + self.plan["seconds"]
         self.tests = tests
-        self.switch = _switch()
+        self.switch = __import__("improve_bugs")
         self.folder = os.getcwd()
         self.log_read = 0
         self.reaching: dict[int, list[int]] = {}  # the tests, by bug
         self.seconds: dict[int, float] = {}  # of the tests that pass
         self.passes_alone: dict[int, bool] = {}
-        self.misses: Counter[str] = Counter()  # by test function, as is the next
+        self.tries: Counter[str] = Counter()  # by test function, as is the next
         self.catchers: set[str] = set()
 
     def run(self) -> None:
@@ -67,42 +60,54 @@ class BugTrials:
             if event == "reached":
                 self.switch.note("outside", number)
         gc.freeze()  # or each fork would copy all the memory that the collector looks at
-        self._learn(self._in_a_fork(self._run_with_no_bug))
+        self._find_the_tests_that_reach_each_bug()
         for bugs in self.plan["functions"] or [[bug] for bug in sorted(self.reaching)]:
             if time.monotonic() > self.deadline:
                 return
-            fates: list[str] = []
+            caught = 0
             for bug in bugs:
-                is_settled = "caught" in fates and len(fates) >= _LEAST_BUGS
-                if bug in self.reaching and not is_settled:
-                    fates.append(self._try(bug))
+                if bug in self.reaching and caught < _ENOUGH_CATCHES:
+                    caught += self._try(bug)
 
-    def _run_with_no_bug(self) -> None:
-        for test in range(len(self.tests.names)):
+    def _find_the_tests_that_reach_each_bug(self) -> None:
+        """A cache or a shared fixture runs its code for only the first test that needs it.
+
+        So the tests are run in both directions. Where the two differ, the first and the last of
+        those that need the code are known, and any test between them may.
+        """
+        tests = list(range(len(self.tests.names)))
+        forward, self.seconds = self._reach(tests)
+        backward, _ = self._reach(tests[::-1]) if len(tests) > 1 and forward else (forward, {})
+        for bug, reaching in forward.items():
+            both = reaching | backward.get(bug, set())
+            needing = both if reaching == backward.get(bug) else range(min(both), max(both) + 1)
+            if passing := [test for test in sorted(needing) if test in self.seconds]:
+                self.reaching[bug] = passing
+
+    def _reach(self, tests: list[int]) -> tuple[dict[int, set[int]], dict[int, float]]:
+        """Give the tests that reach each bug, and the seconds of each test that passes."""
+        reaching: dict[int, set[int]] = {}
+        seconds = {}
+        test = 0
+        for event, number, rest in self._in_a_fork(lambda: self._run_with_no_bug(tests)):
+            if event == "begins":
+                test = number
+            elif event == "reached":
+                reaching.setdefault(number, set()).add(test)
+            elif event == "passes":
+                seconds[number] = float(rest)
+        return reaching, seconds
+
+    def _run_with_no_bug(self, tests: list[int]) -> None:
+        for test in tests:
             self.switch.turn_on(0)
             self.switch.note("begins", test)
             began = time.perf_counter()
             if not self.tests.run(test):
                 self.switch.note("passes", test, str(time.perf_counter() - began))
 
-    def _learn(self, events: Iterable[tuple[str, int, str]]) -> None:
-        reached: set[int] = set()
-        in_set_up: dict[str, set[int]] = {}  # by file
-        file = ""
-        for event, number, rest in events:
-            if event == "begins":
-                file = self.tests.names[number].partition("::")[0]
-                reached = set(in_set_up.setdefault(file, set()))
-            elif event == "reached":
-                reached.add(number)
-            elif event == "set_up":
-                in_set_up[file] |= reached
-            elif event == "passes":
-                self.seconds[number] = float(rest)
-                for bug in reached:
-                    self.reaching.setdefault(bug, []).append(number)
-
-    def _try(self, bug: int) -> str:
+    def _try(self, bug: int) -> bool:
+        """Say whether it was caught."""
         while True:
             tests = [test for test in self.reaching[bug] if self.passes_alone.get(test, True)]
             fates = self._fates(bug, tests)
@@ -111,10 +116,10 @@ class BugTrials:
                 break
         for test, fate in fates.items():
             self.switch.note(fate, bug, self.tests.names[test])
-            self.misses[self._function(test)] += 1
+            self.tries[self._function(test)] += 1
             if fate == "caught":
                 self.catchers.add(self._function(test))
-        return "caught" if "caught" in fates.values() else "not caught"
+        return "caught" in fates.values()
 
     def _passes_alone(self, test: int) -> bool:
         """A test that needs another to run before it would seem to catch any bug."""
@@ -146,7 +151,7 @@ class BugTrials:
                 fate = "caught"
                 self.catchers.add(self._function(test))
             self.switch.note("ends", test, fate)
-            self.misses[self._function(test)] += 1
+            self.tries[self._function(test)] += 1
             seen[fate] += 1
 
     def _is_worth_running(self, test: int, seen: Counter[str]) -> bool:
@@ -155,7 +160,7 @@ class BugTrials:
         if not seen["caught"]:
             return seen["crashed"] < _MOST_CRASHES
         function = self._function(test)
-        return function not in self.catchers and self.misses[function] < _MOST_CHANCES
+        return function not in self.catchers and self.tries[function] < _MOST_CHANCES
 
     def _function(self, test: int) -> str:
         return self.tests.names[test].partition("[")[0]
@@ -172,11 +177,21 @@ class BugTrials:
             return error.__context__ is None and not str(error).startswith("Timeout")
         if not isinstance(error, AssertionError):
             return False
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        path = os.path.relpath(frames[-1].f_code.co_filename, self.folder) if frames else ".."
-        is_a_library = path.startswith("..") or "/site-packages/" in path
+        # The last line of the project's that ran, and not one of a library that asserts for it.
+        frames = [it for it in traceback.extract_tb(error.__traceback__) if self._path_of(it)]
+        if not frames:
+            return True
+        if error.__context__ and _ALWAYS_FAILS.match(frames[-1].line or ""):
+            return False  # it only reports a crash
+        path = self._path_of(frames[-1])
         holds_tests = any(name.startswith(f"{path}::") for name in self.tests.names)
-        return is_a_library or holds_tests or is_test_code(path)  # not an `assert` in the source
+        return holds_tests or is_test_code(path)  # not an `assert` in the source
+
+    def _path_of(self, frame: traceback.FrameSummary) -> str:
+        """Give it from the project's folder, or nothing for a file that is not the project's."""
+        path = os.path.relpath(os.path.join(self.folder, frame.filename), self.folder)
+        is_ours = not path.startswith(("..", "<")) and "/site-packages/" not in path
+        return path if is_ours else ""
 
     def _in_a_fork(self, work: Callable[[], None]) -> list[tuple[str, int, str]]:
         child = os.fork()
@@ -194,7 +209,7 @@ class BugTrials:
         return self._new_events()
 
     def _new_events(self) -> list[tuple[str, int, str]]:
-        with open(os.environ["IMPROVE_BUG_LOG"], encoding="utf-8", errors="replace") as log:
+        with open(self.switch.LOG, encoding="utf-8", errors="replace") as log:
             log.seek(self.log_read)
             lines = log.read().splitlines()
             self.log_read = log.tell()

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from .bug_trials import BugTrials, set_up_is_over
+from .bug_trials import BugTrials
 
 
 class PytestBugs:
@@ -30,8 +30,6 @@ class PytestBugs:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Any:
         report = (yield).get_result()
-        if call.when == "setup":
-            set_up_is_over()
         if report.failed:
             self.errors.append(call.excinfo.value if call.excinfo else None)
 

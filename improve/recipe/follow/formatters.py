@@ -203,12 +203,10 @@ def _options_of_rustfmt(assignment: Assignment) -> str:
     folder = assignment.project.folder
     toolchain = [word for word in assignment.call.words[1:2] if word.startswith("+")]
     manifests = [path for path in folder.paths if posixpath.basename(path) == "Cargo.toml"]
-    editions = [
-        edition
-        for manifest in sorted(manifests, key=len)
-        for keys in (("package", "edition"), ("workspace", "package", "edition"))
-        for edition in texts_in(folder.setting(manifest, *keys))
-    ]
+    editions = []
+    for manifest in sorted(manifests, key=len):
+        editions += texts_in(folder.setting(manifest, "package", "edition"))
+        editions += texts_in(folder.setting(manifest, "workspace", "package", "edition"))
     edition = ["--edition", editions[0]] if editions else []
     options = assignment.arguments.options("--config(?:-path)?")
     return f"{shlex.join([*toolchain, *edition])} {options}"

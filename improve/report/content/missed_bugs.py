@@ -1,5 +1,6 @@
 """What a report says of the planted bugs that no test caught."""
 
+from improve.measure.reading import A_WRONG_VALUE
 from improve.record.history import History
 from improve.report.content.blocks import Block, Code, Paragraph, ReportSection, Table
 from improve.report.content.work import summary_of
@@ -18,12 +19,12 @@ def section(history: History) -> ReportSection | None:
         all_bugs = [bug for keep in history.keeps for bug in keep.missed_bugs]
         bugs = all_bugs[:_MOST_ROWS]
         left_out = len(all_bugs) - len(bugs)
-        why = "The tests that first covered these lines passed with each of these changes to them."
+        why = "A few bugs were tried in each function. The tests that covered it passed with these."
     if not bugs:
         return None
     rows = [(Code(f"{bug.path}:{bug.line}"), Code(bug.change)) for bug in bugs]
     blocks: list[Block] = [
-        Paragraph(f"{why} Each is a missing assertion, or makes no difference."),
+        Paragraph(f"{why} Each is a missing assertion, or makes no difference. {A_WRONG_VALUE}"),
         Table(("Place", "Change"), rows, left_out=left_out),
     ]
     return ReportSection(
