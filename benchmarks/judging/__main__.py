@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.judging import commits, groups
+from improve.errors import ImproveError
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.judging")
 parser.add_argument("what", choices=["groups", "commits"])
@@ -19,7 +20,10 @@ rows = []
 for folder in options.folders:
     print(folder.name)
     module = groups if options.what == "groups" else commits
-    rows += [(folder.name, *result) for result in module.results(folder.resolve(), options.most)]
+    try:
+        rows += [(folder.name, *it) for it in module.results(folder.resolve(), options.most)]
+    except ImproveError as error:
+        print(f"  left out: {str(error).splitlines()[0]}")
 
 print("| Project | Kind | Offered | Refused | By | Median CPU seconds |\n|---|---|---|---|---|---|")
 for project in [*(folder.name for folder in options.folders), "All"]:

@@ -55,7 +55,8 @@ def evaluator_for(folder):
     recipe = load_bundled("coverage", Project(folder)).recipe
     guards = [str(guard) for guard in recipe.metric_guards]
     tools = [tool.model_dump(exclude_none=True) for tool in recipe.tools if not tool.optional]
-    recipe = revised(recipe, _KEYS | {"guards": guards, "tools": tools})
+    measure = recipe.as_data()["measure"] | {"timeout": 40}  # old tests may hang on new source
+    recipe = revised(recipe, _KEYS | {"guards": guards, "tools": tools, "measure": measure})
     open_clean = partial(clean_workspace, repository, recipe, "judging-0-0", [])
     scope = Scope(repository.prefix, recipe.scope)
     with open_clean(repository.head()) as workspace:

@@ -49,6 +49,12 @@ def only_looks_covered(function: Function, fates: Mapping[Bug, Fate]) -> bool:
     return is_not_run and function.has_lines_below_its_header
 
 
+def _is_enough_to_tell(function: Function, missed: list[PlantedBug]) -> bool:
+    """One missed bug may have made no difference, unless it was a wrong result or constant."""
+    results = {bug.planted for bug in function.bugs if bug.kind == "result" or not function.line}
+    return len(missed) > 1 or not results.isdisjoint(missed)
+
+
 def credit_for(functions: Iterable[Function], fates: Mapping[Bug, Fate]) -> Credit:
     lines = earned = 0
     caught: list[PlantedBug] = []
@@ -67,7 +73,9 @@ def credit_for(functions: Iterable[Function], fates: Mapping[Bug, Fate]) -> Cred
             earned += len(function.lines)
             caught += by_fate["caught"]
             others += missed
-        elif missed:
+        elif _is_enough_to_tell(function, missed):
             lines += len(function.lines)
             serious += missed
+        else:
+            others += missed
     return Credit(lines, earned, caught, sorted(serious) + sorted(others))

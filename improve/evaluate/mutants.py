@@ -46,8 +46,8 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
     top_levels = [function for function in covered if not function.line]
     try:
         tried = _try(trial, reading, functions)
-        calls_any = tried.credit.lines or any(it.has_lines_below_its_header for it in functions)
-        only_loads = not calls_any
+        is_judged = tried.credit.caught or tried.credit.missed
+        only_loads = not is_judged and not any(it.has_lines_below_its_header for it in functions)
         if only_loads:
             tried = _try(trial, reading, top_levels)
     except ImproveError as error:
@@ -59,7 +59,7 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
             return _refused(evaluation, why)
         return evaluation.with_notes(f"mutants: no bug could be planted: {problem}")
 
-    if tried.credit.lines:
+    if tried.credit.caught or tried.credit.missed:
         return _judged(trial, evaluation, tried)
     if only_loads and (path := _with_untested_functions(trial, reading, top_levels)):
         why = f"{path} is now loaded, but none of its functions is called. Test what they do"

@@ -129,6 +129,12 @@ def test_a_long_expression_is_shown_where_it_changes():
     assert change == f"…{'a' * 28} < b → …{'a' * 28} <= b"
 
 
+def test_one_missed_bug_tells_nothing_unless_it_is_a_wrong_result():
+    _, *functions = functions_in("m.py", b"def a():\n    raise E\ndef b():\n    return 1\n")
+    credits = [credit_for([it], dict.fromkeys(it.bugs, "missed")) for it in functions]
+    assert [(len(it.missed), it.is_too_low) for it in credits] == [(1, False), (1, True)]
+
+
 def test_the_sample_is_seeded_and_bounded():
     functions = functions_in("m.py", inspect.getsource(textwrap).encode())
     drawn = sample(functions, {}, 20)

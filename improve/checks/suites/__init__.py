@@ -51,9 +51,8 @@ def _read(diff: Diff) -> ChangedTests:
             unparsed.append(file.path)
         else:
             files.append(Sides(file.path, old, new))
-    before = [case for file in files for case in file.old.cases]
-    after = [case for file in files for case in file.new.cases]
-    return ChangedTests(files, match(before, after), unparsed)
+    matching = match([file.old for file in files], [file.new for file in files])
+    return ChangedTests(files, matching, unparsed)
 
 
 def suite_in(path: str, content: bytes | None) -> Suite | None:

@@ -56,6 +56,7 @@ class Suite:
     functions: frozenset[str] = frozenset()
     helpers: frozenset[str] = frozenset()  # the functions that assert
     overrides: list[Spot] = field(default_factory=list)
+    tokens: list[str] = field(default_factory=list)
 
 
 def read_suite(path: str, content: bytes, language: str) -> Suite:
@@ -79,7 +80,9 @@ class _Reader:
         holds_tests = self.forms.may_hold_tests(self.path, self.file.content)
         cases = list(self._cases()) if holds_tests else []
         overrides = [self._spot(offset) for offset in self.file.find(self.forms.override)]
-        return Suite(cases, frozenset(name for name, _ in self.functions), self.helpers, overrides)
+        functions = frozenset(name for name, _ in self.functions)
+        tokens = self.file.tokens(0, len(self.file.content))
+        return Suite(cases, functions, self.helpers, overrides, tokens)
 
     def _cases(self) -> Iterator[Case]:
         around: list[Declaration] = []

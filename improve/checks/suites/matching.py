@@ -1,11 +1,11 @@
 """Finds which old test each new test is, across a whole diff."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from improve.checks.suites.cases import Case
+from improve.checks.suites.cases import Case, Suite
 
 _MOST_COMPARED = 200  # deleted tests, each of which is compared with every new one
 _SHARED_LITERALS = 0.75
@@ -36,8 +36,11 @@ _KEYS: tuple[Callable[[Case], Hashable], ...] = (
 )
 
 
-def match(before: list[Case], after: list[Case]) -> Matching:
-    found = Matching(gone=before, added=after)
+def match(before: list[Suite], after: list[Suite]) -> Matching:
+    found = Matching(
+        gone=[case for suite in before for case in suite.cases],
+        added=[case for suite in after for case in suite.cases],
+    )
     for key in _KEYS:
         waiting = defaultdict(list)
         for new in reversed(found.added):
@@ -47,19 +50,39 @@ def match(before: list[Case], after: list[Case]) -> Matching:
         found.gone = [test for test in found.gone if test not in paired]
         found.added = [test for test in found.added if test not in paired]
 
-    # What an edited test did before shows nothing of where another has gone.
-    hosts = {new: _facts(new) for new in found.added}
+    if found.gone:
+        _find_rewritten(found, _count_tokens(before), _count_tokens(after))
+    return found
+
+
+def _find_rewritten(found: Matching, before: Counter[str], after: Counter[str]) -> None:
+    """Pair a test that is gone with a changed one, if its calls and values live on.
+
+    Either that one test has gained them, or the changed files hold them as often as before, as when
+    a test is split or its data is moved out of it.
+    """
+    hosts = {new: _facts(new) for new in [*found.added, *found.edited]}
     earlier = {new: _facts(old) for old, new in found.kept}
-    hosts |= {new: _facts(new) for new in found.edited}
+    still_there = {token for token in after if after[token] >= before[token]}
     for old in found.gone[:_MOST_COMPARED]:
-        lives_in = (new for new, facts in hosts.items() if _has_all_of(old, facts))
-        host = next(
-            (new for new in lives_in if not _has_all_of(old, earlier.get(new, set()))), None
+        gained_it = (
+            new
+            for new, facts in hosts.items()
+            if _has_all_of(old, facts) and not _has_all_of(old, earlier.get(new, set()))
         )
+        host = next(gained_it, None)
+        if not host and hosts and old.literals and _has_all_of(old, still_there):
+            host = max(hosts, key=lambda new: len(hosts[new] & old.literals))
         if host:
             found.merged.append((old, host))
             found.gone.remove(old)
-    return found
+
+
+def _count_tokens(suites: list[Suite]) -> Counter[str]:
+    tokens: Counter[str] = Counter()
+    for suite in suites:
+        tokens.update(suite.tokens)
+    return tokens
 
 
 def _facts(test: Case) -> set[str]:
