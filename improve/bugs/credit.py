@@ -11,7 +11,7 @@ from improve.bugs.find import Bug, Function
 from improve.measure.reading import PlantedBug
 
 Fate = Literal[
-    "caught",  # an assertion failed
+    "caught",  # an assertion failed, and not one that only checks a type
     "crashed",  # a test failed in another way, or hung, or the code did not compile
     "missed",
     "not_run",  # no test ran its line

@@ -177,7 +177,9 @@ class _Finder:
 
     def _around(self, node: Node) -> str:
         """Give the part of its line that is nearest to a node."""
-        before = node.before_it_on_its_line[-_SHOWN // 2 :]
+        before = node.before_it_on_its_line.lstrip()
+        if len(before) > _SHOWN // 2:
+            before = "…".encode() + before[-_SHOWN // 2 :]
         after = self.content[node.start : node.end + _SHOWN // 2].partition(b"\n")[0]
         return one_line(decode(before + after))
 

@@ -157,12 +157,18 @@ class BugRuns:
         with self._turned_on(bug):
             reading = self._tests.run(site, timeout=10 + 5 * control.seconds)
         failed = by_function(reading.failed) - by_function(control.failed)
-        more_fail = reading.metrics.get("fail", 0) > control.metrics["fail"]
-        pattern = re.compile(forms_for(bug.planted.path).failed_assertion, re.MULTILINE)
-        assertions = len(pattern.findall(read_tail(site.stdout)))
+        more_fail = reading.metrics.get("fail", 0) - control.metrics["fail"]
+        output = read_tail(site.stdout)
 
-        fate: Fate = "crashed" if reading.error or failed or more_fail else "missed"
-        if (failed or more_fail) and assertions > len(pattern.findall(self.control.output)):
+        def new_matches(pattern: str) -> int:
+            found = re.compile(pattern, re.MULTILINE).findall
+            return len(found(output)) - len(found(self.control.output))
+
+        forms = forms_for(bug.planted.path)
+        failures = max(failed.total(), more_fail)
+        fate: Fate = "crashed" if reading.error or failures else "missed"
+        of_values = failures - new_matches(forms.failed_type_check)
+        if failures and of_values > 0 and new_matches(forms.failed_assertion) > 0:
             fate = "caught"
             self.catchers.update(failed)
         self.fates[bug] = fate

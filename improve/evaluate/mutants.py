@@ -191,7 +191,7 @@ def _judged(trial: Trial, evaluation: Evaluation, tried: _Tried) -> Evaluation:
     if credit.is_good:
         if len(credit.missed) <= 2 * len(credit.caught):
             return evaluation
-        few = f"the new tests catch only {tally[0]} of {tally[1]} planted bugs"
+        few = f"the new tests catch {tally[0]} of {count(tally[1], 'planted bug')}"
         return evaluation.with_notes(f"mutants: {few}; they miss {missed[0]}")
 
     share = (

@@ -10,6 +10,8 @@ const MOST_CRASHES = 3; // of one bug, before no more tests are asked to catch i
 const MOST_CHANCES = 10; // for a test that has caught nothing, on bugs that others have caught
 const AN_ASSERTION = /Assertion|TestingLibrary|^\S* (?:\x1b\S*?m)?expect\(|Snapshot|promise resolved/;
 const ONLY_A_CRASH = /not\W+(?:\w+m\W*)*toThrow|to not throw|unwanted (?:exception|rejection)/;
+const A_TYPE = /^"?(?:string|number|boolean|object|function|undefined|bigint|symbol)"?$/;
+const OF_A_TYPE = /toBe(?:Defined|InstanceOf)|to (?:be (?:defined|type of|an? (?:instance of |\w+$))|exist)/;
 
 const now = Date.now;
 const plan = JSON.parse(process.env.IMPROVE_BUG_PLAN);
@@ -41,7 +43,13 @@ function isFailedAssertion(error) {
   const firstFrame = /^\s+at (?!.*(?:node:|node_modules)).*/m.exec(error?.stack ?? "")?.[0] ?? "";
   const isOfTheSource = plan.files.some((path) => firstFrame.includes(`/${path}:`));
   const isAssertion = AN_ASSERTION.test(text) || Boolean(error?.matcherResult);
-  return isAssertion && !isOfTheSource && !ONLY_A_CRASH.test(text);
+  return isAssertion && !isOfTheSource && !ONLY_A_CRASH.test(text) && !onlyChecksAType(error);
+}
+
+function onlyChecksAType(error) {
+  const { actual, expected } = error.matcherResult ?? error;
+  const areTypes = [actual, expected].every((it) => typeof it === "string" && A_TYPE.test(it));
+  return areTypes || OF_A_TYPE.test(String(error.message).split("\n")[0]);
 }
 
 // Yields the bug for each try of one test, and is given what came of that try. 0 is no bug.

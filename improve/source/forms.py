@@ -70,6 +70,8 @@ class FormsOfBugs:
     closed: frozenset[str]  # nothing within these is changed
     left_alone: str  # a pattern for the start of code, such as logging, that gets no bug
     valueless: frozenset[str]  # expressions, other than functions, that cannot be made wrong
+    # A pattern for the output of a failed assertion that checks no more than a type.
+    failed_type_check: str = "(?!)"
     constructors: frozenset[str] = frozenset()  # by name. An emptied one would plant missing values
     assigned: Mapping[str, str] = field(default_factory=dict)  # the field that holds the value
     wrong_values: Mapping[str, str] = field(default_factory=dict)  # by a pattern for the type

@@ -26,6 +26,7 @@ _FUNCTIONS = {
     *("function_declaration", "generator_function_declaration", "method_definition"),
     *("function_expression", "generator_function", "arrow_function"),
 }
+_TYPES = "string|number|boolean|object|function|undefined|bigint|symbol"
 _RULES = r"(?![\w-])((?s:.*?))(?:\s--+\s|\*/|\Z|$)"
 _OPENS = r"/[/*][/*\s]*"
 _COVERAGE = rf"{_OPENS}(?:istanbul|[cv]8|node:coverage)\s+"
@@ -133,6 +134,8 @@ JAVASCRIPT = SourceLanguage(
         failed_assertion=r"""(?x) AssertionError(?!.*(?:\n.*){0,6}(?:in\ test|by\ test|unwanted))
             | ^\s*(?:error:\ )?expect\(.*\)\.(?!not\.toThrow)
             | ^\s*(?:operator:\ (?!error|doesNotThrow|notThrows)|compare:|diff:)""",
+        failed_type_check=rf"""(?x) ^\s*[eE]xpected:\ ['"](?:{_TYPES})['"]$
+            | ^\s*(?:error:\ )?expect\(.*\)\.toBe(?:Defined|InstanceOf|TypeOf)""",
         conditions={"if_statement": 0, "while_statement": 0, "ternary_expression": 0},
         negation="!({})",
         operations=frozenset({"binary_expression"}),

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from improve.inject.improve_coverage.python_tests import ONLY_CHECKS_A_TYPE
 from improve.project.tests import is_test_code
 from improve.source.forms import (
     Declaration,
@@ -98,6 +99,7 @@ PYTHON = SourceLanguage(
         ),
         has_switch=True,
         failed_assertion=r"AssertionError|DID NOT (?:RAISE|WARN)|^E +assert |^Expected:",
+        failed_type_check=rf"^\s+(?:{ONLY_CHECKS_A_TYPE})",
         conditions={
             "if_statement": 0,
             "elif_clause": 0,

@@ -157,6 +157,13 @@ def test_a_test_that_needs_the_coverage_tool_is_refused(empty):
     assert "pass only in the run that measures" in offer(empty, [body]).column("reason")[0]
 
 
+def test_a_bug_that_changes_a_type_earns_nothing_from_a_check_of_types(empty):
+    source = "def find(n):\n    if n > 1:\n        return n * 2\n"
+    checks = ["assert isinstance(stock.find(2), int)"], ["assert stock.find(2) == 4"]
+    run = offer(empty, *checks, files={"shop/stock.py": source})
+    assert run.column("outcome") == ["rejected", "improved"]
+
+
 def test_a_wrong_text_survives_code_that_strips_punctuation(empty):
     source = "def bare(text):\n    small = text.lower()\n    return small.strip('?!') or None\n"
     run = offer(empty, ["assert stock.bare('A!') == 'a'"], files={"shop/stock.py": source})

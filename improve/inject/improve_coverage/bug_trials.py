@@ -18,7 +18,7 @@ from contextlib import suppress
 from doctest import DocTestFailure
 from typing import Protocol
 
-from .python_tests import is_test_code
+from .python_tests import ONLY_CHECKS_A_TYPE, is_test_code
 
 _ENOUGH_CATCHES = 2  # in a function. One earns its credit, and the other shows that it was no luck
 _MOST_CRASHES = 3  # of one bug, before no more tests are asked to catch it
@@ -181,8 +181,10 @@ class BugTrials:
         frames = [it for it in traceback.extract_tb(error.__traceback__) if self._path_of(it)]
         if not frames:
             return True
-        if error.__context__ and _ALWAYS_FAILS.match(frames[-1].line or ""):
-            return False  # it only reports a crash
+        line = frames[-1].line or ""
+        only_reports_a_crash = error.__context__ and _ALWAYS_FAILS.match(line)
+        if only_reports_a_crash or re.match(ONLY_CHECKS_A_TYPE, line):
+            return False
         path = self._path_of(frames[-1])
         holds_tests = any(name.startswith(f"{path}::") for name in self.tests.names)
         return holds_tests or is_test_code(path)  # not an `assert` in the source

@@ -1,4 +1,4 @@
-"""Tells Python tests from the product, by their paths.
+"""Tells Python tests from the product, by their paths, and knows their weakest assertions.
 
 It is here so that the coverage report can import it. The rest of improve asks `project/`.
 """
@@ -13,6 +13,11 @@ PYTEST_FILES = ("test_*.py", "*_test.py")  # the default of pytest's `python_fil
 TEST_FOLDERS = frozenset({"test", "tests"})
 # At the top of a project these are never the product.
 NOT_PRODUCT = ("doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "testing")
+# A pattern for the line on which such an assertion begins.
+ONLY_CHECKS_A_TYPE = (
+    r"(?!.* and )(?:assert (?:(?:isinstance|type|callable|hasattr)\(|.* is not None\b)"
+    r"|self\.assert(?:IsInstance\(|IsNotNone\(|\w+\((?:isinstance|type)\())"
+)
 
 
 def is_test_file(path: str, python_files: Sequence[str] = ()) -> bool:
