@@ -28,8 +28,10 @@ detect:
   name: tape
   call: tape
   program: tape
+  valued: '-[ri]|--(?:require|ignore|ignore-pattern)'
 recipes:
   coverage: &run
     measure:
       command: '{{coverage}} {{ships}} tape {{arguments}}'
+      only: if [ $# = 0 ]; then tape {{arguments}}; else tape {{options}} "$@"; fi
   tests: *run
