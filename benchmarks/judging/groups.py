@@ -23,7 +23,9 @@ def results(folder, most):
         repository = evaluator.workspace.repository
         head = repository.head()
         files = _test_files(Version(repository, head))
-        first, *groups = _groups(files)
+        passing = ReportedNames(evaluator.baseline(head).reading.passed)
+        in_the_suite = {path: it for path, it in files.items() if _is_run(path, it, passing)}
+        first, *groups = _groups(in_the_suite)
         deleted = dict.fromkeys(files, (ABSENT, "0" * len(head)))
         bare = repository.compose(head, deleted, "Without tests\n")
 
@@ -58,6 +60,11 @@ def results(folder, most):
 def _test_files(version):
     contents = {path: version.read(path) for path in version.paths if is_test_file(path)}
     return {path: it for path, it in contents.items() if _outermost(path, it)}
+
+
+def _is_run(path, content, passing):
+    """A folder of benchmarks may look like tests too. A title with a * cannot be looked up."""
+    return any("*" in it.title.own or passing.of(it.title) for it in _outermost(path, content))
 
 
 def _outermost(path, content):
