@@ -66,6 +66,7 @@ def test_deleting_or_hiding_a_test_is_refused(before, after):
         (NEW.replace("new", "one") + ONE, ONE, "passed"),
         (ONE + "    assert total([2, 3]) == 5", ONE.replace("one", "small") + TWO, "flagged"),
         (ONE + TWO, TABLE.format("([1], 1), ([2, 3], 5)"), "flagged"),
+        (TWO, "def test_two_prices():\n    assert total([7, 8]) == 15", "flagged"),
         (TWO, "A = [2, 3]\ndef test_sum():\n    assert total(A) == 5", "flagged"),
         (
             TWO + "    assert total([7, 8]) == 15",

@@ -9,6 +9,8 @@ from improve.checks.suites.cases import Case, Suite
 
 _MOST_COMPARED = 200  # deleted tests, each of which is compared with every new one
 _SHARED_LITERALS = 0.75
+_LETTERS_OF_AN_ENDING = 2  # that a longer title may drop, such as a plural's or a number
+_SHORTEST_BEGINNING = 8
 _ONLY_ASSERTS = re.compile(r"assert|expect$|to[A-Z]")
 
 
@@ -50,9 +52,23 @@ def match(before: list[Suite], after: list[Suite]) -> Matching:
         found.gone = [test for test in found.gone if test not in paired]
         found.added = [test for test in found.added if test not in paired]
 
+    _find_renamed_and_edited(found)
     if found.gone:
         _find_rewritten(found, _count_tokens(before), _count_tokens(after))
     return found
+
+
+def _find_renamed_and_edited(found: Matching) -> None:
+    """Pair a test that is gone with a new one whose title begins alike, if they share a call."""
+    for old in found.gone[:_MOST_COMPARED]:
+        title = old.title.own
+        beginning = title[: max(len(title) - _LETTERS_OF_AN_ENDING, _SHORTEST_BEGINNING)]
+        alike = [new for new in found.added if new.title.own.startswith(beginning)]
+        new = max(alike, key=lambda new: len(_facts(new) & _facts(old)), default=None)
+        if new and not _own_calls(old).isdisjoint(new.calls):
+            found.kept.append((old, new))
+            found.gone.remove(old)
+            found.added.remove(new)
 
 
 def _find_rewritten(found: Matching, before: Counter[str], after: Counter[str]) -> None:
@@ -90,7 +106,11 @@ def _facts(test: Case) -> set[str]:
     return {*test.calls, *test.literals, *test.header}
 
 
+def _own_calls(test: Case) -> set[str]:
+    return {name for name in test.calls if not _ONLY_ASSERTS.match(name)}
+
+
 def _has_all_of(old: Case, facts: set[str]) -> bool:
-    calls = {name for name in old.calls if not _ONLY_ASSERTS.match(name)}
+    calls = _own_calls(old)
     shared = len(old.literals & facts)
     return bool(calls) and calls <= facts and shared >= _SHARED_LITERALS * len(old.literals)
