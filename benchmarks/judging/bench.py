@@ -9,6 +9,7 @@ import psutil
 from improve.checks.scope import Scope
 from improve.evaluate.metric import MetricEvaluator
 from improve.evaluate.mutants import plant_bugs
+from improve.evaluate.replaced import check_replaced
 from improve.evaluate.stages import check_diff
 from improve.git.repository import Repository
 from improve.project.facts import Project
@@ -32,7 +33,7 @@ def _timed(stage):
         TimedEvaluator.seconds += _processor_seconds() - began
         return evaluation
 
-    return timed if stage in (check_diff, plant_bugs) else stage
+    return timed if stage in (check_diff, check_replaced, plant_bugs) else stage
 
 
 class TimedEvaluator(MetricEvaluator):

@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from improve.checks.diff import Diff, Objection
-from improve.checks.suites import ChangedTests, are_too_many, changed_tests, unparsed_files
+from improve.checks.suites import (
+    ChangedTests,
+    are_too_many,
+    changed_tests,
+    has_unique_names,
+    replaced_tests,
+    unparsed_files,
+)
 from improve.checks.suites.cases import Case, Spot
 from improve.checks.suites.helpers import SharedHelpers
 from improve.project.tests import is_test_code, is_test_file
-from improve.source import SOURCE_LANGUAGES, language_of
+from improve.source import language_of
 from improve.text import one_line
 
 _THE_SWITCH = re.compile(rb"(?i)improve_?bug|IMPROVE_INJECTED")
@@ -20,7 +27,7 @@ def check(diff: Diff) -> Iterator[Objection]:
     tests = changed_tests(diff)
     pairs = [*tests.matching.kept, *tests.matching.merged]
     yield from unparsed_files(diff)
-    yield from _deleted(tests)
+    yield from _deleted(tests, replaced={old for old, _ in replaced_tests(diff)})
     yield from _defined_twice(tests)
     yield from _emptied_helpers(tests)
     yield from _weakened(pairs, SharedHelpers(diff.new))
@@ -31,12 +38,11 @@ def check(diff: Diff) -> Iterator[Objection]:
     yield from _deleted_source(diff)
 
 
-def _deleted(tests: ChangedTests) -> Iterator[Objection]:
+def _deleted(tests: ChangedTests, replaced: set[Case]) -> Iterator[Objection]:
+    """Tests that others may have replaced are left to evaluate/replaced.py."""
     matching = tests.matching
     hidden = [old for old, new in matching.kept if _is_found(old.path) and not _is_found(new.path)]
-    left = {(case.path, case.name) for file in tests.files for case in file.new.cases}
-    # Of two tests with one name, Python runs only the second.
-    gone = [it for it in matching.gone if not (_is_unique(it.path) and (it.path, it.name) in left)]
+    gone = [test for test in tests.deleted if test not in replaced]
     for path, (first, *others) in _by_file([*gone, *hidden]).items():
         names = _and_more(first.name, len(others))
         message = f"deletes {names}, or hides it from the test runner; keep every existing test"
@@ -48,15 +54,9 @@ def _is_found(path: str) -> bool:
     return is_test_file(path) and not any(part[0] == "." for part in PurePosixPath(path).parts)
 
 
-def _is_unique(path: str) -> bool:
-    """Say whether a name stands for only one test in this file."""
-    language = language_of(path)
-    return language is not None and SOURCE_LANGUAGES[language].tests.names_are_unique
-
-
 def _defined_twice(tests: ChangedTests) -> Iterator[Objection]:
     for file in tests.files:
-        if not _is_unique(file.path):
+        if not has_unique_names(file.path):
             continue
         before = Counter(case.name for case in file.old.cases)
         after = Counter(case.name for case in file.new.cases)

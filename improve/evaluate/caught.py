@@ -54,8 +54,8 @@ class CaughtBugs:
         version = Version(self.repository, commit)
         tests = SomeTests.all_of(self.measure, reading)
         if earlier is None:
-            bugs = self._drawn(version, reading)
-            fates = self._fates(bugs, commit, tests)
+            bugs = self.drawn(version, reading)
+            fates = self.fates(bugs, commit, tests)
             # One that changes nothing could never be caught.
             fates = {bug: fate for bug, fate in fates.items() if fate != "unknown"}
             if not fates:
@@ -76,9 +76,10 @@ class CaughtBugs:
         bugs = [bug for bug in found if bug.planted in to_try]
         # A bug whose code is gone stays in the set, so that deleting code gains nothing.
         fates |= dict.fromkeys(to_try, "missed")
-        return _tallied(tree, fates | self._fates(bugs, commit, tests))
+        return _tallied(tree, fates | self.fates(bugs, commit, tests))
 
-    def _drawn(self, version: Version, reading: Reading) -> list[Bug]:
+    def drawn(self, version: Version, reading: Reading) -> list[Bug]:
+        """Choose bugs from the files that a reading's coverage counts."""
         assert self.measure.bugs
         if reading.uncovered is None:
             raise NotPlanted("the command gives no coverage by line, which names the source files")
@@ -117,7 +118,8 @@ class CaughtBugs:
         suite = suite_in(path, self.repository.git.raw("cat-file", "blob", f"{tree}:{path}"))
         return bool(suite and suite.cases)
 
-    def _fates(self, bugs: list[Bug], commit: str, tests: SomeTests) -> dict[PlantedBug, Fate]:
+    def fates(self, bugs: list[Bug], commit: str, tests: SomeTests) -> dict[PlantedBug, Fate]:
+        """Try every one of these bugs, or raise `NotPlanted`."""
         if not bugs or not tests.whole.metrics.get("pass"):
             return {bug.planted: "not_run" for bug in bugs}
         limit = self.measure.timeout

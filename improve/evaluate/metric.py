@@ -10,6 +10,7 @@ from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.evaluate.mutants import plant_bugs
+from improve.evaluate.replaced import check_replaced
 from improve.evaluate.stability import check_stability
 from improve.evaluate.stages import (
     ask_judge,
@@ -31,6 +32,7 @@ class MetricEvaluator(Evaluator):
 
     stages = (
         check_diff,
+        check_replaced,
         measure,
         gates.check_findings,
         run_guards,

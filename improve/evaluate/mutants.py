@@ -106,7 +106,7 @@ def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
     if not functions:
         return _Tried(credit_for([], {}), set(), has_lines_not_run=False)
     everything = SomeTests.all_of(trial.recipe.measure, reading)
-    changed = _changed_tests(trial, everything)
+    changed = new_and_edited_tests(trial, everything)
     if changed.names:
         try:
             tried = _try_with(changed, trial, functions)
@@ -118,7 +118,7 @@ def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
     return _try_with(everything, trial, functions)
 
 
-def _changed_tests(trial: Trial, everything: SomeTests) -> SomeTests:
+def new_and_edited_tests(trial: Trial, everything: SomeTests) -> SomeTests:
     matching = changed_tests(trial.diff).matching
     cases = [*matching.added, *matching.edited]
     passing = ReportedNames(everything.names)

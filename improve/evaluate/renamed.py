@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from improve.checks.diff import Diff
-from improve.checks.suites import changed_tests
+from improve.checks.suites import changed_tests, replaced_tests
 from improve.evaluate.evidence import Evidence
 from improve.measure.flaky import function_of
 from improve.measure.reading import Reading
@@ -14,7 +14,7 @@ def with_renamed_tests(best: Evidence, diff: Diff) -> Evidence:
     if not any(reading.passed for reading in best.test_readings):
         return best
     matching = changed_tests(diff).matching
-    pairs = [*matching.kept, *matching.merged]
+    pairs = [*matching.kept, *matching.merged, *replaced_tests(diff)]
     renamed = [(old, new) for old, new in pairs if (old.path, old.name) != (new.path, new.name)]
 
     def told(reading: Reading) -> Reading:

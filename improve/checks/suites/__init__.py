@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from improve.checks.dialects import in_older_syntax
 from improve.checks.diff import MAX_FILE, Diff, Objection
 from improve.checks.suites.cases import Case, Suite, read_suite
-from improve.checks.suites.matching import Matching, match
+from improve.checks.suites.matching import Matching, match, successors
 from improve.project.tests import is_test_code
 from improve.source import SOURCE_LANGUAGES, language_of
 from improve.source.parsing import first_error
@@ -29,6 +29,19 @@ class ChangedTests:
     files: list[Sides]
     matching: Matching
     unparsed: list[str]  # left out, or all their tests would seem deleted or new
+
+    @property
+    def deleted(self) -> list[Case]:
+        """The tests that are gone. Of two with one name, Python never ran the first."""
+        left = {(case.path, case.name) for file in self.files for case in file.new.cases}
+        gone = self.matching.gone
+        return [it for it in gone if not (has_unique_names(it.path) and (it.path, it.name) in left)]
+
+
+def has_unique_names(path: str) -> bool:
+    """Say whether a name stands for only one test in this file."""
+    language = language_of(path)
+    return language is not None and SOURCE_LANGUAGES[language].tests.names_are_unique
 
 
 _READ: WeakKeyDictionary[Diff, ChangedTests] = WeakKeyDictionary()
@@ -53,6 +66,19 @@ def _read(diff: Diff) -> ChangedTests:
             files.append(Sides(file.path, old, new))
     matching = match([file.old for file in files], [file.new for file in files])
     return ChangedTests(files, matching, unparsed)
+
+
+def replaced_tests(diff: Diff) -> list[tuple[Case, Case]]:
+    """Pair each test that is gone with a new one, where planted bugs may show that nothing is lost.
+
+    Give no pair at all if that is ruled out for any of them.
+    """
+    if not diff.recipe.plants_bugs or "tests" in diff.recipe.allow:
+        return []
+    if not all(is_test_code(change.path) for change in diff.changes):
+        return []
+    tests = changed_tests(diff)
+    return successors(tests.deleted, tests.matching.added)
 
 
 def suite_in(path: str, content: bytes | None) -> Suite | None:

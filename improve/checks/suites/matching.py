@@ -94,6 +94,21 @@ def _find_rewritten(found: Matching, before: Counter[str], after: Counter[str]) 
             found.gone.remove(old)
 
 
+def successors(gone: list[Case], added: list[Case]) -> list[tuple[Case, Case]]:
+    """Pair every test that is gone with the likest new one that shares a call, or pair none."""
+    if len(gone) > min(len(added), _MOST_COMPARED):
+        return []
+    pairs = []
+    for old in gone:
+        calls = _own_calls(old)
+        alike = [new for new in added if not calls.isdisjoint(new.calls)]
+        if not alike:
+            return []
+        facts = _facts(old)
+        pairs.append((old, max(alike, key=lambda new: len(_facts(new) & facts))))
+    return pairs
+
+
 def _count_tokens(suites: list[Suite]) -> Counter[str]:
     tokens: Counter[str] = Counter()
     for suite in suites:

@@ -1,0 +1,87 @@
+"""Lets new tests take the place of old ones, if they catch every planted bug that those caught."""
+
+from dataclasses import replace
+
+from improve.checks.suites import replaced_tests
+from improve.checks.suites.cases import Case
+from improve.decide import Cause, Decision
+from improve.errors import ImproveError
+from improve.evaluate.bug_runs import NotPlanted
+from improve.evaluate.caught import CaughtBugs
+from improve.evaluate.evidence import Evaluation
+from improve.evaluate.mutants import MOST_SECONDS, new_and_edited_tests
+from improve.evaluate.some_tests import SomeTests
+from improve.evaluate.trial import Trial
+from improve.measure.reading import PlantedBug
+from improve.measure.titles import ReportedNames
+from improve.text import count, listing, one_line
+
+MOST_BUGS = 5_000  # in the whole project. Only those that the old tests reach take any time
+_MOST_LISTED = 10
+
+
+def check_replaced(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """The stage that tells rewritten tests from deleted ones. A doubt counts against the change."""
+    old_tests = [old for old, _ in replaced_tests(trial.diff)]
+    if not old_tests:
+        return evaluation
+
+    try:
+        noticed, lost = _noticed_and_lost(trial, old_tests)
+    except ImproveError as error:
+        return _refused(evaluation, old_tests, [f"Planted bugs cannot tell what is lost: {error}"])
+    if lost:
+        prefix = trial.diff.scope.prefix
+        lines = [f"No new test notices: {prefix}{bug}" for bug in lost[:_MOST_LISTED]]
+        return _refused(evaluation, old_tests, lines)
+    return evaluation.with_notes(
+        f"tests: {old_tests[0].path} has new tests in place of {_names(old_tests)}. They catch the "
+        f"same {count(len(noticed), 'planted bug')}; check that no case is lost"
+    )
+
+
+def _noticed_and_lost(
+    trial: Trial, old_tests: list[Case]
+) -> tuple[list[PlantedBug], list[PlantedBug]]:
+    """Give the bugs that the old tests notice, and those of them that the new tests do not."""
+    limits = {"bugs": MOST_BUGS, "timeout": MOST_SECONDS}
+    measure = trial.recipe.measure.model_copy(update=limits)
+    planter = CaughtBugs(measure, trial.diff.repository, trial.samplers.scratch_copy, trial.step)
+    bugs = planter.drawn(trial.diff.old, trial.best.reading)
+    if len(bugs) == MOST_BUGS:
+        raise NotPlanted("the project is too large")
+
+    before = planter.fates(bugs, trial.best.commit, _only(old_tests, trial))
+    if "caught" not in before.values():
+        raise NotPlanted("no assertion of the old tests catches a bug")
+    noticed = [bug for bug in bugs if before[bug.planted] in ("caught", "crashed")]
+
+    reading = trial.samplers.main.read(trial.workspace, trial.commit, trial.best.reading)
+    new_tests = new_and_edited_tests(trial, SomeTests.all_of(trial.recipe.measure, reading))
+    if not new_tests.names:
+        raise NotPlanted("no new test passes")
+    after = planter.fates(noticed, trial.commit, new_tests)
+    lost = [bug for bug, fate in after.items() if fate not in ("caught", "crashed")]
+    return [bug.planted for bug in noticed], sorted(lost)
+
+
+def _only(old_tests: list[Case], trial: Trial) -> SomeTests:
+    everything = SomeTests.all_of(trial.recipe.measure, trial.best.reading)
+    passing = ReportedNames(everything.names)
+    names = [passing.of(test.title) for test in old_tests]
+    if not all(names):
+        raise NotPlanted("an old test does not pass")
+    prefix = trial.diff.scope.prefix
+    files = {f"./{test.path.removeprefix(prefix)}" for test in old_tests}
+    return replace(everything, names=sorted(set().union(*names)), files=sorted(files))
+
+
+def _refused(evaluation: Evaluation, old_tests: list[Case], lines: list[str]) -> Evaluation:
+    place = f"{old_tests[0].path}:{old_tests[0].line}"
+    reason = f"tests: {place} deletes {_names(old_tests)}; keep every existing test"
+    decision = Decision("rejected", reason, Cause("check", "tests"))
+    return replace(evaluation, decision=decision, output="\n".join(lines))
+
+
+def _names(tests: list[Case]) -> str:
+    return listing([one_line(test.name, 80) for test in tests], 2)
