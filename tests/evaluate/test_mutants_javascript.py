@@ -98,7 +98,8 @@ def test_a_check_of_the_type_is_refused_and_one_of_the_value_is_kept(
 
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
 def test_hooks_snapshots_and_values_from_outside_a_test(node_project, runner):
-    attempt = shop(node_project, runner)
+    source = TYPED if runner == "vitest" else COMMON
+    attempt = shop(node_project, runner, source.replace("return null", "return 0"))
     imports = 'import { beforeEach } from "vitest"\n' if runner == "vitest" else ""
     run = run_offering(
         node_project,
@@ -108,7 +109,7 @@ def test_hooks_snapshots_and_values_from_outside_a_test(node_project, runner):
             'test("b", () => {\n  expect(found).toMatchInlineSnapshot(`6`)\n})\n'
         ),
         attempt(
-            f"const found = stock.reorder(9, 5)\n{EXPECT.format('c', 'found', 'null')}", "more"
+            f"const found = stock.reorder(9, 5)\n{EXPECT.format('c', 'found', '0')}", "more"
         ),
     )
     assert run.column("outcome") == ["rejected", "improved", "improved"]

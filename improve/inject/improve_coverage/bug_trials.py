@@ -21,6 +21,7 @@ from typing import Protocol
 from .python_tests import ONLY_CHECKS_A_TYPE, is_test_code
 
 _ENOUGH_CATCHES = 2  # in a function. One earns its credit, and the other shows that it was no luck
+_QUICK = 0.25  # seconds for the tests that reach a bug. Only then is it tried after enough catches
 _MOST_CRASHES = 3  # of one bug, before no more tests are asked to catch it
 _MOST_CHANCES = 10  # for a test that has caught nothing, on bugs that others have caught
 _ALWAYS_FAILS = re.compile(r"assert (?:False|0)\b|self\.fail\(|raise AssertionError")
@@ -61,13 +62,22 @@ class BugTrials:
                 self.switch.note("outside", number)
         gc.freeze()  # or each fork would copy all the memory that the collector looks at
         self._find_the_tests_that_reach_each_bug()
+        spare = []  # the verdict does not need these, but a reviewer wants to know of any miss
         for bugs in self.plan["functions"] or [[bug] for bug in sorted(self.reaching)]:
             if time.monotonic() > self.deadline:
                 return
             caught = 0
             for bug in bugs:
-                if bug in self.reaching and caught < _ENOUGH_CATCHES:
+                if bug not in self.reaching:
+                    continue
+                if caught < _ENOUGH_CATCHES:
                     caught += self._try(bug)
+                else:
+                    spare.append(bug)
+        for bug in spare:
+            seconds = sum(self.seconds[test] for test in self.reaching[bug])
+            if seconds < _QUICK and time.monotonic() < self.deadline:
+                self._try(bug)
 
     def _find_the_tests_that_reach_each_bug(self) -> None:
         """A cache or a shared fixture runs its code for only the first test that needs it.
