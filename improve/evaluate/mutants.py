@@ -8,8 +8,9 @@ from improve.bugs.credit import Credit, credit_for, only_looks_covered
 from improve.bugs.find import Function, functions_of
 from improve.bugs.plant import forms_for
 from improve.checks.suites import changed_tests
-from improve.decide import Cause, Decision
+from improve.decide import Cause, Decision, decide
 from improve.errors import ImproveError
+from improve.evaluate import second_look
 from improve.evaluate.bug_runs import BugRuns, NotPlanted, bug_runs
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.some_tests import SomeTests
@@ -30,6 +31,7 @@ class _Tried:
     credit: Credit
     catchers: set[str]
     has_lines_not_run: bool
+    needed_older_tests: bool = False  # since the changed ones do not run all of the lines
 
 
 def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
@@ -58,6 +60,15 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
             )
             return _refused(evaluation, why)
         return evaluation.with_notes(f"mutants: no bug could be planted: {problem}")
+
+    if tried.needed_older_tests:
+        if not trial.is_alone:
+            return replace(evaluation, in_doubt=True)
+        looked = second_look.at_gained_lines(trial, reading)
+        if looked.attempt.unsteady_lines != reading.unsteady_lines:
+            decision = decide(trial.recipe, looked.best, looked.attempt)
+            evaluation = replace(evaluation.with_reading(looked.attempt), decision=decision)
+            return plant_bugs(trial, evaluation) if decision.outcome == "improved" else evaluation
 
     if tried.credit.caught or tried.credit.missed:
         return _judged(trial, evaluation, tried)
@@ -115,6 +126,7 @@ def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
         else:
             if tried.credit.is_good or not tried.has_lines_not_run:
                 return tried
+            return replace(_try_with(everything, trial, functions), needed_older_tests=True)
     return _try_with(everything, trial, functions)
 
 

@@ -54,7 +54,18 @@ def doubts_measurement(trial: Trial, reading: Reading) -> bool:
     return _about_measurement(trial)(trial.best.reading, reading) is not None
 
 
-def at_measurement(trial: Trial, first: Reading) -> Looked:
+def at_gained_lines(trial: Trial, first: Reading) -> Looked:
+    """Find out whether older tests sometimes run lines that an attempt seems to cover."""
+
+    def suspect(best: Reading, reading: Reading) -> Doubt | None:
+        is_explained = reading.unsteady_lines != first.unsteady_lines
+        found = None if is_explained else Doubt("best")
+        return _first_open(trial, trial.recipe.measure.command, [found])
+
+    return at_measurement(trial, first, suspect)
+
+
+def at_measurement(trial: Trial, first: Reading, suspect: _Suspect | None = None) -> Looked:
     """Take more readings with the measure command, and correct the trial's best by them."""
     sampler = trial.samplers.main
     best = trial.best
@@ -74,7 +85,7 @@ def at_measurement(trial: Trial, first: Reading) -> Looked:
             trial.learned.looked_at.add(sampler.measure.command)
             return Looked(best.reading, first)
 
-    suspect = _about_measurement(trial)
+    suspect = suspect or _about_measurement(trial)
     looked = _look(trial, sampler.measure, suspect, best.reading, first, read_best, read_attempt)
     if looked.best != best.reading:
         trial.best = replace(best, reading=looked.best)

@@ -225,3 +225,17 @@ def test_no_bug_is_written_into_the_checkout(empty):
 def test_the_check_can_be_waived(empty):
     run = offer(empty, ["assert stock.reorder(2, 5)"], allow=["mutants", "stability"])
     assert (run.column("verdict"), run.column("mutants")) == (["keep"], [None])
+
+
+def test_lines_that_an_older_test_runs_by_chance_are_not_held_against_a_new_one(empty):
+    mark = empty.outside / "has-run"
+    sometimes = (
+        "import pathlib\n\nfrom shop import stock\n\n\ndef test_sometimes():\n"
+        f"    mark = pathlib.Path('{mark}')\n"
+        "    if mark.exists():\n        stock.steps(1)\n    mark.touch()\n"
+    )
+    files = {"shop/stock.py": STOCK + LONG, "tests/test_old.py": sometimes}
+    run = offer(empty, ["assert stock.label('a', 1) == '1 A'"], files=files)
+    [attempt] = run.attempts
+    assert (attempt["verdict"], attempt["salvaged"]) == ("keep", False)
+    assert attempt["metrics"]["coverage"] == 28.5714  # 8 of 28: none of the body of `steps`
