@@ -2,6 +2,7 @@
 
 from benchmarks.judging.bench import evaluator_for, in_a_line, refused_by
 from improve.errors import ImproveError
+from improve.measure.flaky import by_function
 
 ADDS_A_TEST = r"^\s*((async )?def test|(it|test)(\.each)?\()"
 _MOST_MISSES = 4  # commits in a row that do not run, as those that need an older environment
@@ -21,11 +22,25 @@ def results(folder, most):
                 continue
             evaluation, seconds = evaluator.judged(commit, base)
             check = refused_by(evaluation)
+            if not _its_tests_pass(evaluator, evaluation, base):
+                print(f"  {commit[:10]} left out: its tests do not pass here")
+                continue
             print(f"  {commit[:10]} {check or '-'} {seconds:.1f}s {in_a_line(evaluation)}")
-            if evaluation.decision.outcome != "broken" and check != "new_test_fails":
-                offered += 1
-                misses = 0
-                yield "commit", check, seconds
+            offered += 1
+            misses = 0
+            yield "commit", check, seconds
+
+
+def _its_tests_pass(evaluator, evaluation, base):
+    """A change may have been refused before anything was run."""
+    reading = evaluation.evidence.reading
+    if not reading.samples and not reading.error:
+        commit = evaluation.evidence.commit
+        reading = evaluator.samplers.main.read(evaluator.workspace, commit, base.reading)
+        evaluator.workspace.revert(base.commit)
+    newly_passing = by_function(reading.passed) - by_function(base.reading.passed)
+    newly_failing = by_function(reading.failed) - by_function(base.reading.failed)
+    return bool(newly_passing) and not newly_failing
 
 
 def _commits_that_add_tests(evaluator):

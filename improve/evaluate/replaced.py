@@ -52,9 +52,9 @@ def _noticed_and_lost(
         raise NotPlanted("the project is too large")
 
     before = planter.fates(bugs, trial.best.commit, _only(old_tests, trial))
-    if "caught" not in before.values():
-        raise NotPlanted("no assertion of the old tests catches a bug")
     noticed = [bug for bug in bugs if before[bug.planted] in ("caught", "crashed")]
+    if not noticed:
+        raise NotPlanted("the old tests notice no bug")
 
     reading = trial.samplers.main.read(trial.workspace, trial.commit, trial.best.reading)
     new_tests = new_and_edited_tests(trial, SomeTests.all_of(trial.recipe.measure, reading))

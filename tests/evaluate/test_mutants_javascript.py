@@ -108,9 +108,7 @@ def test_hooks_snapshots_and_values_from_outside_a_test(node_project, runner):
             f"{imports}let found\nbeforeEach(() => {{ found = stock.reorder(2, 5) }})\n"
             'test("b", () => {\n  expect(found).toMatchInlineSnapshot(`6`)\n})\n'
         ),
-        attempt(
-            f"const found = stock.reorder(9, 5)\n{EXPECT.format('c', 'found', '0')}", "more"
-        ),
+        attempt(f"const found = stock.reorder(9, 5)\n{EXPECT.format('c', 'found', '0')}", "more"),
     )
     assert run.column("outcome") == ["rejected", "improved", "improved"]
     assert run.column("notes") == [[], [], []]

@@ -30,7 +30,7 @@ def test_tests_that_catch_the_same_bugs_replace_an_old_one_and_weaker_ones_do_no
     ("old", "keys"),
     [
         (OLD.replace("[10,", "[11,"), {}),
-        (OLD.replace(EXACT, "assert stock.reorder(77, 88) is not None"), {}),
+        (OLD.replace(EXACT, "assert stock.__name__ or stock.reorder(77, 88)"), {}),
         (OLD + "\n\ndef test_sorting():\n    assert sorted('yx') == ['x', 'y']\n", {}),
         (OLD, {"mutants": False}),
     ],
