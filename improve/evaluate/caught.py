@@ -25,6 +25,10 @@ from improve.workspace.base import Workspace
 MOST_FILES = 500  # of a larger project, bugs are drawn from a sample of the files
 
 
+class TooSlow(NotPlanted):
+    """The bugs cannot all be tried within the measure's time limit."""
+
+
 @dataclass(frozen=True)
 class CaughtBugs:
     """Adds `caught` to readings. The first one fixes the set of bugs, and hands it on."""
@@ -38,7 +42,10 @@ class CaughtBugs:
         try:
             tally = self._tally(reading, commit, earlier)
         except ImproveError as error:
-            return Reading(error=f"no bug could be planted: {error}", output=reading.output)
+            why = f"no bug could be planted: {error}"
+            if isinstance(error, TooSlow):
+                why += ". Lower `measure.bugs`, or raise `measure.timeout`"
+            return Reading(error=why, output=reading.output)
         caught = len(tally.caught) + len(tally.crashed)
         total = caught + len(tally.missed)
         share = math.floor(10_000 * caught / total) / 100
@@ -130,10 +137,7 @@ class CaughtBugs:
             if not {"caught", "crashed", "missed"}.intersection(runs.fates.values()):
                 _require_most_to_pass(runs.control.reading)
             if left and len(left) * runs.control.reading.seconds > deadline - time.monotonic():
-                raise NotPlanted(
-                    f"trying them would take over {duration(limit)}. "
-                    "Lower `measure.bugs`, or raise `measure.timeout`"
-                )
+                raise TooSlow(f"trying them would take over {duration(limit)}")
             for bug in left:
                 runs.try_alone(bug, for_credit=False)
         uncovered = tests.whole.uncovered or {}
