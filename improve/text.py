@@ -136,3 +136,14 @@ def duration(seconds: float) -> str:
 def slug(text: str, limit: int = 40) -> str:
     """Make a part of the name of a ref or a folder. It may be empty."""
     return re.sub(r"[^a-z0-9_]+", "-", text.lower())[:limit].strip("-")
+
+
+class TimedStep(str):
+    """The name of a step that is about to begin, with the seconds that it took the last time."""
+
+    seconds: float
+
+    def __new__(cls, text: str, seconds: float) -> "TimedStep":
+        step = super().__new__(cls, text)
+        step.seconds = seconds
+        return step

@@ -5,7 +5,7 @@ from improve.errors import ImproveError
 from improve.measure.flaky import by_function
 
 ADDS_A_TEST = r"^\s*((async )?def test|(it|test)(\.each)?\()"
-_MOST_MISSES = 4  # commits in a row that do not run, as those that need an older environment
+_MOST_MISSES = 8  # commits in a row that do not run, as those that need an older environment
 
 
 def results(folder, most):

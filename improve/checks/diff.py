@@ -60,12 +60,12 @@ class Version:
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository = repository
-        self._commit = commit
+        self.commit = commit
 
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:
         """Each path's mode and blob."""
-        entries = self._repository.files(self._commit)
+        entries = self._repository.files(self.commit)
         return {path: (mode, blob) for path, (mode, blob) in entries.items() if mode != SUBMODULE}
 
     @cached_property

@@ -57,8 +57,11 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
         raise ImproveError(
             f"The run {history.run} has no iteration {number}. `improve log` lists those it has."
         )
+    is_a_baseline = any(
+        row.verdict == "baseline" for row in history.iterations[number : number + 1]
+    )
     commit = attempt.commit if attempt else saved[-1].commit
-    patch = _patch(repository, commit) if number and commit else b""
+    patch = _patch(repository, commit) if commit and not is_a_baseline else b""
     if patch_only:
         _print_patch_alone(patch)
         return

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from improve.decide import failed_metric_guard
 from improve.errors import ImproveError, command_failed
-from improve.evaluate import gates, guards
+from improve.evaluate import gates, guards, shared_runs
 from improve.evaluate.evidence import Evidence
 from improve.evaluate.sampler import Samplers
 from improve.measure import advice
+from improve.measure.merge import can_be_merged
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.recipe.measure import CAUGHT, Measure
 from improve.recipe.schema import Recipe
-from improve.text import number, quantity
+from improve.text import duration, number, quantity
 from improve.workspace.base import Workspace
 
 
@@ -30,7 +31,10 @@ def take_baseline(
     notes = guards.restored_note("The measurement", samplers.main.edited)
     evidence = Evidence(commit, reading, notes=notes)
 
-    for run in guards.run_each(recipe, workspace, commit, None, step):
+    seconds = [reading.seconds]
+    shared = shared_runs.of_measurement(recipe, reading, None)
+    for run in guards.run_each(recipe, workspace, commit, None, step, shared=shared):
+        seconds.append(run.reading.seconds)
         if run.refusal:
             why = f"At the baseline {run.refusal.reason}. Mend that first, or change the guard"
             raise _refusal(why, run.command, run.reading, workspace)
@@ -48,7 +52,7 @@ def take_baseline(
     for guard in recipe.guards:
         if guard.tests:
             _vet_tests(recipe, workspace, guard.tests, evidence.tests[guard.tests.command])
-    return replace(evidence, notes=_notes(recipe, evidence))
+    return replace(evidence, notes=_notes(recipe, evidence), suite_seconds=max(seconds))
 
 
 def _vet_reading(recipe: Recipe, workspace: Workspace, reading: Reading) -> None:
@@ -74,6 +78,20 @@ def _refusal(
     return command_failed(why, command, reading.output, missing_file, hint)
 
 
+def _about_incremental(recipe: Recipe, reading: Reading) -> str | None:
+    if recipe.is_incremental(reading.seconds) and can_be_merged(reading):
+        return (
+            f"The suite takes {duration(reading.seconds)}, so a change of test files is measured "
+            "by running only those. The whole suite runs again at the end."
+        )
+    if recipe.incremental == "always":
+        return (
+            "Each attempt is measured whole: `incremental` needs line coverage from pytest, "
+            "unittest, Jest or Vitest, or a command with `measure.by_file`."
+        )
+    return None
+
+
 def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
     reading = evidence.reading
     metric = recipe.goal.metric
@@ -89,6 +107,8 @@ def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
             "No bugs will be planted: that needs coverage by line, from a `report` or from the "
             "improve_coverage plugin."
         )
+    if note := _about_incremental(recipe, reading):
+        notes.append(note)
     if reading.bugs:
         notes.append(f"The tests catch {reading.sources[CAUGHT]}, which stay the same for the run.")
     for tests in evidence.tests.values():

@@ -77,7 +77,7 @@ class CaughtBugs:
             return earlier
         to_try = set(earlier.missed if files else fates)
         if files:
-            tests = _in_files(tests, files)
+            tests = tests.in_files(files)
         paths = sorted({bug.path for bug in to_try})
         found = [bug for it in self._functions(version, paths) for bug in it.bugs]
         bugs = [bug for bug in found if bug.planted in to_try]
@@ -125,8 +125,10 @@ class CaughtBugs:
         suite = suite_in(path, self.repository.git.raw("cat-file", "blob", f"{tree}:{path}"))
         return bool(suite and suite.cases)
 
-    def fates(self, bugs: list[Bug], commit: str, tests: SomeTests) -> dict[PlantedBug, Fate]:
-        """Try every one of these bugs, or raise `NotPlanted`."""
+    def fates(
+        self, bugs: list[Bug], commit: str, tests: SomeTests, may_stop: bool = False
+    ) -> dict[PlantedBug, Fate]:
+        """Try the bugs. Where time is too short, raise, or with `may_stop` leave the rest out."""
         if not bugs or not tests.whole.metrics.get("pass"):
             return {bug.planted: "not_run" for bug in bugs}
         limit = self.measure.timeout
@@ -136,10 +138,12 @@ class CaughtBugs:
             left = [bug for bug in bugs if bug not in runs.fates]
             if not {"caught", "crashed", "missed"}.intersection(runs.fates.values()):
                 _require_most_to_pass(runs.control.reading)
-            if left and len(left) * runs.control.reading.seconds > deadline - time.monotonic():
+            needed = len(left) * runs.control.reading.seconds if left and not may_stop else 0
+            if needed > max(0, deadline - time.monotonic()):
                 raise TooSlow(f"trying them would take over {duration(limit)}")
             for bug in left:
-                runs.try_alone(bug, for_credit=False)
+                if not may_stop or time.monotonic() < deadline:
+                    runs.try_alone(bug, for_credit=False)
         uncovered = tests.whole.uncovered or {}
         fates = {bug.planted: fate for bug, fate in runs.fates.items()}
         never_run = [it for it in fates if it.line in uncovered.get(it.path, ())]
@@ -149,12 +153,6 @@ class CaughtBugs:
 def _require_most_to_pass(control: Reading) -> None:
     if control.metrics["fail"] >= control.metrics.get("pass", 0):
         raise NotPlanted("most tests fail in the scratch copy, with no bug turned on")
-
-
-def _in_files(tests: SomeTests, files: list[str]) -> SomeTests:
-    """pytest and unittest choose tests by names that begin with their file. Others take files."""
-    names = [name for name in tests.names if ".py::" not in name or name.split("::")[0] in files]
-    return replace(tests, names=names, files=[f"./{path}" for path in files])
 
 
 def _tallied(tree: str, fates: dict[PlantedBug, Fate]) -> BugTally:

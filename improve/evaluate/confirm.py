@@ -26,6 +26,19 @@ class Confirmation:
     flaky: list[str] = field(default_factory=list)  # what failed at one try and passed at the next
     excused: list[str] = field(default_factory=list)  # known flaky tests that did not pass
     base_fails_too: bool = False  # so the work is not the cause
+    # The new readings of the `tests` and `findings` guards, by command.
+    tests: dict[str, Reading] = field(default_factory=dict)
+    findings: dict[str, Reading] = field(default_factory=dict)
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether more is wrong than the number."""
+        return self.refusal is not None and self.refusal.outcome != "regressed"
+
+    @property
+    def troubled(self) -> set[str]:
+        """All the tests and guards that did not pass."""
+        return {*self.failing, *self.excused, *self.reading.failed}
 
     @classmethod
     def refused_by(cls, run: GuardRun, reading: Reading, best: Evidence) -> "Confirmation":
@@ -49,7 +62,7 @@ def with_second_looks(measure_again: Callable[[], Confirmation], is_noisy: bool)
         earlier, found = found, measure_again()
         if earlier.refusal is None:
             found = replace(found, excused=[it for it in found.excused if it in earlier.excused])
-    if found.refusal and found.refusal.outcome != "regressed":
+    if found.is_faulty:
         return found
     return replace(found, flaky=list(dict.fromkeys(failed)))
 

@@ -9,7 +9,7 @@ from improve.checks.diff import Diff
 from improve.checks.scope import Scope
 from improve.decide import Decision
 from improve.errors import ImproveError
-from improve.evaluate import guards
+from improve.evaluate import guards, shared_runs
 from improve.evaluate.baseline_files import path_of, without_pruning
 from improve.evaluate.confirm import Confirmation, with_second_looks
 from improve.evaluate.evidence import Evaluation, Evidence
@@ -22,7 +22,7 @@ from improve.measure.command import take_reading
 from improve.measure.reading import Reading
 from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe
-from improve.text import listing
+from improve.text import TimedStep, listing
 from improve.workspace.base import OpenClean, Workspace
 
 
@@ -94,7 +94,8 @@ class Evaluator(ABC):
     ) -> Evaluation:
         """Run the stages in order, until one turns the commit down.
 
-        Without `need_gain`, a commit that gains nothing goes through the later stages too.
+        Without `need_gain`, a commit that gains nothing goes through the later stages too, and
+        is measured whole.
         """
         diff = self.diff(best.commit, commit)
         if not diff.changes:
@@ -113,6 +114,7 @@ class Evaluator(ABC):
             step=self.step,
             learned=self.learned,
             is_alone=is_alone,
+            must_be_whole=not need_gain,
         )
         goes_on = {"improved"} if need_gain else {"improved", "unchanged"}
         evaluation = Evaluation(Decision("improved", "nothing speaks against it"), Evidence(commit))
@@ -122,14 +124,23 @@ class Evaluator(ABC):
                 break
         return evaluation if trial.best is best else replace(evaluation, best=trial.best)
 
-    def confirm(self, best: Evidence, base: str) -> Confirmation:
-        """Measure best where no attempt has been."""
+    def measure_clean(self, best: Evidence) -> Confirmation:
+        """Measure a commit once, where no attempt has been."""
+        self.step(TimedStep("Looking for the change at fault", best.seconds))
+        try:
+            with self.open_clean(best.commit) as clean:
+                return self._measure_again(clean, best, best.commit, None)
+        except ImproveError as error:
+            return Confirmation(Reading(), Decision("broken", str(error).partition("\n")[0]))
+
+    def confirm(self, best: Evidence, base: str, coverage: Reading | None = None) -> Confirmation:
+        """Measure best where no attempt has been. `coverage` is a test run that was made there."""
         is_noisy = best.reading.noise is not None
 
         def in_a_clean_workspace() -> Confirmation:
-            self.step("Confirming the result in a clean workspace")
+            self.step(TimedStep("Confirming the result in a clean workspace", best.seconds))
             with self.open_clean(best.commit) as clean:
-                return self._measure_again(clean, best, base)
+                return self._measure_again(clean, best, base, coverage)
 
         try:
             found = with_second_looks(in_a_clean_workspace, is_noisy)
@@ -147,7 +158,7 @@ class Evaluator(ABC):
             return found
         if self.workspace.is_checkout:  # a project that runs only at its own path
             return with_second_looks(
-                lambda: self._measure_again(self.workspace, best, base), is_noisy
+                lambda: self._measure_again(self.workspace, best, base, None), is_noisy
             )
         return replace(found, base_fails_too=True)
 
@@ -162,14 +173,27 @@ class Evaluator(ABC):
     def diff(self, old: str, new: str) -> Diff:
         return without_pruning(Diff(self.workspace.repository, self.recipe, self.scope, old, new))
 
-    def _with_guards(self, workspace: Workspace, best: Evidence, reading: Reading) -> Confirmation:
+    def _with_guards(
+        self,
+        workspace: Workspace,
+        best: Evidence,
+        reading: Reading,
+        coverage: Reading | None = None,
+    ) -> Confirmation:
         """Run the guards on best, to go with a new reading of it."""
         excused = list(reading.excused)
-        for run in guards.run_each(self.recipe, workspace, best.commit, best, self.step):
+        tests = {}
+        shared = shared_runs.of_measurement(self.recipe, reading, best)
+        shared |= shared_runs.of_coverage(self.recipe, coverage, best)
+        for run in guards.run_each(
+            self.recipe, workspace, best.commit, best, self.step, shared=shared
+        ):
             if run.refusal:
                 return Confirmation.refused_by(run, reading, best)
             excused += run.reading.excused
-        return Confirmation(reading, excused=excused)
+            if run.guard.tests:
+                tests[run.command] = run.reading
+        return Confirmation(reading, excused=excused, tests=tests)
 
     @abstractmethod
     def baseline(self, commit: str) -> Evidence:
@@ -186,7 +210,9 @@ class Evaluator(ABC):
         """Take every reading of a commit, whatever the checks and guards make of it."""
 
     @abstractmethod
-    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
+    def _measure_again(
+        self, workspace: Workspace, best: Evidence, base: str, coverage: Reading | None
+    ) -> Confirmation:
         """Take a new reading of best, and run its guards."""
 
     @abstractmethod

@@ -33,6 +33,12 @@ class Evidence:
     to_leave_out: dict[str, str] = field(default_factory=dict)
     findings: dict[str, Reading] = field(default_factory=dict)  # of those guards, by command
     gates_not_run: list[str] = field(default_factory=list)  # by title; they failed at the baseline
+    suite_seconds: float = 0  # at the baseline, what the slowest of its commands took
+
+    @property
+    def seconds(self) -> float:
+        """About what it takes to measure this commit again."""
+        return sum(reading.seconds for reading in [*self.test_readings, *self.findings.values()])
 
     @property
     def test_readings(self) -> list[Reading]:

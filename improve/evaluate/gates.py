@@ -21,7 +21,7 @@ from improve.recipe.measure import Measure
 from improve.recipe.presets import preset_data, tool_name
 from improve.recipe.report_formats import ReportedFinding
 from improve.recipe.schema import Guard, Recipe
-from improve.text import count, last_line, listing, number, one_line
+from improve.text import TimedStep, count, last_line, listing, number, one_line
 from improve.workspace.base import Workspace
 
 _Step = Callable[[str], None]
@@ -116,19 +116,22 @@ def with_all_readings(
 
 def confirm(
     diff: Callable[[str, str], Diff], workspace: Workspace, best: Evidence, base: str, step: _Step
-) -> Decision | None:
+) -> tuple[Decision | None, dict[str, Reading]]:
     """Read best in another workspace, where it may show no more than it did, or than base does."""
+    readings = {}
     for guard in _running(workspace.recipe, best):
         step(f"Findings: {guard.title}")
         before = best.findings[str(guard)]
         reading = _read(guard, workspace, best.commit, before)
         refusal = _refusal(guard, before, reading, diff(best.commit, best.commit))
+        if not reading.error:
+            readings[str(guard)] = reading
         if refusal is None:
             continue
         at_base = _read(guard, workspace, base, before)  # the workspace may lack something
         if not at_base.error and _refusal(guard, at_base, reading, diff(base, best.commit)):
-            return refusal.decision
-    return None
+            return refusal.decision, readings
+    return None, readings
 
 
 def first_with_new_findings(trial: Trial, old: str, new: str) -> str | None:
@@ -167,7 +170,7 @@ def _judged(trial: Trial, guard: Guard) -> tuple[Reading, _Refusal | None]:
     """Read the attempt. If a file that it left alone has a new finding, read best again too."""
     command = str(guard)
     best = trial.best
-    trial.step(f"Findings: {guard.title}")
+    trial.step(TimedStep(f"Findings: {guard.title}", best.findings[command].seconds))
     reading = _read(guard, trial.workspace, trial.commit, best.findings[command])
     refusal = _refusal(guard, best.findings[command], reading, trial.diff)
 

@@ -1,6 +1,6 @@
 """Running the recipe's guard commands."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from improve.decide import CHANCE, CUT_SHORT, Cause, Decision, worse_tests
@@ -58,15 +58,21 @@ def run_each(
     best: Evidence | None,
     step: Callable[[str], None],
     only: Sequence[Guard] | None = None,
+    shared: Mapping[str, Reading] | None = None,
 ) -> Iterator[GuardRun]:
     """Run the guards that have a command, each when it is asked for. A baseline has no `best`.
 
-    `findings` guards are left to gates.py.
+    `findings` guards are left to gates.py. `shared` has, by command, readings that were taken
+    already, and that stand for a run which passes.
     """
     for guard in recipe.guards if only is None else only:
-        if guard.command and not guard.findings:
-            step(f"{recipe.guard_noun.title()}: {one_line(guard.command, 60)}")
-            yield run_one(guard, recipe, workspace, commit, best)
+        if not guard.command or guard.findings:
+            continue
+        if shared and guard.command in shared:
+            yield GuardRun(guard, shared[guard.command], None, SideEffects())
+            continue
+        step(f"{recipe.guard_noun.title()}: {one_line(guard.command, 60)}")
+        yield run_one(guard, recipe, workspace, commit, best)
 
 
 def run_one(
@@ -111,6 +117,7 @@ def _run_command(
             if not stage.is_examined
         ]
     reading = Reading(output=read_tail(site.stdout), baseline_pipe_codes=usual, warnings=warnings)
+    reading = replace(reading, seconds=ended.seconds)
 
     cause = Cause("guard_exit", one_line(command, 80))
     if ended.abnormal:

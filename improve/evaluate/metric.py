@@ -82,16 +82,20 @@ class MetricEvaluator(Evaluator):
             evidence = run.added_to(evidence, best)
         return evidence
 
-    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
+    def _measure_again(
+        self, workspace: Workspace, best: Evidence, base: str, coverage: Reading | None
+    ) -> Confirmation:
         reading = self.samplers.main.repeated(workspace, best.commit, best.reading)
         if refusal := refuse_reading(self.recipe, best.reading, reading, again=True):
             lost = [] if reading.error else lost_tests(best.reading, reading)
             return Confirmation(reading, refusal, lost)
-        found = self._with_guards(workspace, best, reading)
+        found = self._with_guards(workspace, best, reading, coverage)
         if found.refusal:
             return found
-        if refusal := gates.confirm(self.diff, workspace, best, base, self.step):
+        refusal, findings = gates.confirm(self.diff, workspace, best, base, self.step)
+        if refusal:
             return Confirmation(reading, refusal)
+        found = replace(found, findings=findings)
 
         goal = self.recipe.goal
         claimed = best.reading.metrics[goal.metric]
@@ -100,7 +104,7 @@ class MetricEvaluator(Evaluator):
         is_worse = best.reading.noise is None and goal.gain(claimed, value) < 0
         if misses_the_goal or is_worse:
             shortfall = f"{goal.metric} was {quantity(goal.metric, value)}"
-            return Confirmation(reading, Decision("regressed", shortfall))
+            return replace(found, refusal=Decision("regressed", shortfall), excused=[])
         return found
 
     def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:

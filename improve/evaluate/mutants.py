@@ -112,11 +112,13 @@ def _with_untested_functions(trial: Trial, after: Reading, loaded: list[Function
 
 
 def _try(trial: Trial, reading: Reading, functions: list[Function]) -> _Tried:
-    """Use the changed tests or, if something else covers the lines, the whole suite."""
+    """Use the changed tests or, if something else covers the lines, all that were measured."""
     functions = [function for function in functions if function.bugs][:MOST_FUNCTIONS]
     if not functions:
         return _Tried(credit_for([], {}), set(), has_lines_not_run=False)
     everything = SomeTests.all_of(trial.recipe.measure, reading)
+    if trial.increment:
+        everything = everything.in_files(trial.increment.files)
     changed = new_and_edited_tests(trial, everything)
     if changed.names:
         try:

@@ -9,7 +9,7 @@ from improve.errors import ImproveError
 from improve.evaluate.bug_runs import NotPlanted
 from improve.evaluate.caught import CaughtBugs
 from improve.evaluate.evidence import Evaluation
-from improve.evaluate.mutants import MOST_SECONDS, new_and_edited_tests
+from improve.evaluate.mutants import new_and_edited_tests
 from improve.evaluate.some_tests import SomeTests
 from improve.evaluate.trial import Trial
 from improve.measure.reading import PlantedBug
@@ -17,6 +17,7 @@ from improve.measure.titles import ReportedNames
 from improve.text import count, listing, one_line
 
 MOST_BUGS = 5_000  # in the whole project. Only those that the old tests reach take any time
+MOST_SECONDS = 30  # for each side. The bugs come in a shuffled order, so those tried are a sample
 _MOST_LISTED = 10
 
 
@@ -51,8 +52,8 @@ def _noticed_and_lost(
     if len(bugs) == MOST_BUGS:
         raise NotPlanted("the project is too large")
 
-    before = planter.fates(bugs, trial.best.commit, _only(old_tests, trial))
-    noticed = [bug for bug in bugs if before[bug.planted] in ("caught", "crashed")]
+    before = planter.fates(bugs, trial.best.commit, _only(old_tests, trial), may_stop=True)
+    noticed = [bug for bug in bugs if before.get(bug.planted) in ("caught", "crashed")]
     if not noticed:
         raise NotPlanted("the old tests notice no bug")
 
@@ -60,16 +61,19 @@ def _noticed_and_lost(
     new_tests = new_and_edited_tests(trial, SomeTests.all_of(trial.recipe.measure, reading))
     if not new_tests.names:
         raise NotPlanted("no new test passes")
-    after = planter.fates(noticed, trial.commit, new_tests)
+    after = planter.fates(noticed, trial.commit, new_tests, may_stop=True)
+    if not after:
+        raise NotPlanted("the new tests are too slow")
     lost = [bug for bug, fate in after.items() if fate not in ("caught", "crashed")]
-    return [bug.planted for bug in noticed], sorted(lost)
+    return list(after), sorted(lost)
 
 
 def _only(old_tests: list[Case], trial: Trial) -> SomeTests:
     everything = SomeTests.all_of(trial.recipe.measure, trial.best.reading)
     passing = ReportedNames(everything.names)
     names = [passing.of(test.title) for test in old_tests]
-    if not all(names):
+    failing = ReportedNames(trial.best.reading.failed)
+    if not any(names) or any(failing.of(test.title) for test in old_tests):
         raise NotPlanted("an old test does not pass")
     prefix = trial.diff.scope.prefix
     files = {f"./{test.path.removeprefix(prefix)}" for test in old_tests}

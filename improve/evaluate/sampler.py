@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from improve.evaluate.caught import CaughtBugs
 from improve.evaluate.rewritten import rewritten_source
+from improve.measure import merge
 from improve.measure.command import take_reading
 from improve.measure.flaky import steadied, steadied_together
 from improve.measure.names import is_time
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal
-from improve.recipe.measure import Measure
+from improve.recipe.measure import FILES_VARIABLE, Measure
 from improve.recipe.schema import Recipe
 from improve.workspace.base import OpenClean, Workspace
 
@@ -31,6 +32,18 @@ class Paired:
     comparison: Comparison | None  # None when a measurement failed
 
 
+@dataclass(frozen=True)
+class Increment:
+    """The test files that a change touches, with best's readings of the suite and of those."""
+
+    files: list[str]  # from the run's folder
+    whole: Reading
+    before: Reading
+
+    def merged_with(self, part: Reading) -> Reading | None:
+        return part if part.error else merge.merged(self.whole, self.before, part)
+
+
 @dataclass
 class Sampler:
     """Takes readings with one measure: the recipe's own, or its holdout."""
@@ -44,9 +57,26 @@ class Sampler:
     _noise: Noise | None = None  # as refined by the comparisons so far
     _warmed_up: str | None = None  # the commit that was last measured beside an attempt
 
-    def read(self, workspace: Workspace, commit: str, earlier: Reading | None) -> Reading:
-        """Run the command once."""
+    def read(
+        self,
+        workspace: Workspace,
+        commit: str,
+        earlier: Reading | None,
+        increment: Increment | None = None,
+    ) -> Reading:
+        """Take one reading: from some test files where an increment can, or else whole."""
+        reading = None
+        if increment:
+            reading = increment.merged_with(self.run(workspace, commit, earlier, increment.files))
+        return self.completed(reading or self.run(workspace, commit, earlier), commit, earlier)
+
+    def run(
+        self, workspace: Workspace, commit: str, earlier: Reading | None, files: Sequence[str] = ()
+    ) -> Reading:
+        """Run the command once. With `files`, it runs only their tests."""
         with workspace.measuring(commit) as (site, side_effects):
+            if files:
+                site = site.adding({FILES_VARIABLE: " ".join(f"./{path}" for path in files)})
             itemise = workspace.recipe.gates_its_measure
             reading = take_reading(self.measure, site, self.needed, earlier, itemise=itemise)
         self.edited = side_effects.edited
@@ -56,6 +86,10 @@ class Sampler:
         rewrote = rewritten_source(workspace.recipe, prefix, self.edited, earlier is None)
         if rewrote and not reading.error:
             return Reading(error=rewrote, output=reading.output)
+        return reading
+
+    def completed(self, reading: Reading, commit: str, earlier: Reading | None) -> Reading:
+        """Take out what is known to vary, and add the metric that the command does not give."""
         reading = steadied(reading, earlier)
         if self.caught_bugs and not reading.error:
             return self.caught_bugs.added_to(reading, commit, earlier.bugs if earlier else None)

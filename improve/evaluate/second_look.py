@@ -73,10 +73,13 @@ def at_measurement(trial: Trial, first: Reading, suspect: _Suspect | None = None
 
     def read_attempt() -> Reading:
         trial.workspace.revert(trial.commit)  # what one run leaves must not help the next
-        return sampler.read(trial.workspace, trial.commit, known)
+        return sampler.read(trial.workspace, trial.commit, known, trial.increment)
 
     def read_best() -> Reading:
-        return sampler.read(trial.samplers.workspace_for(best.commit), best.commit, best.reading)
+        if trial.increment and not trial.increment.before.passed:
+            return best.reading  # it has none of the tests that were run
+        beside = trial.samplers.workspace_for(best.commit)
+        return sampler.read(beside, best.commit, best.reading, trial.increment)
 
     if first.error:
         trial.step("The tests failed: taking a second look")

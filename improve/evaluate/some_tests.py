@@ -49,6 +49,11 @@ class SomeTests:
         measure = self.measure.model_copy(update=changes)
         return take_reading(measure, site.adding(variables), ["fail"], self.whole)
 
+    def in_files(self, files: Sequence[str]) -> "SomeTests":
+        """pytest and unittest choose by names, which begin with the file. Others take files."""
+        names = [it for it in self.names if ".py::" not in it or it.split("::")[0] in files]
+        return replace(self, names=names, files=[f"./{path}" for path in files])
+
     def without(self, gone: Sequence[str]) -> "SomeTests":
         functions = set(map(function_of, gone))
         names = [name for name in self.names if function_of(name) not in functions]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from improve.decide import CUT_SHORT, Cause, Decision, decide
-from improve.evaluate import guards, second_look
+from improve.evaluate import guards, incremental, second_look, shared_runs
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.trial import Trial
 from improve.judge import answer
@@ -30,10 +30,9 @@ def check_diff(trial: Trial, evaluation: Evaluation) -> Evaluation:
 
 def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
     """Run the measure command, and compare its reading with best's."""
-    trial.step("Measuring")
     sampler = trial.samplers.main
     known = without_lines_of(trial.best.reading, trial.edited)
-    reading = sampler.read(trial.workspace, trial.commit, known)
+    reading = incremental.read_attempt(trial, known)
     evaluation = evaluation.with_notes(*guards.restored_note("The measurement", sampler.edited))
 
     is_sure = True
@@ -66,7 +65,10 @@ def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
     """Run the recipe's guard commands, and refuse the change at the first that fails."""
     evidence = evaluation.evidence
     outputs = {}
-    for run in guards.run_each(trial.recipe, trial.workspace, trial.commit, trial.best, trial.step):
+    shared = shared_runs.of_measurement(trial.recipe, evidence.reading, trial.best)
+    for run in guards.run_each(
+        trial.recipe, trial.workspace, trial.commit, trial.best, trial.step, shared=shared
+    ):
         if trial.is_alone and second_look.doubts_guard(trial, run):
             run = second_look.at_guard(trial, run)
             if not run.refusal and run.guard.run:

@@ -52,7 +52,9 @@ def _may_move_the_metric(suppression: Suppression, trial: Trial) -> bool:
     if not trial.recipe.guards_hold_at_baseline or reading.noise:  # a task, or a benchmark
         return False
     if "coverage" in reading.metrics and metric in ("coverage", "branches", "caught"):
-        return suppression.marker.is_for_coverage
+        path = suppression.path.removeprefix(trial.diff.scope.prefix)
+        is_counted = reading.uncovered is None or path in reading.uncovered
+        return suppression.marker.is_for_coverage and (is_counted or not is_test_code(path))
     return metric not in ("pass", "fail")
 
 

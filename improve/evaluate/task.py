@@ -90,12 +90,14 @@ class TaskEvaluator(Evaluator):
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return Evidence(commit, _DONE)
 
-    def confirm(self, best: Evidence, base: str) -> Confirmation:
+    def confirm(self, best: Evidence, base: str, coverage: Reading | None = None) -> Confirmation:
         if not self.recipe.commands:
             return Confirmation(_DONE)
         return super().confirm(best, base)
 
-    def _measure_again(self, workspace: Workspace, best: Evidence, base: str) -> Confirmation:
+    def _measure_again(
+        self, workspace: Workspace, best: Evidence, base: str, coverage: Reading | None
+    ) -> Confirmation:
         found = self._with_guards(workspace, best, _DONE)
         return replace(found, reading=_NOT_DONE) if found.refusal else found
 

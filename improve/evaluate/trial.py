@@ -7,8 +7,9 @@ from functools import cached_property
 from improve.checks.diff import Diff, Objection
 from improve.checks.run import inspect
 from improve.evaluate.evidence import Evaluation, Evidence
-from improve.evaluate.sampler import Samplers
+from improve.evaluate.sampler import Increment, Samplers
 from improve.judge import Judge
+from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
 from improve.workspace.base import Workspace
 
@@ -24,6 +25,8 @@ class Learned:
     findings_read_twice: set[tuple[str, str]] = field(default_factory=set)  # command and commit
     # Whether a formatter leaves a file as it is, by its command, the path and the blob.
     is_formatted: dict[tuple[str, str, str], bool] = field(default_factory=dict)
+    # The readings of some test files, by the best commit and then those files.
+    parts_of_best: dict[tuple[str, ...], Reading] = field(default_factory=dict)
 
 
 @dataclass
@@ -40,6 +43,8 @@ class Trial:
     step: Callable[[str], None]  # tells the user what is under way
     learned: Learned
     is_alone: bool  # no other attempt is using the machine
+    must_be_whole: bool  # its reading is a result, and is not confirmed later
+    increment: Increment | None = None  # if it was measured by some test files
     remarks: list[str] = field(default_factory=list)  # of second looks, for the report
 
     @cached_property

@@ -228,10 +228,10 @@ class Repository:
         self.set_refs({f"refs/heads/{name}": commit})
         return name
 
-    def withdraw(self, branch: str, commit: str) -> None:
-        """Delete a branch that is still at `commit`, unless it is checked out."""
+    def withdraw(self, branch: str, commits: set[str]) -> None:
+        """Delete a branch that is still at one of these commits, unless it is checked out."""
         tip, checked_out = self.branches().get(branch, (None, ""))
-        if tip == commit and not checked_out:
+        if tip in commits and not checked_out:
             self.set_refs({f"refs/heads/{branch}": None})
 
     def is_ancestor(self, older: str, newer: str) -> bool:

@@ -18,7 +18,7 @@ from improve.measure.versions import too_old
 from improve.process import Site
 from improve.recipe.measure import CAUGHT, REPORTS_VARIABLE, Measure
 
-_LINES = TypeAdapter(dict[str, list[int]])
+_LINES = TypeAdapter(tuple[dict[str, list[int]], dict[str, int]])  # uncovered, and how many in all
 
 
 def take_reading(
@@ -70,7 +70,8 @@ def take_reading(
         reading, passed=_portable(reading.passed, site), failed=_portable(reading.failed, site)
     )
     with suppress(FileNotFoundError, ValidationError):
-        reading = replace(reading, uncovered=_LINES.validate_json(lines.read_bytes()))
+        uncovered, statements = _LINES.validate_json(lines.read_bytes())
+        reading = replace(reading, uncovered=uncovered, statements=statements)
     return reading
 
 

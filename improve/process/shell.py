@@ -131,6 +131,17 @@ class Shell:
         }
         return Exit(answer["code"], seconds, reasons.get(answer["cut"]))
 
+    @contextlib.contextmanager
+    def ending_early(self, seconds: float) -> Iterator[None]:
+        """Bring the deadline forward, for as long as the block lasts."""
+        deadline = self.deadline
+        if deadline is not None:
+            self.deadline = deadline - seconds
+        try:
+            yield
+        finally:
+            self.deadline = deadline
+
     def get_ready(self) -> None:
         """Let the supervisor start while the caller does something else."""
         self._supervisor = self._supervisor or self._start()

@@ -11,7 +11,7 @@ _NO_SLIP = ("measurement", "suppressions", "tests", "secrets")
 def latest_round(history: History, width: int = 1) -> list[Iteration]:
     """List as many of the latest attempts as may have been made at once."""
     most = max(width, history.started.jobs)
-    return [row for row in history.iterations[-most:] if row.iteration]
+    return [row for row in history.iterations[-most:] if row.verdict != "baseline"]
 
 
 def near_misses(history: History, width: int = 1) -> list[Iteration]:

@@ -95,7 +95,11 @@ def earlier_attempts(history: History, remark: str = "") -> str:
         lines.append(f"({len(attempts) - len(shown)} older attempts are left out.)")
     for it in shown:
         what = f"{it.iteration}. {one_line(it.action, 100)}"
-        lines.append(f"{what}: {_fate(it, attempts)}, {it.outcome}: {it.reason}")
+        if it.dropped_by:
+            why = history.iterations[it.dropped_by].drops[it.iteration]
+            lines.append(f"{what}: reverted when the whole suite ran: {why}")
+        else:
+            lines.append(f"{what}: {_fate(it, attempts)}, {it.outcome}: {it.reason}")
     if remark:
         lines.append(remark)
     lines += _about_repeating(shown, history)
@@ -126,7 +130,7 @@ def _worth_listing(attempts: list[Iteration]) -> list[Iteration]:
 def _fate(attempt: Iteration, attempts: list[Iteration]) -> str:
     """Say what became of an attempt. A held one shares the fate of that which ended its chain."""
     if attempt.verdict == "hold":
-        for later in attempts[attempt.iteration :]:
-            if not later.tip:
+        for later in attempts:
+            if later.iteration > attempt.iteration and not later.tip:
                 return f"{_FATES[later.verdict]} with attempt {later.iteration}"
     return _FATES[attempt.verdict]

@@ -25,6 +25,7 @@ REPORTS_VARIABLE = "IMPROVE_REPORTS"
 NOTHING_LISTED = "nothing-listed.json"
 # The metrics that count findings. Each of the first two includes the others.
 FINDING_COUNTS = ("problems", "messages", "errors", "warnings")
+FILES_VARIABLE = "IMPROVE_TEST_FILES"  # paths that begin with ./, with spaces between them
 CAUGHT = "caught"  # the metric that `bugs` gives
 _IN_SCRATCH = (f"${REPORTS_VARIABLE}/", f"${{{REPORTS_VARIABLE}}}/")
 
@@ -168,6 +169,11 @@ class Measure(Section):
         description="A command that runs only some tests, and is read in the same way. It gets "
         'their files as `"$@"` and their names as `$IMPROVE_TEST_PATTERN`. Default: the whole '
         "command runs.",
+    )
+    by_file: bool = Field(
+        False,
+        description="Whether the command runs only the test files in `$IMPROVE_TEST_FILES`, "
+        "where that is set. `incremental` needs it.",
     )
     patterns: dict[MetricName, Many[Capture]] = Field(
         {}, description="A pattern for each metric. Of a list, the first that matches counts."

@@ -54,6 +54,9 @@ Check = Literal[
     "baseline",
 ]
 
+SLOW_SUITE = 15  # seconds
+_BY_FILE = {"coverage", "statements", "pass", "fail", "skipped", "caught"}
+
 
 class Guard(Section):
     """A condition that every kept change meets."""
@@ -188,6 +191,11 @@ class Recipe(Section):
     mutants: bool = Field(
         False, description="Plant bugs in newly covered lines, which the new tests must catch."
     )
+    incremental: Literal["auto", "always", "never"] = Field(
+        "auto",
+        description="Whether a change of test files is measured by running only those. "
+        "`auto` does so if the suite takes 15 seconds or more.",
+    )
     tools: Many[ToolEntry] = Field(
         [], description="Measuring tools that improve supplies if the project lacks them."
     )
@@ -281,6 +289,15 @@ class Recipe(Section):
     @property
     def plants_bugs(self) -> bool:
         return self.mutants and "mutants" not in self.allow
+
+    @property
+    def can_be_incremental(self) -> bool:
+        """Whether each metric that decides can be worked out from runs of some test files."""
+        return self.measure.by_file and _BY_FILE.issuperset(self.needed)
+
+    def is_incremental(self, suite_seconds: float) -> bool:
+        is_worth_it = self.incremental == "auto" and suite_seconds >= SLOW_SUITE
+        return self.can_be_incremental and (is_worth_it or self.incremental == "always")
 
     @property
     def mends_tests(self) -> bool:

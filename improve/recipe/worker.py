@@ -51,7 +51,9 @@ class WorkerSpec(Section):
         None, description="Let a fixer apply fixes that may change behaviour."
     )
     batch: bool | None = Field(
-        None, description="Let a fixer try all rules in one attempt, and halve after a revert."
+        None,
+        description="Let a fixer try all rules in one attempt, and halve after a revert. "
+        "Default: if the measure or a guard takes 15 seconds or more.",
     )
 
     @classmethod

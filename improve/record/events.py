@@ -11,7 +11,7 @@ from improve.decide import Cause, Outcome, Stop, Verdict
 from improve.measure.reading import PlantedBug
 from improve.workspace.removed import Removed
 
-VERSION = 2
+VERSION = 3
 Role = Literal["worker", "judge", "planner"]
 Grade = Literal["pass", "partial", "fail"]
 
@@ -160,7 +160,10 @@ class Judgment:
 
 @dataclass(frozen=True)
 class Iteration(_OfAWorker):
-    """One row of the log: the baseline, or an attempt and what became of it."""
+    """One row of the log: an attempt and what became of it, or a baseline.
+
+    After the first, a baseline is a run of the whole suite on keeps whose readings were merged.
+    """
 
     iteration: int
     action: str
@@ -196,6 +199,11 @@ class Iteration(_OfAWorker):
     bugs: list[str] = field(default_factory=list)  # that the worker says it has found
     mends: int | None = None  # the near miss that it was asked to mend
     gates_not_run: list[str] = field(default_factory=list)  # in the baseline's row, by title
+    suite_seconds: float = 0  # in the baseline's row
+    merged: bool = False  # only the changed test files were run
+    drops: dict[int, str] = field(default_factory=dict)  # keeps that are taken back, and why
+    dropped_by: int | None = None  # the row that has taken this keep back
+    not_flaky: list[str] = field(default_factory=list)  # what a dropped keep had made fail
 
 
 @dataclass(frozen=True)

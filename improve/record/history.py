@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from improve.decide import CHANCE, CUT_SHORT, Ending, Progress
-from improve.recipe.schema import Recipe
+from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe
 from improve.record.events import (
     Calling,
@@ -21,6 +21,10 @@ from improve.record.events import (
     Spent,
     Started,
 )
+
+# The suite has grown since the baseline, and a workspace must be made for it.
+_RESERVE_FACTOR = 1.25
+_RESERVE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,11 @@ class History:
     recipe: Recipe  # with the limits of the latest resume
     log: str
     iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
-    keeps: list[Iteration] = field(default_factory=list)
+    keeps: list[Iteration] = field(default_factory=list)  # without those that were dropped
+    best_number: int = 0
+    # The keeps from the first merged reading on, until the whole suite has been run on them.
+    provisional: list[Iteration] = field(default_factory=list)
+    last_whole_number: int = 0  # of the row that was best before those
     notes: list[str] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
     calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
@@ -121,18 +129,66 @@ class History:
         self.iterations.append(row)
         self.waiting.pop(row.launched or row.iteration, None)
         if row.verdict == "keep":
-            self.keeps.append(row)
-            self.confirmed = None
+            self._add_keep(row)
+        elif row.verdict == "baseline" and row.iteration:
+            self._add_whole_suite(row)
         if not row.tip:
             self.held = 0
         elif row.verdict == "hold":
             self.held += 1
 
+    def _add_keep(self, row: Iteration) -> None:
+        self.keeps.append(row)
+        is_provisional = row.merged or (bool(self.provisional) and not row.overruled)
+        self._make_best(row, is_provisional)
+
+    def _add_whole_suite(self, row: Iteration) -> None:
+        for number in row.drops:
+            self.iterations[number] = replace(self.iterations[number], dropped_by=row.iteration)
+        self.keeps = [keep for keep in self.keeps if keep.iteration not in row.drops]
+        self.flaky = [name for name in self.flaky if name not in row.not_flaky]
+        self._make_best(row, is_provisional=False)
+
+    def _make_best(self, row: Iteration, is_provisional: bool) -> None:
+        self.best_number = len(self.iterations) - 1
+        self.confirmed = None
+        if is_provisional:
+            self.provisional.append(row)
+        else:
+            self.provisional = []
+            self.last_whole_number = self.best_number
+
     def _correct_best(self, metrics: dict[str, float]) -> None:
         best = replace(self.best, metrics=metrics)
-        self.iterations[best.iteration] = best
-        if self.keeps:
-            self.keeps[-1] = best
+        self.iterations[self.best_number] = best
+        for rows in (self.keeps, self.provisional):
+            if rows and rows[-1].iteration == best.iteration:
+                rows[-1] = best
+
+    @property
+    def last_whole(self) -> Iteration:
+        return self.iterations[self.last_whole_number]
+
+    @property
+    def awaits_the_whole_suite(self) -> bool:
+        return bool(self.provisional) and (self.confirmed is None or self.work_fails)
+
+    @property
+    def dropped(self) -> dict[int, str]:
+        """Why each keep was taken back, by its number."""
+        return {number: why for row in self.iterations for number, why in row.drops.items()}
+
+    @property
+    def has_a_slow_suite(self) -> bool:
+        return bool(self.iterations) and self.iterations[0].suite_seconds >= SLOW_SUITE
+
+    @property
+    def seconds_reserved(self) -> float:
+        """The part of `max_time` that attempts must leave for running the whole suite."""
+        baseline = self.iterations[0]
+        if not self.recipe.is_incremental(baseline.suite_seconds):
+            return 0
+        return _RESERVE_FACTOR * baseline.seconds + _RESERVE_SECONDS
 
     @property
     def gates_not_run(self) -> list[str]:
@@ -214,7 +270,7 @@ class History:
 
     @property
     def attempts(self) -> list[Iteration]:
-        return self.iterations[1:]
+        return [row for row in self.iterations if row.verdict != "baseline"]
 
     @property
     def held_attempts(self) -> list[Iteration]:
@@ -230,13 +286,13 @@ class History:
 
     @property
     def best(self) -> Iteration:
-        return self.keeps[-1] if self.keeps else self.iterations[0]
+        return self.iterations[self.best_number]
 
     @property
     def head(self) -> str:
         """The best commit."""
-        latest_keep = self.keeps[-1].commit if self.keeps else None
-        return latest_keep or self.started.base
+        latest = self.best.commit if self.keeps else None
+        return latest or self.started.base
 
     @property
     def tip(self) -> str:
@@ -286,6 +342,7 @@ class History:
     def progress(self, elapsed: float) -> Progress:
         best = self.value(self.best)
         assert best is not None
+        elapsed += self.seconds_reserved
         return Progress(
             best, self.attempts, self.retired, self.spent, elapsed, self.attempts_before_retry
         )

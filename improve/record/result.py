@@ -13,7 +13,19 @@ from improve.text import plain
 JSON_VERSION = 1
 _UNFINISHED = Ended("interrupted", "The run has not ended: it is still going, or it was killed.")
 # Fields of a row that only we need.
-_PRIVATE = ("rung", "target", "tip", "tree", "cause", "corrected_best", "removed", "gates_not_run")
+_PRIVATE = (
+    "rung",
+    "target",
+    "tip",
+    "tree",
+    "cause",
+    "corrected_best",
+    "removed",
+    "gates_not_run",
+    "suite_seconds",
+    "drops",
+    "not_flaky",
+)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Progress on standard error: the current step on a terminal, and a line per iteration."""
 
+import math
 import sys
 import threading
 import time
@@ -14,12 +15,12 @@ from improve.record.events import Event, Iteration, Note, Resumed, Retired, Star
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
-from improve.report.content.attention import about_bug, about_confirmation, about_flaky
+from improve.report.content.attention import about_bug, about_confirmation, about_drop, about_flaky
 from improve.report.content.work import diff_command
 from improve.report.escape import for_log
 from improve.report.location import location_of
 from improve.report.wording import headline, wording_for
-from improve.text import count, duration, one_line, quantity
+from improve.text import TimedStep, count, duration, one_line, quantity
 
 _T = TypeVar("_T", bound="Terminal")
 COLOURS = {
@@ -39,6 +40,7 @@ _RESUME_FLAGS = {
     "max_cost": " --max-cost USD",
     "max_time": " --max-time T",
 }
+_LONG_STEP = 5  # seconds
 _INDENT = " " * 13  # the width of an iteration's number and verdict
 
 
@@ -50,6 +52,8 @@ class Terminal(Listener):
         self._spinner = Spinner("dots")
         self._step = ""
         self._step_began = 0.0
+        self._took: dict[str, float] = {}  # each step's seconds, the last time
+        self._expected = 0.0  # of this one
         self._live: Live | None = None
         self._starting = threading.Lock()  # the tasks of a plan may report from threads
         self.command_prefix = ""  # what the merge command needs, if the run was in another folder
@@ -67,8 +71,12 @@ class Terminal(Listener):
             self._live = None
 
     def step(self, text: str) -> None:
+        now = time.monotonic()
+        self._took[self._step] = now - self._step_began
         self._step = one_line(text)
-        self._step_began = time.monotonic()
+        self._step_began = now
+        usual = self._took.get(self._step, 0)
+        self._expected = text.seconds if isinstance(text, TimedStep) else usual
         with self._starting:
             if self._live or not sys.stderr.isatty():
                 return
@@ -83,8 +91,8 @@ class Terminal(Listener):
             self._live.start()
 
     def _status(self) -> Spinner:
-        waited = duration(int(time.monotonic() - self._step_began))
-        self._spinner.update(text=Text.assemble(self._step, (f"  {waited}", "dim")))
+        clock = _clock(time.monotonic() - self._step_began, self._expected)
+        self._spinner.update(text=Text.assemble(self._step, (f"  {clock}", "dim")))
         return self._spinner
 
     def event(self, event: Event, history: History) -> None:
@@ -128,6 +136,8 @@ class Terminal(Listener):
         )
         if it.verdict in ("revert", "hold") or it.overruled or it.salvaged:
             self.print(_INDENT, (wording.progress_reason(it), "dim"))
+        for number, why in it.drops.items():
+            self.print((_INDENT + about_drop(number, why), "yellow"))
         for note in it.notes:
             self.print((_INDENT + note, "dim"))
         if it.flaky:
@@ -146,7 +156,7 @@ class Terminal(Listener):
         if history.keeps:
             self._offer_work(history)
         elif history.attempts:
-            last = len(history.attempts)
+            last = history.attempts[-1].iteration
             self.print(f"Nothing was kept. To see the last attempt: improve show {last}")
         else:
             self.print("Nothing was kept.")
@@ -182,6 +192,15 @@ class Terminal(Listener):
             line.append(for_log(text), style)
         line.rstrip()
         self._console.print(line)
+
+
+def _clock(waited: float, expected: float) -> str:
+    shown = duration(int(waited))
+    if expected < _LONG_STEP:
+        return shown
+    if waited < expected:
+        return f"{shown}, about {duration(math.ceil(expected - waited))} left"
+    return f"{shown}, where it took {duration(int(expected))} before"
 
 
 def _other_metrics(iteration: Iteration, history: History) -> str:

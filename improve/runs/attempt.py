@@ -62,7 +62,8 @@ class AttemptMaker:
             self._retire_worker(why)
             return None
         except OutOfTime:
-            if self.turn.is_parallel:  # the rest of the round may yet be settled in this workspace
+            # The rest of the round, or the whole suite, may yet be settled in this workspace.
+            if self.turn.is_parallel or self.history.provisional:
                 abandon_edit(self.workspace, self.journal, self.turn.number, RUN_ENDED)
             raise
         if work is None:
@@ -127,6 +128,7 @@ class AttemptMaker:
             earlier=self.history.attempts_by(self.turn.worker_index),
             budget=budget,
             best=best,
+            has_a_slow_suite=self.history.has_a_slow_suite,
         )
 
     def _snapshot(self, work: Work, prompt: Prompt, began: float) -> Proposed:

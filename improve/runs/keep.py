@@ -14,7 +14,7 @@ from improve.evaluate.evidence import Evaluation, Evidence
 from improve.files import remove
 from improve.git.repository import Repository
 from improve.process import interrupts
-from improve.record.events import Proposed, Saved
+from improve.record.events import Iteration, Proposed, Saved
 from improve.record.journal import Journal
 from improve.runs.executor import FollowsVerdicts
 from improve.runs.kinds import PARTS
@@ -44,6 +44,18 @@ class Keeper:
         self.workspace.keep(baseline.commit)
         for note in baseline.notes:
             self.journal.say(note)
+
+    def record_whole_suite(self, row: Iteration, evidence: Evidence) -> None:
+        """Make a whole reading best. Where keeps were dropped, its commit is a new one."""
+        self.workspace.check_undisturbed()
+        self.journal.attach(row.iteration, "output.txt", evidence.reading.output)
+        evidence.save(self.journal, row.iteration)
+        with interrupts.deferred():
+            self.repository.set_refs({f"{self.journal.history.refs}/best": evidence.commit})
+            self.journal.append(row)
+            self._best = evidence
+            if row.drops:
+                self.workspace.keep(evidence.commit)
 
     def correct_best(self, corrected: Evidence | None) -> None:
         """Take over what a second look has shown. The next row tells the journal."""

@@ -44,16 +44,18 @@ class LocalExecutor:
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         worker = self._workers[turn.worker_index]
         maker = AttemptMaker(worker, turn, self.workspace, self.scope, self.journal)
-        return maker.make(prompt, best)
+        with self.workspace.shell.ending_early(self.journal.history.seconds_reserved):
+            return maker.make(prompt, best)
 
     def evaluate(self, attempt: Proposed, best: Evidence, is_alone: bool = True) -> Evaluation:
         if decided := decided_without_measuring(attempt, self.journal.history):
             return decided
         began = time.monotonic()
         judge = Judge(self.journal, attempt)
-        evaluation = self.evaluator.evaluate_attempt(
-            attempt.commit, best, judge, attempt.divisible, is_alone
-        )
+        with self.workspace.shell.ending_early(self.journal.history.seconds_reserved):
+            evaluation = self.evaluator.evaluate_attempt(
+                attempt.commit, best, judge, attempt.divisible, is_alone
+            )
         return replace(evaluation, seconds=time.monotonic() - began)
 
     def _create_workers(self) -> list[Worker]:

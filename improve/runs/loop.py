@@ -6,17 +6,20 @@ baseline ─► stop? ─► prompt ─► worker ─► evaluate ─► keep | 
 """
 
 import time
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from improve.decide import Ending, next_step, verdict_for
 from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
 from improve.measure.flaky import worth_aiming_at
+from improve.process import OutOfTime
 from improve.prompt.writer import PromptWriter
-from improve.record.events import Confirmed, Proposed
+from improve.record.events import Proposed
 from improve.record.history import History
 from improve.record.journal import Journal
+from improve.runs.confirmation import confirm_run
 from improve.runs.executor import Executor
 from improve.runs.keep import Keeper
 from improve.runs.review import InteractiveReview
@@ -36,12 +39,16 @@ class Loop:
     def run(self) -> Ending:
         if not self.history.iterations:
             self.take_baseline()
-        self.settle_waiting()
-        while True:
-            step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
-            if isinstance(step, Ending):
-                return self.confirm(step)
-            self.iterate(worker_index=step)
+        with self.whole_suite_even_if_time_runs_out():
+            self.settle_waiting()
+            while True:
+                step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
+                if not isinstance(step, Ending):
+                    self.iterate(worker_index=step)
+                elif self.history.awaits_the_whole_suite:
+                    self.run_whole_suite()  # which may show that there is more to do
+                else:
+                    return self.confirm(step)
 
     def iterate(self, worker_index: int) -> None:
         """Make an attempt, evaluate it, and keep or revert it."""
@@ -80,25 +87,27 @@ class Loop:
         if attempt := self.history.pending:
             self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
 
+    def run_whole_suite(self) -> None:
+        from improve.runs.whole_suite import WholeSuite  # other runs start sooner without it
+
+        WholeSuite(self.journal, self.executor.evaluator, self.keeper).settle()
+
+    @contextmanager
+    def whole_suite_even_if_time_runs_out(self) -> Iterator[None]:
+        """An attempt is cut short early enough to leave time for it."""
+        try:
+            yield
+        except OutOfTime:
+            if self.history.awaits_the_whole_suite and (self.journal.seconds_left or 0) > 0:
+                self.run_whole_suite()
+            raise
+
     def confirm(self, ending: Ending) -> Ending:
         """Before a run offers its work, measure it once more in a clean workspace."""
         history = self.history
         if history.is_unconfirmed and ending.stop != "max_time":
-            best = self.keeper.best
-            found = self.executor.evaluator.confirm(best, history.started.base)
-            is_noisy = best.reading.noise is not None
-            confirmed = confirm.as_event(found, history, is_noisy)
-            self.journal.append(self.with_untested_edits(confirmed))
+            confirm_run(self.journal, self.executor.evaluator, self.keeper)
         return confirm.ending_after(history.confirmed, ending) if history.confirmed else ending
-
-    def with_untested_edits(self, confirmed: Confirmed) -> Confirmed:
-        if not self.history.recipe.coverage or confirmed.work_fails:
-            return confirmed
-        from improve.evaluate import untested  # other recipes start sooner without it
-
-        read = partial(self.executor.evaluator.read_coverage, self.history.head)
-        found = untested.in_run(self.keeper.repository, self.history, read)
-        return replace(confirmed, untested=found.edits, coverage_problem=found.problem)
 
     @property
     def history(self) -> History:

@@ -88,8 +88,10 @@ class Separate(Mode):
 
     def publish(self, repository: Repository, history: History) -> str | None:
         branch = f"improve/{history.run}"
-        if history.work_fails:
-            repository.withdraw(branch, history.head)  # it was offered unconfirmed
+        if history.dropped or history.work_fails:  # the work may have been offered unconfirmed
+            kept = {row.commit for row in history.attempts if row.verdict == "keep" and row.commit}
+            repository.withdraw(branch, {history.head, *kept})
+        if not history.has_work_to_offer:
             return None
         # Not earlier, because moving a branch that the user has checked out garbles their status.
         return repository.publish(branch, history.head)
@@ -138,4 +140,4 @@ class InPlace(Mode):
         )
 
     def publish(self, repository: Repository, history: History) -> str | None:
-        return history.started.base_branch
+        return history.started.base_branch if history.keeps else None

@@ -8,14 +8,38 @@ from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.noise import interval
 from improve.record.events import Iteration, Proposed
 from improve.record.history import History
-from improve.text import difference, one_line, quantity
+from improve.text import difference, listing, one_line, quantity
 
 
 def baseline_row(history: History, evidence: Evidence, seconds: float) -> Iteration:
     row = Iteration(0, "(baseline)", "baseline", commit=evidence.commit, seconds=round(seconds, 3))
     row = replace(row, flaky=_newly_flaky(history, evidence.flaky_tests))
-    row = replace(row, gates_not_run=evidence.gates_not_run)
+    row = replace(row, gates_not_run=evidence.gates_not_run, suite_seconds=evidence.suite_seconds)
     return _with_readings(row, evidence, history.recipe.goal.metric)
+
+
+def whole_suite_row(
+    history: History, evidence: Evidence, dropped: dict[int, str], blamed: set[str], seconds: float
+) -> Iteration:
+    """`dropped` says why each keep is taken back, and `blamed` are the tests that showed it."""
+    metric = history.recipe.goal.metric
+    drops = {number: one_line(secrets.redact(why), 300) for number, why in sorted(dropped.items())}
+    without = f", without {listing([str(number) for number in drops], 5)}" if drops else ""
+    reasons = [f"iteration {number} is dropped: {why}" for number, why in drops.items()]
+    row = Iteration(
+        iteration=len(history.iterations),
+        action=f"(whole suite{without})",
+        verdict="baseline",
+        reason=one_line("; ".join(reasons), 500),
+        commit=evidence.commit,
+        delta=difference(evidence.reading.metrics[metric], history.value(history.best) or 0),
+        seconds=round(seconds, 3),
+        tip=None if drops else history.iterations[-1].tip,
+        drops=drops,
+        not_flaky=[one_line(secrets.redact(name)) for name in sorted(blamed)],
+    )
+    bare = Evidence(evidence.commit, evidence.reading, holdout=evidence.holdout)
+    return _with_readings(row, bare, metric)
 
 
 def attempt_row(
@@ -71,6 +95,7 @@ def attempt_row(
         removed=[replace(it, path=one_line(secrets.redact(it.path))) for it in attempt.removed],
         bugs=attempt.bugs,
         mends=attempt.mends,
+        merged=evaluation.evidence.reading.is_merged,
     )
     return _with_readings(row, evaluation.evidence, metric)
 

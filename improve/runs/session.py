@@ -120,10 +120,11 @@ class Session:
             review = InteractiveReview(self.reviewer, journal, repository, executor)
 
         jobs = self.options.jobs or 1
-        round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
+        waiting = self.history.waiting.values()
+        needs_a_replay = any(it.parallel or it.start != self.history.tip for it in waiting)
         if started.offer:
             return OfferLoop(journal, prompts, executor, keeper, review)
-        if jobs > 1 or round_was_cut_short:
+        if jobs > 1 or needs_a_replay:
             return ParallelLoop(journal, prompts, executor, keeper, review, jobs, pool.open)
         return Loop(journal, prompts, executor, keeper, review)
 
@@ -172,7 +173,8 @@ class Session:
     def _end(self, ending: Ending, signum: int | None = None) -> None:
         history = self.history
         branch = None
-        if history.keeps and not history.started.plan:  # a plan has one branch for all its runs
+        has_kept_any = history.keeps or history.dropped
+        if has_kept_any and not history.started.plan:  # a plan has one branch for all its runs
             branch = self.mode.publish(self.repository, history)
         ended = Ended(ending.stop, ending.reason, branch, signum)
         try:

@@ -54,6 +54,7 @@ class Job:
     earlier: Sequence[Iteration]  # this worker's attempts
     budget: float | None  # US dollars left
     best: Reading  # of the commit that the worker starts from, unless attempts are being held
+    has_a_slow_suite: bool = False
 
     def read_prompt(self) -> str:
         """The prompt's text, with Unix line endings."""

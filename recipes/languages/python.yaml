@@ -13,6 +13,7 @@ coverage:
       statements: {pattern: '^Line coverage: [\d.]+% of (\d+) statements$', pick: last}
       branches: {pattern: '^Branch coverage: ([\d.]+)% of \d+\nLine coverage: ', pick: last}
     extent: [statements]
+    by_file: true  # our own hooks in pytest and unittest see to that
   scope: [tests/, test/, /testing/, test_*.py, '*_test.py', tests.py, conftest.py, '{{tests}}']
 lint:
   goal: errors == 0

@@ -66,8 +66,9 @@ detect:
 recipes:
   coverage:
     measure:
+      by_file: true
       command: >-
-        {{program}} {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
+        {{program}} $IMPROVE_TEST_FILES {{arguments}} --ci --watchAll=false --verbose --reporters=default --bail=0 --passWithNoTests
         ${IMPROVE_INJECTED:+"--reporters=$IMPROVE_INJECTED/jest_results.cjs"}
         --coverage --coverageReporters lcovonly text text-summary --coverageDirectory="$IMPROVE_REPORTS" {{ships}}
       report:

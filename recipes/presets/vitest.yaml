@@ -69,9 +69,10 @@ detect:
 recipes:
   coverage:
     measure:
+      by_file: true
       # The last line is empty unless improve supplied the provider.
       command: >-
-        vitest run {{arguments}} --reporter=verbose --bail=0 --passWithNoTests --coverage.enabled
+        vitest run $IMPROVE_TEST_FILES {{arguments}} --reporter=verbose --bail=0 --passWithNoTests --coverage.enabled
         --coverage.reportOnFailure --coverage.reporter=lcovonly --coverage.reporter=text
         --coverage.reporter=text-summary --coverage.reportsDirectory="$IMPROVE_REPORTS" {{ships}} {{provider}}
         ${IMPROVE_TOOL_VITEST_COVERAGE_V8:+--coverage.provider=custom "--coverage.customProviderModule=$IMPROVE_INJECTED/node_modules/vitest_provider.mjs"}

@@ -12,9 +12,10 @@ import runpy
 import sys
 import time
 import unittest
+from collections.abc import Callable
 from typing import Any
 
-from .only_tests import chosen_tests, in_chosen_order
+from .only_tests import chosen_files, chosen_tests, in_chosen_order, is_in_a_chosen_file
 from .results import results_file, write_results
 
 _UNIMPORTABLE = "_FailedTest"  # unittest makes one of these for a module that it cannot load
@@ -177,13 +178,13 @@ def _first_name(test: Any) -> str:
     return next(filter(None, map(_first_name, test)), "")
 
 
-def _keep_only(names: frozenset[str]) -> None:
+def _keep_only(is_chosen: Callable[[str], bool]) -> None:
     suite_type: Any = unittest.BaseTestSuite
     add = suite_type.addTest
 
     def add_test(suite: unittest.TestSuite, test: Any) -> None:
         is_a_test = isinstance(test, unittest.TestCase) and type(test).__name__ != _UNIMPORTABLE
-        if not is_a_test or _name(test).partition("[")[0] in names:
+        if not is_a_test or is_chosen(_name(test)):
             add(suite, test)
 
     suite_type.addTest = add_test
@@ -205,7 +206,9 @@ def main() -> None:
     record.watch()
     only = chosen_tests()
     if only is not None:
-        _keep_only(only)
+        _keep_only(lambda name: name.partition("[")[0] in only)
+    elif chosen_files():
+        _keep_only(lambda name: is_in_a_chosen_file(os.path.join(_FOLDER, name.split("::")[0])))
     process = os.getpid()
     results_path = results_file()
     try:

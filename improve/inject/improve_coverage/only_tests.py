@@ -21,6 +21,18 @@ def chosen_tests() -> frozenset[str] | None:
         return frozenset(map(_without_parameters, json.load(file)))
 
 
+@functools.lru_cache(maxsize=None)
+def chosen_files() -> frozenset[str] | None:
+    """The full paths of the test files to run, or None for all."""
+    paths = os.environ.get("IMPROVE_TEST_FILES", "").split()
+    return frozenset(map(os.path.realpath, paths)) or None
+
+
+def is_in_a_chosen_file(path: Any) -> bool:
+    files = chosen_files()
+    return files is None or os.path.realpath(path) in files
+
+
 def in_chosen_order(tests: list[Any], name_of: Callable[[Any], str]) -> list[Any]:
     """Reverse the tests for seed 1, and shuffle them for a higher one. A class stays together."""
     seed = int(os.environ.get("IMPROVE_TEST_ORDER") or 0)
@@ -38,12 +50,18 @@ def _without_parameters(test: str) -> str:
     return test.partition("[")[0]
 
 
+def _file_of(item: Any) -> Any:
+    return getattr(item, "path", None) or item.fspath  # the first came with pytest 7
+
+
 class _OtherFiles:
     """Saves the time of importing the files that hold none of the chosen tests."""
 
     def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
         if not collection_path.is_file():
             return None
+        if chosen_tests() is None:
+            return None if is_in_a_chosen_file(collection_path) else True
         prefix = f"{os.path.relpath(collection_path)}::"
         return None if any(name.startswith(prefix) for name in chosen_tests() or ()) else True
 
@@ -52,7 +70,8 @@ def pytest_configure(config: Any) -> None:
     import pytest  # not at the top, since a project with another runner imports this module too
 
     knows_that_argument = hasattr(pytest, "version_tuple")  # both came with pytest 7
-    if chosen_tests() is not None and knows_that_argument:
+    runs_only_some = chosen_tests() is not None or chosen_files() is not None
+    if runs_only_some and knows_that_argument:
         config.pluginmanager.register(_OtherFiles())
     if "IMPROVE_BUG_PLAN" in os.environ and knows_that_argument:
         from .pytest_bugs import PytestBugs
@@ -63,6 +82,8 @@ def pytest_configure(config: Any) -> None:
 
 
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+    if chosen_files():
+        items[:] = [item for item in items if is_in_a_chosen_file(_file_of(item))]
     only = chosen_tests()
     if only is None:
         return

@@ -73,8 +73,10 @@ def report(
         yield f"No line coverage: {error}"
         return
     if "IMPROVE_UNCOVERED" in os.environ:
+        uncovered = {path: entry["missing_lines"] for path, entry in details.items()}
+        sizes = {path: entry["summary"]["num_statements"] for path, entry in details.items()}
         with open(os.environ["IMPROVE_UNCOVERED"], "w", encoding="utf-8") as file:
-            json.dump({path: entry["missing_lines"] for path, entry in details.items()}, file)
+            json.dump([uncovered, sizes], file)
     if with_gaps:
         yield from _gaps(details)
     yield from _totals([entry["summary"] for entry in details.values()])

@@ -69,6 +69,7 @@ def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
     if request.command:
         keys["measure"].pop("report", None)  # only the preset's command is known to write it
         keys["measure"].pop("only", None)
+        keys["measure"].pop("by_file", None)
         return Followed(merge(keys, {"measure": with_own_command}), hint, [])
     is_only_named = request.preset and assignment.tool.strength == Strength.ASSUMED
     return Followed(keys, hint, [] if is_only_named else notes)

@@ -31,6 +31,8 @@ def fit(assignment: Assignment) -> Fitted:
         fitted.values["program"] = _whole_script(assignment)
     if assignment.job == "coverage":
         add_coverage(fitted, assignment, builds_first=build is not None)
+        if assignment.arguments.operands:  # the runner would run what those match as well
+            fitted.keys["measure"] = {"by_file": False}
     return fitted
 
 

@@ -44,6 +44,7 @@ class Parsed:
     failed: dict[str, int] = field(default_factory=dict)
     uncovered: dict[str, list[int]] | None = None
     findings: list[ReportedFinding] = field(default_factory=list)
+    statements: dict[str, int] = field(default_factory=dict)  # by file
 
 
 def read_json(path: Path) -> Any:

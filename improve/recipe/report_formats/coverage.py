@@ -107,7 +107,8 @@ def merge_coverage(reports: Sequence[CoverageReport], is_excluded: Callable[[str
     if branches.total:
         metrics["branches"] = branches.percentage
     uncovered = {path: _uncovered(counted) for path, counted in by_file.items() if counted.items}
-    return Parsed(metrics, uncovered=uncovered or None)
+    sizes = {path: by_file[path].share.total for path in uncovered}
+    return Parsed(metrics, uncovered=uncovered or None, statements=sizes)
 
 
 def _has_only_totals(report: CoverageReport) -> bool:

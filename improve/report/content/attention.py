@@ -22,11 +22,12 @@ def first_screen(history: History) -> list[str]:
     doubt = about_confirmation(history)
     unconfirmed = [doubt] if doubt else []
     flips = [about_flaky(history.flaky)] if history.flaky else []
+    drops = [about_drop(number, why) for number, why in history.dropped.items()]
     warnings = _warnings(history)
     room = _MOST_POINTS - len(unconfirmed + flips + warnings)
     # The first three kinds take at most five points together, so none of them is ever cut.
     points = [*unconfirmed, *about_bugs(history, room), *flips, *warnings]
-    points += _distinct_remarks(history)
+    points += drops + _distinct_remarks(history)
     if len(points) <= _MOST_POINTS:
         return points
     return [*points[:_MOST_POINTS], f"{len(points) - _MOST_POINTS} more left out here."]
@@ -72,11 +73,21 @@ def about_confirmation(history: History) -> str | None:
     """Say what keeps the work from being confirmed, unless the run's ending says it."""
     confirmed = history.confirmed
     ended = history.ended
+    if ended and history.is_unconfirmed and history.provisional:
+        merged = _iterations([str(keep.iteration) for keep in history.provisional if keep.merged])
+        return (
+            f"The work is unconfirmed: for {merged} only the changed test files were run, "
+            "so the figure is an estimate. `improve resume` runs the whole suite."
+        )
     if ended and history.is_unconfirmed:
         return "The work is unconfirmed: it was not measured again in a clean workspace."
     if confirmed and confirmed.problem and not (ended and ended.stop == "unconfirmed"):
         return f"When the work was measured again in a clean workspace, {confirmed.problem}."
     return None
+
+
+def about_drop(number: int, why: str) -> str:
+    return f"Iteration {number} was dropped when the whole suite ran: {why}."
 
 
 def about_flaky(names: list[str]) -> str:

@@ -108,7 +108,7 @@ def _scale(history: History, best: list[float]) -> _Scale | None:
         low, high = low - reach / 2, high + reach / 2
     if not 1e-300 < high - low < 1e300:
         return None
-    return _Scale(low, high, len(history.attempts))
+    return _Scale(low, high, len(history.iterations) - 1)
 
 
 def _ticks(low: float, high: float, least_step: float = 0) -> list[float]:
@@ -172,4 +172,6 @@ def _marker(history: History, it: Iteration, shape: str, scale: _Scale) -> str:
         f'<svg x="{scale.x(it.iteration)}%" y="{y}%"><title>{title}</title>'
         f'<circle class="reach" r="10"/>{_mark(shape)}</svg>'
     )
-    return f'<a href="#attempt-{it.iteration}" tabindex="-1">{point}</a>' if it.iteration else point
+    if it.verdict == "baseline":
+        return point
+    return f'<a href="#attempt-{it.iteration}" tabindex="-1">{point}</a>'

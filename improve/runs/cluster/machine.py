@@ -135,6 +135,8 @@ def _carry_out(request: MachineRequest, journal: Journal, workspace: Workspace) 
                 return evaluation
             case "confirm":
                 return evaluator.confirm(*arguments)
+            case "measure_clean":
+                return evaluator.measure_clean(*arguments)
             case "read_coverage":
                 return evaluator.read_coverage(*arguments)
             case "baseline":

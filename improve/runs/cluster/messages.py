@@ -9,7 +9,14 @@ from improve.workspace.byproducts import Byproducts
 
 # The methods of an executor and of its evaluator.
 Operation = Literal[
-    "prepare", "attempt", "evaluate", "baseline", "measure_whole", "confirm", "read_coverage"
+    "prepare",
+    "attempt",
+    "evaluate",
+    "baseline",
+    "measure_whole",
+    "confirm",
+    "measure_clean",
+    "read_coverage",
 ]
 
 

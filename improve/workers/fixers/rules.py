@@ -72,7 +72,7 @@ class RuleFixer(ABC):
     def edit(self, job: Job) -> Work:
         findings = self.in_scope(job)
         fixable = self._fixable(findings)
-        rules = self._next(_toward_the_goal(fixable, job), job.earlier)
+        rules = self._next(_toward_the_goal(fixable, job), job)
         if not rules:
             raise Exhausted(self._what_remains(_toward_the_goal(findings, job), job.earlier))
         chosen = [finding for finding in fixable if finding.rule in rules]
@@ -128,10 +128,11 @@ class RuleFixer(ABC):
                 file.write_bytes(content)
         return fixed
 
-    def _next(self, fixable: list[Finding], earlier: Sequence[Iteration]) -> list[str]:
+    def _next(self, fixable: list[Finding], job: Job) -> list[str]:
+        earlier = job.earlier
         sizes = Counter(finding.rule for finding in fixable)
         ranked = sorted(sizes, key=lambda rule: (-sizes[rule], rule))
-        if self.spec.batch:
+        if self.spec.batch or (self.spec.batch is None and job.has_a_slow_suite):
             unsafe = {finding.rule for finding in fixable if finding.fix == "unsafe"}
             if rules := batch.next_batch(ranked, unsafe, earlier, _ROUNDS):
                 return rules
