@@ -1,23 +1,49 @@
-"""`improve clean`: remove the workspaces that killed runs left behind."""
+"""`improve clean`: remove leftover workspaces, spare copies and old runs."""
+
+from pathlib import Path
 
 import click
 
-from improve.cli.failures import Command
+from improve.cli.failures import Command, inert
 
 
-@click.command(cls=Command, short_help="Remove workspaces that killed runs left behind.")
-def clean() -> None:
-    """Remove leftover workspaces. Those in use, and all branches, refs, journals and logs, stay.
+@click.command(cls=Command, short_help="Remove leftover workspaces, and old runs.")
+@click.option(
+    "--older-than",
+    "days",
+    type=click.IntRange(min=0),
+    metavar="DAYS",
+    help="Also remove the journals and refs of the runs here that were last active that long ago.",
+)
+def clean(days: int | None) -> None:
+    """Remove the workspaces of killed runs, and spare copies of folders such as node_modules.
+
+    Whatever is in use stays, as do all branches and logs.
 
     \b
-    Example:
+    Examples:
       improve clean
+      improve clean --older-than 30
     """
     from improve.text import count
     from improve.workspace import folders
 
+    if days is not None:
+        _remove_old_runs(days)
     removed, in_use = folders.clean()
     for path in removed:
         click.echo(f"Removed {path}")
+    if spares := folders.remove_spares():
+        click.echo(f"Removed the spare copies of {count(spares, 'folder')}.")
     busy = f" {count(len(in_use), 'workspace')} in use stayed." if in_use else ""
     click.echo(f"Removed {count(len(removed), 'leftover workspace')}.{busy}")
+
+
+def _remove_old_runs(days: int) -> None:
+    from improve.tasks.old_runs import remove_old_runs
+    from improve.text import count
+
+    removed, stayed = remove_old_runs(Path.cwd(), days)
+    for run, why in stayed.items():
+        click.echo(inert(f"{run} stays: {why}"))
+    click.echo(f"Removed {count(len(removed), 'run')} older than {count(days, 'day')}.")

@@ -1,5 +1,6 @@
 """`improve log`: list the runs here, with their iterations."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,17 @@ from improve.cli.failures import Command, inert
 if TYPE_CHECKING:
     from improve.record.history import History
 
+_MOST_RUNS = 3
+_MOST_ROWS = 10
+
 
 @click.command(cls=Command, short_help="List the runs here, and their iterations.")
 @click.argument("run", required=False)
-def log(run: str | None) -> None:
-    """List the iterations of RUN, or of every run here, oldest first.
+@click.option("--all", "everything", is_flag=True, help="List every run, on a terminal too.")
+def log(run: str | None, everything: bool) -> None:
+    """List the iterations of RUN, or of the runs here, the latest first.
+
+    A terminal gets the last 10 iterations of the latest 3 runs. A pipe gets them all.
 
     \b
     Example:
@@ -22,21 +29,26 @@ def log(run: str | None) -> None:
     """
     from improve.errors import ImproveError
     from improve.record.journal import Journal, find_run, runs
+    from improve.text import count
 
     chosen = find_run(Path.cwd(), run)
-    folders = [chosen] if run else runs(Path.cwd())
-    for index, folder in enumerate(folders):
+    folders = [chosen] if run else runs(Path.cwd())[::-1]
+    is_short = sys.stdout.isatty() and not run and not everything
+    shown = folders[:_MOST_RUNS] if is_short else folders
+    for index, folder in enumerate(shown):
         if index:
             click.echo()
         try:
-            _print_run(Journal.read(folder).history)
+            _print_run(Journal.read(folder).history, is_short)
         except ImproveError as error:
             if run:
                 raise
             click.echo(str(error))  # one unreadable run does not hide the others
+    if older := len(folders) - len(shown):
+        click.echo(f"\n{count(older, 'older run')}: improve log --all")
 
 
-def _print_run(history: "History") -> None:
+def _print_run(history: "History", is_short: bool) -> None:
     from tabulate import tabulate
 
     from improve.record.result import run_of
@@ -48,10 +60,14 @@ def _print_run(history: "History") -> None:
     state = f"{record.result} ({record.stop})" if history.ended else "not ended"
     click.echo(f"{click.style(record.run, bold=True)}  {inert(record.goal)}  {state}")
     rows = []
-    for it in record.iterations:
-        why = ""
+    for it in record.iterations[-_MOST_ROWS:] if is_short else record.iterations:
+        why = one_line(it.reason, 70) if it.drops else ""
+        if it.dropped_by:
+            why = f"dropped in row {it.dropped_by}"
         if it.verdict not in ("keep", "baseline"):
             why = one_line(f"{it.outcome}: {it.reason}", 70)
         rows.append((it.iteration, it.verdict, wording.value(it), one_line(it.action, 60), why))
     headers = ["#", "verdict", wording.value_name(), "action", "why"]
     click.echo(inert(tabulate(rows, headers, disable_numparse=True)))
+    if earlier := len(record.iterations) - len(rows):
+        click.echo(f"{earlier} earlier: improve log {record.run}")

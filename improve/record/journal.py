@@ -160,6 +160,11 @@ def started_in(folder: Path) -> Path:
     return folder.parents[2]
 
 
+def last_active(folder: Path) -> float:
+    """Give the time at which a run last recorded anything."""
+    return (folder / _FILE).stat().st_mtime
+
+
 def state_folder(where: Path) -> Path:
     """Give our folder under `where`, which git is told to ignore."""
     ignore = where / STATE / ".gitignore"
@@ -236,4 +241,4 @@ def _started_at(folder: Path) -> float:
     try:
         return float(json.loads(_first_line(folder))["time"])
     except (ValueError, KeyError, TypeError):
-        return (folder / _FILE).stat().st_mtime
+        return last_active(folder)

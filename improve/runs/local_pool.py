@@ -60,6 +60,7 @@ class LocalExecutorPool:
         shell = self.stack.enter_context(self._shell())
         workspace = self.mode.workspace(self.repository, self.journal, private, shell, self.own)
         self._workspaces.append(workspace)
+        self.stack.callback(workspace.release)
 
         first = self._workspaces[0]
         is_first = workspace is first

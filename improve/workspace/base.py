@@ -267,6 +267,9 @@ class Workspace(ABC):
     def for_reading(self, commit: str) -> AbstractContextManager[Path]:
         """Give a folder with the commit that is being measured, and none of the worker's words."""
 
+    def release(self) -> None:  # noqa: B027
+        """Save what a later workspace can use, just before this one's folder is removed."""
+
     def check_undisturbed(self) -> None:  # noqa: B027
         """Raise if somebody else has moved HEAD under the run."""
 

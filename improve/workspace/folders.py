@@ -7,7 +7,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +16,7 @@ from improve.errors import ImproveError
 from improve.files import remove, try_lock, within
 from improve.process import interrupts
 
+SPARES = "spares"  # a folder beside the workspaces; see spares.py
 _WHEN_INTERRUPTED = 1.0  # seconds for removing a workspace while a person waits
 
 
@@ -59,13 +60,16 @@ def _parent_outside(checkout: Path) -> Path:
     )
 
 
-@contextmanager
-def locked_folder(run: str, checkout: Path) -> Iterator[Path]:
+def locked_folder(run: str, checkout: Path) -> AbstractContextManager[Path]:
     """Make a folder for a workspace, and remove it at the block's end.
 
     Its name is new each time, so a process that survives from before cannot know its path.
     """
-    parent = _parent_outside(checkout)
+    return _locked_in(_parent_outside(checkout), run)
+
+
+@contextmanager
+def _locked_in(parent: Path, run: str) -> Iterator[Path]:
     with _parent_locked(parent):
         path = Path(tempfile.mkdtemp(prefix=f"{run}.", dir=parent))
         descriptor = try_lock(path)
@@ -102,3 +106,14 @@ def clean(run: str | None = None) -> tuple[list[Path], list[Path]]:
                 finally:
                     os.close(descriptor)
     return removed, in_use
+
+
+def remove_spares() -> int:
+    """Remove the copies that wait for a later workspace, and count them."""
+    removed = 0
+    for parent in filter(_usable, _parents()):
+        for spare in (parent / SPARES).glob("*"):
+            with _locked_in(parent, "clean-0-0") as folder, suppress(FileNotFoundError):
+                spare.rename(folder / spare.name)  # or a run might take what is half removed
+                removed += 1
+    return removed

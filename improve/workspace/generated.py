@@ -48,6 +48,13 @@ def is_virtualenv(path: Path) -> bool:
     return (path / "pyvenv.cfg").is_file() or (path / "conda-meta").is_dir()
 
 
+def may_be_needed(source: Path) -> bool:
+    """Whether an ignored path could be something that the project needs in order to run."""
+    if source.suffix == ".pyc" or is_cache(source) or is_virtualenv(source):
+        return False
+    return not (source / ".git").is_file()  # a linked worktree is another checkout
+
+
 def outermost(root: Path, path: str) -> str:
     """Return the cache or environment that holds `path`, or else `path`.
 

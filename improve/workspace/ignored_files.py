@@ -1,32 +1,17 @@
-"""Copies into a workspace the files that the project needs but git does not hold.
+"""Chooses the files that a workspace gets although git does not hold them."""
 
-They are real copies. Through a link or a hard link, `npm ci` or any other write would reach the
-user's files.
-"""
-
-import filecmp
 import glob
 import os
-import shutil
-import stat
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from improve.errors import ImproveError
-from improve.files import remove, within
 from improve.git.repository import Repository
 from improve.text import listing
-from improve.workspace.generated import (
-    is_cache,
-    is_cache_name,
-    is_generated,
-    is_virtualenv,
-    outermost,
-)
-from improve.workspace.node_paths import correct_copy
+from improve.workspace.fingerprints import inventory
+from improve.workspace.generated import is_generated, is_virtualenv, may_be_needed, outermost
 
-# Bytes in one ignored file or folder. node_modules and the recipe's `copy` have no limit.
+# Bytes in all ignored files together. node_modules and the recipe's `copy` have no limit.
 MAX_UNASKED = 500_000_000
 _BUILD_FILES = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile")
 
@@ -56,21 +41,25 @@ def choose(repository: Repository, asked_for: list[str], own: list[str]) -> Sele
             f"Your uncommitted edit of {listing(edited)} is copied in. It is measured, "
             "but no commit will hold it and no worker can change that file."
         )
+    unasked = []
     unignored_packages = [path for path in untracked if Path(path).name == "node_modules"]
     for path in ignored + unignored_packages:
-        if path in own or path in copied or not _may_be_needed(checkout / path):
+        if path in own or path in copied or not may_be_needed(checkout / path):
             continue
         if _builds_the_checkout(checkout / path, checkout):
             notes.append(
                 f"{path} is not copied: it would build your checkout. "
                 "If needed, make it in 'setup'."
             )
-        elif _is_too_big(checkout / path):
-            notes.append(
-                f"{path} is not copied, being over 500 MB. If needed, list it under 'copy'."
-            )
         else:
-            copied.append(path)
+            unasked.append(path)
+    too_large = _over_the_limit(checkout, unasked)
+    if too_large:
+        notes.append(
+            f"Not copied, since ignored files may take 500 MB in all: {listing(too_large, 5)}. "
+            "List any that is needed under 'copy'."
+        )
+    copied += sorted(set(unasked) - set(too_large))
     present = [*copied, *own, *venvs]
     uncommitted = [path for path in found.modified + untracked if not is_generated(path)]
     left_out = [path for path in uncommitted if not _among(path, present)]
@@ -109,13 +98,6 @@ def _matches(entry: str, folder: Path) -> list[str]:
     return matches
 
 
-def _may_be_needed(source: Path) -> bool:
-    """Whether an ignored path could be something that the project needs in order to run."""
-    if source.suffix == ".pyc" or is_cache(source) or is_virtualenv(source):
-        return False
-    return not (source / ".git").is_file()  # a linked worktree is another checkout
-
-
 def _builds_the_checkout(source: Path, checkout: Path) -> bool:
     """Whether this is a configured build, which records the absolute path of its sources."""
     files = [source / name for name in _BUILD_FILES] if source.is_dir() else [source]
@@ -127,92 +109,14 @@ def _builds_the_checkout(source: Path, checkout: Path) -> bool:
     return False
 
 
-def _is_too_big(source: Path) -> bool:
-    if source.name == "node_modules":
-        return False
+def _over_the_limit(checkout: Path, paths: list[str]) -> list[str]:
+    """Name the largest paths, without which the others fit. Small ones are more often needed."""
+    limited = [path for path in paths if Path(path).name != "node_modules"]
+    sizes = {path: inventory(checkout / path, MAX_UNASKED).size for path in limited}
     total = 0
-    for details in _stats(source):
-        total += details.st_size
+    too_many = []
+    for path in sorted(limited, key=lambda path: sizes[path]):
+        total += sizes[path]
         if total > MAX_UNASKED:
-            return True
-    return False
-
-
-def fingerprint(path: Path) -> tuple[int, int]:
-    """Return a value that changes with any change below `path`, caches aside."""
-    times = [details.st_ctime_ns for details in _stats(path)]
-    return len(times), sum(times)
-
-
-def _stats(top: Path) -> Iterator[os.stat_result]:
-    """Yield the status of each file at or below `top`, outside caches."""
-    pending = [str(top)]
-    while pending:
-        path = pending.pop()
-        try:
-            details = os.lstat(path)
-            if not stat.S_ISDIR(details.st_mode):
-                yield details
-                continue
-            names = os.listdir(path)
-        except OSError:
-            continue
-        if "CACHEDIR.TAG" in names and "pyvenv.cfg" not in names:
-            continue
-        for name in names:
-            if name != ".cache" and not is_cache_name(name):
-                pending.append(f"{path}/{name}")
-
-
-def copy(path: str, checkout: Path, root: Path) -> list[str]:
-    """Copy what the workspace at `root` lacks of `path`, or has with other content.
-
-    Returns the paths that were copied.
-    """
-    source, target = checkout / path, root / path
-    if source.is_dir() and not source.is_symlink() and target.is_dir():
-        copied = []
-        for name in sorted(os.listdir(source)):
-            if name != ".git" and _may_be_needed(source / name):
-                copied += copy(f"{path}/{name}", checkout, root)
-        return copied
-    if not os.path.lexists(source) or target.is_symlink():
-        return []
-    if source.is_file() and target.is_file() and filecmp.cmp(source, target, shallow=False):
-        return []
-    if target.parent.resolve() != target.parent:  # below a link, the copy would land elsewhere
-        return []
-    remove(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    _copy(source, target, checkout, root)
-    return [path]
-
-
-def _copy(source: Path, target: Path, checkout: Path, root: Path) -> None:
-    try:
-        mode = source.lstat().st_mode
-        if stat.S_ISLNK(mode):
-            _copy_link(source, target, checkout, root)
-        elif stat.S_ISREG(mode):
-            # The old mtime makes build tools redo the file from the fresh sources.
-            shutil.copy2(source, target)
-            correct_copy(source, target, checkout, root)
-        elif stat.S_ISDIR(mode):
-            names = os.listdir(source)
-            target.mkdir()
-            for name in names:
-                is_worktree_link = name == ".git" and (source / name).is_file()
-                if not is_cache_name(name) and not is_worktree_link:
-                    _copy(source / name, target / name, checkout, root)
-    except (FileNotFoundError, PermissionError):
-        pass  # the user is still working there, or could not read it either
-
-
-def _copy_link(source: Path, target: Path, checkout: Path, root: Path) -> None:
-    inside = within(source, checkout)
-    if inside is not None:
-        target.symlink_to(os.path.relpath(root / inside, target.parent))
-    elif source.name == "node_modules" and source.is_dir():
-        _copy(source.resolve(), target, checkout, root)
-    else:
-        target.symlink_to(os.path.realpath(source))
+            too_many.append(path)
+    return too_many

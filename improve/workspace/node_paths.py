@@ -10,22 +10,25 @@ _LOCATION = re.compile(r'(?<="packageLocation": ")[^"]+(?=/")')
 _VIRTUAL = re.compile(r"(?P<start>.*)/__virtual__/(?P<instance>[^/]+)/(?P<depth>\d+)/(?P<rest>.*)")
 
 
-def correct_copy(source: Path, target: Path, checkout: Path, root: Path) -> None:
-    """Correct `target`, the copy in the workspace at `root` of a file in the checkout."""
+def correct_copy(source: Path, target: Path, checkout: Path, root: Path) -> bool:
+    """Correct `target`, the workspace's copy of a file. Say whether it now depends on `root`."""
     if source.name in _PLUG_N_PLAY_FILES:
         text = os.fsdecode(target.read_bytes())
         mover = _LocationMover(source.parent, target.parent, checkout)
         target.write_bytes(os.fsencode(_LOCATION.sub(lambda found: mover.move(found[0]), text)))
-    elif source.parts[-3:-1] == ("node_modules", ".bin"):
-        _correct_launcher(target, checkout, root)
+        return True
+    is_a_launcher = source.parts[-3:-1] == ("node_modules", ".bin")
+    return is_a_launcher and _correct_launcher(target, checkout, root)
 
 
-def _correct_launcher(launcher: Path, checkout: Path, root: Path) -> None:
+def _correct_launcher(launcher: Path, checkout: Path, root: Path) -> bool:
     """pnpm's scripts set NODE_PATH to folders that link to the checkout's own packages."""
     content = launcher.read_bytes()
-    if content.startswith(b"#!/bin/sh\n"):
-        in_checkout = rb'(?<=[":])' + re.escape(os.fsencode(f"{checkout}/"))
-        launcher.write_bytes(re.sub(in_checkout, lambda _: os.fsencode(f"{root}/"), content))
+    if not content.startswith(b"#!/bin/sh\n"):
+        return False
+    in_checkout = rb'(?<=[":])' + re.escape(os.fsencode(f"{checkout}/"))
+    launcher.write_bytes(re.sub(in_checkout, lambda _: os.fsencode(f"{root}/"), content))
+    return True
 
 
 class _LocationMover:

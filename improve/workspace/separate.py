@@ -3,23 +3,39 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 
 from improve.files import remove
 from improve.git.repository import Repository
-from improve.process import Shell, Site
+from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import folders, ignored_files, submodules, wrong_copy
 from improve.workspace.base import OpenClean, Say, SetupFailed, Workspace
 from improve.workspace.disposable_git import DisposableGitDir
+from improve.workspace.fingerprints import Fingerprint, inventory
 from improve.workspace.generated import is_cache_name
 from improve.workspace.relocation import RelocatedEnvironment
+from improve.workspace.spares import SpareCopies
+from improve.workspace.tools import refuse_missing_packages
 from improve.workspace.tree import Tree
 
 
 class SeparateWorkspace(Workspace):
     """Holds a commit's files, copies of the ignored files that it needs, and a disposable .git."""
+
+    @cached_property
+    def _spares(self) -> SpareCopies:
+        return SpareCopies(self.repository.root, self._root, self.private)
+
+    @property
+    def _root(self) -> Path:
+        return self.private / "tree" / self.repository.root.name
+
+    def release(self) -> None:
+        if not interrupts.received():  # a person is waiting then
+            self._spares.hand_on()
 
     def keep(self, commit: str) -> None:
         super().keep(commit)
@@ -52,7 +68,7 @@ class SeparateWorkspace(Workspace):
 
     def _open(self, commit: str, say: Say) -> None:
         repository = self.repository
-        root = self.private / "tree" / repository.root.name
+        root = self._root
         root.mkdir(parents=True)
         self.tree = Tree(repository, root, self.private / "index", self.shell.run_mark)
         self.tree.populate(commit)
@@ -70,6 +86,8 @@ class SeparateWorkspace(Workspace):
         self._packages = wrong_copy.own_packages(repository, self.files)
         self.env = self._relocated.env()
 
+        if not self.recipe.setup:
+            refuse_missing_packages(self.recipe, repository.folder, self.env)
         self._add_foreign()
         wrong_copy.refuse_paths_to_the_checkout(self.recipe, repository, root, self.files)
 
@@ -78,21 +96,24 @@ class SeparateWorkspace(Workspace):
         root = self.tree.root
         self._copied: set[str] = set()
         for path in self._selection.copied:
-            copies = ignored_files.copy(path, self.repository.root, root)
+            copies = self._spares.copy(path)
             self._copied.update(map(os.path.normpath, copies))
         self._overlays = {os.path.relpath(place, root): place for place in self._relocated.overlays}
         for place in self._overlays.values():
             self._relocated.build(place)
         self.tree.foreign.update(self._copied, self._overlays)
         self._from_setup = set(self._run_setup())
-        self._fingerprint_foreign()
+        self._fingerprint_foreign(is_as_copied=not self.recipe.setup)
 
-    def _fingerprint(self, path: str) -> tuple[int, int]:
-        return ignored_files.fingerprint(self.tree.root / path)
+    def _fingerprint(self, path: str) -> Fingerprint:
+        return inventory(self.tree.root / path).fingerprint
 
-    def _fingerprint_foreign(self) -> None:
-        paths = [path for path in self.tree.foreign if not path.endswith("/")]
-        self._fingerprints = {path: self._fingerprint(path) for path in paths}
+    def _fingerprint_foreign(self, is_as_copied: bool = False) -> None:
+        self._fingerprints: dict[str, Fingerprint] = {}
+        for path in self.tree.foreign:
+            known = self._spares.fingerprint_as_copied(path) if is_as_copied else None
+            if not path.endswith("/"):
+                self._fingerprints[path] = known or self._fingerprint(path)
 
     def _restore_foreign(self) -> list[str]:
         """Undo changes to foreign paths, and return those paths.
@@ -123,7 +144,7 @@ class SeparateWorkspace(Workspace):
             self._relocated.build(self._overlays[path])
             self.tree.foreign.add(path)
         elif path in self._copied:
-            self.tree.foreign.update(ignored_files.copy(path, self.repository.root, self.tree.root))
+            self.tree.foreign.update(self._spares.copy(path))
 
     def _add_foreign_again(self) -> None:
         for path in self._fingerprints:
@@ -191,5 +212,8 @@ def clean_workspace(
     """Open one more workspace, in which nothing has run yet."""
     with folders.locked_folder(run, repository.root) as private, shell() as commands:
         workspace = SeparateWorkspace(repository, recipe, private, commands, own)
-        workspace.open(commit, say)
-        yield workspace
+        try:
+            workspace.open(commit, say)
+            yield workspace
+        finally:
+            workspace.release()

@@ -20,8 +20,7 @@ KEYS |= {"allow": ["stability"], "incremental": "always"}
 def shop(empty):
     """Its last test file notes each time that it is run."""
     counter = (
-        "def test_counted():\n"
-        f"    with open('{empty.outside}/whole-runs', 'a') as file:\n        assert file.write('x')\n"
+        f"def test_counted():\n    assert open('{empty.outside}/whole-runs', 'a').write('x')\n"
     )
     tax = "def rate():\n    return 20\n"
     empty.commit(PYTHON | {"shop/tax.py": tax, "tests/test_z.py": counter})

@@ -195,7 +195,7 @@ def test_a_large_ignored_path_is_left_out_unless_asked_for(project, monkeypatch)
     monkeypatch.setattr("improve.workspace.ignored_files.MAX_UNASKED", 10)
     project.write({"big.local": "x" * 11})
     measure = reads("test -e big.local && cat score")
-    assert "big.local is not copied, being over 500 MB" in project.run(scores(20), **measure).stderr
+    assert "may take 500 MB in all: big.local." in project.run(scores(20), **measure).stderr
     assert project.run(scores(20), copy=["big.local"], **measure).code == 0
 
 

@@ -1,9 +1,12 @@
 """Supplies those of a recipe's `tools` that the project's environment lacks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.process import Site
+from improve.project.folder import ProjectFolder
+from improve.recipe.schema import Recipe
 from improve.recipe.tools import ToolEntry
 from improve.workspace.environment import LIBRARIES, prepend
 from improve.workspace.tools.supplied import SuppliedTool
@@ -30,6 +33,15 @@ def supply_tools(
         packages = ", ".join(dict.fromkeys(described))
         say(f"Supplied by improve, outside the project's environment: {packages}.")
     return supplied
+
+
+def refuse_missing_packages(recipe: Recipe, folder: Path, env: Mapping[str, str]) -> None:
+    """Find an npm package that the checkout lacks, before its others are copied for nothing."""
+    if "package.json" not in ProjectFolder(folder):
+        return
+    from improve.workspace.tools import npm
+
+    npm.refuse_missing(recipe, folder, env)
 
 
 def with_tools(env: Mapping[str, str], supplied: Sequence[SuppliedTool]) -> dict[str, str]:

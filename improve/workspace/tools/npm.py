@@ -2,16 +2,19 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.process import Site
+from improve.project.commands import commands_in
 from improve.project.folder import ProjectFolder
 from improve.project.managers import install_command
+from improve.recipe.schema import Recipe
 from improve.recipe.tools import NpmPackage, ToolEntry
-from improve.workspace.node import installed_version, uses_plug_n_play
+from improve.workspace.environment import with_recipe
+from improve.workspace.node import installed_version, uses_plug_n_play, with_package_programs
 from improve.workspace.tools.supplied import (
     Installation,
     SuppliedTool,
@@ -39,6 +42,23 @@ def supply(tools: Sequence[ToolEntry], site: Site) -> Iterator[SuppliedTool]:
         packages = [_with_version(NpmPackage.parse(text), project) for text in tool.npm]
         if not all(_is_installed(package, project) for package in packages):
             yield _supply(packages, tool.program, project, site)
+
+
+def refuse_missing(recipe: Recipe, folder: Path, env: Mapping[str, str]) -> None:
+    """Raise if the measure command starts a program that neither the project nor we provide."""
+    project = ProjectFolder(folder)
+    if uses_plug_n_play(project):
+        return
+    path = with_recipe(with_package_programs(env, folder), recipe.env, trusted=False)["PATH"]
+    supplied = {tool.program for tool in recipe.tools}
+    for sign in recipe.measure.reject or []:
+        package = sign.missing.get("npm")
+        if not package or package in supplied or shutil.which(package, path=path):
+            continue
+        started = [command.words[0] for command in commands_in(recipe.measure.command)]
+        if package in started and "PATH=" not in recipe.measure.command:
+            problem = sign.means or f"{package} is not installed"
+            raise ImproveError(f"{problem}. Run `{install_command(project, 'npm', package)}`.")
 
 
 def _with_version(package: NpmPackage, project: ProjectFolder) -> NpmPackage:
