@@ -85,6 +85,11 @@ process.improveBugs = module.exports = {
   },
   loaded: (number) => noteOnce("loaded", number),
   watch(runner, file, hooks) {
+    if (runner === "mocha") {
+      // A test that a bug has failed may leave a server open, and Mocha would wait for it.
+      const afterAll = hooks.scope.after ?? hooks.scope.suiteTeardown;
+      afterAll?.(() => void setTimeout(() => process.exit(), 2000).unref());
+    }
     if (!process.env.IMPROVE_BUG_PLAN) return;
     require("./bug_runners.cjs")[runner](hooks, require("./bug_trials.cjs")(state, note, file));
   },

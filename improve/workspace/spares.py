@@ -36,6 +36,7 @@ class _Record(BaseModel):
     fingerprint: Fingerprint
     size: int
     launchers: list[str]  # files that name the workspace's path, from its root
+    entries: int = 0  # as it was stored
 
 
 class SpareCopies:
@@ -98,6 +99,7 @@ class SpareCopies:
             remove(copy / cache)
         spare = Path(tempfile.mkdtemp(prefix=f"{self._key(path)}.", dir=self._private))
         copy.rename(spare / _CONTENT)
+        record.entries = _entries_in(spare / _CONTENT)
         (spare / _RECORD).write_text(record.model_dump_json())
         spare.rename(self._store / spare.name)
 
@@ -108,7 +110,8 @@ class SpareCopies:
             with suppress(OSError, ValidationError):  # another run may have been quicker
                 spare = stored.rename(self._private / stored.name)
                 record = _Record.model_validate_json((spare / _RECORD).read_bytes())
-                if record.source == source.fingerprint and _is_intact(spare / _CONTENT, record):
+                is_current = record.source == source.fingerprint
+                if is_current and _entries_in(spare / _CONTENT) == record.entries:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     (spare / _CONTENT).rename(target)
                     return record
@@ -130,10 +133,9 @@ class SpareCopies:
         return hashlib.sha256(place).hexdigest()[:16]
 
 
-def _is_intact(content: Path, record: _Record) -> bool:
-    """A cleaner of old files may have been at it."""
-    found = inventory(content)
-    return found.fingerprint == record.fingerprint and not found.caches
+def _entries_in(folder: Path) -> int:
+    """Count them, which shows what a cleaner of old files has taken, and needs no `stat`."""
+    return sum(len(folders) + len(files) for _, folders, files in os.walk(folder))
 
 
 def _size_of(spare: Path) -> int:

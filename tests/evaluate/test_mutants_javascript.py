@@ -5,6 +5,7 @@ import os
 import pytest
 
 from improve.evaluate.bug_runs import BugRuns
+from improve.evaluate.some_tests import SomeTests
 from tests.support.bugs import run_offering
 from tests.support.following import package
 
@@ -130,3 +131,21 @@ def test_bun(node_project, isolated, monkeypatch):
     tests = [("typeof stock.reorder(2, 5)", '"number"'), ("stock.reorder(2, 5)", 6)]
     attempts = [{"test/new.test.ts": top + EXPECT.format("new", *test)} for test in tests]
     assert run_offering(node_project, *attempts).column("outcome") == ["rejected", "improved"]
+
+
+def test_mocha_ends_although_a_bug_leaves_something_open(node_project, monkeypatch):
+    readings = []
+    run = SomeTests.run
+
+    def noted(*arguments, **options):
+        readings.append(run(*arguments, **options))
+        return readings[-1]
+
+    monkeypatch.setattr(SomeTests, "run", noted)
+    leaks = (
+        'it("a", () => {\n  const timer = setInterval(() => {}, 100)\n'
+        "  assert.strictEqual(stock.reorder(2, 5), 6)\n  clearInterval(timer)\n})\n"
+    )
+    attempt = shop(node_project, "mocha")
+    assert run_offering(node_project, attempt(leaks)).column("verdict") == ["keep"]
+    assert readings and not any(reading.cut_short for reading in readings)
