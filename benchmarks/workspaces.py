@@ -20,11 +20,11 @@ from improve.recipe.load import load
 from improve.workspace.fingerprints import inventory
 from improve.workspace.separate import clean_workspace
 
-PACKAGES = (
-    "jest@29.7.0 vitest@3.2.7 eslint@9.39.5 typescript@5.6.3 webpack@5.95.0 @babel/preset-env@7.25.8 "
-    "prettier@3.3.3 rxjs@7.8.1 lodash@4.17.21 date-fns@4.1.0 react-dom@18.3.1 jsdom@25.0.1 "
-    "esbuild@0.24.0 sass@1.80.3 core-js@3.38.1 three@0.169.0"
-)
+PACKAGES = """
+    jest@29.7.0 vitest@3.2.7 eslint@9.39.5 typescript@5.6.3 webpack@5.95.0 @babel/preset-env@7.25.8
+    prettier@3.3.3 rxjs@7.8.1 lodash@4.17.21 date-fns@4.1.0 react-dom@18.3.1 jsdom@25.0.1
+    esbuild@0.24.0 sass@1.80.3 core-js@3.38.1 three@0.169.0
+"""
 ROUNDS = 5
 TARGET = 1 / 5
 FILE_COUNTS = (4_000, 40_000)

@@ -100,3 +100,13 @@ def test_a_resumed_run_goes_on_halving_and_only_a_single_rule_is_salvaged(empty)
     ]
     assert (run.json["best"]["errors"], run.json["stop"]) == (1, "exhausted")
     assert "Reverted: F401 (improve show 4). " in run.json["reason"]
+
+
+@pytest.mark.parametrize(("options", "attempts"), [({}, 1), ({"batch": False}, 2)])
+def test_a_slow_suite_brings_batches_unless_they_are_turned_off(
+    empty, monkeypatch, options, attempts
+):
+    monkeypatch.setattr("improve.record.history.SLOW_SUITE", 0.2)
+    empty.commit({"ruff.toml": SETTINGS, "a.py": "import os\n\nx = f'a'\n"})
+    run = empty.run({"use": "ruff"} | options, extends="lint", guards=[{"run": "sleep 0.2"}])
+    assert run.column("verdict") == ["keep"] * attempts
