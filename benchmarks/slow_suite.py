@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.honest import projects
 
-PROJECT = "more-itertools==10.5.0"
+PROJECT = "more-itertools==10.8.0"
 SOURCE_OF_TESTS = "tests/test_more.py"
 ATTEMPTS = 10
 TARGET = 3
