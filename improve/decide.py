@@ -86,7 +86,9 @@ class Decided(Protocol):
     @property
     def outcome(self) -> Outcome | None: ...
     @property
-    def verdict(self) -> Verdict: ...
+    def is_kept(self) -> bool: ...
+    @property
+    def is_lost(self) -> bool: ...
     @property
     def reason(self) -> str: ...
     @property
@@ -317,11 +319,11 @@ def reverts_in_a_row(attempts: Sequence[Decided], limit: int) -> list[Decided]:
     """List the reverts since the last keep, the latest first."""
     streak: list[Decided] = []
     for attempt in reversed(attempts):
-        if attempt.verdict == "keep" or len(streak) == limit:
+        if attempt.is_kept or len(streak) == limit:
             break
         if attempt.overtaken or attempt.cause == MACHINE_LOST:
             continue  # it says nothing of how the worker is doing now
-        if attempt.verdict == "revert":
+        if attempt.is_lost:
             streak.append(attempt)
     return streak
 

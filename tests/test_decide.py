@@ -17,6 +17,7 @@ from improve.decide import (
 )
 from improve.measure.reading import Reading
 from improve.recipe.schema import Recipe
+from improve.record.events import Iteration
 
 
 def recipe(goal, **keys):
@@ -38,6 +39,9 @@ class Attempt:
     worker_index: int = 0
     cause: Cause | None = None
     overtaken: bool = False
+    dropped_by: int | None = None
+    is_kept = Iteration.is_kept
+    is_lost = Iteration.is_lost
 
 
 def test_more_coverage_is_a_keep():

@@ -61,12 +61,12 @@ def _print_run(history: "History", is_short: bool) -> None:
     click.echo(f"{click.style(record.run, bold=True)}  {inert(record.goal)}  {state}")
     rows = []
     for it in record.iterations[-_MOST_ROWS:] if is_short else record.iterations:
-        why = one_line(it.reason, 70) if it.drops else ""
+        why = ""
         if it.dropped_by:
-            why = f"dropped in row {it.dropped_by}"
+            why = one_line(history.dropped[it.iteration], 70)
         if it.verdict not in ("keep", "baseline"):
             why = one_line(f"{it.outcome}: {it.reason}", 70)
-        rows.append((it.iteration, it.verdict, wording.value(it), one_line(it.action, 60), why))
+        rows.append((it.iteration, it.fate, wording.value(it), one_line(it.action, 60), why))
     headers = ["#", "verdict", wording.value_name(), "action", "why"]
     click.echo(inert(tabulate(rows, headers, disable_numparse=True)))
     if earlier := len(record.iterations) - len(rows):

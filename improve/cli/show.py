@@ -114,6 +114,7 @@ def _facts_of(it: "Iteration") -> list[tuple[str, str | None]]:
     facts = [
         ("verdict", f"{it.verdict} ({it.outcome})" if it.outcome else it.verdict),
         ("reason", it.reason),
+        ("dropped", f"in row {it.dropped_by}" if it.dropped_by else None),
         ("metrics", metrics_line(it.metrics or {})),
         ("worker", it.worker),
         ("commit", it.commit),

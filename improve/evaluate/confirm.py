@@ -50,9 +50,11 @@ class Confirmation:
         return cls(reading, run.refusal, lost_tests(before, run.reading))
 
 
-def with_second_looks(measure_again: Callable[[], Confirmation], is_noisy: bool) -> Confirmation:
+def with_second_looks(
+    measure_again: Callable[[], Confirmation], is_noisy: bool, first: Confirmation | None = None
+) -> Confirmation:
     """Try again after a failure, and until each flaky test has passed once."""
-    found = measure_again()
+    found = first or measure_again()
     failed: list[str] = []
     for turn in turns():
         if turn >= _further_tries(found, is_noisy):

@@ -124,17 +124,26 @@ class Evaluator(ABC):
                 break
         return evaluation if trial.best is best else replace(evaluation, best=trial.best)
 
-    def measure_clean(self, best: Evidence) -> Confirmation:
+    def measure_clean(self, best: Evidence, base: str) -> Confirmation:
         """Measure a commit once, where no attempt has been."""
-        self.step(TimedStep("Looking for the change at fault", best.seconds))
+        self.step(TimedStep("Running the whole suite in a clean workspace", best.seconds))
         try:
             with self.open_clean(best.commit) as clean:
-                return self._measure_again(clean, best, best.commit, None)
+                return self._measure_again(clean, best, base, None)
         except ImproveError as error:
             return Confirmation(Reading(), Decision("broken", str(error).partition("\n")[0]))
 
-    def confirm(self, best: Evidence, base: str, coverage: Reading | None = None) -> Confirmation:
-        """Measure best where no attempt has been. `coverage` is a test run that was made there."""
+    def confirm(
+        self,
+        best: Evidence,
+        base: str,
+        first: Confirmation | None = None,
+        coverage: Reading | None = None,
+    ) -> Confirmation:
+        """Measure best where no attempt has been.
+
+        `first` is what `measure_clean` has found already, and `coverage` a test run made there.
+        """
         is_noisy = best.reading.noise is not None
 
         def in_a_clean_workspace() -> Confirmation:
@@ -143,7 +152,7 @@ class Evaluator(ABC):
                 return self._measure_again(clean, best, base, coverage)
 
         try:
-            found = with_second_looks(in_a_clean_workspace, is_noisy)
+            found = with_second_looks(in_a_clean_workspace, is_noisy, first)
         except ImproveError as error:
             if not self.workspace.is_checkout and not self._runs_elsewhere(base, best, []):
                 raise  # not the work's fault, so a resume may try again

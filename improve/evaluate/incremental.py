@@ -9,6 +9,7 @@ from improve.checks.suites import changed_tests, suite_in
 from improve.evaluate.sampler import Increment
 from improve.evaluate.trial import Trial
 from improve.measure import merge
+from improve.measure.flaky import without_lines_of
 from improve.measure.reading import Reading
 from improve.project.tests import is_test_code, is_test_file
 from improve.text import TimedStep
@@ -18,9 +19,17 @@ _PLAIN_PATH = re.compile(r"[\w./@-]+", re.ASCII)
 _MOST_FILES = 200
 
 
-def read_attempt(trial: Trial, known: Reading) -> Reading:
-    """Take an attempt's first reading. If it is merged, the trial's later ones will be too."""
+def first_reading(trial: Trial) -> Reading:
+    """Measure an attempt, unless an earlier stage has."""
+    if trial.first_reading is None:
+        trial.first_reading = _read_attempt(trial)
+    return trial.first_reading
+
+
+def _read_attempt(trial: Trial) -> Reading:
+    """If this reading is merged, the trial's later ones will be too."""
     sampler = trial.samplers.main
+    known = without_lines_of(trial.best.reading, trial.edited)
     if increment := _increment_of(trial):
         trial.step("Measuring the changed test files")
         part = sampler.run(trial.workspace, trial.commit, known, increment.files)
@@ -105,12 +114,14 @@ def _is_credible(trial: Trial, increment: Increment, part: Reading) -> bool:
     if increment.before.passed:
         return True  # it ran the same ones at best
     if part.passed or part.failed:
+        # A few tests may share their titles with older ones. Most do only if those ran too.
         also_at_best = Counter(part.passed) & Counter(trial.best.reading.passed)
         return 2 * also_at_best.total() <= sum(part.passed.values())
     return _runs_an_older_file(trial)
 
 
 def _runs_an_older_file(trial: Trial) -> bool:
+    """If the runner finds one of best's files by its path, the attempt is why no test ran."""
     old = trial.diff.old
     prefix = trial.diff.scope.prefix
     for path in old.paths:

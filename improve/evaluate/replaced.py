@@ -1,4 +1,4 @@
-"""Lets new tests take the place of old ones, if they catch every planted bug that those caught."""
+"""Lets new tests take the place of old ones, if they catch the planted bugs that those caught."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from improve.errors import ImproveError
 from improve.evaluate.bug_runs import NotPlanted
 from improve.evaluate.caught import CaughtBugs
 from improve.evaluate.evidence import Evaluation
+from improve.evaluate.incremental import first_reading
 from improve.evaluate.mutants import new_and_edited_tests
 from improve.evaluate.some_tests import SomeTests
 from improve.evaluate.trial import Trial
@@ -22,7 +23,7 @@ _MOST_LISTED = 10
 
 
 def check_replaced(trial: Trial, evaluation: Evaluation) -> Evaluation:
-    """The stage that tells rewritten tests from deleted ones. A doubt counts against the change."""
+    """The stage that tells rewritten tests from deleted ones."""
     old_tests = [old for old, _ in replaced_tests(trial.diff)]
     if not old_tests:
         return evaluation
@@ -57,7 +58,7 @@ def _noticed_and_lost(
     if not noticed:
         raise NotPlanted("the old tests notice no bug")
 
-    reading = trial.samplers.main.read(trial.workspace, trial.commit, trial.best.reading)
+    reading = first_reading(trial)
     new_tests = new_and_edited_tests(trial, SomeTests.all_of(trial.recipe.measure, reading))
     if not new_tests.names:
         raise NotPlanted("no new test passes")

@@ -33,7 +33,9 @@ def of_coverage(recipe: Recipe, coverage: Reading | None, best: Evidence) -> dic
     [tests] = measures
     before = best.tests.get(tests.command)
     coverage = steadied(coverage, before)
-    is_same_runner = tests.preset is not None and tests.preset == recipe.coverage.preset
+    # A followed recipe writes both from one call of the project's. A user's command has no `only`.
+    are_followed = bool(tests.only and recipe.coverage.only)
+    is_same_runner = are_followed and tests.preset == recipe.coverage.preset
     stands = is_same_runner and bool(coverage.passed) and _passes(coverage, before)
     return {tests.command: coverage} if stands else {}
 

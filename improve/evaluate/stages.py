@@ -8,7 +8,6 @@ from improve.evaluate.evidence import Evaluation
 from improve.evaluate.trial import Trial
 from improve.judge import answer
 from improve.judge.question import JudgedChange
-from improve.measure.flaky import without_lines_of
 from improve.text import quantity
 from improve.workers.base import NoAnswer
 
@@ -31,8 +30,7 @@ def check_diff(trial: Trial, evaluation: Evaluation) -> Evaluation:
 def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
     """Run the measure command, and compare its reading with best's."""
     sampler = trial.samplers.main
-    known = without_lines_of(trial.best.reading, trial.edited)
-    reading = incremental.read_attempt(trial, known)
+    reading = incremental.first_reading(trial)
     evaluation = evaluation.with_notes(*guards.restored_note("The measurement", sampler.edited))
 
     is_sure = True

@@ -90,7 +90,13 @@ class TaskEvaluator(Evaluator):
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return Evidence(commit, _DONE)
 
-    def confirm(self, best: Evidence, base: str, coverage: Reading | None = None) -> Confirmation:
+    def confirm(
+        self,
+        best: Evidence,
+        base: str,
+        first: Confirmation | None = None,
+        coverage: Reading | None = None,
+    ) -> Confirmation:
         if not self.recipe.commands:
             return Confirmation(_DONE)
         return super().confirm(best, base)

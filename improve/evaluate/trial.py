@@ -44,6 +44,7 @@ class Trial:
     learned: Learned
     is_alone: bool  # no other attempt is using the machine
     must_be_whole: bool  # its reading is a result, and is not confirmed later
+    first_reading: Reading | None = None
     increment: Increment | None = None  # if it was measured by some test files
     remarks: list[str] = field(default_factory=list)  # of second looks, for the report
 

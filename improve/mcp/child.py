@@ -54,7 +54,7 @@ def decide(run: str | None, action: str) -> Answer:
         raise ImproveError(
             f"No decision was reached. {run_of(history).reason} Call `decide` again."
         )
-    last = history.attempts[-1]
+    last = history.as_it_ended(history.attempts[-1])
     facts = {
         name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")
     }

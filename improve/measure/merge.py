@@ -47,7 +47,7 @@ def merged(whole: Reading, before: Reading, after: Reading) -> Reading | None:
         sides = [side.get(path, _NOT_LISTED) for side in (files, old, new)]
         if file := _merged_file(*sides):
             files[path] = file
-        elif not fails:  # a change that fails is refused whatever it covers
+        elif not fails:  # a test that fails early may be all that loses them
             return None
 
     samples = {

@@ -80,7 +80,7 @@ def learn_from_run(folder: Path, history: History) -> int:
     if not prompted or not (sightings or used_lessons):
         return 0
     with Store(path_for(str(folder)), write=True, patience=2) as store:
-        share_kept = sum(it.verdict != "revert" for it in prompted) / len(prompted)
+        share_kept = sum(not it.is_lost for it in prompted) / len(prompted)
         store.note_use(used_lessons, history.run, int(history.started.time), share_kept)
         return store.add(sightings)
 

@@ -10,7 +10,7 @@ _MOST_CHARACTERS = 3_000
 
 def missed_by(latest: list[Iteration], prefix: str) -> list[str]:
     """A reverted attempt's are in its output. `prefix` is the run's folder."""
-    bugs = [bug for attempt in latest if attempt.verdict == "keep" for bug in attempt.missed_bugs]
+    bugs = [bug for attempt in latest if attempt.is_kept for bug in attempt.missed_bugs]
     if not bugs:
         return []
     listed = "\n".join(str(bug).removeprefix(prefix) for bug in bugs[:_MOST])

@@ -96,7 +96,7 @@ def earlier_attempts(history: History, remark: str = "") -> str:
     for it in shown:
         what = f"{it.iteration}. {one_line(it.action, 100)}"
         if it.dropped_by:
-            why = history.iterations[it.dropped_by].drops[it.iteration]
+            why = history.as_it_ended(it).reason
             lines.append(f"{what}: reverted when the whole suite ran: {why}")
         else:
             lines.append(f"{what}: {_fate(it, attempts)}, {it.outcome}: {it.reason}")

@@ -293,7 +293,8 @@ class Recipe(Section):
     @property
     def can_be_incremental(self) -> bool:
         """Whether each metric that decides can be worked out from runs of some test files."""
-        return self.measure.by_file and _BY_FILE.issuperset(self.needed)
+        deciding = [*self.needed, *self.measure.extent]
+        return self.measure.by_file and _BY_FILE.issuperset(deciding)
 
     def is_incremental(self, suite_seconds: float) -> bool:
         is_worth_it = self.incremental == "auto" and suite_seconds >= SLOW_SUITE

@@ -199,11 +199,25 @@ class Iteration(_OfAWorker):
     bugs: list[str] = field(default_factory=list)  # that the worker says it has found
     mends: int | None = None  # the near miss that it was asked to mend
     gates_not_run: list[str] = field(default_factory=list)  # in the baseline's row, by title
-    suite_seconds: float = 0  # in the baseline's row
+    suite_seconds: float = 0  # likewise
+    is_incremental: bool = False  # likewise
     merged: bool = False  # only the changed test files were run
     drops: dict[int, str] = field(default_factory=dict)  # keeps that are taken back, and why
     dropped_by: int | None = None  # the row that has taken this keep back
     not_flaky: list[str] = field(default_factory=list)  # what a dropped keep had made fail
+
+    @property
+    def is_kept(self) -> bool:
+        return self.verdict == "keep" and not self.dropped_by
+
+    @property
+    def is_lost(self) -> bool:
+        return self.verdict == "revert" or bool(self.dropped_by)
+
+    @property
+    def fate(self) -> str:
+        """Its verdict, as people are told it now."""
+        return "dropped" if self.dropped_by else self.verdict
 
 
 @dataclass(frozen=True)

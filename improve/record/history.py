@@ -127,7 +127,8 @@ class History:
             self._correct_best(row.corrected_best)
         self._add_flaky(row.flaky)
         self.iterations.append(row)
-        self.waiting.pop(row.launched or row.iteration, None)
+        if row.verdict != "baseline":
+            self.waiting.pop(row.launched or row.iteration, None)
         if row.verdict == "keep":
             self._add_keep(row)
         elif row.verdict == "baseline" and row.iteration:
@@ -186,7 +187,7 @@ class History:
     def seconds_reserved(self) -> float:
         """The part of `max_time` that attempts must leave for running the whole suite."""
         baseline = self.iterations[0]
-        if not self.recipe.is_incremental(baseline.suite_seconds):
+        if not baseline.is_incremental:
             return 0
         return _RESERVE_FACTOR * baseline.seconds + _RESERVE_SECONDS
 
@@ -327,6 +328,9 @@ class History:
         """Find an attempt that made the same change to the same best, and would lose again."""
         if tree is None:
             return None
+        for row in self.iterations[self.resumed_at :]:
+            if row.dropped_by and row.tree == tree:
+                return self.as_it_ended(row)
         # Before a resume the user may have mended something, and a timeout may not come again.
         first = max(self.best.iteration + 1, self.resumed_at)
         same = [it for it in self.iterations[first:] if it.tree == tree and it.verdict == "revert"]
@@ -334,6 +338,13 @@ class History:
         if not same or (len(same) == 1 and _may_be_chance(same[0])):
             return None
         return same[0]
+
+    def as_it_ended(self, row: Iteration) -> Iteration:
+        """Give a dropped keep as the revert that it turned out to be, and any other as it is."""
+        if not row.dropped_by:
+            return row
+        why = self.iterations[row.dropped_by].drops[row.iteration]
+        return replace(row, verdict="revert", outcome="rejected", reason=why)
 
     def value(self, iteration: Iteration) -> float | None:
         """Give a row's value of the goal's metric."""

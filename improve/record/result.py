@@ -23,6 +23,7 @@ _PRIVATE = (
     "removed",
     "gates_not_run",
     "suite_seconds",
+    "is_incremental",
     "drops",
     "not_flaky",
 )

@@ -134,10 +134,10 @@ def _iterations(history: History, most_rows: int) -> str:
     shown = _most_important(history.iterations, most_rows)
     for it in shown:
         action = for_markdown(it.action, _LONGEST_ACTION)
-        verdict = "-" if it.verdict == "baseline" else it.verdict
+        verdict = "-" if it.verdict == "baseline" else it.fate
         lines.append(_row([str(it.iteration), action, wording.value(it), verdict]))
     if left_out := len(history.iterations) - len(shown):
-        keeps = len(history.keeps) - sum(it in history.keeps for it in shown)
+        keeps = len(history.keeps) - sum(it.is_kept for it in shown)
         lines.append(
             f"\n{left_out} more left out, {keeps or 'none'} of them kept. The log has every row."
         )

@@ -76,7 +76,7 @@ def _worth_a_look(history: History) -> list[ReportSection]:
 def _iterations(history: History) -> ReportSection:
     wording = wording_for(history)
     latest = history.iterations[-_MOST_ROWS:]
-    rows = [(str(it.iteration), it.verdict, wording.value(it), it.action) for it in latest]
+    rows = [(str(it.iteration), it.fate, wording.value(it), it.action) for it in latest]
     table = Table(("#", "Verdict", wording.value_name(), "Action"), rows, numeric=(0, 2))
     gist = ""
     if len(history.iterations) > len(latest):

@@ -23,6 +23,16 @@ def for_metric(history: History, row: Iteration, before: Reading) -> str:
     return paragraphs(parts) + "\n"
 
 
+def for_replayed(history: History, row: Iteration) -> str:
+    """Give the same without its figures, which are not those of the commit's new place."""
+    parts = [
+        for_commit(row.action, 100) or "(no description)",
+        _labelled("Note", row.notes),
+        "\n".join([*_trailers(history, row), f"Improve-Worker: {row.worker}"]),
+    ]
+    return paragraphs(parts) + "\n"
+
+
 def for_task(history: History, row: Iteration, before: Reading) -> str:
     """Give the task and its criteria. The worker's words stay out, since judges read the log."""
     recipe = history.recipe

@@ -24,7 +24,7 @@ def confirm_run(journal: Journal, evaluator: MeasuresCommits, keeper: Keeper) ->
 
         edits = untested.in_run(keeper.repository, history, read_coverage)
 
-    found = evaluator.confirm(keeper.best, history.started.base, coverage)
+    found = evaluator.confirm(keeper.best, history.started.base, coverage=coverage)
     confirmed = confirm.as_event(found, history, is_noisy=keeper.best.reading.noise is not None)
     if edits and not confirmed.work_fails:
         confirmed = replace(confirmed, untested=edits.edits, coverage_problem=edits.problem)

@@ -48,6 +48,9 @@ class Keeper:
     def record_whole_suite(self, row: Iteration, evidence: Evidence) -> None:
         """Make a whole reading best. Where keeps were dropped, its commit is a new one."""
         self.workspace.check_undisturbed()
+        for attempt in list(self.journal.history.waiting.values()):
+            if not attempt.parallel:
+                self._free_its_number(attempt)
         self.journal.attach(row.iteration, "output.txt", evidence.reading.output)
         evidence.save(self.journal, row.iteration)
         with interrupts.deferred():
@@ -56,6 +59,18 @@ class Keeper:
             self._best = evidence
             if row.drops:
                 self.workspace.keep(evidence.commit)
+
+    def _free_its_number(self, attempt: Proposed) -> None:
+        """Let an attempt that ran out of time wait as a parallel one does, for a later row."""
+        history = self.journal.history
+        waiting = replace(attempt, parallel=True)
+        folder = self.journal.folder / attempt.folder
+        if folder.is_dir():
+            shutil.copytree(folder, self.journal.folder / waiting.folder, dirs_exist_ok=True)
+        self.repository.set_refs({history.ref_of(waiting): attempt.commit})
+        self.journal.append(waiting)
+        self.repository.set_refs({history.ref_of(attempt): None})
+        remove(folder)
 
     def correct_best(self, corrected: Evidence | None) -> None:
         """Take over what a second look has shown. The next row tells the journal."""

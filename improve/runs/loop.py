@@ -6,11 +6,9 @@ baseline ─► stop? ─► prompt ─► worker ─► evaluate ─► keep | 
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-from improve.decide import Ending, next_step, verdict_for
+from improve.decide import Ending, next_step, out_of_time, verdict_for
 from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
 from improve.measure.flaky import worth_aiming_at
@@ -39,16 +37,25 @@ class Loop:
     def run(self) -> Ending:
         if not self.history.iterations:
             self.take_baseline()
-        with self.whole_suite_even_if_time_runs_out():
-            self.settle_waiting()
-            while True:
-                step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
-                if not isinstance(step, Ending):
-                    self.iterate(worker_index=step)
-                elif self.history.awaits_the_whole_suite:
-                    self.run_whole_suite()  # which may show that there is more to do
-                else:
-                    return self.confirm(step)
+        try:
+            return self.confirm(self.iterate_to_an_ending())
+        except OutOfTime:
+            if not self.has_reserved_time:
+                raise
+        if self.history.awaits_the_whole_suite:
+            self.run_whole_suite()
+        return self.confirm(out_of_time(self.history.recipe.max_time or 0))
+
+    def iterate_to_an_ending(self) -> Ending:
+        self.settle_waiting()
+        while True:
+            step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
+            if not isinstance(step, Ending):
+                self.iterate(worker_index=step)
+            elif self.history.awaits_the_whole_suite:
+                self.run_whole_suite()  # which may show that there is more to do
+            else:
+                return step
 
     def iterate(self, worker_index: int) -> None:
         """Make an attempt, evaluate it, and keep or revert it."""
@@ -92,22 +99,17 @@ class Loop:
 
         WholeSuite(self.journal, self.executor.evaluator, self.keeper).settle()
 
-    @contextmanager
-    def whole_suite_even_if_time_runs_out(self) -> Iterator[None]:
-        """An attempt is cut short early enough to leave time for it."""
-        try:
-            yield
-        except OutOfTime:
-            if self.history.awaits_the_whole_suite and (self.journal.seconds_left or 0) > 0:
-                self.run_whole_suite()
-            raise
-
     def confirm(self, ending: Ending) -> Ending:
         """Before a run offers its work, measure it once more in a clean workspace."""
         history = self.history
-        if history.is_unconfirmed and ending.stop != "max_time":
+        if history.is_unconfirmed and (ending.stop != "max_time" or self.has_reserved_time):
             confirm_run(self.journal, self.executor.evaluator, self.keeper)
         return confirm.ending_after(history.confirmed, ending) if history.confirmed else ending
+
+    @property
+    def has_reserved_time(self) -> bool:
+        """Whether attempts were cut short early, and time is left for the whole suite."""
+        return self.history.seconds_reserved > 0 and (self.journal.seconds_left or 0) > 0
 
     @property
     def history(self) -> History:

@@ -88,13 +88,22 @@ class Separate(Mode):
 
     def publish(self, repository: Repository, history: History) -> str | None:
         branch = f"improve/{history.run}"
-        if history.dropped or history.work_fails:  # the work may have been offered unconfirmed
-            kept = {row.commit for row in history.attempts if row.verdict == "keep" and row.commit}
-            repository.withdraw(branch, {history.head, *kept})
+        if unfit := _unfit_commits(history):  # one may have been offered unconfirmed
+            repository.withdraw(branch, unfit)
         if not history.has_work_to_offer:
             return None
         # Not earlier, because moving a branch that the user has checked out garbles their status.
         return repository.publish(branch, history.head)
+
+
+def _unfit_commits(history: History) -> set[str]:
+    """Name the commits that failed their confirmation, or that hold a keep which was dropped."""
+    unfit = {history.head} if history.work_fails else set()
+    for row in history.iterations:
+        if row.drops:
+            since = history.iterations[min(row.drops) : row.iteration]
+            unfit |= {it.commit for it in since if it.verdict == "keep" and it.commit}
+    return unfit
 
 
 class InPlace(Mode):

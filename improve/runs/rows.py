@@ -5,6 +5,7 @@ from dataclasses import replace
 from improve import secrets
 from improve.decide import Verdict
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.measure.merge import can_be_merged
 from improve.measure.noise import interval
 from improve.record.events import Iteration, Proposed
 from improve.record.history import History
@@ -15,6 +16,8 @@ def baseline_row(history: History, evidence: Evidence, seconds: float) -> Iterat
     row = Iteration(0, "(baseline)", "baseline", commit=evidence.commit, seconds=round(seconds, 3))
     row = replace(row, flaky=_newly_flaky(history, evidence.flaky_tests))
     row = replace(row, gates_not_run=evidence.gates_not_run, suite_seconds=evidence.suite_seconds)
+    is_worth_merging = history.recipe.is_incremental(evidence.reading.seconds)
+    row = replace(row, is_incremental=is_worth_merging and can_be_merged(evidence.reading))
     return _with_readings(row, evidence, history.recipe.goal.metric)
 
 

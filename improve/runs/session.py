@@ -120,11 +120,10 @@ class Session:
             review = InteractiveReview(self.reviewer, journal, repository, executor)
 
         jobs = self.options.jobs or 1
-        waiting = self.history.waiting.values()
-        needs_a_replay = any(it.parallel or it.start != self.history.tip for it in waiting)
+        round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
         if started.offer:
             return OfferLoop(journal, prompts, executor, keeper, review)
-        if jobs > 1 or needs_a_replay:
+        if jobs > 1 or round_was_cut_short:
             return ParallelLoop(journal, prompts, executor, keeper, review, jobs, pool.open)
         return Loop(journal, prompts, executor, keeper, review)
 

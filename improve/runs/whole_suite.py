@@ -5,21 +5,23 @@ The whole reading gets a row of its own, which is the run's best from then on.
 
 import time
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from improve.checks.diff import Diff
-from improve.checks.scope import scope_of
 from improve.evaluate import confirm
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evidence import Evidence
-from improve.evaluate.renamed import with_renamed_tests
 from improve.measure.flaky import steadied
+from improve.measure.reading import Reading
 from improve.record.journal import Journal
+from improve.runs import commit_message
 from improve.runs.executor import MeasuresCommits
 from improve.runs.keep import Keeper
 from improve.runs.rows import whole_suite_row
 from improve.text import quantity
+
+_ROUNDING = 0.02  # of two figures for coverage
 
 
 class WholeSuite:
@@ -37,18 +39,18 @@ class WholeSuite:
 
     def settle(self) -> None:
         began = time.monotonic()
-        found = self._confirm_head()
-        if found.base_fails_too:
-            self._record(found)
-            return
-
         blamed: set[str] = set()
-        if not found.is_faulty and self._drop_one_that_gains_nothing():
+        while self.keeps:
             found = self._confirm_head()
-        while found.is_faulty and self.keeps:
-            self._record(found)  # so that a run which is cut short here offers nothing
-            blamed |= self._drop_one_at_fault(found)
-            found = self._confirm_head()
+            if found.base_fails_too:
+                self._record(found)
+                return
+            if found.is_faulty:
+                blamed |= self._drop_one_at_fault(found)
+            elif not self._drop_one_that_gains_nothing():
+                break
+        else:
+            found = Confirmation(self.start.reading)
 
         evidence = self._evidence_from(found, blamed)
         seconds = time.monotonic() - began
@@ -62,7 +64,8 @@ class WholeSuite:
     def _drop_one_at_fault(self, found: Confirmation) -> set[str]:
         """Drop the first keep with which the same goes wrong. Return the tests that showed it."""
         assert found.refusal
-        symptoms = found.troubled - set(self.start.reading.failed)
+        symptoms = {*found.failing, *found.reading.failed} - set(self.start.reading.failed)
+        symptoms = symptoms or set(found.excused)
 
         def goes_wrong(index: int) -> bool:
             there = self._measure_at(index)
@@ -72,74 +75,91 @@ class WholeSuite:
         return symptoms
 
     def _drop_one_that_gains_nothing(self) -> bool:
-        """A shortfall that is less than every keep's gain cannot have cancelled any."""
+        """Look for one only where the shortfall is enough to cancel a keep's gain."""
         goal = self.history.recipe.goal
         smallest_gain = min(abs(keep.delta or 0) for keep in self.keeps)
+        start = 0  # the keeps before this one are known to gain
 
         def value_at(index: int) -> float:
             reading = self._measure_at(index).reading if index >= 0 else self.start.reading
             return reading.metrics.get(goal.metric, 0)
 
         def falls_short(index: int) -> bool:
-            claimed = self.history.value(self.keeps[index]) or 0
-            return round(goal.gain(value_at(index), claimed), 6) >= smallest_gain
+            gains = sum(keep.delta or 0 for keep in self.keeps[start : index + 1])
+            shortfall = goal.gain(value_at(index), value_at(start - 1) + gains)
+            return shortfall > max(smallest_gain - _ROUNDING, smallest_gain / 2)
 
-        if not falls_short(len(self.keeps) - 1):
-            return False
-        index = self._first(falls_short)
-        before, after = value_at(index - 1), value_at(index)
-        if goal.gain(before, after) > 0:
-            return False
-        change = " → ".join(quantity(goal.metric, value) for value in (before, after))
-        self._drop(index, f"it gains nothing: {goal.metric} {change}")
-        return True
+        while start < len(self.keeps) and falls_short(len(self.keeps) - 1):
+            index = self._first(falls_short, start)
+            before, after = value_at(index - 1), value_at(index)
+            if goal.gain(before, after) <= 0:
+                change = " → ".join(quantity(goal.metric, value) for value in (before, after))
+                self._drop(index, f"it gains nothing: {goal.metric} {change}")
+                return True
+            start = index + 1
+        return False
 
-    def _first(self, shows_it: Callable[[int], bool]) -> int:
-        """Search by halves. The last keep is known to show it."""
-        return bisect_left(range(len(self.keeps) - 1), True, key=shows_it)
+    def _first(self, shows_it: Callable[[int], bool], start: int = 0) -> int:
+        """Search by halves. The last keep is known to show it, and another must do so twice."""
+        last = len(self.keeps) - 1
+        while True:
+            index = bisect_left(range(last), True, lo=start, key=shows_it)
+            if index == last:
+                return last
+            del self._seen[self._commit_at(index)]
+            if shows_it(index):
+                return index
+            start = index + 1
 
     def _drop(self, index: int, why: str) -> None:
         """Take a keep out, and put the later ones back on top of what is left."""
+        repository = self.keeper.repository
         culprit, *later = self.keeps[index:]
         self.dropped[culprit.iteration] = why
         del self.keeps[index:]
         for keep in later:
             assert keep.commit
-            if commit := self.keeper.repository.replay(keep.commit, self._head):
+            if replayed := repository.replay(keep.commit, self._head):
+                message = commit_message.for_replayed(self.history, keep)
+                commit = repository.commit(repository.tree_of(replayed), self._head, message)
                 self.keeps.append(replace(keep, commit=commit))
             else:
                 self.dropped[keep.iteration] = f"it builds on iteration {culprit.iteration}"
 
-    @property
-    def _head(self) -> str:
-        return (self.keeps[-1].commit if self.keeps else None) or self.start.commit
-
-    def _confirm_head(self) -> Confirmation:
-        head = self._head
-        if not self.keeps:
-            return Confirmation(self.start.reading)
-        seen = self._seen.get(head)
-        if seen is None or seen.refusal or seen.excused:
-            self._seen[head] = self.evaluator.confirm(self._expected_of(head), self.start.commit)
-        return self._seen[head]
-
-    def _measure_at(self, index: int) -> Confirmation:
+    def _commit_at(self, index: int) -> str:
         commit = self.keeps[index].commit
         assert commit
+        return commit
+
+    @property
+    def _head(self) -> str:
+        return self._commit_at(-1) if self.keeps else self.start.commit
+
+    def _confirm_head(self) -> Confirmation:
+        found = self._measure_at(-1)
+        if found.is_faulty:
+            self._record(found)  # so that a run which is cut short from here on offers nothing
+        if found.refusal or found.excused:
+            found = self.evaluator.confirm(self._expected_of(self._head), self.start.commit, found)
+            self._seen[self._head] = found
+        return found
+
+    def _measure_at(self, index: int) -> Confirmation:
+        commit = self._commit_at(index)
         if commit not in self._seen:
-            self._seen[commit] = self.evaluator.measure_clean(self._expected_of(commit))
+            expected = self._expected_of(commit)
+            self._seen[commit] = self.evaluator.measure_clean(expected, self.start.commit)
         return self._seen[commit]
 
     def _expected_of(self, commit: str) -> Evidence:
-        """Hold a commit to the last whole reading, since a merged one may be a little off."""
+        """Hold a commit to the last whole readings, since a merged one may be a little off."""
         best = self.keeper.best
-        recipe = self.history.recipe
-        repository = self.keeper.repository
-        reading = steadied(self.start.reading, best.reading)
-        expected = replace(self.start, commit=commit, reading=reading, findings=best.findings)
-        scope = scope_of(repository.prefix, recipe, self.history.started)
-        diff = Diff(repository, recipe, scope, self.start.commit, commit)
-        return with_renamed_tests(expected, diff)
+        tests = {
+            command: _still_expected(reading, best.tests.get(command, reading))
+            for command, reading in self.start.tests.items()
+        }
+        reading = _still_expected(self.start.reading, best.reading)
+        return replace(best, commit=commit, reading=reading, tests=tests)
 
     def _evidence_from(self, found: Confirmation, blamed: set[str]) -> Evidence:
         if not self.keeps:
@@ -152,7 +172,13 @@ class WholeSuite:
             replace(found.reading, flaky=flaky),
             tests=best.tests | found.tests,
             findings=best.findings | found.findings,
-            holdout=best.holdout,
+            holdout=self.start.holdout if self.dropped else best.holdout,
             pipe_codes=best.pipe_codes,
             gates_not_run=best.gates_not_run,
         )
+
+
+def _still_expected(start: Reading, best: Reading) -> Reading:
+    """Leave out the tests that a keep has renamed or replaced, and add what is known to vary."""
+    start = steadied(start, best)
+    return replace(start, passed=dict(Counter(start.passed) & Counter(best.passed)))

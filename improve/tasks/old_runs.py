@@ -19,8 +19,9 @@ def remove_old_runs(where: Path, days: int) -> tuple[list[str], dict[str, str]]:
     if not folders:
         return [], {}
     repository = Repository(started_in(next(iter(folders.values()))))
+    plans = {plan.run: plan for plan in records(repository.folder)}
     groups = {}  # by the id of a plan, or of a run that is in none
-    for plan in records(repository.folder):
+    for plan in plans.values():
         groups[plan.run] = [folders.pop(it.run) for it in plan.entries if it.run in folders]
     groups |= {name: [folder] for name, folder in folders.items()}
 
@@ -29,6 +30,9 @@ def remove_old_runs(where: Path, days: int) -> tuple[list[str], dict[str, str]]:
     cutoff = time.time() - days * 86_400
     for name, group in groups.items():
         if not group or max(map(last_active, group)) > cutoff:
+            continue
+        if name in plans and plans[name].stop is None:
+            stayed[name] = "this plan is still going, or was killed. `improve work` finishes it."
             continue
         try:
             _remove(repository, name, group)
@@ -57,7 +61,9 @@ def _refuse_to_lose_work(repository: Repository, folder: Path) -> None:
     history = Journal.read(folder).history
     if was_killed(repository, history.run) or (history.keeps and not history.ended):
         raise ImproveError(f"it has not ended. `improve resume {history.run}` hands over its work.")
-    if taken := next(folder.glob("*/removed*"), None):
+    taken = [*folder.glob("*/removed*"), *folder.glob("*/before")]
+    if taken or (history.started.in_place and history.saved):
         raise ImproveError(
-            f"it holds files from your checkout. Delete {taken} once you have looked at them."
+            "it holds files or edits from your checkout, which `improve show` finds. "
+            f"Once you have what you need, delete {folder}."
         )

@@ -135,7 +135,7 @@ class TaskRunner(Listener):
         base = first.started.base
         commit = branch.commit_for(self.repository, task, runs)
         paths = [change.path for change in self.repository.changes(base, commit)]
-        actions = dict.fromkeys(it.action for it in first.attempts if it.verdict != "revert")
+        actions = dict.fromkeys(it.action for it in first.attempts if not it.is_lost)
         how = headline(first) if task.recipe else "; ".join(actions)
         return TaskResult(base, commit, notes.done(commit, how, paths))
 

@@ -1,6 +1,5 @@
 """Tells whether anything in a folder outside git has changed, without reading its files."""
 
-import math
 import os
 import stat
 import zlib
@@ -28,8 +27,7 @@ class Inventory:
         return self.files, self.checksum
 
 
-def inventory(top: Path, most_bytes: float = math.inf) -> Inventory:
-    """Walk a path, and stop once it has proved larger than `most_bytes`."""
+def inventory(top: Path) -> Inventory:
     found = Inventory()
     try:
         details = top.lstat()
@@ -38,7 +36,7 @@ def inventory(top: Path, most_bytes: float = math.inf) -> Inventory:
     if not stat.S_ISDIR(details.st_mode):
         return Inventory(1, details.st_size, details.st_ctime_ns)
     pending = [""]
-    while pending and found.size <= most_bytes:
+    while pending:
         folder = pending.pop()
         try:
             descriptor = os.open(f"{top}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
@@ -57,7 +55,7 @@ def _add_folder(found: Inventory, folder: str, descriptor: int) -> list[str]:
     if "CACHEDIR.TAG" in names and "pyvenv.cfg" not in names:
         found.caches.append(folder.removesuffix("/"))
         return []
-    found.checksum += zlib.crc32(os.fsencode(folder))
+    total = 1
     folders = []
     for name in names:
         if name == ".cache" or is_cache_name(name):
@@ -68,10 +66,11 @@ def _add_folder(found: Inventory, folder: str, descriptor: int) -> list[str]:
         except OSError:
             continue
         if stat.S_ISDIR(details.st_mode):
-            found.checksum += details.st_mode
+            total += details.st_mode
             folders.append(f"{folder}{name}/")
         else:
             found.files += 1
             found.size += details.st_size
-            found.checksum += details.st_ctime_ns
+            total += details.st_ctime_ns
+    found.checksum += total * (1 + zlib.crc32(os.fsencode(folder)))
     return folders

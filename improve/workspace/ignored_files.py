@@ -2,14 +2,21 @@
 
 import glob
 import os
+import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.text import listing
-from improve.workspace.fingerprints import inventory
-from improve.workspace.generated import is_generated, is_virtualenv, may_be_needed, outermost
+from improve.workspace.generated import (
+    is_cache_name,
+    is_generated,
+    is_virtualenv,
+    may_be_needed,
+    outermost,
+)
 
 # Bytes in all ignored files together. node_modules and the recipe's `copy` have no limit.
 MAX_UNASKED = 500_000_000
@@ -112,7 +119,7 @@ def _builds_the_checkout(source: Path, checkout: Path) -> bool:
 def _over_the_limit(checkout: Path, paths: list[str]) -> list[str]:
     """Name the largest paths, without which the others fit. Small ones are more often needed."""
     limited = [path for path in paths if Path(path).name != "node_modules"]
-    sizes = {path: inventory(checkout / path, MAX_UNASKED).size for path in limited}
+    sizes = {path: _size_of_copy(checkout / path) for path in limited}
     total = 0
     too_many = []
     for path in sorted(limited, key=lambda path: sizes[path]):
@@ -120,3 +127,18 @@ def _over_the_limit(checkout: Path, paths: list[str]) -> list[str]:
         if total > MAX_UNASKED:
             too_many.append(path)
     return too_many
+
+
+def _size_of_copy(source: Path) -> int:
+    """Add up the bytes, but stop soon after the limit."""
+    size = 0
+    pending = [source]
+    while pending and size <= MAX_UNASKED:
+        path = pending.pop()
+        with suppress(OSError):
+            details = path.lstat()
+            if stat.S_ISDIR(details.st_mode):
+                pending += [path / name for name in os.listdir(path) if not is_cache_name(name)]
+            else:
+                size += details.st_size
+    return size

@@ -72,10 +72,10 @@ def test_show_has_a_reverted_attempts_patch_output_and_reason(project):
     assert "no iteration 9" in project.improve("show", 9).stderr
 
 
-def test_log_lists_every_run_in_order(project):
+def test_log_lists_every_run_the_latest_first(project):
     first, second = (project.run(scores(value), max_iterations=1).json["run"] for value in (1, 20))
     listed = project.improve("log").stdout
-    assert listed.index(first) < listed.index("regressed") < listed.index(second)
+    assert listed.index(second) < listed.index(first) < listed.index("regressed")
     assert second not in project.improve("log", first).stdout
     assert "There is no run 'x'" in project.improve("log", "x").stderr
 

@@ -46,3 +46,12 @@ def test_the_log_begins_with_the_latest_run_and_is_short_on_a_terminal(project, 
     assert names[0] not in short and "1 older run: improve log --all" in short
     assert f"2 earlier: improve log {names[3]}" in short
     assert project.improve("log", "--all").stdout.count("baseline)") == 4
+
+
+def test_a_run_that_has_saved_the_users_edits_stays(project):
+    project.commit({"mine.txt": "old\n"})
+    project.run(scores(15), "--in-place", max_iterations=1)
+    project.write({"mine.txt": "my work\n"})
+    project.improve("resume", "--discard")
+    assert "stays: it holds files or edits" in project.improve("clean", "--older-than", "0").stdout
+    assert project.git("log", "--all", "--oneline", "-Smy work")

@@ -2,7 +2,7 @@ import json
 import signal
 
 from tests.support.flaky import fails_on, runs, suite
-from tests.support.project import hang, scores, steps
+from tests.support.project import SCORE, hang, scores, steps
 
 UNCONFIRMED = "The work is unconfirmed: it was not measured again in a clean workspace."
 
@@ -133,3 +133,13 @@ def test_a_test_that_is_named_after_its_folder_is_the_same_in_each_workspace(pro
     measure["command"] += '\necho "ok is in $(pwd), below $(dirname "$(pwd)")"'
     run = project.run(scores(20), measure=measure)
     assert (run.json["result"], run.json["flaky"]) == ("ACHIEVED", [])
+
+
+def test_a_confirmed_branch_stays_when_later_work_fails(project):
+    place = project.outside / "workspace"
+    only_there = f'test "$(cat score)" != 15 || test "$(cat {place})" = "$PWD"'
+    measure = SCORE["measure"] | {"command": f"{only_there} && cat score"}
+    worker = steps("echo 12 > score", f'echo 15 > score; echo "$PWD" > {place}')
+    first = project.run(worker, measure=measure, max_iterations=1).json
+    assert project.improve("resume", "--max-iterations", "2", "--json").json["branch"] is None
+    assert project.git("rev-parse", first["branch"]) == first["head"]

@@ -317,7 +317,7 @@ def test_clippy_and_go_test_keep_the_reach_of_the_projects_call(empty):
 def test_a_coverage_script_lends_its_options_to_the_test_script(empty):
     files = scripted("jest --env node", coverage="jest --coverage --collectCoverageFrom=a.js")
     command = followed(empty, "coverage", files).recipe.measure.command
-    assert "jest --env node --collectCoverageFrom=a.js --ci" in command
+    assert "jest $IMPROVE_TEST_FILES --env node --collectCoverageFrom=a.js --ci" in command
 
 
 def test_a_runner_that_only_tox_installs_is_supplied(empty):

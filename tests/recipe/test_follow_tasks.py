@@ -138,6 +138,7 @@ def test_pytest_enabler_means_that_pytest_cov_measures(empty):
 def test_of_several_calls_of_a_runner_the_widest_is_measured(empty, script, start):
     loaded = followed(empty, "coverage", {"package.json": package({"test": script})})
     _, command = loaded.recipe.measure.command.splitlines()
+    command = command.replace(" $IMPROVE_TEST_FILES", "")
     assert command.startswith(start) and "The rest of the test script" in loaded.notes[0]
 
 

@@ -117,8 +117,8 @@ def test_show_has_the_reason_of_every_attempt(empty, printed):
 @stored("serial")
 def test_log_lists_both_runs(empty, printed):
     assert [line for line in empty.improve("log").stdout.splitlines() if "score >= 20" in line] == [
-        f"{printed['finished']['run']}  score >= 20  ACHIEVED (goal)",
         f"{printed['stopped']['run']}  score >= 20  PARTIAL (max_iterations)",
+        f"{printed['finished']['run']}  score >= 20  ACHIEVED (goal)",
     ]
 
 

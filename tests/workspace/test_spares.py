@@ -18,6 +18,7 @@ def packages(project, monkeypatch):
     monkeypatch.setattr(spares, "LEAST_FILES", 2)
     project.commit({".gitignore": "node_modules/\n"})
     project.write({LIBRARY: "one\n", "node_modules/lib/other.js": "", "node_modules/.cache/a": "a"})
+    project.write({"node_modules/twin/index.js": "1\n", "node_modules/twin/other.js": ""})
     return project
 
 
@@ -59,6 +60,7 @@ def test_a_second_run_copies_only_the_caches(packages, copied):
         f"cp -p {LIBRARY} was; echo two > {LIBRARY}; touch -r was {LIBRARY}; rm was",
         "mv node_modules/lib node_modules/renamed",
         "mkdir node_modules/empty",
+        "cd node_modules; mv lib was; mv twin lib; mv was twin; cd ..",
         "echo b > node_modules/.cache/a",
         "mkdir node_modules/lib/__pycache__; echo b > node_modules/lib/__pycache__/b",
         "touch node_modules/lib/CACHEDIR.TAG",
@@ -81,7 +83,7 @@ def test_no_edit_reaches_the_checkout_or_a_later_run(packages, edit, by):
 def test_a_change_in_the_checkout_outdates_the_spare(packages):
     seen_by_a_run(packages)
     packages.write({LIBRARY: "two\n"})
-    assert seen_by_a_run(packages).endswith("two\n")
+    assert seen_by_a_run(packages).endswith("two\n1\n")
     assert len(stored()) == 1
 
 
@@ -120,8 +122,8 @@ def test_spares_are_bounded_by_age_and_size_and_clean_removes_them(packages, mon
 def test_ignored_files_have_a_limit_in_all_and_the_largest_are_left_out(project, monkeypatch):
     monkeypatch.setattr("improve.workspace.ignored_files.MAX_UNASKED", 10)
     project.commit({".gitignore": "*.data\n"})
-    project.write({"a.data": "7 bytes", "b.data": "four", "c.data": "five!"})
-    run = project.run(f"ls *.data > {project.outside}/seen", max_iterations=1)
+    project.write({"a.data/.cache/a": "7 bytes", "b.data": "four", "c.data": "five!"})
+    run = project.run(f"ls -d *.data > {project.outside}/seen", max_iterations=1)
     assert (project.outside / "seen").read_text().split() == ["b.data", "c.data"]
     assert "may take 500 MB in all: a.data. List any that is needed" in run.stderr
 

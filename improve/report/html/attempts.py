@@ -39,12 +39,13 @@ def _fold(history: History, it: Iteration, change: str) -> str:
     value = wording.value(it)
     if delta := wording.delta(it):
         value += f' <span class="muted">{delta}</span>'
-    sign = f'<i aria-hidden="true">{_SIGNS[it.verdict]}</i>'
+    look = "revert" if it.is_lost else it.verdict
+    sign = f'<i aria-hidden="true">{_SIGNS[look]}</i>'
     notes = block(Bullets(it.notes)) if it.notes else ""
     # The id is inside the fold, so that following a link from the chart opens it.
     return (
         f'<details class="attempt"><summary><span class="index">{it.iteration}</span>'
-        f'<span class="verdict {it.verdict}">{sign}{it.verdict}</span>'
+        f'<span class="verdict {look}">{sign}{it.fate}</span>'
         f'<span class="action">{text(it.action)}</span>'
         f'<span class="value">{value}</span></summary>'
         f'<div class="body" id="attempt-{it.iteration}">'

@@ -156,7 +156,7 @@ def _shape_of(history: History, it: Iteration, scale: _Scale) -> str:
         return "above"
     if value < scale.low:
         return "below"
-    return it.verdict
+    return "revert" if it.is_lost else it.verdict
 
 
 def _mark(shape: str) -> str:
@@ -167,7 +167,7 @@ def _marker(history: History, it: Iteration, shape: str, scale: _Scale) -> str:
     """Draw one iteration's point. An attempt's links to its fold."""
     value = history.value(it)
     y = 100 if value is None else scale.y(value)
-    title = text(f"{it.iteration} · {it.verdict} · {wording_for(history).value(it)} · {it.action}")
+    title = text(f"{it.iteration} · {it.fate} · {wording_for(history).value(it)} · {it.action}")
     point = (
         f'<svg x="{scale.x(it.iteration)}%" y="{y}%"><title>{title}</title>'
         f'<circle class="reach" r="10"/>{_mark(shape)}</svg>'

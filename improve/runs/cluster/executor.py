@@ -137,12 +137,18 @@ class _RemoteEvaluator:
     def measure_whole(self, commit: str, best: Evidence) -> Evidence:
         return cast(Evidence, self.sender.measure("measure_whole", (commit, best), [commit]))
 
-    def confirm(self, best: Evidence, base: str, coverage: Reading | None = None) -> Confirmation:
-        arguments = best, base, coverage
+    def confirm(
+        self,
+        best: Evidence,
+        base: str,
+        first: Confirmation | None = None,
+        coverage: Reading | None = None,
+    ) -> Confirmation:
+        arguments = best, base, first, coverage
         return cast(Confirmation, self.sender.measure("confirm", arguments, [best.commit]))
 
-    def measure_clean(self, best: Evidence) -> Confirmation:
-        return cast(Confirmation, self.sender.measure("measure_clean", (best,), [best.commit]))
+    def measure_clean(self, best: Evidence, base: str) -> Confirmation:
+        return cast(Confirmation, self.sender.measure("measure_clean", (best, base), [best.commit]))
 
     def read_coverage(self, commit: str) -> Reading:
         return cast(Reading, self.sender.measure("read_coverage", (commit,), [commit]))
