@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from improve.mcp import child
 from improve.record.history import History
 from tests.support.bugs import EXACT, NEW_TESTS, PYTHON, offering, prompt_of, python_tests
 from tests.support.project import hang
@@ -184,3 +185,14 @@ def test_a_dropped_change_is_not_measured_again_and_counts_toward_a_stall(shop):
     assert result.column("verdict") == ["keep", "baseline", "revert"]
     assert "the same change as attempt 1" in result.column("reason")[2]
     assert result.json["stop"] == "stall"
+
+
+def test_an_agent_that_drives_the_run_hears_that_its_change_was_dropped(shop):
+    child.begin(shop.recipe(**KEYS | {"goal": "coverage >= 55"}))
+    shop.write({"tests/test_a.py": DISTURBS})
+    answer = child.decide(None, "Test reorder")
+    assert answer["verdict"] == "revert" and "test_total" in answer["reason"]
+    assert not (shop.root / "tests/test_a.py").exists()
+    shop.write({NEW_TESTS: python_tests(EXACT)})
+    assert child.decide(None, "Test it properly")["verdict"] == "keep"
+    assert shop.improve("report", "--format", "json").json["result"] == "ACHIEVED"

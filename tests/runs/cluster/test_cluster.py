@@ -17,6 +17,7 @@ from improve.record.events import Proposed
 from improve.runs.cluster.connection import Connection
 from improve.runs.cluster.messages import masked
 from tests.support.project import Project, hang, is_alive, wait_for
+from tests.support.slow_shop import DISTURBS, TAX, make_shop, rows, run
 from tests.support.tasks import statuses, task, write_plan
 
 LINES = {"command": "cat parts/* | wc -l", "patterns": {"score": r"(\d+)"}, "noise": "none"}
@@ -184,3 +185,11 @@ def test_the_tasks_of_a_plan_spread_over_the_machines_and_a_replay_calls_no_work
         path.read_text() for path in project.root.glob(".improve/runs/*/journal.jsonl")
     )
     assert journals.count('"event": "spent"') == 2
+
+
+def test_a_keep_is_found_at_fault_and_dropped_on_other_machines(empty, cluster):
+    attempts = {"tests/test_a.py": DISTURBS}, {"tests/test_tax.py": TAX}
+    result = run(make_shop(empty), *attempts, flags=("--cluster", cluster.address))
+    assert rows(result, "merged", "dropped_by") == [(True, 3), (True, None), (False, None)]
+    changed = empty.git("diff", "--name-only", result.json["base"], result.json["branch"])
+    assert changed == "tests/test_tax.py"
