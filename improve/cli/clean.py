@@ -1,5 +1,6 @@
 """`improve clean`: remove leftover workspaces, spare copies and old runs."""
 
+import re
 from pathlib import Path
 
 import click
@@ -7,11 +8,19 @@ import click
 from improve.cli.failures import Command, inert
 
 
+def _days(_context: click.Context, _option: click.Parameter, typed: str | None) -> int | None:
+    if typed is None:
+        return None
+    if not re.fullmatch(r"[0-9]{1,6}d?", typed):
+        raise click.BadParameter("give a whole number of days, such as 30.")
+    return int(typed.removesuffix("d"))
+
+
 @click.command(cls=Command, short_help="Remove leftover workspaces, and old runs.")
 @click.option(
     "--older-than",
     "days",
-    type=click.IntRange(min=0),
+    callback=_days,
     metavar="DAYS",
     help="Also remove the journals and refs of the runs here that were last active that long ago.",
 )

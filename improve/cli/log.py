@@ -1,5 +1,6 @@
 """`improve log`: list the runs here, with their iterations."""
 
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,6 +69,12 @@ def _print_run(history: "History", is_short: bool) -> None:
             why = one_line(f"{it.outcome}: {it.reason}", 70)
         rows.append((it.iteration, it.fate, wording.value(it), one_line(it.action, 60), why))
     headers = ["#", "verdict", wording.value_name(), "action", "why"]
-    click.echo(inert(tabulate(rows, headers, disable_numparse=True)))
+    width = shutil.get_terminal_size().columns if is_short else None
+    for line in inert(tabulate(rows, headers, disable_numparse=True)).split("\n"):
+        click.echo(line[:width])
     if earlier := len(record.iterations) - len(rows):
         click.echo(f"{earlier} earlier: improve log {record.run}")
+    if history.work_fails:
+        click.echo("The work is not fit to merge.")
+    elif history.ended and history.is_unconfirmed:
+        click.echo("The work is unconfirmed.")

@@ -25,6 +25,7 @@ from improve.measure.flaky import by_function
 from improve.measure.reading import Reading
 from improve.process import Site, read_tail
 from improve.project.tests import SCRIPT_SUFFIXES, is_test_file
+from improve.text import count
 from improve.workspace.base import Workspace
 from improve.workspace.bytecode import drop_bytecode
 
@@ -119,7 +120,7 @@ class BugRuns:
         """
         if not self._switched:
             return
-        self._step(f"Planting {len(self._numbers)} bugs")
+        self._step(f"Planting {count(len(self._numbers), 'bug')}")
         self._plant_behind_the_switch()
         until = time.time() + seconds
         hangs = 0

@@ -188,7 +188,8 @@ def find_run(where: Path, run: str | None) -> Path:
     folders = {folder.name: folder for folder in runs(where)}
     if not folders:
         raise ImproveError(
-            "No run was started in this folder. Start one with `improve run RECIPE`."
+            "No run was started in this folder, or none is left. "
+            "Start one with `improve run RECIPE`."
         )
     if run is None:
         return list(folders.values())[-1]

@@ -200,7 +200,7 @@ def _clock(waited: float, expected: float) -> str:
         return shown
     if waited < expected:
         return f"{shown}, about {duration(math.ceil(expected - waited))} left"
-    return f"{shown}, where it took {duration(int(expected))} before"
+    return f"{shown}, longer than the last time"
 
 
 def _other_metrics(iteration: Iteration, history: History) -> str:

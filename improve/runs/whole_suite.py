@@ -21,6 +21,10 @@ from improve.runs.keep import Keeper
 from improve.runs.rows import whole_suite_row
 from improve.text import quantity
 
+_SEARCHING = (
+    "The whole suite did not pass with the kept work. "
+    "It is run several more times, to rule out chance and find the keep at fault."
+)
 _ROUNDING = 0.02  # of two figures for coverage
 
 
@@ -139,6 +143,7 @@ class WholeSuite:
         found = self._measure_at(-1)
         if found.is_faulty:
             self._record(found)  # so that a run which is cut short from here on offers nothing
+            self.journal.say(_SEARCHING)
         if found.refusal or found.excused:
             found = self.evaluator.confirm(self._expected_of(self._head), self.start.commit, found)
             self._seen[self._head] = found

@@ -17,7 +17,8 @@ def test_old_runs_lose_their_journals_and_refs_and_keep_their_branches(project):
     age(project, old["run"], 31)
     age(project, recent["run"], 29)
     assert (
-        "Removed 1 run older than 30 days." in project.improve("clean", "--older-than", "30").stdout
+        "Removed 1 run older than 30 days."
+        in project.improve("clean", "--older-than", "30d").stdout
     )
     assert [folder.name for folder in runs(project.root)] == [recent["run"]]
     refs = project.git("for-each-ref", "refs/improve")

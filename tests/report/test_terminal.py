@@ -29,4 +29,4 @@ def test_a_long_step_shows_the_time_left_by_what_it_took_before(clock):
     assert shown(terminal) == "Measuring  10s, about 20s left"
     terminal.step("Guard: make")
     clock[0] += 55
-    assert shown(terminal) == "Guard: make  55s, where it took 50s before"
+    assert shown(terminal) == "Guard: make  55s, longer than the last time"

@@ -141,7 +141,7 @@ def test_work_that_has_failed_once_gets_no_branch_if_the_search_is_cut_short(sho
     with shop.hanging("run", recipe) as (process, _):
         process.terminate()
         report, _ = process.communicate(timeout=60)
-    assert "not fit to merge" in str(report)
+    assert "not fit to merge" in str(report) and "not fit to merge" in shop.improve("log").stdout
     assert shop.git("for-each-ref", "refs/heads/improve") == ""
     assert rows(shop.improve("resume", "--json"), "dropped_by") == [(2,), (None,)]
 

@@ -77,7 +77,7 @@ def about_confirmation(history: History) -> str | None:
         merged = _iterations([str(keep.iteration) for keep in history.provisional if keep.merged])
         return (
             f"The work is unconfirmed: for {merged} only the changed test files were run, "
-            "so the figure is an estimate. `improve resume` runs the whole suite."
+            "so the figure is an estimate. Resume the run to confirm it."
         )
     if ended and history.is_unconfirmed:
         return "The work is unconfirmed: it was not measured again in a clean workspace."
