@@ -51,6 +51,7 @@ class Cause:
         "new_test_fails",
         "new_finding",  # the subject is its rule
         "guard_exit",  # the subject is the start of the guard's command
+        "bad_output",  # the measure command succeeded, and yet gave no reading
         "cut_short",  # a command timed out or was killed, which may be the machine's doing
         "chance",  # a command failed, and it was not shown that the change is why
         "machine_lost",
@@ -58,6 +59,7 @@ class Cause:
     subject: str = ""
 
 
+BAD_OUTPUT = Cause("bad_output")
 CUT_SHORT = Cause("cut_short")
 CHANCE = Cause("chance")
 MACHINE_LOST = Cause("machine_lost")
@@ -161,8 +163,10 @@ def refuse_reading(
     recipe: Recipe, best: Reading, reading: Reading, again: bool = False
 ) -> Decision | None:
     """Find what speaks against a reading, whatever its gain. `again`: it is of best itself."""
+    if reading.error and reading.cut_short:
+        return Decision("broken", reading.error, CUT_SHORT)
     if reading.error:
-        return Decision("broken", reading.error, CUT_SHORT if reading.cut_short else None)
+        return Decision("broken", reading.error, BAD_OUTPUT if reading.exit_code == 0 else None)
     if missing := [name for name in recipe.needed if name not in reading.samples]:
         return Decision("broken", f"there is no value for {', '.join(missing)}")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import CHANCE, CUT_SHORT, Ending, Progress
+from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Ending, Progress
 from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe
 from improve.record.events import (
@@ -61,8 +61,9 @@ def cost_by_role(usage: Mapping[str, Usage]) -> dict[str, float | None]:
 
 
 def _may_be_chance(revert: Iteration) -> bool:
-    """One reading with no numbers may be the machine's doing, as with a full disk."""
-    return revert.cause == CHANCE or (revert.outcome == "broken" and revert.metrics is None)
+    """One failure of the measure command may be the machine's doing, as with a full disk."""
+    has_no_numbers = revert.outcome == "broken" and revert.metrics is None
+    return revert.cause == CHANCE or (has_no_numbers and revert.cause != BAD_OUTPUT)
 
 
 @dataclass

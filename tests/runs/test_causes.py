@@ -17,7 +17,11 @@ def measurements(project, script, **keys):
 
 @pytest.mark.parametrize("words", ["request timed out after 5s", "the job was killed by SIGKILL"])
 def test_a_tools_own_words_do_not_make_a_failure_look_like_chance(project, words):
-    assert measurements(project, f"echo 'ERROR {words}'") == 2  # as for any broken reading
+    assert measurements(project, f"echo 'ERROR {words}'") == 1
+
+
+def test_a_measure_command_that_failed_gets_one_more_chance(project):
+    assert measurements(project, "echo ERROR; exit 1") == 2
 
 
 def test_a_measurement_that_was_killed_is_taken_again(project):
