@@ -24,7 +24,7 @@ test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 
 # Each prints its figures beside its targets. All of them run, and a missed target fails the whole.
 bench: .venv/installed-dev
-	@status=0; for name in startup overhead long_run jobs batch slow_suite workspaces hooks repetition transcripts; do \
+	@status=0; for name in startup overhead long_run jobs batch slow_suite workspaces long_test_file hooks repetition transcripts; do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/installed-dev

@@ -28,9 +28,7 @@ def main():
         short, long = (min(seconds_for(path, size) for _ in range(3)) for size in SIZES)
         growth = long / short
         met = met and growth <= TARGET * SIZES[1] / SIZES[0]
-        print(
-            f"{path}: {short:.2f} s for {SIZES[0]} tests, {long:.2f} s for {SIZES[1]}: {growth:.1f}×"
-        )
+        print(f"{path}: {SIZES} tests take {short:.2f} s and {long:.2f} s, {growth:.1f} times")
     return 0 if met else 1
 
 
