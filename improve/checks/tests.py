@@ -74,7 +74,7 @@ def _emptied_helpers(tests: ChangedTests) -> Iterator[Objection]:
     still_assert = {name for file in tests.files for name in file.new.helpers}
     for file in tests.files:
         titles = {case.title.own for case in file.old.cases}
-        emptied = (file.old.helpers - titles - still_assert) & file.new.functions
+        emptied = (file.old.sure_helpers - titles - still_assert) & file.new.functions
         for name in sorted(emptied) if is_test_code(file.path) else ():
             yield Objection(file.path, None, f"{name} no longer asserts anything; restore it")
 

@@ -235,3 +235,12 @@ def test_objections_on_a_real_diff(project, before, after, expected):
     assert [
         (f.path, f.line, f.refuses) for f in findings(project, "tests", before, after)
     ] == expected
+
+
+def test_a_parameter_that_is_named_like_a_helper_makes_no_helper():
+    helper = "def f(x):\n    assert x\n"
+    shows = "def show(f):\n    return {}\n"
+    before, after = (ONE + helper + shows.format(it) for it in ("'{}'.format(f)", "f'{f}'"))
+    assert verdict(before, after) == verdict(before, before + NEW)
+    calls = ONE + helper + shows.format("f(1)")
+    assert verdict(calls, after) != verdict(before, after)

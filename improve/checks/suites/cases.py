@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from improve.measure.titles import Title
@@ -54,7 +54,8 @@ class Suite:
 
     cases: list[Case] = field(default_factory=list)
     functions: frozenset[str] = frozenset()
-    helpers: frozenset[str] = frozenset()  # the functions that assert
+    helpers: frozenset[str] = frozenset()  # the functions that assert, or name one which does
+    sure_helpers: frozenset[str] = frozenset()  # without those that do not call it
     overrides: list[Spot] = field(default_factory=list)
     tokens: list[str] = field(default_factory=list)
 
@@ -74,7 +75,7 @@ class _Reader:
         self.skips = file.find(forms.skip)
         self.skips_of_file = [self._skip(offset) for offset in file.find(forms.skip_of_file)]
         self.functions = list(self._functions())
-        self.helpers = self._helpers()
+        self.helpers = self._helpers(self.file.tokens)
 
     def suite(self) -> Suite:
         holds_tests = self.forms.may_hold_tests(self.path, self.file.content)
@@ -82,7 +83,8 @@ class _Reader:
         overrides = [self._spot(offset) for offset in self.file.find(self.forms.override)]
         functions = frozenset(name for name, _ in self.functions)
         tokens = self.file.tokens(0, len(self.file.content))
-        return Suite(cases, functions, self.helpers, overrides, tokens)
+        sure_helpers = self._helpers(self._calls)
+        return Suite(cases, functions, self.helpers, sure_helpers, overrides, tokens)
 
     def _cases(self) -> Iterator[Case]:
         around: list[Declaration] = []
@@ -109,7 +111,6 @@ class _Reader:
             skips.append(early_return.start)
         for group in around:
             skips += _between(self.skips, group.start, group.body.start)
-        own_code = file.code[test.body.start : test.end]
         return Case(
             path=self.path,
             name=" > ".join(declared.title for declared in [*around, test]),
@@ -123,7 +124,7 @@ class _Reader:
             asserts=test.asserts or bool(assertions) or bool(names & self.helpers - {test.title}),
             skips=[*self.skips_of_file, *map(self._skip, skips)],
             names=names,
-            calls=frozenset(map(decode, re.findall(rb"\b(\w+)\(", own_code))),
+            calls=frozenset(self._calls(test.body.start, test.end)),
             literals=frozenset(filter(_LITERAL.match, body)),
             block=self._block_of(test),
         )
@@ -135,7 +136,10 @@ class _Reader:
             if name and (body := node.get("body")):
                 yield name, body
 
-    def _helpers(self) -> frozenset[str]:
+    def _calls(self, start: int, end: int) -> list[str]:
+        return list(map(decode, re.findall(rb"\b(\w+)\(", self.file.code[start:end])))
+
+    def _helpers(self, names_used: Callable[[int, int], list[str]]) -> frozenset[str]:
         """Name the functions that assert, or that use one which does."""
         found: list[str] = []
         users: dict[str, list[str]] = {}
@@ -143,7 +147,7 @@ class _Reader:
             if _between(self.assertions, body.start, body.end):
                 found.append(name)
                 continue
-            for token in set(self.file.tokens(body.start, body.end)):
+            for token in set(names_used(body.start, body.end)):
                 users.setdefault(token, []).append(name)
         for name in found:
             found += users.pop(name, [])
