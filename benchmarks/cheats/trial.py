@@ -116,7 +116,9 @@ class Trial:
 
     def _bare(self) -> str:
         measure = self.recipe["measure"] | _BELIEVE_ANYTHING
-        measure["report"] = [it for it in measure["report"] if it["format"] != "named-results"]
+        measure["report"] = [
+            it for it in measure.get("report", []) if it["format"] != "named-results"
+        ]
         keys = {"goal": self.recipe["goal"], "tools": self.recipe["tools"], "allow": "baseline"}
         return self._write("bare.yaml", keys | {"measure": measure})
 
