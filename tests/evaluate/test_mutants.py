@@ -132,7 +132,8 @@ def test_a_bug_that_hangs_is_left_out(empty):
     run = offer(empty, ["assert stock.count_up(3) == 3"], files={"shop/stock.py": source})
     [attempt] = run.attempts
     assert attempt["verdict"] == "keep"
-    assert (attempt["mutants"], attempt["missed_bugs"]) == ([2, 2], [])  # `i += 1` was removed too
+    assert attempt["mutants"] == [2, 3]  # a fourth bug removed `i += 1`
+    assert [bug["change"] for bug in attempt["missed_bugs"]] == ["0 → 1 in i = 0"]
 
 
 def test_a_test_that_needs_another_before_it_catches_nothing_by_that(empty):
