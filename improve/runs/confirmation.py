@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from improve.evaluate import confirm
 from improve.measure.reading import Reading
+from improve.record.events import Confirmed
 from improve.record.journal import Journal
 from improve.runs.executor import MeasuresCommits
 from improve.runs.keep import Keeper
@@ -18,14 +19,24 @@ def confirm_run(journal: Journal, evaluator: MeasuresCommits, keeper: Keeper) ->
         coverage = evaluator.read_coverage(history.head)
         return coverage
 
-    edits = None
-    if history.recipe.coverage:  # first, since its test run can stand for the guard's
-        from improve.evaluate import untested  # other recipes start sooner without it
+    def measure_again() -> Confirmed:
+        found = evaluator.confirm(keeper.best, history.started.base, coverage=coverage)
+        return confirm.as_event(found, history, is_noisy=keeper.best.reading.noise is not None)
 
-        edits = untested.in_run(keeper.repository, history, read_coverage)
+    if not history.recipe.coverage:
+        journal.append(measure_again())
+        return
 
-    found = evaluator.confirm(keeper.best, history.started.base, coverage=coverage)
-    confirmed = confirm.as_event(found, history, is_noisy=keeper.best.reading.noise is not None)
-    if edits and not confirmed.work_fails:
+    from improve.evaluate import untested  # other recipes start sooner without it
+
+    # The coverage run can stand for the guard's if it comes first. But it only gives a remark,
+    # so it must not use up time that the result depends on.
+    confirmed = measure_again() if history.recipe.max_time else None
+    if confirmed and confirmed.work_fails:
+        journal.append(confirmed)
+        return
+    edits = untested.in_run(keeper.repository, history, read_coverage)
+    confirmed = confirmed or measure_again()
+    if not confirmed.work_fails:
         confirmed = replace(confirmed, untested=edits.edits, coverage_problem=edits.problem)
     journal.append(confirmed)
