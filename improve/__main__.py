@@ -12,7 +12,7 @@ def main() -> None:
     import atexit
     import gc
 
-    gc.set_threshold(20_000)  # imports make many objects and little garbage
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # or Python would search them all once more on its way out
 
     from improve.cli import cli, streams

@@ -64,7 +64,8 @@ class Git:
     def __init__(
         self, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = _TIMEOUT
     ) -> None:
-        if shutil.which("git") is None:
+        found = shutil.which("git")
+        if found is None:
             raise ImproveError("git is not installed, or not on PATH. Install it and try again.")
         import git
 
@@ -76,6 +77,7 @@ class Git:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
+        self._program = os.path.abspath(found)  # or each start would search PATH again
         self._wrapper = git.Git(cwd)
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
@@ -110,7 +112,7 @@ class Git:
 
     def start(self, *args: str) -> "Wrapper.AutoInterrupt":
         """Start a command. GitPython ends the process when the returned handle is dropped."""
-        command = ["git"]
+        command = [self._program]
         for setting in _SETTINGS:
             command += ["-c", setting]
         inherited = [name for name in LOCATING if name in os.environ and name not in self.env]

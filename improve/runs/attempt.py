@@ -4,7 +4,7 @@ import time
 
 from improve import secrets
 from improve.checks.scope import Scope
-from improve.files import write_whole
+from improve.files import remove, write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.process import OutOfTime
@@ -108,6 +108,7 @@ class AttemptMaker:
         prompt_file = workspace.scratch / "prompt.md"
         if prompt.text:
             self.journal.attach(self.turn.folder, "prompt.md", prompt.text)
+            remove(prompt_file)  # ext4 writes a file to disk at once if it replaces another
             write_whole(prompt_file, prompt.text)
 
         variables = self.history.variables(self.turn.number)
