@@ -31,11 +31,10 @@ def fake_git(project, tmp_path, monkeypatch):
     """Makes a reader whose git is a shell script."""
 
     def reader(script, timeout=60):
-        git = Git(project.root, timeout=timeout)
         (tmp_path / "git").write_text(f"#!/bin/sh\nPATH={os.environ['PATH']}\n{script}\n")
         (tmp_path / "git").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-        return ObjectReader(git)
+        return ObjectReader(Git(project.root, timeout=timeout))
 
     return reader
 

@@ -102,6 +102,18 @@ def test_a_resumed_run_goes_on_halving_and_only_a_single_rule_is_salvaged(empty)
     assert "Reverted: F401 (improve show 4). " in run.json["reason"]
 
 
+def test_a_rule_that_adds_a_finding_is_left_out_of_its_file_and_the_batch_is_kept(empty):
+    settings = 'line-length = 20\n[lint]\nselect = ["F401", "E501", "E711"]\n'
+    full_row = "full_row = x != None"  # `is not` makes it too long
+    files = {"a.py": f"import os\n\nx = 1\n{full_row}\n", "b.py": "x = 1\ny = x != None\n"}
+    empty.commit(files | {"ruff.toml": settings})
+    run = empty.run({"use": "ruff", "batch": True, "unsafe": True}, extends="lint", guards=None)
+    assert run.column("verdict") == ["keep", "revert"]
+    assert run.column("action")[0] == "Fix 2 rules (F401, E711) in 2 files"
+    assert run.column("action")[1] == "Fix E711 (none-comparison) in 1 file"
+    assert run.json["best"]["errors"] == 1
+
+
 @pytest.mark.parametrize(("options", "attempts"), [({}, 1), ({"batch": False}, 2)])
 def test_a_slow_suite_brings_batches_unless_they_are_turned_off(
     empty, monkeypatch, options, attempts

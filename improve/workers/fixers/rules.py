@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,11 +77,15 @@ class RuleFixer(ABC):
         if not rules:
             raise Exhausted(self._what_remains(_toward_the_goal(findings, job), job.earlier))
         chosen = [finding for finding in fixable if finding.rule in rules]
+        originals = _contents({finding.file for finding in chosen})
         fixed = self.fix(job, chosen, fixable)
         exposed: list[Finding] = []
         if job.recipe.gates and not fixed.crash:
             fixed, exposed = self._fix_exposed(job, fixable, fixed)
         is_batch = len(rules) > 1
+        if is_batch and job.recipe.gates and not fixed.crash:
+            left_out = self._leave_out_what_adds_findings(job, rules, findings, originals)
+            chosen = [it for it in chosen if (it.rule, it.file) not in left_out] or chosen
         heading = f"Rules: {', '.join(rules)}\n" if is_batch else ""
         return Work(
             action=_action(chosen, rules),
@@ -120,13 +125,44 @@ class RuleFixer(ABC):
 
     def _fix_only_there(self, job: Job, chosen: list[Finding], fixable: list[Finding]) -> Fixed:
         """Fix the files of these findings. A linter may fix their rule in other files too."""
-        others = {finding.file for finding in fixable} - {finding.file for finding in chosen}
-        contents = {file: file.read_bytes() for file in others}
+        others = _contents({it.file for it in fixable} - {it.file for it in chosen})
         fixed = self.fix(job, chosen, fixable)
-        for file, content in contents.items():
-            if file.read_bytes() != content:
-                file.write_bytes(content)
+        _restore(others)
         return fixed
+
+    def _leave_out_what_adds_findings(
+        self, job: Job, rules: list[str], before: list[Finding], originals: dict[Path, bytes]
+    ) -> set[tuple[str, Path]]:
+        """Fix a file again, rule by rule, if a batch gave it a finding that a gate would refuse.
+
+        That takes runs of the linter, where splitting the batch would take runs of the tests.
+        Returns each rule that was left out, with its file.
+        """
+        left_out = set()
+        with suppress(Unavailable):  # a fix broke the tool's settings, as the measurement will show
+            files = self._files_with_more(job, before) & originals.keys()
+            _restore({file: originals[file] for file in files})
+            for rule in rules if files else ():
+                left_out |= {(rule, file) for file in self._fix_or_undo(job, rule, files)}
+        return left_out
+
+    def _fix_or_undo(self, job: Job, rule: str, files: set[Path]) -> set[Path]:
+        """Fix one rule in these files. Undo that in those which gain a finding, and return them."""
+        before = self.in_scope(job)
+        fixable = self._fixable(before)
+        chosen = [it for it in fixable if it.rule == rule and it.file in files]
+        if not chosen:
+            return set()
+        originals = _contents(files)
+        fixed = self._fix_only_there(job, chosen, fixable)
+        fixed, _ = self._fix_exposed(job, fixable, fixed)
+        undone = files if fixed.crash else files & self._files_with_more(job, before)
+        _restore({file: originals[file] for file in undone})
+        return undone
+
+    def _files_with_more(self, job: Job, before: list[Finding]) -> set[Path]:
+        more = _by_rule_and_file(self.in_scope(job)) - _by_rule_and_file(before)
+        return {file for _rule, file in more}
 
     def _next(self, fixable: list[Finding], job: Job) -> list[str]:
         earlier = job.earlier
@@ -175,7 +211,18 @@ def _by_rule_and_file(findings: list[Finding]) -> Counter[tuple[str, Path]]:
     return Counter((finding.rule, finding.file) for finding in findings)
 
 
-def _action(chosen: list[Finding], rules: list[str]) -> str:
+def _contents(files: set[Path]) -> dict[Path, bytes]:
+    return {file: file.read_bytes() for file in files}
+
+
+def _restore(contents: dict[Path, bytes]) -> None:
+    for file, content in contents.items():
+        if file.read_bytes() != content:
+            file.write_bytes(content)
+
+
+def _action(chosen: list[Finding], ranked: list[str]) -> str:
+    rules = sorted({finding.rule for finding in chosen}, key=ranked.index)
     files = count(len({finding.file for finding in chosen}), "file")
     if len(rules) > 1:
         return f"Fix {len(rules)} rules ({listing(rules)}) in {files}"
