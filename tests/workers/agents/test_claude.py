@@ -7,7 +7,8 @@ import pytest
 
 from improve.process import Exit
 from improve.recipe.worker import WorkerSpec
-from improve.workers.agents.claude import create, parse_result
+from improve.workers.agents.claude import create
+from improve.workers.agents.claude_output import parse_result
 from improve.workers.base import Busy, Unavailable
 
 
