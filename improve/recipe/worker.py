@@ -45,7 +45,7 @@ class WorkerSpec(Section):
     max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
     prices: Prices | None = Field(
-        None, description="The model's prices, where ours are missing or out of date."
+        None, description="The model's prices, where the list prices are missing or wrong."
     )
     unsafe: bool | None = Field(
         None, description="Let a fixer apply fixes that may change behaviour."

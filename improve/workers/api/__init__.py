@@ -1,10 +1,12 @@
 """Workers that need only an API key: one tool loop, and an adapter for each vendor's SDK."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -46,7 +48,10 @@ class ApiWorker:
         self.name = spec.name
         self.backend = BACKENDS[spec.name]
         self.model = spec.model or self.backend.default_model
-        self.reports_cost = has_price(self.model, spec.prices)
+
+    @cached_property
+    def reports_cost(self) -> bool:
+        return has_price(self.model, self.spec.prices, self._named_url(os.environ))
 
     def edit(self, job: Job) -> Work:
         site = job.site
@@ -118,9 +123,13 @@ class ApiWorker:
         chat: Chat = adapter.connect(setup)
         return chat
 
+    def _named_url(self, env: Mapping[str, str]) -> str:
+        url = self.spec.base_url or env.get(self.backend.url_variable) or self.backend.url
+        return url.rstrip("/")
+
     def _url(self, env: Mapping[str, str]) -> str:
         variable = self.backend.url_variable
-        url = (self.spec.base_url or env.get(variable) or self.backend.url).rstrip("/")
+        url = self._named_url(env)
         if not _URL.fullmatch(url):
             raise Unavailable(
                 f"base_url or {variable} must be a URL such as http://localhost:8000."
@@ -151,7 +160,7 @@ class ApiWorker:
         prompt: str,
         budget: float | None,
     ) -> Iterator[Conversation]:
-        bill = RunningBill(site.scratch, self.model, self.spec.prices)
+        bill = RunningBill(site.scratch, self.model, self.spec.prices, self._named_url(site.env))
         turns = self.spec.max_turns or _DEFAULT_TURNS
         system = secrets.redact("\n\n".join([_SYSTEM.format(turns=turns), *instructions]))
         prompt = encodable(secrets.redact(prompt))

@@ -18,10 +18,11 @@ from improve.workers.prices import Tokens, bill_for
 class RunningBill:
     """Adds up the tokens of a call's replies, and saves the total after each."""
 
-    def __init__(self, scratch: Path, model: str, prices: Prices | None) -> None:
+    def __init__(self, scratch: Path, model: str, prices: Prices | None, url: str) -> None:
         self._file = scratch / STDOUT
         self._model = model
         self._prices = prices
+        self._url = url
         self._tokens: list[Tokens] = []
         self.is_unknown = False  # a reply came without token counts
         self._write(Bill(0, 0, 0))
@@ -31,8 +32,8 @@ class RunningBill:
             self.is_unknown = True
             self._write(Bill())
             return
-        self._tokens.append(tokens)
-        bill = bill_for(self._tokens, self._model, self._prices)
+        self._tokens.append(replace(tokens, is_one_request=True))
+        bill = bill_for(self._tokens, self._model, self._prices, self._url)
         if bill.cost_usd:
             bill = replace(bill, cost_usd=round(bill.cost_usd, 9))
         self._write(bill)
