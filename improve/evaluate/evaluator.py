@@ -51,7 +51,7 @@ class Evaluator(ABC):
         self.samplers.close()
 
     def evaluate_attempt(
-        self, commit: str, best: Evidence, judge: Judge, divisible: bool, is_alone: bool
+        self, commit: str, best: Evidence, judge: Judge | None, divisible: bool, is_alone: bool
     ) -> Evaluation:
         """Evaluate a worker's change, and salvage a part of it if it fails a guard.
 
@@ -69,7 +69,7 @@ class Evaluator(ABC):
         return evaluation.with_notes(*notes)
 
     def format_and_evaluate(
-        self, commit: str, best: Evidence, judge: Judge, is_alone: bool = True
+        self, commit: str, best: Evidence, judge: Judge | None, is_alone: bool = True
     ) -> Evaluation:
         """Evaluate a change as it would be kept: formatted, and with baseline files pruned."""
         prefix = self.scope.prefix
@@ -210,7 +210,7 @@ class Evaluator(ABC):
 
     @abstractmethod
     def salvage(
-        self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
+        self, whole: Evaluation, best: Evidence, judge: Judge | None, divisible: bool
     ) -> Evaluation:
         """Look for a part worth keeping in an attempt that failed a guard."""
 

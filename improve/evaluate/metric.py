@@ -49,7 +49,7 @@ class MetricEvaluator(Evaluator):
         return take_baseline(self.recipe, self.workspace, self.samplers, commit, self.step)
 
     def salvage(
-        self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
+        self, whole: Evaluation, best: Evidence, judge: Judge | None, divisible: bool
     ) -> Evaluation:
         def evaluate_part(commit: str, best: Evidence) -> Evaluation:
             self.workspace.revert(best.commit)

@@ -10,7 +10,7 @@ from improve.measure.command import take_reading
 from improve.measure.flaky import function_of
 from improve.measure.reading import Reading
 from improve.process import Site
-from improve.recipe.measure import Measure
+from improve.recipe.measure import FILES_VARIABLE, Measure
 
 _LONGEST_VARIABLE = 60_000  # Linux allows 128 KB for each
 
@@ -23,6 +23,7 @@ class SomeTests:
     whole: Reading  # of the whole suite, which says what exit codes are usual
     names: Sequence[str]
     files: Sequence[str]  # that hold them, where that is known
+    is_by_file: bool = False  # all the tests of those files are to run, whatever their names
 
     @classmethod
     def all_of(cls, measure: Measure, whole: Reading) -> "SomeTests":
@@ -36,18 +37,31 @@ class SomeTests:
             command = f"set -- {shlex.join(self.files)}\n{self.measure.only}"
         changes = {"command": command, "report": [], "timeout": timeout or self.measure.timeout}
 
-        chosen = site.scratch / "tests.json"
-        chosen.write_text(json.dumps(list(self.names)))
-        titles = list(dict.fromkeys(map(title_of, self.names)))
-        variables = {
-            "IMPROVE_ONLY_TESTS": str(chosen),
-            "IMPROVE_TEST_NAMES": _if_it_fits("\n".join(titles), ""),
-            "IMPROVE_TEST_PATTERN": _if_it_fits(_pattern_for(titles), "."),
-        }
+        variables = self._choosing_files() if self.is_by_file else self._choosing_names(site)
         if "--cov" in command:
             variables["PYTEST_ADDOPTS"] = f"{site.env.get('PYTEST_ADDOPTS', '')} --no-cov"
         measure = self.measure.model_copy(update=changes)
         return take_reading(measure, site.adding(variables), ["fail"], self.whole)
+
+    def _choosing_files(self) -> dict[str, str]:
+        files = _if_it_fits(" ".join(self.files), "")
+        return {FILES_VARIABLE: files, "IMPROVE_TEST_NAMES": "", "IMPROVE_TEST_PATTERN": "."}
+
+    def _choosing_names(self, site: Site) -> dict[str, str]:
+        chosen = site.scratch / "tests.json"
+        chosen.write_text(json.dumps(list(self.names)))
+        titles = list(dict.fromkeys(map(title_of, self.names)))
+        return {
+            "IMPROVE_ONLY_TESTS": str(chosen),
+            "IMPROVE_TEST_NAMES": _if_it_fits("\n".join(titles), ""),
+            "IMPROVE_TEST_PATTERN": _if_it_fits(_pattern_for(titles), "."),
+        }
+
+    def by_their_files(self) -> "SomeTests":
+        """Run the whole files, where the command can be given files. Others go by the names."""
+        is_python = all(path.endswith(".py") and " " not in path for path in self.files)
+        takes_files = is_python or '"$@"' in (self.measure.only or "")
+        return replace(self, is_by_file=takes_files)
 
     def in_files(self, files: Sequence[str]) -> "SomeTests":
         """pytest and unittest choose by names, which begin with the file. Others take files."""

@@ -83,7 +83,7 @@ class TaskEvaluator(Evaluator):
         return Evidence(commit, reading, notes=notes, passing_checks=passing)
 
     def salvage(
-        self, whole: Evaluation, best: Evidence, judge: Judge, divisible: bool
+        self, whole: Evaluation, best: Evidence, judge: Judge | None, divisible: bool
     ) -> Evaluation:
         return whole  # part of a task is not the task
 

@@ -8,7 +8,7 @@ from improve.prompt.near_miss import may_be_offered_again
 from improve.record.events import Iteration
 from improve.record.history import History
 from improve.text import clip, listing, one_line, paragraphs
-from improve.workspace.removed import Removal
+from improve.workspace.removed import Removal, Removed
 
 _RECENT_FAILURES = 8_000  # characters
 _EARLIER_ATTEMPTS = 10
@@ -79,10 +79,16 @@ def removed_from(attempts: list[Iteration]) -> str:
     noun = "attempt" if len(concerned) == 1 else "attempts"
     lines = [f"## Removed from {noun} {listing([str(it.iteration) for it in concerned], 8)}"]
     removed = [it for attempt in concerned for it in attempt.removed]
+    return "\n".join(lines + removals(removed))
+
+
+def removals(removed: list[Removed]) -> list[str]:
+    """Give a line for each reason that paths were taken out of an attempt."""
+    lines = []
     for why, words in _REMOVALS.items():
         if paths := list(dict.fromkeys(it.path for it in removed if it.why == why)):
             lines.append(f"- {words.format(listing(paths, 5))}")
-    return "\n".join(lines)
+    return lines
 
 
 def earlier_attempts(history: History, remark: str = "") -> str:

@@ -10,8 +10,12 @@ from improve.project.guidance import Guidance
 from improve.recipe.worker import WorkerSpec
 from improve.record.journal import Journal
 from improve.text import printable
+from improve.workers.base import CHECK_COMMAND
 
 CLOSING = (
+    f"If you can, run `{CHECK_COMMAND}` (or your `check` tool), and mend what it objects to. "
+    "It gives the runner's verdict on your files, and costs no attempt. "
+    "With test files or names as arguments, it runs only those tests.\n"
     "Leave your edits in the files; there is no need to commit. "
     "Give each bug that you found in the project and did not fix "
     "a line of your reply that starts with `BUG:`. End your reply with "

@@ -1,9 +1,12 @@
 """Making an attempt: one call of a worker, saved as a commit."""
 
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from improve import secrets
 from improve.checks.scope import Scope
+from improve.evaluate.evidence import Evidence
 from improve.files import remove, write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
@@ -15,6 +18,8 @@ from improve.report.escape import for_commit
 from improve.runs.litter import MOST_REMOVED, LitterFinder, note_litter
 from improve.runs.turns import Turn
 from improve.runs.unfinished import RUN_ENDED, abandon_edit
+from improve.runs.worker_commands.call import WorkerCall
+from improve.runs.worker_commands.server import CommandServer
 from improve.text import listing, one_line
 from improve.workers.base import (
     Busy,
@@ -41,7 +46,14 @@ class AttemptMaker:
     """Calls a worker for one turn, and turns its edits into an attempt."""
 
     def __init__(
-        self, worker: Worker, turn: Turn, workspace: Workspace, scope: Scope, journal: Journal
+        self,
+        worker: Worker,
+        turn: Turn,
+        workspace: Workspace,
+        scope: Scope,
+        journal: Journal,
+        commands: CommandServer,
+        read_best: Callable[[], Evidence],
     ) -> None:
         self.worker = worker
         self.turn = turn
@@ -49,6 +61,9 @@ class AttemptMaker:
         self.scope = scope
         self.journal = journal
         self.history = journal.history
+        self._commands = commands
+        self._read_best = read_best
+        self._is_fixer = self.history.recipe.worker[turn.worker_index].is_fixer
         self._caller = Caller(
             worker, "worker", turn.worker_index, journal.append, journal.step, turn.number
         )
@@ -81,7 +96,7 @@ class AttemptMaker:
             self.journal.step(f"{self._attempts_under_way()}: {self.worker.name} is working")
             try:
                 job = self._job(prompt, best, budget)
-                with self._caller.billed(job.site):
+                with self._caller.billed(job.site), self._serving(job):
                     return self.worker.edit(job)
             except NoAttempt as why:
                 number = self.turn.number
@@ -89,6 +104,12 @@ class AttemptMaker:
                 if not isinstance(why, Busy):
                     raise
                 self._caller.wait(why, self.workspace.shell)
+
+    def _serving(self, job: Job) -> AbstractContextManager[None]:
+        """Answer the worker's commands, such as improve-check. A fixer runs none."""
+        if self._is_fixer:
+            return nullcontext()
+        return self._commands.serving(WorkerCall(job, self.turn, self.history, self._read_best))
 
     def _budget_left(self) -> float | None:
         if self.turn.budget is None:
@@ -105,6 +126,8 @@ class AttemptMaker:
     def _job(self, prompt: Prompt, best: Reading, budget: float | None) -> Job:
         workspace = self.workspace
         site = workspace.begin_edit(self.history.tip)
+        if not self._is_fixer:
+            site = self._commands.with_commands(site)
         prompt_file = workspace.scratch / "prompt.md"
         if prompt.text:
             self.journal.attach(self.turn.folder, "prompt.md", prompt.text)
@@ -170,7 +193,7 @@ class AttemptMaker:
     def _litter_finder(self, action: str) -> LitterFinder:
         recipe = self.history.recipe
         byproducts = self.workspace.byproducts
-        if recipe.worker[self.turn.worker_index].is_fixer:
+        if self._is_fixer:
             byproducts = Byproducts(byproducts.new)  # it means every edit that it makes
         return LitterFinder(self.workspace.tree, recipe, self.scope, byproducts, action)
 

@@ -1,7 +1,10 @@
 """The executor that works on this machine."""
 
 import time
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from improve.checks.scope import scope_of
 from improve.evaluate.evidence import Evaluation, Evidence
@@ -16,6 +19,7 @@ from improve.runs.attempt import AttemptMaker
 from improve.runs.executor import decided_without_measuring
 from improve.runs.kinds import PARTS
 from improve.runs.turns import Turn
+from improve.runs.worker_commands.server import CommandServer
 from improve.workers import worker_for
 from improve.workers.base import Worker
 from improve.workspace.base import OpenClean, Workspace
@@ -34,6 +38,12 @@ class LocalExecutor:
         self._workers = self._create_workers()
         evaluator_class = PARTS[recipe.kind].evaluator
         self.evaluator = evaluator_class(recipe, workspace, self.scope, journal.step, open_clean)
+        self._commands = CommandServer(workspace)
+
+    def close(self) -> None:
+        """Remove the further workspaces that were opened to evaluate and to check."""
+        with closing(self.evaluator):
+            self._commands.close()
 
     def prepare(self) -> Guidance:
         refuse_without_a_judge(self.journal.history.recipe, self._env)
@@ -42,8 +52,17 @@ class LocalExecutor:
         return read_guidance(self.workspace.tree.root, self.scope.prefix)
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
+        read_best = partial(Evidence.read, self.journal, self.journal.history.best.iteration)
+        return self.attempt_with_evidence(turn, prompt, best, read_best)
+
+    def attempt_with_evidence(
+        self, turn: Turn, prompt: Prompt, best: Reading, read_best: Callable[[], Evidence]
+    ) -> Proposed | None:
+        """`read_best` is called only if the worker has its change checked."""
         worker = self._workers[turn.worker_index]
-        maker = AttemptMaker(worker, turn, self.workspace, self.scope, self.journal)
+        maker = AttemptMaker(
+            worker, turn, self.workspace, self.scope, self.journal, self._commands, read_best
+        )
         with self.workspace.shell.ending_early(self.journal.history.seconds_reserved):
             return maker.make(prompt, best)
 

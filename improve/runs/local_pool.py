@@ -39,7 +39,7 @@ class LocalExecutorPool:
             )
 
         executor = self.mode.executor(self.journal, workspace, open_clean)
-        self.stack.enter_context(closing(executor.evaluator))
+        self.stack.enter_context(closing(executor))
         return executor
 
     def close(self, after_an_error: bool = False) -> None:

@@ -12,6 +12,14 @@ from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Role
 from improve.text import decode
 
+# The commands on a worker's PATH. They ask the runner, and write nowhere but in the mailbox.
+CHECK_COMMAND = "improve-check"
+REMOVE_COMMAND = "improve-rm"
+MOVE_COMMAND = "improve-mv"
+# Folders in the scratch folder of a worker's site.
+PROGRAMS = "bin"
+MAILBOX = "mailbox"
+
 
 class NoAttempt(Exception):
     """The call counts neither as an iteration nor toward a stall."""
@@ -55,6 +63,16 @@ class Job:
     budget: float | None  # US dollars left
     best: Reading  # of the commit that the worker starts from, unless attempts are being held
     has_a_slow_suite: bool = False
+
+    @property
+    def programs(self) -> Path:
+        """The folder with the worker's commands, which is first on the site's PATH."""
+        return self.site.scratch / PROGRAMS
+
+    @property
+    def mailbox(self) -> Path:
+        """The folder in which those commands leave requests. A sandbox must let them write here."""
+        return self.site.scratch / MAILBOX
 
     def read_prompt(self) -> str:
         """The prompt's text, with Unix line endings."""

@@ -4,7 +4,7 @@ import hashlib
 import platform
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from improve.decide import MACHINE_LOST
@@ -94,8 +94,10 @@ class ClusterExecutor:
         name = journal.history.recipe.worker[turn.worker_index].name
         journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
         calling = Calling(turn.worker_index, name, scratch="", attempt=turn.number)
+        # For improve-check, since a machine gets the journal without the files beside it.
+        evidence = replace(Evidence.read(journal, journal.history.best.iteration), holdout=None)
         try:
-            attempt = self._sender.send("attempt", (turn, prompt, best), calling=calling)
+            attempt = self._sender.send("attempt", (turn, prompt, evidence), calling=calling)
             return cast(Proposed | None, attempt)
         except Lost:
             return self._lost_attempt(turn, name)

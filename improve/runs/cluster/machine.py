@@ -123,12 +123,14 @@ def _carry_out(request: MachineRequest, journal: Journal, workspace: Workspace) 
     )
     executor = LocalExecutor(journal, workspace, open_clean)
     arguments = request.arguments
-    with closing(executor.evaluator) as evaluator:
+    evaluator = executor.evaluator
+    with closing(executor):
         match request.operation:
             case "prepare":
                 return executor.prepare()
             case "attempt":
-                return executor.attempt(*arguments)
+                turn, prompt, best = arguments
+                return executor.attempt_with_evidence(turn, prompt, best.reading, lambda: best)
             case "evaluate":
                 evaluation = executor.evaluate(*arguments)
                 tidy_after(executor, evaluation, history.head)

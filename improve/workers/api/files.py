@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,6 +70,20 @@ class WorkspaceFiles:
         """Replace the file, so that another hard link to it is left as it was."""
         write_whole(path, text, keep_mode=True)
 
+    def delete(self, names: Sequence[str]) -> None:
+        """Delete all of these files or, if any is refused, none."""
+        for path in dict.fromkeys([self._existing(name) for name in names]):
+            with self._folder_of(path) as folder:
+                os.unlink(path.name, dir_fd=folder)
+
+    def rename(self, old: str, new: str) -> None:
+        source = self._existing(old)
+        target = self.editable(new)
+        if target.exists():
+            raise ToolRefused(f"{new} exists already. Delete it first")
+        with self._folder_of(source) as here, self._folder_of(target) as there:
+            os.rename(source.name, target.name, src_dir_fd=here, dst_dir_fd=there)
+
     def below(self, name: str) -> Iterator[Path]:
         """The files, the shallowest first, without links or what the root's .gitignore names."""
         top = self.readable(name)
@@ -91,6 +105,29 @@ class WorkspaceFiles:
                         pending.append(path)
                     else:
                         yield path
+
+    def _existing(self, name: str) -> Path:
+        path = self.editable(name)
+        if not path.exists():
+            raise ToolRefused(f"{name} does not exist")
+        return path
+
+    @contextmanager
+    def _folder_of(self, path: Path) -> Iterator[int]:
+        """Open a file's folder, and make it if need be.
+
+        No link is followed: an agent runs meanwhile, and may have made one since the path's check.
+        """
+        flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+        with ExitStack() as stack:
+            folder = os.open(self.root, flags)
+            stack.callback(os.close, folder)
+            for name in path.parent.relative_to(self.root).parts:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+                folder = os.open(name, flags, dir_fd=folder)
+                stack.callback(os.close, folder)
+            yield folder
 
     def _bytes(self, path: Path) -> bytes:
         if not path.exists():

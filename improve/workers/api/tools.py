@@ -10,12 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from improve import secrets
 from improve.process import read_tail
-from improve.recipe.schema import Recipe
 from improve.text import clip, one_line
 from improve.workers.api.chat import ChatToolCall, ChatToolResult, encodable
 from improve.workers.api.files import ToolRefused, WorkspaceFiles
 from improve.workers.api.requests import Clock
-from improve.workers.base import Job
+from improve.workers.base import CHECK_COMMAND, Job
 
 SEARCH_SECONDS = 10.0
 _LONGEST_RESULT = 20_000  # characters
@@ -128,27 +127,39 @@ class DeleteTool(ChatTool):
     path: str
 
     def use(self, box: "Toolbox") -> str:
-        box.files.editable(self.path).unlink()
+        box.files.delete([self.path])
         return "Deleted."
 
 
-class CheckTool(ChatTool):
-    """Run the measurement and the guards on the files as they are now."""
+class RenameTool(ChatTool):
+    """Give a file another name or folder."""
+
+    old: str
+    new: str
 
     def use(self, box: "Toolbox") -> str:
-        assert box.job
+        box.files.rename(self.old, self.new)
+        return "Renamed."
+
+
+class CheckTool(ChatTool):
+    """Run improve-check: learn whether the runner would keep the files as they are now, and why."""
+
+    tests: list[str] = Field(
+        default_factory=list,
+        max_length=100,
+        description="Test files, folders or names. With any, only those tests are run.",
+    )
+
+    def use(self, box: "Toolbox") -> str:
+        job = box.job
+        assert job
         # In a folder of its own, because the site's `stdout` file holds the bill.
-        site = replace(box.job.untrusted, scratch=box.job.untrusted.scratch / "check")
-        timeouts = _timeouts(box.job.recipe)
-        parts = []
-        for command, timeout in timeouts.items():
-            ended = site.run(command, min(timeout, box.clock.left()))
-            lines = _lines(read_tail(site.stdout))
-            output = "\n".join(line for line in lines if not line.startswith("PASSED "))
-            room = max(200, _LONGEST_RESULT // len(timeouts) - 600)
-            shown_command = clip(secrets.redact(command), 500)
-            parts.append(f"$ {shown_command}\n{clip(output, room)}\n[It {ended}.]")
-        return "\n\n".join(parts)
+        site = replace(job.site, env=job.untrusted.env, scratch=job.site.scratch / "check")
+        tests = [one_line(test, 500) for test in self.tests]
+        ended = site.run([str(job.programs / CHECK_COMMAND), *tests], box.clock.left())
+        output = read_tail(site.stdout).strip()
+        return f"{output}\n[It {ended}.]" if ended.abnormal else output
 
 
 # By the names that the model sees.
@@ -157,6 +168,7 @@ _EDITING: dict[str, type[ChatTool]] = {
     "edit": EditTool,
     "write": WriteTool,
     "delete": DeleteTool,
+    "rename": RenameTool,
     "check": CheckTool,
 }
 
@@ -214,15 +226,6 @@ class Toolbox:
                 argument = ".".join(map(str, problem["loc"]))
                 problems.append(f"{argument}: {problem['msg']}")
             raise ToolRefused("; ".join(problems)) from None
-
-
-def _timeouts(recipe: Recipe) -> dict[str, float]:
-    """The time limit of each command that `check` runs."""
-    timeouts = dict.fromkeys(recipe.commands, recipe.measure.timeout)
-    for guard in recipe.guards:
-        if guard.command and guard.command != recipe.measure.command:
-            timeouts[guard.command] = guard.timeout or (guard.tests or recipe.measure).timeout
-    return timeouts
 
 
 def _with_crlf(text: str) -> str:

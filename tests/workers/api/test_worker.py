@@ -56,7 +56,7 @@ def test_a_revert_and_a_keep(project, run):
     assert outcome.column("bugs") == [[], ["It leaks"]]
     assert outcome.column("cost_usd") == pytest.approx([2 * REPLY_COST, 3 * REPLY_COST])
     assert "Prefer even numbers." in sent[0].text and "score >= 20" in sent[0].text
-    assert sent[-1].results[-1].text == "$ cat score\n20\n[It exited with 0.]"
+    assert sent[-1].results[-1].text == "This change would be kept (improved): score 10 → 20"
     assert KEY in str(sent[0].headers)
 
 
@@ -93,9 +93,9 @@ def test_a_call_that_stays_busy_is_still_billed(run):
 
 def test_the_check_runs_guards_without_the_key_and_never_the_holdout(run, vendor):
     holdout = {"command": "cat score # unseen", "patterns": {"score": r"(\d+)"}, "noise": "none"}
-    guard = {"run": f"echo key=${{{vendor.upper()}_API_KEY:-absent}}"}
-    _, sent = run(Call("check"), "Nothing", guards=[guard], holdout=holdout)
-    assert "\nkey=absent\n" in sent[-1].text and "unseen" not in sent[-1].text
+    guard = {"run": f"echo key=${{{vendor.upper()}_API_KEY:-absent}}; grep -q 10 score"}
+    _, sent = run(WIN, Call("check"), "Win", max_iterations=1, guards=[guard], holdout=holdout)
+    assert "> key=absent" in sent[-1].text and "unseen" not in sent[-1].text
 
 
 def test_tools_stay_in_the_workspace_and_edits_in_scope(project, run):

@@ -1,0 +1,33 @@
+"""improve-rm and improve-mv, for an agent that has no shell. The API workers' rules apply."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from improve.runs.worker_commands.mailbox import ClientAnswer, ClientRequest, RequestRefused
+from improve.text import listing
+from improve.workers.api.files import ToolRefused, WorkspaceFiles
+from improve.workers.base import Job
+
+
+def remove(request: ClientRequest, job: Job) -> ClientAnswer:
+    with _files(job, request.folder) as files:
+        files.delete(request.arguments)
+    return ClientAnswer(f"Deleted {listing(request.arguments, 20)}.", succeeded=True)
+
+
+def move(request: ClientRequest, job: Job) -> ClientAnswer:
+    old, new = request.arguments
+    with _files(job, request.folder) as files:
+        files.rename(old, new)
+    return ClientAnswer(f"Renamed {old} to {new}.", succeeded=True)
+
+
+@contextmanager
+def _files(job: Job, folder: Path) -> Iterator[WorkspaceFiles]:
+    hidden = job.scope.recipe_files if job.recipe.holdout else ()
+    try:
+        # The root is not resolved again, or a link in its place would be followed.
+        yield WorkspaceFiles(job.root, folder, job.scope, hidden)
+    except (ToolRefused, OSError, ValueError) as error:
+        raise RequestRefused(getattr(error, "strerror", None) or str(error)) from None
