@@ -1,6 +1,6 @@
 """The `worker` and `judge` sections: who is called, and with which options."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -42,6 +42,11 @@ class WorkerSpec(Section):
     attempts: Count | None = Field(None, ge=1, description="The most calls of this worker.")
     model: str | None = Field(None, description="The model, as the agent or the service names it.")
     base_url: str | None = Field(None, description="A gateway or local server to send requests to.")
+    api: Literal["responses", "chat"] | None = Field(
+        None,
+        description="Which of OpenAI's APIs the `openai` worker speaks. "
+        "Default: `responses`, and `chat` to a server that lacks it.",
+    )
     max_turns: Count | None = Field(None, ge=1, description="The most model replies in one call.")
     args: Many[str] | None = Field(None, description="More arguments for the agent program.")
     prices: Prices | None = Field(

@@ -4,8 +4,8 @@ It speaks Anthropic Messages, OpenAI chat completions and Responses, and Gemini.
 take `url + "/v1"`.
 
 A script is a list of steps, one per request: a string (the reply's text), a `Call`, a `Reply`
-(several of those, a stop reason, a `Usage`), an `Error`, `HANG`, or a function from the `Request`
-to one of those. The last step answers every later request.
+(several of those, a stop reason, a `Usage`), an `Error`, a `Raw` body, `HANG`, or a function from
+the `Request` to one of those. The last step answers every later request.
 """
 
 import json
@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import model_anthropic, model_gemini, model_openai
-from tests.support.model_steps import HANG, Call, Error, Reply, Usage
+from tests.support.model_steps import HANG, Call, Error, Raw, Reply, Usage
 
-__all__ = ["HANG", "Call", "Error", "Model", "Reply", "Request", "Result", "Usage"]
+__all__ = ["HANG", "Call", "Error", "Model", "Raw", "Reply", "Request", "Result", "Usage"]
 
 _GEMINI = r"/v1\w*/models/([^:]+):(?:streamG|g)enerateContent"
 _ROUTES = {
@@ -139,6 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.server.closing.wait()
         if isinstance(step, Error):
             return self._refuse(step, numeric=route == _GEMINI)
+        if isinstance(step, Raw):
+            return self._send(200, "application/json", json.dumps(step.body))
         reply = step if isinstance(step, Reply) else Reply(step)
         whole, stream = _ROUTES[route]
         if request.body.get("stream") or ":stream" in path:

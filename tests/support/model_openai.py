@@ -42,6 +42,10 @@ def response(reply, number, model):
         if reply.text
         else []
     )
+    if reply.reasoning is not None:
+        items.insert(
+            0, {"type": "reasoning", "id": f"rs_{number}", "summary": []} | reply.reasoning
+        )
     for index, call in enumerate(reply.calls):
         ids = {"id": f"fc_{number}_{index}", "call_id": f"call_{number}_{index}"}
         items.append({"type": "function_call", "name": call.tool, "arguments": call.json, **ids})

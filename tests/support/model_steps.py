@@ -43,12 +43,14 @@ class Reply:
     """Texts and calls in one reply.
 
     `stop` is "length", "refusal", or any stop reason in the vendor's own word.
+    `reasoning` holds the fields of a reasoning item, for the Responses API.
     """
 
-    def __init__(self, *parts, stop=None, usage=None):
+    def __init__(self, *parts, stop=None, usage=None, reasoning=None):
         self.text = "".join(part for part in parts if isinstance(part, str))
         self.calls = [part for part in parts if isinstance(part, Call)]
         self.stop, self.usage = stop, usage or Usage()
+        self.reasoning = reasoning
 
     def stop_reason(self, *, done, calls, **words):
         return words.get(self.stop, self.stop) or (calls if self.calls else done)
@@ -61,3 +63,10 @@ class Error:
     message: str = "scripted failure"
     code: str | None = None  # such as OpenAI's insufficient_quota
     headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Raw:
+    """An answer with status 200 and this body, whatever the protocol."""
+
+    body: object

@@ -70,6 +70,8 @@ class ApiWorker:
             except StoppedEarly as why:
                 work = Work(f"Unfinished: {why}", complaint=f"{self.name} stopped early: {why}")
         notes = list(conversation.chat.notes)
+        if warning := conversation.truncation.warning:
+            notes.append(f"The model did not see all that it was sent: {warning}.")
         if conversation.bill.is_unknown:
             notes.append("The server gave no token counts, so the cost is unknown.")
         output = secrets.redact(printable("\n".join(conversation.transcript)))
@@ -85,11 +87,14 @@ class ApiWorker:
             site, question.role, toolbox, [], prompt, question.budget
         ) as conversation:
             try:
-                return secrets.redact(conversation.run())
+                answer = conversation.run()
             except TimedOut:
                 raise NoAnswer(self._timed_out(), cut_short=True) from None
             except StoppedEarly as why:
                 raise NoAnswer(str(why)) from None
+        if warning := conversation.truncation.warning:  # a verdict on half a change is void
+            raise NoAnswer(warning)
+        return secrets.redact(answer)
 
     def bill(self, scratch: Path) -> Bill:
         return read_bill(scratch)
@@ -119,7 +124,7 @@ class ApiWorker:
                 raise Unavailable(f"The {self.name} {role} has no key. Set {variable}.")
             keys = {variable: _NO_KEY}
         tools = toolbox.described() if toolbox else []
-        setup = ChatSetup(self.model, url, at_vendor, keys, env, system, tools)
+        setup = ChatSetup(self.model, url, at_vendor, keys, env, system, tools, self.spec.api)
         chat: Chat = adapter.connect(setup)
         return chat
 

@@ -112,7 +112,7 @@ def _reply(message: Message) -> ChatReply:
         calls=calls,
         cut=_CUTS.get(message.stop_reason),
         tokens=_tokens(message),
-        message={"role": "assistant", "content": blocks},
+        messages=[{"role": "assistant", "content": blocks}],
     )
 
 

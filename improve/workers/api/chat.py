@@ -24,6 +24,7 @@ class ChatSetup:
     env: Mapping[str, str]
     system: str
     tools: Sequence[dict[str, Any]]  # name, description and parameters
+    api: str | None = None  # where a vendor has several, and the recipe names one
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class ChatReply:
     cut: Cut | None
     tokens: Tokens | None
     # As it is sent back, with what the vendor wants to see again, such as signed reasoning.
-    message: dict[str, Any]
+    messages: list[dict[str, Any]]
 
 
 @dataclass

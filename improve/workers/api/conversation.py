@@ -9,6 +9,7 @@ from improve.workers.api.chat import Chat, ChatReply, ChatToolCall, ChatToolResu
 from improve.workers.api.requests import ErrorWording, Rejected, TooLong, get_reply
 from improve.workers.api.running_bill import RunningBill
 from improve.workers.api.tools import Toolbox
+from improve.workers.api.truncation import TruncationWatch
 from improve.workers.base import Unavailable
 
 _UNUSABLE_IN_A_ROW = 3
@@ -39,6 +40,7 @@ class Conversation:
     prompt: str
     max_turns: int
     budget: float | None
+    truncation: TruncationWatch = field(default_factory=TruncationWatch)
     transcript: list[str] = field(default_factory=list)
     _messages: list[dict[str, Any]] = field(default_factory=list)
     _calls: list[str] = field(default_factory=list)
@@ -48,7 +50,7 @@ class Conversation:
 
     def run(self) -> str:
         """Talk until the model calls no more tools, and return the text of its final reply."""
-        self._messages = [{"role": "user", "content": self.prompt}]
+        self._start_with(self.prompt)
         while True:
             self._stop_at_a_limit()
             try:
@@ -64,6 +66,10 @@ class Conversation:
                 self._run_calls(reply)
             else:
                 return reply.text
+
+    def _start_with(self, prompt: str) -> None:
+        self._messages = [{"role": "user", "content": prompt}]
+        self.truncation.start_with(prompt)
 
     def _stop_at_a_limit(self) -> None:
         if self._turns >= self.max_turns:
@@ -91,6 +97,8 @@ class Conversation:
         with interrupts.deferred():
             self.bill.add(reply.tokens)
         self._turns += 1
+        if reply.tokens:
+            self.truncation.compare(reply.tokens.sent)
         if reply.text:
             self.transcript.append(reply.text)
         if reply.cut == "context":
@@ -110,7 +118,8 @@ class Conversation:
             self._unusable += 1
         else:
             self._unusable = 0
-        self._messages += [reply.message, *self.chat.answers(results)]
+        self._messages += [*reply.messages, *self.chat.answers(results)]
+        self.truncation.add(*(result.text for result in results))
 
     def _ask_again(self, reply: ChatReply) -> None:
         """Run none of a cut reply's calls. One may still parse, and would write half a file."""
@@ -121,6 +130,7 @@ class Conversation:
             {"role": "assistant", "content": said},
             {"role": "user", "content": _CUT_OFF},
         ]
+        self.truncation.start_with(self.prompt)  # at a user's message, servers drop old reasoning
 
     def _restart(self, why: str) -> None:
         """Start again from the prompt and a list of the calls so far.
@@ -139,7 +149,7 @@ class Conversation:
             f"(The context was full after {count(self._turns, 'turn')}, and was cleared.)"
         )
         content = "\n".join([self.prompt, _RESTARTED, *self._calls[-_CALLS_RECALLED:]])
-        self._messages = [{"role": "user", "content": content}]
+        self._start_with(content)
 
 
 def _summary(call: ChatToolCall, result: ChatToolResult) -> str:

@@ -1,34 +1,27 @@
-"""The adapter for OpenAI's chat completions, which gateways and local servers speak too."""
+"""Speaks OpenAI's Responses API, and chat completions to a server that lacks it."""
 
-import hashlib
-import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import openai
-from openai.types.chat import ChatCompletion
 
-from improve.workers.api.chat import (
-    MAX_OUTPUT,
-    ChatReply,
-    ChatSetup,
-    ChatToolCall,
-    ChatToolResult,
-    Cut,
-    RequestFailed,
-)
-from improve.workers.http_errors import UNREACHABLE
-from improve.workers.prices import Tokens
+from improve.workers.api.chat import ChatReply, ChatSetup, ChatToolResult, RequestFailed
+from improve.workers.api.openai_completions import CompletionsChat
+from improve.workers.api.openai_responses import ResponsesChat
+from improve.workers.http_errors import HttpCause, cause_of
 
-_CUTS: dict[str, Cut] = {"length": "length", "content_filter": "refusal"}
+_NOT_IMPLEMENTED = 501
+_NO_SUCH_PATH = (200, 404, 405, _NOT_IMPLEMENTED)  # what servers answer to a path that they lack
 
 
 class OpenAIChat:
-    """A `Chat` through the `openai` package."""
+    """A `Chat` that keeps to the first of the two APIs that brings a reply.
+
+    Until then the conversation is only the prompt, which has the same form in both.
+    """
 
     def __init__(self, setup: ChatSetup) -> None:
-        self.setup = setup
-        self.notes: list[str] = []
         self.client = openai.OpenAI(
             api_key=setup.keys["OPENAI_API_KEY"],
             organization=setup.env.get("OPENAI_ORG_ID"),
@@ -36,88 +29,59 @@ class OpenAIChat:
             base_url=setup.base_url,
             max_retries=0,
         )
-        self._options: dict[str, Any] = {}
-        if setup.at_vendor:
-            # Caching is automatic. The key steers requests that start alike to the same cache.
-            key = hashlib.sha256(setup.system.encode()).hexdigest()[:32]
-            self._options = {"max_completion_tokens": MAX_OUTPUT, "prompt_cache_key": key}
+        self._completions = CompletionsChat(setup, self.client)
+        self._api: ResponsesChat | CompletionsChat = self._completions
+        if setup.api != "chat":
+            self._api = ResponsesChat(setup, self.client)
+        self._is_settled = setup.api is not None
+        self.notes = self._completions.notes
 
     def request(self, messages: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        return {
-            "model": self.setup.model,
-            "tools": [{"type": "function", "function": tool} for tool in self.setup.tools],
-            "messages": [{"role": "system", "content": self.setup.system}, *messages],
-            **self._options,
-        }
+        return self._api.request(messages)
 
     def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> ChatReply:
         try:
-            request = self.request(messages)
-            completion = self.client.chat.completions.create(**request, timeout=timeout)
-            return _reply(completion, len(messages))
-        except openai.APIStatusError as error:
-            failure = RequestFailed.from_body(error.status_code, error.body, error.response.headers)
-        except openai.APIConnectionError as error:
-            failure = RequestFailed(UNREACHABLE, str(error.__cause__ or error))
-        # From GPT-5.6 on, this endpoint takes tools only with reasoning turned off.
-        refuses_reasoning = failure.status == 400 and "reasoning_effort" in failure.message
-        if refuses_reasoning and "reasoning_effort" not in self._options:
-            self._options["reasoning_effort"] = "none"
+            reply = self._api.send(messages, timeout)
+        except RequestFailed as failure:
+            if self._is_settled or not _may_lack_responses(failure):
+                raise
+            reply = self._send_as_chat(messages, timeout, failure)
+        self._is_settled = True
+        return reply
+
+    def _send_as_chat(
+        self, messages: Sequence[dict[str, Any]], timeout: float, refusal: RequestFailed
+    ) -> ChatReply:
+        try:
+            reply = self._completions.send(messages, timeout)
+        except RequestFailed as failure:
+            if refusal.status in _NO_SUCH_PATH or refusal.message == failure.message:
+                raise
+            both = f"{failure.message}; the Responses API said: {refusal.message}"
+            raise replace(failure, message=both) from None
+        self._api = self._completions
+        if refusal.status not in _NO_SUCH_PATH:
             self.notes.append(
-                f"{self.setup.model} ran without reasoning, "
-                "or chat completions would refuse its tools."
+                f"The Responses API answered {refusal.status}, so chat completions were used. "
+                "`api: responses` shows the error, and `api: chat` skips the try."
             )
-            return self.send(messages, timeout)
-        raise failure
+        return reply
 
     def answers(self, results: Sequence[ChatToolResult]) -> list[dict[str, Any]]:
-        return [
-            {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-            for result in results
-        ]
+        return self._api.answers(results)
 
     def close(self) -> None:
         self.client.close()
 
 
-def _reply(completion: ChatCompletion, position: int) -> ChatReply:
-    choice = completion.choices[0]
-    message: dict[str, Any] = choice.message.to_dict(exclude_none=True, warnings=False)
-    message.pop("annotations", None)
-    refusal = message.pop("refusal", None)
-    calls = []
-    for index, call in enumerate(message.get("tool_calls", [])):
-        function = call.setdefault("function", {})
-        arguments = _object(function.get("arguments") or {})
-        # Servers refuse to be sent their own broken JSON, and some give a call no id.
-        function["arguments"] = json.dumps(arguments or {})
-        call["id"] = call.get("id") or f"call_{position}_{index}"
-        calls.append(ChatToolCall(call["id"], str(function.get("name")), arguments))
-    return ChatReply(
-        text=str(refusal or message.get("content") or ""),
-        calls=calls,
-        cut="refusal" if refusal else _CUTS.get(choice.finish_reason),
-        tokens=_tokens(completion),
-        message={"content": None, **message, "role": "assistant"},
-    )
-
-
-def _object(arguments: object) -> dict[str, Any] | None:
-    try:
-        found = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
-
-
-def _tokens(completion: ChatCompletion) -> Tokens | None:
-    usage = completion.usage
-    if not usage or usage.prompt_tokens is None or usage.completion_tokens is None:
-        return None
-    read = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
-    written = getattr(usage.prompt_tokens_details, "cache_write_tokens", None) or 0
-    fresh = max(0, usage.prompt_tokens - read - written)
-    return Tokens(fresh, usage.completion_tokens, read, written)
+def _may_lack_responses(failure: RequestFailed) -> bool:
+    """Whether the same request might succeed as a chat completion."""
+    if failure.status == _NOT_IMPLEMENTED:
+        return True
+    if failure.status == 401:  # a restricted key may lack the scope api.responses.write
+        return "responses" in failure.message.lower()
+    cause = cause_of(failure.status, f"{failure.code} {failure.message}")
+    return cause in (HttpCause.NO_MODEL, HttpCause.NO_ACCESS, HttpCause.OTHER)
 
 
 connect = OpenAIChat

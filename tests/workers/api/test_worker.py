@@ -73,7 +73,7 @@ def test_a_revert_and_a_keep(project, run):
 )
 def test_a_lasting_failure_is_no_attempt_and_names_the_fix(run, error, fix):
     outcome, sent = run(error)
-    assert (outcome.attempts, len(sent)) == ([], 1)
+    assert outcome.attempts == [] and len(sent) == len({request.path for request in sent})
     assert fix in outcome.stdout and KEY not in outcome.stdout + outcome.stderr
 
 
@@ -215,7 +215,7 @@ def test_the_prompt_is_cached_and_billed_as_such(run, vendor):
         marked = ["cache_control" in message["content"][-1] for message in sent[2].messages]
         assert marked == [False, False, True, False, True]
     else:
-        assert sent[2].messages[:4] == sent[1].messages and "prompt_cache_key" not in sent[2].body
+        assert sent[2].messages[:3] == sent[1].messages and "prompt_cache_key" not in sent[2].body
 
 
 def test_a_silent_server_is_left_at_the_timeout(run):
@@ -242,15 +242,6 @@ def test_the_bill_survives_an_interrupt_or_a_kill(project, vendor, signum):
                 process.kill()
         outcome = project.improve("resume", "--json")
     assert outcome.code == 0 and outcome.json["cost_usd"] == pytest.approx(3 * REPLY_COST)
-
-
-@pytest.mark.parametrize("vendor", ["openai"])
-def test_reasoning_is_turned_off_where_it_rules_out_tools(run):
-    outcome, sent = run(
-        Error(400, message="Function tools with reasoning_effort are not supported"), WIN, "Win"
-    )
-    assert [request.body.get("reasoning_effort") for request in sent] == [None, "none", "none"]
-    assert "without reasoning" in outcome.stdout
 
 
 def test_a_question_is_answered_with_tools_that_only_read(project, vendor):
