@@ -1,5 +1,6 @@
 """Making an attempt: one call of a worker, saved as a commit."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -34,6 +35,8 @@ from improve.workers.base import (
 from improve.workers.calling import Caller
 from improve.workspace.base import Workspace
 from improve.workspace.byproducts import Byproducts
+
+_SAYING = threading.Lock()  # parallel attempts have the same to say
 
 
 def record_attempt(attempt: Proposed, journal: Journal, repository: Repository) -> None:
@@ -153,7 +156,13 @@ class AttemptMaker:
             budget=budget,
             best=best,
             has_a_slow_suite=self.history.has_a_slow_suite,
+            say=self._say_once,
         )
+
+    def _say_once(self, note: str) -> None:
+        with _SAYING:
+            if one_line(secrets.redact(note), 600) not in self.history.notes:  # as it is stored
+                self.journal.say(note)
 
     def _snapshot(self, work: Work, prompt: Prompt, began: float) -> Proposed:
         """Commit what the worker left in the workspace."""

@@ -1,6 +1,7 @@
 """Finds what a worker left behind without meaning to, so that its attempt can do without it."""
 
 import re
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -41,6 +42,7 @@ _CONFIGURATION = {
     *(".vscode", ".config", ".cargo", ".sqlx", ".mvn", ".yarn", ".bundle", ".dvc", ".streamlit"),
     *(".storybook", ".vitepress", ".vuepress", ".snapshots", ".clusterfuzzlite"),
 }
+_MOUNT_POINT = stat.S_IFREG | 0o444
 _CERTAIN: tuple[Removal, ...] = ("agent_state", "byproduct")
 _NOTES: dict[Removal, str] = {
     "agent_state": "Attempts leave out an agent's own state",
@@ -64,6 +66,8 @@ class LitterFinder:
         """Map each path of a scan that is litter to the file or folder that it is a part of."""
         new = [path for path in scan.new if not is_generated(path)]
         found = {path: litter for path in new if (litter := self._new_litter(path))}
+        for path in filter(self._is_a_mount_point, scan.new + scan.ignored):
+            found[path] = Removed(path, "agent_state")
         for path in scan.ignored:
             if state := _agent_state_in(path):
                 found[path] = Removed(state, "agent_state")
@@ -78,6 +82,14 @@ class LitterFinder:
         # With no other change, those files are what the worker has worked on.
         has_other_work = any(it not in found and it not in doubtful for it in new + scan.tracked)
         return found | doubtful if has_other_work else found
+
+    def _is_a_mount_point(self, path: str) -> bool:
+        """To guard a path that does not exist, an agent's bubblewrap makes an empty file there."""
+        try:
+            details = (self.tree.root / path).lstat()
+        except OSError:
+            return False
+        return details.st_mode == _MOUNT_POINT and details.st_size == 0
 
     def _new_litter(self, path: str) -> Removed | None:
         if path in self.byproducts.new:

@@ -1,6 +1,6 @@
 """The interface between the loop and a worker: what it is given, returns and raises."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -63,6 +63,7 @@ class Job:
     budget: float | None  # US dollars left
     best: Reading  # of the commit that the worker starts from, unless attempts are being held
     has_a_slow_suite: bool = False
+    say: Callable[[str], None] = lambda _: None  # shows the user a note, once in a run
 
     @property
     def programs(self) -> Path:

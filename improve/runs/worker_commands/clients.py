@@ -2,15 +2,34 @@
 
 import os
 import shlex
-import shutil
-import sys
 from pathlib import Path
 
-from improve import inject
 from improve.files import remove
 from improve.workers.base import CHECK_COMMAND, MAILBOX, MOVE_COMMAND, PROGRAMS, REMOVE_COMMAND
 
-_CLIENT = "worker_client.py"
+# It runs inside an agent's sandbox, which may hide our Python and forbid sockets. So it needs only
+# sh and the basic programs, reads no variable, and writes only to the mailbox. See mailbox.py.
+_CLIENT = r"""#!/bin/sh
+PATH=/usr/bin:/bin:$PATH
+mailbox={mailbox}
+mkdir -p "$mailbox" && stem=$(mktemp "$mailbox/XXXXXXXXXX") || {{
+    echo "{name} cannot reach the runner, because it may not write to $mailbox."
+    exit 1
+}}
+trap 'rm -f "$stem" "$stem".*' EXIT
+trap 'exit 1' HUP INT TERM
+exec 3>>"$stem"
+printf '%s\0' {name} "$(pwd -P)" "$@" >&3
+mv "$stem" "$stem.request"
+while [ -e "$stem.request" ]; do
+    sleep 0.1
+    printf . >&3
+done
+[ -e "$stem.0" ] && cat "$stem.0" && exit 0
+[ -e "$stem.1" ] && cat "$stem.1" && exit 1
+echo "{name} got no answer from the runner. Try it again."
+exit 1
+"""
 
 
 class Clients:
@@ -32,18 +51,17 @@ class Clients:
         for folder in (self.programs, self.mailbox):
             remove(folder)
             folder.mkdir(parents=True)
-        client = shutil.copy(Path(inject.__file__).with_name(_CLIENT), self.programs)
-        python = [os.path.realpath(sys.executable), "-I", "-S", "-Xutf8"]
+        mailbox = shlex.quote(str(self.mailbox))
         for name in (CHECK_COMMAND, REMOVE_COMMAND, MOVE_COMMAND):
-            command = shlex.join([*python, str(client), str(self.mailbox), name])
             script = self.programs / name
-            script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+            script.write_bytes(os.fsencode(_CLIENT.format(mailbox=mailbox, name=name)))
             script.chmod(0o755)
 
     def _state(self) -> list[object] | None:
         """An added program counts too: being first on the PATH, it could pose as the agent."""
         try:
             state: list[object] = [os.lstat(it).st_mode for it in (self.programs, self.mailbox)]
+            state += os.listdir(self.mailbox)  # an earlier call's request must not be carried out
             with os.scandir(self.programs) as entries:
                 for entry in entries:
                     details = entry.stat(follow_symlinks=False)

@@ -1,21 +1,26 @@
-"""The runner's side of the mailbox. A worker can put anything there, so nothing is trusted."""
+"""The runner's side of the mailbox. A worker can put anything there, so nothing is trusted.
 
-import fcntl
-import json
+A request is the file NAME.request. It holds the command, its folder and its arguments, each ended
+by a NUL. The client adds a dot to it again and again, to show that it still waits. The runner
+writes the answer to NAME.0 or NAME.1, by the exit code, and then deletes the request.
+"""
+
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from improve import secrets
-from improve.text import clip, decode, printable
+from improve.text import clip, printable
 
 LARGEST_REQUEST = 100_000  # bytes
 _LONGEST_ANSWER = 16_000  # characters
-_REQUEST = re.compile(r"[0-9a-f]{32}\.request")
+_REQUEST = re.compile(r"\w+\.request", re.ASCII)
+LONGEST_SILENCE = 5.0  # seconds without a dot, after which the client is taken for dead
 
 
 class RequestRefused(Exception):
@@ -39,44 +44,44 @@ class ClientAnswer:
     succeeded: bool = False
 
 
-@dataclass(frozen=True)
 class RequestFile:
-    """A request that waits in the mailbox. Both are open, so no link can take their place."""
+    """A request in the mailbox. Both are open, so that no link can take their place."""
 
-    mailbox: int
-    name: str
-    descriptor: int
+    def __init__(self, mailbox: int, name: str, descriptor: int) -> None:
+        self._mailbox = mailbox
+        self._name = name
+        self._descriptor = descriptor
+        self._size = -1
+        self._grew_at = 0.0
 
     def read(self) -> ClientRequest:
-        data = os.pread(self.descriptor, LARGEST_REQUEST + 1, 0)
-        if len(data) > LARGEST_REQUEST:
+        if os.fstat(self._descriptor).st_size > LARGEST_REQUEST:
             raise RequestRefused(f"the arguments may take {LARGEST_REQUEST} bytes. Give fewer")
-        with suppress(ValueError, RecursionError):
-            match json.loads(decode(data)):
-                case {"command": str(command), "arguments": list(words), "folder": str(folder)}:
-                    if all(isinstance(it, str) and "\0" not in it for it in [*words, folder]):
-                        return ClientRequest(command, words, Path(folder))
-        raise RequestRefused("the request is damaged. Run the command again")
+        *fields, _dots = os.fsdecode(os.pread(self._descriptor, LARGEST_REQUEST, 0)).split("\0")
+        if len(fields) < 2:
+            raise RequestRefused("the request is damaged. Run the command again")
+        command, folder, *arguments = fields
+        return ClientRequest(command, arguments, Path(folder))
 
     def is_abandoned(self) -> bool:
-        """Whether its client has ended, and so has let go of the lock."""
-        try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return False
-        return True
+        """Whether its client has taken it back, or has been killed."""
+        details = os.fstat(self._descriptor)
+        if details.st_size != self._size:
+            self._size = details.st_size
+            self._grew_at = time.monotonic()
+        return details.st_nlink == 0 or time.monotonic() - self._grew_at > LONGEST_SILENCE
 
     def answer(self, answer: ClientAnswer) -> None:
         text = clip(secrets.redact(printable(answer.text)), _LONGEST_ANSWER)
-        name = self.name.replace(".request", ".answer")
+        name = self._name.replace(".request", ".0" if answer.succeeded else ".1")
         with suppress(OSError):  # the client then says that it got none
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            with open(os.open(name, flags, 0o600, dir_fd=self.mailbox), "w") as file:
-                json.dump({"code": 0 if answer.succeeded else 1, "text": text}, file)
+            with open(os.open(name, flags, 0o600, dir_fd=self._mailbox), "wb") as file:
+                file.write(f"{text}\n".encode())
 
 
 def waiting_requests(mailbox: Path) -> Iterator[RequestFile]:
-    """Yield each request that a client waits for. It is deleted once the next is asked for."""
+    """Yield each request. It is deleted once the next is asked for."""
     with ExitStack() as stack:
         try:
             folder = os.open(mailbox, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -85,20 +90,19 @@ def waiting_requests(mailbox: Path) -> Iterator[RequestFile]:
         except OSError:
             return
         for name in filter(_REQUEST.fullmatch, names):
-            yield from _if_wanted(folder, name)
+            yield from _if_a_file(folder, name)
             with suppress(OSError):
                 os.unlink(name, dir_fd=folder)
 
 
-def _if_wanted(folder: int, name: str) -> Iterator[RequestFile]:
+def _if_a_file(folder: int, name: str) -> Iterator[RequestFile]:
     try:
         # Opening a pipe would wait for ever.
         descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     except OSError:
         return
     try:
-        request = RequestFile(folder, name, descriptor)
-        if stat.S_ISREG(os.fstat(descriptor).st_mode) and not request.is_abandoned():
-            yield request
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            yield RequestFile(folder, name, descriptor)
     finally:
         os.close(descriptor)

@@ -25,8 +25,8 @@ def describe_verdict(
         headline = "Only a part of this change would be kept"
     parts = [f"{headline} ({decision.outcome}): {decision.reason}"]
 
-    if draft.removed:
-        parts.append("\n".join(["## Not part of the change", *sections.removals(draft.removed)]))
+    if removed := [it for it in draft.removed if it.why != "agent_state"]:
+        parts.append("\n".join(["## Not part of the change", *sections.removals(removed)]))
     if verdict == "keep":
         parts += _about_a_keep(evaluation, call)
     else:
