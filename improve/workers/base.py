@@ -11,6 +11,12 @@ from improve.process import Site
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Role
 from improve.text import decode
+from improve.workers.failures import Busy as Busy
+from improve.workers.failures import Exhausted as Exhausted
+from improve.workers.failures import NoAnswer as NoAnswer
+from improve.workers.failures import NoAttempt as NoAttempt
+from improve.workers.failures import NotInstalled as NotInstalled
+from improve.workers.failures import Unavailable as Unavailable
 
 # The commands on a worker's PATH. They ask the runner, and write nowhere but in the mailbox.
 CHECK_COMMAND = "improve-check"
@@ -19,34 +25,6 @@ MOVE_COMMAND = "improve-mv"
 # Folders in the scratch folder of a worker's site.
 PROGRAMS = "bin"
 MAILBOX = "mailbox"
-
-
-class NoAttempt(Exception):
-    """The call counts neither as an iteration nor toward a stall."""
-
-
-class Busy(NoAttempt):
-    """Rate-limited or overloaded: worth calling again."""
-
-
-class Unavailable(NoAttempt):
-    """Not installed, not logged in or out of credit. The message names the fix."""
-
-
-class NotInstalled(Unavailable):
-    """The program or the SDK is missing."""
-
-
-class Exhausted(NoAttempt):
-    """There is nothing more that this worker can try."""
-
-
-class NoAnswer(Exception):
-    """A question was asked, and perhaps paid for, but the reply never came or is void."""
-
-    def __init__(self, why: str, cut_short: bool = False) -> None:
-        super().__init__(why)
-        self.cut_short = cut_short  # the call timed out or was killed
 
 
 @dataclass(frozen=True)
