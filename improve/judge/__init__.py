@@ -6,15 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from improve.errors import ImproveError
 from improve.judge import answer, question
-from improve.judge.choice import judge_for, judges_of
+from improve.judge.asking import ask_the_judges
 from improve.judge.question import JudgedChange
 from improve.record.events import Judgment, Proposed
 from improve.record.journal import Journal
 from improve.text import listing
-from improve.workers.base import NoAnswer, NoAttempt, Question
-from improve.workers.calling import Caller
+from improve.workers.base import NoAnswer, Question
 from improve.workspace.base import Workspace
 
 
@@ -28,7 +26,10 @@ class Judge:
     def judgment_of(
         self, change: JudgedChange, workspace: Workspace, note: Callable[[str], None]
     ) -> Judgment:
-        """Ask, and once more if the answer is of no use. Raises `NoAnswer` or `Unusable`."""
+        """Ask, and once more if the answer is of no use. Raises `NoAnswer` or `Unusable`.
+
+        If no judge can be reached, an `ImproveError` ends the run, and the attempt waits.
+        """
         repository = workspace.repository
         text, partly_shown = question.write(change, repository)
         if partly_shown:
@@ -74,7 +75,6 @@ class Judge:
         return reply
 
     def _call(self, text: str, workspace: Workspace, root: Path) -> str:
-        """Call the first of the recipe's judges that is available."""
         journal = self.journal
         number = self.attempt.iteration
         site = replace(
@@ -82,17 +82,7 @@ class Judge:
             folder=root / workspace.repository.prefix,
             scratch=workspace.private / "judge",  # away from the worker's files
         )
-        reason = ""
-        for index, spec in enumerate(judges_of(journal.history.recipe)):
-            worker = judge_for(spec, site.env)
-            caller = Caller(worker, "judge", index, journal.append, journal.step, number)
-            try:
-                return caller.ask(Question(site, root, text, answer.SCHEMA))
-            except NoAttempt as why:
-                reason = str(why)
-        raise ImproveError(
-            f"The judge was the cause. {reason} The attempt is saved, and waits for its judgment."
-        )
+        return ask_the_judges(Question(site, root, text, answer.SCHEMA), journal, number)
 
     def _save(self, asked: str, record: dict[str, object]) -> None:
         folder = self.attempt.folder

@@ -48,7 +48,7 @@ _ROWS = (
         module="agents.codex",
         options=("model", "base_url", "args", "prices"),
         key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
-        small_model="gpt-5.4-mini",
+        small_model="gpt-5.6-luna",  # ChatGPT logins no longer get gpt-5.4-mini; the API does
         instruction_files=("AGENTS.md",),
         settings_files=(".codex",),
     ),
@@ -58,7 +58,7 @@ _ROWS = (
         module="agents.gemini",
         options=("model", "base_url", "args", "prices"),
         key_variables=("GEMINI_API_KEY",),
-        small_model="gemini-2.5-flash",
+        small_model="flash",  # Gemini CLI's own name for its current Flash model
         instruction_files=("GEMINI.md",),
         settings_files=(".gemini",),
     ),

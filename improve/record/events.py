@@ -76,6 +76,7 @@ class Calling(_OfAWorker):
     scratch: str  # empty if it is on another machine
     role: Role = "worker"
     attempt: int | None = None
+    fallback: bool = False  # the judge has the worker's model, as its default one was refused
 
 
 @dataclass(frozen=True)

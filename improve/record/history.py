@@ -86,6 +86,8 @@ class History:
     confirmed: Confirmed | None = None  # of the best commit
     flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
     retired: dict[int, Ending] = field(default_factory=dict)  # by the worker's index
+    # The indexes of the judges whose default model was refused since the latest resume.
+    refused_judges: set[int] = field(default_factory=set)
     spent: float = 0
     usage: dict[str, Usage] = field(default_factory=dict)  # by "claude" or "claude judge"
     unpriced: int = 0  # calls whose cost is unknown
@@ -110,6 +112,8 @@ class History:
                 self.saved.append(event)
             case Calling():
                 self.calling[event.attempt] = event
+                if event.fallback:
+                    self.refused_judges.add(event.worker_index)
             case Spent():
                 self._spend(event)
             case Proposed():
@@ -218,6 +222,7 @@ class History:
         self.recipe = stored_recipe(self.recipe.as_data() | event.limits)
         self.log = event.log or self.log
         self.ended = None
+        self.refused_judges = set()
         self.resumed_at = len(self.iterations)
 
     def _retry_failed_workers(self) -> None:

@@ -1,10 +1,41 @@
-"""Saving the edits of a worker whose call became no attempt, so that `improve show` has them."""
+"""The edits of a call that did not finish: they are evaluated, or else saved for `improve show`."""
 
+from improve import secrets
 from improve.record.events import Saved
 from improve.record.journal import Journal
+from improve.text import one_line
+from improve.workers.base import Job, Work, Worker
+from improve.workers.failures import NoAttempt
+from improve.workers.final_reply import read_reply
 from improve.workspace.base import Workspace
 
 RUN_ENDED = "the run ended during it"
+
+
+def edit_as_far_as_it_gets(worker: Worker, job: Job, workspace: Workspace) -> Work:
+    """Call a worker. If a request to its model fails after it has edited, those edits are its work.
+
+    An error that lasts comes again at the next call, and is then waited for or ends the worker.
+    """
+    try:
+        return worker.edit(job)
+    except NoAttempt as why:
+        if not (why.edits_stand and _has_edits(workspace)):
+            raise
+        said = one_line(secrets.redact(str(why)), 300)
+        return Work(
+            action="",
+            output=why.output,
+            complaint=f"{worker.name} stopped early: {said}",
+            notes=[f"The worker's call broke off, so the change may be unfinished: {said}"],
+            bugs=read_reply(why.output).bugs,
+        )
+
+
+def _has_edits(workspace: Workspace) -> bool:
+    scan = workspace.tree.scan(exact=True)
+    no_edits = {*workspace.own, *workspace.byproducts.new}
+    return any(path not in no_edits for path in scan.tracked + scan.new)
 
 
 def abandon_edit(workspace: Workspace, journal: Journal, number: int, why: str) -> None:

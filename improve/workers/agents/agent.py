@@ -15,24 +15,20 @@ from improve.recipe.worker import WorkerSpec
 from improve.record.events import Role
 from improve.text import last_line, one_line
 from improve.workers.agents.program import AgentCall, AgentOutput, Program
-from improve.workers.base import (
-    Bill,
-    Busy,
-    Job,
-    NoAnswer,
-    NotInstalled,
-    Question,
-    Unavailable,
-    Work,
-)
+from improve.workers.base import Bill, Job, Question, Work
+from improve.workers.failures import NoAnswer, NoAttempt, NotInstalled, OutOfReach, Unavailable
 from improve.workers.final_reply import read_reply
-from improve.workers.http_errors import HttpCause, cause_of
+from improve.workers.http_errors import HttpCause, cause_of, passing_error
 from improve.workers.prices import bill_for, has_price
 
 _OUTPUT_LIMIT = 20_000_000
 _BAD_FLAG = re.compile(
     r"(?im)^.*(unknown (option|argument)|unexpected argument|unrecognized arguments).*"
     r"|^\w+ run \[message\.\.\]"  # opencode only prints its usage
+)
+# How the programs say that the model was reached, and ran into a limit of the call itself.
+_OWN_LIMIT = re.compile(
+    r"(?i)max\w*[ _][\w ]{0,20}(turns|budget)|loop detected|token (limit|maximum)|reflections"
 )
 
 
@@ -63,7 +59,8 @@ class Agent:
         output = self._output(site.scratch)
         work = self.interpret(output, ended, read_tail(site.stderr))
         if failure := work.crash or work.complaint:
-            raise NoAnswer(failure, cut_short=bool(ended.abnormal))
+            request_failed = not _reached_its_model(output)
+            raise NoAnswer(failure, bool(ended.abnormal), request_failed)
         return output.text or ""
 
     def bill(self, scratch: Path) -> Bill:
@@ -90,8 +87,10 @@ class Agent:
         if ended.cut or (ended.abnormal and not code_is_a_status):
             return Work("", log, crash=f"{self.name} {ended}", bugs=reply.bugs)
         if output.error:
-            cause = cause_of(output.status, f"{output.error} {output.response}")
-            self._raise_if_no_attempt(cause, said)
+            if why := self._error_for(output, said):
+                why.edits_stand = True
+                why.output = log
+                raise why
             complaint = f"{self.name} stopped early: {said}"
             return Work(f"Unfinished: {said}", log, complaint=complaint, bugs=reply.bugs)
         if output.text is not None:
@@ -156,26 +155,44 @@ class Agent:
         stdout = read_tail(scratch / STDOUT, _OUTPUT_LIMIT)
         return self.program.read(stdout, read_tail(scratch / "stderr"))
 
-    def _raise_if_no_attempt(self, cause: HttpCause, said: str) -> None:
+    def _error_for(self, output: AgentOutput, said: str) -> NoAttempt | None:
+        """The exception for a failed request, unless the request itself may be at fault."""
         title = self.program.title
-        match cause:
+        message = f"{output.error} {output.response}"
+        match cause_of(output.status, message):
             case HttpCause.NO_CREDIT:
-                raise Unavailable(f"{title} has no credit ({said}). Add credit to the account.")
+                return Unavailable(f"{title} has no credit ({said}). Add credit to the account.")
             case HttpCause.NO_ACCESS:
-                raise Unavailable(f"{title} could not log in ({said}). {self._login_advice()}.")
+                return Unavailable(f"{title} could not log in ({said}). {self._login_advice()}.")
             case HttpCause.NO_MODEL:
-                raise Unavailable(
+                return Unavailable(
                     f"{title}'s request was not understood ({said}). Check --model and base_url."
                 )
-            case HttpCause.NO_CONNECTION:  # not busy, since the program has retried by itself
-                raise Unavailable(
+            case HttpCause.NO_CLOUD_LOGIN:
+                return OutOfReach(
+                    f"{title} has no credentials for its cloud provider ({said}). "
+                    "Log in there, or set the provider's variables."
+                )
+            case HttpCause.BAD_CERTIFICATE:
+                return OutOfReach(
+                    f"{title} does not trust the server's certificate ({said}). Check base_url, "
+                    "or name the issuer's certificate in NODE_EXTRA_CA_CERTS and SSL_CERT_FILE."
+                )
+            case HttpCause.NO_CONNECTION:
+                return OutOfReach(
                     f"{title} cannot reach its model ({said}). Check the network and base_url."
                 )
-            case HttpCause.BUSY:
-                raise Busy(said)
+            case _:
+                return passing_error(output.status, message, said)
 
     def _login_advice(self) -> str:
         variables = BACKENDS[self.name].key_variables
         if not variables:
             return self.program.log_in
         return f"{self.program.log_in}, or set {variables[0]}"
+
+
+def _reached_its_model(output: AgentOutput) -> bool:
+    """Whether a call without an answer ended at a limit that the same question would meet again."""
+    error = output.error or ""
+    return bool(_OWN_LIMIT.search(error)) or cause_of(output.status, error) == HttpCause.TOO_LONG

@@ -12,8 +12,8 @@ from improve import secrets
 from improve.process import OutOfTime, Shell
 from improve.text import one_line
 from improve.workers.api.chat import Chat, ChatReply, RequestFailed
-from improve.workers.base import Busy, Unavailable
-from improve.workers.http_errors import HttpCause, cause_of
+from improve.workers.failures import Busy, NoAttempt, OutOfReach, Unavailable, UsageLimit
+from improve.workers.http_errors import HttpCause, cause_of, passing_error
 
 WAITS = (1, 4, 15, 40)  # a minute in all, which is the period of most rate limits
 _LONGEST_WAIT = 120
@@ -68,7 +68,8 @@ def get_reply(
 ) -> ChatReply:
     """Send the messages, and again after a wait if the server is busy.
 
-    `Busy` throws the conversation away, so once it has been `paid` for, this waits longer first.
+    `Busy` ends the conversation, so once it has been `paid` for, this waits longer first.
+    The wait for a usage limit is left to the caller.
     """
     waits = list(WAITS if paid else WAITS[:1])
     while True:
@@ -77,7 +78,9 @@ def get_reply(
         except RequestFailed as failure:
             left = clock.left()
             error = _error_for(failure, wording)
-            if not isinstance(error, Busy) or not waits:
+            if isinstance(error, NoAttempt):
+                error.edits_stand = True
+            if not isinstance(error, Busy) or isinstance(error, UsageLimit) or not waits:
                 raise error from None
             wait = _seconds_to_wait(failure, default=waits.pop(0))
             if wait >= left:
@@ -115,7 +118,10 @@ def _seconds_to_wait(failure: RequestFailed, default: float) -> float:
 def _error_for(failure: RequestFailed, wording: ErrorWording) -> Exception:
     said = one_line(secrets.redact(f"{failure.status or 'no connection'}: {failure.message}"), 300)
     who = wording.who
-    match cause_of(failure.status, f"{failure.code} {failure.message}"):
+    message = f"{failure.code} {failure.message}"
+    if asked := failure.headers.get("retry-after"):
+        message += f" retry-after: {asked}"
+    match cause_of(failure.status, message):
         case HttpCause.NO_CREDIT:
             return Unavailable(
                 f"The {who} has no credit ({said}). Add credit to the account, or raise its limit."
@@ -131,9 +137,15 @@ def _error_for(failure: RequestFailed, wording: ErrorWording) -> Exception:
             )
         case HttpCause.TOO_LONG:
             return TooLong(said)
-        case HttpCause.NO_CONNECTION:  # this may be one dropped connection, which nobody retried
-            return Busy(f"{said}; check the network and base_url")
-        case HttpCause.BUSY:
-            return Busy(said)
-        case HttpCause.OTHER:
-            return Rejected(said)
+        case HttpCause.BAD_CERTIFICATE:
+            return OutOfReach(
+                f"The {who} does not trust the server's certificate ({said}). "
+                "Check base_url, or name the issuer's certificate in SSL_CERT_FILE."
+            )
+        case HttpCause.NO_CONNECTION | HttpCause.NO_CLOUD_LOGIN:
+            return OutOfReach(
+                f"The {who} cannot reach its model ({said}). "
+                "Check the network and base_url, and that the server is running."
+            )
+        case _:
+            return passing_error(failure.status, message, said) or Rejected(said)
