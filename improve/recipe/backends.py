@@ -49,8 +49,8 @@ _ROWS = (
         options=("model", "base_url", "args", "prices"),
         key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
         small_model="gpt-5.6-luna",  # ChatGPT logins no longer get gpt-5.4-mini; the API does
-        instruction_files=("AGENTS.md",),
-        settings_files=(".codex",),
+        instruction_files=("AGENTS.md", "AGENTS.override.md"),
+        settings_files=(".codex", ".agents"),
     ),
     Backend(
         name="gemini",
@@ -60,7 +60,7 @@ _ROWS = (
         key_variables=("GEMINI_API_KEY",),
         small_model="flash",  # Gemini CLI's own name for its current Flash model
         instruction_files=("GEMINI.md",),
-        settings_files=(".gemini",),
+        settings_files=(".gemini", ".geminiignore", ".env"),
     ),
     Backend(
         name="opencode",
@@ -75,7 +75,13 @@ _ROWS = (
         kind="agent",
         module="agents.aider",
         options=("model", "base_url", "args", "prices"),
-        settings_files=(".aider.conf.yml",),
+        settings_files=(
+            ".aider.conf.yml",
+            ".aider.model.settings.yml",
+            ".aider.model.metadata.json",
+            ".aiderignore",
+            ".env",
+        ),
     ),
     Backend(
         name="anthropic",
@@ -92,10 +98,9 @@ _ROWS = (
         name="openai",
         kind="api",
         module="api",
-        options=("model", "base_url", "max_turns", "prices"),
+        options=("model", "base_url", "max_turns", "prices", "api"),
         key_variables=("OPENAI_API_KEY",),
         small_model="gpt-5.4-mini",
-        # Later models cannot both reason and call tools through chat completions.
         default_model="gpt-5.5",
         url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",

@@ -108,7 +108,7 @@ def test_a_huge_file_does_not_crowd_the_change_out_of_the_diff():
             {"worker": {"use": "openai", "model": "qwen3", "base_url": "http://localhost:1"}},
             "qwen3",
         ),
-        ({"worker": {"use": "gemini", "model": "gemini-2.5-pro"}}, "gemini-2.5-flash"),
+        ({"worker": {"use": "gemini", "model": "gemini-2.5-pro"}}, "flash"),
         ({"worker": {"use": "aider", "model": "gpt-5.5"}}, "gpt-5.5"),
         (
             {"worker": "claude", "judge": {"use": "anthropic", "model": "claude-opus-5"}},

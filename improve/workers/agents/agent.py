@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from improve import secrets
@@ -39,7 +40,11 @@ class Agent:
         self.program = program
         self.spec = spec
         self.name = spec.name
-        self.reports_cost = program.prices_all_models or has_price(spec.model, spec.prices)
+
+    @cached_property
+    def reports_cost(self) -> bool:
+        spec = self.spec
+        return self.program.prices_all_models or has_price(spec.model, spec.prices, spec.base_url)
 
     def edit(self, job: Job) -> Work:
         site = job.site
@@ -71,7 +76,9 @@ class Agent:
         output = self._output(scratch)
         if output.tokens is None:
             return Bill(output.cost)
-        by_our_prices = bill_for(output.tokens, self.spec.model, self.spec.prices)
+        by_our_prices = bill_for(
+            output.tokens, self.spec.model, self.spec.prices, self.spec.base_url
+        )
         if self.spec.prices or output.cost is None:
             return by_our_prices
         return replace(by_our_prices, cost_usd=output.cost)
@@ -80,7 +87,7 @@ class Agent:
         """Turn a finished call into work. Raises `NoAttempt` if it does not count as an attempt."""
         program = self.program
         text = output.error or output.text or last_line(stderr)
-        said = one_line(text, 200)
+        said = one_line(secrets.redact(text), 200)
         log = "\n".join(part for part in (text, stderr, output.note) if part)
         code_is_a_status = program.exits_with_status and output.error
         reply = read_reply(output.text or "")
