@@ -18,7 +18,7 @@ from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.litter import MOST_REMOVED, LitterFinder, note_litter
 from improve.runs.turns import Turn
-from improve.runs.unfinished import RUN_ENDED, abandon_edit
+from improve.runs.unfinished import RUN_ENDED, abandon_edit, edit_as_far_as_it_gets
 from improve.runs.worker_commands.call import WorkerCall
 from improve.runs.worker_commands.server import CommandServer
 from improve.text import listing, one_line
@@ -100,7 +100,7 @@ class AttemptMaker:
             try:
                 job = self._job(prompt, best, budget)
                 with self._caller.billed(job.site), self._serving(job):
-                    return self.worker.edit(job)
+                    return edit_as_far_as_it_gets(self.worker, job, self.workspace)
             except NoAttempt as why:
                 number = self.turn.number
                 abandon_edit(self.workspace, self.journal, number, "the worker's call broke off")

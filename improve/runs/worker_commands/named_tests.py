@@ -13,7 +13,6 @@ from improve.checks.suites import suite_in
 from improve.evaluate.evidence import Evidence
 from improve.evaluate.some_tests import SomeTests
 from improve.files import within
-from improve.measure.flaky import function_of
 from improve.measure.reading import Reading
 from improve.measure.titles import ReportedNames
 from improve.project.tests import is_test_code
@@ -52,7 +51,7 @@ def choose_tests(
     files: list[str] = []
     are_all_files = True
     for argument in request.arguments:
-        first, *rest = _SEPARATOR.split(function_of(argument))
+        first, *rest = _SEPARATOR.split(_without_parameters(argument))
         paths = finder.files_at(within(request.folder / first, workspace.tree.root), first)
         wanted = rest if paths else [first, *rest]
         found = list(finder.tests(paths, wanted))
@@ -103,13 +102,20 @@ def _test_runner(recipe: Recipe, best: Evidence) -> tuple[Measure, Reading]:
     return next((runner for runner in runners if runner[0].only), runners[0])
 
 
+def _without_parameters(name: str) -> str:
+    """Cut `test_add[1-2]` short, but not a title such as `handles [] and {}`."""
+    return re.sub(r"(?s)^(\S*\w)\[.*", r"\1", name)
+
+
 class _Finder:
     """Finds tests in the source, which has the new ones, and among the names in best's reading."""
 
     def __init__(self, workspace: Workspace, version: Version, whole: Reading) -> None:
         self._prefix = workspace.repository.prefix
         self._version = version
-        self._reported = list(dict.fromkeys(map(function_of, [*whole.passed, *whole.failed])))
+        self._reported = list(
+            dict.fromkeys(map(_without_parameters, [*whole.passed, *whole.failed]))
+        )
         self._by_title = ReportedNames(self._reported)
         inside = [path for path in version.paths if path.startswith(self._prefix)]
         paths = [path.removeprefix(self._prefix) for path in inside]

@@ -33,7 +33,7 @@ def describe_verdict(
         output = _without_passes(evaluation.output)
         parts.append(sections.quoted("Output", output, _LONGEST_OUTPUT))
         if evaluation.evidence.reading.samples or evaluation.evidence.reading.error:
-            parts += _doubts(call, in_place)
+            parts += _doubts(call, in_place and decision.outcome in ("broken", "rejected"))
     return paragraphs(parts)
 
 
