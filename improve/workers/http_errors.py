@@ -20,8 +20,8 @@ _NO_CREDIT = re.compile(
 # A rate limit or an outage may mention these too, and then they do not count.
 _PERHAPS_NO_CREDIT = re.compile(r"billing|usage limits", re.IGNORECASE)
 _USAGE_LIMIT = re.compile(
-    r"usage[ _]limit[ _](has been )?reached|hit your [\w -]{0,30}limit|quota will reset"
-    r"|daily (quota|limit)|per[ -]?day",
+    r"usage[ _]limit[ _](has been )?reached|hit your (?!rate)[\w -]{0,30}limit"
+    r"|quota will reset|daily (quota|limit)|per[ -]?day",
     re.IGNORECASE,
 )
 _NO_MODEL = re.compile(

@@ -100,6 +100,8 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
         error = str(dig(failure, "data", "message") or dig(failure, "name"))
         body = str(dig(failure, "data", "responseBody") or "")
         status = _status(failure, f"{error} {body}")
+        if asked := dig(failure, "data", "responseHeaders", "retry-after"):
+            body += f" retry-after: {asked}"
         return AgentOutput(error=error, status=status, response=body, tokens=tokens, cost=cost)
     if not replies and not steps:
         return AgentOutput()

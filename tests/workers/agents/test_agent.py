@@ -1,5 +1,6 @@
 """Reading each agent's output. The samples are from the real programs and a scripted model."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ from improve.process import Exit
 from improve.recipe.backends import names_of
 from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
-from improve.workers.base import Bill, Busy, Unavailable
+from improve.workers.base import Bill
+from improve.workers.failures import Busy, Unavailable, UsageLimit
 
 AGENTS = names_of("agent")
 OTHERS = [name for name in AGENTS if name != "claude"]
@@ -76,6 +78,22 @@ def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_
             "err-429",
             ("scripted rate_limit_error", "Check your plan and billing details"),
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "swap"),
+    [
+        ("codex", ("exceeded retry limit,", "You've hit your usage limit. Try again in 2 hours.")),
+        ("gemini", ("scripted rate_limit_error", "Your quota will reset after 1h59m60s.")),
+        ("opencode", ('"content-length"', '"retry-after":"7200","content-length"')),
+        ("aider", ("RateLimitError:", "RateLimitError: tokens per day. Try again in 2h0m0s.")),
+    ],
+)
+def test_a_usage_limit_comes_with_its_reset(name, swap):
+    with pytest.raises(UsageLimit) as raised:
+        work(name, "err-429", swap)
+    seconds = (raised.value.resets_at - datetime.now(UTC)).total_seconds()
+    assert 7100 < seconds <= 7200 and raised.value.edits_stand
 
 
 def test_an_error_that_aiders_model_only_quotes_is_none():

@@ -9,7 +9,7 @@ from improve.process import Exit
 from improve.recipe.worker import WorkerSpec
 from improve.workers.agents.claude import create
 from improve.workers.agents.claude_output import parse_result
-from improve.workers.base import Busy, Unavailable
+from improve.workers.failures import Busy, OutOfReach, Unavailable, UsageLimit
 
 
 def sample(name):
@@ -96,6 +96,35 @@ def test_what_waiting_cannot_mend_names_the_fix(name, changes, fix):
 def test_a_rate_limit_or_an_overload_is_busy(status):
     with pytest.raises(Busy, match=status):
         work(f"err-{status}")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "error", "fix"),
+    [
+        (None, "Could not load AWS credentials", OutOfReach, "its cloud provider"),
+        ("tls_untrusted_ca", "Unable to connect to API", OutOfReach, "NODE_EXTRA_CA_CERTS"),
+        ("never_seen_before", "It went wrong", OutOfReach, "It went wrong"),
+        ("connection_failed", "Connection dropped (ECONNRESET).", Busy, "dropped"),
+        (None, "Request timed out.", Busy, "timed out"),
+    ],
+)
+def test_without_a_status_only_a_broken_connection_is_waited_for(name, text, error, fix):
+    with pytest.raises(error, match=fix):
+        work("refused", api_error=name, result=f"API Error: {text}")
+
+
+def test_the_field_for_a_reset_counts_before_the_text():
+    info = {"status": "rejected", "resetsAt": 4102444800}
+    result = parse_result(sample("err-429")) | {
+        "api_error": "usage_limit_reached",
+        "result": "You've hit your 5-hour limit · resets 9:24am (UTC)",
+    }
+    with pytest.raises(UsageLimit) as by_text:
+        interpret(result, Exit(1, 1), "")
+    with pytest.raises(UsageLimit) as by_field:
+        interpret([{"type": "rate_limit_event", "rate_limit_info": info}, result], Exit(1, 1), "")
+    assert f"{by_text.value.resets_at:%H:%M}" == "09:24"
+    assert by_field.value.resets_at.timestamp() == info["resetsAt"]
 
 
 def test_a_timeout_is_a_crash_although_the_program_exits_zero():
