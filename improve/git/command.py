@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -45,6 +46,9 @@ _SETTINGS = (
     "gc.auto=0",
 )
 _TIMEOUT = 1800
+# Before this, `apply --cached --3way` reports false conflicts and `update-ref --stdin` answers late.
+OLDEST_GIT = (2, 34)
+_new_enough: set[str] = set()  # the programs whose version has been checked
 
 
 class GitError(ImproveError):
@@ -79,6 +83,8 @@ class Git:
         }
         self._program = os.path.abspath(found)  # or each start would search PATH again
         self._wrapper = git.Git(cwd)
+        if self._program not in _new_enough:
+            self._refuse_if_old()
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         """Return a command's output without its last newline. `ok` are the allowed exit codes."""
@@ -106,7 +112,7 @@ class Git:
                 raise self.timeout_error(args[0]) from None
             raise
         if done.returncode not in ok:
-            self._raise_if_full(done.stderr)
+            self.raise_if_full(decode(done.stderr))
             raise GitError(args[0], decode(done.stderr))
         return done.stdout, done.stderr
 
@@ -128,11 +134,22 @@ class Git:
             )
         return handle
 
+    def _refuse_if_old(self) -> None:
+        version = self("version").removeprefix("git version ")
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        if numbers < OLDEST_GIT:
+            major, minor = OLDEST_GIT
+            raise ImproveError(
+                f"improve needs git {major}.{minor} or newer, and {self._program} is "
+                f"{one_line(version, 60)}. Upgrade git and try again."
+            )
+        _new_enough.add(self._program)
+
     def timeout_error(self, command: str) -> GitError:
         return GitError(command, f"it ran for over {self.timeout}s")
 
-    def _raise_if_full(self, stderr: bytes) -> None:
-        if b"No space left" in stderr:
+    def raise_if_full(self, stderr: str) -> None:
+        if "No space left" in stderr:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         raise_if_full(self.cwd)
         raise_if_full(Path(self.env.get("GIT_DIR", self.cwd)))

@@ -40,7 +40,7 @@ class _PipeWithTimeout(io.FileIO):
 
 
 class _Persistent:
-    """A git process that only reads, and that threads may share.
+    """A git process that threads may share, and to which a request can safely be made twice.
 
     It starts on first use. It ends when this object is dropped or, since its input then closes,
     when we are killed. After any failure it is ended too, as it may be in mid-answer.
@@ -62,6 +62,7 @@ class _Persistent:
             try:
                 return self._ask_once(request)
             except _Died as died:
+                self._git.raise_if_full(str(died))
                 raise GitError(self._args[0], str(died)) from None
 
     def _ask_once(self, request: Callable[[Handle], _T]) -> _T:
@@ -169,3 +170,21 @@ class DiffTree(_Persistent):
         if not answer.startswith(heading):
             raise GitError("diff-tree", f"{old} or {new} is missing")
         return os.fsdecode(answer.removeprefix(heading)).split("\0")[:-1]
+
+
+class UpdateRef(_Persistent):
+    """Moves refs through `git update-ref --stdin`. Git drops a request that it did not get whole."""
+
+    def __init__(self, command: Git) -> None:
+        super().__init__(command, "update-ref", "-m", "improve", "-z", "--stdin")
+
+    def apply(self, instructions: bytes) -> None:
+        def request(handle: Handle) -> None:
+            handle.stdin.write(b"start\0" + instructions + b"commit\0")
+            handle.stdin.flush()
+            for expected in (b"start: ok\n", b"commit: ok\n"):
+                if handle.stdout.readline() != expected:
+                    raise _Died
+            _take_errors(handle)
+
+        self._ask(request)

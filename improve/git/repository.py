@@ -8,11 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from improve.errors import ImproveError
 from improve.git.command import Git, GitError, nul_joined
 from improve.git.objects import ABSENT, SUBMODULE, SYMLINK, Change, Files, ObjectReader
 from improve.text import decode
+
+if TYPE_CHECKING:
+    from improve.git.persistent import UpdateRef
 
 __all__ = ["ABSENT", "SUBMODULE", "SYMLINK", "Change", "Repository", "Uncommitted"]
 _PLAIN_PATCH = ("-p", "--no-ext-diff", "--no-textconv")
@@ -176,7 +180,11 @@ class Repository:
         for ref, commit in refs.items():
             # The empty field is the old value, which we do not check.
             fields += [f"update {ref}", commit, ""] if commit else [f"delete {ref}", ""]
-        self._committer("update-ref", "-m", "improve", "-z", "--stdin", stdin=nul_joined(fields))
+        if all(ref.startswith("refs/improve/") for ref in refs):
+            self._update_ref.apply(nul_joined(fields))
+        else:  # a branch has a reflog, in which a process that stays would repeat its first time
+            command = ("update-ref", "-m", "improve", "-z", "--stdin")
+            self._committer(*command, stdin=nul_joined(fields))
 
     def set_head(self, branch: str | None, commit: str) -> None:
         ref = f"refs/heads/{branch}" if branch else "HEAD"
@@ -236,6 +244,12 @@ class Repository:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git("merge-base", older, newer, ok=(0, 1)) == older
+
+    @cached_property
+    def _update_ref(self) -> "UpdateRef":
+        from improve.git.persistent import UpdateRef
+
+        return UpdateRef(self._committer)
 
     @cached_property
     def _committer(self) -> Git:

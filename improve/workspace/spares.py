@@ -135,7 +135,13 @@ class SpareCopies:
 
 def _entries_in(folder: Path) -> int:
     """Count them, which shows what a cleaner of old files has taken, and needs no `stat`."""
-    return sum(len(folders) + len(files) for _, folders, files in os.walk(folder))
+    total = 0
+    pending = [str(folder)]
+    while pending:  # `os.walk` would ask of each folder again whether it is a link
+        entries = list(os.scandir(pending.pop()))
+        total += len(entries)
+        pending += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    return total
 
 
 def _size_of(spare: Path) -> int:

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from improve.errors import ImproveError
 from improve.git.command import Git, GitError
 from improve.git.objects import ABSENT, ObjectReader
 from improve.git.repository import Repository
@@ -30,8 +31,10 @@ def helpers(project):
 def fake_git(project, tmp_path, monkeypatch):
     """Makes a reader whose git is a shell script."""
 
-    def reader(script, timeout=60):
-        (tmp_path / "git").write_text(f"#!/bin/sh\nPATH={os.environ['PATH']}\n{script}\n")
+    def reader(script, timeout=60, version="2.34.0"):
+        tells_version = f'case "$*" in *" version") exec echo git version {version};; esac'
+        lines = ["#!/bin/sh", f"PATH={os.environ['PATH']}", tells_version, script]
+        (tmp_path / "git").write_text("\n".join(lines))
         (tmp_path / "git").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
         return ObjectReader(Git(project.root, timeout=timeout))
@@ -112,6 +115,22 @@ def test_a_missing_object_is_an_error_that_spoils_no_later_answer(project):
         repository.changes("HEAD", missing)
 
 
+def test_a_git_that_is_too_old_is_refused_by_name(fake_git):
+    with pytest.raises(ImproveError, match=r"needs git 2\.34 or newer, and .*/git is 2\.9\.5\."):
+        fake_git("", version="2.9.5")
+
+
+def test_refs_move_all_or_none_and_a_failure_spoils_no_later_move(project):
+    repository = Repository(project.root)
+    head = repository.head()
+    repository.set_refs({"refs/improve/a": head})
+    with pytest.raises(GitError, match="refs/improve/a/below"):
+        repository.set_refs({"refs/improve/b": head, "refs/improve/a/below": head})
+    project.git("pack-refs", "--all")  # by another process, while ours stays
+    repository.set_refs({"refs/improve/a": None, "refs/improve/c": head})
+    assert project.git("for-each-ref", "--format=%(refname)", "refs/improve") == "refs/improve/c"
+
+
 def test_half_an_answer_is_an_error(fake_git):
     reader = fake_git('read name; echo "fatal: corrupt" >&2; printf "$name blob 9\\nhalf"')
     with pytest.raises(GitError, match="fatal: corrupt"):
@@ -120,7 +139,7 @@ def test_half_an_answer_is_an_error(fake_git):
 
 def test_a_git_that_never_answers_is_ended(project, fake_git):
     with pytest.raises(GitError, match="it ran for over"):
-        fake_git("sleep 60", timeout=0.1).blobs(["1" * 40])
+        fake_git("sleep 60", timeout=0.5).blobs(["1" * 40])
     assert helpers(project) == []
 
 
