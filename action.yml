@@ -27,6 +27,9 @@ inputs:
     description: The budget, in US dollars
   max-time:
     description: When to stop, such as 45m. Keep it below the job's timeout, or the work is not pushed
+  sandbox:
+    description: Whether to confine the project's code, whatever the recipe says. Install bubblewrap first
+    default: "false"
   require:
     description: What the step needs to pass; nothing, progress or goal. An error always fails it
     default: nothing
@@ -120,6 +123,7 @@ runs:
         INPUT_MAX_ITERATIONS: ${{ inputs.max-iterations }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_REQUIRE: ${{ inputs.require }}
       run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action run
 

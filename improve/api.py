@@ -31,6 +31,7 @@ def run(
     continue_pr: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
+    sandbox: bool = False,
 ) -> Run:
     """Do what `improve run` does in `cwd`, without printing, and return the record.
 
@@ -52,6 +53,7 @@ def run(
         in_place=in_place,
         jobs=jobs,
         cluster=cluster,
+        sandbox=sandbox,
     )
     folder = Path(cwd or ".").absolute()
     options = options.starting_at(start, folder)

@@ -1,13 +1,14 @@
-"""Finds model keys and forge tokens, and keeps their values out of what we write.
+"""Finds credentials, and keeps their values out of what we write.
 
-A variable's name decides whether it is withheld from the project's commands. Its value decides
-whether it is also masked, since masking a placeholder such as `anything` would garble plain text.
+Model keys and forge tokens are withheld from the project's commands. Any other variable that is
+named like a credential is only masked, since a project's tests may need it. A value decides whether
+it is masked, since masking a placeholder such as `anything` would garble plain text.
 """
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 
@@ -21,8 +22,17 @@ _MODEL = re.compile(
     r"|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|PERPLEXITY|LITELLM|HF)_(\w+_)?(API_KEY|TOKEN)"
     r"|ANTHROPIC_CUSTOM_HEADERS|AWS_BEARER_TOKEN_BEDROCK|AIDER_API_KEY"
 )
+# By its switch, the variables that are the model's key where Claude Code goes through a cloud.
+_CLOUD_KEYS = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+}
 
 # The patterns below are text, to be compiled on first use: a hook imports this module.
+_CREDENTIAL_NAME = (
+    r"(?i)(.*_)?(\w*(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)|PASS|PAT|AUTH|CREDENTIALS?|DSN"
+    r"|(?<!CACHE_)(?<!PUBLIC_)(?<!SORT_)(?<!PRIMARY_)(?<!PROJECT_)KEY(_ID|_BASE)?)(_?\d+)?"
+)
+_PASSWORD_IN_AN_ADDRESS = r"://[^\s/@:]*:([^\s/@]+)@"
 KEY_SHAPE = (
     r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)"
     r"(?=[\w-]{0,200}\d)[\w-]{20,}"
@@ -61,6 +71,7 @@ _SHORTEST_CREDENTIAL = 8
 _LONGEST_WORD = 12  # shorter than any key that a vendor or a forge issues
 
 _declared: dict[str, str] = {}
+_from_files: set[tuple[str, str]] = set()
 
 
 def is_forge_token(name: str) -> bool:
@@ -73,8 +84,26 @@ def is_secret(name: str) -> bool:
     return is_forge_token(name) or _MODEL.fullmatch(name) is not None
 
 
+@cache
+def is_named_like_a_credential(name: str) -> bool:
+    return is_secret(name) or re.fullmatch(_CREDENTIAL_NAME, name) is not None
+
+
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not is_secret(name)}
+    switches = _CLOUD_KEYS.keys() & {*env, *dict(_from_files)}
+    of_a_cloud = [name for switch in switches for name in _CLOUD_KEYS[switch]]
+    return {
+        name: value for name, value in env.items() if not is_secret(name) and name not in of_a_cloud
+    }
+
+
+def declare_entries(entries: Iterable[tuple[str, str]]) -> None:
+    """Mask, for the rest of this process, the credentials among the entries of a settings file."""
+    for name, value in entries:
+        if _may_hold_a_credential(name):
+            _from_files.add((name, _credential_in(name, value)))
+        elif name in _CLOUD_KEYS:
+            _from_files.add((name, ""))
 
 
 def declare(variables: Mapping[str, str]) -> None:
@@ -86,13 +115,14 @@ def declare(variables: Mapping[str, str]) -> None:
 
 def known() -> list[tuple[str, str]]:
     """The names and values of the credentials that this process holds, longest value first."""
-    return [(name, value) for name, value in _held() if could_be_a_credential(name, value)]
+    return [(name, value) for name, value in _held() if _is_masked(name, value)]
 
 
 def redact(text: str) -> str:
     """Replace each credential with its variable's name in brackets."""
     for name, value in known():
-        text = text.replace(value, f"[{name}]")
+        for form in (value, _as_in_json(value)):
+            text = text.replace(form, f"[{name}]")
     return text
 
 
@@ -100,9 +130,12 @@ def restore(json_text: str) -> str:
     """Undo `redact` from today's environment, for a stored recipe whose commands held a key."""
     # Placeholders too, since a run stored by an earlier release has them masked.
     for name, value in _held():
-        escaped = json.dumps(value)[1:-1]
-        json_text = json_text.replace(f"[{name}]", escaped)
+        json_text = json_text.replace(f"[{name}]", _as_in_json(value))
     return json_text
+
+
+def _as_in_json(value: str) -> str:
+    return json.dumps(value)[1:-1]
 
 
 def holds_a_secret(text: str) -> bool:
@@ -113,6 +146,20 @@ def holds_a_secret(text: str) -> bool:
     if redact(text) != text:
         return True
     return any(re.search(pattern, text) for pattern in (KEY_SHAPE, _CREDENTIAL))
+
+
+@cache
+def _is_masked(name: str, value: str) -> bool:
+    """Of a variable that only its name makes suspect, pass over what a project's text may hold."""
+    if is_secret(name):
+        return could_be_a_credential(name, value)
+    is_a_number = re.fullmatch(r"[\d.]{,15}", value) is not None
+    is_a_reference = value.startswith(("$", "./", "~/")) or os.path.exists(value)
+    is_a_name = name.upper().endswith("KEY") and re.fullmatch(r"[a-z_.-]{,24}", value) is not None
+    is_one_word = re.fullmatch(f"[a-z]{{,{_LONGEST_WORD}}}", value) is not None  # as `postgres`
+    if is_a_number or is_a_reference or is_a_name or is_one_word:
+        return False
+    return any(map(str.isdigit, value)) or could_be_a_credential(name, value)
 
 
 @cache
@@ -151,11 +198,26 @@ def _is_filler(part: str) -> bool:
 
 
 def _held() -> list[tuple[str, str]]:
-    """The secret variables with values that are long enough to mask.
+    """The credentials' variables with values that are long enough to mask.
 
     The longest comes first, so that masking one never leaves part of another.
     """
-    from_environment = [(name, os.environ[name].strip()) for name in os.environ if is_secret(name)]
-    variables = [*from_environment, *_declared.items()]
+    variables = [*_declared.items(), *_from_files]
+    for name in os.environ:
+        if _may_hold_a_credential(name):
+            variables.append((name, _credential_in(name, os.environ[name])))
     long_enough = [(name, value) for name, value in variables if len(value) >= _SHORTEST_CREDENTIAL]
     return sorted(long_enough, key=lambda variable: len(variable[1]), reverse=True)
+
+
+@cache
+def _may_hold_a_credential(name: str) -> bool:
+    return is_named_like_a_credential(name) or name.upper().endswith(("URL", "URI", "PROXY"))
+
+
+def _credential_in(name: str, value: str) -> str:
+    """Give the whole value or, of an address, its password."""
+    if is_named_like_a_credential(name):
+        return value.strip()
+    password = re.search(_PASSWORD_IN_AN_ADDRESS, value)
+    return password[1] if password else ""

@@ -77,6 +77,7 @@ def isolated(tmp_path_factory, programs, monkeypatch):
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
     )
     monkeypatch.setattr("improve.secrets._declared", {})  # the keys that an earlier recipe named
+    monkeypatch.setattr("improve.secrets._from_files", set())
     # Each variation still runs. The tests of the repeats themselves set this back.
     monkeypatch.setattr("improve.evaluate.stability.MOST_RUNS", 5)
     return machine
@@ -112,3 +113,15 @@ def node_project(empty, isolated, tmp_path, monkeypatch):
     for package in Path(packages).iterdir():
         (empty.root / "node_modules" / package.name).symlink_to(package)
     return empty
+
+
+@pytest.fixture
+def bubblewrap(isolated, tmp_path, monkeypatch):
+    """Puts bwrap on the PATH."""
+    if not (found := shutil.which("bwrap", path=isolated["PATH"])):
+        pytest.skip("bubblewrap is not installed")
+    programs = tmp_path / "bubblewrap"
+    programs.mkdir()
+    (programs / "bwrap").symlink_to(found)
+    # The `python` on the PATH is a script, which does not show where this environment is.
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{programs}:{Path(sys.executable).parent}")

@@ -7,6 +7,8 @@ import string
 import pytest
 
 from improve import secrets
+from improve.project.env_files import entries_in
+from tests.support.project import SCORE
 
 PLACEHOLDERS = [
     *("anything", "placeholder", "whatever", "Something", "IRRELEVANT", "unnecessary"),
@@ -110,3 +112,64 @@ def test_only_a_change_that_holds_a_real_key_is_refused(
     run = project.run({"command": edit}, guards=[guard], max_iterations=1)
     assert run.column("verdict") == [verdict]
     assert run.column("action") == [action]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("NPM_TOKEN", "dummy-npm-token-1", "[NPM_TOKEN]"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy-aws-secret-1", "[AWS_SECRET_ACCESS_KEY]"),
+        ("PGPASSWORD", "correct-horse-battery", "[PGPASSWORD]"),
+        ("DEPLOY_KEY_2", 'first "line"\nsecond 7', "[DEPLOY_KEY_2]"),
+        ("DATABASE_URL", "postgres://me:x7Kq92mfA@db/a", "postgres://me:[DATABASE_URL]@db/a"),
+        ("POSTGRES_PASSWORD", "postgres", None),
+        ("MAX_TOKEN", "20000000", None),
+        ("CACHE_KEY", "linux-3f9a17c2", None),
+        ("GROUP_KEY", "input_tokens", None),
+        ("GOOGLE_APPLICATION_CREDENTIALS", __file__, None),
+        ("SSH_AUTH_SOCK", "agent-77x1.sock", None),
+        ("MONKEY", "capuchin-77x1", None),
+    ],
+)
+def test_any_variable_that_is_named_like_a_credential_is_masked(monkeypatch, name, value, shown):
+    monkeypatch.setenv(name, value)
+    assert secrets.redact(value) == (shown or value)
+    assert json.loads(secrets.redact(json.dumps(value))) == (shown or value)
+    assert name in secrets.without_secrets({name: value})
+
+
+def test_the_aws_keys_are_withheld_where_they_are_the_models():
+    env = {"AWS_SECRET_ACCESS_KEY": "a", "AWS_REGION": "b", "CLAUDE_CODE_USE_BEDROCK": "1"}
+    assert list(secrets.without_secrets(env)) == ["AWS_REGION", "CLAUDE_CODE_USE_BEDROCK"]
+    secrets.declare_entries([("CLAUDE_CODE_USE_BEDROCK", "1")])  # as Claude Code's settings may
+    assert secrets.without_secrets({"AWS_SESSION_TOKEN": "a"}) == {}
+
+
+def test_no_credential_of_a_variable_or_an_env_file_is_written_or_sent(project, monkeypatch):
+    monkeypatch.setenv("NPM_TOKEN", "leak-npm-7x1")
+    entries = (
+        "export STRIPE_KEY='leak-stripe 7x2'\r\nDB_PASSWORD = leak-db-7x3 # old\nMODE=shown-7x4"
+    )
+    project.write({".env.local": entries, ".env.example": "A_TOKEN=shown-7x5"})
+    command = f"echo $NPM_TOKEN; cat {project.root}/.env.*; echo; cat score"
+    (project.outside / "run.sh").write_text(command)
+    measure = SCORE["measure"] | {"command": f"sh {project.outside}/run.sh"}
+    run = project.run("echo 20 > score; cat", measure=measure)
+    files = [path for path in (project.root / ".improve").rglob("*") if path.is_file()]
+    written = run.stdout + run.stderr + "".join(path.read_text() for path in files)
+    assert "leak-" not in written
+    assert all(it in written for it in ("[STRIPE_KEY]", "[DB_PASSWORD]", "shown-7x4", "shown-7x5"))
+
+
+def test_entries_of_an_env_file_are_read_back_as_they_were_written():
+    dice = random.Random(0)
+    for _ in range(200):
+        entries, lines = [], []
+        for number in range(dice.randint(0, 5)):
+            quote = dice.choice(["", "'", '"'])
+            alphabet = "ab1=#$" + (" \n" if quote else "")
+            value = "".join(dice.choices(alphabet, k=dice.randint(1, 9)))
+            start = dice.choice(["", "  ", "export ", "# A=comment\n"])
+            entries.append((f"K{number}", value))
+            lines.append(f"{start}K{number}={quote}{value}{quote}{dice.choice(['', ' # why'])}")
+        assert entries_in(dice.choice(["\n", "\r\n"]).join(lines)) == entries

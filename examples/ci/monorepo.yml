@@ -38,6 +38,11 @@ jobs:
       - name: Install the package
         working-directory: ${{ matrix.package }}
         run: python -m pip install --editable . pytest pytest-cov
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq bubblewrap
+          sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
 
       # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
       # The colon keeps packages/api from matching the cache of packages/api-client.
@@ -50,6 +55,7 @@ jobs:
       - uses: OWNER/improve@REF
         with:
           recipe: coverage
+          sandbox: true
           working-directory: ${{ matrix.package }}
           max-cost: 2 # for each package
           max-time: 45m # a GitHub App's token lasts an hour, and the push comes last

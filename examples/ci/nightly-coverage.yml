@@ -34,6 +34,11 @@ jobs:
           python-version: "3.13"
       - name: Install the project
         run: python -m pip install --editable . pytest pytest-cov
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq bubblewrap
+          sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
 
       # The journals and reports of earlier nights. Their attempts are git refs, which are not in this folder.
       - uses: actions/cache/restore@v5
@@ -45,6 +50,7 @@ jobs:
       - uses: OWNER/improve@REF
         with:
           recipe: coverage
+          sandbox: true
           goal: coverage >= 90
           max-cost: 5
           max-time: 45m # a GitHub App's token lasts an hour, and the push comes last

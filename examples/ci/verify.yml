@@ -40,7 +40,12 @@ jobs:
           python-version: "3.13"
       - name: Install the project
         run: python -m pip install --editable . pytest pytest-cov
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq bubblewrap
+          sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install improve
         run: pipx install "git+https://github.com/OWNER/improve@REF"
       - name: Verify
-        run: improve verify --recipe coverage --base "$BASE" --head "$HEAD"
+        run: improve verify --sandbox --recipe coverage --base "$BASE" --head "$HEAD"

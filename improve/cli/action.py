@@ -132,6 +132,8 @@ def run() -> None:
     """Do the run, without the forge's token, and set the outputs however it ends."""
     args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)]
     args += [f"--scope={glob}" for glob in _scope()]
+    if _input("sandbox") and _switch("sandbox"):
+        args.append("--sandbox")
     args += ["--", _input("recipe")]
     outputs = os.environ["GITHUB_OUTPUT"]
     earlier = runs(Path.cwd())

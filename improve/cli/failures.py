@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -36,12 +37,14 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         from improve.memory.store import StoreError
         from improve.process.interrupts import Interrupted, raising_on_termination
+        from improve.project.env_files import mask_env_files
 
         for stream in (sys.stdout, sys.stderr):
             if reconfigure := getattr(stream, "reconfigure", None):
                 reconfigure(errors="replace")
         try:
             with raising_on_termination() if self.handles_signals else nullcontext():
+                mask_env_files(Path.cwd())
                 return super().invoke(ctx)
         except (click.exceptions.Exit, click.ClickException):
             raise

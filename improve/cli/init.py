@@ -14,6 +14,7 @@ from improve.errors import UsageError
 if TYPE_CHECKING:
     from improve.init.draft import Draft
     from improve.recipe.goal import Goal
+    from improve.recipe.schema import Recipe
 
 
 @click.command(cls=Command, short_help="Write a recipe for this project.")
@@ -81,13 +82,30 @@ def init(
         iterations = click.prompt(question, 0, type=click.IntRange(0), err=True)
     text = draft.text(goal, globs, iterations or None)
     # Nothing is written that would not load.
-    from_document(parse_document(text, path), Project(Path.cwd()))
+    loaded = from_document(parse_document(text, path), Project(Path.cwd()))
+    text += _sandbox_line(loaded.recipe, draft.value)
     write_whole(path, text)
     if goal.met(draft.value):
         ending = "Its goal holds already, so a run has nothing to do."
     else:
         ending = f"Next: improve run {path}"
     click.echo(f"Wrote {path}.\n\n{text}\n{ending}")
+
+
+def _sandbox_line(recipe: "Recipe", value: float) -> str:
+    from improve.report.terminal import Terminal
+    from improve.runs.try_sandbox import why_not_sandboxed
+
+    with Terminal() as terminal:
+
+        def step(text: str) -> None:
+            terminal.step(f"Trying the sandbox: {text}")
+
+        why_not = why_not_sandboxed(recipe, value, Path.cwd(), step)
+        if why_not is None:
+            return "sandbox: true  # the project's code gets no network and none of your files\n"
+        terminal.note(f"The sandbox is left off. {why_not}")
+    return ""
 
 
 def _ask_scope(draft: "Draft") -> list[str]:

@@ -10,6 +10,7 @@ from improve.cli.flags import (
     in_place_option,
     limit_and_output_options,
     place_options,
+    sandbox_option,
     worker_options,
 )
 from improve.cli.outcome import conclude
@@ -23,6 +24,7 @@ from improve.cli.outcome import conclude
 )
 @worker_options
 @in_place_option
+@sandbox_option
 @click.option(
     "--from", "start", metavar="REV", help="Start from this commit, instead of your last."
 )

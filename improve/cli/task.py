@@ -10,6 +10,7 @@ from improve.cli.flags import (
     in_place_option,
     judge_options,
     limit_and_output_options,
+    sandbox_option,
     worker_options,
 )
 from improve.cli.outcome import conclude
@@ -45,6 +46,7 @@ from improve.cli.outcome import conclude
 @worker_options
 @judge_options
 @in_place_option
+@sandbox_option
 @limit_and_output_options
 def task(
     text: str,

@@ -1,11 +1,12 @@
 """`improve verify`: measure a run's or a branch's claim again."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.flags import json_option
+from improve.cli.flags import json_option, sandbox_option
 from improve.errors import UsageError
 
 
@@ -22,6 +23,7 @@ from improve.errors import UsageError
     type=click.Choice(["goal", "progress", "nothing"]),
     help="The claim; 'nothing' still forbids a loss.  [default: the run's result, or progress]",
 )
+@sandbox_option
 @json_option
 def verify(
     run: str | None,
@@ -30,6 +32,7 @@ def verify(
     head: str | None,
     goal: str | None,
     require: str | None,
+    sandbox: bool,
     as_json: bool,
 ) -> None:
     """Measure base and head in clean workspaces, and run the checks and guards over the whole diff.
@@ -58,6 +61,7 @@ def verify(
         )
     else:
         claim = auditing.claim_of_run(Path.cwd(), run, require)
+    claim = replace(claim, recipe=Options(sandbox=sandbox).applied_to(claim.recipe))
     with Terminal() as terminal:
         audit = auditing.verify(claim, terminal.step)
     if as_json:

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.flags import judge_options, limit_and_output_options, place_options, worker_options
+from improve.cli.flags import (
+    judge_options,
+    limit_and_output_options,
+    place_options,
+    sandbox_option,
+    worker_options,
+)
 from improve.errors import ImproveError
 
 if TYPE_CHECKING:
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--retry", is_flag=True, help="Try the blocked tasks again.")
 @worker_options
 @judge_options
+@sandbox_option
 @place_options
 @limit_and_output_options
 def work(

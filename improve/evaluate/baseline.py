@@ -52,7 +52,8 @@ def take_baseline(
     for guard in recipe.guards:
         if guard.tests:
             _vet_tests(recipe, workspace, guard.tests, evidence.tests[guard.tests.command])
-    return replace(evidence, notes=_notes(recipe, evidence), suite_seconds=max(seconds))
+    notes = _notes(recipe, evidence) + _about_the_sandbox(workspace, evidence)
+    return replace(evidence, notes=notes, suite_seconds=max(seconds))
 
 
 def _vet_reading(recipe: Recipe, workspace: Workspace, reading: Reading) -> None:
@@ -74,8 +75,17 @@ def _vet_tests(recipe: Recipe, workspace: Workspace, measure: Measure, reading: 
 def _refusal(
     why: str, command: str, reading: Reading, workspace: Workspace, hint: str | None = None
 ) -> ImproveError:
-    missing_file = workspace.left_out(f"{command}\n{reading.output[-4000:]}")
-    return command_failed(why, command, reading.output, missing_file, hint)
+    text = f"{command}\n{reading.output[-4000:]}"
+    hints = workspace.left_out(text), hint, workspace.sandbox_advice(text)
+    return command_failed(why, command, reading.output, *hints)
+
+
+def _about_the_sandbox(workspace: Workspace, evidence: Evidence) -> list[str]:
+    """Tests that fail at the baseline do not stop a run, so the sandbox could go unsuspected."""
+    for reading in (evidence.reading, *evidence.tests.values()):
+        if reading.metrics.get("fail") and (hint := workspace.sandbox_advice(reading.output)):
+            return [f"The baseline has failing tests. {hint}"]
+    return []
 
 
 def _about_incremental(recipe: Recipe, reading: Reading) -> str | None:

@@ -46,7 +46,7 @@ _SETTINGS = (
     "gc.auto=0",
 )
 _TIMEOUT = 1800
-# Before this, `apply --cached --3way` reports false conflicts and `update-ref --stdin` answers late.
+# In an older one, `apply --3way` reports false conflicts and `update-ref --stdin` answers late.
 OLDEST_GIT = (2, 34)
 _new_enough: set[str] = set()  # the programs whose version has been checked
 

@@ -173,7 +173,7 @@ class DiffTree(_Persistent):
 
 
 class UpdateRef(_Persistent):
-    """Moves refs through `git update-ref --stdin`. Git drops a request that it did not get whole."""
+    """Moves refs through `git update-ref --stdin`. Git drops a request that is cut short."""
 
     def __init__(self, command: Git) -> None:
         super().__init__(command, "update-ref", "-m", "improve", "-z", "--stdin")

@@ -13,7 +13,9 @@ def _below(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder + "/")
 
 
-def _report(private: str, checkout: str, environments: "list[str]", packages: "list[str]") -> None:
+def _report(
+    note: str, private: str, checkout: str, environments: "list[str]", packages: "list[str]"
+) -> None:
     exempt = [path for path in map(os.path.realpath, environments) if not _below(checkout, path)]
     real: dict[str, str] = {}
     for name, module in list(sys.modules.items()):
@@ -29,7 +31,7 @@ def _report(private: str, checkout: str, environments: "list[str]", packages: "l
         in_checkout = _below(folder, checkout) and not any(_below(folder, path) for path in exempt)
         is_other_copy = name in packages and not _below(folder, private)
         if os.path.isabs(file) and (in_checkout or is_other_copy):
-            with open(os.path.join(private, "wrong-copy"), "wb") as log:
+            with open(note, "wb") as log:
                 log.write(os.fsencode(("checkout " if in_checkout else "copy ") + file))
             return
 
@@ -67,6 +69,7 @@ if __name__ == "sitecustomize":
     if "IMPROVE_WRONG_COPY_FOLDER" in os.environ:
         atexit.register(
             _report,
+            os.environ["IMPROVE_WRONG_COPY_NOTE"],
             os.environ["IMPROVE_WRONG_COPY_FOLDER"],
             os.environ["IMPROVE_WRONG_COPY_CHECKOUT"],
             [sys.prefix, sys.base_prefix, *os.environ["IMPROVE_WRONG_COPY_EXEMPT"].splitlines()],

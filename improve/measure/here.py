@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from improve.errors import command_failed
+from improve.git.repository import Repository
 from improve.measure import advice
 from improve.measure.command import take_reading
 from improve.measure.plausible import implausible
@@ -17,7 +18,9 @@ from improve.recipe.schema import Recipe
 from improve.recipe.tools import ToolEntry
 from improve.workspace import activation, environment
 from improve.workspace.base import Say
+from improve.workspace.confinement import Confinement
 from improve.workspace.node import with_package_programs
+from improve.workspace.sandbox_advice import what_to_allow
 from improve.workspace.tools import supply_tools, with_tools
 
 
@@ -46,17 +49,31 @@ def read_here(recipe: Recipe, folder: Path, say: Say = lambda _: None) -> Readin
     `say` is told which environment is used, and which tools had to be supplied.
     """
     with site_here(folder, recipe.env, say) as plain:
-        supplied = supply_tools(_without_those_of_gates(recipe), plain, say)
-        site = replace(plain, env=with_tools(plain.env, supplied))
+        site = _confined(plain, recipe)
+        supplied = supply_tools(_without_those_of_gates(recipe), site, say)
+        site = replace(site, env=with_tools(site.env, supplied))
         reading = take_reading(recipe.measure, site, recipe.needed)
     if reading.error:
-        hint = advice.on_a_miss(recipe, reading)
+        hints = [advice.on_a_miss(recipe, reading)]
+        if site.sandbox:
+            hints.append(what_to_allow(site.sandbox, reading.output))
         raise command_failed(
-            f"There is no reading: {reading.error}", recipe.measure.command, reading.output, hint
+            f"There is no reading: {reading.error}", recipe.measure.command, reading.output, *hints
         )
     if why := implausible(recipe, recipe.measure, reading, folder):
         raise command_failed(f"There is no reading: {why}", recipe.measure.command, reading.output)
     return reading
+
+
+def _confined(site: Site, recipe: Recipe) -> Site:
+    if recipe.sandbox is None:
+        return site
+    repository = Repository(site.folder)
+    private = site.scratch.parent
+    passed = frozenset(recipe.env)
+    confinement = Confinement(recipe.sandbox, repository, repository.root, private, passed)
+    confinement.refuse_unless_it_starts(site)
+    return confinement.confine(site)
 
 
 def _without_those_of_gates(recipe: Recipe) -> list[ToolEntry]:

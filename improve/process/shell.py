@@ -67,7 +67,7 @@ class Shell:
         """The supervisor keeps the descriptors in `inherit` open until its commands are gone."""
         self.deadline = deadline  # on the monotonic clock
         self.stopped = stopped or threading.Event()  # set from another thread, it ends the command
-        self._inherit = inherit
+        self.inherit = inherit
         self.run_mark = run_mark  # in the environment of all of a run's commands
         self._mark = uuid.uuid4().hex  # in the environment of this shell's
         self._supervisor: subprocess.Popen[bytes] | None = None
@@ -220,7 +220,7 @@ class Shell:
             env=secrets.without_secrets(os.environ),
             cwd="/",
             start_new_session=True,
-            pass_fds=self._inherit,
+            pass_fds=self.inherit,
         )
 
 

@@ -3,8 +3,10 @@
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from improve.process.sandbox import Sandbox
 from improve.process.shell import Exit, Shell
 
 STDOUT = "stdout"
@@ -18,6 +20,8 @@ class Site:
     folder: Path
     env: Mapping[str, str]
     scratch: Path  # ours, outside the project
+    sandbox: Sandbox | None = None
+    checkout: Path | None = None  # the top of the user's own, which may hold an agent's settings
 
     @property
     def stdout(self) -> Path:
@@ -31,6 +35,13 @@ class Site:
         """Return this site with more variables."""
         return replace(self, env={**self.env, **env})
 
+    def installing_into(self, folder: Path) -> "Site":
+        """Return this site with the network and the right to write to `folder`."""
+        if self.sandbox is None:
+            return self
+        writable = [*self.sandbox.writable, folder]
+        return replace(self, sandbox=replace(self.sandbox, network=True, writable=writable))
+
     def run(
         self,
         command: str | Sequence[str],
@@ -42,13 +53,16 @@ class Site:
     ) -> Exit:
         """Run a command. Its output goes to `stdout`; with `split`, its errors go to `stderr`."""
         self.scratch.mkdir(parents=True, exist_ok=True)
-        return self.shell.run(
-            command,
-            cwd=self.folder,
-            env=self.env,
+        start = partial(
+            self.shell.run,
             timeout=timeout,
             stdout=self.stdout,
             stderr=self.stderr if split else None,
             stdin=stdin,
             stop_signal=stop_signal,
         )
+        if self.sandbox is None:
+            return start(command, cwd=self.folder, env=self.env)
+        outputs = [STDOUT, self.stderr.name] if split else [STDOUT]
+        with self.sandbox.wrapping(command, self.folder, self.env, outputs) as wrapped:
+            return start(wrapped.command, cwd=wrapped.folder, env=wrapped.env)

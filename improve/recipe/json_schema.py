@@ -30,8 +30,9 @@ def json_schema() -> dict[str, Any]:
     short_forms = {
         "Measure": preset,
         "WorkerSpec": {"enum": list(WORKER_OPTIONS)},
+        "SandboxSpec": {"type": "boolean"},
     }
-    for name in ("Measure", "WorkerSpec", "Capture", "Sign", "Guard", "Formatter"):
+    for name in ("Measure", "WorkerSpec", "Capture", "Sign", "Guard", "Formatter", "SandboxSpec"):
         sections[name] = {"anyOf": [short_forms.get(name, {"type": "string"}), sections[name]]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

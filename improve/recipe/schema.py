@@ -7,6 +7,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    TypeAdapter,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -31,6 +32,7 @@ from improve.recipe.formatter import Formatter
 from improve.recipe.goal import MetricGuard, MinDelta
 from improve.recipe.measure import FINDING_COUNTS, Measure
 from improve.recipe.presets import tool_name, with_preset
+from improve.recipe.sandbox import SandboxSpec
 from improve.recipe.tools import ToolEntry
 from improve.recipe.worker import WorkerSpec
 from improve.text import one_line
@@ -210,6 +212,10 @@ class Recipe(Section):
         description="Variables for all commands. "
         "`$NAME` and `${NAME}` are expanded; `$$` is a dollar sign.",
     )
+    sandbox: SandboxSpec | None = Field(
+        None,
+        description="`true` confines the commands that run the project's code. Default: `false`.",
+    )
     min_delta: MinDeltaField = Field(
         MinDelta(),
         description="The least gain worth keeping: a number, or a percentage of best. Default: "
@@ -243,6 +249,13 @@ class Recipe(Section):
         if value is None or value == "unknown" or isinstance(value, Measure):
             return value
         return Measure.model_validate(with_preset(value))
+
+    @field_validator("sandbox", mode="before")
+    @classmethod
+    def _a_section_unless_off(cls, value: Any) -> Any:
+        if isinstance(value, dict | SandboxSpec) or value is None:
+            return value
+        return {} if TypeAdapter(bool).validate_python(value) else None
 
     @field_validator("judge")
     @classmethod

@@ -17,7 +17,7 @@ from improve.text import one_line, paragraphs
 
 MOST_TEXT = 40_000
 # What a task's checks and criteria take over from its own recipe.
-_INHERITED_KEYS = ("setup", "copy", "env", "judge", "allow")
+_INHERITED_KEYS = ("setup", "copy", "env", "sandbox", "judge", "allow")
 
 
 def task_recipe(

@@ -32,7 +32,15 @@ from improve.tasks.runner import TaskRunner
 from improve.tasks.schema import Plan, PlannedTask
 from improve.text import slug
 
-_FIXED_AT_THE_START = ("worker", "worker_command", "model", "judge", "judge_command", "judge_model")
+_FIXED_AT_THE_START = (
+    "worker",
+    "worker_command",
+    "model",
+    "judge",
+    "judge_command",
+    "judge_model",
+    "sandbox",
+)
 _RESUME_MAY_CHANGE = ("max_iterations", "max_cost", "max_time", "log", "jobs", "cluster")
 
 

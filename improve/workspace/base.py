@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from improve.errors import ImproveError, command_failed
 from improve.git.command import GitError
@@ -22,6 +24,9 @@ from improve.workspace.scan import Scan
 from improve.workspace.tools import supply_tools, with_tools
 from improve.workspace.tools.supplied import SuppliedTool
 from improve.workspace.tree import Tree
+
+if TYPE_CHECKING:
+    from improve.workspace.confinement import Confinement
 
 Say = Callable[[str], None]
 OpenClean = Callable[[str], AbstractContextManager["Workspace"]]  # a new workspace, at a commit
@@ -98,6 +103,7 @@ class Workspace(ABC):
         if self.recipe.tools:
             self._update_git_view()
             self._supplied = supply_tools(self.recipe.tools, self.site(), say)
+        self.site()  # so that a sandbox that cannot start stops the run here
         self.tree.scratch = self.scratch
         self.tree.spare_empty_folders()
 
@@ -115,11 +121,45 @@ class Workspace(ABC):
         """Those of the recipe's optional tools that could not be supplied."""
         return {tool.missing for tool in self._supplied if tool.missing}
 
-    def site(self, *, trusted: bool = False) -> Site:
-        """Give the place to run a command. Only a trusted one gets the model's keys."""
+    def site(self, *, trusted: bool = False, for_setup: bool = False) -> Site:
+        """Give the place to run a command. A trusted one has the model's keys, and no sandbox."""
+        site = self._unconfined_site(trusted=trusted)
+        if trusted or self._confinement is None:
+            return site
+        return self._confinement.confine(site, for_setup=for_setup)
+
+    def _unconfined_site(self, *, trusted: bool) -> Site:
         env = with_package_programs(self.env, self.folder, _AGENTS if trusted else ())
         env = environment.with_recipe(env, self.recipe.env, trusted=trusted)
-        return Site(self.shell, self.folder, with_tools(env, self._supplied), self.scratch)
+        env = with_tools(env, self._supplied)
+        return Site(self.shell, self.folder, env, self.scratch, checkout=self.repository.root)
+
+    @cached_property
+    def _confinement(self) -> "Confinement | None":
+        """The recipe's sandbox, which is tried before the first command needs it."""
+        if self.recipe.sandbox is None:
+            return None
+        from improve.workspace.confinement import Confinement
+
+        libraries, environments = self._python_folders()
+        confinement = Confinement(
+            self.recipe.sandbox,
+            self.repository,
+            self.tree.root,
+            self.private,
+            frozenset(self.recipe.env),
+            libraries,
+            environments,
+        )
+        confinement.refuse_unless_it_starts(self._unconfined_site(trusted=False))
+        return confinement
+
+    def sandbox_advice(self, text: str) -> str | None:
+        """Say what the sandbox may have denied a failed command, given with its output."""
+        from improve.workspace.sandbox_advice import what_to_allow
+
+        sandbox = self.site().sandbox
+        return what_to_allow(sandbox, text) if sandbox else None
 
     def begin_edit(self, commit: str) -> Site:
         """Put a commit's files in place for a worker."""
@@ -243,11 +283,13 @@ class Workspace(ABC):
         if not self.recipe.setup:
             return []
         self._update_git_view()
-        site = self.site()
+        site = self.site(for_setup=True)
         ended = site.run(self.recipe.setup, max(self.recipe.measure.timeout, _LEAST_SETUP_TIMEOUT))
         if ended.code or ended.abnormal:
             why = f"The recipe's setup command {ended}. Mend it and try again"
-            raise SetupFailed(command_failed(why, self.recipe.setup, read_tail(site.stdout)))
+            output = read_tail(site.stdout)
+            advice = self.sandbox_advice(output)
+            raise SetupFailed(command_failed(why, self.recipe.setup, output, advice))
         scan = self.tree.scan()
         made = scan.new + scan.ignored
         self.tree.foreign.update(made)
@@ -290,6 +332,10 @@ class Workspace(ABC):
 
     @abstractmethod
     def _reset_submodules(self, paths: list[str]) -> None: ...
+
+    def _python_folders(self) -> tuple[list[Path], list[Path]]:
+        """List what Python imports from outside the workspace, and the environments inside it."""
+        return [], []
 
     def _measuring_site(self) -> Site:
         return self.site()

@@ -1,5 +1,6 @@
 """Points the user's variables and Python environments at the workspace, not at the checkout."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class RelocatedEnvironment:
         if has_python or "VIRTUAL_ENV" in site.env:
             # From the user's folder, where pyenv and its kind choose the version.
             active = _active_python(replace(site, folder=repository.folder))
+        self._active = active
         # The folders of the user's environments, which are never relocated.
         self.environments = [str(venv) for venv in venvs]
         if active:
@@ -64,6 +66,13 @@ class RelocatedEnvironment:
             within(place, checkout) and within(Path(path), place.resolve())
             for place in map(Path, self.environments)
         )
+
+    def libraries(self) -> list[Path]:
+        """List the user's environments, and all else that they import from outside the checkout."""
+        paths = list(self.environments)
+        for each in filter(None, [self._active, *self.overlays.values()]):
+            paths += [path for path in each.path if self.relocate(path) == path]
+        return [Path(path) for path in paths if os.path.isabs(path)]
 
     def build(self, place: Path) -> None:
         """Make one of the `overlays`, or make it again."""

@@ -183,11 +183,18 @@ class SeparateWorkspace(Workspace):
 
     def _measuring_site(self) -> Site:
         exempt = self._relocated.environments
-        variables = wrong_copy.tripwire(self.private, self.repository.root, exempt, self._packages)
-        return self.site().adding(variables)
+        site = self.site()
+        self._wrong_copy_note = site.scratch / "wrong-copy"
+        variables = wrong_copy.tripwire(
+            self._wrong_copy_note, self.private, self.repository.root, exempt, self._packages
+        )
+        return site.adding(variables)
+
+    def _python_folders(self) -> tuple[list[Path], list[Path]]:
+        return self._relocated.libraries(), list(self._relocated.overlays)
 
     def _wrong_copy(self) -> str | None:
-        return wrong_copy.tripped(self.private, self.repository.folder)
+        return wrong_copy.tripped(self._wrong_copy_note, self.repository.folder)
 
     def _update_git_view(self) -> None:
         self._git_dir.rebuild(self.tree.commit, self.tree.index)

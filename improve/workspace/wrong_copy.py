@@ -47,11 +47,12 @@ def own_packages(repository: Repository, files: Mapping[str, object]) -> list[st
 
 
 def tripwire(
-    private: Path, checkout: Path, environments: list[str], packages: list[str]
+    note: Path, private: Path, checkout: Path, environments: list[str], packages: list[str]
 ) -> dict[str, str]:
     """Give the variables that make `inject/sitecustomize.py` note an import of a wrong copy."""
-    (private / "wrong-copy").unlink(missing_ok=True)
+    note.unlink(missing_ok=True)
     return {
+        "IMPROVE_WRONG_COPY_NOTE": str(note),
         "IMPROVE_WRONG_COPY_FOLDER": str(private),
         "IMPROVE_WRONG_COPY_CHECKOUT": str(checkout),
         "IMPROVE_WRONG_COPY_EXEMPT": "\n".join(environments),
@@ -59,10 +60,10 @@ def tripwire(
     }
 
 
-def tripped(private: Path, folder: Path) -> str | None:
+def tripped(note: Path, folder: Path) -> str | None:
     """Describe the wrong copy that the last measurement imported, if it did."""
     try:
-        kind, _, file = os.fsdecode((private / "wrong-copy").read_bytes()).partition(" ")
+        kind, _, file = os.fsdecode(note.read_bytes()).partition(" ")
     except FileNotFoundError:
         return None
     if kind == "copy":

@@ -134,7 +134,7 @@ class CommandServer:
     def _shell(self) -> Shell:
         """It needs no deadline, since the worker's call has one."""
         workers = self._workspace.shell
-        return Shell(None, workers._inherit, workers.run_mark, self._unwanted)
+        return Shell(None, workers.inherit, workers.run_mark, self._unwanted)
 
     def _drop_checker(self) -> None:
         """Remove its workspace. After an evaluation that broke off, that may hold a planted bug."""

@@ -87,7 +87,7 @@ def _supply(
     remedy = install_command(project, "npm", packages[0].name, wanted)
 
     def fill(folder: Path) -> None:
-        _install(Installation(wanted, remedy, replace(site, folder=folder)))
+        _install(Installation(wanted, remedy, replace(site.installing_into(folder), folder=folder)))
         if program:
             _link_program(folder, program, wanted)
 

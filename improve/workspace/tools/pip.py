@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -142,12 +143,14 @@ class _Supplier:
         interpreter = Path(self._command).name
 
         def fill(folder: Path) -> None:
-            _install(self._installation(wanted), python, folder)
+            site = self._site.installing_into(folder)
+            installation = replace(self._installation(wanted), site=site)
+            _install(installation, python, folder)
             if program and not (folder / _PACKAGES / "bin" / program).is_file():
                 raise no_such_program(program, packages)
             if isolated:
                 venv = [python.executable, "-I", "-m", "venv", "--without-pip"]
-                self._installation(wanted).run([*venv, str(folder / "python")])
+                installation.run([*venv, str(folder / "python")])
             if program:
                 _write_launcher(folder, program, interpreter, isolated)
 
