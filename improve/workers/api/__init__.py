@@ -18,12 +18,13 @@ from improve.recipe.worker import WorkerSpec
 from improve.record.events import Role
 from improve.text import duration, printable
 from improve.workers.api.chat import Chat, ChatSetup, encodable
-from improve.workers.api.conversation import Conversation, StoppedEarly
+from improve.workers.api.conversation import BrokenOff, Conversation, StoppedEarly
 from improve.workers.api.files import WorkspaceFiles
 from improve.workers.api.requests import Clock, ErrorWording, TimedOut
 from improve.workers.api.running_bill import RunningBill, read_bill
 from improve.workers.api.tools import Toolbox
-from improve.workers.base import Bill, Job, NoAnswer, NotInstalled, Question, Unavailable, Work
+from improve.workers.base import Bill, Job, Question, Work
+from improve.workers.failures import NoAnswer, NoAttempt, NotInstalled, Unavailable
 from improve.workers.final_reply import read_reply
 from improve.workers.prices import has_price
 
@@ -69,12 +70,15 @@ class ApiWorker:
                 work = Work("", crash=self._timed_out())
             except StoppedEarly as why:
                 work = Work(f"Unfinished: {why}", complaint=f"{self.name} stopped early: {why}")
+            except NoAttempt as why:
+                why.output = _output_of(conversation)
+                raise
         notes = list(conversation.chat.notes)
         if warning := conversation.truncation.warning:
             notes.append(f"The model did not see all that it was sent: {warning}.")
         if conversation.bill.is_unknown:
             notes.append("The server gave no token counts, so the cost is unknown.")
-        output = secrets.redact(printable("\n".join(conversation.transcript)))
+        output = _output_of(conversation)
         # A model may name a bug as it comes upon it, and may never get to a final reply.
         return replace(work, output=output, notes=notes, bugs=read_reply(output).bugs)
 
@@ -91,9 +95,9 @@ class ApiWorker:
             except TimedOut:
                 raise NoAnswer(self._timed_out(), cut_short=True) from None
             except StoppedEarly as why:
-                raise NoAnswer(str(why)) from None
+                raise NoAnswer(str(why), request_failed=isinstance(why, BrokenOff)) from None
         if warning := conversation.truncation.warning:  # a verdict on half a change is void
-            raise NoAnswer(warning)
+            raise NoAnswer(warning, request_failed=True)
         return secrets.redact(answer)
 
     def bill(self, scratch: Path) -> Bill:
@@ -172,6 +176,10 @@ class ApiWorker:
         wording = ErrorWording(f"{self.name} {role}", self.backend.key_variables[0])
         with closing(self.connect(site.env, system, toolbox, role)) as chat:
             yield Conversation(wording, chat, toolbox, bill, prompt, turns, budget)
+
+
+def _output_of(conversation: Conversation) -> str:
+    return secrets.redact(printable("\n".join(conversation.transcript)))
 
 
 create = ApiWorker

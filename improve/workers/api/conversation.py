@@ -29,6 +29,10 @@ class StoppedEarly(Exception):
     """The model gave no final reply. What it edited until then stands."""
 
 
+class BrokenOff(StoppedEarly):
+    """The server rejected a request in the middle of the conversation."""
+
+
 @dataclass
 class Conversation:
     """One call of an API worker, from the prompt to the model's final reply."""
@@ -89,7 +93,7 @@ class Conversation:
             )
         except Rejected as why:
             if self._turns:
-                raise StoppedEarly(f"a request failed ({why})") from None
+                raise BrokenOff(f"a request failed ({why})") from None
             raise Unavailable(
                 f"The {self.wording.who}'s first request failed ({why}). "
                 "Check --model and base_url; the model must be able to call tools."

@@ -18,7 +18,9 @@ from improve.workers.prices import Tokens, bill_for
 class RunningBill:
     """Adds up the tokens of a call's replies, and saves the total after each."""
 
-    def __init__(self, scratch: Path, model: str, prices: Prices | None, url: str) -> None:
+    def __init__(
+        self, scratch: Path, model: str, prices: Prices | None, url: str | None = None
+    ) -> None:
         self._file = scratch / STDOUT
         self._model = model
         self._prices = prices

@@ -87,7 +87,7 @@ def test_a_busy_server_costs_no_attempt_and_no_paid_turn(run):
 
 
 def test_a_call_that_stays_busy_is_still_billed(run):
-    outcome, _ = run(WIN, *[Error(503)] * 4, WIN, "Win")
+    outcome, _ = run(Call("list"), *[Error(503)] * 4, WIN, "Win")
     assert outcome.column("cost_usd") == [3 * REPLY_COST]
 
 
