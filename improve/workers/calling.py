@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from improve import secrets
 from improve.process import Shell, Site, interrupts
@@ -99,7 +99,7 @@ class Caller:
         reached = f"The {self._who} has reached a usage limit ({limit})."
         if limit.resets_at is None:
             raise OutOfReach(f"{reached} No time of a reset could be read. Try again later.")
-        seconds = max(0, (limit.resets_at - datetime.now(UTC)).total_seconds())
+        seconds = max(0, (limit.resets_at - datetime.now(timezone.utc)).total_seconds())
         when = f"{limit.resets_at.astimezone():%Y-%m-%d %H:%M %Z}"
         if seconds >= self._longest_wait_for_a_reset(shell):
             raise OutOfReach(

@@ -1,7 +1,7 @@
 """Names the cause of a failed request to a model, whether an agent program sent it or we did."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from enum import Enum, auto
 
 from improve.workers.failures import Busy, UsageLimit
@@ -98,7 +98,7 @@ def passing_error(status: int | None, message: str, said: str) -> Busy | None:
     cause = cause_of(status, message)
     if cause not in (HttpCause.BUSY, HttpCause.USAGE_LIMIT):
         return None
-    now = datetime.now(UTC)
+    now = datetime.now(timezone.utc)
     resets_at = reset_time(message, now)
     is_far_off = resets_at is not None and resets_at - now > LONGEST_RATE_LIMIT
     if cause == HttpCause.USAGE_LIMIT or (status == 429 and is_far_off):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 # A time is printed without its seconds, and clocks differ. So one that has only just passed means
@@ -50,7 +50,7 @@ def reset_time(text: str, now: datetime) -> datetime | None:
 def _moments(text: str, now: datetime) -> Iterator[datetime]:
     """What the text may mean, the likeliest first."""
     if found := _EPOCH_FIELD.search(text):
-        yield datetime.fromtimestamp(int(found[1]), UTC)
+        yield datetime.fromtimestamp(int(found[1]), timezone.utc)
     if found := _SECONDS_FIELD.search(text):
         yield now + timedelta(seconds=int(found[1]))
     if found := _DURATION.search(text):
@@ -60,7 +60,7 @@ def _moments(text: str, now: datetime) -> Iterator[datetime]:
         clock = _clock(found)
         for day in _days(found, now.astimezone(zone).date()):
             for fold in (0, 1):  # the hour that comes twice when summer time ends
-                yield datetime.combine(day, clock, zone).replace(fold=fold).astimezone(UTC)
+                yield datetime.combine(day, clock, zone).replace(fold=fold).astimezone(timezone.utc)
 
 
 def _seconds_in(amounts: str) -> float:
@@ -73,7 +73,7 @@ def _seconds_in(amounts: str) -> float:
 def _zone(name: str | None) -> tzinfo | None:
     if name is None:
         return None
-    return UTC if name == "UTC" else ZoneInfo(name)  # UTC needs no database of zones
+    return timezone.utc if name == "UTC" else ZoneInfo(name)  # UTC needs no database of zones
 
 
 def _clock(found: re.Match[str]) -> time:

@@ -1,13 +1,13 @@
 import random
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from improve.workers.reset_time import JUST_PASSED, reset_time
 
-NOW = datetime(2026, 12, 25, 12, 0, 30, tzinfo=UTC)
+NOW = datetime(2026, 12, 25, 12, 0, 30, tzinfo=timezone.utc)
 ZONES = ["UTC", "Europe/Berlin", "America/Los_Angeles", "Asia/Kolkata", "Pacific/Kiritimati"]
 
 
@@ -27,7 +27,7 @@ ZONES = ["UTC", "Europe/Berlin", "America/Los_Angeles", "Asia/Kolkata", "Pacific
     ],
 )
 def test_what_the_services_say(text, expected):
-    assert reset_time(text, NOW) == datetime.fromisoformat(f"{expected}Z")
+    assert reset_time(text, NOW) == datetime.fromisoformat(f"{expected}+00:00")
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_time_without_a_zone_is_local(monkeypatch):
         time.tzset()
         found = reset_time("or try again at Jan 3rd, 2027 8:19 PM.", NOW)
     time.tzset()
-    assert found == datetime(2027, 1, 3, 11, 19, tzinfo=UTC)
+    assert found == datetime(2027, 1, 3, 11, 19, tzinfo=timezone.utc)
 
 
 def test_a_printed_time_is_read_back():
@@ -70,7 +70,10 @@ def test_a_printed_time_is_read_back():
         minute = f":{local:%M}" if local.minute else ""
         text = f"resets {day}{local.hour % 12 or 12}{minute}{local:%p} ({zone})"
         # Of an hour that comes twice, the first may be meant as well.
-        assert reset_time(text, now) in (moment, local.replace(fold=0).astimezone(UTC)), (text, now)
+        assert reset_time(text, now) in (moment, local.replace(fold=0).astimezone(timezone.utc)), (
+            text,
+            now,
+        )
 
 
 def test_a_printed_duration_is_read_back():

@@ -1,6 +1,6 @@
 """Reading each agent's output. The samples are from the real programs and a scripted model."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -92,7 +92,7 @@ def test_an_empty_account_is_unavailable_but_a_rate_limit_that_mentions_billing_
 def test_a_usage_limit_comes_with_its_reset(name, swap):
     with pytest.raises(UsageLimit) as raised:
         work(name, "err-429", swap)
-    seconds = (raised.value.resets_at - datetime.now(UTC)).total_seconds()
+    seconds = (raised.value.resets_at - datetime.now(timezone.utc)).total_seconds()
     assert 7100 < seconds <= 7200 and raised.value.edits_stand
 
 
