@@ -21,7 +21,13 @@ class ChildProcess:
     """The process in which one tool call runs."""
 
     def __init__(self, process: "asyncio.subprocess.Process") -> None:
+        self.step = "Starting"
+        self.run: str | None = None  # once it has one
+        self.is_interrupted = False
         self._process = process
+        self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        # It reads all the time, or the steps of a background run would fill the pipe.
+        self._reader = asyncio.create_task(self._read())
 
     @classmethod
     async def start(cls, name: str, folder: Path, **arguments: Any) -> "ChildProcess":
@@ -35,28 +41,41 @@ class ChildProcess:
             stdin=pipe,
             stdout=pipe,
             limit=_LONGEST_ANSWER,
-            # If a client kills our process group, the child still has to tidy the checkout.
+            # If a client kills our process group, the child still has to record how it ended.
             start_new_session=True,
         )
         assert process.stdin
         process.stdin.write(json.dumps(arguments).encode() + b"\n")
         return cls(process)
 
-    async def answer(self) -> dict[str, Any]:
+    async def _read(self) -> None:
         assert self._process.stdout
         try:
-            line = await self._process.stdout.readline()
-        except BaseException:
-            self.interrupt()
-            raise
-        answer: dict[str, Any] = json.loads(line) if line else {"error": _NO_ANSWER}
+            while line := await self._process.stdout.readline():
+                said = json.loads(line)
+                if "step" in said:
+                    self.step, self.run = said["step"], said["run"]
+                else:
+                    self._answers.put_nowait(said)
+        finally:
+            self._answers.put_nowait({"error": _NO_ANSWER})
+
+    async def answer(self) -> dict[str, Any]:
+        answer = await self._answers.get()
         if "error" in answer:
             await self.wait(None)
             raise ImproveError(answer["error"])
         return answer
 
+    async def last_answer(self) -> dict[str, Any]:
+        """Wait for an answer, and for the process to end, which frees its locks."""
+        answer = await self.answer()
+        await self.wait(None)
+        return answer
+
     def interrupt(self) -> None:
         assert self._process.stdin
+        self.is_interrupted = True
         self._process.stdin.close()
 
     async def wait(self, seconds: float | None) -> bool:
@@ -64,11 +83,3 @@ class ChildProcess:
         if self._process.returncode is None:
             await asyncio.wait([asyncio.ensure_future(self._process.wait())], timeout=seconds)
         return self._process.returncode is not None
-
-
-async def call(name: str, folder: Path, **arguments: Any) -> dict[str, Any]:
-    """Run a call that gives one answer, to its end."""
-    child = await ChildProcess.start(name, folder, **arguments)
-    answer = await child.answer()
-    await child.wait(None)
-    return answer

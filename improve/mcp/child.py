@@ -1,5 +1,7 @@
 """One tool call that runs commands, in a process of its own: a request in, lines of JSON out.
 
+A line that has the key `step` says what is under way. Any other is an answer.
+
 The process is interrupted when its input closes, so a cancelled call or a dead server leaves
 nothing running.
 """
@@ -22,11 +24,12 @@ from improve.record.events import Event, Iteration
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
-from improve.runs.agent_driven import AgentDriven, is_agent_driven
+from improve.runs.agent_checkout import is_agent_driven
+from improve.runs.agent_driven import AgentDriven
 from improve.runs.options import Options
 from improve.runs.resume import resume_run
 from improve.runs.start import start_run
-from improve.text import clip
+from improve.text import clip, listing
 
 Answer = dict[str, Any]
 _MOST_OUTPUT = 6000
@@ -45,20 +48,33 @@ def measure(recipe: str) -> Answer:
 
 def begin(recipe: str, **options: Any) -> Answer:
     in_place = Options(in_place=True, **options)
-    return _status(start_run(recipe, in_place, Path.cwd(), mode=AgentDriven()))
+    history = start_run(recipe, in_place, Path.cwd(), [_Progress()], mode=AgentDriven())
+    return _status(history) | {"notes": history.notes}
 
 
 def decide(run: str | None, action: str) -> Answer:
-    history = resume_run(run, Options(), Path.cwd(), mode=AgentDriven(action))
+    mode = AgentDriven(action)
+    progress = _Progress()
+    history = resume_run(run, Options(), Path.cwd(), [progress], mode=mode)
     if history.pending:
         raise ImproveError(
-            f"No decision was reached. {run_of(history).reason} Call `decide` again."
+            f"No decision was reached. {run_of(history).reason} "
+            "Your edits are still in the files. Call `decide` again."
         )
     last = history.as_it_ended(history.attempts[-1])
-    facts = {
-        name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason", "notes")
-    }
-    return facts | {"metrics": as_json(last.metrics)} | _status(history)
+    facts = {name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason")}
+    facts["metrics"] = as_json(last.metrics)
+    if last.salvaged or (last.verdict == "revert" and last.outcome != "unchanged"):
+        command = f"improve show {history.run} {last.iteration}"
+        facts["saved"] = f"What was not kept is saved, and `{command}` shows it."
+    if mode.saved_meanwhile:
+        facts["edited_meanwhile"] = (
+            f"These were saved during the decision: {listing(mode.saved_meanwhile, 20)}. "
+            "They are left just as they are, even if they hold a part of a reverted change. "
+            "The next `decide` judges those that this run may edit."
+        )
+    facts["notes"] = [*last.notes, *progress.notes]
+    return facts | _status(history)
 
 
 def finish(run: str | None) -> Answer:
@@ -69,11 +85,31 @@ def finish(run: str | None) -> Answer:
         raise ImproveError(
             f"The run {journal.history.run} was not started here. Interrupt it where it runs."
         )
-    return _status(resume_run(run, Options(), Path.cwd()))
+    if not journal.history.iterations:
+        raise ImproveError("The run has no baseline, so there is nothing to finish.")
+    return _status(resume_run(run, Options(), Path.cwd(), [_Progress()]))
 
 
 def run(recipe: str, **options: Any) -> Answer:
-    return _status(start_run(recipe, Options(**options), Path.cwd(), [_Announcer()]))
+    return _status(start_run(recipe, Options(**options), Path.cwd(), [_Progress(), _Announcer()]))
+
+
+class _Progress(Listener):
+    """Tells the server of each step, and collects the notes that are new in this call."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._run: str | None = None
+        self._earlier_notes = 0
+
+    def event(self, event: Event, history: History) -> None:
+        if self._run is None:
+            self._run = history.run
+            self._earlier_notes = len(history.notes)
+        self.notes = history.notes[self._earlier_notes :]
+
+    def step(self, text: str) -> None:
+        _answer({"step": text, "run": self._run})
 
 
 class _Announcer(Listener):

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from improve.errors import ImproveError, describe
 from improve.init import detect
-from improve.mcp.calls import ChildProcess, call
+from improve.mcp.calls import ChildProcess
+from improve.mcp.long_calls import LongCalls, wait_with_progress
 from improve.project.facts import Project
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
@@ -55,13 +57,14 @@ _MOST_REPORT = 20_000  # clients cut a long result short
 _INSTRUCTIONS = (
     "Moves a metric (coverage, lint findings, speed) toward a goal. To make the changes yourself: "
     "`begin`, then edit and `decide` until it says that the run is over, then `report`. To hand "
-    "the work to another worker: `run`."
+    "the work to another worker: `run`. When an answer says `still_going`, call `wait`."
 )
 
 server: MCPServer[None] = MCPServer(
     "improve", instructions=_INSTRUCTIONS, version=version("improve-loop"), log_level="WARNING"
 )
 _background: dict[str, ChildProcess] = {}  # by run, those that the `run` tool started
+_calls = LongCalls()
 
 
 def _tool(read_only: bool = False) -> Callable[[Callable[P, Awaitable[T]]], None]:
@@ -116,14 +119,15 @@ async def recipes(folder: Folder = ".") -> Answer:
 
 
 @_tool()
-async def measure(recipe: Recipe, folder: Folder = ".") -> Answer:
+async def measure(context: Context, recipe: Recipe, folder: Folder = ".") -> Answer:
     """Run the recipe's command on the files as they are now, and read its metrics. Nothing is
     judged or logged."""
-    return await call("measure", _folder(folder), recipe=recipe)
+    return await _calls.make(context, "measure", _folder(folder), recipe=recipe)
 
 
 @_tool()
 async def begin(
+    context: Context,
     recipe: Recipe,
     goal: Goal = None,
     scope: Globs = None,
@@ -134,33 +138,48 @@ async def begin(
     work on. Tracked files must have no uncommitted changes. What is kept is committed on the
     current branch."""
     options = {"goal": goal, "scope": scope or [], "max_iterations": max_iterations}
-    return await call("begin", _folder(folder), recipe=recipe, **options)
+    return await _calls.make(context, "begin", _folder(folder), recipe=recipe, **options)
 
 
 @_tool()
 async def decide(
+    context: Context,
     action: Action,
     run: RunId = None,
     folder: Folder = ".",
 ) -> Answer:
     """Have your uncommitted edits checked, measured and logged. On `keep` they are committed. On
     `revert` they are saved and taken out of the files, so read a file again before you edit it. Go
-    on until `over` is true."""
-    return await call("decide", _folder(folder), run=run, action=action)
+    on until `over` is true. If the call is cancelled, your edits stay in the files."""
+    return await _calls.make(context, "decide", _folder(folder), run=run, action=action)
 
 
 @_tool()
-async def finish(run: RunId = None, folder: Folder = ".") -> Answer:
+async def finish(context: Context, run: RunId = None, folder: Folder = ".") -> Answer:
     """End a run early: one from `begin`, or one from `run` that is still going. What was kept
     stays."""
-    if working := _background.pop(_history(folder, run).run, None):
-        working.interrupt()
-        return await working.answer()
-    return await call("finish", _folder(folder), run=run)
+    name = _history(folder, run).run
+    if working := _background.pop(name, None):
+        return await _calls.stop(context, _folder(folder), working)
+    _calls.interrupt(name)
+    return await _calls.make(context, "finish", _folder(folder), run=name)
+
+
+@_tool(read_only=True)
+async def wait(
+    context: Context,
+    call: Annotated[
+        str | None, Field(description="As the answer named it. Default: the latest call.")
+    ] = None,
+) -> Answer:
+    """Wait for a call that answered `still_going`, and give its answer. Call it again for as long
+    as it says `still_going`."""
+    return await _calls.collect(context, call)
 
 
 @_tool()
 async def run(
+    context: Context,
     recipe: Recipe,
     goal: Goal = None,
     scope: Globs = None,
@@ -181,9 +200,12 @@ async def run(
         "max_iterations": max_iterations,
         "max_cost": max_cost,
     }
-    working = await ChildProcess.start(
-        "run", _folder(folder), recipe=recipe, worker=worker, **options
+    return await _calls.make(
+        context, "run", _folder(folder), _leave_running, recipe=recipe, worker=worker, **options
     )
+
+
+async def _leave_running(working: ChildProcess) -> Answer:
     answer = await working.answer()
     _background[answer["run"]] = working
     return answer
@@ -199,17 +221,25 @@ async def log(run: RunId = None, folder: Folder = ".") -> str:
 
 @_tool(read_only=True)
 async def report(
+    context: Context,
     run: RunId = None,
     wait_seconds: Annotated[
-        float, Field(ge=0, le=3600, description="How long to wait for a `run` to end.")
+        float,
+        Field(
+            ge=0,
+            le=3600,
+            description="How long to wait for a `run` to end. Some clients allow only 60.",
+        ),
     ] = 0,
     folder: Folder = ".",
 ) -> str:
     """A run's report, in Markdown: the result, before and after, why it stopped, and what deserves
     a look."""
     name = _history(folder, run).run
+    if going := _calls.under_way(name):
+        return f"Still going: `{going.tool}` has not answered yet. Call `wait`."
     working = _background.get(name)
-    if working and not await working.wait(wait_seconds):
+    if working and not await wait_with_progress(context, working, working.wait, wait_seconds):
         so_far = headline(_history(folder, name))
         return f"Still going: {so_far}. Call `report` again with wait_seconds."
     stored = find_run(_folder(folder), name)

@@ -1,26 +1,27 @@
 """A run that an agent drives through MCP: it edits the checkout, and asks for each decision.
 
-No process waits in between. Each decision is a short resume of an in-place run, so a conversation
-that is abandoned leaves the checkout just as the agent and the user last had it.
+No process waits in between. Each decision is a short resume, which takes a snapshot of the checkout
+and evaluates it in a separate workspace. So whatever is saved meanwhile stays, and so does the edit
+of a decision that is cancelled.
 """
 
 import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from improve import secrets
-from improve.checks.scope import scope_of
 from improve.errors import ImproveError
-from improve.files import write_whole
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
+from improve.process import Shell, interrupts
 from improve.prompt.writer import Prompt
 from improve.record.events import Event, Proposed, Retired, Saved, Spent
+from improve.record.history import History
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
+from improve.runs.agent_checkout import AgentCheckout, is_agent_driven
 from improve.runs.attempt import record_attempt
 from improve.runs.litter import MOST_REMOVED, LitterFinder, is_certain, note_litter
 from improve.runs.local import LocalExecutor
@@ -32,24 +33,51 @@ from improve.text import listing, one_line
 from improve.workers.base import Worker
 from improve.workers.final_reply import read_reply
 from improve.workspace import checkout
+from improve.workspace.backup import Backup
 from improve.workspace.base import OpenClean, Workspace
 from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
 from improve.workspace.removed import Removed
+from improve.workspace.scan import Scan
+from improve.workspace.stand_in import StandInWorkspace
 from improve.workspace.tree import Tree
 
 _WORKER = "mcp"
-# The untracked paths as the agent's turn began. Only these runs have this file beside the journal.
-_UNTRACKED = "guest.json"
 _AIM = "aim.json"  # beside a prompt: its target, and the attempt that it asks to have mended
 _FINISHED = Retired(0, "exhausted", "The agent has no more changes to offer.")
 
 
-def is_agent_driven(journal: Journal) -> bool:
-    return (journal.folder / _UNTRACKED).exists()
+class _BesideTheCheckout(InPlace):
+    """Keeps on the user's branch, as an in-place run does, but measures outside the checkout."""
+
+    def workspace(
+        self, repository: Repository, journal: Journal, private: Path, shell: Shell, own: list[str]
+    ) -> Workspace:
+        files = AgentCheckout(repository, journal, own)
+        files.remember_branch()
+        return StandInWorkspace(
+            repository,
+            journal.history.recipe,
+            private,
+            shell,
+            own,
+            users_paths=files.untracked,
+            not_copied=files.left_alone,
+            is_first=not journal.history.iterations,
+            on_close=partial(self._end_call, files),
+        )
+
+    def publish(self, repository: Repository, history: History) -> str | None:
+        branch = super().publish(repository, history)
+        tip = repository.resolve(f"refs/heads/{branch}") if branch else None
+        return branch if tip and repository.is_ancestor(history.head, tip) else None
+
+    def _end_call(self, files: AgentCheckout, made: set[str]) -> None:
+        """Update the checkout. `made` are the paths outside git that the recipe's commands make."""
+        files.catch_up()
 
 
-class AgentDriven(InPlace):
+class AgentDriven(_BesideTheCheckout):
     """The agent is present. It begins a run, or resumes one with the `action` that it has taken."""
 
     name = "This run"
@@ -65,41 +93,68 @@ class AgentDriven(InPlace):
 
     def __init__(self, action: str = "") -> None:
         self._action = action
+        self._snapshot: str | None = None  # the commit that the checkout held as the call began
+        self._passed_over: set[str] = set()  # what was there, and is in no commit
+        self.saved_meanwhile: list[str] = []  # since then; known once the call has ended
 
     def before_resume(
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
     ) -> list[Event]:
         locks.hold_checkout(repository)
-        _refuse_unless_waiting(repository, journal)
-        _take_change(self._action, repository, journal, own)
-        return reclaim_checkout(repository, journal, own, discard)
+        files = AgentCheckout(repository, journal, own)
+        files.catch_up()
+        _refuse_unless_waiting(files)
+        with files.tree(journal.history.head) as tree:
+            _take_change(self._action, tree, files)
+        self._snapshot = tree.commit
+        self._passed_over = tree.foreign
+        return []
 
     def remember_checkout(self, repository: Repository, journal: Journal, own: list[str]) -> None:
-        # What is untracked as the agent's turn begins is no part of its change.
-        with _open_tree(repository, journal, own) as tree:
-            scan = tree.scan()
-        write_whole(journal.folder / _UNTRACKED, json.dumps(scan.new + scan.ignored))
+        if not is_agent_driven(journal):  # it is only beginning
+            AgentCheckout(repository, journal, own).remember_untracked()
 
     def executor(
         self, journal: Journal, workspace: Workspace, open_clean: OpenClean
     ) -> LocalExecutor:
         return _WaitsForAgent(journal, workspace, open_clean)
 
+    def _end_call(self, files: AgentCheckout, made: set[str]) -> None:
+        history = files.history
+        with files.tree(self._snapshot or history.head) as tree:
+            tree.foreign.update(self._passed_over)
+            scan = tree.scan()
+        saved = scan.tracked + scan.new
+        self.saved_meanwhile = sorted(path for path in saved if not is_generated(path))
+        # Neither what the commands make nor an edit of the user's should hold up the next decision.
+        files.leave_alone({*made, *files.forbidden(scan)})
 
-class AgentGone(InPlace):
+        # Whoever cancels a call never hears its verdict, and expects the edit to be there.
+        is_judged = not history.pending and not interrupts.received()
+        files.catch_up(self._snapshot if is_judged else None)
+
+
+class AgentGone(_BesideTheCheckout):
     """The agent has finished, or a person resumes its run. All that is left is to end it."""
 
     def before_resume(
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
     ) -> list[Event]:
-        if _has_nothing_to_measure(repository, journal):
-            history = journal.history
-            is_at_best = checkout.is_at(repository, history.started.base_branch, history.head)
-            is_untouched = is_at_best and not checkout.modified_files(repository, own)
-            self.may_confirm = history.is_unconfirmed and is_untouched
-            if not self.may_confirm:
-                return [_FINISHED]  # the checkout can be left alone
-        return super().before_resume(repository, journal, own, locks, discard)
+        history = journal.history
+        if history.is_over:
+            return []
+        locks.hold_checkout(repository)
+        if checkout.was_killed(repository, history.run):  # by a release that measured in there
+            events = reclaim_checkout(repository, journal, own, discard)
+            Backup(repository.git_dir, history.run, repository.root, own).delete()
+            return events
+
+        files = AgentCheckout(repository, journal, own)
+        files.catch_up()
+        if not _has_nothing_to_measure(history):
+            return []
+        self.may_confirm = files.is_at_best  # or else the user has gone on from there
+        return [_FINISHED]
 
     def executor(
         self, journal: Journal, workspace: Workspace, open_clean: OpenClean
@@ -127,28 +182,15 @@ class _WaitsForAgent(_WithoutAgent):
         raise Paused
 
 
-def _has_nothing_to_measure(repository: Repository, journal: Journal) -> bool:
-    history = journal.history
+def _has_nothing_to_measure(history: History) -> bool:
     if not history.iterations or history.pending:
         return False
-    needs_confirming = history.recipe.goal.met(history.progress(0).best)
-    return not needs_confirming and not checkout.was_killed(repository, history.run)
+    return not history.recipe.goal.met(history.progress(0).best)  # which would need confirming
 
 
-@contextmanager
-def _open_tree(repository: Repository, journal: Journal, own: list[str]) -> Iterator[Tree]:
-    history = journal.history
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        removed = journal.removed_folder
-        tree = checkout.open_tree(repository, index, history.mark, history.head, removed)
-        tree.foreign.update(own)
-        yield tree
-
-
-def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
-    history = journal.history
-    if not is_agent_driven(journal):
+def _refuse_unless_waiting(files: AgentCheckout) -> None:
+    history = files.history
+    if not is_agent_driven(files.journal):
         raise ImproveError(
             f"The run {history.run} has a worker of its own. Call `begin` for one that you drive."
         )
@@ -157,7 +199,7 @@ def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
             f"The run has ended. {history.ended.reason} "
             "Your edits are untouched; `begin` starts anew."
         )
-    if checkout.was_killed(repository, history.run):
+    if checkout.was_killed(files.repository, history.run):
         raise ImproveError(
             "The last decision was killed midway. `improve resume --discard` settles it."
         )
@@ -165,7 +207,7 @@ def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
         raise ImproveError(
             "This run was cut short before its baseline. Call `begin` for a new one."
         )
-    if not checkout.is_at(repository, history.started.base_branch, history.head):
+    if not files.is_at_best:
         raise ImproveError(
             f"HEAD has moved from {history.head[:12]}, "
             "and a change is judged before it is committed. "
@@ -173,46 +215,45 @@ def _refuse_unless_waiting(repository: Repository, journal: Journal) -> None:
         )
 
 
-def _take_change(said: str, repository: Repository, journal: Journal, own: list[str]) -> None:
-    """Make the checkout's changes the run's next attempt. A refusal leaves them where they are."""
+def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
+    """Make the checkout's changes the run's next attempt. They stay where they are."""
+    journal = files.journal
+    repository = files.repository
     history = journal.history
     number = len(history.iterations)
     reply = read_reply(said, is_markdown=False)
     action = one_line(secrets.redact(reply.action), 200) or "Attempt"
-    with _open_tree(repository, journal, own) as tree:
-        commit, removed = _snapshot(tree, journal, action)
-        if commit == history.head and (history.pending or not reply.bugs):
-            if history.pending:  # its decision was cut short, and is asked for again
-                return
-            raise ImproveError(
-                "Nothing has changed since the last decision. "
-                "Edit the files first, or call `finish`."
-            )
-
-        if history.pending:
-            replaced = repository.pin(history.unfinished_refs, history.pending.commit)
-            journal.append(Saved(number, replaced, "another replaced it"))
-        if staged := repository.save_index(history.unfinished_refs):
-            journal.append(Saved(number, staged, "it was staged, and differed from the files"))
-        journal.append(Spent(_WORKER, None))
-        target, mends = _aim_of(journal, number)
-        attempt = Proposed(
-            iteration=number,
-            rung=0,
-            worker=_WORKER,
-            action=action,
-            start=history.head,
-            commit=commit,
-            seconds=0,
-            target=target,
-            notes=note_litter(removed, journal),
-            removed=removed[:MOST_REMOVED],
-            bugs=reply.bugs,
-            mends=mends,
+    commit, removed = _snapshot(tree, files, action)
+    if commit == history.head and (history.pending or not reply.bugs):
+        if history.pending:  # its decision was cut short, and is asked for again
+            return
+        raise ImproveError(
+            "Nothing has changed since the last decision. Edit the files first, or call `finish`."
         )
-        record_attempt(attempt, journal, repository)
-        tree.switch(history.head)
-        checkout.share_index(tree)
+
+    earlier = history.pending
+    is_asked_again = earlier and not repository.changes(earlier.commit, commit)
+    if earlier and not is_asked_again:
+        replaced = repository.pin(history.unfinished_refs, earlier.commit)
+        journal.append(Saved(number, replaced, "another replaced it"))
+    if not is_asked_again:
+        journal.append(Spent(_WORKER, None))
+    target, mends = _aim_of(journal, number)
+    attempt = Proposed(
+        iteration=number,
+        rung=0,
+        worker=_WORKER,
+        action=action,
+        start=history.head,
+        commit=commit,
+        seconds=0,
+        target=target,
+        notes=note_litter(removed, journal),
+        removed=removed[:MOST_REMOVED],
+        bugs=reply.bugs,
+        mends=mends,
+    )
+    record_attempt(attempt, journal, repository)
 
 
 def _aim_of(journal: Journal, number: int) -> tuple[str | None, int | None]:
@@ -222,30 +263,15 @@ def _aim_of(journal: Journal, number: int) -> tuple[str | None, int | None]:
     return None, None
 
 
-def _snapshot(tree: Tree, journal: Journal, action: str) -> tuple[str, list[Removed]]:
-    """Commit what has changed in the checkout since the agent's turn began, without litter."""
-    path = journal.folder / _UNTRACKED
-    try:
-        tree.foreign.update(json.loads(path.read_bytes()))
-    except ValueError:
-        raise ImproveError(f"{path} is damaged. Call `begin` for a new run.") from None
-
+def _snapshot(tree: Tree, files: AgentCheckout, action: str) -> tuple[str, list[Removed]]:
+    """Commit what has changed in the checkout since the last decision, without litter."""
     scan = tree.scan()
     tree.foreign.update(filter(is_generated, scan.new + scan.ignored))
-    scan.new = [new for new in scan.new if not is_generated(new)]
-    history = journal.history
-    scope = scope_of(tree.repository.prefix, history.recipe, history.started)
-    byproducts = Byproducts.of_run(journal.folder)
-    litter = LitterFinder(tree, history.recipe, scope, byproducts, action).find(scan)
-    # The agent is still running, and needs its state.
-    tree.foreign.update(path for path, it in litter.items() if it.why == "agent_state")
-    scan.new = [new for new in scan.new if not tree.is_foreign(new)]
+    byproducts = Byproducts.of_run(files.journal.folder)
+    litter = LitterFinder(tree, files.history.recipe, files.scope, byproducts, action).find(scan)
 
-    # These may be the user's own work, which no revert should take away. Left in place, they would
-    # be measured.
-    forbidden = [ignored for ignored in scan.ignored if not is_generated(ignored)]
-    forbidden += [changed for changed in scan.tracked if scope.objection(changed)]
-    forbidden += [new for new in scan.new if scope.objection(new, is_new=True)]
+    # These may be the user's own work, or a part of the change that would go unmeasured.
+    forbidden = files.forbidden(scan)
     forbidden = [it for it in forbidden if it not in litter or not is_certain(litter[it])]
     if forbidden:
         raise ImproveError(
@@ -254,7 +280,13 @@ def _snapshot(tree: Tree, journal: Journal, action: str) -> tuple[str, list[Remo
             "If you did not, ask the user."
         )
 
-    scan.ignored = []
+    # Only what the commands surely made is cleared away. The agent still needs its state.
+    tree.foreign.update(path for path, it in litter.items() if it.why != "byproduct")
+    ours = Scan(
+        changed=[path for path in scan.changed if not tree.is_foreign(path)],
+        deleted=[path for path in scan.deleted if not tree.is_foreign(path)],
+        new=[path for path in scan.new if not tree.is_foreign(path)],
+    )
     tree.spare_empty_folders()
-    commit = tree.snapshot(scan, f"{for_commit(action)}\n", lambda it: it not in litter)
+    commit = tree.snapshot(ours, f"{for_commit(action)}\n", lambda it: it not in litter)
     return commit, list(dict.fromkeys(litter.values()))

@@ -15,7 +15,8 @@ from improve.recipe.schema import Recipe
 from improve.record.events import Calling, Resumed, Spent
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run, started_in
-from improve.runs.agent_driven import AgentGone, is_agent_driven
+from improve.runs.agent_checkout import is_agent_driven
+from improve.runs.agent_driven import AgentGone
 from improve.runs.locks import Locks
 from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options

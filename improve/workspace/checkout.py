@@ -9,8 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from improve.files import make_writable, remove
-from improve.git.repository import Repository
+from improve.git.command import nul_joined
+from improve.git.repository import ABSENT, Repository
+from improve.project.paths import with_folders
 from improve.workspace.backup import Backup
+from improve.workspace.bytecode import drop_bytecode
 from improve.workspace.generated import is_generated
 from improve.workspace.tree import Tree
 
@@ -64,6 +67,48 @@ def set_aside(repository: Repository, removed: Callable[[], Path], path: Path) -
     if path.is_dir() and not path.is_symlink():
         make_writable(path)
     shutil.move(path, target)
+
+
+def switch_unedited(tree: Tree, commit: str) -> None:
+    """Give each path that still holds what the tree's commit has the content of another commit."""
+    repository = tree.repository
+    changes = repository.changes(tree.commit, commit)
+    if not changes:
+        return
+    tree.git("update-index", "-q", "--refresh", ok=(0, 1))
+    scan = tree.scan()
+    edited = {*scan.tracked, *scan.new, *scan.ignored, *tree.foreign}
+    files = repository.files(commit)
+    holding_edits = with_folders(edited)
+    unedited = {}
+    for change in changes:
+        is_edited = not edited.isdisjoint(with_folders([change.path]))
+        if not is_edited and change.path not in holding_edits:
+            unedited[change.path] = files.get(change.path, _no_file(commit))
+    if not unedited:
+        return
+    target = repository.compose(tree.commit, unedited, "The paths that nobody has edited\n")
+    # Git looks at each file once more, and refuses them all if one was saved since the scan.
+    tree.git("read-tree", "-m", "-u", tree.commit, target)
+    tree.commit = target
+    drop_bytecode(tree.root, unedited, None)
+
+
+def stage_from(repository: Repository, commit: str, paths: set[str]) -> None:
+    """Make the user's index hold a commit's version of these paths. All else stays staged."""
+    files = repository.files(commit)
+    lines = []
+    for path in sorted(paths):
+        mode, name = files.get(path, _no_file(commit))
+        lines.append(f"{mode} {name}\t{path}")
+    _break_locks([repository.git_dir / "index.lock"])
+    repository.git("update-index", "-z", "--replace", "--index-info", stdin=nul_joined(lines))
+    repository.git("update-index", "-q", "--refresh", ok=(0, 1, 128))
+
+
+def _no_file(commit: str) -> tuple[str, str]:
+    """Give the mode and object that delete a path from an index."""
+    return ABSENT, "0" * len(commit)
 
 
 def share_index(tree: Tree) -> None:

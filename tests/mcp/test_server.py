@@ -6,10 +6,11 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from improve.mcp.calls import ChildProcess
+from improve.mcp import child, long_calls, server
 from tests.support.agent import ClaudeCode
 from tests.support.model import Call
 from tests.support.project import SCORE, hang, is_alive, scores, wait_for
@@ -54,25 +55,97 @@ def test_a_client_starts_a_run_and_reads_its_report(project):
     asyncio.run(converse())
 
 
-def test_an_abandoned_decision_ends_its_command_and_can_be_asked_for_again(project):
-    from improve.mcp import child
+@pytest.fixture
+def talk(monkeypatch):
+    """Runs a conversation with a server in this process, which has made no call yet."""
+    monkeypatch.setattr(server, "_calls", long_calls.LongCalls())
+    monkeypatch.setattr(long_calls, "BETWEEN_PROGRESS", 0.02)
 
+    def run(conversation):
+        async def connected():
+            async with Client(server.server) as client:
+
+                async def ask(name, progress=None, **arguments):
+                    result = await client.call_tool(name, arguments, progress_callback=progress)
+                    text = result.content[0].text
+                    return json.loads(text) if text.startswith("{") else text
+
+                await conversation(ask)
+
+        asyncio.run(connected())
+
+    return run
+
+
+def begin_a_slow_run(project, score):
+    """The first measurement of this score hangs."""
     measure = SCORE["measure"] | {"command": f"grep -q 10 score || {hang(project)}; cat score"}
     child.begin(project.recipe(measure=measure))
-    project.write({"score": "15\n"})
+    project.write({"score": f"{score}\n"})
 
-    async def abandon():
-        call = await ChildProcess.start("decide", project.root, run=None, action="Go up")
-        await asyncio.to_thread(wait_for, (project.outside / "hung").exists)
-        call.interrupt()
-        assert await call.wait(60)
 
-    asyncio.run(abandon())
-    assert not is_alive(int((project.outside / "hung").read_text()))
-    assert (
-        child.decide(None, "Again")["verdict"] == "keep"
-        and project.git("show", "HEAD:score") == "15"
-    )
+async def hanging_shell(project):
+    await asyncio.to_thread(wait_for, (project.outside / "hung").exists)
+    return int((project.outside / "hung").read_text())
+
+
+def test_a_cancelled_decision_ends_its_command_and_leaves_the_edit(project, talk):
+    begin_a_slow_run(project, 15)
+
+    async def conversation(ask):
+        deciding = asyncio.create_task(ask("decide", action="Go up"))
+        shell = await hanging_shell(project)
+        deciding.cancel()
+        assert "Your edits are still in the files" in await ask("wait")
+        assert not is_alive(shell)
+        assert (project.read("score"), project.git("show", "HEAD:score")) == ("15\n", "10")
+        assert (await ask("decide", action="Again"))["verdict"] == "keep"
+
+    talk(conversation)
+    assert project.git("show", "HEAD:score") == "15"
+    assert project.improve("report", "--format", "json").json["usage"]["mcp"]["calls"] == 1
+
+
+def test_a_long_call_reports_progress_and_its_answer_is_collected(project, talk, monkeypatch):
+    begin_a_slow_run(project, 15)
+    monkeypatch.setattr(long_calls, "PATIENCE", 0.2)
+    heard = []
+
+    async def hear(progress, total, message):
+        heard.append((progress, message))
+
+    async def conversation(ask):
+        assert "no such call" in await ask("wait")
+        first = await ask("decide", hear, action="Go up")
+        assert (first["still_going"], first["over"]) == (True, False)
+        assert len(heard) > 0 and heard == sorted(set(heard))
+        shell = await hanging_shell(project)
+        assert "Call `wait`" in await ask("decide", action="Go up")
+        assert "Still going" in await ask("report")
+        assert "Measuring" in (await ask("wait", hear))["step"]
+        assert "Measuring" in heard[-1][1]
+
+        for sleep in psutil.Process(shell).children():
+            sleep.kill()
+        monkeypatch.setattr(long_calls, "PATIENCE", 60)
+        assert (await ask("wait", call=first["call"]))["verdict"] == "keep"
+
+    talk(conversation)
+
+
+def test_finishing_stops_a_decision_that_is_still_going(project, talk, monkeypatch):
+    begin_a_slow_run(project, 5)
+
+    async def conversation(ask):
+        with monkeypatch.context() as impatient:
+            impatient.setattr(long_calls, "PATIENCE", 0)
+            assert (await ask("decide", action="Go down"))["still_going"]
+        shell = await hanging_shell(project)
+        assert (await ask("finish"))["over"]
+        assert not is_alive(shell)
+
+    talk(conversation)
+    assert project.read("score") == "5\n"
 
 
 def test_without_the_sdk_the_command_names_the_extra(project, monkeypatch):

@@ -74,6 +74,15 @@ class Capture:
             finally:
                 process.kill()
 
+    def tool_call(self, name, **arguments):
+        """Starts the process in which the release's MCP server would make this call."""
+        python = self.program.with_name("python")
+        command = [python, "-c", "from improve.mcp.child import main; main()", name]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        process = subprocess.Popen(command, cwd=self.project.root, **pipes)
+        print(json.dumps(arguments), file=process.stdin, flush=True)
+        return process
+
     def export(self, repository, name):
         with (self.target / f"{name}.fast-import").open("wb") as stream:
             command = ["git", "fast-export", "--all"]
@@ -260,7 +269,25 @@ def reverts(capture):
     store.unlink()
 
 
+def agent(capture):
+    """A run that an agent drove. It made a keep, and its second decision was cancelled."""
+    measure = SCORE["measure"] | {"command": f"if grep -q 17 score; then {HANG}; fi; cat score"}
+    capture.commit_recipes(driven={"measure": measure})
+    with capture.tool_call("begin", recipe="driven.yaml") as call:
+        assert any("next" in line for line in call.stdout)
+    capture.project.write({"score": "14\n"})
+    with capture.tool_call("decide", run=None, action="Set the score to 14") as call:
+        assert any("keep" in line for line in call.stdout)
+    capture.project.write({"score": "17\n"})
+    with capture.tool_call("decide", run=None, action="Set the score to 17") as call:
+        wait_for((capture.home / "hanging").exists)
+        call.stdin.close()
+        assert any("No decision" in line for line in call.stdout)
+    capture.keep_json("report", "report", "--format=json")
+
+
 SCENARIOS = (
+    agent,
     serial,
     waiting,
     parallel,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from improve.mcp import child
 from tests.released.capture import PLAN_WORKER
 from tests.support.forge import Origin
 from tests.support.tasks import prompt, statuses
@@ -172,6 +173,27 @@ def test_a_waiting_attempt_is_decided_and_not_paid_for_again(empty, printed):
     assert resumed.json["usage"]["command"]["calls"] == 3
     subjects = empty.git("log", "--format=%s", f"main..{resumed.json['branch']}")
     assert subjects.splitlines() == [f"Set the score to {score}" for score in (20, 17, 14)]
+
+
+@stored("agent")
+def test_a_cancelled_decision_is_asked_for_again_and_the_agent_goes_on(empty, printed):
+    assert empty.read("score") == "14\n"  # the release took the edit out
+    assert child.decide(None, "Again")["verdict"] == "keep"
+    assert empty.read("score") == "17\n"
+    empty.write({"score": "20\n"})
+    assert child.decide(None, "Set the score to 20")["result"] == "ACHIEVED"
+    subjects = empty.git("log", "-3", "--format=%s").splitlines()
+    assert subjects == [f"Set the score to {score}" for score in (20, 17, 14)]
+
+
+@stored("agent")
+def test_a_person_resumes_an_agents_run_beside_an_edit_of_their_own(empty, printed):
+    empty.write({"driven.yaml": "mine\n"})
+    assert empty.improve("resume", "--json").column("verdict") == ["keep", "keep"]
+    assert (empty.read("score"), empty.git("diff", "HEAD", "--name-only")) == (
+        "17\n",
+        "driven.yaml",
+    )
 
 
 @stored("parallel")

@@ -1,9 +1,13 @@
 """A run that an agent drives, through the functions that the tools call."""
 
+import subprocess
+
 import pytest
 
 from improve.errors import ImproveError
 from improve.mcp import child
+from improve.runs.local import LocalExecutor
+from improve.workspace.stand_in import StandInWorkspace
 from tests.support.project import SCORE
 
 
@@ -107,3 +111,94 @@ def test_measure_reads_uncommitted_work_and_logs_nothing(project):
         True,
     )
     assert not (project.root / "loop-log.tsv").exists()
+
+
+@pytest.fixture
+def meanwhile(project, monkeypatch):
+    """Has a command run in the checkout during the next decision, after its snapshot."""
+    commands = []
+    evaluate = LocalExecutor.evaluate
+
+    def disturbed(*arguments):
+        if commands:
+            subprocess.run(commands.pop(), shell=True, cwd=project.root, check=True)
+        return evaluate(*arguments)
+
+    monkeypatch.setattr(LocalExecutor, "evaluate", disturbed)
+    return commands.append
+
+
+def test_what_is_saved_during_a_revert_stays_and_holds_nothing_up(project, meanwhile):
+    saving = (
+        "echo mine >> notes.txt; git add notes.txt; echo draft > draft.txt; echo x > swap.local; "
+        "echo more >> src/edited; echo next > src/next"
+    )
+    child.begin(project.recipe(scope=["score", "src/"]))
+    meanwhile(saving)
+    project.write({"score": "5\n", "src/edited": "one\n", "src/gone": "two\n"})
+    project.git("add", "score")
+    answer = child.decide(None, "Go down")
+    assert answer["verdict"] == "revert"
+    assert "draft.txt, notes.txt, src/edited" in answer["edited_meanwhile"]
+    assert project.git("status", "--porcelain", "-uall", "--", ":!loop-log.tsv").splitlines() == [
+        "M  notes.txt",
+        "?? draft.txt",
+        "?? src/edited",
+        "?? src/next",
+    ]
+    assert project.read("src/edited") == "one\nmore\n"
+    assert "+two" in project.improve(*answer["saved"].split("`")[1].split()[1:]).stdout
+
+    project.write({"score": "15\n"})
+    assert child.decide(None, "Go up")["verdict"] == "keep"
+    kept = project.git("show", "--name-only", "--format=").split()
+    assert kept == ["score", "src/edited", "src/next"]
+    assert project.git("diff", "--cached", "--name-only") == "notes.txt"
+    assert (project.read("draft.txt"), project.read("swap.local")) == ("draft\n", "x\n")
+
+
+def test_a_keep_commits_the_snapshot_and_leaves_a_later_edit_uncommitted(project, meanwhile):
+    project.commit({"old": "x\n", "folder/file": "x\n"})
+    child.begin(project.recipe())
+    meanwhile("echo 17 > score; echo back > old")
+    project.git("rm", "-rq", "old", "folder")
+    project.write({"score": "15\n", "folder": "now a file\n"})
+    assert child.decide(None, "Go up")["metrics"] == {"score": 15}
+    assert (project.git("show", "HEAD:score"), project.read("score")) == ("15", "17\n")
+    status = project.git("status", "--porcelain", "--", ":!loop-log.tsv")
+    assert status.split() == ["M", "score", "??", "old"]
+
+
+def test_a_commit_made_during_the_decision_stays_and_the_answer_names_the_keep(project, meanwhile):
+    committing = "echo mine >> notes.txt; git commit -qm Mine notes.txt"
+    child.begin(project.recipe())
+    meanwhile(committing)
+    project.write({"score": "25\n"})
+    answer = child.decide(None, "Go up")
+    assert (project.git("log", "-1", "--format=%s"), project.read("score")) == ("Mine", "25\n")
+    kept = answer["notes"][-1].rpartition("git merge ")[2]
+    assert project.git("show", f"{kept}:score") == "25"
+    assert f"git merge {kept}" in project.improve("report").stdout
+
+
+def test_untracked_files_are_measured_and_what_the_command_builds_is_no_stray(project):
+    project.write({"tools/read.sh": "echo built > out.local; cat score\n"})
+    recipe = project.recipe(measure=SCORE["measure"] | {"command": "sh tools/read.sh"})
+    assert child.begin(recipe)["notes"] == []
+    assert not (project.root / "out.local").exists()
+    project.write({"score": "25\n"})
+    child.measure(recipe)
+    answer = child.decide(None, "Go up")
+    assert (answer["result"], answer["notes"]) == ("ACHIEVED", [])
+
+
+def test_the_branch_follows_a_keep_whose_call_was_killed(project, monkeypatch):
+    child.begin(project.recipe())
+    project.write({"score": "15\n"})
+    with monkeypatch.context() as killed:
+        killed.setattr(StandInWorkspace, "close", lambda *_: None)
+        child.decide(None, "Go up")
+    assert project.git("show", "HEAD:score") == "10"
+    project.write({"score": "16\n"})
+    assert child.decide(None, "Further")["verdict"] == "keep"
+    assert project.git("log", "-2", "--format=%s").splitlines() == ["Further", "Go up"]

@@ -1,0 +1,147 @@
+"""The checkout of a run that an agent drives, which anybody may edit at any time.
+
+It is read when a decision begins, and brought up to date once, when the call ends.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from improve.checks.scope import Scope, scope_of
+from improve.errors import ImproveError
+from improve.files import write_whole
+from improve.git.command import GitError
+from improve.git.repository import Repository
+from improve.record.events import Saved
+from improve.record.journal import Journal
+from improve.workspace import checkout
+from improve.workspace.generated import is_generated
+from improve.workspace.scan import Scan
+from improve.workspace.tree import Tree
+
+# Files beside the journal.
+_UNTRACKED = "guest.json"  # the untracked paths as the run began; only these runs have it
+_LEFT_ALONE = "left-alone.json"  # later paths that are no part of a change, and are not measured
+_BRANCH_AT = "branch-at.txt"  # during a call, the commit at which the user's branch still is
+_TRIES = 3  # git refuses to update the files if one is saved at that very moment
+
+
+def is_agent_driven(journal: Journal) -> bool:
+    return (journal.folder / _UNTRACKED).exists()
+
+
+class AgentCheckout:
+    """Knows which paths of the checkout belong to no attempt, and carries verdicts out in it."""
+
+    def __init__(self, repository: Repository, journal: Journal, own: list[str]) -> None:
+        self.repository = repository
+        self.journal = journal
+        self.history = journal.history
+        self.own = own
+
+    @property
+    def scope(self) -> Scope:
+        return scope_of(self.repository.prefix, self.history.recipe, self.history.started)
+
+    @property
+    def is_at_best(self) -> bool:
+        return checkout.is_at(self.repository, self.history.started.base_branch, self.history.head)
+
+    @property
+    def untracked(self) -> list[str]:
+        return self._paths_in(_UNTRACKED)
+
+    @property
+    def left_alone(self) -> list[str]:
+        return self._paths_in(_LEFT_ALONE)
+
+    @contextmanager
+    def tree(self, commit: str) -> Iterator[Tree]:
+        """Open the checkout for comparing with a commit, without the paths of no attempt."""
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            removed = self.journal.removed_folder
+            tree = checkout.open_tree(self.repository, index, self.history.mark, commit, removed)
+            tree.foreign.update(self.own, self.untracked, self.left_alone)
+            yield tree
+
+    def forbidden(self, scan: Scan) -> list[str]:
+        """List the changes that no attempt may hold."""
+        scope = self.scope
+        paths = [ignored for ignored in scan.ignored if not is_generated(ignored)]
+        paths += [changed for changed in scan.tracked if scope.objection(changed)]
+        new = [path for path in scan.new if not is_generated(path)]
+        return paths + [path for path in new if scope.objection(path, is_new=True)]
+
+    def remember_untracked(self) -> None:
+        with self.tree(self.history.head) as tree:
+            scan = tree.scan()
+        write_whole(self.journal.folder / _UNTRACKED, json.dumps(scan.new + scan.ignored))
+
+    def leave_alone(self, paths: set[str]) -> None:
+        worth_noting = {path for path in paths if not is_generated(path) and not path.endswith("/")}
+        known = sorted(worth_noting.union(self.left_alone))
+        write_whole(self.journal.folder / _LEFT_ALONE, json.dumps(known))
+
+    def remember_branch(self) -> None:
+        """Note where the branch is, so that it can follow a keep even after a kill."""
+        write_whole(self.journal.folder / _BRANCH_AT, self.history.head)
+
+    def catch_up(self, judged: str | None = None) -> None:
+        """Bring the branch, and the files that nobody has edited, to the run's best commit.
+
+        `judged` is the snapshot that has had its verdict. Without one, every edit stays.
+        """
+        marker = self.journal.folder / _BRANCH_AT
+        if not marker.exists():
+            return
+        was = marker.read_text()
+        snapshot = judged or was
+        branch = self.history.started.base_branch
+        best = self.history.head
+        is_undisturbed = checkout.is_at(self.repository, branch, was)
+        if is_undisturbed and not checkout.is_merging(self.repository):
+            if snapshot != was or best != was:
+                self._move(was, snapshot)
+        elif best != was and not self.is_at_best:
+            self.journal.say(
+                "HEAD moved or a merge began during the call, so the checkout is left as it is. "
+                f"To take what was kept: git merge {best[:12]}"
+            )
+        marker.unlink()
+
+    def _move(self, was: str, snapshot: str) -> None:
+        repository = self.repository
+        best = self.history.head
+        if staged := repository.save_index(self.history.unfinished_refs):
+            number = len(self.history.iterations) - 1
+            self.journal.append(Saved(number, staged, "it was staged, and differed from the files"))
+        self._update_files(snapshot)
+        changes = repository.changes(was, snapshot) + repository.changes(was, best)
+        checkout.stage_from(repository, best, {change.path for change in changes})
+        if best != was:
+            repository.set_head(self.history.started.base_branch, best)
+
+    def _update_files(self, snapshot: str) -> None:
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                with self.tree(snapshot) as tree:
+                    checkout.switch_unedited(tree, self.history.head)
+                return
+            except GitError as error:
+                if not tries_left:
+                    self.journal.say(
+                        "The files could not be updated, and `git diff` shows how they differ "
+                        f"from what was kept. {error}"
+                    )
+
+    def _paths_in(self, name: str) -> list[str]:
+        path = self.journal.folder / name
+        try:
+            return list(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            return []
+        except ValueError:
+            raise ImproveError(f"{path} is damaged. Call `begin` for a new run.") from None
