@@ -1,7 +1,6 @@
 """Finds what a worker left behind without meaning to, so that its attempt can do without it."""
 
 import re
-import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -17,6 +16,7 @@ from improve.text import listing
 from improve.workspace.byproducts import Byproducts, content_hash, wording_hash
 from improve.workspace.generated import is_generated
 from improve.workspace.removed import Removal, Removed
+from improve.workspace.repair import is_a_mount_point
 from improve.workspace.scan import Scan
 from improve.workspace.tree import Tree
 
@@ -42,7 +42,6 @@ _CONFIGURATION = {
     *(".vscode", ".config", ".cargo", ".sqlx", ".mvn", ".yarn", ".bundle", ".dvc", ".streamlit"),
     *(".storybook", ".vitepress", ".vuepress", ".snapshots", ".clusterfuzzlite"),
 }
-_MOUNT_POINT = stat.S_IFREG | 0o444
 _CERTAIN: tuple[Removal, ...] = ("agent_state", "byproduct")
 _NOTES: dict[Removal, str] = {
     "agent_state": "Attempts leave out an agent's own state",
@@ -84,12 +83,10 @@ class LitterFinder:
         return found | doubtful if has_other_work else found
 
     def _is_a_mount_point(self, path: str) -> bool:
-        """To guard a path that does not exist, an agent's bubblewrap makes an empty file there."""
         try:
-            details = (self.tree.root / path).lstat()
+            return is_a_mount_point((self.tree.root / path).lstat())
         except OSError:
             return False
-        return details.st_mode == _MOUNT_POINT and details.st_size == 0
 
     def _new_litter(self, path: str) -> Removed | None:
         if path in self.byproducts.new:

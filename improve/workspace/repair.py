@@ -200,7 +200,9 @@ class TreeRepairer:
                 os.close(descriptor)
                 shutil.copy2(entry, copy)
                 os.replace(copy, entry)
-            self._repair_mode(path, details.st_mode, _FILE_ACCESS, first)
+            is_new = not first and path not in self._modes
+            if not (is_new and is_a_mount_point(details)):  # it must still be known as one later
+                self._repair_mode(path, details.st_mode, _FILE_ACCESS, first)
         except (FileNotFoundError, PermissionError):
             return math.inf
         return details.st_ctime_ns if details.st_nlink == 1 else math.inf
@@ -216,6 +218,11 @@ class TreeRepairer:
         if original != mode:
             had_access = original & access == access
             os.chmod(f"{self._root}/{path}", original if had_access else mode | (original & access))
+
+
+def is_a_mount_point(details: os.stat_result) -> bool:
+    """To guard a path that does not exist, an agent's bubblewrap makes such a file there."""
+    return details.st_mode == stat.S_IFREG | 0o444 and details.st_size == 0
 
 
 def _folder_of(path: str) -> str:

@@ -48,9 +48,9 @@ def test_a_worker_mends_a_refusal_within_one_call(project, flags):
         project,
         "echo 20 > score; touch bad mine.local; improve-check",
         "improve-rm bad",
-        # As an agent's sandbox does while a command runs.
+        # An agent's sandbox makes such files, and leaves them if it is killed.
         "touch CLAUDE.md; chmod 444 CLAUDE.md; env -i $(command -v improve-check)",
-        f"{listing}; rm -f CLAUDE.md",
+        listing,
     )
     guard = {"run": "touch left; test ! -e mine.local && ! ls bad"}
     outcome = project.run(worker, *flags, guards=[guard], salvage=False, max_iterations=1)

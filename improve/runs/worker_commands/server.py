@@ -102,8 +102,8 @@ class CommandServer:
         self._unwanted.condition = lambda: self._call is not call or request.is_abandoned()
         try:
             request.answer(self._carry_out(request.read(), call))
-        except RequestRefused as why:
-            request.answer(ClientAnswer(f"Error: {why}."))
+        except RequestRefused as refusal:
+            request.answer(ClientAnswer(f"Error: {refusal}."))
         except interrupts.Interrupted:
             self._drop_checker()
         except Exception as error:  # the real evaluation reports it, if it meets the same

@@ -157,8 +157,10 @@ def test_nothing_that_is_sent_holds_a_key(project, cluster, monkeypatch):
         return submit(self, where, function, argument, *rest)
 
     monkeypatch.setattr(Connection, "submit", recording)
-    done = project.run(f": {key}; echo 20 > score", "--cluster", cluster.address)
+    worker = f": {key}; echo 20 > score; improve-check"
+    done = project.run(worker, "--cluster", cluster.address)
     assert done.column("verdict") == ["keep"]
+    assert done.column("action") == ["This change would be kept (improved): score 10 → 20"]
     assert sent and not any(key.encode() in request for request in sent)
 
 
