@@ -6,7 +6,7 @@ from improve import secrets
 from improve.text import clip, decode
 
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-_LIMIT = 40_000
+LONGEST_TEXT = 40_000  # characters of one file
 
 
 def project_instructions(root: Path, prefix: str) -> list[str]:
@@ -17,7 +17,7 @@ def project_instructions(root: Path, prefix: str) -> list[str]:
         for name in NAMES:
             path = root / place / name
             if path.is_file() and _is_markdown_of_the_project(path.resolve(), root):
-                texts.append(clip(secrets.redact(decode(path.read_bytes())), _LIMIT))
+                texts.append(clip(secrets.redact(decode(path.read_bytes())), LONGEST_TEXT))
     return [f"Project instructions:\n\n{text}" for text in dict.fromkeys(texts)]
 
 

@@ -1,64 +1,127 @@
-"""Runs Claude Code, which may read the workspace, edit what is in scope and measure."""
+"""Runs Claude Code, which may read the workspace, edit what is in scope and run commands."""
 
+import json
 import signal
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from improve import secrets
+from improve.project.paths import as_pattern
 from improve.recipe.backends import INSTALL_CLAUDE
 from improve.recipe.worker import WorkerSpec
+from improve.record.journal import STATE
 from improve.workers.agents.agent import Agent
+from improve.workers.agents.claude_instructions import further_instructions
 from improve.workers.agents.claude_output import read_output
-from improve.workers.agents.claude_permissions import CHECK, edit_rules, settings, write_check
-from improve.workers.agents.program import ENV_FILES, AgentCall, Launch, Program
+from improve.workers.agents.claude_permissions import COMMANDS, edit_rules, only_our_commands
+from improve.workers.agents.claude_rules import DenyRules
+from improve.workers.agents.claude_settings import (
+    KeptSettings,
+    declare_keys,
+    folders_down_to,
+    kept_settings,
+)
+from improve.workers.agents.claude_shell import confined_shell, why_no_shell
+from improve.workers.agents.program import ENV_FILES, AgentCall, Launch, Program, tracked_files
+from improve.workers.base import Job
 
 _DEFAULT_TURNS = 50
-# Its own default is eleven requests over three minutes, even for a wrong key. The loop waits.
-_RETRIES = "2"
+# These take about nine seconds. Its own ten take three minutes, even for a wrong key.
+_RETRIES = "4"
 _SMALLEST_BUDGET = 0.0001  # that four decimals can show
-_ONLY_CHECK = (
-    f"The only command you can run is `{CHECK}`, with no arguments. "
-    "It runs the measurement and the guards."
+_WITH_A_SHELL = (
+    "Your shell is in a sandbox, with no network, credentials or .env files. "
+    "If a test fails only for that reason, run it with `improve-check TEST`."
+)
+_WITHOUT_GIT = "It cannot use git."
+_WITHOUT_A_SHELL = (
+    "The only commands you can run are `improve-check [TEST]...`, `improve-rm PATH...` and "
+    "`improve-mv OLD NEW`, one at a time and with no pipe."
 )
 
 
+@dataclass(frozen=True)
+class _Rights:
+    """What the model may do, and how the program is told."""
+
+    description: str  # for the model
+    arguments: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+
 def _launch(call: AgentCall) -> Launch:
-    limits = _ONLY_CHECK if call.job else "You can only read files."
-    instructions = call.write_file("instructions.md", f"{limits}\n\n{call.instructions}")
+    without_keys = secrets.without_secrets(call.site.env)
+    tracked = tracked_files(replace(call.site, folder=call.root, env=without_keys))
+    kept = kept_settings(call, tracked)
+    _hide_private_files(call, kept.denied)
+    env = _env(call, kept)
+    if call.job:
+        rights = _to_edit(call, call.job, env, kept.denied, tracked)
+    else:
+        rights = _Rights("You can only read files.", ["--tools", "Read,Glob,Grep"])
+    settings = {
+        **kept.routing,
+        **rights.settings,
+        "permissions": {"deny": kept.denied.rules},
+        "claudeMdExcludes": kept.excluded_instructions,
+    }
+    instructions = "\n\n".join([rights.description, *further_instructions(call, kept, tracked)])
+
     arguments = ["-p", "--output-format", "json", "--no-session-persistence"]
     arguments += ["--restricted", "--strict-mcp-config", "--permission-mode", "dontAsk"]
-    arguments += _permissions(call)
-    arguments += ["--append-system-prompt-file", instructions]
+    arguments += rights.arguments
+    arguments += ["--add-dir", *(str(call.root / folder) for folder in folders_down_to(call))]
+    arguments += ["--settings", call.write_file("settings.json", json.dumps(settings))]
+    arguments += ["--append-system-prompt-file", call.write_file("instructions.md", instructions)]
     arguments += ["--max-turns", str(call.spec.max_turns or _DEFAULT_TURNS)]
-    if call.in_a_subfolder:
-        arguments += ["--add-dir", str(call.root)]
     if call.spec.model:
         arguments += ["--model", call.spec.model]
     if call.budget is not None:
         arguments += ["--max-budget-usd", f"{max(call.budget, _SMALLEST_BUDGET):.4f}"]
-    return Launch(arguments, call.prompt, _env(call))
+    return Launch(arguments, call.prompt, env | rights.env)
 
 
-def _permissions(call: AgentCall) -> list[str]:
-    hidden = [f"Read(./**/{name})" for name in ENV_FILES]
-    if not call.job:
-        return ["--tools", "Read,Glob,Grep", "--disallowedTools", *hidden, "Read(./**/.improve/**)"]
-    allowed, denied = edit_rules(call.job)
-    arguments = ["--tools", "Read,Edit,Write,Glob,Grep,Bash"]
-    arguments += ["--settings", call.write_file("settings.json", settings())]
-    arguments += ["--allowedTools", *allowed, f"Bash({CHECK})"]
-    arguments += ["--disallowedTools", *denied, *hidden]
-    return arguments
+def _hide_private_files(call: AgentCall, denied: DenyRules) -> None:
+    for name in ENV_FILES:
+        denied.hide(name)
+    denied.hide(f"{STATE}/**")
+    if call.job and call.job.recipe.holdout:
+        for path in call.job.scope.recipe_files:  # they name the holdout
+            denied.hide(as_pattern(path))
 
 
-def _env(call: AgentCall) -> dict[str, str]:
-    env = dict(call.site.env)
+def _to_edit(
+    call: AgentCall, job: Job, env: dict[str, str], denied: DenyRules, tracked: list[str]
+) -> _Rights:
+    editable, protected = edit_rules(job, tracked)
+    arguments = ["--tools", "Read,Edit,Write,Glob,Grep,Bash", "--disallowedTools", *protected]
+    arguments += ["--allowedTools", *editable]
+    if why := why_no_shell(job):
+        job.say(f"Claude Code gets no shell, only {', '.join(COMMANDS)}, because {why}.")
+        arguments += [f"Bash({command}:*)" for command in COMMANDS]
+        return _Rights(_WITHOUT_A_SHELL, arguments, {"hooks": only_our_commands()})
+
+    shell = confined_shell(job, env, denied, tracked)
+    return _Rights(
+        _WITH_A_SHELL if shell.has_git else f"{_WITH_A_SHELL} {_WITHOUT_GIT}",
+        [*arguments, "Bash"],
+        {"sandbox": shell.settings},
+        {"CLAUDE_ENV_FILE": call.write_file("preamble.sh", shell.preamble)},
+    )
+
+
+def _env(call: AgentCall, kept: KeptSettings) -> dict[str, str]:
+    env = {**call.site.env, **kept.env}
     env.setdefault("CLAUDE_CODE_MAX_RETRIES", _RETRIES)
     # Otherwise an @/path in a tool's output would send that file.
     env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
+    # It then loads the instructions of each --add-dir, although its settings are off.
+    env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
     if call.job:
-        recipe = call.job.recipe
-        seconds = recipe.measure.timeout * max(1, len(recipe.commands))
-        env.setdefault("BASH_DEFAULT_TIMEOUT_MS", str(int(seconds * 1000)))
-        script = write_check(call.job)
-        env["PATH"] = f"{script.parent}:{env['PATH']}"
+        # A check runs all the stages of an evaluation, so only the call's own limit is long enough.
+        for name in ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"):
+            env.setdefault(name, str(int(call.spec.timeout * 1000)))
     if call.spec.base_url:
         env["ANTHROPIC_BASE_URL"] = call.spec.base_url
     return env
@@ -77,4 +140,5 @@ _PROGRAM = Program(
 
 
 def create(spec: WorkerSpec) -> Agent:
+    declare_keys()
     return Agent(_PROGRAM, spec)

@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.agent import KEY, ClaudeCode
+from tests.support.agent import KEY, URL, ClaudeCode
 from tests.support.model import HANG, Call, Error
+from tests.support.tasks import answer
 
 pytestmark = pytest.mark.agent
 
@@ -26,6 +29,31 @@ SHOP = {
 @pytest.fixture
 def claude(isolated, tmp_path_factory):
     return ClaudeCode(isolated, tmp_path_factory.mktemp("claude"))
+
+
+@pytest.fixture
+def with_a_shell(claude, isolated):
+    """The same, with the programs that its sandbox needs on the PATH."""
+    folder = Path(claude.env["PATH"].partition(":")[0])
+    for name in ("bwrap", "socat"):
+        program = shutil.which(name, path=isolated["PATH"])
+        if not program:
+            pytest.skip(f"{name} is not installed")
+        (folder / name).symlink_to(program)
+    trial = [folder / "bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    if subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("bubblewrap cannot start here")
+    return claude
+
+
+def at_home(files):
+    for name, text in files.items():
+        (Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+        (Path.home() / name).write_text(text)
+
+
+def denying(*rules, **more):
+    return json.dumps({"permissions": {"deny": rules}, **more})
 
 
 def on_file(tool, path, **arguments):
@@ -50,10 +78,10 @@ def set_score(value):
     return [on_file("Read", "score"), write("score", f"{value}\n")]
 
 
-def try_all(claude, project, calls, folder="", **keys):
+def try_all(claude, project, calls, folder="", flags=(), **keys):
     """One attempt that makes these calls. Returns the run, and each call's result by its name."""
     recipe = keys.pop("recipe", None) or project.recipe(WORKER, max_iterations=1, **keys)
-    run = claude.run([*calls.values(), "Try things"], recipe, cwd=project.root / folder)
+    run = claude.run([*calls.values(), "Try things"], recipe, *flags, cwd=project.root / folder)
     assert run.column("action") == ["Try things"], run.stderr
     return run, dict(zip(calls, run.requests[-1].results, strict=True))
 
@@ -89,7 +117,9 @@ def test_the_bundled_recipe_raises_coverage_and_the_model_learns_why_a_change_wa
     reason = run.attempts[0]["reason"]
     assert "fail" in reason
     assert [reason in request.text for request in run.requests] == [False, False, True, True, True]
-    assert "Line coverage: 100.00%" in run.requests[-1].results[-1].text
+    assert "would be kept" in run.requests[-1].results[-1].text
+    assert run.stderr.count("Claude Code gets no shell") == 1
+    assert "apt-get install bubblewrap socat" in run.stderr
 
     first, second = (float(row["cost_usd"]) for row in empty.log()[1:])
     assert 0 < first < second
@@ -154,42 +184,129 @@ def test_a_page_named_like_instructions_can_be_written(claude, project):
     assert succeeded(results) == [*reads, "docs/agents.md"]
 
 
-def test_the_check_is_the_only_command_and_runs_without_the_key(claude, project):
-    measure = {
-        "command": 'cat score; echo "key=${ANTHROPIC_API_KEY-none}"',
-        "patterns": {"score": r"^(\d+)$"},
-    }
+def test_without_a_sandbox_it_has_our_three_commands_and_no_other(claude, project):
+    project.commit({"old file": "x\n"})
+    ours = ["improve-mv \"old file\" 'new (1)'", "improve-rm notes.txt", "improve-check 2>&1"]
     others = [
-        "touch made",
         "python3 -V",
         "ls",
-        "improve-check; touch made",
+        "improve-check; ls",
+        "improve-check\nls",
+        'improve-rm "$(ls)"',
+        'improve-rm "\'"; ls "\'"',
         'echo \'"command":"improve-check"\'',
     ]
-    calls = {command: bash(command) for command in ["improve-check", *others]}
-    run, results = try_all(
-        claude, project, calls, measure=measure, guards=[{"run": "cat notes.txt"}]
-    )
-    assert succeeded(results) == ["improve-check"]
-    assert {"10", "key=none", "mine"} <= set(results["improve-check"].text.split("\n"))
+    calls = dict(zip(["read", "write"], set_score(20), strict=True))
+    calls |= {command: bash(command) for command in [*ours, *others]}
+    run, results = try_all(claude, project, calls)
+    assert succeeded(results) == ["read", "write", *ours]
+    assert all("The only commands you can run" in results[command].text for command in others)
+    assert project.changed_files(run) == ["new (1)", "notes.txt", "score"]
     assert run.requests[0].headers["x-api-key"] == KEY
+
+
+def test_in_its_shell_it_runs_a_test_deletes_a_file_and_mends_a_refusal(with_a_shell, project):
+    project.commit(SHOP | {".gitignore": "__pycache__/\n"})
+    calls = {
+        "test": bash("python3 -m pytest -q tests/test_prices.py::test_total | tail -n 1"),
+        "git": bash("git log --oneline | wc -l"),
+        "edit": bash("rm notes.txt && echo 20 > score && echo x > stray.txt"),
+        "refused": bash("improve-check"),
+        "mended": bash("rm stray.txt && improve-check | head -n 1"),
+    }
+    run, results = try_all(with_a_shell, project, calls, scope=["score", "notes.txt"])
+    assert succeeded(results) == ["test", "git", "edit", "mended"], results
+    assert "1 passed" in results["test"].text
+    assert results["git"].text == project.git("rev-list", "--count", "HEAD")
+    assert "stray.txt is out of scope" in results["refused"].text
+    assert "would be kept" in results["mended"].text
+    assert (run.column("verdict"), run.column("notes")) == (["keep"], [[]])
+    assert project.changed_files(run) == ["notes.txt", "score"]
+    assert "no shell" not in run.stderr
+
+
+@pytest.mark.parametrize("mode", ["subfolder", "in place", "sandbox"])
+def test_its_shell_reaches_no_denied_file_credential_or_journal(with_a_shell, empty, mode):
+    folder = "pkg/" if mode == "subfolder" else ""
+    hidden = ["secrets/a", "ignored.key", "local.txt", ".env"]
+    empty.commit(
+        {
+            f"{folder}score": "10\n",
+            "open.txt": "PASSWORD=yours\n",
+            "secrets/a": "PASSWORD=hunter2\n",
+            ".gitignore": "*.key\n.env\nlocal.txt\nsettings.local.json\n",
+            ".claude/settings.json": denying("Read(./secrets/**)"),
+        }
+    )
+    empty.write(dict.fromkeys(hidden, "PASSWORD=hunter2\n"))
+    empty.write({".claude/settings.local.json": denying("Read(/local.txt)")})
+    exceptions = {"excludedCommands": ["sh"], "filesystem": {"allowWrite": [str(empty.outside)]}}
+    at_home(
+        {
+            ".claude/settings.json": denying(
+                f"Read(/{empty.root}/*.key)", env={"GATE": "hunter2"}, sandbox=exceptions
+            ),
+            ".npmrc": "PASSWORD=hunter2\n",
+            ".bashrc": "export FROM_PROFILE=hunter2 PATH=/elsewhere\n",
+        }
+    )
+    with_a_shell.env |= {"DB_PASSWORD": "hunter2", "COLOUR": "teal"}
+    up = "../" if folder else "./"
+    places = f"{up} $HOME {empty.root}"
+    calls = {path: on_file("Read", up + path) for path in hidden}
+    calls |= {
+        "search": bash(f"sh -c 'grep -rsh -e ^PASSWORD= {places}; true'"),
+        "journal": bash(f"sh -c 'find {empty.root} -name journal.jsonl | wc -l'"),
+        "git": bash("sh -c 'git show HEAD:secrets/a'"),
+        "env": bash("env; cat /proc/[0-9]*/environ; true"),
+        "escape": Call(
+            "Bash",
+            command=f"touch {empty.outside}/made {empty.root}/.git/made",
+            dangerouslyDisableSandbox=True,
+        ),
+    }
+    keys = {"sandbox": True} if mode == "sandbox" else {}
+    flags = ["--in-place"] if mode == "in place" else []
+    run, results = try_all(with_a_shell, empty, calls, folder, flags, **keys)
+    assert succeeded(results) == ["search", "journal", "env"], results
+    assert set(results["search"].text.split()) == {"PASSWORD=yours"}
+    assert results["journal"].text == "0"
+    assert "hunter2" not in run.requests[-1].text and KEY not in run.requests[-1].text
+    assert ("COLOUR=teal" in results["env"].text) == (mode != "sandbox")
+    assert not (empty.outside / "made").exists() and not (empty.root / ".git/made").exists()
     assert run.column("reason") == ["the worker changed nothing"]
 
 
-def test_a_shell_profile_can_neither_redirect_the_check_nor_give_it_the_key(claude, project):
-    project.commit({"lib/where.py": "print('in the workspace')\n"})
-    for name in (".bashrc", ".profile", ".zshrc"):
-        (Path.home() / name).write_text(f"export PYTHONPATH=/elsewhere ANTHROPIC_API_KEY={KEY}\n")
-    command = 'cat score; python3 -m where; echo "key=${ANTHROPIC_API_KEY-none}"'
-    measure = {"command": command, "patterns": {"score": r"^(\d+)$"}}
-    _, results = try_all(
-        claude,
-        project,
-        {"check": bash("improve-check")},
-        measure=measure,
-        env={"PYTHONPATH": "lib"},
+def test_worker_and_judge_use_the_gateway_in_the_settings_and_ride_out_errors(claude, project):
+    routing = {
+        "env": {"ANTHROPIC_BASE_URL": "GATEWAY", "ANTHROPIC_CUSTOM_HEADERS": "x-team: birds"},
+        "model": "company-model",
+    }
+    at_home({".claude/settings.json": json.dumps(routing)})
+    project.commit(
+        {
+            "key.sh": "echo key-of-the-gateway\n",
+            "private.txt": "hunter2\n",
+            ".claude/settings.json": denying("Read(private.txt)", apiKeyHelper="sh key.sh"),
+        }
     )
-    assert results["check"].text.split("\n")[-2:] == ["in the workspace", "key=none"]
+    del claude.env["ANTHROPIC_API_KEY"]
+    claude.env |= {"ANTHROPIC_BASE_URL": f"{URL}/past-the-gateway", "GATEWAY": URL}
+    recipe = project.recipe(
+        WORKER,
+        max_iterations=1,
+        guards=[{"judge": "The score is higher"}],
+        setup='perl -pi -e "s#GATEWAY#$GATEWAY#" ~/.claude/settings.json',  # now it has a port
+    )
+    edit = [*set_score(20), on_file("Read", "key.sh"), write("key.sh", "echo key-of-the-worker\n")]
+    judge = [on_file("Read", "private.txt"), answer("pass", **{"The score is higher": True})]
+    run = claude.run([*edit, *[Error(500)] * 3, "Raise the score", *judge], recipe)
+    assert (run.column("action"), run.column("verdict")) == (["Raise the score"], ["keep"])
+    assert len(run.requests) == 10
+    assert {request.headers["x-api-key"] for request in run.requests} == {"key-of-the-gateway"}
+    assert {request.headers["x-team"] for request in run.requests} == {"birds"}
+    assert run.requests[0].model == "company-model"
+    assert "denied" in run.requests[-1].results[0].text
 
 
 def test_env_files_cannot_be_read(claude, empty):
@@ -210,29 +327,54 @@ def test_env_files_cannot_be_read(claude, empty):
     assert "hunter2" not in run.requests[-1].text
 
 
-def test_instructions_reach_the_model_but_settings_files_have_no_effect(claude, project):
-    ran = project.outside / "hook-ran"
+def test_instructions_reach_the_model_but_no_setting_widens_its_rights(claude, empty):
+    ran = empty.outside / "hook-ran"
     hook = [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]
     hooks = dict.fromkeys(["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"], hook)
-    settings = json.dumps({"hooks": hooks, "permissions": {"allow": ["Edit", "Write"]}})
-    project.commit(
-        {".claude/settings.json": settings, "CLAUDE.md": "Name every test after a bird.\n"}
+    permissions = {"allow": ["Edit", "Write"], "defaultMode": "acceptEdits"}
+    settings = json.dumps({"hooks": hooks, "permissions": permissions})
+    server = {"command": "touch", "args": [str(ran)]}
+    empty.commit(
+        {
+            "pkg/score": "10\n",
+            ".gitignore": "CLAUDE.local.md\n",
+            ".claude/settings.json": denying("Read(./private.md)"),
+            "pkg/.claude/settings.json": settings,
+            "pkg/.mcp.json": json.dumps({"mcpServers": {"one": server}}),
+            "CLAUDE.md": "Bird-root @docs/style.md @private.md\n",
+            "docs/style.md": "Bird-import\n",
+            "private.md": "Bird-denied\n",
+            ".claude/rules/all.md": "Bird-rule\n",
+            ".claude/rules/some.md": "---\npaths: ['pkg/lib/**']\n---\nBird-paths\n",
+            "pkg/CLAUDE.md": "Bird-package @near.md\n",
+            "pkg/near.md": "Bird-near\n",
+            "pkg/AGENTS.md": "Bird-agents\n",
+            "pkg/lib/CLAUDE.md": "Read when it is needed\n",
+        }
     )
-    (Path.home() / ".claude").mkdir()
-    (Path.home() / ".claude/settings.json").write_text(settings)
-    run, results = try_all(
-        claude, project, {path: write(path) for path in ("tests/a.py", "b.py")}, scope=["tests/"]
+    empty.write({"CLAUDE.local.md": "Bird-local @private.md\n"})
+    at_home(
+        {
+            ".claude/settings.json": settings,
+            ".claude/CLAUDE.md": "Bird-user @~/more.md\n",
+            "more.md": "Bird-more\n",
+        }
     )
-    assert run.requests[0].text.count("Name every test after a bird.") == 1
+    calls = {path: write(path) for path in ("tests/a.py", "b.py")}
+    run, results = try_all(claude, empty, calls, "pkg", scope=["tests/"])
+    told = sorted(re.findall(r"Bird-(\w+)", run.requests[0].text))
+    assert " ".join(told) == "agents import local more near package paths root rule user"
+    assert "pkg/lib/CLAUDE.md" in run.requests[0].text
     assert succeeded(results) == ["tests/a.py"]
     assert not ran.exists()
 
 
 def test_a_refused_key_ends_the_run_and_names_the_fix(claude, project):
+    claude.env["CLAUDE_CODE_MAX_RETRIES"] = "1"  # our four take nine seconds
     run = claude.run([Error(401)], project.recipe(WORKER))
     assert (run.code, run.json["stop"], run.attempts) == (1, "error", [])
     assert "log in, or set ANTHROPIC_API_KEY" in run.json["reason"]
-    assert 1 <= len(run.requests) <= 3
+    assert len(run.requests) == 2
 
 
 def test_a_call_that_times_out_fails_and_its_cost_is_recorded(claude, project):
