@@ -1,5 +1,6 @@
 """The runner's connection to a Dask scheduler: finding a free machine, and waiting on it."""
 
+import asyncio
 import logging
 import re
 import threading
@@ -11,9 +12,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security, rpc
 from distributed.comm.addressing import resolve_address
 
 from improve.errors import ImproveError
@@ -26,6 +28,7 @@ from improve.text import one_line
 CONNECT_TIMEOUT = 10
 PATIENCE = 60  # without any machine, or without an answer from the scheduler
 _CLOSE_TIMEOUT = 2
+_VERSION_TIMEOUT = 0.5  # it was asked for when the connection began
 _POLL = 0.25
 
 _load = Counter[str]()  # requests by machine, of all the runs that a plan has under way
@@ -44,15 +47,20 @@ class Connection:
         self._vetted: set[str] = set()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say what matters of that
         warnings.filterwarnings("ignore", "Sending large graph")
+        self._their_version = _in_a_thread(lambda: asyncio.run(_version_at(address)))
         try:
             # A client that fails on this would take 20 s to die, and print a traceback.
             resolve_address(address)
             connect = partial(Client, address, timeout=CONNECT_TIMEOUT, set_as_default=False)
             self._client = _within(1.5 * CONNECT_TIMEOUT, connect)
         except (OSError, ValueError, RuntimeError) as error:
+            self._blame_another_version(error)
             why = one_line(str(error), 200)
             message = f"No Dask scheduler answers at {address} ({why}). Check the address."
             raise ImproveError(message) from None
+        except Exception as error:
+            self._blame_another_version(error)
+            raise
 
     def close(self, run: str) -> None:
         release = partial(self._client.run, machine.release, run, on_error="ignore")
@@ -146,6 +154,7 @@ class Connection:
         try:
             yield
         except (OSError, CancelledError) as error:
+            self._blame_another_version(error)
             said = one_line(str(error), 200) if isinstance(error, OSError) else ""
             why = said or "the connection is lost"
             message = f"The cluster at {self.address} failed ({why}). Mend it, and resume."
@@ -153,10 +162,40 @@ class Connection:
         except Exception as error:  # Dask passes a remote one on as a plain Exception
             said = f"{error}{error.__cause__}"
             if not re.search("No module named|deserializ", said, re.IGNORECASE):
+                self._blame_another_version(error)
                 raise
             raise ImproveError(
-                "Install this version of improve beside Dask, on the scheduler and each worker."
+                "Install this version of improve beside Dask, on the scheduler and each worker. "
+                f"{self._version_advice()}".strip()
             ) from None
+
+    def _blame_another_version(self, error: BaseException) -> None:
+        """Explain a failure by the scheduler's version, if that differs. Near ones often work."""
+        if advice := self._version_advice():
+            why = one_line(str(error), 200) or "the connection is lost"
+            raise ImproveError(f"The cluster at {self.address} failed ({why}). {advice}") from None
+
+    def _version_advice(self) -> str:
+        asked = self._their_version
+        if not wait([asked], _VERSION_TIMEOUT).done or asked.exception():
+            return ""
+        theirs, ours = asked.result(), version("distributed")
+        if theirs == ours:
+            return ""
+        return (
+            f"Its scheduler has Dask {theirs}, and this machine has {ours}. Make them the same: "
+            f"run `pip install 'dask[distributed]=={ours}'` for the scheduler and each worker, "
+            "and restart them."
+        )
+
+
+async def _version_at(address: str) -> str:
+    """Ask a scheduler for its version of Dask. A `Client` of another one may not get that far."""
+    arguments = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+    scheduler = rpc(address, connection_args=arguments)  # type: ignore[no-untyped-call]
+    async with scheduler:
+        versions = await scheduler.versions()
+    return one_line(str(versions["packages"]["distributed"]), 40)
 
 
 def _in_a_thread(call: Callable[[], Any]) -> "Future[Any]":

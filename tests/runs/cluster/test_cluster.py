@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -144,6 +145,31 @@ def test_a_machine_without_improve_is_refused_before_it_gets_a_task(project, mon
     monkeypatch.setattr("improve.runs.cluster.connection.Client", lambda *_, **__: client)
     refused = project.run("true", "--cluster", "tcp://127.0.0.1:1")
     assert "Install this version of improve" in refused.stderr and not client.submit.called
+
+
+# As in an older Dask, the handlers do not take today's arguments.
+OLDER_SCHEDULER = """
+def dask_setup(scheduler):
+    scheduler.handlers["identity"] = lambda: {}
+    scheduler.handlers["versions"] = lambda: {"packages": {"distributed": "2024.1.0"}}
+    scheduler.handlers["register-client"] = lambda comm: None
+"""
+
+
+def test_a_scheduler_of_another_version_is_named_with_the_fix(project, tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    (preload := cluster.folder / "older.py").write_text(OLDER_SCHEDULER)
+    cluster.start("scheduler", "scheduler", "--port", "0", "--preload", preload)
+    with cluster.processes["scheduler"] as scheduler:
+        try:
+            wait_for(lambda: cluster.says("scheduler", "Run preload setup"))
+            address = json.loads(cluster.file.read_text())["address"]
+            refused = project.run("true", "--cluster", address)
+        finally:
+            scheduler.kill()
+    ours = version("distributed")
+    assert refused.code == 1 and f"Dask 2024.1.0, and this machine has {ours}" in refused.stderr
+    assert f"pip install 'dask[distributed]=={ours}'" in refused.stderr
 
 
 def test_nothing_that_is_sent_holds_a_key(project, cluster, monkeypatch):
