@@ -1,9 +1,11 @@
 # Raises coverage on a schedule, in one merge request that grows until you merge it. Add to .gitlab-ci.yml.
 #
 # - OWNER/improve@REF is a placeholder: name the repository that holds your copy of improve, and a commit in it.
-# - Add a pipeline schedule, and two masked, protected variables: ANTHROPIC_API_KEY, and GITLAB_PUSH_TOKEN, a project
-#   access token with the Developer role and only the write_repository scope. The job's own token will not do: by
-#   default it cannot push, and what it pushes starts no pipeline.
+# - Add a pipeline schedule, and two masked, protected variables: ANTHROPIC_API_KEY, and GITLAB_PUSH_TOKEN, an access
+#   token with only the write_repository scope. The free plan has two kinds: that of a service account which has the
+#   Developer role in this project, or else your personal one, which can push wherever you can. A project access token
+#   works too, but needs a paid plan on GitLab.com.
+# - The job's own token will not do: by default it cannot push, and what it pushes starts no pipeline.
 # - When you close the merge request, delete its branch too. Otherwise the next gain opens it anew.
 improve-coverage:
   image: python:3.13
