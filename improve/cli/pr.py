@@ -24,6 +24,11 @@ from improve.cli.flags import json_option
     help="GitHub needs gh; GitLab needs only git.  "
     "[default: $IMPROVE_FORGE, or by the remote's address]",
 )
+@click.option(
+    "--in-fork",
+    is_flag=True,
+    help="If the remote is a fork, open it there, and not in the upstream repository.",
+)
 @click.option("--draft", is_flag=True, help="Open it as a draft.")
 @click.option(
     "--dry-run", is_flag=True, help="Show what would happen, and change nothing on the remote."
@@ -34,6 +39,7 @@ def pr(
     base: str | None,
     remote: str | None,
     forge: str | None,
+    in_fork: bool,
     draft: bool,
     dry_run: bool,
     as_json: bool,
@@ -51,7 +57,7 @@ def pr(
     """
     from improve.forge.publish import Request, publish
 
-    done = publish(Path.cwd(), run, Request(base, remote, forge, draft, dry_run))
+    done = publish(Path.cwd(), run, Request(base, remote, forge, draft, dry_run, in_fork))
     if as_json:
         print_json({"version": 1, **vars(done)})
         return

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from improve.forge.receipt import Receipt
+from improve.forge.remote import Remote
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Submission:
     title: str
     body: str
     draft: bool
+    in_fork: bool = False
 
 
 Push = Callable[[Sequence[str]], str]  # from push options to what the remote said
@@ -53,6 +55,10 @@ class Forge(Protocol):
     """A service that hosts pull requests."""
 
     noun: str  # what it calls one
+    target: Remote  # the repository in which it opens them
+
+    def upstream(self) -> "Forge | None":
+        """Give the forge for the repository that the remote is a fork of, if there is one."""
 
     def requests(self, branch: Branch) -> list[PullRequest]:
         """List the pull requests made from this repository's branch, open or not."""

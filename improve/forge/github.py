@@ -1,11 +1,13 @@
 """Makes pull requests through `gh`, which holds the login."""
 
+import copy
 import json
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 from improve.errors import ImproveError
@@ -67,20 +69,54 @@ class GitHub:
                 "For GitLab, use --forge gitlab or set IMPROVE_FORGE=gitlab."
             )
         self._root = remote.repository.root
-        name = repository_of(remote.addresses)
-        self._repo = [f"--repo={name}"] if name else []
+        self.target = remote
+        self._name = repository_of(remote.addresses)
+        self._fork_owner: str | None = None  # if the branches are in a fork of the target
+
+    @property
+    def _repo(self) -> list[str]:
+        return [f"--repo={self._name}"] if self._name else []
+
+    def upstream(self) -> "GitHub | None":
+        # A job's token is good only for its own repository.
+        if self._name is None or "GITHUB_ACTIONS" in os.environ:
+            return None
+        answer = self._gh("repo", "view", "--json=owner,parent", "--", self._name)
+        try:
+            facts = json.loads(answer)
+            if not facts["parent"]:
+                return None
+            path = f"{facts['parent']['owner']['login']}/{facts['parent']['name']}"
+            owner = facts["owner"]["login"]
+        except (ValueError, KeyError, TypeError):
+            raise ImproveError(
+                f"gh did not describe the repository, but said '{one_line(answer)}'. Upgrade it."
+            ) from None
+        own_path = "/".join(self._name.split("/")[-2:])
+        parent = copy.copy(self)
+        parent._name = self._name.removesuffix(own_path) + path
+        parent._fork_owner = owner
+        known = _remote_for(parent._name, self.target.others())
+        parent.target = known or self.target.on_the_same_host(own_path, path)
+        return parent
 
     def requests(self, branch: Branch) -> list[PullRequest]:
-        query = (f"--head={branch.name}", "--state=all", "--limit=200", f"--json={_FIELDS}")
+        fields = f"{_FIELDS},headRepositoryOwner" if self._fork_owner else _FIELDS
+        query = (f"--head={branch.name}", "--state=all", "--limit=200", f"--json={fields}")
         answer = self._gh("pr", "list", *self._repo, *query)
         try:
-            # Anyone can give a fork's branch our name.
-            own = [listed for listed in json.loads(answer) if not listed["isCrossRepository"]]
-            return [_pull_request(listed) for listed in own]
+            return [_pull_request(listed) for listed in json.loads(answer) if self._is_ours(listed)]
         except (ValueError, KeyError, TypeError):
             raise ImproveError(
                 f"gh gave no list of pull requests, but '{one_line(answer)}'. Upgrade it."
             ) from None
+
+    def _is_ours(self, listed: dict[str, Any]) -> bool:
+        """Tell whether a request is from our repository. Any fork's branch can have our name."""
+        if not listed["isCrossRepository"]:
+            return self._fork_owner is None
+        owner = listed.get("headRepositoryOwner") or {}
+        return self._fork_owner is not None and owner.get("login") == self._fork_owner
 
     def excess(self, body: str) -> int:
         return len(body) - GITHUB_LIMIT
@@ -102,8 +138,9 @@ class GitHub:
             raise ImproveError(f"{error}\n{advice}.") from None
 
     def _create(self, submission: Submission) -> str:
+        owner = f"{self._fork_owner}:" if self._fork_owner else ""
         flags = [
-            f"--head={submission.branch}",
+            f"--head={owner}{submission.branch}",
             f"--base={submission.base}",
             f"--title={submission.title}",
         ]
@@ -141,6 +178,13 @@ class GitHub:
             advice = advice_for(said, _ADVICE) or "Check `gh auth status`."
             raise ImproveError(f"gh failed: {one_line(said, 600)}\n{advice}")
         return decode(done.stdout)
+
+
+def _remote_for(name: str, remotes: list[Remote]) -> Remote | None:
+    for remote in remotes:
+        if (repository_of(remote.addresses) or "").lower() == name.lower():
+            return remote
+    return None
 
 
 def _pull_request(listed: dict[str, str]) -> PullRequest:

@@ -4,6 +4,7 @@ Push options cannot read, so the branch has to tell whether a request is open.
 """
 
 import re
+from dataclasses import dataclass
 
 from improve.errors import ImproveError
 from improve.forge import merging
@@ -12,6 +13,16 @@ from improve.forge.remote import Remote
 from improve.text import one_line
 
 _LIMIT = 65_000  # bytes: an option travels in one packet of git's protocol, which holds 65,516
+_ADDRESS = re.compile(
+    r"(?:(?:https?|ssh)://(?P<host>[^/:]+)(?::\d+)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):(?!//))"
+    r"(?P<path>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?"
+)
+
+
+@dataclass(frozen=True)
+class _Project:
+    host: str
+    path: str  # with its groups
 
 
 class GitLab:
@@ -19,19 +30,26 @@ class GitLab:
 
     noun = "merge request"
 
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: Remote, target: Remote | None = None) -> None:
         self._remote = remote
+        self.target = target or remote
+        self._upstream = _upstream_of(remote)
+
+    def upstream(self) -> "GitLab | None":
+        return GitLab(self._remote, self._upstream) if self._upstream else None
 
     def requests(self, branch: Branch) -> list[PullRequest]:
         receipt = branch.receipt
         if receipt is None:
             return []
+        if self._upstream and receipt.in_fork != (self.target is self._remote):
+            return []  # it was made in the other project
         is_open = branch.tip is not None and self._is_unmerged(branch.tip, receipt.base)
         return [PullRequest(is_open, receipt.base, branch.tip or receipt.tip)]
 
     def _is_unmerged(self, tip: str, base: str) -> bool:
-        target = self._remote.tip(base)
-        if target is None or self._remote.holds(target, tip):
+        target = self.target.tip(base)
+        if target is None or self.target.holds(target, tip):
             return False
         return not merging.adds_nothing(self._remote.repository, tip, target)
 
@@ -57,15 +75,37 @@ class GitLab:
         ]
         if submission.draft:
             options.append("draft")
+        project = _project_of(self.target)
+        if project and (submission.in_fork or self.target is not self._remote):
+            options.append(f"target_project={project.path}")
         said = push([f"merge_request.{option}" for option in options])
         if "Error encountered with push options" in said:  # the push itself succeeds
+            advice = "Open it by hand, and check that the token has the Developer role."
+            if self.target is not self._remote:
+                advice += " If this is no fork of upstream, delete the branch and use --in-fork."
             raise ImproveError(
                 f"The work is on {submission.branch}, "
-                f"but GitLab refused the merge request: {_reason(said)}\n"
-                "Open it by hand, and check that the token has the Developer role."
+                f"but GitLab refused the merge request: {_reason(said)}\n{advice}"
             )
         found = re.search(r"(?m)^remote: +(https?://\S+/merge_requests/\d+)\s*$", said)
         return found[1] if found else None
+
+
+def _project_of(remote: Remote) -> _Project | None:
+    for address in remote.addresses:
+        if found := _ADDRESS.fullmatch(address):
+            return _Project(found["host"] or found["scp"], found["path"])
+    return None
+
+
+def _upstream_of(remote: Remote) -> Remote | None:
+    """GitLab cannot be asked what a project was forked from, so go by the usual remote's name."""
+    own = _project_of(remote)
+    for other in remote.others():
+        project = _project_of(other) if other.name == "upstream" else None
+        if own and project and project.host == own.host and project.path != own.path:
+            return other
+    return None
 
 
 def _reason(said: str) -> str:

@@ -35,7 +35,7 @@ class PushPlan:
 def plan(found: Survey, target: TargetBranch, share: Share, goal: Goal) -> PushPlan:
     """Plan the push of one run's work, which `share` describes."""
     if found.open is None:
-        if not found.remote.holds(target.tip, share.base):
+        if not found.target.holds(target.tip, share.base):
             raise _unpublished(found, target, share.base, share.head)
         branch = _free_branch(found, target, share)
         remark = ""
@@ -63,7 +63,7 @@ def _free_branch(found: Survey, target: TargetBranch, share: Share) -> Branch:
             return False
         if not branch.tip or branch.only_ours:
             return True
-        return remote.holds(target.tip, branch.tip) or remote.holds(share.head, branch.tip)
+        return found.target.holds(target.tip, branch.tip) or remote.holds(share.head, branch.tip)
 
     candidates = (found.branches.get(name, Branch(name)) for name in names.series(found.stable))
     return next(branch for branch in candidates if is_free(branch))
@@ -91,7 +91,7 @@ def _addition(
         return PushPlan(branch, branch.receipt.model_copy(update={"tip": tip}))
     if remote.holds(tip, share.head):
         return adding(tip)
-    continues = not remote.holds(target.tip, start)
+    continues = not found.target.holds(target.tip, start)
     if continues and not remote.holds(tip, start):
         raise _unpublished(found, target, start, share.head)
     if remote.holds(share.head, tip):
@@ -130,8 +130,10 @@ def _unpublished(found: Survey, target: TargetBranch, start: str, head: str) -> 
             f"or take this one's work with `git cherry-pick {start[:12]}..{head[:12]}`."
         )
     extra = int(remote.repository.git("rev-list", "--count", f"{target.tip}..{start}"))
+    advice = "Push first, or name the branch that has your commits with --base."
+    if found.is_from_a_fork:
+        advice = f"Start a run from that branch, or open it in {remote.name} with --in-fork."
     return ImproveError(
-        f"The run started on top of {count(extra, 'commit')} that {remote.name}/{target.name} "
-        f"lacks, which the {noun} would publish too. "
-        "Push first, or name the branch that has your commits with --base."
+        f"The run started on top of {count(extra, 'commit')} that "
+        f"{found.target.name}/{target.name} lacks, which the {noun} would publish too. {advice}"
     )

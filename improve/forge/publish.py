@@ -30,6 +30,7 @@ class Request:
     forge: str | None = None
     draft: bool = False
     dry_run: bool = False
+    in_fork: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,9 @@ def publish(cwd: Path, run: str | None, request: Request) -> Published:
             "Run `improve pr` where the run was made."
         )
     stable = names.stable_branch(history.recipe, repository.prefix, history.started.narrowed)
-    found = survey(Remote(repository, request.remote), request.forge, stable)
+    found = survey(Remote(repository, request.remote), request.forge, stable, request.in_fork)
     target = _target(found, request.base, history.started.base_branch)
-    if found.remote.holds(target.tip, history.head):
+    if found.target.holds(target.tip, history.head):
         return nothing(f"{target.name} already has the work of {history.run}.")
     for closed in found.closed:
         if closed.head == history.head:
@@ -84,12 +85,15 @@ def publish(cwd: Path, run: str | None, request: Request) -> Published:
             message = f"The work of {history.run} had its {noun}, which is merged or closed."
             return nothing(message, closed.url)
     planned = plan(found, target, receipt.share_of(history), history.recipe.goal)
+    earlier = found.open.branch.receipt if found.open else None
+    if request.in_fork or (earlier and earlier.in_fork):
+        planned = replace(planned, receipt=planned.receipt.model_copy(update={"in_fork": True}))
     submission = _submission(found, planned, target, history, request.draft)
     return _submit(found, planned, submission, history.run, request.dry_run)
 
 
 def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetBranch:
-    remote = found.remote
+    remote = found.target
     open_for = found.existing.base if found.existing else None
     if started_on and names.in_series(started_on, found.stable):
         started_on = None
@@ -104,10 +108,10 @@ def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetB
         )
     tip = remote.tip(name)
     if tip is None:
-        raise ImproveError(
-            f"{remote.name} has no branch '{name}' to merge into. "
-            "Push it, or name another with --base."
-        )
+        advice = "Push it, or name another with --base."
+        if found.is_from_a_fork:
+            advice = f"Name another with --base, or open it in {found.remote.name} with --in-fork."
+        raise ImproveError(f"{remote.name} has no branch '{name}' to merge into. {advice}")
     return TargetBranch(name, tip)
 
 
@@ -116,16 +120,17 @@ def _submission(
 ) -> Submission:
     existing = found.existing
     name = planned.branch.name
+    in_fork = planned.receipt.in_fork
     if existing and planned.receipt.shares[-1].head != history.head:  # a later run wrote the text
-        return Submission(name, target.name, existing.title, existing.body, draft)
-    if history.ended:  # the run's own branch is in one clone only, and a reviewer has this one
-        ended = replace(history.ended, branch=f"{found.remote.name}/{name}")
-        history = replace(history, ended=ended)
-    caveat = _caveat(found.remote, target, planned.receipt)
+        return Submission(name, target.name, existing.title, existing.body, draft, in_fork)
+    if history.ended:  # a reviewer lacks the run's own branch, and any branch of a fork
+        branch = None if found.is_from_a_fork else f"{found.remote.name}/{name}"
+        history = replace(history, ended=replace(history.ended, branch=branch))
+    caveat = _caveat(found.target, target, planned.receipt)
     facts = body.Facts(history, planned.receipt, found.remote.repository.prefix, caveat)
-    title = body.title(facts, existing)
-    text = body.body(facts, existing, found.forge.excess)
-    return Submission(name, target.name, secrets.redact(title), secrets.redact(text), draft)
+    title = secrets.redact(body.title(facts, existing))
+    text = secrets.redact(body.body(facts, existing, found.forge.excess))
+    return Submission(name, target.name, title, text, draft, in_fork)
 
 
 def _caveat(remote: Remote, target: TargetBranch, record: Receipt) -> str:
@@ -190,7 +195,8 @@ def _message(found: Survey, planned: PushPlan, base: str, dry_run: bool) -> str:
         steps.append(f"{verb} {found.label}")
     else:
         verb = "open" if dry_run else "opened"
-        steps.append(f"{verb} a {found.forge.noun} into {base}")
+        into = f"{base} of {found.target.name}" if found.is_from_a_fork else base
+        steps.append(f"{verb} a {found.forge.noun} into {into}")
     said = " and ".join(steps)
     sentence = f"Would {said}" if dry_run else said[0].upper() + said[1:]
     return f"{sentence}. {planned.remark}".strip()

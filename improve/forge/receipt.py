@@ -42,6 +42,7 @@ class Receipt(BaseModel):
     tip: Commit
     only_ours: bool  # of the commits up to `tip`
     shares: list[Share] = Field(min_length=1)
+    in_fork: bool = False  # the request was asked for in this repository, and not upstream
 
 
 def share_of(history: History) -> Share:

@@ -1,5 +1,6 @@
 """Reads a git remote's refs, fetches enough to compare them, and pushes without losing commits."""
 
+import copy
 import os
 import re
 import shutil
@@ -25,7 +26,7 @@ _ADVICE = {
     "denied|Authentication failed|could not read Username|not allowed to|error: 403": (
         "Check git's credentials for this remote. "
         "A GitHub Actions job needs `contents: write` in its permissions; "
-        "a GitLab job needs a token with write_repository."
+        "a GitLab job needs an access token with write_repository."
     ),
 }
 
@@ -49,7 +50,24 @@ class Remote:
         self.repository = repository
         known = repository.git("remote").split()
         self.name = _choose(known, name or os.environ.get("IMPROVE_REMOTE"))
+        self._location = self.name  # for git: a name or an address
         self._git = Git(repository.root, timeout=_TIMEOUT)
+
+    def others(self) -> list["Remote"]:
+        names = self.repository.git("remote").split()
+        return [Remote(self.repository, name) for name in names if name != self.name]
+
+    def on_the_same_host(self, own_path: str, path: str) -> "Remote":
+        """Reach another repository in the way that this one is reached, only to read from it."""
+        address = self._git("remote", "get-url", "--", self.name)
+        if own_path not in address:
+            address = self._git("config", "--get", f"remote.{self.name}.url")
+        before, _, after = address.rpartition(own_path)
+        other = copy.copy(self)
+        other.name = path
+        other._location = before + path + after
+        other.addresses = [without_credentials(other._location)]
+        return other
 
     @cached_property
     def addresses(self) -> list[str]:
@@ -59,13 +77,13 @@ class Remote:
         return [without_credentials(written), without_credentials(rewritten)]
 
     def default_branch(self) -> str | None:
-        listed, _ = self._over_network("ls-remote", "--symref", "--", self.name, "HEAD")
+        listed, _ = self._over_network("ls-remote", "--symref", "--", self._location, "HEAD")
         found = re.match(r"ref: refs/heads/(\S+)", listed)
         return found[1] if found else None
 
     def refs(self, *patterns: str) -> dict[str, str]:
         """Map the matching refs to their commits, and fetch those. No ref of the user's moves."""
-        listed, _ = self._over_network("ls-remote", "--", self.name, *patterns)
+        listed, _ = self._over_network("ls-remote", "--", self._location, *patterns)
         found = {}
         for line in listed.splitlines():
             commit, _, ref = line.partition("\t")
@@ -119,14 +137,15 @@ class Remote:
 
     def _fetch(self, commits: Sequence[str], *flags: str) -> None:
         nothing_else = ("--no-tags", "--no-recurse-submodules", "--no-auto-gc")
-        self._over_network("fetch", *nothing_else, *flags, "--", self.name, *commits)
+        self._over_network("fetch", *nothing_else, *flags, "--", self._location, *commits)
 
     def _over_network(self, *args: str) -> tuple[str, str]:
         """Run a git command that reaches the remote, and return its output and its errors."""
         try:
             stdout, stderr = self._git.streams(*args)
         except GitError as error:
-            general = f"Check that `git ls-remote {self.name}` works, and that you may push there."
+            where = without_credentials(self._location)
+            general = f"Check that `git ls-remote {where}` works, and that you may push there."
             advice = advice_for(error.stderr, _ADVICE) or general
             raise ImproveError(f"{without_credentials(str(error))}\n{advice}") from None
         return os.fsdecode(stdout), without_credentials(decode(stderr))

@@ -49,7 +49,7 @@ def find_start(reference: PathLike, options: Options, cwd: Path, base: str | Non
             f"This is {base}, and {found.label} is for {request.base}. Run there, or close it."
         )
     message = f"Continuing {found.label}, from {tip[:12]}."
-    target = remote.tip(request.base)
+    target = found.target.tip(request.base)
     if target and not remote.holds(tip, target):
         message += f" {request.base} has moved on since."
         if paths := merging.conflicts(repository, target, tip):

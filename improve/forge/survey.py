@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from improve.errors import UsageError, suggest
+from improve.errors import ImproveError, UsageError, suggest
 from improve.forge import names, receipt
 from improve.forge.base import Branch, Forge, PullRequest
 from improve.forge.github import GitHub
@@ -36,6 +36,15 @@ class Survey:
     closed: list[PullRequest]  # merged ones too
 
     @property
+    def target(self) -> Remote:
+        """The repository that has the branch to merge into: the remote, or its upstream."""
+        return self.forge.target
+
+    @property
+    def is_from_a_fork(self) -> bool:
+        return self.target is not self.remote
+
+    @property
     def existing(self) -> PullRequest | None:
         """The open request, if there is one."""
         return self.open.request if self.open else None
@@ -48,9 +57,26 @@ class Survey:
         return f"the {self.forge.noun} {which}"
 
 
-def survey(remote: Remote, forge_name: str | None, stable: str) -> Survey:
+def survey(remote: Remote, forge_name: str | None, stable: str, in_fork: bool = False) -> Survey:
+    """Look where a request is open, and otherwise where a new one goes: from a fork, upstream."""
     forge = _forge(remote, forge_name)
     branches = _branches(remote, stable)
+    here = _survey_of(remote, forge, stable, branches)
+    parent = forge.upstream()
+    if parent is None:
+        return here
+    upstream = _survey_of(remote, parent, stable, branches)
+    if upstream.open and in_fork:
+        raise ImproveError(
+            f"The branch already has {upstream.label}, in {upstream.target.name}. "
+            "Close that, or leave out --in-fork."
+        )
+    if upstream.open:
+        return upstream
+    return here if here.open or in_fork else upstream
+
+
+def _survey_of(remote: Remote, forge: Forge, stable: str, branches: dict[str, Branch]) -> Survey:
     first_open = None
     closed = []
     for branch in branches.values():

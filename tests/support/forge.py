@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socketserver
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from tests.support.project import Project
 TOKEN = "q7Zk2-mock-R9xWv4Lp8Tn3"
 SERVER = "https://github.localhost"
 ADDRESS = f"{SERVER}/acme/shop"
+FORK = f"{SERVER}/pat/shop"
 _RECORD_OPTIONS = f"""#!{sys.executable} -IS
 import json, os
 count = int(os.environ.get("GIT_PUSH_OPTION_COUNT", 0))
@@ -44,6 +46,14 @@ class Origin(Project):
         project.git("remote", "add", "origin", f"{ADDRESS}.git")
         project.git("push", "-q", "origin", "main")
         return origin
+
+    def fork_for(self, project):
+        """Forks this repository as pat/shop, which becomes the project's origin."""
+        fork = Origin(self.outside / "fork.git")
+        shutil.copytree(self.root, fork.root)
+        project.git("config", "--global", f"url.file://{fork.root}.insteadOf", f"{FORK}.git")
+        project.git("remote", "set-url", "origin", f"{FORK}.git")
+        return fork
 
     def refs(self):
         return self.git("for-each-ref")
@@ -85,42 +95,60 @@ class Hub:
         self.pulls = []
         self.writes = []
         self.refusal = None
+        self.fork = None  # pat/shop, once there is one
 
-    def add(self, **fields):
-        url = f"{ADDRESS}/pull/{len(self.pulls) + 1}"
+    def add(self, repositoryId="acme", **fields):
+        """Opens a pull request. A repository's id is the name of its owner."""
+        url = f"{SERVER}/{repositoryId}/shop/pull/{len(self.pulls) + 1}"
+        owner, _, branch = fields.pop("headRefName").rpartition(":")
+        source = {
+            "headRefName": branch,
+            "headRepositoryOwner": {"login": owner or repositoryId},
+            "isCrossRepository": bool(owner),
+        }
         self.pulls.append(
-            {"id": url, "url": url, "state": "OPEN", "isCrossRepository": False} | fields
+            {"id": url, "url": url, "state": "OPEN", "in": repositoryId} | source | fields
         )
         return self.pulls[-1]
 
     def end(self, state):
-        self.pulls[-1] |= {
-            "state": state,
-            "headRefOid": self.origin.tip(self.pulls[-1]["headRefName"]),
-        }
+        self.pulls[-1] |= {"state": state, "headRefOid": self._tip(self.pulls[-1])}
 
     def answer(self, method, path, sent):
-        if method == "PATCH" and "/repos/acme/shop/pulls/" in path:
+        if method == "PATCH" and "/shop/pulls/" in path:
             self.writes.append("update")
-            self.pulls[int(path.rpartition("/")[2]) - 1].update(sent)
+            pull = self.pulls[int(path.rpartition("/")[2]) - 1]
+            assert f"/repos/{pull['in']}/" in path
+            pull.update(sent)
             return {}
         query, variables = sent["query"], sent["variables"]
         if "createPullRequest" in query:
             if self.refusal:
                 return {"errors": [{"message": self.refusal}]}
-            assert self.origin.tip(variables["input"]["headRefName"])
+            pull = self.add(**variables["input"])
+            assert self._tip(pull)
             self.writes.append("create")
-            return {"data": {"createPullRequest": {"pullRequest": self.add(**variables["input"])}}}
-        assert (variables["owner"], variables.get("repo") or variables["name"]) == ("acme", "shop")
+            return {"data": {"createPullRequest": {"pullRequest": pull}}}
+        owner = variables["owner"]
+        assert (variables.get("repo") or variables["name"]) == "shop"
+        assert owner == "acme" or (owner == "pat" and self.fork)
         if "pullRequests(" in query:
             return {"data": {"repository": {"pullRequests": self._list(variables)}}}
-        repository = {
-            "id": "R",
+        parent = self._repository("acme") if owner == "pat" else None
+        return {"data": {"repository": self._repository(owner) | {"parent": parent}}}
+
+    def _repository(self, owner):
+        return {
+            "id": owner,
             "name": "shop",
-            "owner": {"login": "acme"},
+            "owner": {"login": owner},
             "viewerPermission": "WRITE",
+            "defaultBranchRef": {"name": "main"},
         }
-        return {"data": {"repository": repository | {"defaultBranchRef": {"name": "main"}}}}
+
+    def _tip(self, pull):
+        source = self.fork if pull["headRepositoryOwner"]["login"] == "pat" else self.origin
+        return source.tip(pull["headRefName"])
 
     def _list(self, variables):
         head = variables.get("headBranch") or variables["headRefName"]
@@ -128,10 +156,11 @@ class Hub:
         pulls = [
             pull
             for pull in reversed(self.pulls)
-            if pull["headRefName"] == head and pull["state"] in states
+            if (pull["in"], pull["headRefName"]) == (variables["owner"], head)
+            and pull["state"] in states
         ]
         nodes = [
-            {"number": self.pulls.index(pull) + 1, "headRefOid": self.origin.tip(head)} | pull
+            {"number": self.pulls.index(pull) + 1, "headRefOid": self._tip(pull)} | pull
             for pull in pulls
         ]
         return {"totalCount": len(nodes), "nodes": nodes, "pageInfo": {"hasNextPage": False}}
