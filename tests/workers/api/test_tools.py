@@ -53,6 +53,14 @@ def test_files_are_created_listed_and_deleted(empty, use):
     assert use("list", path="build") == "build/out"
 
 
+def test_a_rename_makes_folders_and_replaces_nothing(empty, use):
+    empty.write({"old": "text", "taken": "", "recipe.yaml": ""})
+    assert "exists already" in use("rename", old="old", new="taken")
+    assert "is private" in use("rename", old="recipe.yaml", new="shown")
+    assert use("rename", old="old", new="a/b/new") == "Renamed."
+    assert empty.read("a/b/new") == "text" and not (empty.root / "old").exists()
+
+
 def test_results_are_bounded(empty, use):
     empty.write({"long": ("x" * 5000 + "\n") * 300})
     for text in (use("read", path="long"), use("search", pattern="x")):
