@@ -10,7 +10,7 @@ import pytest
 from improve.workspace.toolchains import toolchain_paths
 from tests.support.project import SCORE, scores
 
-# Prints what it could do. It is given a port, and a file with paths to read or, after a +, to write.
+# Prints what it could do with a port, and with paths to read or, after a +, to write.
 PROBE = """
 import os, socket, sys
 def can(name, action):
