@@ -7,7 +7,7 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.git.repository import Repository
-from improve.judge.choice import judge_for, judges_of
+from improve.judge.choice import judge_of_call
 from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
 from improve.recipe.load import revised
@@ -88,9 +88,9 @@ def _bill_of(call: Calling, recipe: Recipe) -> Bill:
     """Read the cost of a call during which the runner died, from its old workspace."""
     if not call.scratch:
         return Bill()  # it was on another machine
-    is_judge = call.role == "judge"
-    spec = (judges_of(recipe) if is_judge else recipe.worker)[call.worker_index]
+    if call.role == "judge":
+        return judge_of_call(call, recipe, os.environ).bill(Path(call.scratch))
+    spec = recipe.worker[call.worker_index]
     if spec.use == "auto":
         spec = spec.model_copy(update={"use": call.worker})
-    worker = judge_for(spec, os.environ) if is_judge else worker_for(spec, os.environ)
-    return worker.bill(Path(call.scratch))
+    return worker_for(spec, os.environ).bill(Path(call.scratch))
