@@ -5,6 +5,7 @@ Push options cannot read, so the branch has to tell whether a request is open.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from improve.errors import ImproveError
 from improve.forge import merging
@@ -33,7 +34,10 @@ class GitLab:
     def __init__(self, remote: Remote, target: Remote | None = None) -> None:
         self._remote = remote
         self.target = target or remote
-        self._upstream = _upstream_of(remote)
+
+    @cached_property
+    def _upstream(self) -> Remote | None:
+        return _upstream_of(self._remote)
 
     def upstream(self) -> "GitLab | None":
         return GitLab(self._remote, self._upstream) if self._upstream else None

@@ -37,6 +37,7 @@ _MOST_OUTPUT = 6000
 
 def measure(recipe: str) -> Answer:
     loaded = load(recipe, Path.cwd()).recipe
+    _Progress().step("Measuring")
     reading = read_here(loaded, Path.cwd())
     return {
         "metrics": as_json(reading.metrics),

@@ -24,7 +24,7 @@ _DRIVING = ("begin", "decide", "finish")  # one of these at a time can work in a
 
 
 @dataclass
-class Call:
+class LongCall:
     """One call of a tool, which goes on whether or not a client waits for it."""
 
     name: str  # such as decide-3
@@ -43,7 +43,7 @@ class LongCalls:
     """The calls of one server. None keeps its client waiting for longer than `PATIENCE`."""
 
     def __init__(self) -> None:
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, LongCall] = {}
         self._numbers = itertools.count(1)
 
     async def make(
@@ -83,7 +83,7 @@ class LongCalls:
             )
         return await _answer_within(context, call, PATIENCE)
 
-    def under_way(self, run: str) -> Call | None:
+    def under_way(self, run: str) -> LongCall | None:
         """Find the call that works on a run, unless it is being stopped."""
         for call in self._unanswered():
             if call.child.run == run and not call.child.is_interrupted:
@@ -96,7 +96,7 @@ class LongCalls:
         if call and call.tool != "finish":
             call.child.interrupt()
 
-    def _unanswered(self) -> list[Call]:
+    def _unanswered(self) -> list[LongCall]:
         return [call for call in self._calls.values() if not call.answer.done()]
 
     async def _wait_for_the_folder(self, folder: Path, give_up: float) -> None:
@@ -112,14 +112,14 @@ class LongCalls:
                     f"with call={call.name}."
                 )
 
-    def _add(self, tool: str, folder: Path, child: ChildProcess, read: ReadAnswer) -> Call:
+    def _add(self, tool: str, folder: Path, child: ChildProcess, read: ReadAnswer) -> LongCall:
         ended = [call for call in self._calls.values() if call.answer.done()]
         for old in ended[:-_MOST_REMEMBERED]:
             del self._calls[old.name]
         answer = asyncio.create_task(read(child))
         # Otherwise asyncio logs a traceback for the error of a call that nobody collects.
         answer.add_done_callback(lambda task: task.cancelled() or task.exception())
-        call = Call(f"{tool}-{next(self._numbers)}", tool, folder, child, answer)
+        call = LongCall(f"{tool}-{next(self._numbers)}", tool, folder, child, answer)
         self._calls[call.name] = call
         return call
 
@@ -140,7 +140,7 @@ async def wait_with_progress(
     return True
 
 
-async def _answer_within(context: Context, call: Call, seconds: float) -> Answer:
+async def _answer_within(context: Context, call: LongCall, seconds: float) -> Answer:
     if await wait_with_progress(context, call.child, call.wait, seconds):
         return call.answer.result()
     return {

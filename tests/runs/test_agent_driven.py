@@ -1,11 +1,13 @@
 """A run that an agent drives, through the functions that the tools call."""
 
+import signal
 import subprocess
 
 import pytest
 
 from improve.errors import ImproveError
 from improve.mcp import child
+from improve.prompt.metric import MetricPromptWriter
 from improve.runs.local import LocalExecutor
 from improve.workspace.stand_in import StandInWorkspace
 from tests.support.project import SCORE
@@ -202,3 +204,11 @@ def test_the_branch_follows_a_keep_whose_call_was_killed(project, monkeypatch):
     project.write({"score": "16\n"})
     assert child.decide(None, "Further")["verdict"] == "keep"
     assert project.git("log", "-2", "--format=%s").splitlines() == ["Further", "Go up"]
+
+
+def test_a_call_that_is_cancelled_just_after_a_revert_leaves_the_edit(project, monkeypatch):
+    child.begin(project.recipe())
+    project.write({"score": "5\n"})
+    monkeypatch.setattr(MetricPromptWriter, "write", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert child.decide(None, "Go down")["verdict"] == "revert"
+    assert project.read("score") == "5\n"
