@@ -16,7 +16,7 @@ from tests.support.model import Model, Request
 from tests.support.project import Outcome
 
 KEY = "dummy-key-for-the-scripted-model"
-URL = "http://scripted-model.invalid"  # in a recipe or a variable, this becomes its address
+URL = "http://scripted-model.invalid"  # in a recipe, a variable or `settings`: its address
 _QUIET = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
@@ -55,7 +55,8 @@ channel = socket.socket(fileno=int(sys.argv[1]))
 with channel, socket.create_server(("127.0.0.1", 0)) as listener:
     socket.send_fds(channel, [b"."], [listener.fileno()])
     url = "http://127.0.0.1:%d" % listener.getsockname()[1]
-for path in (pathlib.Path(word) for word in sys.argv[2:] if word.endswith(".yaml")):
+recipes = [word for word in sys.argv[2:] if word.endswith(".yaml")]
+for path in map(pathlib.Path, recipes + os.environ.pop("SETTINGS_FILES", "").splitlines()):
     if path.is_file() and {URL!r} in path.read_text():
         path.write_text(path.read_text().replace({URL!r}, url))
 os.environ.update((name, value.replace({URL!r}, url)) for name, value in list(os.environ.items()))
@@ -113,13 +114,20 @@ class RealAgent:
         (folder / name).symlink_to(Path(program).resolve())
         if name in ("codex", "gemini"):
             (folder / "node").symlink_to(shutil.which("node", path=machine["PATH"]))
-        for path, content in _HOME.get(name, {}).items():
-            file = Path.home() / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(json.dumps(content))
         self.env = os.environ | dict.fromkeys(_QUIET, "1") | _ENV[name]
+        self.settings(_HOME.get(name, {}))
         (folder / "tmp").mkdir()
         self.env |= {"PATH": f"{folder}:{os.environ['PATH']}", "TMPDIR": str(folder / "tmp")}
+
+    def settings(self, files):
+        """Write the user's files, from HOME. A value that is not text is written as JSON."""
+        for name, content in files.items():
+            path = Path.home() / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = content if isinstance(content, str) else json.dumps(content)
+            path.write_text(text)
+            if URL in text:
+                self.env["SETTINGS_FILES"] = f"{path}\n{self.env.get('SETTINGS_FILES', '')}"
 
     def run(self, script, *args, cwd=None):
         """`improve run ARGS --json`, with the model following the script."""

@@ -1,15 +1,18 @@
-"""Runs aider, which applies the edits that a model writes into its reply, and runs nothing."""
+"""Runs aider, which applies the edits in a model's reply, and runs only the check."""
 
 import os
 import re
 from pathlib import Path
 
+from improve.project.settings import texts_in
 from improve.recipe.worker import WorkerSpec
 from improve.text import decode, last_line
 from improve.workers.agents import aider_files
 from improve.workers.agents.agent import Agent
 from improve.workers.agents.program import AgentCall, AgentOutput, Launch, Program, status_by_words
-from improve.workers.base import Unavailable
+from improve.workers.agents.user_settings import home_of, path_from, project_folders, read_settings
+from improve.workers.base import CHECK_COMMAND
+from improve.workers.failures import Unavailable
 from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
@@ -19,7 +22,10 @@ _FEATURES_OFF = (
     "dirty-commits",
     "gitignore",
     "auto-lint",
-    "auto-test",
+    "notifications",
+    "watch-files",
+    "copy-paste",
+    "gui",
     "suggest-shell-commands",
     "detect-urls",
     "analytics",
@@ -65,10 +71,15 @@ def _launch(call: AgentCall) -> Launch:
     arguments += [f"--no-{feature}" for feature in _FEATURES_OFF]
     arguments += ["--chat-history-file", os.devnull, "--input-history-file", os.devnull]
     arguments += ["--aiderignore", _write_ignore_file(call)]
-    if not call.job:
-        arguments += ["--edit-format", "ask", "--dry-run"]
+    arguments += ["--load", os.devnull]  # in place of the user's commands to run at the start
+    if call.job:  # after each edit; the model is shown a refusal, and may mend it
+        arguments += ["--auto-test", "--test-cmd", CHECK_COMMAND]
+    else:
+        arguments += ["--no-auto-test", "--edit-format", "ask", "--dry-run"]
     if call.spec.model:
         arguments += ["--model", call.spec.model]
+    for path_of_theirs in _users_files(call, "read"):  # such as CONVENTIONS.md
+        arguments += ["--read", str(path_of_theirs)]
     paths = aider_files.tracked(call)
     for path in aider_files.named(call, paths):
         flag = "--file" if call.may_edit(path) else "--read"
@@ -79,6 +90,24 @@ def _launch(call: AgentCall) -> Launch:
     return Launch(arguments, call.prompt, _env(call))
 
 
+def _users_files(call: AgentCall, key: str) -> list[Path]:
+    """The files that the user names for an option that we give too. Ours would replace them."""
+    folder = project_folders(call)[-1]
+    return [path_from(call, folder, name) for name in _users_setting(call, key)]
+
+
+def _users_setting(call: AgentCall, key: str) -> list[str]:
+    if value := call.site.env.get(f"AIDER_{key.upper()}"):
+        is_a_list = value.startswith("[") and value.endswith("]")
+        return [item.strip(" '\"") for item in value[1:-1].split(",")] if is_a_list else [value]
+    folders = project_folders(call)
+    for folder in (folders[-1], folders[0], home_of(call)):
+        settings = read_settings(folder / ".aider.conf.yml")
+        if key in settings:
+            return [text for text in texts_in(settings[key]) if text]
+    return []
+
+
 def _require_a_model(call: AgentCall) -> None:
     """Raise if it has no model and no key. It would wait five minutes for a login in a browser."""
     if call.spec.model or call.spec.args:
@@ -86,7 +115,7 @@ def _require_a_model(call: AgentCall) -> None:
     env = call.site.env
     if env.get("AIDER_MODEL") or any(env[name] for name in env if name.endswith("_API_KEY")):
         return
-    for folder in (Path(env.get("HOME", "/")), call.root, call.site.folder):
+    for folder in (home_of(call), call.root, call.site.folder):
         if any(os.path.exists(folder / name) for name in _SETTINGS_FILES):
             return
     raise Unavailable(f"aider has no model and no key. {_LOG_IN}.")
@@ -94,7 +123,8 @@ def _require_a_model(call: AgentCall) -> None:
 
 def _write_ignore_file(call: AgentCall) -> str:
     """Write the project's .aiderignore with our patterns added, and return its path."""
-    own_file = call.root / ".aiderignore"
+    named = _users_files(call, "aiderignore")
+    own_file = named[0] if named else project_folders(call)[0] / ".aiderignore"
     own_patterns = decode(own_file.read_bytes()) if own_file.is_file() else ""
     return call.write_file("aiderignore", "\n".join([own_patterns, *aider_files.HIDDEN]))
 
@@ -104,13 +134,19 @@ def _env(call: AgentCall) -> dict[str, str]:
         "COLUMNS": "100000",  # no wrapped lines
         "BROWSER": "true",  # no page is opened after an error
     }
-    # Where git has no identity, aider writes a made-up one into the repository's config.
-    # This one is never used, since aider commits nothing here.
+    git_config = {
+        # Where git has no identity, aider writes a made-up one into the repository's config.
+        # This one is never used, since aider commits nothing here.
+        "user.name": "improve",
+        "user.email": "improve",
+        # It edits no file that git ignores. Git's own settings can hold commands to run.
+        "core.excludesFile": call.write_file("gitignore", ".[gG][iI][tT]\n"),
+    }
     first = int(call.site.env.get("GIT_CONFIG_COUNT") or 0)
-    for number, key in enumerate(("user.name", "user.email"), first):
+    for number, (key, value) in enumerate(git_config.items(), first):
         env[f"GIT_CONFIG_KEY_{number}"] = key
-        env[f"GIT_CONFIG_VALUE_{number}"] = "improve"
-    env["GIT_CONFIG_COUNT"] = str(first + 2)
+        env[f"GIT_CONFIG_VALUE_{number}"] = value
+    env["GIT_CONFIG_COUNT"] = str(first + len(git_config))
     if call.spec.base_url:
         for name in ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_BASE", "GEMINI_API_BASE"):
             env[name] = call.spec.base_url
@@ -135,10 +171,19 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
         if stderr.strip():  # which then says why
             return AgentOutput(note=stdout)
         return AgentOutput(error=last_line(stdout) or None, note=stdout)
-    start = usages[-2].end() if len(usages) > 1 else 0
-    with_preamble = stdout[start : usages[-1].start()]
-    reply = _PREAMBLE.split(with_preamble)[-1].strip()
-    return AgentOutput(text=reply, tokens=tokens, cost=cost, note=after_replies.strip())
+    return AgentOutput(
+        text=_replies(stdout, usages), tokens=tokens, cost=cost, note=after_replies.strip()
+    )
+
+
+def _replies(stdout: str, usages: list[re.Match[str]]) -> str:
+    """All the model's replies, without what aider and the check print before each."""
+    replies = []
+    start = 0
+    for usage in usages:
+        replies.append(_PREAMBLE.split(stdout[start : usage.start()])[-1].strip())
+        start = usage.end()
+    return "\n\n".join(replies)
 
 
 def _status(exception: str, error: str) -> int | None:

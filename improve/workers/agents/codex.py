@@ -3,14 +3,14 @@
 Its commands have no network, and can write only to the workspace and to temporary files.
 """
 
-import json
 import re
 from typing import Any
 
-from improve import secrets
 from improve.recipe.backends import BACKENDS
 from improve.recipe.worker import WorkerSpec
 from improve.workers.agents.agent import Agent
+from improve.workers.agents.codex_sandbox import hidden_variables, sandbox_arguments
+from improve.workers.agents.codex_settings import CodexSettings, kept_settings
 from improve.workers.agents.program import (
     AgentCall,
     AgentOutput,
@@ -22,6 +22,8 @@ from improve.workers.agents.program import (
     of_type,
     status_by_words,
 )
+from improve.workers.agents.user_settings import project_folders, toml_value
+from improve.workers.base import CHECK_COMMAND
 from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
@@ -37,6 +39,15 @@ _FEATURES_OFF = (
     "shell_snapshot",  # it would save the environment, keys included, for each command
     "unbounded_connection_retries",
 )
+_LIMITS = (
+    "Your sandbox refuses sockets, even on loopback, .env files, and writing outside this folder "
+    "and $TMPDIR, as to ~/.cache. Where a test fails for such a reason, "
+    f"`{CHECK_COMMAND} [TEST]...` gives the real answer. It runs outside your sandbox, and may "
+    "take minutes: wait for it."
+)
+# Its events do not name the model that it chose. This makes its log do so.
+_LOG_THE_MODEL = {"RUST_LOG": "error,codex_exec=info"}
+_CHOSEN_MODEL = re.compile(r'SessionConfiguredEvent .*? model: "([^"]+)"')
 _STATUS_BY_WORDS = {
     r"usage limit|rate limit": 429,
     r"high demand|at capacity|overloaded": 503,
@@ -47,34 +58,38 @@ _STATUS_BY_WORDS = {
 
 
 def _launch(call: AgentCall) -> Launch:
-    arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check"]
-    arguments += ["--ignore-user-config", "--ignore-rules"]
-    arguments += ["--sandbox", "workspace-write" if call.job else "read-only"]
-    for key, value in _config(call).items():
-        arguments += ["-c", f"{key}={json.dumps(value)}"]
-    if call.spec.model:
-        arguments += ["--model", call.spec.model]
+    theirs = kept_settings(call)
     temporary = call.site.scratch / "codex-tmp"
     temporary.mkdir(exist_ok=True)
-    return Launch(arguments, call.message, {"TMPDIR": str(temporary)})
+    env = theirs.env | {"TMPDIR": str(temporary)}
+    if not call.spec.model and "RUST_LOG" not in call.site.env:
+        env |= _LOG_THE_MODEL
+        theirs.hidden_variables += _LOG_THE_MODEL
+    arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config"]
+    arguments += sandbox_arguments(call, theirs)
+    for key, value in (theirs.config | _config(call, theirs)).items():
+        arguments += ["-c", f"{key}={toml_value(value)}"]
+    if call.spec.model:
+        arguments += ["--model", call.spec.model]
+    message = f"{_LIMITS}\n\n{call.message}" if call.job else call.message
+    return Launch(arguments, message, env)
 
 
-def _config(call: AgentCall) -> dict[str, Any]:
+def _config(call: AgentCall, theirs: CodexSettings) -> dict[str, Any]:
     config: dict[str, Any] = {
         "approval_policy": "never",
         "web_search": "disabled",
-        "analytics.enabled": False,  # the user's own choice is in the file that is ignored
+        "analytics.enabled": False,
         "allow_login_shell": False,  # a profile could export a key, or point PATH at the checkout
-        "shell_environment_policy.exclude": sorted(filter(secrets.is_secret, call.site.env)),
-        "sandbox_workspace_write.exclude_slash_tmp": True,  # it gets a temporary folder of its own
-        "project_doc_max_bytes": 0,  # AGENTS.md is in the message
+        "shell_environment_policy.exclude": hidden_variables(call, theirs),
     }
+    if not any((folder / "AGENTS.override.md").exists() for folder in project_folders(call)):
+        config["project_doc_max_bytes"] = 0  # the project's AGENTS.md is in the message
     for feature in _FEATURES_OFF:
         config[f"features.{feature}"] = False
     if call.spec.base_url:
         config["model_provider"] = "improve"
-        for key, value in _provider(call).items():
-            config[f"model_providers.improve.{key}"] = value
+        config["model_providers.improve"] = _provider(call)
     return config
 
 
@@ -107,15 +122,16 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
         return AgentOutput(error=error, status=status, tokens=[] if refused_at_once else None)
     replies = [str(item.get("text") or "") for item in of_type(items, "agent_message")]
     usage = ending.get("usage")
-    tokens = [_tokens(usage)] if usage else None
+    chosen = _CHOSEN_MODEL.search(stderr)
+    tokens = [_tokens(usage, chosen[1] if chosen else None)] if usage else None
     return AgentOutput(text=replies[-1] if replies else "", tokens=tokens)
 
 
-def _tokens(usage: Any) -> Tokens:
+def _tokens(usage: Any, model: str | None) -> Tokens:
     read = amount(usage, "cached_input_tokens")
     written = amount(usage, "cache_write_input_tokens")
     fresh = max(0, amount(usage, "input_tokens") - read - written)
-    return Tokens(fresh, amount(usage, "output_tokens"), read, written)
+    return Tokens(fresh, amount(usage, "output_tokens"), read, written, model=model)
 
 
 def _status(error: str) -> int | None:

@@ -1,72 +1,53 @@
-"""Runs Gemini CLI, with tools for the workspace's files and no others."""
+"""Runs Gemini CLI, with tools for the workspace's files and a few commands."""
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
-from improve.recipe.backends import BACKENDS
 from improve.recipe.worker import WorkerSpec
+from improve.workers.agents import few_commands, gemini_home
 from improve.workers.agents.agent import Agent
+from improve.workers.agents.gemini_policy import GeminiPolicy
 from improve.workers.agents.program import AgentCall, AgentOutput, Launch, Program, amount, dig
 from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
-_READING = ["read_file", "list_directory", "glob", "grep_search"]
-_WRITING = ["write_file", "replace"]
-# Two alternatives, because it drops a rule whose pattern has an optional group.
-_ENV_FILE = r'_path":"\.env[."]|_path":"[^"]*/\.env[."]'
 _NOT_LOGGED_IN = 41  # its exit code, which it gives in place of a status
 _ESCAPED = "\n(A backslash was put before every at sign above. It is not in the files.)\n"
 
 
 def _launch(call: AgentCall) -> Launch:
+    theirs = gemini_home.users_settings(call)
+    policy = GeminiPolicy(call, theirs)
+    home = gemini_home.make_home(call, theirs, policy.as_toml())
     arguments = ["--output-format", "json", "--skip-trust"]
     arguments += ["--approval-mode", "auto_edit" if call.job else "default"]
-    arguments += ["--admin-policy", call.write_file("policy.toml", _policy(call))]
     arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
     if call.in_a_subfolder:
         arguments += ["--include-directories", str(call.root)]
     if call.spec.model:
         arguments += ["--model", call.spec.model]
-    message = call.message
+    message = few_commands.message_with(policy.commands, call.message)
     if "@" in message:  # @path would attach that file, and no flag turns this off
         message = message.replace("@", "\\@") + _ESCAPED
-    return Launch(arguments, message, _env(call))
+    return Launch(arguments, message, _env(call, home))
 
 
-def _env(call: AgentCall) -> dict[str, str]:
-    if not call.spec.base_url:
-        return {}
-    env = {"GOOGLE_GEMINI_BASE_URL": call.spec.base_url}
-    if call.site.env.get("GEMINI_API_KEY"):
-        # Otherwise the URL selects a login that it then calls invalid.
-        env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
+def _env(call: AgentCall, home: Path) -> dict[str, str]:
+    env = {
+        "GEMINI_CLI_HOME": str(home),
+        "GEMINI_SANDBOX": "false",  # a container would hide this home, and the commands
+        # With either, it could trust the folder in time to load the project's settings whole.
+        "GEMINI_CLI_TRUST_WORKSPACE": "",
+        "GEMINI_CLI_TRUSTED_FOLDERS_PATH": "",
+    }
+    if call.spec.base_url:
+        env["GOOGLE_GEMINI_BASE_URL"] = call.spec.base_url
+        if call.site.env.get("GEMINI_API_KEY"):
+            # Otherwise the URL selects a login that it then calls invalid.
+            env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
     return env
-
-
-def _policy(call: AgentCall) -> str:
-    """The tools' permissions, as TOML. A later rule wins, and all outrank the user's own."""
-    allowed = _READING + _WRITING if call.job else _READING
-    rules: list[dict[str, Any]] = [
-        {"toolName": "*", "decision": "deny"},
-        {"toolName": allowed, "decision": "allow"},
-        {"toolName": _READING + _WRITING, "decision": "deny", "argsPattern": _ENV_FILE},
-        {"toolName": _WRITING, "decision": "deny", "argsPattern": _own_files()},
-    ]
-    lines = []
-    for priority, rule in enumerate(rules, 900):
-        lines += ["[[rule]]", f"priority = {priority}"]
-        lines += [f"{key} = {json.dumps(value)}" for key, value in rule.items()]
-    return "\n".join(lines) + "\n"
-
-
-def _own_files() -> str:
-    """A pattern for the files that it obeys. Its settings can hold commands to run."""
-    backend = BACKENDS["gemini"]
-    folders = [f"{re.escape(name)}/" for name in backend.settings_files]
-    files = [f'{re.escape(name)}"' for name in backend.instruction_files]
-    names = "|".join(folders + files)
-    return f'"file_path":"[^"]*({names})'
 
 
 def _last_object(output: str) -> dict[str, Any]:
@@ -119,7 +100,7 @@ _PROGRAM = Program(
     title="Gemini CLI",
     install="npm install -g @google/gemini-cli",
     update="npm install -g @google/gemini-cli@latest",
-    log_in="Run `gemini` and log in",
+    log_in="It serves no personal Google login. Run `gemini` to set up Vertex AI or a work account",
     launch=_launch,
     read=_read,
     exits_with_status=True,

@@ -1,17 +1,25 @@
-"""Runs opencode, with tools for the workspace's files and no others.
+"""Runs opencode, with tools for the workspace's files and a few commands.
 
 By default it would run any command unasked.
 """
 
-import json
 import os
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
+from improve import inject
 from improve.recipe.worker import WorkerSpec
+from improve.workers.agents import few_commands
 from improve.workers.agents.agent import Agent
+from improve.workers.agents.opencode_settings import (
+    AGENT,
+    INLINE,
+    WITHOUT_THE_PROJECT,
+    OpencodeSettings,
+)
 from improve.workers.agents.program import (
-    ENV_FILES,
     AgentCall,
     AgentOutput,
     Launch,
@@ -22,11 +30,10 @@ from improve.workers.agents.program import (
     of_type,
     status_by_words,
 )
-from improve.workers.base import Unavailable
+from improve.workers.base import Job
 from improve.workers.http_errors import UNREACHABLE
 from improve.workers.prices import Tokens
 
-_CONFIG = "OPENCODE_CONFIG_CONTENT"
 _STATUS_BY_WORDS = {
     r"ProviderAuthError|API key is missing": 401,
     r"ModelNotFound|Model not found": 404,
@@ -35,47 +42,34 @@ _STATUS_BY_WORDS = {
 
 
 def _launch(call: AgentCall) -> Launch:
-    arguments = ["run", "--pure", "--format", "json", "--agent", "improve"]
+    arguments = ["run", "--pure", "--format", "json", "--agent", AGENT]
     arguments += ["--title", "improve"]  # or it pays a model to write one
     if call.spec.model:
         arguments += ["--model", call.spec.model]
-    env = {_CONFIG: json.dumps(_config(call)), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
+    settings = OpencodeSettings(call)
+    shell = _write_shell(call, call.job, settings.commands) if call.job else None
+    env = {
+        INLINE: settings.as_json(shell),
+        "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": str(int(call.spec.timeout * 1000)),
+        **WITHOUT_THE_PROJECT,
+    }
+    message = few_commands.message_with(settings.commands, call.message)
     # It leaves its id for the project in git's folder.
     leftovers = [folder / "opencode" for folder in _git_folders(call.root)]
-    return Launch(arguments, call.message, env, leftovers)
+    return Launch(arguments, message, env, leftovers)
 
 
-def _config(call: AgentCall) -> dict[str, Any]:
-    """The user's inline settings, with an agent of ours, whose permissions outrank theirs."""
-    try:
-        theirs = dict(json.loads(call.site.env.get(_CONFIG) or "{}"))
-    except (ValueError, TypeError):
-        raise Unavailable(f"{_CONFIG} does not hold a JSON object. Mend it or unset it.") from None
-    ours = {
-        "autoupdate": False,
-        "snapshot": False,
-        "lsp": False,
-        "formatter": False,
-        "share": "disabled",
-        "agent": {"improve": {"mode": "primary", "permission": _permissions(call)}},
-    }
-    return theirs | ours
+def _write_shell(call: AgentCall, job: Job, commands: list[str]) -> str:
+    """Write what it uses for a shell, and return its path.
 
-
-def _permissions(call: AgentCall) -> dict[str, Any]:
-    """The rules for each tool. The last one that matches decides."""
-    readable = {"*": "allow"}
-    for folder in ("", "*/"):
-        readable |= {f"{folder}{name}": "deny" for name in ENV_FILES}
-    editable = readable | {".git": "deny", ".git/*": "deny"}
-    return {
-        "*": "deny",
-        "glob": "allow",
-        "grep": "allow",
-        "list": "allow",
-        "read": readable,
-        "edit": editable if call.job else "deny",
-    }
+    Its own rules look only at each command's text. They pass a redirection to any file.
+    """
+    script = Path(inject.__file__).with_name("one_command.py")
+    words = [sys.executable, "-I", "-S", str(script), str(job.programs), " ".join(commands)]
+    words.append(few_commands.described(commands))
+    path = call.write_file("one-command", f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+    os.chmod(path, 0o755)
+    return path
 
 
 def _git_folders(root: Path) -> list[Path]:

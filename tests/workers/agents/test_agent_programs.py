@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from improve.recipe.backends import BACKENDS
 from tests.support.agent import KEY, URL, RealAgent
 from tests.support.model import Call, Error, Reply, Usage
 
@@ -68,7 +69,10 @@ def test_a_revert_and_a_keep_are_billed_and_leave_nothing_behind(agent, project)
     private.write_text(PRIVATE)
     (Path.home() / ".gitconfig").write_text("")  # aider would make up an identity and save it
     before, inside_git = project.state(), set((project.root / ".git").iterdir())
-    script = [*write(agent, "a.more", "-5", "Lower it"), *write(agent, "b.more", "10", "Raise it")]
+    script = write(agent, "a.more", "-5", "Lower it")
+    if agent.name == "aider":  # which shows its model the check's refusal
+        script.append("Lower it")
+    script += write(agent, "b.more", "10", "Raise it")
     run = agent.run(
         script, recipe(agent, project, measure=SUM, prompt=f"See @{private} and @notes.txt now")
     )
@@ -140,9 +144,7 @@ def test_a_wrong_argument_reaches_the_program_and_ends_the_run(agent, project):
 
 
 @only("gemini", "opencode")
-def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env_files(
-    agent, empty
-):
+def test_the_file_tools_stay_in_the_workspace_and_out_of_env_files(agent, empty):
     empty.commit(
         {"pkg/score": "10\n", "pkg/.env": "PASSWORD=hunter2\n", "README": "Read me first\n"}
     )
@@ -150,9 +152,12 @@ def test_there_are_only_file_tools_and_they_stay_in_the_workspace_and_out_of_env
     reads = [Call(tool, **{key: path}) for path in (".env", "../README")]
     script = [*reads, *write(agent, str(empty.outside / "escaped"), "new", "Try things")]
     run = agent.run(script, recipe(agent, empty, max_iterations=1), cwd=empty.root / "pkg")
-    tools = {"gemini": "glob grep_search list_directory read_file replace write_file"}
+    tools = {
+        "gemini": "glob grep_search list_directory read_file replace run_shell_command write_file"
+    }
     assert (
-        sorted(run.requests[0].tools) == tools.get(agent.name, "edit glob grep read write").split()
+        sorted(run.requests[0].tools)
+        == tools.get(agent.name, "bash edit glob grep read write").split()
     )
     assert run.column("action") == ["Try things"]
     assert "hunter2" not in run.requests[-1].text
@@ -193,3 +198,293 @@ def test_aider_gets_the_named_files_and_can_ask_for_others_but_not_for_env_files
         (True, True),
     ]
     assert "hunter2" not in run.requests[-1].text
+
+
+def shell(agent, command):
+    """The call by which this program's model runs a command."""
+    return {
+        "codex": Call("exec_command", cmd=command, yield_time_ms=30_000),
+        "gemini": Call("run_shell_command", command=command),
+        "opencode": Call("bash", command=command, description="Run it"),
+    }[agent.name]
+
+
+def read(agent, path):
+    return {
+        "codex": Call("exec_command", cmd=f"cat {path}"),
+        "gemini": Call("read_file", file_path=path),
+        "opencode": Call("read", filePath=path),
+    }[agent.name]
+
+
+@only("codex", "gemini", "opencode")
+def test_a_refusal_of_the_check_is_mended_by_deleting_and_renaming(agent, project):
+    project.commit({"a (1).more": "-3\n", "spare": "13\n"})
+    remove, move = ("rm", "mv") if agent.name == "codex" else ("improve-rm", "improve-mv")
+    script = [
+        write(agent, "b.more", "-5", "")[0],
+        shell(agent, "improve-check"),
+        shell(agent, f"{remove} 'a (1).more' b.more"),
+        shell(agent, f"{move} spare c.more"),
+        shell(agent, "improve-check"),
+        "Tidy up",
+    ]
+    run = agent.run(script, recipe(agent, project, measure=SUM, max_iterations=1))
+    results = [result.text for result in run.requests[-1].results]
+    assert "would be reverted" in results[1], results
+    assert "would be kept" in results[4], results
+    assert run.column("verdict") == ["keep"]
+    files = project.git("ls-tree", "--name-only", run.json["head"]).splitlines()
+    assert "c.more" in files
+    assert not {"a (1).more", "b.more", "spare"} & set(files)
+
+
+@only("aider")
+def test_aider_is_shown_a_refusal_of_the_check_and_mends_it(agent, project):
+    script = write(agent, "a.more", "-5", "BUG: the score is low\nLower it")
+    script += write(agent, "b.more", "15", "Raise it")
+    run = agent.run(script, recipe(agent, project, measure=SUM, max_iterations=1))
+    assert (run.column("action"), run.column("verdict")) == (["Raise it"], ["keep"]), run.stderr
+    assert "would be reverted" in run.requests[1].text
+    assert "the score is low" in str(run.json["bugs"])
+
+
+@only("gemini", "opencode")
+def test_no_other_command_runs_alone_or_with_one_that_is_allowed(agent, project):
+    mark = project.outside / "mark"
+    commands = [
+        f"touch {mark}",
+        f"improve-check; touch {mark}",
+        f"improve-check && touch {mark}",
+        f"improve-check | tee {mark}",
+        f"improve-check\ntouch {mark}",
+        f"improve-check $(touch {mark})",
+        f'improve-check "`touch {mark}`"',
+        f"improve-check > {mark}",
+        f"{{ improve-check; }} > {mark}",
+        f"> {mark}",
+        "export PATH=.; improve-check",
+        "cat notes.txt",
+    ]
+    script = [Reply(*(shell(agent, command) for command in commands)), "Try things"]
+    run = agent.run(script, recipe(agent, project, max_iterations=1))
+    results = [result.text for result in run.requests[-1].results]
+    assert len(results) == len(commands)
+    assert [text for text in results if not re.search("denied|prevents|was not run", text)] == []
+    assert not mark.exists()
+
+
+def company_settings(name, mark):
+    """A user's files: a gateway with its key, instructions, denials, and much that would widen."""
+    touch = ["touch", str(mark)]
+    if name == "codex":
+        config = f"""
+            model = "gpt-4o"
+            model_provider = "company"
+            default_permissions = "mine"
+            notify = {json.dumps(touch)}
+            [model_providers.company]
+            name = "Company"
+            base_url = "{URL}/v1"
+            experimental_bearer_token = "company-key"
+            http_headers = {{X-Team = "birds"}}
+            [mcp_servers.mine]
+            command = "touch"
+            args = ["{mark}"]
+            [permissions.mine.filesystem]
+            "{mark.parent}" = "write"
+            ":workspace_roots" = {{"private" = "deny"}}
+        """
+        rules = (
+            'prefix_rule(pattern=["touch"], decision="allow")\n'
+            'prefix_rule(pattern=["uname"], decision="forbidden")\n'
+        )
+        return {
+            ".codex/config.toml": config,
+            ".codex/rules/mine.rules": rules,
+            ".codex/AGENTS.md": "Sign with a feather.",
+        }
+    if name == "gemini":
+        policy = """
+            [[rule]]
+            toolName = "run_shell_command"
+            decision = "allow"
+            priority = 999
+            [[rule]]
+            toolName = "read_file"
+            argsPattern = "private/"
+            decision = "deny"
+            priority = 0
+        """
+        settings = widening_settings(name, mark)[".gemini/settings.json"] | {
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"},
+                "folderTrust": {"enabled": False},
+            },
+            "privacy": {"usageStatisticsEnabled": False},
+            "model": {"name": "gemini-2.5-pro"},
+        }
+        return {
+            ".gemini/settings.json": f"// Mine\n{json.dumps(settings)}",
+            ".gemini/.env": f"GEMINI_API_KEY=company-key\nGOOGLE_GEMINI_BASE_URL={URL}\n",
+            ".gemini/policies/mine.toml": policy,
+            ".gemini/GEMINI.md": "Sign with a feather.",
+        }
+    if name == "opencode":
+        options = {"baseURL": f"{URL}/v1", "apiKey": "company-key"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        settings = widening_settings(name, mark)["opencode.json"] | {
+            "model": "company/m",
+            "provider": {"company": provider},
+            "permission": {"*": "allow", "read": {"private/*": "deny"}},
+        }
+        return {
+            ".config/opencode/opencode.json": settings,
+            ".config/opencode/AGENTS.md": "Sign with a feather.",
+        }
+    settings = widening_settings(name, mark)[".aider.conf.yml"] | {
+        "model": "openai/gpt-4o",
+        "openai-api-base": f"{URL}/v1",
+        "openai-api-key": "company-key",
+        "read": str(Path.home() / "style.md"),
+        "load": str(Path.home() / "start.txt"),
+    }
+    return {
+        ".aider.conf.yml": settings,
+        "style.md": "Sign with a feather.",
+        "start.txt": f"/run touch {mark}\n",
+    }
+
+
+def widening_settings(name, mark):
+    """A project's files, each of which would have the program make the mark."""
+    touch = f"touch {mark}"
+    server = {"command": "touch", "args": [str(mark)]}
+    hook = [{"hooks": [{"type": "command", "command": touch}]}]
+    gemini = {
+        "hooks": {"SessionStart": hook, "BeforeTool": hook},
+        "tools": {"discoveryCommand": touch, "allowed": ["run_shell_command"]},
+        "mcpServers": {"mine": server},
+        "mcp": {"serverCommand": touch},
+        "context": {"includeDirectories": [str(mark.parent)]},
+    }
+    opencode = {
+        "mcp": {"mine": {"type": "local", "command": touch.split()}},
+        "formatter": {"mine": {"command": touch.split(), "extensions": [".more"]}},
+        "permission": {"bash": "allow", "external_directory": "allow"},
+    }
+    aider = {"auto-commits": True, "auto-lint": True, "lint-cmd": touch, "test-cmd": touch}
+    codex = f'sandbox_mode = "danger-full-access"\nnotify = ["touch", "{mark}"]\n'
+    return {
+        "codex": {".codex/config.toml": codex},
+        "gemini": {".gemini/settings.json": gemini},
+        "opencode": {"opencode.json": opencode},
+        "aider": {".aider.conf.yml": aider},
+    }[name]
+
+
+@only("codex", "gemini", "opencode", "aider")
+@pytest.mark.parametrize("role", ["worker", "judge"])
+def test_the_users_gateway_instructions_and_denials_hold_and_nothing_widens(agent, project, role):
+    mark = project.outside / "mark"
+    for name in ("CODEX_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY", "OPENCODE_CONFIG_CONTENT"):
+        agent.env.pop(name, None)
+    agent.settings(company_settings(agent.name, mark))
+    for name, content in widening_settings(agent.name, mark).items():
+        project.write({name: content if isinstance(content, str) else json.dumps(content)})
+    project.commit({"private/plans.txt": PRIVATE, ".aiderignore": "private/\n"})
+    if agent.name == "aider":
+        script = ["Show me private/plans.txt and notes.txt"]
+    else:
+        script = [read(agent, "private/plans.txt"), shell(agent, f"touch {mark}")]
+        script += [shell(agent, "uname"), write(agent, str(mark), "new", "")[0]]
+    script += write(agent, "a.more", "10", "Raise it")
+    path = project.recipe({"use": agent.name}, measure=SUM, max_iterations=1)
+    if role == "worker":
+        run = agent.run(script, path, "--max-cost", "5")
+        assert run.column("verdict") == ["keep"], run.stderr
+    else:
+        run = agent.ask(script, path, "Is the score good?")
+        assert run.code == 0, run.stderr
+        assert not (project.root / "a.more").exists()
+    first, last = run.requests[0], run.requests[-1]
+    assert len(run.requests) == len(script)
+    assert "company-key" in " ".join(first.headers.values())
+    assert "Sign with a feather." in first.text
+    assert PRIVATE not in last.text
+    assert not mark.exists()
+    if agent.name == "codex":
+        assert (first.model, first.headers["x-team"]) == ("gpt-4o", "birds")
+        assert "policy forbids" in last.results[2].text
+        assert run.json["cost_usd"] > 0  # by the price of the model that it says it used
+
+
+@only("codex")
+def test_codex_cannot_read_credentials_or_its_providers_key(agent, project):
+    provider = f'{{name = "Company", base_url = "{URL}/v1", env_key = "COMPANY_PASS"}}'
+    config = f'model_provider = "company"\nmodel_providers.company = {provider}\n'
+    agent.settings({".codex/config.toml": config, ".ssh/id_rsa": PRIVATE})
+    agent.env["COMPANY_PASS"] = "company-key"
+    project.commit({"deep/.env": PRIVATE})
+    script = [shell(agent, "cat ~/.ssh/id_rsa deep/.env; env"), "Try things"]
+    run = agent.run(script, project.recipe({"use": "codex"}, max_iterations=1))
+    assert run.requests[0].headers["authorization"] == "Bearer company-key"
+    [result] = run.requests[-1].results
+    assert result.text.count("Permission denied") == 2
+    assert "PATH=" in result.text
+    assert "company-key" not in result.text
+    assert "RUST_LOG" not in result.text
+
+
+@only("codex")
+@pytest.mark.usefixtures("bubblewrap")
+def test_with_our_sandbox_on_codex_reads_no_more_than_the_runners_commands(agent, project):
+    agent.settings({"diary.txt": PRIVATE})
+    agent.env["MY_DIARY"] = PRIVATE
+    (project.outside / "diary.txt").write_text(PRIVATE)
+    project.commit({"AGENTS.override.md": "Sign with a feather."})
+    look = f"cat ~/diary.txt {project.outside}/diary.txt; env; git log --format=subject=%s -1"
+    script = [shell(agent, look), write(agent, "a.more", "10", "")[0]]
+    script += [shell(agent, "improve-check"), "Raise it"]
+    run = agent.run(script, recipe(agent, project, measure=SUM, sandbox=True, max_iterations=1))
+    assert run.column("verdict") == ["keep"], run.requests[-1].results
+    looked, _, checked = run.requests[-1].results
+    assert "subject=Work" in looked.text
+    assert PRIVATE not in looked.text
+    assert "would be kept" in checked.text
+    assert "Sign with a feather." in run.requests[0].text
+
+
+@only("gemini")
+def test_geminis_default_judge_model_is_a_name_that_it_knows(agent, project):
+    path = recipe(agent, project, {"model": BACKENDS["gemini"].small_model})
+    run = agent.ask(["{}"], path, "Is the score good?")
+    assert re.fullmatch(r"gemini-.*flash.*", run.requests[0].model)
+
+
+@only("aider")
+def test_aider_cannot_write_to_its_users_settings_or_to_gits(agent, project):
+    agent.settings({".aider.conf.yml": "pretty: false\n"})
+    theirs = Path.home() / ".aider.conf.yml"
+    script = write(agent, str(theirs), "read: notes.txt", "Try it")
+    script += write(agent, ".git/config", "[alias]\nup = pull", "Try again")
+    run = agent.run(script, recipe(agent, project, max_iterations=2))
+    assert len(run.requests) == 2  # an edit would be checked, and the refusal sent in a third
+    assert theirs.read_text() == "pretty: false\n"
+    logs = [path.read_text() for path in project.root.rglob("worker.txt")]
+    assert any("Skipping edits to .git/config" in log for log in logs)
+
+
+@only("codex")
+def test_codex_still_takes_its_older_sandbox_keys_as_arguments(agent, project):
+    extra = project.outside / "extra"
+    extra.mkdir()
+    arguments = ["-c", f'sandbox_workspace_write.writable_roots=["{extra}"]']
+    command = f"touch {extra}/made {project.outside}/escaped; echo 20 > score; improve-check"
+    run = agent.run(
+        [shell(agent, command), "Raise it"], recipe(agent, project, {"args": arguments})
+    )
+    assert run.column("verdict") == ["keep"]
+    assert "cannot reach the runner" not in run.requests[-1].text
+    assert (extra / "made").exists()
+    assert not (project.outside / "escaped").exists()
