@@ -84,7 +84,11 @@ class DenyRules:
         else:
             # Its author may start the program at the root, where this run starts further down.
             local = pattern.removeprefix("./")
-            return [_below(self.root, local), _below(self.folder, local)]
+            patterns = [_below(self.root, local), _below(self.folder, local)]
+            if not re.search(r"[*?[]", local.removesuffix("/**")):
+                # On Linux, the sandbox makes only plain paths read-only.
+                patterns += [_below(self.root, f"/{local}"), _below(self.folder, f"/{local}")]
+            return patterns
         return [absolute, *self._in_the_workspace(absolute)]
 
     def _in_the_workspace(self, pattern: str) -> list[str]:

@@ -101,7 +101,7 @@ def test_the_bundled_recipe_raises_coverage_and_the_model_learns_why_a_change_wa
     wrong = [write("tests/test_shipping.py", test.format(8)), "Guess the fee"]
     right = [
         write("tests/test_shipping.py", test.format(9)),
-        bash("improve-check"),
+        bash("improve-check tests/test_shipping.py::test_fee"),
         "All pass.\n\n**Test the fee**",
     ]
     run = claude.run([*wrong, *right], "recipes/coverage.yaml")
@@ -117,7 +117,7 @@ def test_the_bundled_recipe_raises_coverage_and_the_model_learns_why_a_change_wa
     reason = run.attempts[0]["reason"]
     assert "fail" in reason
     assert [reason in request.text for request in run.requests] == [False, False, True, True, True]
-    assert "would be kept" in run.requests[-1].results[-1].text
+    assert "1 passed" in run.requests[-1].results[-1].text
     assert run.stderr.count("Claude Code gets no shell") == 1
     assert "apt-get install bubblewrap socat" in run.stderr
 
@@ -235,7 +235,7 @@ def test_its_shell_reaches_no_denied_file_credential_or_journal(with_a_shell, em
             "open.txt": "PASSWORD=yours\n",
             "secrets/a": "PASSWORD=hunter2\n",
             ".gitignore": "*.key\n.env\nlocal.txt\nsettings.local.json\n",
-            ".claude/settings.json": denying("Read(./secrets/**)"),
+            ".claude/settings.json": denying("Read(./secrets/**)", "Edit(./open.txt)"),
         }
     )
     empty.write(dict.fromkeys(hidden, "PASSWORD=hunter2\n"))
@@ -258,6 +258,7 @@ def test_its_shell_reaches_no_denied_file_credential_or_journal(with_a_shell, em
         "search": bash(f"sh -c 'grep -rsh -e ^PASSWORD= {places}; true'"),
         "journal": bash(f"sh -c 'find {empty.root} -name journal.jsonl | wc -l'"),
         "git": bash("sh -c 'git show HEAD:secrets/a'"),
+        "edit": bash(f"sh -c 'echo > {up}open.txt'"),
         "env": bash("env; cat /proc/[0-9]*/environ; true"),
         "escape": Call(
             "Bash",
