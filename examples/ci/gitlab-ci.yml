@@ -6,6 +6,7 @@
 #   Developer role in this project, or else your personal one, which can push wherever you can. A project access token
 #   works too, but needs a paid plan on GitLab.com.
 # - The job's own token will not do: by default it cannot push, and what it pushes starts no pipeline.
+# - The sandbox needs a runner whose containers are privileged, as GitLab.com's are. On another, drop --sandbox.
 # - When you close the merge request, delete its branch too. Otherwise the next gain opens it anew.
 improve-coverage:
   image: python:3.13
@@ -20,6 +21,7 @@ improve-coverage:
     paths: [.improve/]
     when: always
   before_script:
+    - apt-get update -qq && apt-get install -qq bubblewrap
     - python -m pip install --editable . pytest pytest-cov
     - python -m venv /opt/improve
     - /opt/improve/bin/pip install "improve-loop[anthropic] @ git+https://github.com/OWNER/improve@REF"
@@ -29,7 +31,7 @@ improve-coverage:
       status=0
       record=$(mktemp)
       env -u GITLAB_PUSH_TOKEN improve run coverage --continue-pr --max-cost 5 --max-time 1h --require nothing \
-        --json > "$record" || status=$?
+        --sandbox --json > "$record" || status=$?
       # By its id, since the cache holds other nights' runs; and after an error too, since what was kept is good.
       run=$(python -I -c 'import json, sys; print(json.load(sys.stdin).get("run", ""))' < "$record")
       if [ -n "$run" ]; then

@@ -64,7 +64,7 @@ class Workspace(ABC):
     A path in it that git does not hold and that is no part of an attempt is called foreign.
     """
 
-    is_checkout = False  # whether this is the user's own folder
+    is_checkout = False  # whether this is the user's own folder, or a stand-in for it
     tree: Tree
     env: dict[str, str]
     files: dict[str, tuple[str, str]]  # the mode and object of each path, as it was opened

@@ -186,7 +186,9 @@ def shell(script, clone, **env):
     )
 
 
-def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_worker(runner, origin):
+def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_worker(
+    runner, origin, bubblewrap
+):
     worker = {"command": 'test -z "$GITLAB_PUSH_TOKEN" && echo 20 > score'}
     origin.person("main", {"coverage": yaml.safe_dump(SCORE | {"worker": worker})})
     job, gitlab = (
@@ -213,7 +215,7 @@ def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_wor
     assert origin.options()["title"] == "Improve score: 10 → 20"
 
 
-def test_the_verify_workflow_does_not_take_the_branchs_recipe(runner, origin):
+def test_the_verify_workflow_does_not_take_the_branchs_recipe(runner, origin, bubblewrap):
     origin.git("branch", "topic", "main")
     flattering = SCORE | {"measure": SCORE["measure"] | {"command": "ls | wc -l"}}
     head = origin.person("topic", {"coverage": yaml.safe_dump(flattering), "one-more": ""})
