@@ -1,5 +1,7 @@
 """Move a number toward a goal, and prove that it moved. Only the names in `__all__` are public."""
 
+import sys
+
 TYPE_CHECKING = False  # every hook imports this package, and has no time for `typing`
 if TYPE_CHECKING:
     from typing import Any
@@ -17,6 +19,10 @@ _HOMES = {
     "UsageError": "errors",
     "run": "api",
 }
+NEEDS_WSL = (
+    "improve runs on Linux and macOS. On Windows, install it inside WSL: "
+    "https://learn.microsoft.com/windows/wsl/install"
+)
 
 
 def __getattr__(name: str) -> "Any":
@@ -24,4 +30,6 @@ def __getattr__(name: str) -> "Any":
 
     if name not in _HOMES:
         raise AttributeError(f"module 'improve' has no attribute '{name}'")
+    if sys.platform == "win32":  # not at the top, where the command could not catch it
+        raise ImportError(NEEDS_WSL)
     return getattr(import_module(f"improve.{_HOMES[name]}"), name)

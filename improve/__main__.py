@@ -2,8 +2,12 @@
 
 import sys
 
+from improve import NEEDS_WSL
+
 
 def main() -> None:
+    if sys.platform == "win32":  # what follows needs fcntl, sessions and signals
+        sys.exit(f"error: {NEEDS_WSL}")
     if sys.argv[1:] == ["hook"]:  # importing click would take longer than a whole hook may
         from improve.memory import hook
 
