@@ -18,6 +18,10 @@ require:
       | \A(?:(?:Files\ to\ check:.*|warning:\ .*|\ \ -\ .*|(?i:exit)[^\d\n]{0,9}0)?\n)*+\Z
     means: ruff printed neither findings nor its summary. Use `--output-format concise`, or read JSON with `report`
 reject:
+  - pattern: "^error: invalid value 'concise' for '--output-format"
+    means: >-
+      this Ruff is older than 0.2. Upgrade it, or pin its version in the project's requirements, as in `ruff==0.1.15`.
+      In a command of your own, take off `--output-format concise`
   - pattern: '^ruff failed$'
     means: ruff could not start. Mend the settings that its output names
   - pattern: '^(?:\S.*:\d+:\d+: | *+\d+:\d+ ++| *+\d+\t(?:[\w -]*+\t)?(?:\[.\] )?)?(?:invalid-syntax\b|syntax-error$|SyntaxError:|E999\s|E902\s|io-error\b)'
