@@ -6,7 +6,7 @@ NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 AIDER := aider-chat==0.86.2
 NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test test-install test-agents bench lint docs pictures FORCE
+.PHONY: demo test test-install test-lowest test-agents bench lint docs pictures FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
@@ -16,6 +16,25 @@ test: .venv/installed-dev
 
 test-install: .venv/installed-dev
 	IMPROVE_TEST_INSTALL=1 $(BIN)/python -m pytest -m install
+
+# The oldest releases that pyproject.toml allows, extras included, under the tests that lean on them most.
+UV ?= uv
+LOWEST := .tools/lowest
+LOWEST_TESTS := tests/test_lowest.py tests/checks/test_syntax.py \
+	tests/project/test_shell_commands.py::test_each_command_is_found \
+	tests/cli/test_commands.py::test_the_demo_keeps_reverts_and_achieves \
+	tests/workers/test_prices.py \
+	tests/workers/api/test_worker.py::test_a_question_is_answered_with_tools_that_only_read \
+	tests/mcp/test_server.py::test_a_client_starts_a_run_and_reads_its_report \
+	tests/runs/cluster/test_cluster.py::test_nothing_that_is_sent_holds_a_key
+
+test-lowest:
+	@command -v $(UV) > /dev/null || { echo "This needs uv. Install it, or name it: make $@ UV=path/to/uv" >&2; exit 1; }
+	$(UV) venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	$(UV) pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[anthropic,cluster,mcp,openai]'
+	$(UV) pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/pins.txt
+	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt pytest hypothesis
+	IMPROVE_TEST_LOWEST=1 $(LOWEST)/bin/python -m pytest -q -p no:cacheprovider $(LOWEST_TESTS)
 
 test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \
