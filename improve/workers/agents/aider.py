@@ -46,6 +46,7 @@ _PREAMBLE = re.compile(
 )
 _FAILURE = re.compile(r"(?m)^litellm\.(\w+):.*")
 _GAVE_UP = re.compile(r"(?m)^.*(has hit a token limit|Only \d+ reflections allowed).*")
+_EDITED = re.compile(r"(?m)^Applied edit to ")
 _STATUS_BY_EXCEPTION = {
     "AuthenticationError": 401,
     "PermissionDeniedError": 403,
@@ -165,7 +166,9 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
     if failures := list(_FAILURE.finditer(after_replies)):
         error, exception = failures[-1].group(0, 1)
         return AgentOutput(error=error, status=_status(exception, error), tokens=tokens, cost=cost)
-    if gave_up := _GAVE_UP.search(after_replies):
+    gave_up = _GAVE_UP.search(after_replies)
+    # If only the check was left unsatisfied, the model has finished, and its reply stands.
+    if gave_up and not _EDITED.search(after_replies):
         return AgentOutput(error=gave_up[0], tokens=tokens or None, cost=cost, note=after_replies)
     if not usages:
         if stderr.strip():  # which then says why

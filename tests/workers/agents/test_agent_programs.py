@@ -249,6 +249,15 @@ def test_aider_is_shown_a_refusal_of_the_check_and_mends_it(agent, project):
     assert "the score is low" in str(run.json["bugs"])
 
 
+@only("aider")
+def test_aider_is_shown_three_refusals_and_its_last_edit_is_evaluated(agent, project):
+    script = write(agent, "a.more", "-5", "BUG: the score is low\nLower it")
+    run = agent.run(script, recipe(agent, project, measure=SUM, max_iterations=1))
+    assert (len(run.requests), run.column("verdict")) == (4, ["revert"]), run.stderr
+    assert run.column("action") == ["Lower it"]
+    assert "the score is low" in str(run.json["bugs"])
+
+
 @only("gemini", "opencode")
 def test_no_other_command_runs_alone_or_with_one_that_is_allowed(agent, project):
     mark = project.outside / "mark"
@@ -466,7 +475,7 @@ def test_geminis_default_judge_model_is_a_name_that_it_knows(agent, project):
 def test_aider_cannot_write_to_its_users_settings_or_to_gits(agent, project):
     agent.settings({".aider.conf.yml": "pretty: false\n"})
     theirs = Path.home() / ".aider.conf.yml"
-    script = write(agent, str(theirs), "read: notes.txt", "Try it")
+    script = write(agent, str(theirs), "stream: true", "Try it")
     script += write(agent, ".git/config", "[alias]\nup = pull", "Try again")
     run = agent.run(script, recipe(agent, project, max_iterations=2))
     assert len(run.requests) == 2  # an edit would be checked, and the refusal sent in a third
