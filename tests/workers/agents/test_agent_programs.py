@@ -477,11 +477,10 @@ def test_aider_cannot_write_to_its_users_settings_or_to_gits(agent, project):
     theirs = Path.home() / ".aider.conf.yml"
     script = write(agent, str(theirs), "stream: true", "Try it")
     script += write(agent, ".git/config", "[alias]\nup = pull", "Try again")
-    run = agent.run(script, recipe(agent, project, max_iterations=2))
-    assert len(run.requests) == 2  # an edit would be checked, and the refusal sent in a third
+    run = agent.run(script, recipe(agent, project, max_iterations=1))
+    assert "is not in the subpath" in run.requests[1].text
     assert theirs.read_text() == "pretty: false\n"
-    logs = [path.read_text() for path in project.root.rglob("worker.txt")]
-    assert any("Skipping edits to .git/config" in log for log in logs)
+    assert "Skipping edits to .git/config" in next(project.root.rglob("worker.txt")).read_text()
 
 
 @only("codex")
