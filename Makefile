@@ -23,6 +23,7 @@ LOWEST := .tools/lowest
 LOWEST_TESTS := tests/test_lowest.py tests/checks/test_syntax.py \
 	tests/project/test_shell_commands.py::test_each_command_is_found \
 	tests/cli/test_commands.py::test_the_demo_keeps_reverts_and_achieves \
+	tests/cli/test_completion.py::test_a_nested_command_gets_completers_by_name_and_keeps_its_own_types \
 	tests/workers/test_prices.py \
 	tests/workers/api/test_worker.py::test_a_question_is_answered_with_tools_that_only_read \
 	tests/mcp/test_server.py::test_a_client_starts_a_run_and_reads_its_report \
@@ -34,7 +35,7 @@ test-lowest:
 	$(UV) pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[anthropic,cluster,mcp,openai]'
 	$(UV) pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/pins.txt
 	$(UV) pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt pytest hypothesis
-	IMPROVE_TEST_LOWEST=1 $(LOWEST)/bin/python -m pytest -q -p no:cacheprovider $(LOWEST_TESTS)
+	IMPROVE_TEST_LOWEST=1 PYTHONDONTWRITEBYTECODE= $(LOWEST)/bin/python -m pytest -q -p no:cacheprovider $(LOWEST_TESTS)
 
 test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 	IMPROVE_TEST_CLAUDE="$(NPM_BIN)/claude" IMPROVE_TEST_CODEX="$(NPM_BIN)/codex" \
