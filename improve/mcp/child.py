@@ -20,7 +20,7 @@ from improve.errors import ImproveError, describe
 from improve.measure.here import read_here
 from improve.process.interrupts import Interrupted, raising_on_termination
 from improve.recipe.load import load
-from improve.record.events import Event, Iteration
+from improve.record.events import Event, Iteration, Note
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
@@ -49,19 +49,29 @@ def measure(recipe: str) -> Answer:
 
 def begin(recipe: str, **options: Any) -> Answer:
     in_place = Options(in_place=True, **options)
-    history = start_run(recipe, in_place, Path.cwd(), [_Progress()], mode=AgentDriven())
+    mode = AgentDriven()
+    try:
+        history = start_run(recipe, in_place, Path.cwd(), [_Progress()], mode=mode)
+    except ImproveError as error:
+        if not mode.got_no_baseline:
+            raise
+        # The project may run only at its own path. If it does not run there either, that is raised.
+        mode = AgentDriven(why_no_stand_in=str(error).partition("\n")[0])
+        history = start_run(recipe, in_place, Path.cwd(), [_Progress()], mode=mode)
     return _status(history) | {"notes": history.notes}
 
 
 def decide(run: str | None, action: str) -> Answer:
     mode = AgentDriven(action)
-    progress = _Progress()
+    earlier = Journal.read(find_run(Path.cwd(), run)).history
+    progress = _Progress(follows_a_cancel=earlier.pending is not None)
     history = resume_run(run, Options(), Path.cwd(), [progress], mode=mode)
     if history.pending:
-        raise ImproveError(
+        problem = (
             f"No decision was reached. {run_of(history).reason} "
             "Your edits are still in the files. Call `decide` again."
         )
+        raise ImproveError("\n".join([problem, *progress.notes]))
     last = history.as_it_ended(history.attempts[-1])
     facts = {name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason")}
     facts["metrics"] = as_json(last.metrics)
@@ -96,18 +106,23 @@ def run(recipe: str, **options: Any) -> Answer:
 
 
 class _Progress(Listener):
-    """Tells the server of each step, and collects the notes that are new in this call."""
+    """Tells the server of each step, and collects the notes of this call."""
 
-    def __init__(self) -> None:
+    def __init__(self, follows_a_cancel: bool = False) -> None:
+        """Nobody heard the notes of a cancelled call, so they count as new if they come again."""
+        self._follows_a_cancel = follows_a_cancel
         self.notes: list[str] = []
         self._run: str | None = None
-        self._earlier_notes = 0
+        self._heard: set[str] = set()
 
     def event(self, event: Event, history: History) -> None:
         if self._run is None:
             self._run = history.run
-            self._earlier_notes = len(history.notes)
-        self.notes = history.notes[self._earlier_notes :]
+            if not self._follows_a_cancel:
+                self._heard = set(history.notes)
+        if isinstance(event, Note) and event.text not in self._heard:
+            self._heard.add(event.text)
+            self.notes.append(event.text)
 
     def step(self, text: str) -> None:
         _answer({"step": text, "run": self._run})

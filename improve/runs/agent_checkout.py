@@ -16,6 +16,7 @@ from improve.git.command import GitError
 from improve.git.repository import Repository
 from improve.record.events import Saved
 from improve.record.journal import Journal
+from improve.text import listing
 from improve.workspace import checkout
 from improve.workspace.generated import is_generated
 from improve.workspace.scan import Scan
@@ -25,6 +26,7 @@ from improve.workspace.tree import Tree
 _UNTRACKED = "guest.json"  # the untracked paths as the run began; only these runs have it
 _LEFT_ALONE = "left-alone.json"  # later paths that are no part of a change, and are not measured
 _BRANCH_AT = "branch-at.txt"  # during a call, the commit at which the user's branch still is
+_STAND_IN = "stand-in.txt"  # without it the run measures in the checkout, as older releases did
 _TRIES = 3  # git refuses to update the files if one is saved at that very moment
 
 
@@ -48,6 +50,10 @@ class AgentCheckout:
     @property
     def is_at_best(self) -> bool:
         return checkout.is_at(self.repository, self.history.started.base_branch, self.history.head)
+
+    @property
+    def has_stand_in(self) -> bool:
+        return (self.journal.folder / _STAND_IN).exists()
 
     @property
     def untracked(self) -> list[str]:
@@ -80,6 +86,9 @@ class AgentCheckout:
             scan = tree.scan()
         write_whole(self.journal.folder / _UNTRACKED, json.dumps(scan.new + scan.ignored))
 
+    def remember_stand_in(self) -> None:
+        write_whole(self.journal.folder / _STAND_IN, "This run measures outside the checkout.\n")
+
     def leave_alone(self, paths: set[str]) -> None:
         worth_noting = {path for path in paths if not is_generated(path) and not path.endswith("/")}
         known = sorted(worth_noting.union(self.left_alone))
@@ -88,6 +97,45 @@ class AgentCheckout:
     def remember_branch(self) -> None:
         """Note where the branch is, so that it can follow a keep even after a kill."""
         write_whole(self.journal.folder / _BRANCH_AT, self.history.head)
+
+    def save_for_measuring(self, foreign: set[str]) -> str:
+        """Commit the edits that measuring in the checkout could displace, and what is staged."""
+        history = self.history
+        repository = self.repository
+        attempt = history.pending.commit if history.pending else history.head
+        attempts_files = repository.files(attempt)
+        with self.tree(history.head) as tree:
+            tree.foreign.update(foreign)
+            scan = tree.scan()
+            new = [path for path in scan.new if path in attempts_files]
+            edits = Scan(changed=scan.changed, deleted=scan.deleted, new=new)
+            found = tree.snapshot(edits, "Unfinished work\n", lambda _: True)
+        number = len(history.iterations)
+        if found != history.head and repository.changes(attempt, found):
+            repository.pin(history.unfinished_refs, found)
+            self.journal.append(Saved(number, found, "it was in the files as measuring began"))
+        self._save_staged(number)
+        return found
+
+    def name_set_aside(self, byproducts: set[str]) -> None:
+        """Say what this iteration has taken out of the checkout, even in a call that was cancelled.
+
+        `byproducts` go unnamed, since the commands always make them.
+        """
+        removed = self.journal.removed_folder()
+        iteration = removed.parent
+        copies = [path for path in iteration.glob(f"{removed.name}*/**/*") if not path.is_dir()]
+        by_folder: dict[str, list[str]] = {}
+        for copy in sorted(copies):
+            folder, _, path = copy.relative_to(iteration).as_posix().partition("/")
+            if path not in byproducts:
+                by_folder.setdefault(folder, []).append(path)
+        for folder, paths in by_folder.items():
+            where = (iteration / folder).relative_to(self.repository.folder)
+            self.journal.say(
+                f"Files that changed while the checkout was measured are moved to {where}. "
+                f"Copy back any that a person or the agent saved: {listing(paths, 20)}"
+            )
 
     def catch_up(self, judged: str | None = None) -> None:
         """Bring the branch, and the files that nobody has edited, to the run's best commit.
@@ -115,20 +163,23 @@ class AgentCheckout:
     def _move(self, was: str, snapshot: str) -> None:
         repository = self.repository
         best = self.history.head
-        if staged := repository.save_index(self.history.unfinished_refs):
-            number = len(self.history.iterations) - 1
-            self.journal.append(Saved(number, staged, "it was staged, and differed from the files"))
-        self._update_files(snapshot)
+        self._save_staged(len(self.history.iterations) - 1)
+        self.update_files(snapshot, best)
         changes = repository.changes(was, snapshot) + repository.changes(was, best)
         checkout.stage_from(repository, best, {change.path for change in changes})
         if best != was:
             repository.set_head(self.history.started.base_branch, best)
 
-    def _update_files(self, snapshot: str) -> None:
+    def _save_staged(self, number: int) -> None:
+        if staged := self.repository.save_index(self.history.unfinished_refs):
+            self.journal.append(Saved(number, staged, "it was staged, and differed from the files"))
+
+    def update_files(self, old: str, new: str) -> None:
+        """Give the files that still hold what one commit has the content of another."""
         for tries_left in reversed(range(_TRIES)):
             try:
-                with self.tree(snapshot) as tree:
-                    checkout.switch_unedited(tree, self.history.head)
+                with self.tree(old) as tree:
+                    checkout.switch_unedited(tree, new)
                 return
             except GitError as error:
                 if not tries_left:

@@ -2,7 +2,7 @@
 
 No process waits in between. Each decision is a short resume, which takes a snapshot of the checkout
 and evaluates it in a separate workspace. So whatever is saved meanwhile stays, and so does the edit
-of a decision that is cancelled.
+of a decision that is cancelled. A project that runs only at its own path is measured there instead.
 """
 
 import json
@@ -39,6 +39,7 @@ from improve.workspace.byproducts import Byproducts
 from improve.workspace.generated import is_generated
 from improve.workspace.removed import Removed
 from improve.workspace.scan import Scan
+from improve.workspace.shared_checkout import SharedCheckoutWorkspace
 from improve.workspace.stand_in import StandInWorkspace
 from improve.workspace.tree import Tree
 
@@ -48,13 +49,18 @@ _FINISHED = Retired(0, "exhausted", "The agent has no more changes to offer.")
 
 
 class _BesideTheCheckout(InPlace):
-    """Keeps on the user's branch, as an in-place run does, but measures outside the checkout."""
+    """Keeps on the user's branch, as an in-place run does, but only once the call has ended."""
+
+    def __init__(self) -> None:
+        self._passed_over: set[str] = set()  # what was in the checkout, and is in no commit
 
     def workspace(
         self, repository: Repository, journal: Journal, private: Path, shell: Shell, own: list[str]
     ) -> Workspace:
         files = AgentCheckout(repository, journal, own)
         files.remember_branch()
+        if not files.has_stand_in:
+            return self._checkout_itself(files, private, shell)
         return StandInWorkspace(
             repository,
             journal.history.recipe,
@@ -71,6 +77,36 @@ class _BesideTheCheckout(InPlace):
         branch = super().publish(repository, history)
         tip = repository.resolve(f"refs/heads/{branch}") if branch else None
         return branch if tip and repository.is_ancestor(history.head, tip) else None
+
+    def _checkout_itself(self, files: AgentCheckout, private: Path, shell: Shell) -> Workspace:
+        history = files.history
+        if not files.is_at_best:
+            raise ImproveError(
+                f"This run measures in the checkout, and HEAD has moved from {history.head[:12]}. "
+                "Go back there, or start a new run."
+            )
+        foreign = {*files.untracked, *files.left_alone, *self._passed_over}
+        found = files.save_for_measuring(foreign)
+        byproducts = Byproducts.of_run(files.journal.folder).new
+
+        def on_close(last_given: str, made: set[str]) -> None:
+            files.update_files(last_given, found)
+            files.name_set_aside(byproducts)
+            self._end_call(files, made)
+
+        return SharedCheckoutWorkspace(
+            files.repository,
+            history.recipe,
+            private,
+            shell,
+            files.own,
+            history.run,
+            history.unfinished_refs,
+            files.journal.removed_folder,
+            found=found,
+            foreign=foreign,
+            on_close=on_close,
+        )
 
     def _end_call(self, files: AgentCheckout, made: set[str]) -> None:
         """Update the checkout. `made` are the paths outside git that the recipe's commands make."""
@@ -91,11 +127,22 @@ class AgentDriven(_BesideTheCheckout):
     # There is one worker, and it can refactor before it asks.
     recipe_keys: ClassVar[dict[str, Any]] = {"worker": "auto", "tolerate": 0, "max_cost": None}
 
-    def __init__(self, action: str = "") -> None:
+    def __init__(self, action: str = "", why_no_stand_in: str | None = None) -> None:
+        """With `why_no_stand_in`, a run that begins measures in the checkout itself."""
+        super().__init__()
         self._action = action
+        self._why_no_stand_in = why_no_stand_in
+        self._begun: Journal | None = None
         self._snapshot: str | None = None  # the commit that the checkout held as the call began
-        self._passed_over: set[str] = set()  # what was there, and is in no commit
         self.saved_meanwhile: list[str] = []  # since then; known once the call has ended
+
+    @property
+    def got_no_baseline(self) -> bool:
+        """Whether a run began and has no baseline, although there was time left for one."""
+        if self._begun is None or self._begun.history.iterations:
+            return False
+        seconds_left = self._begun.seconds_left
+        return seconds_left is None or seconds_left > 0
 
     def before_resume(
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
@@ -111,8 +158,18 @@ class AgentDriven(_BesideTheCheckout):
         return []
 
     def remember_checkout(self, repository: Repository, journal: Journal, own: list[str]) -> None:
-        if not is_agent_driven(journal):  # it is only beginning
-            AgentCheckout(repository, journal, own).remember_untracked()
+        if is_agent_driven(journal):  # it began earlier, and only pauses
+            return
+        self._begun = journal
+        files = AgentCheckout(repository, journal, own)
+        files.remember_untracked()
+        if self._why_no_stand_in is None:
+            files.remember_stand_in()
+        else:
+            journal.say(
+                "This run measures in the checkout itself, so save no file during a call. "
+                f"A separate workspace gave no baseline: {self._why_no_stand_in}"
+            )
 
     def executor(
         self, journal: Journal, workspace: Workspace, open_clean: OpenClean
@@ -153,7 +210,9 @@ class AgentGone(_BesideTheCheckout):
         files.catch_up()
         if not _has_nothing_to_measure(history):
             return []
-        self.may_confirm = files.is_at_best  # or else the user has gone on from there
+        # The user may have gone on from best, or have edits where it would be measured.
+        is_in_the_way = not files.has_stand_in and checkout.modified_files(repository, own)
+        self.may_confirm = files.is_at_best and not is_in_the_way
         return [_FINISHED]
 
     def executor(

@@ -52,7 +52,7 @@ class InPlaceWorkspace(Workspace):
             self.check_undisturbed()
             self.tree.switch(commit)
             self._update_git_view()
-            self.repository.set_head(self._branch, commit)
+            self._move_branch(commit)
         super().keep(commit)
 
     def revert(self, commit: str) -> None:
@@ -95,7 +95,7 @@ class InPlaceWorkspace(Workspace):
             remove(folder)
 
     def check_undisturbed(self) -> None:
-        if not checkout.is_at(self.repository, self._branch, self._kept):
+        if not checkout.is_at(self.repository, self._branch, self._branch_at):
             raise ImproveError(
                 "HEAD moved during the run, so the checkout is left as it is. "
                 "Start a new run from there."
@@ -106,19 +106,30 @@ class InPlaceWorkspace(Workspace):
 
     def _open(self, commit: str, say: Say) -> None:
         self._branch = self.repository.branch()
+        self._branch_at = commit
         index = self.private / "index"
         mark = self.shell.run_mark
         self.tree = checkout.open_tree(self.repository, index, mark, commit, self._removed)
-
-        scan = self.tree.scan()
-        self.tree.foreign.update(self.own, scan.new, scan.ignored, self._changed_submodules(scan))
-        self.tree.spare_empty_folders()
-        self._backup.create(self.tree.foreign)
+        self._take_over()
         self._users_paths = set(self.tree.foreign)
         self._is_open = True
 
         environment.add_our_tools(self.env, self.scratch)
         self._run_setup()
+
+    def _take_over(self) -> None:
+        """Tell the tree what is the user's, and back that up against a worker."""
+        self._spare_users_paths()
+        self._backup.create(self.tree.foreign)
+
+    def _spare_users_paths(self) -> None:
+        scan = self.tree.scan()
+        self.tree.foreign.update(self.own, scan.new, scan.ignored, self._changed_submodules(scan))
+        self.tree.spare_empty_folders()
+
+    def _move_branch(self, commit: str) -> None:
+        self.repository.set_head(self._branch, commit)
+        self._branch_at = commit
 
     def _restore_before_snapshot(self) -> list[str]:
         self.tree.repair()

@@ -176,7 +176,8 @@ def test_a_waiting_attempt_is_decided_and_not_paid_for_again(empty, printed):
 
 
 @stored("agent")
-def test_a_cancelled_decision_is_asked_for_again_and_the_agent_goes_on(empty, printed):
+def test_a_cancelled_decision_is_asked_for_again_and_the_agent_goes_on(empty, printed, monkeypatch):
+    monkeypatch.delattr("improve.runs.agent_driven.StandInWorkspace")  # it measured in the checkout
     assert empty.read("score") == "14\n"  # the release took the edit out
     assert child.decide(None, "Again")["verdict"] == "keep"
     assert empty.read("score") == "17\n"
