@@ -31,7 +31,7 @@ def run(
     continue_pr: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
-    sandbox: bool = False,
+    sandbox: bool | None = None,
 ) -> Run:
     """Do what `improve run` does in `cwd`, without printing, and return the record.
 

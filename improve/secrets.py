@@ -32,6 +32,7 @@ _CREDENTIAL_NAME = (
     r"(?i)(.*_)?(\w*(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)|PASS|PAT|AUTH|CREDENTIALS?|DSN"
     r"|(?<!CACHE_)(?<!PUBLIC_)(?<!SORT_)(?<!PRIMARY_)(?<!PROJECT_)KEY(_ID|_BASE)?)(_?\d+)?"
 )
+_REFERENCE = r"\$[A-Z_]+|\$[({].*[)}]|[.~]/.*"  # to a variable, a command or a file
 _PASSWORD_IN_AN_ADDRESS = r"://[^\s/@:]*:([^\s/@]+)@"
 KEY_SHAPE = (
     r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)"
@@ -71,7 +72,8 @@ _SHORTEST_CREDENTIAL = 8
 _LONGEST_WORD = 12  # shorter than any key that a vendor or a forge issues
 
 _declared: dict[str, str] = {}
-_from_files: set[tuple[str, str]] = set()
+_from_files: set[tuple[str, str]] = set()  # a name may end in its file: `A_TOKEN in .env`
+_public: set[str] = set()
 
 
 def is_forge_token(name: str) -> bool:
@@ -97,13 +99,28 @@ def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def declare_entries(entries: Iterable[tuple[str, str]]) -> None:
+def declare_entries(entries: Iterable[tuple[str, str]], source: str = "") -> None:
     """Mask, for the rest of this process, the credentials among the entries of a settings file."""
     for name, value in entries:
         if _may_hold_a_credential(name):
-            _from_files.add((name, _credential_in(name, value)))
+            label = f"{name} in {_as_in_json(source)}" if source else name
+            _from_files.add((label, _credential_in(name, value)))
         elif name in _CLOUD_KEYS:
             _from_files.add((name, ""))
+
+
+def declare_public(values: Iterable[str]) -> None:
+    """Stop masking some of `known_by_name_alone`, which have turned out to be no secrets."""
+    _public.update(values)
+
+
+def known_by_name_alone() -> list[str]:
+    """The values of the credentials that are neither model keys nor forge tokens."""
+    return [value for label, value in known() if not is_secret(_name_in(label))]
+
+
+def _name_in(label: str) -> str:
+    return label.partition(" ")[0]
 
 
 def declare(variables: Mapping[str, str]) -> None:
@@ -115,7 +132,8 @@ def declare(variables: Mapping[str, str]) -> None:
 
 def known() -> list[tuple[str, str]]:
     """The names and values of the credentials that this process holds, longest value first."""
-    return [(name, value) for name, value in _held() if _is_masked(name, value)]
+    masked = [(label, value) for label, value in _held() if _is_masked(_name_in(label), value)]
+    return [(it, value) for it, value in masked if value not in _public or is_secret(_name_in(it))]
 
 
 def redact(text: str) -> str:
@@ -154,12 +172,16 @@ def _is_masked(name: str, value: str) -> bool:
     if is_secret(name):
         return could_be_a_credential(name, value)
     is_a_number = re.fullmatch(r"[\d.]{,15}", value) is not None
-    is_a_reference = value.startswith(("$", "./", "~/")) or os.path.exists(value)
+    is_a_reference = re.fullmatch(_REFERENCE, value) is not None or _is_a_full_path(value)
     is_a_name = name.upper().endswith("KEY") and re.fullmatch(r"[a-z_.-]{,24}", value) is not None
-    is_one_word = re.fullmatch(f"[a-z]{{,{_LONGEST_WORD}}}", value) is not None  # as `postgres`
+    is_one_word = _is_a_plain_word(value) or value == "postgres"  # that database's usual password
     if is_a_number or is_a_reference or is_a_name or is_one_word:
         return False
     return any(map(str.isdigit, value)) or could_be_a_credential(name, value)
+
+
+def _is_a_full_path(value: str) -> bool:
+    return os.path.isabs(value) and os.path.exists(value)
 
 
 @cache
@@ -207,7 +229,7 @@ def _held() -> list[tuple[str, str]]:
         if _may_hold_a_credential(name):
             variables.append((name, _credential_in(name, os.environ[name])))
     long_enough = [(name, value) for name, value in variables if len(value) >= _SHORTEST_CREDENTIAL]
-    return sorted(long_enough, key=lambda variable: len(variable[1]), reverse=True)
+    return sorted(long_enough, key=lambda variable: (-len(variable[1]), variable))
 
 
 @cache

@@ -78,6 +78,7 @@ def isolated(tmp_path_factory, programs, monkeypatch):
     )
     monkeypatch.setattr("improve.secrets._declared", {})  # the keys that an earlier recipe named
     monkeypatch.setattr("improve.secrets._from_files", set())
+    monkeypatch.setattr("improve.secrets._public", set())
     # Each variation still runs. The tests of the repeats themselves set this back.
     monkeypatch.setattr("improve.evaluate.stability.MOST_RUNS", 5)
     return machine

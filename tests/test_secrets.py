@@ -6,8 +6,9 @@ import string
 
 import pytest
 
+import improve
 from improve import secrets
-from improve.project.env_files import entries_in
+from improve.project.credentials import declare_credentials, entries_in
 from tests.support.project import SCORE
 
 PLACEHOLDERS = [
@@ -122,6 +123,9 @@ def test_only_a_change_that_holds_a_real_key_is_refused(
         ("PGPASSWORD", "correct-horse-battery", "[PGPASSWORD]"),
         ("DEPLOY_KEY_2", 'first "line"\nsecond 7', "[DEPLOY_KEY_2]"),
         ("DATABASE_URL", "postgres://me:x7Kq92mfA@db/a", "postgres://me:[DATABASE_URL]@db/a"),
+        ("DB_PASSWORD", "xkqvhzrtwpmb", "[DB_PASSWORD]"),
+        ("DB_PASSWORD", "$Tr0ng!pass99", "[DB_PASSWORD]"),
+        ("DB_PASSWORD", "${OTHER_1}", None),
         ("POSTGRES_PASSWORD", "postgres", None),
         ("MAX_TOKEN", "20000000", None),
         ("CACHE_KEY", "linux-3f9a17c2", None),
@@ -151,14 +155,44 @@ def test_no_credential_of_a_variable_or_an_env_file_is_written_or_sent(project, 
         "export STRIPE_KEY='leak-stripe 7x2'\r\nDB_PASSWORD = leak-db-7x3 # old\nMODE=shown-7x4"
     )
     project.write({".env.local": entries, ".env.example": "A_TOKEN=shown-7x5"})
-    command = f"echo $NPM_TOKEN; cat {project.root}/.env.*; echo; cat score"
+    project.commit({"api/kept": ""})
+    project.write({"api/.env.local": "A_TOKEN=leak-below-7x6\n"})
+    command = f"echo $NPM_TOKEN; cat api/.env.local {project.root}/.env.*; echo; cat score"
     (project.outside / "run.sh").write_text(command)
     measure = SCORE["measure"] | {"command": f"sh {project.outside}/run.sh"}
     run = project.run("echo 20 > score; cat", measure=measure)
     files = [path for path in (project.root / ".improve").rglob("*") if path.is_file()]
     written = run.stdout + run.stderr + "".join(path.read_text() for path in files)
     assert "leak-" not in written
-    assert all(it in written for it in ("[STRIPE_KEY]", "[DB_PASSWORD]", "shown-7x4", "shown-7x5"))
+    assert all(
+        it in written
+        for it in (
+            "[STRIPE_KEY in .env.local]",
+            "[A_TOKEN in api/.env.local]",
+            "shown-7x4",
+            "shown-7x5",
+        )
+    )
+
+
+def test_a_password_that_the_project_commits_is_no_secret(empty):
+    committed = {
+        "src/shop_api/a.py": "",
+        "ci.yml": "login: local-db-1",
+        ".env.ci": "B_KEY=Qx7kZ92a",
+    }
+    empty.commit(committed)
+    empty.write({".env": "DB_URL=pg://me:shop_api@db\nDB_PASS=local-db-1\nB_KEY=Zx7kZ92b"})
+    declare_credentials(empty.root)
+    masked = secrets.redact("shop_api local-db-1 Qx7kZ92a Zx7kZ92b")
+    assert masked == "shop_api local-db-1 [B_KEY in .env.ci] [B_KEY in .env]"
+    assert secrets.restore(masked) == "shop_api local-db-1 Qx7kZ92a Zx7kZ92b"
+
+
+def test_a_program_that_calls_run_has_its_env_file_masked_from_the_first_event(project):
+    project.write({".env.local": "DB_PASSWORD=Qx7dummy92kZ"})
+    run = improve.run(project.recipe("true Qx7dummy92kZ"), max_iterations=0)
+    assert "Qx7dummy92kZ" not in project.read(f".improve/runs/{run.run}/journal.jsonl")
 
 
 def test_entries_of_an_env_file_are_read_back_as_they_were_written():

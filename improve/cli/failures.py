@@ -37,14 +37,14 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         from improve.memory.store import StoreError
         from improve.process.interrupts import Interrupted, raising_on_termination
-        from improve.project.env_files import mask_env_files
+        from improve.project.credentials import declare_credentials
 
         for stream in (sys.stdout, sys.stderr):
             if reconfigure := getattr(stream, "reconfigure", None):
                 reconfigure(errors="replace")
         try:
             with raising_on_termination() if self.handles_signals else nullcontext():
-                mask_env_files(Path.cwd())
+                declare_credentials(Path.cwd())
                 return super().invoke(ctx)
         except (click.exceptions.Exit, click.ClickException):
             raise

@@ -10,7 +10,9 @@ in_place_option = click.option(
     "--in-place", is_flag=True, help="Work in the checkout, and keep on the current branch."
 )
 sandbox_option = click.option(
-    "--sandbox", is_flag=True, help="Confine the project's code, as `sandbox: true` does."
+    "--sandbox/--no-sandbox",
+    default=None,
+    help="Confine the project's code, or not, whatever the recipe says.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _LIMIT_AND_OUTPUT_OPTIONS = [

@@ -32,7 +32,7 @@ def verify(
     head: str | None,
     goal: str | None,
     require: str | None,
-    sandbox: bool,
+    sandbox: bool | None,
     as_json: bool,
 ) -> None:
     """Measure base and head in clean workspaces, and run the checks and guards over the whole diff.

@@ -77,6 +77,9 @@ class Sampler:
         with workspace.measuring(commit) as (site, side_effects):
             if files:
                 site = site.adding({FILES_VARIABLE: " ".join(f"./{path}" for path in files)})
+            sandbox = workspace.recipe.sandbox
+            if sandbox and self.measure is workspace.recipe.holdout:
+                site = site.also_reading(sandbox.paths("holdout"))
             itemise = workspace.recipe.gates_its_measure
             reading = take_reading(self.measure, site, self.needed, earlier, itemise=itemise)
         self.edited = side_effects.edited

@@ -69,9 +69,8 @@ def _confined(site: Site, recipe: Recipe) -> Site:
     if recipe.sandbox is None:
         return site
     repository = Repository(site.folder)
-    private = site.scratch.parent
-    passed = frozenset(recipe.env)
-    confinement = Confinement(recipe.sandbox, repository, repository.root, private, passed)
+    confinement = Confinement.asking_python(recipe.sandbox, repository, repository.root, site)
+    confinement = replace(confinement, passed=frozenset(recipe.env))
     confinement.refuse_unless_it_starts(site)
     return confinement.confine(site)
 

@@ -41,6 +41,7 @@ class Sandbox:
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     network: bool = False
+    installs: bool = False  # whether it is told where the registries are
     wrapper: str | None = None  # shell text, in place of bubblewrap
     passed: frozenset[str] = frozenset()  # the user's variables that it gets besides the usual
     variables: Mapping[str, str] = field(default_factory=dict)  # that it gets in any case
@@ -58,7 +59,7 @@ class Sandbox:
         """Whether commands get a variable. One that the user has not set is ours."""
         if name in self.passed or name not in os.environ:
             return True
-        return sandbox_variables.is_allowed(name, self.network)
+        return sandbox_variables.is_allowed(name, self.network, self.installs)
 
     @contextmanager
     def wrapping(

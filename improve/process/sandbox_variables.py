@@ -21,19 +21,20 @@ _ALWAYS = (
     r"|CARGO_HOME|CARGO_TARGET_DIR|RUSTUP_TOOLCHAIN|RUSTFLAGS"
     r"|CC|CXX|CFLAGS|CXXFLAGS|CPPFLAGS|LDFLAGS|MAKEFLAGS|SOURCE_DATE_EPOCH"
 )
-# How to reach a registry. Such an address may hold a password, so only with the network.
-_WITH_THE_NETWORK = (
-    r"(?i)(HTTPS?|ALL|NO)_PROXY|(PIP|UV|NPM_CONFIG|YARN)_\w+|GO(PROXY|PRIVATE|SUMDB|NOSUMDB)"
-)
+# An address in these may hold a password, so only a command that needs them gets them.
+_PROXIES = r"(?i)(HTTPS?|ALL|NO)_PROXY"
+_REGISTRIES = r"(?i)(PIP|UV|NPM_CONFIG|YARN)_\w+|GO(PROXY|PRIVATE|SUMDB|NOSUMDB)"
 _FOR_A_WRAPPER = r"PATH|HOME|USER|TMPDIR|XDG_RUNTIME_DIR|(DOCKER|CONTAINERS?)_\w+"
 
 
-def is_allowed(name: str, network: bool) -> bool:
+def is_allowed(name: str, network: bool, installs: bool) -> bool:
     if secrets.is_named_like_a_credential(name):
         return False
     if name in TOOLCHAIN_PATHS or re.fullmatch(_ALWAYS, name):
         return True
-    return network and re.fullmatch(_WITH_THE_NETWORK, name) is not None
+    if re.fullmatch(_PROXIES, name):
+        return network
+    return installs and re.fullmatch(_REGISTRIES, name) is not None
 
 
 def for_a_wrapper() -> dict[str, str]:

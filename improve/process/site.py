@@ -40,7 +40,14 @@ class Site:
         if self.sandbox is None:
             return self
         writable = [*self.sandbox.writable, folder]
-        return replace(self, sandbox=replace(self.sandbox, network=True, writable=writable))
+        sandbox = replace(self.sandbox, network=True, installs=True, writable=writable)
+        return replace(self, sandbox=sandbox)
+
+    def also_reading(self, paths: Sequence[Path]) -> "Site":
+        if self.sandbox is None:
+            return self
+        readable = [*self.sandbox.readable, *paths]
+        return replace(self, sandbox=replace(self.sandbox, readable=readable))
 
     def run(
         self,

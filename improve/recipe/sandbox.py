@@ -1,6 +1,8 @@
 """The `sandbox` section of a recipe."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -26,6 +28,12 @@ class SandboxSpec(Section):
     writable: Many[FullPath] = Field(
         [], description="More files and folders that they may write to."
     )
+    holdout: Many[FullPath] = Field(
+        [], description="Files and folders that only the holdout's command may read."
+    )
     command: Command | None = Field(
         None, description="A wrapper to use in place of bubblewrap, such as a container."
     )
+
+    def paths(self, key: Literal["readable", "writable", "holdout"]) -> list[Path]:
+        return [Path(os.path.normpath(os.path.expanduser(it))) for it in getattr(self, key)]

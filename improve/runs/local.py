@@ -13,12 +13,12 @@ from improve.judge.choice import refuse_without_a_judge
 from improve.measure.reading import Reading
 from improve.project.guidance import Guidance, read_guidance
 from improve.prompt.writer import Prompt
-from improve.recipe.worker import WORKER_OPTIONS
 from improve.record.events import Proposed
 from improve.record.journal import Journal
 from improve.runs.attempt import AttemptMaker
 from improve.runs.executor import decided_without_measuring
 from improve.runs.kinds import PARTS
+from improve.runs.spending_notes import spending_notes
 from improve.runs.turns import Turn
 from improve.runs.worker_commands.server import CommandServer
 from improve.workers import worker_for
@@ -94,25 +94,5 @@ class LocalExecutor:
 
     def _note_what_workers_may_spend(self) -> None:
         recipe = self.journal.history.recipe
-        for spec, worker in zip(recipe.worker, self._workers, strict=False):
-            if spec.use == "auto" and worker.name != "auto":
-                self.journal.say(f"auto is {worker.name}, {_allowance(worker, recipe.max_cost)}.")
-        if not recipe.max_cost:
-            return
-        unpriced = [worker.name for worker in self._workers if not worker.reports_cost]
-        for name in dict.fromkeys(unpriced):
-            note = (
-                f"The {name} worker's cost is not known, "
-                f"so max_cost (${recipe.max_cost:.2f}) cannot be held."
-            )
-            if "prices" in WORKER_OPTIONS.get(name, ()):
-                note += " Name a listed model with --model, or give the worker `prices`."
+        for note in spending_notes(recipe.worker, self._workers, recipe.max_cost):
             self.journal.say(note)
-
-
-def _allowance(worker: Worker, max_cost: float | None) -> str:
-    if not worker.reports_cost:
-        return "which may spend without a cap"
-    if max_cost:
-        return f"which may spend up to ${max_cost:.2f}"
-    return "which may spend without a cap; --max-cost sets one"

@@ -44,7 +44,7 @@ class Options:
     cluster: str | None = None  # empty for none, where a resumed run had one
     in_place: bool = False
     discard: bool = False
-    sandbox: bool = False
+    sandbox: bool | None = None
     base: str | None = None  # the commit to start from, if not HEAD
     plan_file: PathLike | None = None
     worker_role: str = "worker"  # what the command's flags call it, as in --planner-command
@@ -114,8 +114,8 @@ class Options:
         usual = recipe.as_data()["worker"]
         workers = _chosen(self.worker_role, usual, self.worker, self.worker_command, self.model)
         recipe = revised(recipe, self.limits | {"worker": workers})
-        if self.sandbox and recipe.sandbox is None:
-            recipe = revised(recipe, {"sandbox": True})
+        if self.sandbox is not None and self.sandbox != bool(recipe.sandbox):
+            recipe = revised(recipe, {"sandbox": self.sandbox})
         if self.judge is None and self.judge_command is None and self.judge_model is None:
             return recipe
         usual = [spec.model_dump(exclude_none=True) for spec in judges_of(recipe)]

@@ -10,6 +10,7 @@ from improve.git.repository import Repository
 from improve.judge.choice import judge_of_call
 from improve.process import interrupts
 from improve.process.shell import SWEEP_TIME, sweep
+from improve.project.credentials import declare_credentials
 from improve.recipe.load import revised
 from improve.recipe.schema import Recipe
 from improve.record.events import Calling, Resumed, Spent
@@ -39,6 +40,7 @@ def resume_run(
     """Continue a run, by default the latest, until it ends or pauses."""
     folder = find_run(cwd, run)
     repository = Repository(started_in(folder))
+    declare_credentials(repository.folder)
     options = options.moved(cwd, repository.folder)
     with interrupts.raising(), Locks() as locks:
         # The supervisor of a runner that was killed holds the lock until it has ended the worker.

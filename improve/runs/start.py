@@ -12,6 +12,7 @@ from improve.git.repository import Repository
 from improve.memory import runs as memory
 from improve.memory.store import StoreError
 from improve.process import interrupts
+from improve.project.credentials import declare_credentials
 from improve.prompt.recent_failures import recent_failures
 from improve.recipe.load import Loaded
 from improve.record import tsv
@@ -50,6 +51,7 @@ def start_run(
     narrowed = options.narrowed(loaded.recipe)
     options.vet_placement(loaded.recipe, options.in_place)
     secrets.declare(loaded.recipe.env)
+    declare_credentials(cwd)
     repository = Repository(cwd)
     mode = mode or (InPlace() if options.in_place else Separate())
 

@@ -1,5 +1,6 @@
 """The interface between the loop and a worker: what it is given, returns and raises."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,11 @@ class Job:
     def mailbox(self) -> Path:
         """The folder in which those commands leave requests. A sandbox must let them write here."""
         return self.site.scratch / MAILBOX
+
+    @property
+    def shell_path(self) -> str:
+        """The PATH for an agent's own confined shell: our commands, then the project's programs."""
+        return f"{self.programs}{os.pathsep}{self.untrusted.env['PATH']}"
 
     def read_prompt(self) -> str:
         """The prompt's text, with Unix line endings."""

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from improve.project.credentials import declare_credentials
 from improve.project.dependencies import declared
-from improve.project.env_files import mask_env_files
 from improve.project.folder import ProjectFolder
 from improve.project.managers import manager_of
 from improve.workspace import environment
@@ -19,7 +19,7 @@ _SIGNS_OF_A_TOOL = ("uv-receipt.toml", "pipx_metadata.json")
 
 def project_variables(folder: Path, say: Callable[[str], None]) -> dict[str, str]:
     """Give the user's variables, with the project's Python environment active."""
-    mask_env_files(folder)
+    declare_credentials(folder)
     env = environment.inherited()
     _set_launchers_aside(env)
     if _has_active_environment(env):

@@ -132,6 +132,8 @@ class Workspace(ABC):
         env = with_package_programs(self.env, self.folder, _AGENTS if trusted else ())
         env = environment.with_recipe(env, self.recipe.env, trusted=trusted)
         env = with_tools(env, self._supplied)
+        if trusted and self.recipe.sandbox:  # or confined code could leave it a program to run
+            env["PATH"] = environment.path_outside(env["PATH"], [self.tree.root, self.private])
         return Site(self.shell, self.folder, env, self.scratch, checkout=self.repository.root)
 
     @cached_property

@@ -11,9 +11,10 @@ from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.process import Site, read_tail
 from improve.process.sandbox import Sandbox
+from improve.project.folder import ProjectFolder
 from improve.recipe.sandbox import SandboxSpec
 from improve.text import indented_tail
-from improve.workspace import environment
+from improve.workspace import environment, python
 from improve.workspace.folders import cache_folder
 from improve.workspace.toolchains import is_of_the_system, needed_for_program, toolchain_paths
 
@@ -34,17 +35,32 @@ class Confinement:
     libraries: Sequence[Path] = ()  # what the project's Python imports from, outside the workspace
     environments: Sequence[Path] = ()  # the workspace's own Python environments
 
+    @classmethod
+    def asking_python(
+        cls, spec: SandboxSpec, repository: Repository, root: Path, site: Site
+    ) -> "Confinement":
+        """Make one for a site whose Python environment is not known yet."""
+        executable = environment.find_python(site.env)
+        asking = replace(site, scratch=site.scratch / "python")
+        found = python.inspect(executable, asking) if executable else None
+        libraries = [Path(it) for it in found.path if os.path.isabs(it)] if found else []
+        environments = [Path(found.prefix)] if found and found.virtual else []
+        return cls(
+            spec, repository, root, site.scratch.parent, frozenset(), libraries, environments
+        )
+
     def confine(self, site: Site, *, for_setup: bool = False) -> Site:
         """Give the same site in the sandbox. `setup` may fetch packages and install them."""
         tools = site.scratch / "tools"
-        caches = self.private / "caches"
-        caches.mkdir(exist_ok=True)
-        writable = [self.root, caches, tools / "bugs.log", *self._named("writable")]
-        readable = [*self._outside_the_workspace(site), tools, *self._named("readable")]
+        caches = self._compiler_caches(site)
+        writable = [self.root, *caches.values(), tools / "bugs.log", *self.spec.paths("writable")]
+        readable = [*self._outside_the_workspace(site), tools, *self.spec.paths("readable")]
+        # Bubblewrap would follow a link, and show what that leads to.
+        environments = [path for path in self.environments if path.resolve() == path]
         if for_setup:
-            writable += self._installed_programs(site)
+            writable += environments
         else:
-            readable += self._installed_programs(site)
+            readable += environments
         sandbox = Sandbox(
             self.private,
             self.repository.folder,
@@ -52,15 +68,16 @@ class Confinement:
             readable=[*readable, *self._git_folders()],
             hidden=self._hidden(),
             network=self.spec.network or for_setup,
+            installs=for_setup,
             wrapper=self.spec.command,
             passed=self.passed,
-            variables=_compiler_caches(caches, site),
+            variables={name: str(path) for name, path in caches.items()},
         )
         return replace(site, scratch=sandbox.scratch, sandbox=sandbox)
 
     def refuse_unless_it_starts(self, site: Site) -> None:
-        for key in ("readable", "writable"):
-            for path in self._named(key):
+        for key in ("readable", "writable", "holdout"):
+            for path in self.spec.paths(key):
                 if not path.exists():
                     raise ImproveError(f"sandbox.{key}: there is no {path}. Make it, or drop it.")
         refuse_without_bubblewrap(self.spec)
@@ -77,14 +94,11 @@ class Confinement:
     def _is_checkout(self) -> bool:
         return self.root == self.repository.root
 
-    def _named(self, key: str) -> list[Path]:
-        return [Path(os.path.normpath(os.path.expanduser(it))) for it in getattr(self.spec, key)]
-
     def _outside_the_workspace(self, site: Site) -> list[Path]:
         paths = [*toolchain_paths(site.env), *self.libraries, cache_folder() / "tools"]
         paths.append(Path(environment.our_ruff()))
-        if python := environment.find_python(site.env):
-            paths += needed_for_program(Path(python))
+        if executable := environment.find_python(site.env):
+            paths += needed_for_program(Path(executable))
         shown: list[Path] = []
         for path in sorted(set(paths)):
             is_shown = any(path.is_relative_to(it) for it in (self.root, self.private, *shown))
@@ -93,18 +107,18 @@ class Confinement:
                 shown.append(path)
         return shown
 
-    def _installed_programs(self, site: Site) -> list[Path]:
-        """List the workspace's folders of them. A worker runs those too, outside the sandbox."""
-        found = list(self.environments)
-        for entry in map(Path, site.env["PATH"].split(os.pathsep)):
-            if not entry.is_relative_to(self.root):
-                continue
-            if entry.name == ".bin":
-                found.append(entry)
-            elif (entry.parent / "pyvenv.cfg").is_file() and entry.parent != self.root:
-                found.append(entry.parent)
-        # Bubblewrap would follow a link, and show what that leads to.
-        return [path for path in found if path.resolve() == path]
+    def _compiler_caches(self, site: Site) -> dict[str, Path]:
+        """Make a folder for what is too slow to build for each command, by its variable."""
+        places = ProjectFolder(site.folder).upward
+        names = []
+        if any("go.mod" in place or "go.work" in place for place in places):
+            names += ["GOCACHE", "GOLANGCI_LINT_CACHE"]
+        if "CARGO_TARGET_DIR" in site.env and any("Cargo.toml" in place for place in places):
+            names.append("CARGO_TARGET_DIR")
+        caches = {name: self.private / "caches" / name.lower() for name in names}
+        for folder in caches.values():
+            folder.mkdir(parents=True, exist_ok=True)
+        return caches
 
     def _git_folders(self) -> list[Path]:
         if self._is_checkout:
@@ -136,21 +150,13 @@ class Confinement:
         )
 
 
-def _compiler_caches(caches: Path, site: Site) -> dict[str, str]:
-    """Keep what is slow to build for as long as the workspace, since each home is a new one."""
-    variables = {"GOCACHE": caches / "go", "GOLANGCI_LINT_CACHE": caches / "golangci-lint"}
-    if "CARGO_TARGET_DIR" in site.env:
-        variables["CARGO_TARGET_DIR"] = caches / "cargo"
-    return {name: str(path) for name, path in variables.items()}
-
-
 def refuse_without_bubblewrap(spec: SandboxSpec) -> None:
     if spec.command or shutil.which("bwrap"):
         return
     if sys.platform != "linux":
         raise ImproveError(
             "The sandbox uses bubblewrap, which runs only on Linux. "
-            "Name a wrapper, such as a container, under `sandbox.command`."
+            "Name a wrapper, such as a container, under `sandbox.command`, or pass --no-sandbox."
         )
     raise ImproveError(
         "The sandbox needs bubblewrap, which is not installed. "

@@ -25,6 +25,13 @@ def prepend(env: dict[str, str], name: str, entry: Path) -> None:
     env[name] = os.pathsep.join(filter(None, [str(entry), env.get(name)]))
 
 
+def path_outside(path: str, folders: list[Path]) -> str:
+    """Drop the entries of a PATH that lie in these folders, or depend on the working folder."""
+    entries = [entry for entry in path.split(os.pathsep) if os.path.isabs(entry)]
+    outside = [it for it in entries if not any(map(Path(it).is_relative_to, folders))]
+    return os.pathsep.join(outside)
+
+
 def find_python(env: Mapping[str, str]) -> str | None:
     path = env.get("PATH")
     return shutil.which("python3", path=path) or shutil.which("python", path=path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from improve.files import remove
 from improve.git.repository import Repository
 from improve.process import Shell, Site, interrupts
+from improve.project.credentials import declare_credentials
 from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace import folders, ignored_files, submodules, wrong_copy
@@ -78,6 +79,8 @@ class SeparateWorkspace(Workspace):
         self._selection = ignored_files.choose(repository, self.recipe.copy_paths, self.own)
         for note in self._selection.notes:
             say(note)
+        copied = [repository.root / path for path in self._selection.copied]
+        declare_credentials(repository.folder, copied)
 
         has_python = any(path.endswith(".py") for path in self.files)
         ours = Site(self.shell, self.private, self.env, self.scratch)

@@ -115,9 +115,24 @@ def test_only_setup_has_the_network_and_every_kind_of_command_is_confined(
     assert (run.column("verdict"), run.json["result"]) == (["keep"], "ACHIEVED"), run.stderr
 
 
+def test_only_the_holdout_reads_its_data_and_no_worker_runs_a_program_of_the_workspace(
+    project, bubblewrap, credential
+):
+    project.commit({"package.json": "{}", ".gitignore": "node_modules\n"})
+    plants = "mkdir -p node_modules/.bin; ln -sf /bin/false node_modules/.bin/cat"
+    measure = SCORE["measure"] | {"command": f"{plants}; test -e {credential} || head score"}
+    holdout = SCORE["measure"] | {"command": f"test -e {credential} && head score"}
+    keys = {"measure": measure, "holdout": holdout, "sandbox": {"holdout": "~/.aws"}}
+    assert project.run("echo 20 | cat > score", **keys).json["result"] == "ACHIEVED"
+
+
+def test_a_flag_turns_it_off(project):
+    assert project.run("echo 20 > score", "--no-sandbox", sandbox=True).code == 0
+
+
 def test_no_answer_stays_on_disk_and_no_link_leads_us_outside(project, bubblewrap, credential):
     credential.write_text("99\n")
-    places = '/tmp/a ~/a "${IMPROVE_REPORTS%/*}/a"'
+    places = '/tmp/a ~/a "${GOCACHE:-/tmp}/b" "${IMPROVE_REPORTS%/*}/a"'
     remembers = f'for a in {places}; do test -e "$a" && exit 9; echo > "$a"; done; cat score'
     links = f'ln -sf {credential} "${{IMPROVE_REPORTS%/*}}/stdout"'
     project.commit({"run.sh": remembers})

@@ -13,16 +13,17 @@ from improve.record.journal import STATE
 from improve.workers.agents.agent import Agent
 from improve.workers.agents.claude_instructions import further_instructions
 from improve.workers.agents.claude_output import read_output
-from improve.workers.agents.claude_permissions import COMMANDS, edit_rules, only_our_commands
+from improve.workers.agents.claude_permissions import edit_rules, only_our_commands
 from improve.workers.agents.claude_rules import DenyRules
 from improve.workers.agents.claude_settings import (
     KeptSettings,
     declare_keys,
-    folders_down_to,
     kept_settings,
 )
 from improve.workers.agents.claude_shell import confined_shell, why_no_shell
+from improve.workers.agents.few_commands import commands_for, described
 from improve.workers.agents.program import ENV_FILES, AgentCall, Launch, Program, tracked_files
+from improve.workers.agents.user_settings import folders_down_to
 from improve.workers.base import Job
 
 _DEFAULT_TURNS = 50
@@ -34,10 +35,6 @@ _WITH_A_SHELL = (
     "If a test fails only for that reason, run it with `improve-check TEST`."
 )
 _WITHOUT_GIT = "It cannot use git."
-_WITHOUT_A_SHELL = (
-    "The only commands you can run are `improve-check [TEST]...`, `improve-rm PATH...` and "
-    "`improve-mv OLD NEW`, one at a time and with no pipe."
-)
 
 
 @dataclass(frozen=True)
@@ -54,10 +51,11 @@ def _launch(call: AgentCall) -> Launch:
     without_keys = secrets.without_secrets(call.site.env)
     tracked = tracked_files(replace(call.site, folder=call.root, env=without_keys))
     kept = kept_settings(call, tracked)
+    has_file_rules = kept.denied.has_file_rules  # of the user's own
     _hide_private_files(call, kept.denied)
     env = _env(call, kept)
     if call.job:
-        rights = _to_edit(call, call.job, env, kept.denied, tracked)
+        rights = _to_edit(call, call.job, env, kept.denied, tracked, has_file_rules)
     else:
         rights = _Rights("You can only read files.", ["--tools", "Read,Glob,Grep"])
     settings = {
@@ -92,15 +90,21 @@ def _hide_private_files(call: AgentCall, denied: DenyRules) -> None:
 
 
 def _to_edit(
-    call: AgentCall, job: Job, env: dict[str, str], denied: DenyRules, tracked: list[str]
+    call: AgentCall,
+    job: Job,
+    env: dict[str, str],
+    denied: DenyRules,
+    tracked: list[str],
+    has_file_rules: bool,
 ) -> _Rights:
     editable, protected = edit_rules(job, tracked)
     arguments = ["--tools", "Read,Edit,Write,Glob,Grep,Bash", "--disallowedTools", *protected]
     arguments += ["--allowedTools", *editable]
     if why := why_no_shell(job):
-        job.say(f"Claude Code gets no shell, only {', '.join(COMMANDS)}, because {why}.")
-        arguments += [f"Bash({command}:*)" for command in COMMANDS]
-        return _Rights(_WITHOUT_A_SHELL, arguments, {"hooks": only_our_commands()})
+        commands = commands_for(call, has_file_rules)
+        job.say(f"Claude Code gets no shell, only {', '.join(commands)}, because {why}.")
+        arguments += [f"Bash({command}:*)" for command in commands]
+        return _Rights(described(commands), arguments, {"hooks": only_our_commands(commands)})
 
     shell = confined_shell(job, env, denied, tracked)
     return _Rights(

@@ -13,8 +13,9 @@ from improve import secrets
 from improve.project.instructions import LONGEST_TEXT
 from improve.project.paths import glob_matcher
 from improve.text import clip, decode
-from improve.workers.agents.claude_settings import KeptSettings, config_folder, folders_down_to
+from improve.workers.agents.claude_settings import KeptSettings, config_folder
 from improve.workers.agents.program import AgentCall
+from improve.workers.agents.user_settings import folders_down_to
 
 _MOST_HOPS = 5  # from one import to the next
 _MOST_NAMED = 100  # files in other folders

@@ -7,9 +7,8 @@ from typing import Any
 
 from improve.checks.scope import Scope
 from improve.recipe.backends import BACKENDS
-from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND, Job
+from improve.workers.base import Job
 
-COMMANDS = (CHECK_COMMAND, REMOVE_COMMAND, MOVE_COMMAND)
 # A piece of a command's arguments that can start no other command, as JSON spells it.
 _ARGUMENTS = "|".join(
     [
@@ -81,16 +80,16 @@ def _rules(pattern: str) -> list[str]:
     return rules
 
 
-def only_our_commands() -> dict[str, Any]:
+def only_our_commands(commands: list[str]) -> dict[str, Any]:
     """Hooks that refuse every other command, for where there is no sandbox.
 
     Commands that only read need no allow rule, and `grep -r` or `git show` would print a .env.
     """
     refusal = (
-        f"The only commands you can run are {', '.join(COMMANDS)}, one at a time and with no pipe. "
+        f"The only commands you can run are {', '.join(commands)}, one at a time and with no pipe. "
         "Use Read, Glob and Grep to look at files."
     )
-    pattern = f'"command": ?"({"|".join(COMMANDS)})( ({_ARGUMENTS})*)?( 2>&1)?"'
+    pattern = f'"command": ?"({"|".join(commands)})( ({_ARGUMENTS})*)?( 2>&1)?"'
     # With -p, grep is the system's and never the workspace's.
     is_ours = f"command -p grep -Eq {shlex.quote(pattern)}"
     command = f"{is_ours} || {{ echo {shlex.quote(refusal)} >&2; exit 2; }}"

@@ -30,6 +30,10 @@ class DenyRules:
     variables: list[str] = field(default_factory=list)
     _read_patterns: list[str] = field(default_factory=list)  # from the file system's root
 
+    @property
+    def has_file_rules(self) -> bool:
+        return any(map(_PATH_RULE.fullmatch, self.rules))
+
     def add(self, rule: str, base: Path) -> None:
         """Add a rule from the settings whose own folder is `base`."""
         match = _PATH_RULE.fullmatch(rule)

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from improve import secrets
-from improve.text import decode
 from improve.workers.agents.claude_rules import DenyRules
 from improve.workers.agents.program import AgentCall
+from improve.workers.agents.user_settings import folders_down_to, read_settings
 from improve.workers.failures import Unavailable
 
 # Commands that the program runs to log in, outside its sandbox.
@@ -75,17 +75,13 @@ def config_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def folders_down_to(call: AgentCall) -> list[Path]:
-    """The folders from the repository's root down to the run's, as paths from that root."""
-    folder = call.site.folder.relative_to(call.root)
-    return [*reversed(folder.parents), folder]
-
-
 def declare_keys() -> None:
     """Make the keys in the usual files known before the first call, for the baseline's sake."""
     for path in (config_folder(os.environ) / "settings.json", Path(_SHARED), Path(_LOCAL)):
         with suppress(Unavailable):  # the first call reports it
-            secrets.declare_entries(_variables(_SettingsFile(path, _parse(path), None)).items())
+            secrets.declare_entries(
+                _variables(_SettingsFile(path, read_settings(path), None)).items()
+            )
 
 
 def kept_settings(call: AgentCall, tracked: list[str]) -> KeptSettings:
@@ -126,24 +122,12 @@ def _in_the_project(call: AgentCall, path: Path, tracked: list[str]) -> Path | N
 
 def _read(path: Path, run: str | None) -> dict[str, Any]:
     """Read a file once for each run, because with --in-place the checkout is the workspace."""
-    return _parse_once(path, run) if run else _parse(path)
+    return _parse_once(path, run) if run else read_settings(path)
 
 
 @cache
 def _parse_once(path: Path, run: str) -> dict[str, Any]:
-    return _parse(path)
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(decode(path.read_bytes()).strip() or "{}")
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError) as error:
-        raise _unusable(path, str(error)) from None
-    if not isinstance(content, dict):
-        raise _unusable(path, "it must hold an object")
-    return content
+    return read_settings(path)
 
 
 def _unusable(path: Path, why: str) -> Unavailable:

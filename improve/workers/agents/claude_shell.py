@@ -14,13 +14,13 @@ from improve import secrets
 from improve.git.repository import Repository
 from improve.process import read_tail
 from improve.process.sandbox import Sandbox, home_folders
+from improve.project.credentials import is_an_example
 from improve.recipe.measure import REPORTS_VARIABLE
 from improve.recipe.sandbox import SandboxSpec
 from improve.text import last_line, one_line
 from improve.workers.agents.claude_rules import DenyRules
 from improve.workers.agents.claude_settings import config_folder
 from improve.workers.base import Job
-from improve.workspace import environment, python
 from improve.workspace.confinement import Confinement
 
 _TRIAL = (
@@ -34,7 +34,6 @@ _ONLY_IN_THE_SANDBOX = (
     '[ "$SANDBOX_RUNTIME" = 1 ] || { echo "Commands run only in the sandbox, which is off." >&2; '
     "exit 126; }"
 )
-_TEMPLATES = (".env.example", ".env.sample", ".env.template", ".env.dist")
 
 
 @dataclass(frozen=True)
@@ -121,15 +120,7 @@ def confined_shell(
 
 def _as_if_confined(job: Job, repository: Repository) -> Sandbox:
     """Work out what `sandbox: true` would show the project's code."""
-    site = replace(job.untrusted, scratch=job.site.scratch / "sandbox-trial")
-    executable = environment.find_python(site.env)
-    found = python.inspect(executable, site) if executable else None
-    libraries = [Path(it) for it in found.path if os.path.isabs(it)] if found else []
-    private = job.site.scratch.parent
-    environments = [Path(found.prefix)] if found and found.virtual else []
-    confinement = Confinement(
-        SandboxSpec(), repository, job.root, private, frozenset(), libraries, environments
-    )
+    confinement = Confinement.asking_python(SandboxSpec(), repository, job.root, job.untrusted)
     sandbox = confinement.confine(job.untrusted).sandbox
     assert sandbox
     return sandbox
@@ -144,7 +135,7 @@ def _variables(job: Job, ours: Sandbox, denied: DenyRules) -> dict[str, str]:
         if is_allowed and not is_a_credential and name not in denied.variables:
             given[name] = value
     given.pop("PWD", None)
-    return {**given, **ours.variables, "PATH": job.site.env["PATH"]}
+    return {**given, **ours.variables, "PATH": job.shell_path}
 
 
 def _private_places(job: Job, repository: Repository, env: Mapping[str, str]) -> list[Path]:
@@ -167,7 +158,7 @@ def _credential_files(env: Mapping[str, str], withheld: list[str]) -> list[Path]
 def _git_holds_a_denied_file(root: Path, denied: DenyRules, tracked: list[str]) -> bool:
     """`git show` would print it."""
     unreadable = denied.unreadable_among([root / path for path in tracked])
-    return any(path.name not in _TEMPLATES for path in unreadable)
+    return not all(path.name.startswith(".env") and is_an_example(path) for path in unreadable)
 
 
 def _is_of_git(path: Path, root: Path, repository: Repository) -> bool:

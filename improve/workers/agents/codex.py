@@ -83,6 +83,8 @@ def _config(call: AgentCall, theirs: CodexSettings) -> dict[str, Any]:
         "allow_login_shell": False,  # a profile could export a key, or point PATH at the checkout
         "shell_environment_policy.exclude": hidden_variables(call, theirs),
     }
+    if call.job and call.job.untrusted.sandbox:  # its own PATH then lacks the workspace's folders
+        config["shell_environment_policy.set.PATH"] = call.job.shell_path
     if not any((folder / "AGENTS.override.md").exists() for folder in project_folders(call)):
         config["project_doc_max_bytes"] = 0  # the project's AGENTS.md is in the message
     for feature in _FEATURES_OFF:

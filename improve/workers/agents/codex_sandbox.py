@@ -32,7 +32,8 @@ def sandbox_arguments(call: AgentCall, theirs: CodexSettings) -> list[str]:
 
 
 def hidden_variables(call: AgentCall, theirs: CodexSettings) -> list[str]:
-    hidden = {*filter(secrets.is_secret, call.site.env), *theirs.hidden_variables, *theirs.env}
+    credentials = filter(secrets.is_named_like_a_credential, call.site.env)  # no output is masked
+    hidden = {*credentials, *theirs.hidden_variables, *theirs.env}
     if call.job and call.job.untrusted.sandbox:
         sandbox = call.job.untrusted.sandbox
         hidden |= {name for name in call.site.env if not sandbox.gets(name)} - {"TMPDIR"}

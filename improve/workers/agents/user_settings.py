@@ -16,14 +16,19 @@ def home_of(call: AgentCall) -> Path:
     return Path(call.site.env.get("HOME") or Path.home())
 
 
+def folders_down_to(call: AgentCall) -> list[Path]:
+    """The folders from the repository's root down to the run's, as paths from that root."""
+    folder = call.site.folder.relative_to(call.root)
+    return [*reversed(folder.parents), folder]
+
+
 def project_folders(call: AgentCall) -> list[Path]:
     """The folders from the project's root down to the run's.
 
     They are in the user's checkout, which has uncommitted settings and none of a worker's edits.
     """
     root = call.site.checkout or call.root
-    below = call.site.folder.relative_to(call.root)
-    return [root / folder for folder in [*reversed(below.parents), below]]
+    return [root / folder for folder in folders_down_to(call)]
 
 
 def path_from(call: AgentCall, folder: Path, text: str) -> Path:
@@ -45,7 +50,10 @@ def read_settings(path: Path) -> dict[str, Any]:
             return {}
         if name.endswith(".json"):
             content = as_strict_json(content)
-        return table_in(parse_settings(name, decode(content)))
+        settings = parse_settings(name, decode(content))
+        if not isinstance(settings, dict | None):  # YAML with only comments gives None
+            raise UnreadableSettings("it must hold an object")
+        return settings or {}
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, UnreadableSettings) as error:

@@ -81,7 +81,7 @@ def test_with_bedrock_in_the_settings_the_baseline_gets_no_aws_key(project, monk
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        ('{"env": {},}', "line 1"),
+        ('{"env": {', "line 1"),
         ("[]", "must hold an object"),
         ('{"permissions": {"deny": "Read"}}', "'permissions.deny' must be a list"),
         ('{"env": {"A=B": ""}}', "cannot be set"),
@@ -89,7 +89,7 @@ def test_with_bedrock_in_the_settings_the_baseline_gets_no_aws_key(project, monk
 )
 def test_broken_settings_stop_the_call_since_they_may_name_a_gateway(call, text, why):
     save(Path.home(), {SHARED: text})
-    with pytest.raises(Unavailable, match=f"settings.json cannot be used .*{why}"):
+    with pytest.raises(Unavailable, match=f"settings.json cannot be (read|used) .*{why}"):
         kept_settings(call, [])
 
 
