@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.flags import json_option
+from improve.cli.flags import json_option, sandbox_option
 
 
 @click.command(cls=Command, short_help="Take one reading, here.")
 @click.argument("recipe")
+@sandbox_option
 @json_option
-def measure(recipe: str, as_json: bool) -> None:
+def measure(recipe: str, sandbox: bool | None, as_json: bool) -> None:
     """Run the measure command of RECIPE once, in this folder, and show the line that each metric
     came from.
 
@@ -23,12 +24,12 @@ def measure(recipe: str, as_json: bool) -> None:
 
     from improve.measure import advice
     from improve.measure.here import read_here
-    from improve.recipe.load import load
     from improve.record.result import as_json as metrics_json
     from improve.report.terminal import Terminal
+    from improve.runs.options import Options
     from improve.text import quantity
 
-    loaded = load(recipe, Path.cwd())
+    loaded = Options(sandbox=sandbox).load(recipe, Path.cwd())
     with Terminal() as terminal:
         for note in loaded.notes:
             terminal.note(note)

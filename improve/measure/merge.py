@@ -76,7 +76,9 @@ def merged(whole: Reading, before: Reading, after: Reading) -> Reading | None:
 def _merged_file(whole: _File, before: _File, after: _File) -> _File | None:
     """Give None where the changed tests run less than they did. Others may run the rest, or not."""
     if not after.has_run:
-        return None if before.has_run else (after if whole == _NOT_LISTED else whole)
+        if before.has_run:
+            return None
+        return after if whole == _NOT_LISTED else whole
     if not whole.has_run:
         return after  # some tools count other lines in a file that was never loaded
     if after.statements != whole.statements:

@@ -14,7 +14,7 @@ from improve.workers.base import CHECK_COMMAND
 
 CLOSING = (
     f"If you can, run `{CHECK_COMMAND}` (or your `check` tool), and mend what it objects to. "
-    "It gives the runner's verdict on your files, and costs no attempt. "
+    "It gives the runner's verdict on your files, costs no attempt, and may take minutes. "
     "With test files or names as arguments, it runs only those tests.\n"
     "Leave your edits in the files; there is no need to commit. "
     "Give each bug that you found in the project and did not fix "

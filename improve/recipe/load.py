@@ -123,7 +123,7 @@ def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
         note = None
         if own.is_file() and not own.samefile(bundled[reference]):
             note = (
-                f"Using the bundled {reference} recipe. "
+                f"Using the bundled {reference} recipe, which has no sandbox unless you ask. "
                 f"For your own, name the file: recipes/{own.name}"
             )
         return bundled[reference], note

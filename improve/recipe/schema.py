@@ -235,6 +235,13 @@ class Recipe(Section):
     max_cost: Number | None = Field(None, gt=0, description="A budget in US dollars.")
     max_time: Duration | None = Field(None, description="A budget for the whole run.")
 
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("sandbox", True) is None:
+            # Commenting out its last key must not turn it off.
+            raise Mistake("this is empty. Write `true` or `false`", "sandbox")
+        return value
+
     @field_validator("worker")
     @classmethod
     def _some_worker(cls, workers: list[WorkerSpec]) -> list[WorkerSpec]:

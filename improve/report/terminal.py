@@ -116,7 +116,8 @@ class Terminal(Listener):
     def introduce(self, history: History) -> None:
         workers = ", then ".join(worker.name for worker in history.recipe.worker)
         goal = one_line(history.goal, 100)
-        self.print((history.run, "bold"), f"  goal: {goal}  worker: {workers}")
+        sandbox = "  sandbox: on" if history.recipe.sandbox else ""
+        self.print((history.run, "bold"), f"  goal: {goal}  worker: {workers}{sandbox}")
 
     def label(self, history: History) -> str:
         """Return what starts each of a run's iteration lines, to tell them from another run's."""

@@ -156,8 +156,13 @@ class AttemptMaker:
             budget=budget,
             best=best,
             has_a_slow_suite=self.history.has_a_slow_suite,
+            is_added=self._is_added,
             say=self._say_once,
         )
+
+    def _is_added(self, path: str) -> bool:
+        tree = self.workspace.tree
+        return path not in tree.repository.files(tree.commit) and not tree.is_foreign(path)
 
     def _say_once(self, note: str) -> None:
         with _SAYING:

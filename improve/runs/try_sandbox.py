@@ -14,11 +14,13 @@ from improve.process import interrupts
 from improve.recipe.sandbox import SandboxSpec
 from improve.recipe.schema import Recipe
 from improve.runs.outputs import own_files
-from improve.text import quantity
+from improve.text import listing, quantity
 from improve.workspace.confinement import refuse_without_bubblewrap
 from improve.workspace.separate import clean_workspace
 
-_NOISY_TOLERANCE = 0.2  # of the value outside, which is a single sample
+# As shares of the value outside, which is a single sample.
+_TOLERANCE = 0.005  # a line or two may run only sometimes
+_NOISY_TOLERANCE = 0.2
 
 
 def why_not_sandboxed(
@@ -35,11 +37,11 @@ def why_not_sandboxed(
 
     metric = recipe.goal.metric
     inside = baseline.reading.metrics[metric]
-    tolerance = _NOISY_TOLERANCE * abs(outside) if baseline.reading.noise else 0
-    if abs(inside - outside) > tolerance:
+    tolerance = _NOISY_TOLERANCE if baseline.reading.noise else _TOLERANCE
+    if abs(inside - outside) > tolerance * abs(outside):
         return f"In it, {metric} is {quantity(metric, inside)} at your last commit."
     if baseline.failing_tests and not recipe.mends_tests:
-        return "Some tests fail in it."
+        return f"Tests fail in it: {listing(sorted(baseline.failing_tests))}."
     return None
 
 

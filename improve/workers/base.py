@@ -42,6 +42,8 @@ class Job:
     budget: float | None  # US dollars left
     best: Reading  # of the commit that the worker starts from, unless attempts are being held
     has_a_slow_suite: bool = False
+    # Whether a path, from the root, was not there as the call began.
+    is_added: Callable[[str], bool] = lambda _: False
     say: Callable[[str], None] = lambda _: None  # shows the user a note, once in a run
 
     @property

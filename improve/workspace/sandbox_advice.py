@@ -35,7 +35,7 @@ def what_to_allow(sandbox: Sandbox, text: str) -> str:
 
     advice = ["It ran in the sandbox."]
     if keys:
-        advice.append(f"If it works outside, try this under `sandbox`: {' or '.join(keys)}.")
+        advice.append(f"If it works outside, try this under `sandbox`: {' and '.join(keys)}.")
     withheld = [name for name in _VARIABLE.findall(text) if not sandbox.gets(name)]
     if withheld:
         name = withheld[-1]

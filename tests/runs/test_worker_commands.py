@@ -158,7 +158,10 @@ def typed(project):
     (project.root / "src/out").symlink_to(project.outside)
     scratch = project.outside / "scratch"
     job = SimpleNamespace(
-        root=project.root, scope=Scope("", ["src/"]), recipe=SimpleNamespace(holdout=None)
+        root=project.root,
+        scope=Scope("", ["src/"]),
+        recipe=SimpleNamespace(holdout=None),
+        is_added=lambda _: False,
     )
     Clients(scratch).ensure()
 
@@ -284,3 +287,25 @@ def test_an_argument_that_names_no_test_is_refused(choose):
     for argument in ("", "-k", "$(touch x)", "../..", "/etc", "tests/test_x.py::test_c", "::"):
         with pytest.raises(RequestRefused, match="no test or test file is called"):
             choose("test_b", argument)
+
+
+def test_a_worker_can_remove_its_own_stray_file_and_no_other_out_of_scope(project):
+    project.write({"mine.local": ""})
+    refused = "! improve-rm notes.txt && ! improve-rm mine.local && ! improve-rm ."
+    worker = f"echo > stray; {refused} && improve-rm stray && echo 20 > score"
+    assert project.run(worker, scope=["score"]).column("verdict") == ["keep"]
+
+
+def test_mocha_takes_a_name_as_it_prints_it_and_says_when_other_tests_ran(node_project):
+    package = '{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "*"}}'
+    old = "it('is old', () => {})\nit('fails', () => { throw Error() })\n"
+    node_project.commit({"package.json": package, ".gitignore": "node_modules", "test/a.js": old})
+    new = "describe('a group', () => { it('is new', () => {}); it(String(1), () => {}) })"
+    (node_project.outside / "b.js").write_text(new)
+    outside = node_project.outside
+    worker = f"cp {outside}/b.js test; improve-check 'a group is new' > {outside}/one"
+    worker += f"; improve-check test/b.js > {outside}/file"
+    node_project.run(worker, extends="tests", max_iterations=1, gates=False)
+    assert node_project.read("../one").endswith("1 test passed, and 0 failed.\n")
+    assert "Other tests ran too" not in node_project.read("../one")
+    assert "Other tests ran too" in node_project.read("../file")

@@ -113,6 +113,7 @@ def test_only_setup_has_the_network_and_every_kind_of_command_is_confined(
         holdout=SCORE["measure"] | {"command": f"{confined} && cat score"},
     )
     assert (run.column("verdict"), run.json["result"]) == (["keep"], "ACHIEVED"), run.stderr
+    assert "sandbox: on" in run.stderr
 
 
 def test_only_the_holdout_reads_its_data_and_no_worker_runs_a_program_of_the_workspace(
@@ -162,7 +163,7 @@ def test_a_baseline_that_fails_inside_says_what_to_allow(project, bubblewrap, po
     command = f'cat {credential}; touch /usr/x; python -c "{connects}"; echo ${{MY_SETTING:?}}'
     recipe = project.recipe("true", sandbox=True, measure=measuring(command))
     for said in (project.improve("run", recipe).stderr, project.improve("measure", recipe).stderr):
-        assert f"`readable: [{credential}]` or `writable: [/usr]` or `network: true`" in said
+        assert f"`readable: [{credential}]` and `writable: [/usr]` and `network: true`" in said
         assert "`env: {MY_SETTING: $MY_SETTING}`" in said
 
 
@@ -173,6 +174,7 @@ def test_a_baseline_that_fails_inside_says_what_to_allow(project, bubblewrap, po
         ({"command": "echo no engine; false"}, "it exited with 1.\n    no engine\nMend `sandbox"),
         ({"command": "true"}, "did not run the command in this workspace"),
         ({"command": "env", "writable": "/absent"}, "sandbox.writable: there is no /absent"),
+        (None, "sandbox: this is empty"),
         ({"readable": "data"}, "expected a path that starts with / or ~/"),
     ],
 )

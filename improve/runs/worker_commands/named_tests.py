@@ -38,6 +38,8 @@ class _Test:
 
     def is_called(self, wanted: list[str]) -> bool:
         """Whether these are its title, or some of its groups, or both."""
+        if wanted == [" ".join(self.parts)]:  # as Mocha prints it
+            return True
         starts = range(len(self.parts))
         return any(self.parts[start : start + len(wanted)] == wanted for start in starts)
 
@@ -83,9 +85,19 @@ def run_chosen(tests: SomeTests, workspace: Workspace, commit: str) -> ClientAns
         summary = f"The tests could not be run: {reading.error}"
     elif reading.failed:
         summary += f" Failed: {listing(list(reading.failed), 10)}"
-    remark = "" if tests.measure.only else "This recipe cannot choose tests, so all of them ran."
+    remark = _about_other_tests(tests, reading)
     text = paragraphs([clip(reading.output.strip(), _LONGEST_OUTPUT), remark, summary])
     return ClientAnswer(text, succeeded=not reading.error and passed > 0 and not failed)
+
+
+def _about_other_tests(tests: SomeTests, reading: Reading) -> str:
+    if not tests.measure.only:
+        return "This recipe cannot choose tests, so all of them ran."
+    chosen = set(map(_without_parameters, tests.names))
+    ran = {_without_parameters(name) for name in reading.passed if name in tests.whole.passed}
+    if not tests.is_by_file and not ran.issubset(chosen):
+        return "Other tests ran too, since the runner chooses them by the words of their titles."
+    return ""
 
 
 def _test_runner(recipe: Recipe, best: Evidence) -> tuple[Measure, Reading]:

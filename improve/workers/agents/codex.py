@@ -125,7 +125,8 @@ def _read(stdout: str, stderr: str) -> AgentOutput:
     replies = [str(item.get("text") or "") for item in of_type(items, "agent_message")]
     usage = ending.get("usage")
     chosen = _CHOSEN_MODEL.search(stderr)
-    tokens = [_tokens(usage, chosen[1] if chosen else None)] if usage else None
+    model = chosen[1] if chosen else None
+    tokens = [_tokens(usage, model)] if usage else None
     return AgentOutput(text=replies[-1] if replies else "", tokens=tokens)
 
 

@@ -58,7 +58,7 @@ class ApiWorker:
         site = job.site
         root = job.root.resolve()
         hidden = job.scope.recipe_files if job.recipe.holdout else ()  # they name the holdout
-        files = WorkspaceFiles(root, site.folder.resolve(), job.scope, hidden)
+        files = WorkspaceFiles(root, site.folder.resolve(), job.scope, hidden, job.is_added)
         toolbox = Toolbox(files, Clock(site.shell, self.spec.timeout), job)
         instructions = project_instructions(root, job.scope.prefix)
         with self._conversation(

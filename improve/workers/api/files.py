@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,7 @@ class WorkspaceFiles:
     folder: Path  # where relative paths start
     scope: Scope | None = None  # None allows no edit
     hidden: Collection[str] = ()  # from the root
+    is_added: Callable[[str], bool] = lambda _: False  # by this call; likewise from the root
 
     def readable(self, name: str) -> Path:
         """The real path of a name that the model may read."""
@@ -41,18 +42,19 @@ class WorkspaceFiles:
             raise ToolRefused(f"{name} is private")
         return self.root / inside
 
-    def editable(self, name: str) -> Path:
-        """The real path of a name that the model may change."""
+    def editable(self, name: str, to_remove: bool = False) -> Path:
+        """The real path of a name that the model may change. It may remove any that it added."""
         path = self.readable(name)
         if path != Path(os.path.normpath(self.folder / name)):
             raise ToolRefused(f"{name} leads through a symbolic link, to {self.name(path)}")
         if self.scope is None:
             raise ToolRefused(f"{name} is read-only")
-        inside = path.relative_to(self.root).as_posix()
-        if objection := self.scope.objection(inside, is_new=not path.exists()):
-            raise ToolRefused(f"{name} {objection}")
         if path.exists() and not path.is_file():
             raise ToolRefused(f"{name} is not a file")
+        inside = path.relative_to(self.root).as_posix()
+        objection = self.scope.objection(inside, is_new=not path.exists())
+        if objection and not (to_remove and self.is_added(inside)):
+            raise ToolRefused(f"{name} {objection}")
         return path
 
     def name(self, path: Path) -> str:
@@ -107,9 +109,10 @@ class WorkspaceFiles:
                         yield path
 
     def _existing(self, name: str) -> Path:
-        path = self.editable(name)
+        path = self.editable(name, to_remove=True)
         if not path.exists():
-            raise ToolRefused(f"{name} does not exist")
+            options = ", and there are no options" if name.startswith("-") else ""
+            raise ToolRefused(f"{name} does not exist{options}")
         return path
 
     @contextmanager
