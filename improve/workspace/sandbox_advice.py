@@ -53,7 +53,8 @@ def _paths_in(text: str) -> list[Path]:
 
 
 def _exists_only_outside(sandbox: Sandbox, path: Path) -> bool:
-    if path.parts[1] in ("dev", "proc") or path.is_relative_to(sandbox.private):
+    is_a_device = path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")
+    if is_a_device or path.is_relative_to("/proc") or path.is_relative_to(sandbox.private):
         return False
     is_too_wide = any(home.is_relative_to(path) for home in home_folders())
     return os.path.exists(path) and not sandbox.can_read(path) and not is_too_wide

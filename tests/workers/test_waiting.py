@@ -190,7 +190,7 @@ def test_a_task_waits_for_a_judge_that_fails_and_is_not_paid_for_twice(project, 
     mended.touch()
     resumed = project.improve("resume", "--json")
     assert resumed.column("verdict") == ["keep"]
-    assert len([call for call in calls() if "workspace-write " in call]) == 1
+    assert len([call for call in calls() if 'default_permissions="improve"' in call]) == 1
     assert BACKENDS["codex"].small_model in calls()[-1]  # which was not at fault
 
 

@@ -59,7 +59,7 @@ def probed(project, port, paths, *flags, **keys):
     run = project.run("true", "--max-iterations", 0, *flags, measure=measuring(command), **keys)
     assert run.json.get("baseline"), run.stderr
     journal = project.root / ".improve/runs" / run.json["run"]
-    output = "".join(path.read_text() for path in (journal / "0").iterdir())
+    output = (journal / "0/output.txt").read_text()
     return {line.removeprefix("can ") for line in output.splitlines() if line.startswith("can ")}
 
 

@@ -53,6 +53,8 @@ def why_no_shell(job: Job) -> str | None:
                 f"its sandbox would take the path {folder} for a pattern. "
                 "Use a folder whose path has none of [ ] * ? \\"
             )
+    if job.site.scratch.is_relative_to("/dev"):
+        return "its sandbox hides /dev, which holds the workspace. Set IMPROVE_CACHE_DIR elsewhere"
     if sys.platform == "darwin":
         return None
     path = job.site.env["PATH"]

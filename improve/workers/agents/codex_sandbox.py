@@ -28,7 +28,8 @@ def sandbox_arguments(call: AgentCall, theirs: CodexSettings) -> list[str]:
     if any(_OLDER_KEY.search(argument) for argument in call.spec.args or ()):
         return _older_sandbox(call)
     profile = toml_value({"filesystem": _paths(call, theirs)})
-    return ["-c", 'default_permissions="improve"', "-c", f"permissions.improve={profile}"]
+    name = "improve" if call.job else "improve-read-only"
+    return ["-c", f'default_permissions="{name}"', "-c", f"permissions.{name}={profile}"]
 
 
 def hidden_variables(call: AgentCall, theirs: CodexSettings) -> list[str]:
