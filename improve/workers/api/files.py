@@ -53,7 +53,8 @@ class WorkspaceFiles:
             raise ToolRefused(f"{name} is not a file")
         inside = path.relative_to(self.root).as_posix()
         objection = self.scope.objection(inside, is_new=not path.exists())
-        if objection and not (to_remove and self.is_added(inside)):
+        is_its_own = to_remove and path.exists() and self.is_added(inside)
+        if objection and not is_its_own:
             raise ToolRefused(f"{name} {objection}")
         return path
 
@@ -109,10 +110,11 @@ class WorkspaceFiles:
                         yield path
 
     def _existing(self, name: str) -> Path:
+        if name.startswith("-") and not (self.folder / name).exists():
+            raise ToolRefused(f"{name} does not exist, and there are no options")
         path = self.editable(name, to_remove=True)
         if not path.exists():
-            options = ", and there are no options" if name.startswith("-") else ""
-            raise ToolRefused(f"{name} does not exist{options}")
+            raise ToolRefused(f"{name} does not exist")
         return path
 
     @contextmanager
