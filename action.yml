@@ -28,7 +28,7 @@ inputs:
   max-time:
     description: When to stop, such as 45m. Keep it below the job's timeout, or the work is not pushed
   sandbox:
-    description: Whether to confine the project's code, whatever the recipe says. Install bubblewrap first
+    description: true confines the project's code, even if the recipe does not ask for that. Install bubblewrap first
     default: "false"
   require:
     description: What the step needs to pass; nothing, progress or goal. An error always fails it

@@ -9,7 +9,7 @@ from improve.evaluate.trial import Trial
 from improve.judge import answer
 from improve.judge.question import JudgedChange
 from improve.text import quantity
-from improve.workers.base import NoAnswer
+from improve.workers.failures import NoAnswer
 
 _MOST_REMARKS = 10
 

@@ -78,7 +78,12 @@ def _can_change(value: Any, depth: int) -> bool:
         return True
     if not depth:
         return False
-    items = value if _is_a_sequence(kind) else (value if kind is dict else _fields(value)).values()
+    if _is_a_sequence(kind):
+        items = value
+    elif kind is dict:
+        items = value.values()
+    else:
+        items = _fields(value).values()
     return any(_can_change(item, depth - 1) for item in list(itertools.islice(items, _MOST_ITEMS)))
 
 

@@ -12,7 +12,8 @@ from improve.judge.question import JudgedChange
 from improve.record.events import Judgment, Proposed
 from improve.record.journal import Journal
 from improve.text import listing
-from improve.workers.base import NoAnswer, Question
+from improve.workers.base import Question
+from improve.workers.failures import NoAnswer
 from improve.workspace.base import Workspace
 
 

@@ -22,17 +22,9 @@ from improve.runs.unfinished import RUN_ENDED, abandon_edit, edit_as_far_as_it_g
 from improve.runs.worker_commands.call import WorkerCall
 from improve.runs.worker_commands.server import CommandServer
 from improve.text import listing, one_line
-from improve.workers.base import (
-    Busy,
-    Exhausted,
-    Job,
-    NoAttempt,
-    NotInstalled,
-    Unavailable,
-    Work,
-    Worker,
-)
+from improve.workers.base import Job, Work, Worker
 from improve.workers.calling import Caller
+from improve.workers.failures import Busy, Exhausted, NoAttempt, NotInstalled, Unavailable
 from improve.workspace.base import Workspace
 from improve.workspace.byproducts import Byproducts
 

@@ -24,8 +24,9 @@ from improve.tasks import branch, plan_file, recipes, skill_files
 from improve.tasks.schema import VERSION, Plan
 from improve.text import one_line
 from improve.workers import worker_for
-from improve.workers.base import NoAnswer, NoAttempt, Question
+from improve.workers.base import Question
 from improve.workers.calling import Caller
+from improve.workers.failures import NoAnswer, NoAttempt
 from improve.workers.replies import objects_with
 from improve.workspace.separate import clean_workspace
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from improve.recipe.backends import BACKENDS, INSTALL_CLAUDE, names_of
 from improve.record.events import Role
-from improve.workers.base import Bill, Job, NotInstalled, Question, Work
+from improve.workers.base import Bill, Job, Question, Work
+from improve.workers.failures import NotInstalled
 
 _API_KEYS = {name: BACKENDS[name].key_variables[0] for name in names_of("api")}
 

@@ -1,4 +1,4 @@
-"""The interface between the loop and a worker: what it is given, returns and raises."""
+"""The interface between the loop and a worker: what it is given, and what it returns."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,17 +12,12 @@ from improve.process import Site
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Role
 from improve.text import decode
-from improve.workers.failures import Busy as Busy
-from improve.workers.failures import Exhausted as Exhausted
-from improve.workers.failures import NoAnswer as NoAnswer
-from improve.workers.failures import NoAttempt as NoAttempt
-from improve.workers.failures import NotInstalled as NotInstalled
-from improve.workers.failures import Unavailable as Unavailable
 
 # The commands on a worker's PATH. They ask the runner, and write nowhere but in the mailbox.
 CHECK_COMMAND = "improve-check"
 REMOVE_COMMAND = "improve-rm"
 MOVE_COMMAND = "improve-mv"
+USAGE_BY_COMMAND = {CHECK_COMMAND: "[TEST]...", REMOVE_COMMAND: "PATH...", MOVE_COMMAND: "OLD NEW"}
 # Folders in the scratch folder of a worker's site.
 PROGRAMS = "bin"
 MAILBOX = "mailbox"

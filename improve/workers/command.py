@@ -7,7 +7,8 @@ from improve.process import Exit, Site, read_tail
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Role
 from improve.text import last_line, one_line
-from improve.workers.base import Bill, Busy, Job, NoAnswer, Question, Unavailable, Work
+from improve.workers.base import Bill, Job, Question, Work
+from improve.workers.failures import Busy, NoAnswer, Unavailable
 from improve.workers.final_reply import read_reply
 
 _BUSY = 75  # EX_TEMPFAIL

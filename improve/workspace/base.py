@@ -58,6 +58,16 @@ class SideEffects:
     wrong_copy: str | None = None  # how it reached code outside the workspace, and the remedy
 
 
+def removed_from(scan: Scan, litter: dict[str, Removed]) -> list[Removed]:
+    """List what a worker has made and its commit lacks: litter, and files that git ignores."""
+    ignored = [path for path in scan.ignored if path not in litter and not is_generated(path)]
+    return [*dict.fromkeys(litter.values()), *(Removed(path, "ignored") for path in ignored)]
+
+
+def refusal_by_git(error: GitError) -> str:
+    return f"git cannot record it: {one_line(error.stderr, 200)}"
+
+
 class Workspace(ABC):
     """A folder that holds the project at one commit at a time, and in which commands run.
 
@@ -183,16 +193,15 @@ class Workspace(ABC):
             notes.append(f"Restored untracked files that the worker changed or deleted: {what}")
         start = self.tree.commit
         scan = self.tree.scan(exact=False)
-        refusal = scan.refusal
+        refusal = self.refusal_of(scan)
         if not (self.scratch / "tools").is_dir():  # the worker deleted it
             environment.add_our_tools(dict(self.env), self.scratch)
 
         litter = find_litter(scan) if find_litter else {}
-        if ignored := [it for it in scan.ignored if it not in litter and not is_generated(it)]:
+        removed = removed_from(scan, litter)
+        if ignored := [it.path for it in removed if it.why == "ignored"]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(ignored)}")
         if dirty := self._changed_submodules(scan):
-            names = listing(dirty)
-            refusal = f"it changes the submodule {names}, which a commit here cannot record"
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
 
@@ -205,7 +214,7 @@ class Workspace(ABC):
             self.tree.snapshot(scan, message, is_wanted)
         except GitError as error:
             self.tree.reset(start)
-            refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
+            refusal = refusal_by_git(error)
         self._editing = False
         commit = self.tree.commit
         if restored := self._restore_after_snapshot():
@@ -213,10 +222,15 @@ class Workspace(ABC):
         if commit == start:
             notes += self._notes_on_no_change()
 
-        removed = list(dict.fromkeys(litter.values()))
-        removed += [Removed(path, "ignored") for path in ignored]
         removed += [Removed(path, "outside_git") for path in users_files + restored]
         return Snapshot(commit, notes, refusal, removed)
+
+    def refusal_of(self, scan: Scan) -> str | None:
+        """Say why no commit can hold the whole of an edit, if that is so."""
+        if submodules := self._changed_submodules(scan):
+            names = listing(submodules)
+            return f"it changes the submodule {names}, which a commit here cannot record"
+        return scan.refusal
 
     def abandon_edit(self, refs: str) -> str | None:
         """Undo a worker call that is no attempt. Its work is pinned under `refs`, and returned."""

@@ -162,14 +162,14 @@ class Tree:
         changed = [path for path in scan.changed if keep(path)]
         parent = self.commit
         index_is_saved = self._save_index()
-        recorded = self._commit_paths(deleted, changed + new, message)
+        recorded = self.commit_paths(deleted, changed + new, message)
         self._undoable = (self.commit, parent) if index_is_saved else None
         # Besides what was refused, this restores edits that git does not see, such as line endings.
         self._restore([path for path in scan.tracked if path not in recorded])
         self._drop_bytecode(recorded)
         return self.commit
 
-    def _commit_paths(self, deleted: list[str], written: list[str], message: str) -> set[str]:
+    def commit_paths(self, deleted: list[str], written: list[str], message: str) -> set[str]:
         """Commit these paths on top of the current commit. Returns those that really differ."""
         if not (deleted or written):
             return set()

@@ -5,8 +5,9 @@ import pytest
 from improve.process import Shell, Site
 from improve.recipe.worker import WorkerSpec
 from improve.workers import worker_for
-from improve.workers.base import NoAnswer, Question, Unavailable
+from improve.workers.base import Question
 from improve.workers.calling import Caller
+from improve.workers.failures import NoAnswer, Unavailable
 
 
 @pytest.fixture

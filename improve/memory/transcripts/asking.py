@@ -15,8 +15,9 @@ from improve.recipe.task import FIXED_KEYS
 from improve.record.events import Calling, Note, Spent
 from improve.text import one_line
 from improve.workers import worker_for
-from improve.workers.base import NoAnswer, NoAttempt, Question
+from improve.workers.base import Question
 from improve.workers.calling import Caller
+from improve.workers.failures import NoAnswer, NoAttempt
 from improve.workspace import folders
 
 DEFAULT_BUDGET = 1.0

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from improve.files import remove
-from improve.workers.base import CHECK_COMMAND, MAILBOX, MOVE_COMMAND, PROGRAMS, REMOVE_COMMAND
+from improve.workers.base import MAILBOX, PROGRAMS, USAGE_BY_COMMAND
 
 # It runs inside an agent's sandbox, which may hide our Python and forbid sockets. So it needs only
 # sh and the basic programs, reads no variable, and writes only to the mailbox. See mailbox.py.
@@ -52,7 +52,7 @@ class Clients:
             remove(folder)
             folder.mkdir(parents=True)
         mailbox = shlex.quote(str(self.mailbox))
-        for name in (CHECK_COMMAND, REMOVE_COMMAND, MOVE_COMMAND):
+        for name in USAGE_BY_COMMAND:
             script = self.programs / name
             script.write_bytes(os.fsencode(_CLIENT.format(mailbox=mailbox, name=name)))
             script.chmod(0o755)

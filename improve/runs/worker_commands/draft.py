@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from improve.git.command import GitError, nul_joined
+from improve.git.command import GitError
 from improve.runs.litter import LitterFinder
-from improve.text import listing, one_line
-from improve.workspace.base import Workspace
+from improve.workspace.base import Workspace, refusal_by_git, removed_from
 from improve.workspace.generated import is_generated
 from improve.workspace.removed import Removed
 from improve.workspace.tree import Tree
@@ -30,24 +29,17 @@ def commit_draft(workspace: Workspace, litter_in: Callable[[Tree], LitterFinder]
         tree = _second_view(workspace, Path(folder) / "index")
         scan = tree.scan()
         litter = litter_in(tree).find(scan)
-        ignored = [it for it in scan.ignored if it not in litter and not is_generated(it)]
-        removed = [*dict.fromkeys(litter.values()), *(Removed(it, "ignored") for it in ignored)]
-
-        refusal = scan.refusal
+        refusal = workspace.refusal_of(scan)
         submodules = [path for path in scan.changed if path in workspace.submodules]
-        if submodules:
-            names = listing(submodules)
-            refusal = f"it changes the submodule {names}, which a commit here cannot record"
-
-        unwanted = {*workspace.own, *litter, *submodules, *filter(is_generated, scan.new)}
+        generated = filter(is_generated, scan.new)
+        unwanted = {*workspace.own, *litter, *submodules, *generated}
         deleted = [path for path in scan.deleted if path not in unwanted]
         written = [path for path in scan.changed + scan.new if path not in unwanted]
         try:
-            commit = _commit(tree, deleted, written)
+            tree.commit_paths(deleted, written, "Work in progress\n")
         except GitError as error:
-            commit = tree.commit
-            refusal = f"git cannot record it: {one_line(error.stderr, 200)}"
-    return DraftCommit(commit, refusal, removed, [*scan.ignored, *litter])
+            refusal = refusal_by_git(error)
+    return DraftCommit(tree.commit, refusal, removed_from(scan, litter), [*scan.ignored, *litter])
 
 
 def _second_view(workspace: Workspace, index: Path) -> Tree:
@@ -59,12 +51,3 @@ def _second_view(workspace: Workspace, index: Path) -> Tree:
     if real.index.is_file():
         shutil.copy2(real.index, index)  # git needs the mtime to spot same-second edits
     return tree
-
-
-def _commit(tree: Tree, deleted: list[str], written: list[str]) -> str:
-    tree.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(deleted))
-    tree.git("update-index", "-z", "--add", "--replace", "--stdin", stdin=nul_joined(written))
-    content = tree.git("write-tree")
-    if content == tree.repository.tree_of(tree.commit):
-        return tree.commit
-    return tree.repository.commit(content, tree.commit, "Work in progress\n")

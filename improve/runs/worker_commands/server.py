@@ -18,18 +18,18 @@ from improve.runs.worker_commands.mailbox import (
     RequestRefused,
     waiting_requests,
 )
-from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND
+from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND, USAGE_BY_COMMAND
 from improve.workspace.base import Workspace
 
 if TYPE_CHECKING:
     from improve.runs.worker_commands.check import WorkChecker
 
 _POLL = 0.05  # seconds between two looks at the mailbox
-_USAGE = {
-    CHECK_COMMAND: "[TEST]...\nSays whether the runner would keep your change, and why. With test "
-    "files, folders or names, it runs only those tests.",
-    REMOVE_COMMAND: "PATH...\nDeletes files that you may edit.",
-    MOVE_COMMAND: "OLD NEW\nRenames a file that you may edit.",
+_HELP = {
+    CHECK_COMMAND: "Says whether the runner would keep your change, and why. With test files, "
+    "folders or names, it runs only those tests.",
+    REMOVE_COMMAND: "Deletes files that you may edit.",
+    MOVE_COMMAND: "Renames a file that you may edit.",
 }
 
 
@@ -117,9 +117,9 @@ class CommandServer:
         # These are imported only now, because many workers never ask.
         from improve.runs.worker_commands import check, file_commands
 
-        if request.command not in _USAGE:
-            raise RequestRefused(f"the commands are {', '.join(_USAGE)}")
-        usage = f"Usage: {request.command} {_USAGE[request.command]}"
+        if request.command not in _HELP:
+            raise RequestRefused(f"the commands are {', '.join(_HELP)}")
+        usage = f"Usage: {request.command} {USAGE_BY_COMMAND[request.command]}\n{_HELP[request.command]}"
         if request.arguments in (["-h"], ["--help"]):
             return ClientAnswer(usage, succeeded=True)
         if request.command == CHECK_COMMAND:

@@ -1,24 +1,18 @@
 """The commands of an agent that has no sandbox for a shell, and what it is told about them."""
 
 from improve.workers.agents.program import AgentCall
-from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND
-
-_USAGE = {
-    CHECK_COMMAND: "[TEST]...",
-    REMOVE_COMMAND: "PATH...",
-    MOVE_COMMAND: "OLD NEW",
-}
+from improve.workers.base import CHECK_COMMAND, USAGE_BY_COMMAND
 
 
 def commands_for(call: AgentCall, has_file_rules: bool) -> list[str]:
     """Deleting and renaming are left out where they would get round the user's rules on files."""
     if not call.job:
         return []
-    return [CHECK_COMMAND] if has_file_rules else list(_USAGE)
+    return [CHECK_COMMAND] if has_file_rules else list(USAGE_BY_COMMAND)
 
 
 def described(commands: list[str]) -> str:
-    usages = ", ".join(f"`{command} {_USAGE[command]}`" for command in commands)
+    usages = ", ".join(f"`{command} {USAGE_BY_COMMAND[command]}`" for command in commands)
     return (
         f"The only commands that you can run are: {usages}. Give one at a time, with no pipe, "
         "redirection or variable. Quote with single quotes only."

@@ -14,7 +14,7 @@ from improve.text import decode, last_line
 from improve.workers.agents import few_commands
 from improve.workers.agents.program import ENV_FILES, AgentCall, dig
 from improve.workers.agents.user_settings import merged, picked, project_folders, read_settings
-from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND
+from improve.workers.base import USAGE_BY_COMMAND
 from improve.workers.failures import Unavailable
 
 INLINE = "OPENCODE_CONFIG_CONTENT"
@@ -92,7 +92,7 @@ class OpencodeSettings:
         for command in self.commands:
             if _action_for(command, theirs) != "deny":
                 rules[f"{command} *"] = "allow"
-        ours = (CHECK_COMMAND, REMOVE_COMMAND, MOVE_COMMAND)
+        ours = tuple(USAGE_BY_COMMAND)
         for pattern, action in theirs.items():
             if action == "deny" and pattern.startswith(ours):
                 rules = _in_order(rules, {pattern: action})

@@ -10,7 +10,7 @@ from improve.workers.api.requests import ErrorWording, Rejected, TooLong, get_re
 from improve.workers.api.running_bill import RunningBill
 from improve.workers.api.tools import Toolbox
 from improve.workers.api.truncation import TruncationWatch
-from improve.workers.base import Unavailable
+from improve.workers.failures import Unavailable
 
 _UNUSABLE_IN_A_ROW = 3
 _RESTARTS = 2

@@ -23,7 +23,7 @@ _CUTS: dict[str, Cut] = {"length": "length", "content_filter": "refusal"}
 
 
 class CompletionsChat:
-    """A `Chat` through chat completions."""
+    """Speaks chat completions, for `OpenAIChat`."""
 
     def __init__(self, setup: ChatSetup, client: openai.OpenAI) -> None:
         self.setup = setup
@@ -66,9 +66,6 @@ class CompletionsChat:
             {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
             for result in results
         ]
-
-    def close(self) -> None:
-        self.client.close()
 
 
 def _reply(completion: ChatCompletion, position: int) -> ChatReply:

@@ -29,7 +29,7 @@ _NO_ENCRYPTED_REASONING = re.compile(r"encrypted.content", re.IGNORECASE)
 
 
 class ResponsesChat:
-    """A `Chat` through the Responses API."""
+    """Speaks the Responses API, for `OpenAIChat`."""
 
     def __init__(self, setup: ChatSetup, client: openai.OpenAI) -> None:
         self.setup = setup
@@ -69,9 +69,6 @@ class ResponsesChat:
             {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
             for result in results
         ]
-
-    def close(self) -> None:
-        self.client.close()
 
 
 def _reply(response: Response, position: int) -> ChatReply:

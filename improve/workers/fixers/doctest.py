@@ -11,7 +11,8 @@ from improve.files import within
 from improve.project.tests import PYTEST_FILES, is_test_code
 from improve.recipe.worker import WorkerSpec
 from improve.text import count, decode, listing
-from improve.workers.base import Bill, Exhausted, Job, Work
+from improve.workers.base import Bill, Job, Work
+from improve.workers.failures import Exhausted
 from improve.workers.fixers.examples import Documented, documented
 from improve.workers.fixers.rules import THE_REST, reverted
 from improve.workers.fixers.trial import ExampleTrial, TrialResult

@@ -11,7 +11,8 @@ from improve.project.managers import install_command
 from improve.project.programs import name_of
 from improve.project.scripts import with_scripts
 from improve.text import one_line
-from improve.workers.base import Job, NotInstalled, Unavailable
+from improve.workers.base import Job
+from improve.workers.failures import NotInstalled, Unavailable
 from improve.workers.fixers.invocation import Invocation, find_invocation
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
 from improve.workspace.node import with_package_programs

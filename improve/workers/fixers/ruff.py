@@ -10,7 +10,8 @@ from improve.project.managers import install_command
 from improve.project.runtimes import oldest_python
 from improve.recipe.worker import WorkerSpec
 from improve.text import one_line
-from improve.workers.base import Job, NotInstalled, Unavailable
+from improve.workers.base import Job
+from improve.workers.failures import NotInstalled, Unavailable
 from improve.workers.fixers.invocation import find_invocation
 from improve.workers.fixers.rules import Finding, Fixed, RuleFixer
 

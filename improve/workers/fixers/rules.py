@@ -11,7 +11,8 @@ from improve.files import within
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
 from improve.text import count, listing
-from improve.workers.base import Bill, Exhausted, Job, Unavailable, Work
+from improve.workers.base import Bill, Job, Work
+from improve.workers.failures import Exhausted, Unavailable
 from improve.workers.fixers import batch
 
 THE_REST = "The rest needs a person or an agent (--worker claude)."

@@ -14,7 +14,8 @@ from improve.process import Exit, read_tail
 from improve.project.folder import ProjectFolder
 from improve.project.managers import install_command
 from improve.text import decode, last_line, one_line
-from improve.workers.base import Job, NotInstalled, Unavailable
+from improve.workers.base import Job
+from improve.workers.failures import NotInstalled, Unavailable
 from improve.workers.fixers.examples import Documented
 from improve.workers.fixers.invocation import find_invocation
 

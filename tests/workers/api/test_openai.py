@@ -5,7 +5,8 @@ import pytest
 from improve.process import Shell, Site
 from improve.recipe.worker import WorkerSpec
 from improve.workers.api import create, requests
-from improve.workers.base import Bill, NoAnswer, Question, Unavailable
+from improve.workers.base import Bill, Question
+from improve.workers.failures import NoAnswer, Unavailable
 from tests.support.model import Call, Error, Model, Raw, Reply, Usage
 
 RESPONSES, CHAT = "/v1/responses", "/v1/chat/completions"

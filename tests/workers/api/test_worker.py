@@ -8,7 +8,8 @@ import pytest
 from improve.process import Shell, Site
 from improve.recipe.worker import WorkerSpec
 from improve.workers.api import create, requests
-from improve.workers.base import Answerer, Bill, NoAnswer, Question, Unavailable
+from improve.workers.base import Answerer, Bill, Question
+from improve.workers.failures import NoAnswer, Unavailable
 from tests.support.model import HANG, Call, Error, Model, Reply, Usage
 from tests.support.project import wait_for
 
