@@ -178,6 +178,7 @@ def main() -> None:
     supervisor = Supervisor(mark, _adopt_orphans())
     with contextlib.suppress(BrokenPipeError):
         supervisor.serve()
+    os._exit(0)  # the runner waits for this, and Python's own tidying takes milliseconds
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from improve.project.folder import ProjectFolder
 from improve.project.settings import table_in, texts_in
 
@@ -36,6 +34,8 @@ class Dependency:
 
     def allows(self, other: "Dependency") -> bool:
         """Say whether the version that another wish pins, if any, is among these."""
+        from packaging.specifiers import SpecifierSet
+
         return other.pinned is None or any(SpecifierSet(self.versions).filter([other.pinned]))
 
 
@@ -46,6 +46,8 @@ def canonical(name: str) -> str:
 
 def requirement(text: str, file: str) -> Dependency | None:
     """Read a line such as `ruff>=0.4`. Options, paths and comments give None."""
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow, and many runs need none
+
     found = _REQUIREMENT.match(text.partition(" --")[0])  # as in ` --hash=...`
     if not found:
         return None

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from improve.errors import UsageError, suggest
-from improve.project.facts import Project
+from improve.project.folder import ProjectFolder
 from improve.project.settings import table_in, texts_in
-from improve.project.tools import Detection
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
 from improve.recipe.measure import Measure
@@ -22,7 +21,9 @@ from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, pr
 from improve.recipe.schema import Recipe
 from improve.text import listing
 
+# A recipe that neither follows the project nor has gates starts sooner without these.
 if TYPE_CHECKING:
+    from improve.project.facts import Project
     from improve.recipe.follow import JobRequest
 
 _PLAIN_WORDS = {
@@ -45,40 +46,40 @@ class Loaded:
     notes: Sequence[str] = ()  # for the user
 
 
-class _FollowedPreset(BaseModel):
-    command: str
-    detect: Detection
-    recipes: dict[str, dict[str, Any] | None]
-
-
 def load(
     reference: str | os.PathLike[str],
     cwd: Path,
     overrides: Mapping[str, Any] | None = None,
-    project: Project | None = None,
+    folder: ProjectFolder | None = None,
 ) -> Loaded:
     """Loads a recipe. `overrides` replace its keys, and their mistakes are reported as flags.
 
-    It follows the project in `cwd`, unless it is given another.
+    It follows the project in `cwd`, unless it is given another folder.
     """
     path, note = _find(os.fspath(reference), cwd)
-    loaded = from_document(read_document(path), project or Project(cwd), overrides)
+    loaded = from_document(read_document(path), folder or ProjectFolder(cwd), overrides)
     return replace(loaded, notes=[note, *loaded.notes]) if note else loaded
 
 
-def load_bundled(name: str, project: Project | None = None) -> Loaded:
+def load_bundled(name: str, project: "Project | None" = None) -> Loaded:
     """Loads a bundled recipe for a project. Without one, as it is for an empty folder."""
+    from improve.project.facts import Project
+
     return from_document(read_document(bundled_recipes()[name]), project or Project.empty())
 
 
 def from_document(
-    first: Document, project: Project, overrides: Mapping[str, Any] | None = None
+    first: Document, project: "Project | ProjectFolder", overrides: Mapping[str, Any] | None = None
 ) -> Loaded:
     written = _chain(first)
     own = {name: it for document in written for name, it in read_own_presets(document).items()}
     for preset in own.values():
         _vet(preset)
-    documents, notes = _followed(written, project, own)
+    documents = written
+    notes: list[str] = []
+    if asking := next((it for it in written if it.data.get("follows") is not None), None):
+        project = _as_a_project(project)
+        documents, notes = _followed(written, asking, project, own)
     data = with_own_presets(_merged(documents), own)
     for key in ("extends", "follows"):
         data.pop(key, None)
@@ -87,6 +88,7 @@ def from_document(
     if recipe.gates or recipe.format:
         from improve.recipe.follow.gates import gate_keys
 
+        project = _as_a_project(project)
         noted = project.unreadable
         keys = gate_keys(recipe, project, written=_merged(written))
         if unreadable := [name for name in project.unreadable if name not in noted]:
@@ -157,14 +159,17 @@ def _chain(document: Document) -> list[Document]:
     return chain
 
 
+def _as_a_project(project: "Project | ProjectFolder") -> "Project":
+    from improve.project.facts import Project
+
+    return project if isinstance(project, Project) else Project(project)
+
+
 def _followed(
-    documents: list[Document], project: Project, own: dict[str, OwnPreset]
+    documents: list[Document], asking: Document, project: "Project", own: dict[str, OwnPreset]
 ) -> tuple[list[Document], list[str]]:
     """Add the keys that `follows` stands for, as if the last document extended them."""
-    asking = next((it for it in documents if it.data.get("follows") is not None), None)
-    if asking is None:
-        return documents, []
-    from improve.recipe.follow import JOBS, follow  # other recipes start sooner without it
+    from improve.recipe.follow import JOBS, follow
 
     job = asking.data["follows"]
     line = asking.lines[("follows",)]
@@ -204,10 +209,12 @@ def _with_hint(document: Document, hint: str) -> Document:
 
 def _vet(preset: OwnPreset) -> None:
     """Refuse a mistake in a project's preset, with its place in that file."""
+    from improve.recipe.follow import FollowedPreset
+
     try:
         Measure.model_validate(preset.written_out({}))
         if "recipes" in preset.data:
-            _FollowedPreset.model_validate(preset.data)
+            FollowedPreset.model_validate(preset.data)
     except ValidationError as error:
         raise UsageError(_explain(error.errors()[0], [preset.document], {})) from None
 

@@ -11,7 +11,6 @@ from improve.errors import UsageError
 from improve.git.repository import Repository
 from improve.judge.choice import judges_of
 from improve.project.committed import CommittedFolder
-from improve.project.facts import Project
 from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import Recipe
@@ -105,8 +104,8 @@ class Options:
         keys = self.limits
         if self.goal is not None:
             keys["goal"] = self.goal
-        project = Project(CommittedFolder(Repository(cwd), self.base)) if self.base else None
-        loaded = load(reference, cwd, keys, project)
+        folder = CommittedFolder(Repository(cwd), self.base) if self.base else None
+        loaded = load(reference, cwd, keys, folder)
         return replace(loaded, recipe=self.applied_to(loaded.recipe))
 
     def applied_to(self, recipe: Recipe) -> Recipe:

@@ -29,7 +29,6 @@ from improve.runs.mode import Mode, Paused
 from improve.runs.offer import OfferLoop
 from improve.runs.options import Options
 from improve.runs.outputs import own_files, write_report
-from improve.runs.parallel import ParallelLoop
 from improve.runs.review import InteractiveReview, Reviewer
 from improve.runs.summary import summarize
 
@@ -124,6 +123,8 @@ class Session:
         if started.offer:
             return OfferLoop(journal, prompts, executor, keeper, review)
         if jobs > 1 or round_was_cut_short:
+            from improve.runs.parallel import ParallelLoop  # a serial run starts sooner without it
+
             return ParallelLoop(journal, prompts, executor, keeper, review, jobs, pool.open)
         return Loop(journal, prompts, executor, keeper, review)
 

@@ -11,7 +11,6 @@ from improve.checks.scope import Scope
 from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.project.committed import CommittedFolder
-from improve.project.facts import Project
 from improve.recipe.follow import JOBS
 from improve.recipe.load import load
 from tests.support.following import followed, package, tools_of
@@ -238,8 +237,8 @@ def test_a_commit_reads_as_its_checkout_does(empty):
     }
     on_disk = followed(empty, "lint", files, "app").recipe
     empty.git("rm", "-qr", "app/checks", "app/tox.ini", ".pre-commit-config.yaml")
-    committed = Project(CommittedFolder(Repository(empty.root / "app"), "HEAD"))
-    assert load("lint", empty.root / "app", project=committed).recipe == on_disk
+    committed = CommittedFolder(Repository(empty.root / "app"), "HEAD")
+    assert load("lint", empty.root / "app", folder=committed).recipe == on_disk
 
 
 @pytest.mark.parametrize(("job", "preset"), [("coverage", "pytest"), ("lint", "ruff")])

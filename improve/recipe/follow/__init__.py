@@ -8,10 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import BaseModel
+
 from improve.project.arguments import variables_of
 from improve.project.facts import Project
 from improve.project.paths import as_pattern
-from improve.project.tools import Strength
+from improve.project.tools import Detection, Strength
 from improve.recipe.fields import as_list
 from improve.recipe.follow import checkers, go, javascript, python, rust
 from improve.recipe.follow.baseline_file import fit_baseline_file
@@ -29,12 +31,20 @@ from improve.recipe.merge import merge
 from improve.recipe.presets import language_data
 from improve.recipe.report_formats import FORMATS, CoverageFormat
 
-__all__ = ["JOBS", "Followed", "JobRequest", "follow", "keys_of"]
+__all__ = ["JOBS", "Followed", "FollowedPreset", "JobRequest", "follow", "keys_of"]
 
 # By language, for those that need more than their presets say.
 _Fit = Callable[[Assignment], Fitted]
 _TEST_RUNS: dict[str, _Fit] = {"python": python.fit, "javascript": javascript.fit, "go": go.fit}
 _CHECKERS: dict[str, _Fit] = {"rust": rust.fit_linter}
+
+
+class FollowedPreset(BaseModel):
+    """The keys that a preset needs if a recipe is to follow a project with it."""
+
+    command: str
+    detect: Detection
+    recipes: dict[str, dict[str, Any] | None]
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,8 @@ class CommandServer:
 
         if request.command not in _HELP:
             raise RequestRefused(f"the commands are {', '.join(_HELP)}")
-        usage = f"Usage: {request.command} {USAGE_BY_COMMAND[request.command]}\n{_HELP[request.command]}"
+        arguments = USAGE_BY_COMMAND[request.command]
+        usage = f"Usage: {request.command} {arguments}\n{_HELP[request.command]}"
         if request.arguments in (["-h"], ["--help"]):
             return ClientAnswer(usage, succeeded=True)
         if request.command == CHECK_COMMAND:
