@@ -16,7 +16,7 @@ from improve.decide import Decision, attempts_left, reverts_in_a_row
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.measure.flaky import worth_aiming_at
 from improve.measure.names import is_time
-from improve.process import OutOfTime
+from improve.process import OutOfTime, interrupts
 from improve.prompt.writer import Prompt
 from improve.recipe.goal import Goal
 from improve.record.events import Iteration, Proposed
@@ -26,6 +26,7 @@ from improve.runs.loop import Loop
 from improve.runs.turns import Turn, turns_at_once
 
 T = TypeVar("T")
+_POLL = 0.2  # seconds
 _CONFLICT = Decision(
     "unchanged", "it conflicts with a change that was kept meanwhile, and may be worth making again"
 )
@@ -149,7 +150,9 @@ def side_by_side(calls: Sequence[Callable[[], T]]) -> list[T]:
     """
     with ThreadPoolExecutor(len(calls)) as pool:
         futures = [pool.submit(call) for call in calls]
-        wait(futures)
+        # A signal may land in any thread, and its handler runs only when this one wakes.
+        while wait(futures, _POLL).not_done:
+            interrupts.check()
     return [future.result() for future in futures]
 
 

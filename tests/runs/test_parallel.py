@@ -1,6 +1,8 @@
 """--jobs. The metric is the number of lines in the files under parts/."""
 
 import signal
+import threading
+import time
 from unittest.mock import Mock
 
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from improve.decide import Progress, next_step
-from improve.process import OutOfTime
+from improve.process import OutOfTime, Shell, interrupts
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Spent, Started
 from improve.record.history import History
@@ -236,3 +238,17 @@ def test_no_more_tasks_start_than_the_budget_can_finish(costs, width):
     histories = [(Mock(run=n), Mock(spent=cost)) for n, cost in enumerate(costs)]
     record = Mock(elapsed=0, entries=[], histories=lambda _: histories)
     assert TaskRunner(Mock(), record, Options(jobs=4, max_cost=1), [], None).width() == width
+
+
+def test_a_signal_that_lands_in_another_thread_ends_the_calls():
+    finished = []
+
+    def call():
+        time.sleep(0.1)  # until the main thread waits
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        Shell().sleep(20)
+        finished.append(True)
+
+    with interrupts.raising(), pytest.raises(interrupts.Interrupted):
+        parallel.side_by_side([call])
+    assert not finished
