@@ -69,6 +69,7 @@ _ENGLISH_PAIRS = """
     us ut va ve vi vo wa we wh wi wn wo wr ws xa xc xe xi xp xt ye yi ym yn yp ys yt za ze zi
 """
 _SHORTEST_CREDENTIAL = 8
+_SHORTEST_PART = 6
 _LONGEST_WORD = 12  # shorter than any key that a vendor or a forge issues
 
 _declared: dict[str, str] = {}
@@ -141,6 +142,18 @@ def redact(text: str) -> str:
     for name, value in known():
         for form in (value, _as_in_json(value)):
             text = text.replace(form, f"[{name}]")
+        text = _with_ends_masked(text, value, f"[part of {name}]")
+    return text
+
+
+def _with_ends_masked(text: str, value: str, mask: str) -> str:
+    """Mask what is left of a value that a test runner has shortened, as in `start...end`."""
+    if value[:_SHORTEST_PART] not in text and value[-_SHORTEST_PART:] not in text:
+        return text
+    for dots in ("...", "…"):
+        for size in range(len(value) - 1, _SHORTEST_PART - 1, -1):
+            text = text.replace(value[:size] + dots, mask + dots)
+            text = text.replace(dots + value[-size:], dots + mask)
     return text
 
 

@@ -142,6 +142,20 @@ def test_any_variable_that_is_named_like_a_credential_is_masked(monkeypatch, nam
     assert name in secrets.without_secrets({name: value})
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("'Authorizatio...xLm71ZpRa44Vw' == 'x'", "'Authorizatio...[part of A_TOKEN]' == 'x'"),
+        ("'tk_9fQ2x…Ra44Vw'", "'[part of A_TOKEN]…[part of A_TOKEN]'"),
+        ("tk_9fQ is how ours start...", None),
+        ("tk_...", None),
+    ],
+)
+def test_the_ends_of_a_shortened_credential_are_masked(monkeypatch, text, shown):
+    monkeypatch.setenv("A_TOKEN", "tk_9fQ2xLm71ZpRa44Vw")
+    assert secrets.redact(text) == (shown or text)
+
+
 def test_the_aws_keys_are_withheld_where_they_are_the_models():
     env = {"AWS_SECRET_ACCESS_KEY": "a", "AWS_REGION": "b", "CLAUDE_CODE_USE_BEDROCK": "1"}
     assert list(secrets.without_secrets(env)) == ["AWS_REGION", "CLAUDE_CODE_USE_BEDROCK"]
