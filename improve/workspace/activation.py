@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -22,10 +23,10 @@ def project_variables(folder: Path, say: Callable[[str], None]) -> dict[str, str
     declare_credentials(folder)
     env = environment.inherited()
     _set_launchers_aside(env)
-    if _has_active_environment(env):
+    if _has_active_environment(env) and not _is_only_our_own(env):
         return env
     venv = find_venv(ProjectFolder(folder), env)
-    if venv:
+    if venv and not _is_first_on_the_path(venv, env):
         environment.activate(env, venv)
         name = os.path.relpath(venv, folder) if folder.is_relative_to(venv.parent) else venv
         say(f"No Python environment is active, so the project's {name} is used.")
@@ -58,6 +59,17 @@ def _has_active_environment(env: Mapping[str, str]) -> bool:
     if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
         return True
     return env.get("CONDA_DEFAULT_ENV", "base") != "base"
+
+
+def _is_only_our_own(env: Mapping[str, str]) -> bool:
+    """Whether the PATH leads to improve's environment, which the user has not activated."""
+    is_activated = "VIRTUAL_ENV" in env or env.get("CONDA_DEFAULT_ENV", "base") != "base"
+    return not is_activated and _is_first_on_the_path(Path(sys.prefix), env)
+
+
+def _is_first_on_the_path(venv: Path, env: Mapping[str, str]) -> bool:
+    python = environment.find_python(env)
+    return python is not None and Path(python).parent.parent.resolve() == venv.resolve()
 
 
 def _set_launchers_aside(env: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from improve.workspace.activation import project_variables
 from tests.workspace.test_running_there import RAISE, make_venv, reads
 
 IMPORTS = "python3 -c 'import dependency, shop; print(shop.SCORE)'"
@@ -65,6 +66,19 @@ def test_an_installed_tools_environment_is_not_taken_for_the_projects(shop, monk
     (shop.outside / "tool" / sign).touch()
     monkeypatch.setenv("PATH", f"{shop.outside}/tool/bin", prepend=":")
     assert scores_of(shop.run(RAISE, **reads(IMPORTS))) == [10, 20]
+
+
+@pytest.mark.parametrize("is_activated", [False, True])
+def test_our_own_environment_is_the_projects_only_if_activated(shop, monkeypatch, is_activated):
+    install_shop(shop, shop.root / ".venv")
+    ours = shop.outside / "ours"
+    make_venv(ours)
+    monkeypatch.setattr("sys.prefix", str(ours))
+    monkeypatch.setenv("PATH", f"{ours}/bin", prepend=":")
+    if is_activated:
+        monkeypatch.setenv("VIRTUAL_ENV", str(ours))
+    chosen = project_variables(shop.root, print)["VIRTUAL_ENV"]
+    assert chosen == str(ours if is_activated else shop.root / ".venv")
 
 
 @pytest.mark.parametrize(
