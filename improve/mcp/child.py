@@ -25,7 +25,7 @@ from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
 from improve.runs.agent_checkout import is_agent_driven
-from improve.runs.agent_driven import AgentDriven
+from improve.runs.agent_driven import AgentDriven, AgentGone, can_go_on
 from improve.runs.options import Options
 from improve.runs.resume import resume_run
 from improve.runs.start import start_run
@@ -33,6 +33,10 @@ from improve.text import clip, listing
 
 Answer = dict[str, Any]
 _MOST_OUTPUT = 6000
+_AFTER_HEAD_HAS_MOVED = (
+    "HEAD has moved, so this run cannot go on. Call `finish`, and tell the user. "
+    "`begin` starts a new run, once the files are committed."
+)
 
 
 def measure(recipe: str) -> Answer:
@@ -67,15 +71,17 @@ def decide(run: str | None, action: str) -> Answer:
     progress = _Progress(follows_a_cancel=earlier.pending is not None)
     history = resume_run(run, Options(), Path.cwd(), [progress], mode=mode)
     if history.pending:
+        record = run_of(history)
+        why = "The call was cancelled." if record.stop == "interrupted" else record.reason
         problem = (
-            f"No decision was reached. {run_of(history).reason} "
-            "Your edits are still in the files. Call `decide` again."
+            f"No decision was reached. {why} Your edits are still in the files. "
+            "Call `decide` again, unless you have called `finish`."
         )
         raise ImproveError("\n".join([problem, *progress.notes]))
     last = history.as_it_ended(history.attempts[-1])
     facts = {name: getattr(last, name) for name in ("iteration", "verdict", "outcome", "reason")}
     facts["metrics"] = as_json(last.metrics)
-    if last.salvaged or (last.verdict == "revert" and last.outcome != "unchanged"):
+    if last.salvaged or (last.verdict == "revert" and last.commit):
         command = f"improve show {history.run} {last.iteration}"
         facts["saved"] = f"What was not kept is saved, and `{command}` shows it."
     if mode.saved_meanwhile:
@@ -85,20 +91,25 @@ def decide(run: str | None, action: str) -> Answer:
             "The next `decide` judges those that this run may edit."
         )
     facts["notes"] = [*last.notes, *progress.notes]
-    return facts | _status(history)
+    answer = facts | _status(history)
+    if mode.head_has_moved and not history.ended:
+        answer["next"] = _AFTER_HEAD_HAS_MOVED
+    return answer
 
 
 def finish(run: str | None) -> Answer:
     journal = Journal.read(find_run(Path.cwd(), run))
-    if journal.history.ended:
-        return _status(journal.history)
+    history = journal.history
+    if history.ended and not (is_agent_driven(journal) and can_go_on(history)):
+        return _status(history)
     if not is_agent_driven(journal):
         raise ImproveError(
-            f"The run {journal.history.run} was not started here. Interrupt it where it runs."
+            f"The run {history.run} was not started here. Interrupt it where it runs."
         )
-    if not journal.history.iterations:
+    if not history.iterations:
         raise ImproveError("The run has no baseline, so there is nothing to finish.")
-    return _status(resume_run(run, Options(), Path.cwd(), [_Progress()]))
+    mode = AgentGone(judges_what_waits=False)
+    return _status(resume_run(run, Options(), Path.cwd(), [_Progress()], mode=mode))
 
 
 def run(recipe: str, **options: Any) -> Answer:

@@ -73,13 +73,17 @@ class AgentCheckout:
             tree.foreign.update(self.own, self.untracked, self.left_alone)
             yield tree
 
-    def forbidden(self, scan: Scan) -> list[str]:
-        """List the changes that no attempt may hold."""
+    def forbidden(self, scan: Scan) -> dict[str, str]:
+        """Give each changed path that no attempt may hold, with the reason."""
         scope = self.scope
-        paths = [ignored for ignored in scan.ignored if not is_generated(ignored)]
-        paths += [changed for changed in scan.tracked if scope.objection(changed)]
-        new = [path for path in scan.new if not is_generated(path)]
-        return paths + [path for path in new if scope.objection(path, is_new=True)]
+        reasons = {path: "is ignored by git" for path in scan.ignored if not is_generated(path)}
+        for path in scan.tracked:
+            if objection := scope.objection(path):
+                reasons[path] = objection
+        for path in scan.new:
+            if not is_generated(path) and (objection := scope.objection(path, is_new=True)):
+                reasons[path] = objection
+        return reasons
 
     def remember_untracked(self) -> None:
         with self.tree(self.history.head) as tree:
@@ -156,7 +160,8 @@ class AgentCheckout:
         elif best != was and not self.is_at_best:
             self.journal.say(
                 "HEAD moved or a merge began during the call, so the checkout is left as it is. "
-                f"To take what was kept: git merge {best[:12]}"
+                "The kept change is still in the files. Commit it, or undo it there and run: "
+                f"git merge {best[:12]}"
             )
         marker.unlink()
 
@@ -173,6 +178,9 @@ class AgentCheckout:
     def _save_staged(self, number: int) -> None:
         if staged := self.repository.save_index(self.history.unfinished_refs):
             self.journal.append(Saved(number, staged, "it was staged, and differed from the files"))
+            self.journal.say(
+                f"What was staged differed from the files, so it is saved as commit {staged[:12]}."
+            )
 
     def update_files(self, old: str, new: str) -> None:
         """Give the files that still hold what one commit has the content of another."""

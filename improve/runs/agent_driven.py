@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from improve import secrets
+from improve.decide import Decision
 from improve.errors import ImproveError
+from improve.evaluate.evidence import Evaluation, Evidence
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.process import Shell, interrupts
 from improve.prompt.writer import Prompt
-from improve.record.events import Event, Proposed, Retired, Saved, Spent
+from improve.record.events import Event, Iteration, Proposed, Retired, Saved, Spent
 from improve.record.history import History
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
@@ -28,6 +30,7 @@ from improve.runs.local import LocalExecutor
 from improve.runs.locks import Locks
 from improve.runs.mode import InPlace, Paused
 from improve.runs.reclaim import reclaim_checkout
+from improve.runs.rows import attempt_row
 from improve.runs.turns import Turn
 from improve.text import listing, one_line
 from improve.workers.base import Worker
@@ -135,6 +138,7 @@ class AgentDriven(_BesideTheCheckout):
         self._begun: Journal | None = None
         self._snapshot: str | None = None  # the commit that the checkout held as the call began
         self.saved_meanwhile: list[str] = []  # since then; known once the call has ended
+        self.head_has_moved = False  # likewise
 
     @property
     def got_no_baseline(self) -> bool:
@@ -189,10 +193,16 @@ class AgentDriven(_BesideTheCheckout):
         # Whoever cancels a call never hears its verdict, and expects the edit to be there.
         is_judged = not history.pending and not interrupts.received()
         files.catch_up(self._snapshot if is_judged else None)
+        self.head_has_moved = not files.is_at_best
 
 
 class AgentGone(_BesideTheCheckout):
     """The agent has finished, or a person resumes its run. All that is left is to end it."""
+
+    def __init__(self, judges_what_waits: bool = True) -> None:
+        """An attempt waits if its decision was cut short."""
+        super().__init__()
+        self._judges_what_waits = judges_what_waits
 
     def before_resume(
         self, repository: Repository, journal: Journal, own: list[str], locks: Locks, discard: bool
@@ -208,12 +218,13 @@ class AgentGone(_BesideTheCheckout):
 
         files = AgentCheckout(repository, journal, own)
         files.catch_up()
-        if not _has_nothing_to_measure(history):
-            return []
+        waiting = history.pending
+        if not _is_short_of_its_goal(history) or (waiting and self._judges_what_waits):
+            return []  # there is something to measure
         # The user may have gone on from best, or have edits where it would be measured.
         is_in_the_way = not files.has_stand_in and checkout.modified_files(repository, own)
         self.may_confirm = files.is_at_best and not is_in_the_way
-        return [_FINISHED]
+        return [_withdrawn_row(waiting, journal), _FINISHED] if waiting else [_FINISHED]
 
     def executor(
         self, journal: Journal, workspace: Workspace, open_clean: OpenClean
@@ -241,10 +252,21 @@ class _WaitsForAgent(_WithoutAgent):
         raise Paused
 
 
-def _has_nothing_to_measure(history: History) -> bool:
-    if not history.iterations or history.pending:
-        return False
-    return not history.recipe.goal.met(history.progress(0).best)  # which would need confirming
+def can_go_on(history: History) -> bool:
+    """Whether the run waits for the agent, as it also does after a call that was cut short."""
+    return history.ended is None or history.ended.stop in ("interrupted", "error")
+
+
+def _is_short_of_its_goal(history: History) -> bool:
+    return bool(history.iterations) and not history.recipe.goal.met(history.progress(0).best)
+
+
+def _withdrawn_row(attempt: Proposed, journal: Journal) -> Iteration:
+    history = journal.history
+    decision = Decision("rejected", "the run was finished first; the edit stays in the files")
+    evaluation = Evaluation(decision, Evidence(attempt.commit))
+    best = Evidence.read(journal, history.best.iteration)
+    return attempt_row(history, attempt, evaluation, "revert", best)
 
 
 def _refuse_unless_waiting(files: AgentCheckout) -> None:
@@ -253,7 +275,7 @@ def _refuse_unless_waiting(files: AgentCheckout) -> None:
         raise ImproveError(
             f"The run {history.run} has a worker of its own. Call `begin` for one that you drive."
         )
-    if history.ended and history.ended.stop not in ("interrupted", "error"):
+    if history.ended and not can_go_on(history):
         raise ImproveError(
             f"The run has ended. {history.ended.reason} "
             "Your edits are untouched; `begin` starts anew."
@@ -268,9 +290,9 @@ def _refuse_unless_waiting(files: AgentCheckout) -> None:
         )
     if not files.is_at_best:
         raise ImproveError(
-            f"HEAD has moved from {history.head[:12]}, "
-            "and a change is judged before it is committed. "
-            "Go back there with your edits uncommitted, or call `begin` for a new run."
+            f"HEAD has moved: it is not at the run's best commit, {history.head[:12]}. "
+            "A change is judged before it is committed. "
+            "Go there with your edits uncommitted, or call `begin` for a new run."
         )
 
 
@@ -330,12 +352,15 @@ def _snapshot(tree: Tree, files: AgentCheckout, action: str) -> tuple[str, list[
     litter = LitterFinder(tree, files.history.recipe, files.scope, byproducts, action).find(scan)
 
     # These may be the user's own work, or a part of the change that would go unmeasured.
-    forbidden = files.forbidden(scan)
-    forbidden = [it for it in forbidden if it not in litter or not is_certain(litter[it])]
-    if forbidden:
+    objections = [
+        f"{path} {why}"
+        for path, why in files.forbidden(scan).items()
+        if path not in litter or not is_certain(litter[path])
+    ]
+    if objections:
         raise ImproveError(
-            f"Nothing was judged or touched: {listing(forbidden, 8)} may not be changed in this "
-            "run, or git ignores it. Undo that if you did it, and call `decide` again. "
+            f"Nothing was judged or touched: {listing(objections, 8)}. "
+            "Undo that change if you made it, and call `decide` again. "
             "If you did not, ask the user."
         )
 

@@ -143,6 +143,7 @@ def test_finishing_stops_a_decision_that_is_still_going(project, talk, monkeypat
         shell = await hanging_shell(project)
         assert (await ask("finish"))["over"]
         assert not is_alive(shell)
+        assert "The run has ended" in await ask("decide", action="Go down")
 
     talk(conversation)
     assert project.read("score") == "5\n"

@@ -183,6 +183,43 @@ def test_a_commit_made_during_the_decision_stays_and_the_answer_names_the_keep(p
     assert f"git merge {kept}" in project.improve("report").stdout
 
 
+def test_after_a_commit_during_the_decision_the_advice_can_be_followed(project, meanwhile):
+    child.begin(project.recipe())
+    meanwhile("echo mine >> notes.txt; git commit -qm Mine notes.txt")
+    project.write({"score": "15\n"})
+    answer = child.decide(None, "Go up")
+    assert "Call `finish`" in answer["next"] and child.finish(None)["over"]
+    project.git("checkout", "score")
+    project.git(*answer["notes"][-1].rpartition("run: git ")[2].split())
+    assert project.git("show", "HEAD:score") == "15"
+
+
+def test_finishing_after_a_cancel_confirms_the_keeps_and_judges_nothing(project, monkeypatch):
+    child.begin(project.recipe())
+    project.write({"score": "15\n"})
+    child.decide(None, "Go up")
+    project.write({"score": "17\n"})
+    with monkeypatch.context() as cancelled, pytest.raises(ImproveError, match="was cancelled"):
+        cancelled.setattr(LocalExecutor, "evaluate", lambda *_: signal.raise_signal(signal.SIGTERM))
+        child.decide(None, "Further")
+    assert child.finish(None)["result"] == "PARTIAL"
+    assert (project.git("show", "HEAD:score"), project.read("score")) == ("15", "17\n")
+    assert [row["verdict"] for row in project.log()] == ["baseline", "keep", "revert"]
+    report = project.improve("report").stdout
+    assert "unconfirmed" not in report and "SIGTERM" not in report
+
+
+def test_an_edit_that_gains_nothing_and_its_staged_version_are_both_named(project):
+    child.begin(project.recipe())
+    project.write({"notes.txt": "staged\n"})
+    project.git("add", "notes.txt")
+    project.write({"notes.txt": "edited\n"})
+    answer = child.decide(None, "Write a note")
+    assert "+edited" in project.improve(*answer["saved"].split("`")[1].split()[1:]).stdout
+    staged = answer["notes"][-1].removesuffix(".").split()[-1]
+    assert project.git("show", f"{staged}:notes.txt") == "staged"
+
+
 def test_untracked_files_are_measured_and_what_the_command_builds_is_no_stray(project):
     project.write({"tools/read.sh": "echo built > out.local; cat score\n"})
     recipe = project.recipe(measure=SCORE["measure"] | {"command": "sh tools/read.sh"})

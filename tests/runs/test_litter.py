@@ -117,7 +117,7 @@ def test_an_agent_that_drives_the_run_keeps_its_state_and_the_users_files_are_sa
     child.begin(messy.recipe(measure=MESSY, scope=["score"]))
     messy.write({"score": "20\n", ".omx/log": "x", "out.txt": "x\n", ".mine/work": "x"})
     (messy.root / "sample.bin").unlink()
-    with pytest.raises(ImproveError, match=r"touched: \.mine/work may not be changed"):
+    with pytest.raises(ImproveError, match=r"touched: \.mine/work is out of scope"):
         child.decide(None, "Go up")
 
     (messy.root / ".mine/work").unlink()
