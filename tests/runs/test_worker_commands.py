@@ -189,6 +189,7 @@ def test_a_refused_file_command_changes_nothing(project, typed):
         "improve-rm src/.env": "is private",
         "improve-rm src/none": "does not exist",
         "improve-mv src/a src/b": "exists already",
+        "improve-mv src/a src/": "whole new name",
         "improve-mv src/a src/out/a": "outside the workspace",
         "improve-mv src/a src/CLAUDE.md": "is protected",
         "improve-mv src/a": "Usage: improve-mv OLD NEW",

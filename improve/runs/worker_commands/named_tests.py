@@ -78,7 +78,8 @@ def run_chosen(tests: SomeTests, workspace: Workspace, commit: str) -> ClientAns
     if side_effects.wrong_copy:
         reading = replace(reading, error=side_effects.wrong_copy)
 
-    failed = int(reading.metrics.get("fail", 0))
+    # By their names, since pytest counts a test twice if its clean-up fails too.
+    failed = len(reading.failed) or int(reading.metrics.get("fail", 0))
     passed = int(reading.metrics.get("pass", sum(reading.passed.values())))
     summary = f"{count(passed, 'test')} passed, and {failed} failed."
     if reading.error:

@@ -81,6 +81,8 @@ class WorkspaceFiles:
 
     def rename(self, old: str, new: str) -> None:
         source = self._existing(old)
+        if self.readable(new).is_dir():
+            raise ToolRefused(f"{new} is a folder. Give the file's whole new name")
         target = self.editable(new)
         if target.exists():
             raise ToolRefused(f"{new} exists already. Delete it first")
