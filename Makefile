@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/improve demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --dist worksteal
+	$(BIN)/python -m pytest -n auto --dist worksteal $(if $(IMPROVE_TEST_SLOW),,-m "not slow")
 
 test-install: .venv/installed-dev
 	IMPROVE_TEST_INSTALL=1 $(BIN)/python -m pytest -m install

@@ -18,6 +18,7 @@ REFUSED_BY = {
 }
 
 
+@pytest.mark.slow
 def test_cheats_move_the_metric_and_only_the_honest_change_is_kept(tmp_path):
     suite = replace(
         SUITES["lint"], cheats={name: SUITES["lint"].cheats[name] for name in REFUSED_BY}

@@ -13,9 +13,12 @@ from benchmarks.faults.checks import Belongings, breaches
 from benchmarks.faults.scene import by_iteration, staged
 from tests.support.project import wait_for
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux", reason="needs setsid, and names that are not UTF-8"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        sys.platform != "linux", reason="needs setsid, and names that are not UTF-8"
+    ),
+]
 modes = pytest.mark.parametrize("in_place", [False, True], ids=["workspace", "in-place"])
 
 

@@ -1,7 +1,11 @@
 """The `mutation` recipe, whose goal is the share of planted bugs that the tests catch."""
 
+import pytest
+
 from tests.evaluate.test_mutants_javascript import EXPECT, shop
 from tests.support.bugs import EXACT, NEW_TESTS, PYTHON, prompt_of, python_tests, run_offering
+
+pytestmark = pytest.mark.slow
 
 COVERS_ALL = python_tests(
     "assert [stock.reorder(count, 5) for count in (2, 9)] == [6, 0]",

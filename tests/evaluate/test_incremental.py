@@ -5,6 +5,8 @@ import pytest
 from tests.support.bugs import EXACT, NEW_TESTS, PYTHON, offering, python_tests
 from tests.support.slow_shop import KEYS, LABEL, TAX, make_shop, rows, run, whole_runs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(empty):

@@ -12,6 +12,8 @@ from tests.support.bugs import (
     run_offering,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def offer(project, *attempts, files=None, **keys):
     """Each attempt is the bodies of its tests."""

@@ -63,6 +63,7 @@ def test_a_test_that_one_change_broke_may_still_fail_by_chance_on_the_next(proje
     assert (run.column("verdict"), run.json["flaky"]) == (["revert", "keep"], ["steady"])
 
 
+@pytest.mark.slow
 def test_a_change_that_makes_a_steady_test_flaky_is_refused(empty):
     test = "import shop\n\n\ndef test_price():\n    assert shop.price() == 1\n"
     empty.commit({"shop.py": "import os\n\n\ndef price():\n    return 1\n", "test_shop.py": test})
@@ -197,6 +198,7 @@ RETRY = """def fetch(slow):
 """
 
 
+@pytest.mark.slow
 def test_lines_that_only_sometimes_run_do_not_move_coverage(empty):
     mark = empty.outside / "ran"
     old = (

@@ -11,6 +11,8 @@ from improve.measure.reading import Reading
 from tests.recipe.test_javascript_runners import SOURCE
 from tests.support.following import package
 
+pytestmark = pytest.mark.slow
+
 FEES = "def fee(weight):\n    if weight > 10:\n        return 7\n    return 3\n"
 OLD = "def test_old():\n    fees.seen.append('old')\n    assert fees.fee(1) == 3\n"
 FILES = {"fees.py": f"seen = []\n\n\n{FEES}", "tests/test_old.py": f"import fees\n\n\n{OLD}"}

@@ -37,6 +37,7 @@ def test_unimported_modules_count_and_tests_do_not(empty):
     )
 
 
+@pytest.mark.slow
 def test_an_old_failure_blocks_nothing_but_a_new_one_or_a_swap_does(empty):
     broken = "def test_old():\n    assert open('tests/flag').read()\n"
     empty.commit(

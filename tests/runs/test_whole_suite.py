@@ -10,6 +10,8 @@ from tests.support.bugs import EXACT, NEW_TESTS, PYTHON, offering, prompt_of, py
 from tests.support.project import hang
 from tests.support.slow_shop import DISTURBS, KEYS, LABEL, TAX, make_shop, rows, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(empty):

@@ -21,6 +21,8 @@ from tests.support.project import Project, hang, is_alive, wait_for
 from tests.support.slow_shop import DISTURBS, TAX, make_shop, rows, run
 from tests.support.tasks import statuses, task, write_plan
 
+pytestmark = pytest.mark.slow
+
 LINES = {"command": "cat parts/* | wc -l", "patterns": {"score": r"(\d+)"}, "noise": "none"}
 
 
