@@ -56,6 +56,11 @@ class AgentCheckout:
         return (self.journal.folder / _STAND_IN).exists()
 
     @property
+    def is_of_an_older_release(self) -> bool:
+        """Whether such a release made the run's latest call. Ours write this file as they end."""
+        return not (self.journal.folder / _LEFT_ALONE).exists()
+
+    @property
     def untracked(self) -> list[str]:
         return self._paths_in(_UNTRACKED)
 
@@ -160,7 +165,7 @@ class AgentCheckout:
         elif best != was and not self.is_at_best:
             self.journal.say(
                 "HEAD moved or a merge began during the call, so the checkout is left as it is. "
-                "The kept change is still in the files. Commit it, or undo it there and run: "
+                "To take the kept change, undo it in the files if it is still there, and run: "
                 f"git merge {best[:12]}"
             )
         marker.unlink()

@@ -187,8 +187,9 @@ class AgentDriven(_BesideTheCheckout):
             scan = tree.scan()
         saved = scan.tracked + scan.new
         self.saved_meanwhile = sorted(path for path in saved if not is_generated(path))
-        # Neither what the commands make nor an edit of the user's should hold up the next decision.
-        files.leave_alone({*made, *files.forbidden(scan)})
+        # An edit of the user's need not hold up the next decision, unless it would be measured.
+        users_edits = files.forbidden(scan) if files.has_stand_in else {}
+        files.leave_alone({*made, *users_edits})
 
         # Whoever cancels a call never hears its verdict, and expects the edit to be there.
         is_judged = not history.pending and not interrupts.received()
@@ -263,7 +264,7 @@ def _is_short_of_its_goal(history: History) -> bool:
 
 def _withdrawn_row(attempt: Proposed, journal: Journal) -> Iteration:
     history = journal.history
-    decision = Decision("rejected", "the run was finished first; the edit stays in the files")
+    decision = Decision("rejected", "the run was finished before it was judged")
     evaluation = Evaluation(decision, Evidence(attempt.commit))
     best = Evidence.read(journal, history.best.iteration)
     return attempt_row(history, attempt, evaluation, "revert", best)
@@ -305,9 +306,9 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
     reply = read_reply(said, is_markdown=False)
     action = one_line(secrets.redact(reply.action), 200) or "Attempt"
     commit, removed = _snapshot(tree, files, action)
-    if commit == history.head and (history.pending or not reply.bugs):
-        if history.pending:  # its decision was cut short, and is asked for again
-            return
+    if commit == history.head and history.pending and files.is_of_an_older_release:
+        return  # which took the edit out of the files as its decision was cut short
+    if commit == history.head and not reply.bugs:
         raise ImproveError(
             "Nothing has changed since the last decision. Edit the files first, or call `finish`."
         )

@@ -98,8 +98,23 @@ def test_a_cancelled_decision_leaves_the_edit_and_what_was_saved(project, begin,
     with pytest.raises(ImproveError, match="No decision"):
         child.decide(None, "Go up")
     assert status(project) == ["M", "notes.txt", "M", "score", "??", "new.txt"]
+    with pytest.raises(ImproveError, match=r"notes\.txt is out of scope"):  # it would be measured
+        child.decide(None, "Go up")
+    assert project.read("notes.txt") == "later\n"
+    project.git("checkout", "notes.txt")
     assert child.decide(None, "Go up")["verdict"] == "keep"
-    assert status(project) == ["M", "notes.txt"] and project.read("notes.txt") == "later\n"
+
+
+def test_an_edit_that_is_taken_back_after_a_cancel_is_not_judged(project, begin, during):
+    begin()
+    during.write_text(cancel())
+    project.write({"score": "15\n"})
+    with pytest.raises(ImproveError, match="No decision"):
+        child.decide(None, "Go up")
+    project.git("checkout", "score")
+    with pytest.raises(ImproveError, match="Nothing has changed"):
+        child.decide(None, "Again")
+    assert child.finish(None)["best"] == {"score": 10} and project.read("score") == "10\n"
 
 
 def test_a_cancel_while_best_is_measured_brings_the_edit_back(project, tmp_path):
