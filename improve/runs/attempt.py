@@ -91,8 +91,9 @@ class AttemptMaker:
             self.journal.step(f"{self._attempts_under_way()}: {self.worker.name} is working")
             try:
                 job = self._job(prompt, best, budget)
+                find_litter = self._litter_finder(action="").find
                 with self._caller.billed(job.site), self._serving(job):
-                    return edit_as_far_as_it_gets(self.worker, job, self.workspace)
+                    return edit_as_far_as_it_gets(self.worker, job, self.workspace, find_litter)
             except NoAttempt as why:
                 number = self.turn.number
                 abandon_edit(self.workspace, self.journal, number, "the worker's call broke off")

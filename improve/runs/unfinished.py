@@ -7,12 +7,15 @@ from improve.text import one_line
 from improve.workers.base import Job, Work, Worker
 from improve.workers.failures import NoAttempt
 from improve.workers.final_reply import read_reply
-from improve.workspace.base import Workspace
+from improve.workspace.base import FindLitter, Workspace
+from improve.workspace.generated import is_generated
 
 RUN_ENDED = "the run ended during it"
 
 
-def edit_as_far_as_it_gets(worker: Worker, job: Job, workspace: Workspace) -> Work:
+def edit_as_far_as_it_gets(
+    worker: Worker, job: Job, workspace: Workspace, find_litter: FindLitter
+) -> Work:
     """Call a worker. If a request to its model fails after it has edited, those edits are its work.
 
     An error that lasts comes again at the next call, and is then waited for or ends the worker.
@@ -20,7 +23,7 @@ def edit_as_far_as_it_gets(worker: Worker, job: Job, workspace: Workspace) -> Wo
     try:
         return worker.edit(job)
     except NoAttempt as why:
-        if not (why.edits_stand and _has_edits(workspace)):
+        if not (why.edits_stand and _has_edits(workspace, find_litter)):
             raise
         said = one_line(secrets.redact(str(why)), 300)
         return Work(
@@ -32,9 +35,9 @@ def edit_as_far_as_it_gets(worker: Worker, job: Job, workspace: Workspace) -> Wo
         )
 
 
-def _has_edits(workspace: Workspace) -> bool:
+def _has_edits(workspace: Workspace, find_litter: FindLitter) -> bool:
     scan = workspace.tree.scan(exact=True)
-    no_edits = {*workspace.own, *workspace.byproducts.new}
+    no_edits = {*workspace.own, *find_litter(scan), *filter(is_generated, scan.new)}
     return any(path not in no_edits for path in scan.tracked + scan.new)
 
 

@@ -116,7 +116,8 @@ def test_any_other_usage_limit_ends_the_wait(case, message):
 def test_a_weekly_limit_hands_over_at_once_and_says_when_it_resets(project, stand_in, waits):
     reset = datetime.now(timezone.utc) + timedelta(days=4)
     text = f"You've hit your weekly limit · resets {reset:%b %d, %I:%M%p} (UTC)"
-    calls = stand_in("claude", prints(WEEKLY_LIMIT | {"result": text}) + "exit 1")
+    litter = "mkdir -p __pycache__ .claude; touch __pycache__/a.pyc .claude/session.log\n"
+    calls = stand_in("claude", litter + prints(WEEKLY_LIMIT | {"result": text}) + "exit 1")
     run = project.run(["claude", NEXT], max_time="10m")
     assert (run.code, run.column("worker"), waits) == (0, ["command"], [])
     assert len([call for call in calls() if "--output-format" in call]) == 1
