@@ -11,7 +11,7 @@ from improve.project.dependencies import declared
 from improve.project.folder import ProjectFolder
 from improve.project.managers import manager_of
 from improve.workspace import environment
-from improve.workspace.find_venv import find_venv
+from improve.workspace.find_venv import find_venv, has_pytest
 from improve.workspace.node import uses_plug_n_play
 
 _IN_UVS_CACHE = re.compile(r"(archive|builds)-v\d+")
@@ -23,10 +23,11 @@ def project_variables(folder: Path, say: Callable[[str], None]) -> dict[str, str
     declare_credentials(folder)
     env = environment.inherited()
     _set_launchers_aside(env)
-    if _has_active_environment(env) and not _is_only_our_own(env):
+    is_active = _has_active_environment(env)
+    if is_active and not _is_only_for_improve(env):
         return env
     venv = find_venv(ProjectFolder(folder), env)
-    if venv and not _is_first_on_the_path(venv, env):
+    if venv and (has_pytest(venv) or not is_active):
         environment.activate(env, venv)
         name = os.path.relpath(venv, folder) if folder.is_relative_to(venv.parent) else venv
         say(f"No Python environment is active, so the project's {name} is used.")
@@ -61,15 +62,14 @@ def _has_active_environment(env: Mapping[str, str]) -> bool:
     return env.get("CONDA_DEFAULT_ENV", "base") != "base"
 
 
-def _is_only_our_own(env: Mapping[str, str]) -> bool:
-    """Whether the PATH leads to improve's environment, which the user has not activated."""
-    is_activated = "VIRTUAL_ENV" in env or env.get("CONDA_DEFAULT_ENV", "base") != "base"
-    return not is_activated and _is_first_on_the_path(Path(sys.prefix), env)
-
-
-def _is_first_on_the_path(venv: Path, env: Mapping[str, str]) -> bool:
+def _is_only_for_improve(env: Mapping[str, str]) -> bool:
+    """Whether the PATH leads to our own environment, which is not activated and has no pytest."""
     python = environment.find_python(env)
-    return python is not None and Path(python).parent.parent.resolve() == venv.resolve()
+    ours = Path(sys.prefix)
+    if python is None or Path(python).parent.parent.resolve() != ours.resolve():
+        return False
+    is_activated = "VIRTUAL_ENV" in env or env.get("CONDA_DEFAULT_ENV", "base") != "base"
+    return not is_activated and not has_pytest(ours)
 
 
 def _set_launchers_aside(env: dict[str, str]) -> None:

@@ -37,7 +37,7 @@ def _candidates(place: ProjectFolder, env: Mapping[str, str]) -> Iterator[Path]:
     usual = [place.path / name for name in _USUAL_NAMES]
     if _hatch_settings(place):
         # Of Hatch's several environments, the default one often cannot run the tests.
-        yield from filter(_has_pytest, usual)
+        yield from filter(has_pytest, usual)
         yield from _of_hatch(place, env)
     yield from usual
     if "poetry.lock" in place or place.table("pyproject.toml", "tool", "poetry"):
@@ -63,7 +63,7 @@ def _of_hatch(place: ProjectFolder, env: Mapping[str, str]) -> Iterator[Path]:
         if name not in defined:
             continue
         for venv in map(Path, _ask(["hatch", "--no-color", "env", "find", name], place, env)):
-            if _has_pytest(venv):
+            if has_pytest(venv):
                 yield venv
             else:
                 without_pytest.append(venv)
@@ -81,7 +81,7 @@ def _is_built_by_hatch(place: ProjectFolder) -> bool:
     )
 
 
-def _has_pytest(venv: Path) -> bool:
+def has_pytest(venv: Path) -> bool:
     return (venv / "bin/pytest").exists()
 
 

@@ -68,17 +68,26 @@ def test_an_installed_tools_environment_is_not_taken_for_the_projects(shop, monk
     assert scores_of(shop.run(RAISE, **reads(IMPORTS))) == [10, 20]
 
 
-@pytest.mark.parametrize("is_activated", [False, True])
-def test_our_own_environment_is_the_projects_only_if_activated(shop, monkeypatch, is_activated):
-    install_shop(shop, shop.root / ".venv")
-    ours = shop.outside / "ours"
-    make_venv(ours)
-    monkeypatch.setattr("sys.prefix", str(ours))
-    monkeypatch.setenv("PATH", f"{ours}/bin", prepend=":")
+@pytest.mark.parametrize(
+    ("with_pytest", "is_activated", "chosen"),
+    [
+        ([".venv"], False, ".venv"),
+        ([".venv"], True, "ours"),
+        ([".venv", "ours"], False, "ours"),
+        ([], False, "ours"),
+    ],
+)
+def test_our_own_environment_gives_way_only_where_it_cannot_run_the_tests(
+    shop, monkeypatch, with_pytest, is_activated, chosen
+):
+    for name in (".venv", "ours"):
+        make_venv(shop.root / name)
+    shop.write({f"{name}/bin/pytest": "" for name in with_pytest})
+    monkeypatch.setattr("sys.prefix", f"{shop.root}/ours")
+    monkeypatch.setenv("PATH", f"{shop.root}/ours/bin", prepend=":")
     if is_activated:
-        monkeypatch.setenv("VIRTUAL_ENV", str(ours))
-    chosen = project_variables(shop.root, print)["VIRTUAL_ENV"]
-    assert chosen == str(ours if is_activated else shop.root / ".venv")
+        monkeypatch.setenv("VIRTUAL_ENV", f"{shop.root}/ours")
+    assert project_variables(shop.root, print)["PATH"].startswith(f"{shop.root}/{chosen}/bin:")
 
 
 @pytest.mark.parametrize(
