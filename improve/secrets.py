@@ -34,6 +34,8 @@ _CREDENTIAL_NAME = (
 )
 _REFERENCE = r"\$[A-Z_]+|\$[({].*[)}]|[.~]/.*"  # to a variable, a command or a file
 _PASSWORD_IN_AN_ADDRESS = r"://[^\s/@:]*:([^\s/@]+)@"
+# As in `https://...` and `sk-ant-api03-...`, which any manual may hold.
+_USUAL_START = r"[a-z\d:/_-]{,13}[/_-]"
 KEY_SHAPE = (
     r"\b(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|AIza|hf_|xox[abp]-|npm_|pypi-)"
     r"(?=[\w-]{0,200}\d)[\w-]{20,}"
@@ -150,9 +152,12 @@ def _with_ends_masked(text: str, value: str, mask: str) -> str:
     """Mask what is left of a value that a test runner has shortened, as in `start...end`."""
     if value[:_SHORTEST_PART] not in text and value[-_SHORTEST_PART:] not in text:
         return text
+    usual_start = re.match(_USUAL_START, value)
+    shortest_start = _SHORTEST_PART + (usual_start.end() if usual_start else 0)
     for dots in ("...", "…"):
-        for size in range(len(value) - 1, _SHORTEST_PART - 1, -1):
+        for size in range(len(value) - 1, shortest_start - 1, -1):
             text = text.replace(value[:size] + dots, mask + dots)
+        for size in range(len(value) - 1, _SHORTEST_PART - 1, -1):
             text = text.replace(dots + value[-size:], dots + mask)
     return text
 

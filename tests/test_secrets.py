@@ -146,13 +146,15 @@ def test_any_variable_that_is_named_like_a_credential_is_masked(monkeypatch, nam
     ("text", "shown"),
     [
         ("'Authorizatio...xLm71ZpRa44Vw' == 'x'", "'Authorizatio...[part of A_TOKEN]' == 'x'"),
-        ("'tk_9fQ2x…Ra44Vw'", "'[part of A_TOKEN]…[part of A_TOKEN]'"),
+        ("'tk_9fQ2xL…Ra44Vw'", "'[part of A_TOKEN]…[part of A_TOKEN]'"),
         ("tk_9fQ is how ours start...", None),
-        ("tk_...", None),
+        ("tk_... at https://... with sk-ant-api03-...", None),
     ],
 )
 def test_the_ends_of_a_shortened_credential_are_masked(monkeypatch, text, shown):
     monkeypatch.setenv("A_TOKEN", "tk_9fQ2xLm71ZpRa44Vw")
+    monkeypatch.setenv("SENTRY_DSN", "https://7c1f09ab3e@errors.example/42")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-api03-Zq81xVw0Lp3Tn7Kd5Rb2")
     assert secrets.redact(text) == (shown or text)
 
 
