@@ -103,7 +103,7 @@ def _sandbox_line(recipe: "Recipe", value: float) -> str:
 
         why_not = why_not_sandboxed(recipe, value, Path.cwd(), step)
         if why_not is None:
-            return "sandbox: true  # the project's code gets no network and none of your files\n"
+            return "sandbox: true  # the project's code gets no network, home folder or .env file\n"
         terminal.note(f"The sandbox is left off. {why_not}")
         terminal.note("To try it, pass --sandbox to `improve run` or `improve measure`.")
     return ""

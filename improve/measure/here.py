@@ -70,7 +70,7 @@ def _confined(site: Site, recipe: Recipe) -> Site:
         return site
     repository = Repository(site.folder)
     confinement = Confinement.asking_python(recipe.sandbox, repository, repository.root, site)
-    confinement = replace(confinement, passed=frozenset(recipe.env))
+    confinement = replace(confinement, passed=frozenset(recipe.env), copy_paths=recipe.copy_paths)
     confinement.refuse_unless_it_starts(site)
     return confinement.confine(site)
 

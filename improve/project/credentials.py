@@ -24,7 +24,7 @@ def declare_credentials(folder: Path, more_files: Iterable[Path] = ()) -> None:
     """Mask what is in the .env files of a folder and above it, and in those among `more_files`."""
     places = [place.path for place in ProjectFolder(folder).upward]
     for path in [*(it for place in places for it in place.glob(".env*")), *more_files]:
-        if _is_an_env_file(path) and path.is_file():
+        if is_an_env_file(path) and path.is_file():
             with suppress(PermissionError), path.open("rb") as file:
                 entries = entries_in(decode(file.read(_MOST_BYTES)))
                 secrets.declare_entries(entries, source=os.path.relpath(path, places[-1]))
@@ -43,13 +43,13 @@ def _committed_among(root: Path, values: frozenset[str]) -> list[str]:
     search = ("grep", "-z", "-I", "--only-matching", "--fixed-strings", "-f", "-", "HEAD")
     for line in git(*search, stdin=os.fsencode("\n".join(values)), ok=(0, 1)).split("\n"):
         path, _, found = line.removeprefix("HEAD:").partition("\0")
-        if not _is_an_env_file(Path(path)):
+        if not is_an_env_file(Path(path)):
             texts.append(found.rpartition("\0")[2])
     committed = "\0".join(texts)
     return [value for value in values if value in committed]
 
 
-def _is_an_env_file(path: Path) -> bool:
+def is_an_env_file(path: Path) -> bool:
     return _NAME.fullmatch(path.name) is not None and not is_an_example(path)
 
 

@@ -162,6 +162,7 @@ class Workspace(ABC):
             frozenset(self.recipe.env),
             libraries,
             environments,
+            self.recipe.copy_paths,
         )
         confinement.refuse_unless_it_starts(self._unconfined_site(trusted=False))
         return confinement

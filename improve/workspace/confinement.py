@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from improve.errors import ImproveError
@@ -14,7 +15,7 @@ from improve.process.sandbox import Sandbox
 from improve.project.folder import ProjectFolder
 from improve.recipe.sandbox import SandboxSpec
 from improve.text import indented_tail
-from improve.workspace import environment, python
+from improve.workspace import environment, ignored_files, python
 from improve.workspace.folders import cache_folder
 from improve.workspace.toolchains import is_of_the_system, needed_for_program, toolchain_paths
 
@@ -34,6 +35,7 @@ class Confinement:
     passed: frozenset[str]  # the variables that the recipe names
     libraries: Sequence[Path] = ()  # what the project's Python imports from, outside the workspace
     environments: Sequence[Path] = ()  # the workspace's own Python environments
+    copy_paths: Sequence[str] = ()  # the recipe's `copy`
 
     @classmethod
     def asking_python(
@@ -66,7 +68,7 @@ class Confinement:
             self.repository.folder,
             writable=writable,
             readable=[*readable, *self._git_folders()],
-            hidden=self._hidden(),
+            hidden=[*self._hidden(), *self._env_files()],
             network=self.spec.network or for_setup,
             installs=for_setup,
             wrapper=self.spec.command,
@@ -131,6 +133,15 @@ class Confinement:
             journals = [self.repository.folder / ".improve", self.root / ".improve"]
             return [*journals, self.repository.common_dir / "config"]
         return [it for it in (self.repository.root, self.private.parent) if is_of_the_system(it)]
+
+    def _env_files(self) -> list[Path]:
+        """They hold credentials. A link among them is left, since bubblewrap would follow it."""
+        paths = [self.root / name for name in self._names_of_env_files]
+        return [path for path in paths if path.is_file() and path.resolve() == path]
+
+    @cached_property
+    def _names_of_env_files(self) -> list[str]:
+        return ignored_files.env_files_not_asked_for(self.repository, list(self.copy_paths))
 
     def _remedy(self) -> str:
         if self.spec.command:

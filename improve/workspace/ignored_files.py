@@ -9,6 +9,7 @@ from pathlib import Path
 
 from improve.errors import ImproveError
 from improve.git.repository import Repository
+from improve.project.credentials import is_an_env_file
 from improve.text import listing
 from improve.workspace.generated import (
     is_cache_name,
@@ -73,6 +74,14 @@ def choose(repository: Repository, asked_for: list[str], own: list[str]) -> Sele
     if left_out:
         notes.append(f"Uncommitted work is left out of this run: {listing(left_out)}")
     return Selection(copied, [checkout / path for path in venvs], left_out, notes)
+
+
+def env_files_not_asked_for(repository: Repository, asked_for: list[str]) -> list[str]:
+    """List the .env files that git does not track, less those that the recipe's `copy` names."""
+    found = repository.uncommitted()
+    copied = _expand(repository, asked_for)
+    env_files = [path for path in found.ignored + found.untracked if is_an_env_file(Path(path))]
+    return [path for path in env_files if not _among(path, copied)]
 
 
 def _among(path: str, places: list[str]) -> bool:

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from improve.process.sandbox import Sandbox, home_folders
+from improve.project.credentials import is_an_env_file
 from improve.text import listing
 
 _PATH = re.compile(r"(?<![\w./-])(?:/[\w.@+~-]+){2,}")
@@ -40,6 +41,9 @@ def what_to_allow(sandbox: Sandbox, text: str) -> str:
     if withheld:
         name = withheld[-1]
         advice.append(f"It did not get {name}; `env: {{{name}: ${name}}}` passes that on.")
+    env_files = [path.name for path in sandbox.hidden if is_an_env_file(path)]
+    if env_files:
+        advice.append(f"It saw {listing(env_files)} as empty; name any that it needs under `copy`.")
     if not keys and not withheld:
         advice.append(
             "If it works with `sandbox: false`, allow what it lacks with `readable`, `writable` or "

@@ -88,6 +88,26 @@ def test_in_place_it_reaches_neither_the_journal_nor_gits_own_files(
     assert probed(project, port, paths, "--in-place", sandbox=True) == {"listen", "read score"}
 
 
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+def test_an_env_file_is_empty_unless_the_recipe_copies_it(project, bubblewrap, port, flags):
+    project.commit({"api/kept": ""})
+    names = [".env.local", "api/.env.local", ".env.test.local", "data.local"]
+    project.write(dict.fromkeys(names, "A_TOKEN=dummy-token-1"))
+    found = probed(project, port, names, *flags, sandbox=True, copy=[".env.test.local"])
+    assert found == {"listen", "read .env.test.local", "read data.local"}
+    assert project.read(".env.local") == "A_TOKEN=dummy-token-1"
+
+
+def test_a_baseline_that_needs_an_env_file_is_told_how_to_get_it(project, bubblewrap):
+    project.write({".env.local": "MODE=test"})
+    measure = measuring("grep -q MODE .env.local || exit")
+    recipe = project.recipe("true", sandbox=True, measure=measure)
+    for command in ("run", "measure"):
+        assert "It saw .env.local as empty" in project.improve(command, recipe).stderr
+    recipe = project.recipe("true", sandbox=True, measure=measure, copy=[".env.local"])
+    assert project.improve("measure", recipe).code == 0
+
+
 def test_a_recipe_can_allow_more(project, bubblewrap, port, credential):
     results = project.outside / "results"
     results.mkdir()
