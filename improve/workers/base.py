@@ -40,6 +40,8 @@ class Job:
     # Whether a path, from the root, was not there as the call began.
     is_added: Callable[[str], bool] = lambda _: False
     say: Callable[[str], None] = lambda _: None  # shows the user a note, once in a run
+    # Whether the user's own rules keep the agent from a path. An agent's back end adds these.
+    denials: list[Callable[[Path], bool]] = field(default_factory=list)
 
     @property
     def programs(self) -> Path:

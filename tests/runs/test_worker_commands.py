@@ -162,6 +162,7 @@ def typed(project):
         scope=Scope("", ["src/"]),
         recipe=SimpleNamespace(holdout=None),
         is_added=lambda _: False,
+        denials=[],
     )
     Clients(scratch).ensure()
 

@@ -28,6 +28,6 @@ def _files(job: Job, folder: Path) -> Iterator[WorkspaceFiles]:
     hidden = job.scope.recipe_files if job.recipe.holdout else ()
     try:
         # The root is not resolved again, or a link in its place would be followed.
-        yield WorkspaceFiles(job.root, folder, job.scope, hidden, job.is_added)
+        yield WorkspaceFiles(job.root, folder, job.scope, hidden, job.is_added, job.denials)
     except (ToolRefused, OSError, ValueError) as error:
         raise RequestRefused(getattr(error, "strerror", None) or str(error)) from None

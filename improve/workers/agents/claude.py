@@ -21,10 +21,10 @@ from improve.workers.agents.claude_settings import (
     kept_settings,
 )
 from improve.workers.agents.claude_shell import confined_shell, why_no_shell
-from improve.workers.agents.few_commands import commands_for, described
+from improve.workers.agents.few_commands import described
 from improve.workers.agents.program import ENV_FILES, AgentCall, Launch, Program, tracked_files
 from improve.workers.agents.user_settings import folders_down_to
-from improve.workers.base import Job
+from improve.workers.base import USAGE_BY_COMMAND, Job
 
 _DEFAULT_TURNS = 50
 # These take about nine seconds. Its own ten take three minutes, even for a wrong key.
@@ -51,11 +51,10 @@ def _launch(call: AgentCall) -> Launch:
     without_keys = secrets.without_secrets(call.site.env)
     tracked = tracked_files(replace(call.site, folder=call.root, env=without_keys))
     kept = kept_settings(call, tracked)
-    has_file_rules = kept.denied.has_file_rules  # of the user's own
     _hide_private_files(call, kept.denied)
     env = _env(call, kept)
     if call.job:
-        rights = _to_edit(call, call.job, env, kept.denied, tracked, has_file_rules)
+        rights = _to_edit(call, call.job, env, kept.denied, tracked)
     else:
         rights = _Rights("You can only read files.", ["--tools", "Read,Glob,Grep"])
     settings = {
@@ -90,18 +89,14 @@ def _hide_private_files(call: AgentCall, denied: DenyRules) -> None:
 
 
 def _to_edit(
-    call: AgentCall,
-    job: Job,
-    env: dict[str, str],
-    denied: DenyRules,
-    tracked: list[str],
-    has_file_rules: bool,
+    call: AgentCall, job: Job, env: dict[str, str], denied: DenyRules, tracked: list[str]
 ) -> _Rights:
+    job.denials.append(denied.covers)
     editable, protected = edit_rules(job, tracked)
     arguments = ["--tools", "Read,Edit,Write,Glob,Grep,Bash", "--disallowedTools", *protected]
     arguments += ["--allowedTools", *editable]
     if why := why_no_shell(job):
-        commands = commands_for(call, has_file_rules)
+        commands = list(USAGE_BY_COMMAND)
         job.say(f"Claude Code gets no shell, only {', '.join(commands)}, because {why}.")
         arguments += [f"Bash({command}:*)" for command in commands]
         return _Rights(described(commands), arguments, {"hooks": only_our_commands(commands)})

@@ -29,10 +29,7 @@ class DenyRules:
     unwritable: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     _read_patterns: list[str] = field(default_factory=list)  # from the file system's root
-
-    @property
-    def has_file_rules(self) -> bool:
-        return any(map(_PATH_RULE.fullmatch, self.rules))
+    _edit_patterns: list[str] = field(default_factory=list)  # likewise
 
     def add(self, rule: str, base: Path) -> None:
         """Add a rule from the settings whose own folder is `base`."""
@@ -52,6 +49,7 @@ class DenyRules:
             self._read_patterns += paths
         else:
             self.unwritable += paths
+            self._edit_patterns += paths
 
     def hide(self, pattern: str) -> None:
         """Deny reading what matches a gitignore pattern for the workspace's root."""
@@ -68,8 +66,11 @@ class DenyRules:
 
     def unreadable_among(self, paths: list[Path]) -> list[Path]:
         """Those of these absolute paths that the model must not see."""
-        matches = glob_matcher([pattern.casefold() for pattern in self._read_patterns])
-        return [path for path in paths if matches(str(path).casefold())]
+        return _matching(self._read_patterns, paths)
+
+    def covers(self, path: Path) -> bool:
+        """Whether the model must not see an absolute path, or must not change it."""
+        return bool(_matching(self._read_patterns + self._edit_patterns, [path]))
 
     def _deny(self, tool: str, pattern: str) -> None:
         rule = f"{tool}(/{pattern})"
@@ -77,6 +78,8 @@ class DenyRules:
             self.rules.append(rule)
         if tool == "Read":
             self._read_patterns.append(pattern)
+        else:
+            self._edit_patterns.append(pattern)
 
     def _absolute_patterns(self, pattern: str, base: Path) -> list[str]:
         if pattern.startswith("//"):
@@ -108,6 +111,11 @@ class DenyRules:
             if not fnmatchcase(name, parts.pop(0)):
                 return []
         return [_below(self.root, "/" + "/".join(parts))] if parts else []
+
+
+def _matching(patterns: list[str], paths: list[Path]) -> list[Path]:
+    matches = glob_matcher([pattern.casefold() for pattern in patterns])
+    return [path for path in paths if matches(str(path).casefold())]
 
 
 def _below(folder: Path, pattern: str) -> str:

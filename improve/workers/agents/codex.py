@@ -59,6 +59,8 @@ _STATUS_BY_WORDS = {
 
 def _launch(call: AgentCall) -> Launch:
     theirs = kept_settings(call)
+    if call.job and theirs.denied:  # its own `rm` and `mv` obey these, where ours could not
+        call.job.denials.append(lambda _: True)
     temporary = call.site.scratch / "codex-tmp"
     temporary.mkdir(exist_ok=True)
     env = theirs.env | {"TMPDIR": str(temporary)}

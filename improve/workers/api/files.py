@@ -31,6 +31,7 @@ class WorkspaceFiles:
     scope: Scope | None = None  # None allows no edit
     hidden: Collection[str] = ()  # from the root
     is_added: Callable[[str], bool] = lambda _: False  # by this call; likewise from the root
+    denials: Sequence[Callable[[Path], bool]] = ()  # by the settings of an agent's user
 
     def readable(self, name: str) -> Path:
         """The real path of a name that the model may read."""
@@ -49,6 +50,8 @@ class WorkspaceFiles:
             raise ToolRefused(f"{name} leads through a symbolic link, to {self.name(path)}")
         if self.scope is None:
             raise ToolRefused(f"{name} is read-only")
+        if any(is_denied(path) for is_denied in self.denials):
+            raise ToolRefused(f"{name} is denied by the user's settings")
         if path.exists() and not path.is_file():
             raise ToolRefused(f"{name} is not a file")
         inside = path.relative_to(self.root).as_posix()

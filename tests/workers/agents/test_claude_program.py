@@ -185,7 +185,9 @@ def test_a_page_named_like_instructions_can_be_written(claude, project):
 
 
 def test_without_a_sandbox_it_has_our_three_commands_and_no_other(claude, project):
-    project.commit({"old file": "x\n"})
+    rules = denying("Read(./private)", "Edit(./fixed)")
+    project.commit({"old file": "x\n", "private": "", "fixed": "", ".claude/settings.json": rules})
+    denied = ["improve-mv private shown", "improve-rm fixed"]
     ours = ["improve-mv \"old file\" 'new (1)'", "improve-rm notes.txt", "improve-check 2>&1"]
     others = [
         "python3 -V",
@@ -197,10 +199,11 @@ def test_without_a_sandbox_it_has_our_three_commands_and_no_other(claude, projec
         'echo \'"command":"improve-check"\'',
     ]
     calls = dict(zip(["read", "write"], set_score(20), strict=True))
-    calls |= {command: bash(command) for command in [*ours, *others]}
+    calls |= {command: bash(command) for command in [*ours, *denied, *others]}
     run, results = try_all(claude, project, calls)
     assert succeeded(results) == ["read", "write", *ours]
     assert all("The only commands you can run" in results[command].text for command in others)
+    assert all("denied by the user's settings" in results[command].text for command in denied)
     assert project.changed_files(run) == ["new (1)", "notes.txt", "score"]
     assert run.requests[0].headers["x-api-key"] == KEY
 

@@ -33,7 +33,7 @@ def launch(tmp_path):
         root = tmp_path / "work"
         site = Site(shell, root, env, tmp_path / "scratch")
         site = replace(site, checkout=tmp_path / "checkout")
-        job = Job(site, site, root, root / "prompt", None, None, [], None, None)
+        of.job = job = Job(site, site, root, root / "prompt", None, None, [], None, None)
         spec = WorkerSpec(use=name, model="some-model")
         return worker_for(spec, {}).program.launch(AgentCall(spec, site, root, "Go", "", None, job))
 
@@ -101,6 +101,14 @@ def test_codex_keeps_the_route_and_denials_with_no_token_on_its_command_line(lau
 def test_settings_that_do_not_parse_stop_the_worker(launch, name, file):
     with pytest.raises(Unavailable, match=f"{file} cannot be read"):
         launch(name, {file: "{[ broken"})
+
+
+@pytest.mark.parametrize("access", ["deny", "read"])
+def test_our_file_commands_do_not_get_codex_round_a_denied_path(launch, tmp_path, access):
+    config = f'default_permissions = "mine"\npermissions.mine.filesystem."/vault" = "{access}"'
+    launch("codex", {"home/.codex/config.toml": config})
+    is_denied = any(denies(tmp_path / "work/score") for denies in launch.job.denials)
+    assert is_denied == (access == "deny")
 
 
 def test_opencode_stops_if_it_cannot_list_its_settings(launch):
