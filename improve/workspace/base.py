@@ -58,7 +58,7 @@ class SideEffects:
     wrong_copy: str | None = None  # how it reached code outside the workspace, and the remedy
 
 
-def removed_from(scan: Scan, litter: dict[str, Removed]) -> list[Removed]:
+def not_committed(scan: Scan, litter: dict[str, Removed]) -> list[Removed]:
     """List what a worker has made and its commit lacks: litter, and files that git ignores."""
     ignored = [path for path in scan.ignored if path not in litter and not is_generated(path)]
     return [*dict.fromkeys(litter.values()), *(Removed(path, "ignored") for path in ignored)]
@@ -199,10 +199,10 @@ class Workspace(ABC):
             environment.add_our_tools(dict(self.env), self.scratch)
 
         litter = find_litter(scan) if find_litter else {}
-        removed = removed_from(scan, litter)
+        removed = not_committed(scan, litter)
         if ignored := [it.path for it in removed if it.why == "ignored"]:
             notes.append(f"Removed new files that git ignores or cannot record: {listing(ignored)}")
-        if dirty := self._changed_submodules(scan):
+        if dirty := self.changed_submodules(scan):
             scan.changed = [path for path in scan.changed if path not in dirty]
             self._reset_submodules(dirty)
 
@@ -228,7 +228,7 @@ class Workspace(ABC):
 
     def refusal_of(self, scan: Scan) -> str | None:
         """Say why no commit can hold the whole of an edit, if that is so."""
-        if submodules := self._changed_submodules(scan):
+        if submodules := self.changed_submodules(scan):
             names = listing(submodules)
             return f"it changes the submodule {names}, which a commit here cannot record"
         return scan.refusal
@@ -262,7 +262,7 @@ class Workspace(ABC):
         files = [path for path in scan.tracked if path not in self.submodules]
         self._new_byproducts.see(self.tree.root, scan.new, [] if rewrites else files)
         self.tree.tidy(scan)
-        self._reset_submodules(self._changed_submodules(scan))
+        self._reset_submodules(self.changed_submodules(scan))
         earlier = self._measured or Scan()
         self._measured = Scan(ignored=earlier.ignored + scan.ignored)
         self._built_last = scan.ignored
@@ -292,7 +292,7 @@ class Workspace(ABC):
         self._new_byproducts = Byproducts()
         self.tree.switch(commit)
 
-    def _changed_submodules(self, scan: Scan) -> list[str]:
+    def changed_submodules(self, scan: Scan) -> list[str]:
         return [path for path in scan.changed if path in self.submodules]
 
     def _run_setup(self) -> list[str]:

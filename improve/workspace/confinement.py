@@ -136,7 +136,7 @@ class Confinement:
 
     def _env_files(self) -> list[Path]:
         """They hold credentials. A link among them is left, since bubblewrap would follow it."""
-        paths = [self.root / name for name in self._names_of_env_files]
+        paths = [self.root.resolve() / name for name in self._names_of_env_files]
         return [path for path in paths if path.is_file() and path.resolve() == path]
 
     @cached_property

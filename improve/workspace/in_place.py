@@ -124,7 +124,7 @@ class InPlaceWorkspace(Workspace):
 
     def _spare_users_paths(self) -> None:
         scan = self.tree.scan()
-        self.tree.foreign.update(self.own, scan.new, scan.ignored, self._changed_submodules(scan))
+        self.tree.foreign.update(self.own, scan.new, scan.ignored, self.changed_submodules(scan))
         self.tree.spare_empty_folders()
 
     def _move_branch(self, commit: str) -> None:

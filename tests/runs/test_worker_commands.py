@@ -129,6 +129,21 @@ def test_one_test_is_run_and_planted_bugs_decide(empty):
     assert one[0].endswith("1 test passed, and 0 failed.") and one[1] == 0
 
 
+def test_a_test_whose_clean_up_fails_too_is_counted_once(empty):
+    empty.commit(PYTHON)
+    test = "def test_new(request):\n    request.addfinalizer(lambda: 1 / 0)\n    assert 1 == 2\n"
+    (empty.outside / "new").write_text(test)
+    worker = noting(empty, f"cp {empty.outside}/new test_new.py; improve-check test_new.py")
+    empty.run(
+        worker,
+        goal="score >= 20",
+        guards=[{"tests": "pytest"}],
+        max_iterations=1,
+        setup="echo 1 > score",
+    )
+    assert "passed, and 1 failed." in answers(empty)[0][0]
+
+
 def hanging_check(project, worker="improve-check", **keys):
     """A recipe whose measurement hangs in the worker's check."""
     measure = SCORE["measure"] | {"command": f"grep -q 10 score || {hang(project)}; cat score"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from improve.git.command import GitError
 from improve.runs.litter import LitterFinder
-from improve.workspace.base import Workspace, refusal_by_git, removed_from
+from improve.workspace.base import Workspace, not_committed, refusal_by_git
 from improve.workspace.generated import is_generated
 from improve.workspace.removed import Removed
 from improve.workspace.tree import Tree
@@ -30,7 +30,7 @@ def commit_draft(workspace: Workspace, litter_in: Callable[[Tree], LitterFinder]
         scan = tree.scan()
         litter = litter_in(tree).find(scan)
         refusal = workspace.refusal_of(scan)
-        submodules = [path for path in scan.changed if path in workspace.submodules]
+        submodules = workspace.changed_submodules(scan)
         generated = filter(is_generated, scan.new)
         unwanted = {*workspace.own, *litter, *submodules, *generated}
         deleted = [path for path in scan.deleted if path not in unwanted]
@@ -39,7 +39,7 @@ def commit_draft(workspace: Workspace, litter_in: Callable[[Tree], LitterFinder]
             tree.commit_paths(deleted, written, "Work in progress\n")
         except GitError as error:
             refusal = refusal_by_git(error)
-    return DraftCommit(tree.commit, refusal, removed_from(scan, litter), [*scan.ignored, *litter])
+    return DraftCommit(tree.commit, refusal, not_committed(scan, litter), [*scan.ignored, *litter])
 
 
 def _second_view(workspace: Workspace, index: Path) -> Tree:

@@ -34,7 +34,6 @@ class ResponsesChat:
     def __init__(self, setup: ChatSetup, client: openai.OpenAI) -> None:
         self.setup = setup
         self.client = client
-        self.notes: list[str] = []
         self._options: dict[str, Any] = {"include": ["reasoning.encrypted_content"]}
         if setup.at_vendor:
             self._options["max_output_tokens"] = MAX_OUTPUT
