@@ -8,9 +8,7 @@ import psutil
 
 from improve.checks.scope import Scope
 from improve.evaluate.metric import MetricEvaluator
-from improve.evaluate.mutants import plant_bugs
-from improve.evaluate.replaced import check_replaced
-from improve.evaluate.stages import check_diff
+from improve.evaluate.stages import check_diff, check_replaced, plant_bugs
 from improve.git.repository import Repository
 from improve.project.facts import Project
 from improve.recipe.load import load_bundled, revised

@@ -30,16 +30,17 @@ def exit_code(
 def print_record(history: "History", as_json: bool, watched: bool = False) -> None:
     """Print a run's report. `watched` says that the reader has just seen its progress."""
     from improve.record.result import run_of
-    from improve.report import markdown, screen
+    from improve.report import markdown
 
     if as_json:
         print_json(run_of(history).as_dict())
     elif not sys.stdout.isatty():
         click.echo(markdown.report(history), nl=False)
-    elif watched:
-        screen.print_digest(history)
     else:
-        screen.print_report(history)
+        from improve.report import screen
+
+        show = screen.print_digest if watched else screen.print_report
+        show(history)
 
 
 def conclude(

@@ -1,6 +1,5 @@
 """`improve verify`: measure a run's or a branch's claim again."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -44,6 +43,8 @@ def verify(
       improve verify
       improve verify --recipe coverage --base origin/main --head some-agents-branch
     """
+    from dataclasses import replace
+
     from improve.record.result import as_json as metrics_json
     from improve.report.terminal import Terminal
     from improve.runs import verify as auditing

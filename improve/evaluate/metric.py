@@ -9,15 +9,15 @@ from improve.evaluate.baseline import take_baseline
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
-from improve.evaluate.mutants import plant_bugs
-from improve.evaluate.replaced import check_replaced
 from improve.evaluate.stability import check_stability
 from improve.evaluate.stages import (
     ask_judge,
     check_diff,
+    check_replaced,
     measure,
     measure_holdout,
     note_remarks,
+    plant_bugs,
     run_guards,
 )
 from improve.evaluate.suppressions import check_suppressions

@@ -34,10 +34,8 @@ class _Tried:
     needed_older_tests: bool = False  # since the changed ones do not run all of the lines
 
 
-def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
-    """The stage that refuses a gain whose tests earn no credit, or little."""
-    if not trial.recipe.plants_bugs:
-        return evaluation
+def judged_by_planted_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Refuse a gain whose tests earn no credit, or little."""
     reading = evaluation.evidence.reading
     covered = _newly_covered(trial, reading)
     if not covered or _asserts_against_a_survivor(trial.best.reading, reading):
@@ -68,7 +66,9 @@ def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
         if looked.attempt.unsteady_lines != reading.unsteady_lines:
             decision = decide(trial.recipe, looked.best, looked.attempt)
             evaluation = replace(evaluation.with_reading(looked.attempt), decision=decision)
-            return plant_bugs(trial, evaluation) if decision.outcome == "improved" else evaluation
+            if decision.outcome != "improved":
+                return evaluation
+            return judged_by_planted_bugs(trial, evaluation)
 
     if tried.credit.caught or tried.credit.missed:
         return _judged(trial, evaluation, tried)

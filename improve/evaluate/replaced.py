@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from improve.checks.suites import replaced_tests
 from improve.checks.suites.cases import Case
 from improve.decide import Cause, Decision
 from improve.errors import ImproveError
@@ -22,12 +21,10 @@ MOST_SECONDS = 30  # for each side. The bugs come in a shuffled order, so those 
 _MOST_LISTED = 10
 
 
-def check_replaced(trial: Trial, evaluation: Evaluation) -> Evaluation:
-    """The stage that tells rewritten tests from deleted ones."""
-    old_tests = [old for old, _ in replaced_tests(trial.diff)]
-    if not old_tests:
-        return evaluation
-
+def unless_a_catch_is_lost(
+    trial: Trial, evaluation: Evaluation, old_tests: list[Case]
+) -> Evaluation:
+    """Refuse a change whose new tests miss a planted bug that `old_tests` caught."""
     try:
         noticed, lost = _noticed_and_lost(trial, old_tests)
     except ImproveError as error:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from improve.evaluate.caught import CaughtBugs
 from improve.evaluate.rewritten import rewritten_source
 from improve.measure import merge
 from improve.measure.command import take_reading
@@ -17,6 +17,9 @@ from improve.recipe.goal import Goal
 from improve.recipe.measure import FILES_VARIABLE, Measure
 from improve.recipe.schema import Recipe
 from improve.workspace.base import OpenClean, Workspace
+
+if TYPE_CHECKING:
+    from improve.evaluate.caught import CaughtBugs
 
 # So many equal readings at the baseline show that a metric is exact.
 _EQUAL_READINGS = 3
@@ -52,7 +55,7 @@ class Sampler:
     goal: Goal
     needed: Sequence[str]
     step: Callable[[str], None]
-    caught_bugs: CaughtBugs | None = None  # for a measure that plants bugs
+    caught_bugs: "CaughtBugs | None" = None  # for a measure that plants bugs
     edited: list[str] = field(default_factory=list)  # tracked files that the last reading changed
     _noise: Noise | None = None  # as refined by the comparisons so far
     _warmed_up: str | None = None  # the commit that was last measured beside an attempt
@@ -212,6 +215,8 @@ class Samplers:
     ) -> None:
         self.main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
         if recipe.measure.bugs:
+            from improve.evaluate.caught import CaughtBugs
+
             repository = workspace.repository
             self.main.caught_bugs = CaughtBugs(recipe.measure, repository, self.scratch_copy, step)
         self.holdout: Sampler | None = None

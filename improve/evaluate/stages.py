@@ -1,7 +1,11 @@
-"""The stages of an evaluation. The longer ones have modules of their own."""
+"""The stages of an evaluation. The longer ones have modules of their own.
+
+Planting bugs takes many modules, so they are imported only by a run that plants some.
+"""
 
 from dataclasses import replace
 
+from improve.checks.suites import replaced_tests
 from improve.decide import CUT_SHORT, Cause, Decision, decide
 from improve.evaluate import guards, incremental, second_look, shared_runs
 from improve.evaluate.evidence import Evaluation
@@ -25,6 +29,16 @@ def check_diff(trial: Trial, evaluation: Evaluation) -> Evaluation:
     reason = f"{first} (and {len(others)} more)" if others else str(first)
     decision = Decision("rejected", reason, Cause("check", first.check))
     return replace(evaluation, decision=decision, output="\n".join(map(str, refusals)))
+
+
+def check_replaced(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Tell rewritten tests from deleted ones."""
+    old_tests = [old for old, _ in replaced_tests(trial.diff)]
+    if not old_tests:
+        return evaluation
+    from improve.evaluate.replaced import unless_a_catch_is_lost
+
+    return unless_a_catch_is_lost(trial, evaluation, old_tests)
 
 
 def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
@@ -83,6 +97,15 @@ def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
         evidence = run.added_to(evidence, trial.best)
         outputs[run.command] = run.reading.output
     return replace(evaluation, evidence=evidence, guard_outputs=outputs)
+
+
+def plant_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    """Have the new tests run against small bugs, if the recipe asks for that."""
+    if not trial.recipe.plants_bugs:
+        return evaluation
+    from improve.evaluate.mutants import judged_by_planted_bugs
+
+    return judged_by_planted_bugs(trial, evaluation)
 
 
 def measure_holdout(trial: Trial, evaluation: Evaluation) -> Evaluation:

@@ -44,7 +44,7 @@ class Repository:
     def __init__(self, start: Path) -> None:
         self.folder = start.resolve()
         try:
-            root = Git(self.folder)("rev-parse", "--show-toplevel")
+            answer = Git(self.folder)("rev-parse", "--show-object-format", "--show-toplevel")
         except GitError as error:
             if "not a git repository" in error.stderr:
                 raise ImproveError(
@@ -52,6 +52,7 @@ class Repository:
                     "Run `git init`, commit your files, and try again."
                 ) from None
             raise
+        self.object_format, _, root = answer.partition("\n")
         self.root = Path(root).resolve()
         self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
         self.git = Git(self.root)

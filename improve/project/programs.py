@@ -2,11 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-
-import regex
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")  # of make, just and npm
@@ -103,7 +101,19 @@ def runs_tool(words: list[str], pattern: str) -> bool:
     wrapped = unwrap(words)
     arguments = _packages_behind(words, wrapped[1]) if wrapped else words[1:]
     line = " ".join([name_of(words[0]), *arguments])
-    return bool(regex.search(rf"(?<![\w.=-])(?:{pattern})(?![\w./-])", line, timeout=5))
+    return bool(re.search(rf"(?<![\w.=-])(?:{pattern})(?![\w./-])", line))
+
+
+def tools_run_by(commands: Iterable[list[str]], patterns: Mapping[str, str]) -> list[str]:
+    """Name the tools that any of these commands runs, given each tool's pattern by its name."""
+    # Most commands run none, and one pattern is quicker to compile than many.
+    any_tool = "|".join(patterns.values())
+    with_a_tool = [words for words in commands if runs_tool(words, any_tool)]
+    return [
+        name
+        for name, pattern in patterns.items()
+        if any(runs_tool(words, pattern) for words in with_a_tool)
+    ]
 
 
 def _packages_behind(words: list[str], command: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from improve.errors import suggest
-from improve.project.programs import runs_tool
+from improve.project.programs import tools_run_by
 from improve.project.settings import parse_settings
 from improve.project.trace import commands_started_by
 from improve.recipe.fields import Mistake
@@ -46,19 +46,19 @@ def preset_names() -> list[str]:
 @cache
 def preset_data(name: str) -> dict[str, Any]:
     """Read a preset's file, together with the preset that it extends."""
-    return extended(_bundled_data(BUNDLED / "presets" / f"{name}.yaml"))
+    return extended(bundled_data(BUNDLED / "presets" / f"{name}.yaml"))
 
 
 @cache
 def language_data(name: str) -> dict[str, Any]:
     """Read the recipe keys that all tools of a language share, by job."""
-    return _bundled_data(BUNDLED / "languages" / f"{name}.yaml")
+    return bundled_data(BUNDLED / "languages" / f"{name}.yaml")
 
 
 @cache
 def formatter_data() -> list[dict[str, Any]]:
     """Read what is known of each formatter."""
-    return [_bundled_data(path) for path in sorted((BUNDLED / "formatters").glob("*.yaml"))]
+    return [bundled_data(path) for path in sorted((BUNDLED / "formatters").glob("*.yaml"))]
 
 
 def tool_name(preset: str | None) -> str | None:
@@ -66,7 +66,7 @@ def tool_name(preset: str | None) -> str | None:
     return preset_data(preset).get("detect", {}).get("name", preset) if preset else None
 
 
-def _bundled_data(path: Path) -> dict[str, Any]:
+def bundled_data(path: Path) -> dict[str, Any]:
     # Every run reads all presets, and the parser for people's recipes is many times slower.
     return dict(parse_settings(path.name, path.read_text(encoding="utf-8")))
 
@@ -123,9 +123,5 @@ def preset(name: str) -> Measure:
 @cache
 def presets_named_in(command: str) -> list[str]:
     """List the presets whose tool the command runs."""
-    commands = commands_started_by(command)
-    return [
-        name
-        for name in preset_names()
-        if any(runs_tool(words, preset_data(name)["program"]) for words in commands)
-    ]
+    programs = {name: preset_data(name)["program"] for name in preset_names()}
+    return tools_run_by(commands_started_by(command), programs)

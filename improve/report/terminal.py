@@ -4,11 +4,9 @@ import math
 import sys
 import threading
 import time
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
 from rich.text import Text
 
 from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started
@@ -21,6 +19,9 @@ from improve.report.escape import for_log
 from improve.report.location import location_of
 from improve.report.wording import headline, wording_for
 from improve.text import TimedStep, count, duration, one_line, quantity
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 _T = TypeVar("_T", bound="Terminal")
 COLOURS = {
@@ -49,7 +50,6 @@ class Terminal(Listener):
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
-        self._spinner = Spinner("dots")
         self._step = ""
         self._step_began = 0.0
         self._took: dict[str, float] = {}  # each step's seconds, the last time
@@ -78,22 +78,32 @@ class Terminal(Listener):
         usual = self._took.get(self._step, 0)
         self._expected = text.seconds if isinstance(text, TimedStep) else usual
         with self._starting:
-            if self._live or not sys.stderr.isatty():
-                return
-            self._live = Live(
-                console=self._console,
-                get_renderable=self._status,
-                transient=True,
-                refresh_per_second=8,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._live.start()
+            if not self._live and sys.stderr.isatty():
+                self._live = self._live_line()
+                self._live.start()
 
-    def _status(self) -> Spinner:
+    def _live_line(self) -> "Live":
+        from rich.live import Live
+        from rich.spinner import Spinner
+
+        spinner = Spinner("dots")
+
+        def drawn() -> Spinner:
+            spinner.update(text=self._status())
+            return spinner
+
+        return Live(
+            console=self._console,
+            get_renderable=drawn,
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+
+    def _status(self) -> Text:
         clock = _clock(time.monotonic() - self._step_began, self._expected)
-        self._spinner.update(text=Text.assemble(self._step, (f"  {clock}", "dim")))
-        return self._spinner
+        return Text.assemble(self._step, (f"  {clock}", "dim"))
 
     def event(self, event: Event, history: History) -> None:
         match event:

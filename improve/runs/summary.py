@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cache
 from typing import NamedTuple
 
 from improve import secrets
@@ -101,6 +102,7 @@ def _portable_recipe(repository: Repository, history: History) -> str | None:
     """Name a committed file or a bundled recipe that judges a change as the run did."""
     bundled = {path.resolve() for path in bundled_recipes().values()}
 
+    @cache
     def is_committed(path: str | None) -> bool:
         if not path:
             return False

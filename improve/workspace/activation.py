@@ -59,6 +59,10 @@ def _has_active_environment(env: Mapping[str, str]) -> bool:
     python = environment.find_python(env)
     if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
         return True
+    return _is_in_conda(env)
+
+
+def _is_in_conda(env: Mapping[str, str]) -> bool:
     return env.get("CONDA_DEFAULT_ENV", "base") != "base"
 
 
@@ -68,7 +72,7 @@ def _is_only_for_improve(env: Mapping[str, str]) -> bool:
     ours = Path(sys.prefix)
     if python is None or Path(python).parent.parent.resolve() != ours.resolve():
         return False
-    is_activated = "VIRTUAL_ENV" in env or env.get("CONDA_DEFAULT_ENV", "base") != "base"
+    is_activated = "VIRTUAL_ENV" in env or _is_in_conda(env)
     return not is_activated and not has_pytest(ours)
 
 

@@ -82,7 +82,7 @@ def _holds(file: Path, content: bytes) -> bool:
 
 
 def _config(repository: Repository) -> str:
-    object_format = repository.git("rev-parse", "--show-object-format")
+    object_format = repository.object_format
     settings = [
         ("core.repositoryformatversion", "0" if object_format == "sha1" else "1"),
         ("gc.auto", "0"),

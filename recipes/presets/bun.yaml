@@ -1,5 +1,5 @@
 description: Bun's test runner, with its coverage table when there is one
-program: 'bun(?: +--?[\w=-]+)* +test(?!:)'
+program: 'bun(?: +-[\w=-]+)* +test(?!:)'
 # Where a variable says that a coding agent is running it, Bun names no passing test. AGENT=0 overrules that.
 command: AGENT=0 bun test --no-install
 patterns:

@@ -57,6 +57,8 @@ def test_only_a_whole_word_suggests_a_target(metric, target):
         ("uvx --from mypy dmypy run", ["mypy"]),
         ("uvx --from ruff==0.5 ruff format", []),
         ("echo ruff; cat score  # pytest", []),
+        ("bun --smol test", ["bun"]),
+        (f"bun {'--smol ' * 100}run build", []),  # no pattern may try each option in two ways
     ],
 )
 def test_a_preset_is_named_by_a_command_that_runs_its_tool(command, presets):

@@ -16,7 +16,7 @@ def clock(monkeypatch):
 
 
 def shown(terminal):
-    return terminal._status().text.plain
+    return terminal._status().plain
 
 
 def test_a_long_step_shows_the_time_left_by_what_it_took_before(clock):

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from improve.project.programs import runs_tool
-from improve.recipe.document import read_document
-from improve.recipe.presets import preset_data, preset_names
+from improve.project.programs import runs_tool, tools_run_by
+from improve.recipe.presets import bundled_data, preset_data, preset_names
 
 
 class MeasuringTool(BaseModel):
@@ -33,7 +32,7 @@ class MeasuringTool(BaseModel):
 @cache
 def table() -> dict[str, MeasuringTool]:
     entries = {name: preset_data(name) for name in preset_names()}
-    entries |= read_document(Path(__file__).with_name("tools.yaml")).data
+    entries |= bundled_data(Path(__file__).with_name("tools.yaml"))
     return {
         name: MeasuringTool(name=name, program=entry["program"], **entry.get("settings", {}))
         for name, entry in entries.items()
@@ -49,8 +48,5 @@ def tools_in(commands: Iterable[list[str]], presets: Iterable[str]) -> list[Meas
 
 @lru_cache(maxsize=8)  # every attempt of a run asks about the same commands
 def _named_in(commands: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
-    return tuple(
-        name
-        for name, tool in table().items()
-        if any(tool.runs_in(list(words)) for words in commands)
-    )
+    programs = {name: tool.program for name, tool in table().items()}
+    return tuple(tools_run_by(map(list, commands), programs))
