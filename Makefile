@@ -6,7 +6,7 @@ NPM_AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 AIDER := aider-chat==0.86.2
 NPM_BIN := $(CURDIR)/.tools/node_modules/.bin
 
-.PHONY: demo test test-install test-lowest test-agents bench lint docs pictures FORCE
+.PHONY: demo test test-install test-lowest test-agents bench lint docs pictures pins FORCE
 
 demo: .venv/installed
 	$(BIN)/improve demo
@@ -44,7 +44,7 @@ test-agents: .venv/installed-dev .tools/installed-npm .tools/installed-aider
 
 # Each prints its figures beside its targets. All of them run, and a missed target fails the whole.
 bench: .venv/installed-dev
-	@status=0; for name in startup overhead long_run jobs batch slow_suite workspaces long_test_file hooks repetition transcripts; do \
+	@status=0; for name in startup overhead long_run jobs batch slow_suite check_cost workspaces long_test_file hooks repetition transcripts; do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/installed-dev
@@ -58,6 +58,11 @@ docs: .venv/installed
 
 pictures: .venv/installed
 	$(BIN)/python -m scripts.pictures
+
+# The versions that the GitHub Actions install, for every Python that improve supports.
+pins:
+	echo hatchling | $(UV) pip compile --quiet --universal --python-version 3.10 --no-annotate --no-header \
+		$(foreach extra,anthropic cluster mcp openai,--extra $(extra)) pyproject.toml - > actions/constraints.txt
 
 .tools/installed-npm: Makefile
 	npm install --prefix .tools --no-audit --no-fund --save-exact $(NPM_AGENTS)

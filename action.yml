@@ -15,6 +15,8 @@ inputs:
     description: Instead of the recipe's goal, such as 'coverage >= 90'
   scope:
     description: Narrows what may be edited; one pattern on each line
+  focus:
+    description: The source to aim at; one pattern on each line
   worker:
     description: Who makes the changes, such as anthropic or ruff. An agent such as claude must be installed first
   worker-command:
@@ -27,6 +29,8 @@ inputs:
     description: The budget, in US dollars
   max-time:
     description: When to stop, such as 45m. Keep it below the job's timeout, or the work is not pushed
+  max-changed-lines:
+    description: No attempt starts once the whole pull request adds and removes this many lines
   sandbox:
     description: true confines the project's code, even if the recipe does not ask for that. Install bubblewrap first
     default: "false"
@@ -36,11 +40,20 @@ inputs:
   pull-request:
     description: Whether to continue the open pull request, and to open or update one
     default: "true"
+  refresh:
+    description: Whether to rebuild the open pull request on its base first, if that has moved
+    default: "false"
+  export:
+    description: A file to write the work to, instead of pushing it. Another job gives that to actions/import, and this one needs no write permission
   base:
     description: The branch to merge into, if not the one that is checked out. It must hold the checkout's commit
   draft:
     description: Whether to open the pull request as a draft
     default: "false"
+  labels:
+    description: Labels for the pull request; one on each line
+  reviewers:
+    description: People, or teams as ORG/TEAM, to ask for a review; one on each line
   token:
     description: For the push and the pull request. The worker and the measured commands do not get it
     default: ${{ github.token }}
@@ -71,25 +84,12 @@ outputs:
 runs:
   using: composite
   steps:
-    # PATH is left alone: the project's commands must find the project's Python, which may be too old for improve.
     - id: install
       name: Install improve
       shell: bash
       env:
         INPUT_EXTRAS: ${{ inputs.extras }}
-      run: |
-        home=$(mktemp -d "$RUNNER_TEMP/improve.XXXXXX")
-        for python in python3 /usr/bin/python3 python3.{14,13,12,11,10}; do
-          if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null &&
-            "$python" -I -m venv --clear "$home"; then
-            "$home/bin/python" -I -m pip install --quiet --disable-pip-version-check \
-              "$GITHUB_ACTION_PATH${INPUT_EXTRAS:+[$INPUT_EXTRAS]}"
-            echo "python=$home/bin/python" >> "$GITHUB_OUTPUT"
-            exit 0
-          fi
-        done
-        echo "::error::improve needs Python 3.10 or later, with venv. Add actions/setup-python before this step."
-        exit 1
+      run: bash "$GITHUB_ACTION_PATH/actions/install.sh"
 
     - id: start
       name: Find the open pull request
@@ -102,9 +102,13 @@ runs:
         INPUT_RECIPE: ${{ inputs.recipe }}
         INPUT_GOAL: ${{ inputs.goal }}
         INPUT_SCOPE: ${{ inputs.scope }}
+        INPUT_FOCUS: ${{ inputs.focus }}
         INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
+        INPUT_REFRESH: ${{ inputs.refresh }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_DRAFT: ${{ inputs.draft }}
+        INPUT_LABELS: ${{ inputs.labels }}
+        INPUT_REVIEWERS: ${{ inputs.reviewers }}
       run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action start
 
     - id: run
@@ -113,24 +117,37 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
-        INPUT_FROM: ${{ steps.start.outputs.commit }}
+        INPUT_START: ${{ steps.start.outputs.file }}
         INPUT_RECIPE: ${{ inputs.recipe }}
         INPUT_GOAL: ${{ inputs.goal }}
         INPUT_SCOPE: ${{ inputs.scope }}
+        INPUT_FOCUS: ${{ inputs.focus }}
         INPUT_WORKER: ${{ inputs.worker }}
         INPUT_WORKER_COMMAND: ${{ inputs.worker-command }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_MAX_ITERATIONS: ${{ inputs.max-iterations }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}
+        INPUT_MAX_CHANGED_LINES: ${{ inputs.max-changed-lines }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_REQUIRE: ${{ inputs.require }}
       run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action run
 
-    # Also after a failure: what was kept before it is measured and paid for.
+    # Each of the last two runs also after a failure: what was kept before it is measured and paid for.
+    - id: export
+      name: Export the work
+      if: ${{ !cancelled() && inputs.export != '' && steps.run.outputs.run != '' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
+        INPUT_RUN: ${{ steps.run.outputs.run }}
+        INPUT_EXPORT: ${{ inputs.export }}
+      run: exec "$IMPROVE_PYTHON" -I -m improve pr --export="$INPUT_EXPORT" -- "$INPUT_RUN"
+
     - id: pr
       name: Open or update the pull request
-      if: ${{ !cancelled() && inputs.pull-request == 'true' && steps.run.outputs.run != '' }}
+      if: ${{ !cancelled() && inputs.pull-request == 'true' && inputs.export == '' && steps.run.outputs.run != '' }}
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -140,4 +157,6 @@ runs:
         INPUT_RUN: ${{ steps.run.outputs.run }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_DRAFT: ${{ inputs.draft }}
+        INPUT_LABELS: ${{ inputs.labels }}
+        INPUT_REVIEWERS: ${{ inputs.reviewers }}
       run: exec "$IMPROVE_PYTHON" -I -m improve.cli.action pr

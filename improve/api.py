@@ -4,7 +4,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from improve.forge.start import find_start
+from improve.forge.start import find_start, refuse_refresh_alone
 from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.record.result import Run, run_of
@@ -32,6 +32,10 @@ def run(
     jobs: int | None = None,
     cluster: str | None = None,
     sandbox: bool | None = None,
+    focus: Sequence[str] = (),
+    changed_since: str | None = None,
+    max_changed_lines: int | None = None,
+    refresh: bool = False,
 ) -> Run:
     """Do what `improve run` does in `cwd`, without printing, and return the record.
 
@@ -54,14 +58,18 @@ def run(
         jobs=jobs,
         cluster=cluster,
         sandbox=sandbox,
+        focus=focus,
+        changed_since=changed_since,
+        max_changed_lines=max_changed_lines,
     )
     folder = Path(cwd or ".").absolute()
     options = options.starting_at(start, folder)
+    refuse_refresh_alone(continue_pr, refresh)
     try:
         if continue_pr:
             with interrupts.raising():  # so that a signal ends git and gh too
-                found = find_start(recipe, options, folder)
-            options = options.starting_at(found.commit, folder)
+                found = find_start(recipe, options, folder, refresh=refresh)
+            options = found.applied_to(options)
         return run_of(start_run(recipe, options, folder))
     except Interrupted as interrupt:
         # There is no record to return, so the signal takes its usual course.

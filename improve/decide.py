@@ -31,6 +31,7 @@ Stop = Literal[
     "max_iterations",
     "max_cost",
     "max_time",
+    "max_changed_lines",
     "exhausted",
     "interrupted",
     "error",
@@ -82,6 +83,9 @@ class Ending:
     reason: str
 
 
+NOTHING_IN_FOCUS = Ending("exhausted", "Nothing is left to gain in the source that it is aimed at.")
+
+
 class Decided(Protocol):
     """What the rules for stopping need to know of an earlier attempt."""
 
@@ -111,6 +115,8 @@ class Progress:
     spent: float = 0
     elapsed: float = 0
     attempts_before_retry: int = 0  # made before a resume after the last worker kept failing
+    keeps: int = 0  # with those that a rebuilt pull request had already
+    changed_lines: int = 0  # of the branch
 
 
 # What becomes of an attempt
@@ -283,7 +289,7 @@ def _new_failures(best: Reading, reading: Reading) -> Decision | None:
 def next_step(recipe: Recipe, progress: Progress) -> int | Ending:
     """Give the index of the worker to call next, or the reason that the run ends."""
     if recipe.goal.met(progress.best):
-        return Ending("goal", recipe.success(len(progress.attempts)))
+        return Ending("goal", recipe.success(len(progress.attempts) or progress.keeps))
 
     ending = None
     for index, worker in enumerate(recipe.worker):
@@ -369,4 +375,10 @@ def _limit_reached(recipe: Recipe, progress: Progress, worker: WorkerSpec) -> En
         return out_of_money(recipe.max_cost)
     if recipe.max_time is not None and progress.elapsed >= recipe.max_time:
         return out_of_time(recipe.max_time)
+    if recipe.max_changed_lines is not None and progress.changed_lines >= recipe.max_changed_lines:
+        size = count(progress.changed_lines, "changed line")
+        reason = (
+            f"The branch has {size}, and the limit for one review is {recipe.max_changed_lines}."
+        )
+        return Ending("max_changed_lines", reason)
     return None

@@ -83,14 +83,20 @@ def listing(items: Sequence[str], most: int = 3) -> str:
 
 def line_ranges(lines: Iterable[int], most: int) -> str:
     """List line numbers as ranges, as in "3-5, 9"."""
+    ranges = consecutive(lines)
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
+    return listing(shown, most)
+
+
+def consecutive(lines: Iterable[int]) -> list[list[int]]:
+    """Give the first and the last of each unbroken run of line numbers."""
     ranges: list[list[int]] = []
     for line in sorted(lines):
         if ranges and line == ranges[-1][1] + 1:
             ranges[-1][1] = line
         else:
             ranges.append([line, line])
-    shown = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
-    return listing(shown, most)
+    return ranges
 
 
 def count(amount: int, noun: str) -> str:

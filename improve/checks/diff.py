@@ -108,17 +108,21 @@ class Diff:
 
     @cached_property
     def files(self) -> list[FileDiff]:
-        no_blob = (ABSENT, SUBMODULE)
-        old_blobs = {change.old_blob for change in self.changes if change.old_mode not in no_blob}
-        new_blobs = {change.new_blob for change in self.changes if change.new_mode not in no_blob}
-        names = list(old_blobs | new_blobs)
-        contents = dict(zip(names, self.repository.blobs(names), strict=True))
-        return [
-            FileDiff(
-                change.path,
-                old=contents.get(change.old_blob),
-                new=contents.get(change.new_blob),
-                is_link=change.new_mode == SYMLINK,
-            )
-            for change in self.changes
-        ]
+        return file_diffs(self.repository, self.changes)
+
+
+def file_diffs(repository: Repository, changes: list[Change]) -> list[FileDiff]:
+    no_blob = (ABSENT, SUBMODULE)
+    old_blobs = {change.old_blob for change in changes if change.old_mode not in no_blob}
+    new_blobs = {change.new_blob for change in changes if change.new_mode not in no_blob}
+    names = list(old_blobs | new_blobs)
+    contents = dict(zip(names, repository.blobs(names), strict=True))
+    return [
+        FileDiff(
+            change.path,
+            old=contents.get(change.old_blob),
+            new=contents.get(change.new_blob),
+            is_link=change.new_mode == SYMLINK,
+        )
+        for change in changes
+    ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from improve.checks import assertions, measurement, secrets, syntax, tests, type_escapes
+from improve.checks import assertions, declined, measurement, secrets, syntax, tests, type_escapes
 from improve.checks.diff import Diff, Objection
 from improve.checks.scope import is_agent_file
 from improve.git.repository import ABSENT
@@ -16,6 +16,7 @@ _CHECKS: dict[str, Callable[[Diff], Iterable[Objection]]] = {
     "suppressions": type_escapes.check,
     "tests": tests.check,
     "assertions": assertions.check,
+    "declined": declined.check,
 }
 
 

@@ -1,4 +1,4 @@
-"""Decides which paths a worker may edit."""
+"""Decides which paths a worker may edit, and which source it is to aim at."""
 
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from improve.project.paths import glob_matcher
 from improve.recipe.backends import agent_files
 from improve.recipe.schema import Recipe
-from improve.record.events import Started
+from improve.record.events import OfferedChange, Started
 
 _AGENT_FILES = agent_files()
 
@@ -35,10 +35,12 @@ class Scope:
         narrowed: Sequence[str] = (),
         protect: Sequence[str] = (),
         recipe_files: Sequence[str] = (),
+        declined: Sequence[OfferedChange] = (),
     ) -> None:
         self.prefix = prefix
         self.protect = protect
         self.recipe_files = recipe_files
+        self.declined = declined  # changes that a reviewer has turned down
         # A path must match each layer.
         self.layers = [list(patterns) for patterns in (scope, narrowed) if patterns]
         self._allowed = [_layer_matcher(layer) for layer in self.layers]
@@ -80,5 +82,14 @@ class Scope:
         )
 
 
+def aim_matcher(recipe: Recipe) -> Callable[[str], bool]:
+    """Match the source within `focus` and outside `skip`, by its path from the run's folder."""
+    is_in_focus = _layer_matcher(recipe.focus)
+    is_skipped = glob_matcher(recipe.skip)
+    return lambda path: is_in_focus(path) and not is_skipped(path)
+
+
 def scope_of(prefix: str, recipe: Recipe, started: Started) -> Scope:
-    return Scope(prefix, recipe.scope, started.narrowed, recipe.protect, started.recipe_files)
+    files = started.recipe_files
+    declined = started.pull_request.declined
+    return Scope(prefix, recipe.scope, started.narrowed, recipe.protect, files, declined)

@@ -5,6 +5,7 @@ A command imports what is heavy only when it runs, so that `--help` stays quick.
 
 import click
 
+from improve.cli.check import check
 from improve.cli.clean import clean
 from improve.cli.completion import attach, completion
 from improve.cli.decide import decide
@@ -31,7 +32,7 @@ from improve.cli.work import work
 
 # In the order that a newcomer needs them, for `--help` and the reference.
 COMMANDS_BY_HEADING: dict[str, list[click.Command]] = {
-    "Everyday": [demo, init, run, resume, report, pr],
+    "Everyday": [demo, init, run, resume, report, pr, check],
     "Inspect and verify": [log, show, measure, decide, verify],
     "Tasks": [task, plan, work],
     "Memory": [learn, memory, propose, hooks, hook],

@@ -1,22 +1,27 @@
-"""The steps of action.yml.
+"""The steps of action.yml, and of the two Actions in actions/.
 
 Each is a process of its own, so that the one with the worker never holds the token.
 """
 
+import json
 import os
 import re
+from dataclasses import asdict
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import click
+from pydantic import TypeAdapter
 
 from improve import secrets
 from improve.cli import streams
+from improve.cli.check import check as check_command
 from improve.cli.failures import Command
 from improve.cli.run import run as run_command
 from improve.errors import ImproveError, UsageError
-from improve.forge.publish import Request, publish
+from improve.forge.publish import Request, publish, publish_file
 from improve.forge.remote import Remote
-from improve.forge.start import find_start
+from improve.forge.start import Start, find_start
 from improve.git.repository import Repository
 from improve.record.journal import Journal, runs
 from improve.record.result import run_of
@@ -32,8 +37,8 @@ _FLAGS = (
     "max-iterations",
     "max-cost",
     "max-time",
+    "max-changed-lines",
     "require",
-    "from",
 )
 # Through these files a command could set the environment of the later step that has the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE")
@@ -52,8 +57,17 @@ def _switch(name: str) -> bool:
     return _input(name) == "true"
 
 
-def _scope() -> list[str]:
-    return [line.strip() for line in _input("scope").splitlines() if line.strip()]
+def _lines(name: str) -> list[str]:
+    return [line.strip() for line in _input(name).splitlines() if line.strip()]
+
+
+def _flags(names: tuple[str, ...]) -> list[str]:
+    return [f"--{name}={_input(name)}" for name in names if _input(name)]
+
+
+def _request() -> Request:
+    labels, reviewers = _lines("labels"), _lines("reviewers")
+    return Request(_base(), draft=_switch("draft"), labels=labels, reviewers=reviewers)
 
 
 def _base() -> str | None:
@@ -114,34 +128,39 @@ def steps() -> None:
 def start() -> None:
     """Refuse what would fail after the money is spent, and find the commit to start from."""
     _refuse_stored_token()
-    _switch("draft")
-    if _switch("pull-request"):
-        _lend_token_to_git()
-        options = Options(goal=_input("goal") or None, scope=_scope())
-        found = find_start(_input("recipe"), options, Path.cwd(), _base())
-        if not found.commit:
-            _refuse_wrong_base()
-        click.echo(for_log(found.message))
-        _set_outputs(
-            os.environ["GITHUB_OUTPUT"], commit=found.commit, branch=found.branch, url=found.url
-        )
+    _request()
+    refresh = bool(_input("refresh")) and _switch("refresh")
+    if not _switch("pull-request"):
+        return
+    _lend_token_to_git()
+    options = Options(goal=_input("goal") or None, scope=_lines("scope"), focus=_lines("focus"))
+    found = find_start(_input("recipe"), options, Path.cwd(), _base(), refresh)
+    if not found.commit:
+        _refuse_wrong_base()
+    click.echo(for_log(found.message))
+    with NamedTemporaryFile(dir=os.environ.get("RUNNER_TEMP"), delete=False) as file:
+        file.write(json.dumps(asdict(found)).encode())
+    _set_outputs(os.environ["GITHUB_OUTPUT"], file=file.name, branch=found.branch, url=found.url)
 
 
 @steps.command(cls=Command)
 def run() -> None:
     """Do the run, without the forge's token, and set the outputs however it ends."""
-    args = [f"--{flag}={_input(flag)}" for flag in _FLAGS if _input(flag)]
-    args += [f"--scope={glob}" for glob in _scope()]
+    args = _flags(_FLAGS)
+    args += [f"--{name}={glob}" for name in ("scope", "focus") for glob in _lines(name)]
     if _input("sandbox") and _switch("sandbox"):
         args.append("--sandbox")
     args += ["--", _input("recipe")]
+    found = None
+    if _input("start"):
+        found = TypeAdapter(Start).validate_python(json.loads(Path(_input("start")).read_bytes()))
     outputs = os.environ["GITHUB_OUTPUT"]
     earlier = runs(Path.cwd())
     for name in list(os.environ):
         if name in _RUNNER_FILES or secrets.is_forge_token(name):
             del os.environ[name]
     try:
-        run_command.main(args, "improve run")
+        run_command.main(args, "improve run", obj=found)
     finally:
         for folder in set(runs(Path.cwd())) - set(earlier):  # the cache brings other nights' runs
             _set_run_outputs(outputs, Journal.read(folder))
@@ -164,11 +183,20 @@ def _set_run_outputs(outputs: str, journal: Journal) -> None:
 
 @steps.command(cls=Command)
 def pr() -> None:
-    """Push what the run kept, and open or update its pull request."""
+    """Push what the run kept or the file holds, and open or update its pull request."""
     _lend_token_to_git()
-    done = publish(Path.cwd(), _input("run"), Request(_base(), draft=_switch("draft")))
+    if _input("file") or not _input("run"):
+        done = publish_file(Path.cwd(), Path(_input("file")), _request())
+    else:
+        done = publish(Path.cwd(), _input("run"), _request())
     click.echo(for_log(f"{done.message} {done.url or ''}"))
     _set_outputs(os.environ["GITHUB_OUTPUT"], branch=done.branch, url=done.url)
+
+
+@steps.command(cls=Command)
+def check() -> None:
+    """Report on the branch that is checked out."""
+    check_command.main(_flags(("base", "min-coverage", "recipe")), "improve check")
 
 
 if __name__ == "__main__":

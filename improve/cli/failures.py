@@ -14,6 +14,7 @@ BUG = 70  # EX_SOFTWARE
 _JSON_ON_FAILURE: dict[str, dict[str, object]] = {
     "measure": {"metrics": None},
     "decide": {"outcome": None, "verdict": None},
+    "check": {"version": 1, "passed": False},
     "verify": {"version": 1, "verified": False},
 }
 

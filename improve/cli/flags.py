@@ -14,6 +14,17 @@ sandbox_option = click.option(
     default=None,
     help="Confine the project's code, or not, whatever the recipe says.",
 )
+changed_since_option = click.option(
+    "--changed-since",
+    metavar="REV",
+    help="Count only the lines that were changed since REV as coverage.",
+)
+size_option = click.option(
+    "--max-changed-lines",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Start no attempt once the branch adds and removes this many lines.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _LIMIT_AND_OUTPUT_OPTIONS = [
     click.option(

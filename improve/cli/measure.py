@@ -34,10 +34,10 @@ def measure(recipe: str, sandbox: bool | None, as_json: bool) -> None:
         for note in loaded.notes:
             terminal.note(note)
         terminal.step("Measuring")
-        if loaded.recipe.measure.bugs:
+        if loaded.recipe.measure.bugs or loaded.recipe.changed_since:
             from improve.runs.one_reading import read_last_commit
 
-            terminal.note("Bugs are planted in a copy, so this measures the last commit.")
+            terminal.note("This recipe is measured in a copy of your last commit.")
             reading = read_last_commit(loaded.recipe, Path.cwd(), terminal.step)
         else:
             reading = read_here(loaded.recipe, Path.cwd(), terminal.note)

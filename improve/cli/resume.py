@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from improve.cli.failures import Command
-from improve.cli.flags import limit_and_output_options, place_options
+from improve.cli.flags import limit_and_output_options, place_options, size_option
 from improve.cli.outcome import conclude
 
 
@@ -18,6 +18,7 @@ from improve.cli.outcome import conclude
     help="For an --in-place run: save the checkout's changes, and clear them.",
 )
 @place_options
+@size_option
 @limit_and_output_options
 def resume(run: str | None, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
     """Continue RUN, by default the latest here, with its recipe, baseline, counters and spend.

@@ -1,19 +1,24 @@
 """`improve run`: start a run toward a recipe's goal."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from improve.cli.failures import Command
+from improve.cli.failures import Command, inert
 from improve.cli.flags import (
+    changed_since_option,
     in_place_option,
     limit_and_output_options,
     place_options,
     sandbox_option,
+    size_option,
     worker_options,
 )
 from improve.cli.outcome import conclude
+
+if TYPE_CHECKING:
+    from improve.forge.start import Start
 
 
 @click.command(cls=Command, short_help="Work toward a recipe's goal, keeping what helps.")
@@ -22,6 +27,10 @@ from improve.cli.outcome import conclude
 @click.option(
     "--scope", multiple=True, metavar="GLOB", help="Narrow what may be edited. May be repeated."
 )
+@click.option(
+    "--focus", multiple=True, metavar="GLOB", help="Aim only at this source. May be repeated."
+)
+@changed_since_option
 @worker_options
 @in_place_option
 @sandbox_option
@@ -31,12 +40,22 @@ from improve.cli.outcome import conclude
 @click.option(
     "--continue-pr", is_flag=True, help="Start from this recipe's pull request, while one is open."
 )
+@click.option(
+    "--refresh",
+    is_flag=True,
+    help="With --continue-pr: first rebuild the pull request on its base, if that has moved.",
+)
 @place_options
+@size_option
 @limit_and_output_options
+@click.pass_obj
 def run(
+    found: "Start | None",  # by the Action, whose earlier step had the token
+    /,
     recipe: str,
     start: str | None,
     continue_pr: bool,
+    refresh: bool,
     interactive: bool,
     require: str,
     as_json: bool,
@@ -58,13 +77,14 @@ def run(
     from improve.runs.start import start_run
 
     options = Options(**flags).starting_at(start, Path.cwd())
-    if continue_pr:
-        from improve.forge.start import find_start
-        from improve.report.escape import for_log
+    if continue_pr or refresh:
+        from improve.forge.start import find_start, refuse_refresh_alone
 
-        found = find_start(recipe, options, Path.cwd())
-        click.echo(for_log(found.message), err=True)
-        options = options.starting_at(found.commit, Path.cwd())
+        refuse_refresh_alone(continue_pr, refresh)
+        found = find_start(recipe, options, Path.cwd(), refresh=refresh)
+        click.echo(inert(found.message), err=True)
+    if found:
+        options = found.applied_to(options)
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
         history = start_run(recipe, options, Path.cwd(), [terminal], review)

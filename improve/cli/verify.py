@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from improve.cli.failures import Command, inert, print_json
-from improve.cli.flags import json_option, sandbox_option
+from improve.cli.flags import changed_since_option, json_option, sandbox_option
 from improve.errors import UsageError
 
 
@@ -17,6 +17,7 @@ from improve.errors import UsageError
 @click.option("--base", metavar="REV", help="What the branch is compared with.")
 @click.option("--head", metavar="REV", help="The branch.  [default: HEAD]")
 @click.option("--goal", metavar="EXPR", help="Instead of the recipe's goal.")
+@changed_since_option
 @click.option(
     "--require",
     type=click.Choice(["goal", "progress", "nothing"]),
@@ -30,6 +31,7 @@ def verify(
     base: str | None,
     head: str | None,
     goal: str | None,
+    changed_since: str | None,
     require: str | None,
     sandbox: bool | None,
     as_json: bool,
@@ -52,10 +54,9 @@ def verify(
     from improve.text import quantity
 
     if recipe and base and not run:
-        claim = auditing.claim_of_branch(
-            Path.cwd(), recipe, Options(goal=goal), base, head or "HEAD", require
-        )
-    elif recipe or base or head or goal:
+        options = Options(goal=goal, changed_since=changed_since)
+        claim = auditing.claim_of_branch(Path.cwd(), recipe, options, base, head or "HEAD", require)
+    elif recipe or base or head or goal or changed_since:
         raise UsageError(
             "To audit a branch, give --recipe and --base, and no run. "
             "To verify a run, give neither."

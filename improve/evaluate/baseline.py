@@ -14,7 +14,7 @@ from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.recipe.measure import CAUGHT, Measure
 from improve.recipe.schema import Recipe
-from improve.text import duration, number, quantity
+from improve.text import count, duration, number, quantity
 from improve.workspace.base import Workspace
 
 
@@ -106,6 +106,9 @@ def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
     reading = evidence.reading
     metric = recipe.goal.metric
     notes = [*advice.at_the_baseline(recipe, reading), *evidence.notes]
+    if recipe.changed_since:
+        lines = count(int(reading.metrics["statements"]), "line")
+        notes.append(f"Only the {lines} of source changed since {recipe.changed_since[:12]} count.")
     if noise := reading.noise:
         spread = f"{100 * noise.spread:.2g}%" if noise.relative else quantity(metric, noise.spread)
         notes.append(

@@ -75,6 +75,11 @@ def bug_runs(
         raise problem
 
 
+def _is_final(fate: Fate, path: str) -> bool:
+    """Whether tests that never ran could not change it. Only Python tries bugs one by one."""
+    return fate in ("caught", "crashed") or (fate == "missed" and path.endswith(".py"))
+
+
 def _test_files(workspace: Workspace, commit: str, tests: SomeTests) -> list[str]:
     if tests.files:
         return [path.removeprefix("./") for path in tests.files]
@@ -96,6 +101,7 @@ class BugRuns:
     ) -> None:
         self.fates: dict[Bug, Fate] = {}  # a bug that is not in here needs `try_alone`
         self.catchers: set[str] = set()  # the tests with an assertion that failed
+        self.seconds_together = 0.0  # that `try_together` took for its last test run
         self._tests = tests
         self._test_files = test_files
         self._step = step
@@ -112,11 +118,14 @@ class BugRuns:
             if forms_for(bug.planted.path).has_switch:
                 self._switched.setdefault(bug.planted.path, {})[number] = bug
 
-    def try_together(self, seconds: float, for_credit: Sequence[Function] = ()) -> None:
+    def try_together(
+        self, seconds: float, for_credit: Sequence[Function] = (), must_end: bool = False
+    ) -> None:
         """Judge what one test run can.
 
         Any failure settles a bug, unless its function is to earn credit. Then a failed assertion
-        is sought, and each test gets a chance to catch something.
+        is sought, and each test gets a chance to catch something. With `must_end`, the run is
+        ended after `seconds`. Otherwise it only starts no more bugs then.
         """
         if not self._switched:
             return
@@ -134,18 +143,22 @@ class BugRuns:
                 "files": list(self._switched),
             }
             site = self._site.adding({"IMPROVE_BUG_PLAN": json.dumps(plan)})
-            self._tests.run(site, timeout=seconds + 30 + 10 * self._tests.whole.seconds)
+            patience = seconds + 30 + 10 * self._tests.whole.seconds
+            reading = self._tests.run(site, max(until - time.time(), 1) if must_end else patience)
+            self.seconds_together = reading.seconds
             self._active.write_text("0")  # a run that is cut short may leave one on
             log = BugLog.read(self._log)
             hangs, earlier = log.hangs, hangs
             if hangs == earlier:
                 break
 
+        ran_out_of_time = must_end and time.time() >= until
         for path, bugs in self._switched.items():
             is_another_copy = forms_for(path).may_run_as_built and not log.of("loaded", min(bugs))
             for number, bug in bugs.items():
                 self.catchers.update(log.of("caught", number))
-                if fate := "unknown" if is_another_copy else log.fate_of(number):
+                fate = "unknown" if is_another_copy else log.fate_of(number)
+                if fate and (not ran_out_of_time or _is_final(fate, path)):
                     self.fates[bug] = fate
 
     def try_alone(self, bug: Bug, for_credit: bool) -> None:

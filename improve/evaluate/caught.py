@@ -95,6 +95,8 @@ class CaughtBugs:
             raise NotPlanted("`measure.bugs` is for Python, JavaScript and TypeScript")
         every_nth = math.ceil(len(paths) / MOST_FILES) or 1
         functions = self._functions(version, paths[::every_nth])
+        if reading.covered is not None:  # only the changed lines count
+            functions = (_in_counted_lines(function, reading) for function in functions)
         bugs = sample(functions, reading.uncovered, self.measure.bugs)
         if not bugs:
             raise NotPlanted("the files that coverage counts have no function with room for one")
@@ -148,6 +150,12 @@ class CaughtBugs:
         fates = {bug.planted: fate for bug, fate in runs.fates.items()}
         never_run = [it for it in fates if it.line in uncovered.get(it.path, ())]
         return fates | {bug: "not_run" for bug in never_run if fates[bug] == "unknown"}
+
+
+def _in_counted_lines(function: Function, reading: Reading) -> Function:
+    sides = (reading.covered or {}, reading.uncovered or {})
+    lines = {line for side in sides for line in side.get(function.path, ())}
+    return replace(function, bugs=[bug for bug in function.bugs if bug.statement_line in lines])
 
 
 def _require_most_to_pass(control: Reading) -> None:

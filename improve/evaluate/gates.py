@@ -30,7 +30,7 @@ _MOST_QUOTED = 200  # findings whose line of source is shown
 
 
 @dataclass(frozen=True)
-class _Refusal:
+class GateRefusal:
     """What one tool holds against an attempt."""
 
     decision: Decision
@@ -49,7 +49,7 @@ def check_findings(trial: Trial, evaluation: Evaluation) -> Evaluation:
 
     known = dict(trial.best.findings)
     for guard in _running(recipe, trial.best):
-        if not _is_about_other_languages(guard, trial.edited):
+        if not is_about_other_languages(guard, trial.edited):
             known[str(guard)], refusal = _judged(trial, guard)
             refusals.append(refusal)
 
@@ -82,9 +82,7 @@ def at_the_baseline(
     readings = {}
     for guard in recipe.findings_guards:
         step(f"Findings: {guard.title}")
-        reading = Reading(error=_NOT_SUPPLIED)
-        if not guard.optional or not _lacks_its_tool(str(guard), workspace):
-            reading = _read(guard, workspace, evidence.commit, None)
+        reading = first_findings(guard, workspace, evidence.commit)
         if not reading.error:
             readings[str(guard)] = reading
         elif guard.optional:
@@ -100,6 +98,13 @@ def at_the_baseline(
     ]
     notes = evidence.notes + notes
     return replace(evidence, findings=readings, gates_not_run=list(problems), notes=notes)
+
+
+def first_findings(guard: Guard, workspace: Workspace, commit: str) -> Reading:
+    """Run a linter or a type checker, with no earlier reading to go by."""
+    if guard.optional and _lacks_its_tool(str(guard), workspace):
+        return Reading(error=_NOT_SUPPLIED)
+    return _read(guard, workspace, commit, None)
 
 
 def with_all_readings(
@@ -123,13 +128,13 @@ def confirm(
         step(f"Findings: {guard.title}")
         before = best.findings[str(guard)]
         reading = _read(guard, workspace, best.commit, before)
-        refusal = _refusal(guard, before, reading, diff(best.commit, best.commit))
+        refusal = refusal_by(guard, before, reading, diff(best.commit, best.commit))
         if not reading.error:
             readings[str(guard)] = reading
         if refusal is None:
             continue
         at_base = _read(guard, workspace, base, before)  # the workspace may lack something
-        if not at_base.error and _refusal(guard, at_base, reading, diff(base, best.commit)):
+        if not at_base.error and refusal_by(guard, at_base, reading, diff(base, best.commit)):
             return refusal.decision, readings
     return None, readings
 
@@ -138,13 +143,13 @@ def first_with_new_findings(trial: Trial, old: str, new: str) -> str | None:
     """Name a tool that finds something new in the source, between two commits of our making."""
     diff = Diff(trial.workspace.repository, trial.recipe, trial.diff.scope, old, new)
     for guard in _running(trial.recipe, trial.best):
-        if _is_about_other_languages(guard, trial.edited):
+        if is_about_other_languages(guard, trial.edited):
             continue
         before = trial.best.findings[str(guard)]
         after = _read(guard, trial.workspace, new, before)
         if old != trial.best.commit:
             before = _read(guard, trial.workspace, old, before)
-        refusal = None if before.error else _refusal(guard, before, after, diff)
+        refusal = None if before.error else refusal_by(guard, before, after, diff)
         is_in_tests = [is_test_code(it.path) for it in refusal.findings] if refusal else []
         if refusal and not (is_in_tests and all(is_in_tests)):
             return guard.title
@@ -155,7 +160,7 @@ def _running(recipe: Recipe, best: Evidence) -> Iterator[Guard]:
     return (guard for guard in recipe.findings_guards if str(guard) in best.findings)
 
 
-def _is_about_other_languages(guard: Guard, edited: set[str]) -> bool:
+def is_about_other_languages(guard: Guard, edited: set[str]) -> bool:
     """Say whether a gate has nothing to see, as ESLint has not in a change of Python files."""
     assert guard.findings
     if not guard.optional or not guard.findings.preset:
@@ -166,13 +171,13 @@ def _is_about_other_languages(guard: Guard, edited: set[str]) -> bool:
     return own is not None and all(path.endswith(suffixes) for path in edited)
 
 
-def _judged(trial: Trial, guard: Guard) -> tuple[Reading, _Refusal | None]:
+def _judged(trial: Trial, guard: Guard) -> tuple[Reading, GateRefusal | None]:
     """Read the attempt. If a file that it left alone has a new finding, read best again too."""
     command = str(guard)
     best = trial.best
     trial.step(TimedStep(f"Findings: {guard.title}", best.findings[command].seconds))
     reading = _read(guard, trial.workspace, trial.commit, best.findings[command])
-    refusal = _refusal(guard, best.findings[command], reading, trial.diff)
+    refusal = refusal_by(guard, best.findings[command], reading, trial.diff)
 
     is_elsewhere = refusal and any(it.path not in trial.edited for it in refusal.findings)
     if is_elsewhere and (command, best.commit) not in trial.learned.findings_read_twice:
@@ -181,7 +186,7 @@ def _judged(trial: Trial, guard: Guard) -> tuple[Reading, _Refusal | None]:
         again = _read(guard, trial.workspace, best.commit, best.findings[command])
         if not again.error:  # what other commands have built since may be the cause
             trial.best = replace(best, findings=best.findings | {command: again})
-            refusal = _refusal(guard, again, reading, trial.diff)
+            refusal = refusal_by(guard, again, reading, trial.diff)
     return reading, refusal
 
 
@@ -197,7 +202,8 @@ def _read(guard: Guard, workspace: Workspace, commit: str, earlier: Reading | No
     return reading
 
 
-def _refusal(guard: Guard, before: Reading, after: Reading, diff: Diff) -> _Refusal | None:
+def refusal_by(guard: Guard, before: Reading, after: Reading, diff: Diff) -> GateRefusal | None:
+    """Compare two readings of one tool, and give what it holds against the second."""
     from improve.measure.itemise import finding_count
 
     measure = guard.findings
@@ -206,7 +212,7 @@ def _refusal(guard: Guard, before: Reading, after: Reading, diff: Diff) -> _Refu
     if after.error:
         reason = f"{guard.title} gave no reading: {after.error}"
         decision = Decision("rejected", reason, CUT_SHORT if after.cut_short else cause)
-        return _Refusal(decision, after.output)
+        return GateRefusal(decision, after.output)
     if before.findings is not None and after.findings is not None:
         return _new_items(guard.title, measure, before, after, diff)
 
@@ -214,12 +220,12 @@ def _refusal(guard: Guard, before: Reading, after: Reading, diff: Diff) -> _Refu
     if counts[1] <= counts[0]:
         return None
     reason = f"the findings of {guard.title} went from {number(counts[0])} to {number(counts[1])}"
-    return _Refusal(Decision("rejected", reason, Cause("new_finding")), after.output)
+    return GateRefusal(Decision("rejected", reason, Cause("new_finding")), after.output)
 
 
 def _new_items(
     title: str, measure: Measure, before: Reading, after: Reading, diff: Diff
-) -> _Refusal | None:
+) -> GateRefusal | None:
     if before.findings is None or not after.findings:
         return None
     from improve.evaluate.new_findings import new_findings, source_line
@@ -237,12 +243,11 @@ def _new_items(
             lines.append(f"    {one_line(secrets.redact(code), 200)}")
     reason = f"{summary}: {listing(list(map(_described, new)), 2)}"
     decision = Decision("rejected", reason, Cause("new_finding", new[0].rule))
-    return _Refusal(decision, "\n".join(lines), new)
+    return GateRefusal(decision, "\n".join(lines), new)
 
 
 def _described(finding: ReportedFinding) -> str:
-    rule = "" if finding.rule in finding.message else f"{finding.rule} "
-    return one_line(f"{finding.place}: {rule}{finding.message}", 600)
+    return one_line(f"{finding.place}: {finding.rule_and_message}", 600)
 
 
 def _problem_of_formatter(formatter: Formatter, workspace: Workspace, commit: str) -> str | None:

@@ -152,6 +152,11 @@ def source_line(diff: Diff, finding: ReportedFinding) -> str:
     return _Source(diff.new, diff.scope.prefix + finding.path).line(finding.line)
 
 
+def names_around(version: Version, path: str, lines: set[int]) -> set[str]:
+    """Name the functions and classes that hold any of these lines of a file."""
+    return {it.name for it in _Source(version, path).definitions if not lines.isdisjoint(it.lines)}
+
+
 def _unpaired(these: list[_Located], those: list[_Located], key: _Pass) -> list[_Located]:
     partners = Counter(map(key, those))
     left = []

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from improve.evaluate.rewritten import rewritten_source
+from improve.git.lines import changed_in_folder
 from improve.measure import merge
 from improve.measure.command import take_reading
 from improve.measure.flaky import steadied, steadied_together
 from improve.measure.names import is_time
+from improve.measure.narrow import narrowed_to
 from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal
@@ -56,6 +58,7 @@ class Sampler:
     needed: Sequence[str]
     step: Callable[[str], None]
     caught_bugs: "CaughtBugs | None" = None  # for a measure that plants bugs
+    lists_covered: bool = False
     edited: list[str] = field(default_factory=list)  # tracked files that the last reading changed
     _noise: Noise | None = None  # as refined by the comparisons so far
     _warmed_up: str | None = None  # the commit that was last measured beside an attempt
@@ -77,6 +80,7 @@ class Sampler:
         self, workspace: Workspace, commit: str, earlier: Reading | None, files: Sequence[str] = ()
     ) -> Reading:
         """Run the command once. With `files`, it runs only their tests."""
+        since = workspace.recipe.changed_since
         with workspace.measuring(commit) as (site, side_effects):
             if files:
                 site = site.adding({FILES_VARIABLE: " ".join(f"./{path}" for path in files)})
@@ -84,7 +88,10 @@ class Sampler:
             if sandbox and self.measure is workspace.recipe.holdout:
                 site = site.also_reading(sandbox.paths("holdout"))
             itemise = workspace.recipe.gates_its_measure
-            reading = take_reading(self.measure, site, self.needed, earlier, itemise=itemise)
+            list_covered = self.lists_covered or bool(since)
+            reading = take_reading(
+                self.measure, site, self.needed, earlier, itemise=itemise, list_covered=list_covered
+            )
         self.edited = side_effects.edited
         if side_effects.wrong_copy:
             return Reading(error=side_effects.wrong_copy, output=reading.output)
@@ -92,6 +99,8 @@ class Sampler:
         rewrote = rewritten_source(workspace.recipe, prefix, self.edited, earlier is None)
         if rewrote and not reading.error:
             return Reading(error=rewrote, output=reading.output)
+        if since:
+            return narrowed_to(reading, changed_in_folder(workspace.repository, since, commit))
         return reading
 
     def completed(self, reading: Reading, commit: str, earlier: Reading | None) -> Reading:

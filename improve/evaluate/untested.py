@@ -58,7 +58,7 @@ def _after_safe_fixes(history: History) -> str:
     commit = history.started.base
     for keep in history.keeps:
         worker = history.recipe.worker[keep.worker_index]
-        if not worker.is_fixer or worker.unsafe:
+        if keep.replays or not worker.is_fixer or worker.unsafe:
             break
         commit = keep.commit or commit
     return commit

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from improve.forge.receipt import Receipt
+from improve.forge.receipt import Receipt, Share
 from improve.forge.remote import Remote
 
 
@@ -15,6 +15,10 @@ class Branch:
     name: str
     tip: str | None = None  # None if the remote has no such branch
     receipt: Receipt | None = None
+
+    @property
+    def shares(self) -> list[Share]:
+        return self.receipt.shares if self.receipt else []
 
     @property
     def only_ours(self) -> bool:
@@ -46,6 +50,8 @@ class Submission:
     body: str
     draft: bool
     in_fork: bool = False
+    labels: Sequence[str] = ()
+    reviewers: Sequence[str] = ()  # a team's name has a slash
 
 
 Push = Callable[[Sequence[str]], str]  # from push options to what the remote said

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from improve.errors import ImproveError
 from improve.forge.base import PullRequest
+from improve.forge.offer import Offer
 from improve.forge.receipt import Receipt, Share
-from improve.recipe.schema import Kind
-from improve.record.history import History
 from improve.report import markdown
 from improve.report.escape import code_span, for_commit, for_markdown
 from improve.text import count, paragraphs, printable, quantity
@@ -26,7 +25,9 @@ _OURS = re.compile(rf"<!-- improve:begin (?:(?!<!-- improve:begin ).)*?{_END}", 
 _VALUE = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?%?"
 _LONGEST_TITLE = 256
 _MOST_ROWS = 30
-_MOST_NOTES = 20
+_MOST_SHOWN = 4  # of each list on the first screen
+_MOST_FOLDED = 20
+_LONGEST_POINT = 400
 _LEAST_REPORT = 4000  # bytes
 
 
@@ -34,20 +35,20 @@ _LEAST_REPORT = 4000  # bytes
 class Facts:
     """What the title and the body are written from."""
 
-    history: History  # of the latest run
+    offer: Offer  # of the latest run
     receipt: Receipt
-    folder: str
+    branch: str | None  # as a reviewer's clone has it
+    changed_lines: int
     caveat: str = ""  # why the pull request can no longer be compared with its first baseline
 
     def value(self, number: float) -> str:
-        return quantity(self.history.recipe.goal.metric, number)
+        return quantity(self.offer.goal.metric, number)
 
     @property
     def subject(self) -> str:
         """Such as "coverage in src"."""
-        metric = for_commit(self.history.recipe.goal.metric, 60)
-        places = [self.folder.rstrip("/"), *self.history.started.narrowed]
-        where = " ".join(filter(None, places))
+        metric = for_commit(self.offer.goal.metric, 60)
+        where = " ".join(filter(None, self.offer.places))
         return f"{metric} in {for_commit(where, 80)}" if where else metric
 
     @property
@@ -62,13 +63,9 @@ class Facts:
 
     @property
     def headline(self) -> str:
-        return _HEADLINES[self.history.recipe.kind](self)
-
-
-_HEADLINES: dict[Kind, Callable[[Facts], str]] = {
-    "metric": lambda facts: f"Improve {facts.subject}{facts.claim}",
-    "task": lambda facts: for_commit(facts.history.recipe.objective, 200),
-}
+        if self.offer.title:
+            return for_commit(self.offer.title, 200)
+        return f"Improve {self.subject}{self.claim}"
 
 
 def title(facts: Facts, existing: PullRequest | None) -> str:
@@ -93,10 +90,10 @@ def body(facts: Facts, existing: PullRequest | None, excess: Callable[[str], int
         return f"{above}{_BEGIN}\n\n{text}\n\n{_END}{below}"
 
     overview = _overview(facts)
-    room = markdown.GITHUB_LIMIT - len(whole(overview).encode()) - len("\n\n")
+    room = markdown.GITHUB_LIMIT - len(whole(overview, _folded_report("")).encode())
     while room >= _LEAST_REPORT:
-        report = markdown.report(facts.history, limit=room)
-        text = whole(overview, report)
+        report = facts.offer.report(facts.branch, room)
+        text = whole(overview, _folded_report(report))
         if excess(text) <= 0:
             return text
         room = min(room, len(report.encode())) * 4 // 5
@@ -118,21 +115,61 @@ def _around_our_text(old: str) -> tuple[str, str]:
     return f"{old}\n\n", ""
 
 
+def _folded_report(report: str) -> str:
+    return markdown.fold("The report of the latest run", "", report.strip())
+
+
 def _overview(facts: Facts) -> str:
+    """Write the first screen: the gain, what was found, and what to read closely."""
     shares = facts.receipt.shares
-    if len(shares) == 1:
-        return _cautions(facts)
-    base_flag = code_span(f"--base origin/{facts.receipt.base}")
+    latest_first = shares[::-1]
+    bugs = [for_markdown(bug, _LONGEST_POINT) for it in latest_first for bug in it.bugs or []]
+    missed = [
+        f"{code_span(f'{bug.path}:{bug.line}')} {code_span(bug.change, 150)}"
+        for share in latest_first
+        for bug in share.missed_bugs
+    ]
+    notes = [for_markdown(note, _LONGEST_POINT) for it in latest_first for note in it.notes]
     parts = [
-        f"## {for_markdown(facts.headline)}",
-        _totals(shares),
+        _gain(facts),
         _cautions(facts),
-        _table(facts),
-        _earlier_notes(shares[:-1]),
-        "The report below is that of the latest run. To measure the whole again, "
-        f"run its `improve verify` command with {base_flag} instead.",
+        _listed("Bugs that the worker says it found (unverified)", bugs),
+        _listed("Planted bugs that the tests miss", missed),
+        _listed("Read closely", notes),
+        _runs(facts) if len(shares) > 1 else "",
     ]
     return paragraphs(parts)
+
+
+def _gain(facts: Facts) -> str:
+    shares = facts.receipt.shares
+    gain = shares[-1].summary or facts.headline
+    size = count(facts.changed_lines, "changed line")
+    return f"**{for_markdown(gain)}**, with {size}. {_totals(shares)}"
+
+
+def _listed(heading: str, points: list[str]) -> str:
+    """Show the first few points, which are escaped already, and fold the others."""
+    lines = [f"- {point}" for point in dict.fromkeys(points)]
+    shown, more = lines[:_MOST_SHOWN], lines[_MOST_SHOWN:]
+    if not shown:
+        return ""
+    text = "\n".join([f"#### {heading}", *shown])
+    if not more:
+        return text
+    folded = more[:_MOST_FOLDED]
+    if len(more) > _MOST_FOLDED:
+        folded.append(f"- {len(more) - _MOST_FOLDED} more are left out.")
+    return paragraphs([text, markdown.fold(f"{len(more)} more", "", "\n".join(folded))])
+
+
+def _runs(facts: Facts) -> str:
+    base_flag = code_span(f"--base origin/{facts.receipt.base}")
+    advice = (
+        "To measure the whole again, run the `improve verify` command of the latest run's report "
+        f"with {base_flag} instead."
+    )
+    return markdown.fold("Each run", "", paragraphs([_table(facts), advice]))
 
 
 def _totals(shares: list[Share]) -> str:
@@ -169,13 +206,3 @@ def _table(facts: Facts) -> str:
     if left_out > 0:  # the first run stays, for its baseline
         rows = [rows[0], f"| ({count(left_out, 'run')} left out) | | | |", *rows[1 + left_out :]]
     return "\n".join(["| Run | Before | After | Kept |", "|---|---|---|---|", *rows])
-
-
-def _earlier_notes(shares: list[Share]) -> str:
-    notes = dict.fromkeys(note for share in shares for note in share.notes)
-    if not notes:
-        return ""
-    lines = [f"- {for_markdown(note)}" for note in notes]
-    if len(lines) > _MOST_NOTES:
-        lines[_MOST_NOTES:] = [f"- {len(lines) - _MOST_NOTES} more are left out."]
-    return "\n".join(["**Worth a look, from earlier runs**\n", *lines])

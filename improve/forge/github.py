@@ -42,6 +42,9 @@ _ADVICE = {
     "gh auth login|GH_TOKEN|HTTP 401": (
         "Log in with `gh auth login`, or set GH_TOKEN to a valid token."
     ),
+    "Reviews? (may only|cannot) be requested": (
+        "A reviewer must be a collaborator, and not the pull request's author. Check --reviewer."
+    ),
     "Draft pull requests are not supported": "Leave out --draft.",
 }
 
@@ -122,7 +125,8 @@ class GitHub:
         return len(body) - GITHUB_LIMIT
 
     def is_stale(self, existing: PullRequest, submission: Submission) -> bool:
-        return (existing.title, existing.body) != (submission.title, submission.body)
+        has_other_text = (existing.title, existing.body) != (submission.title, submission.body)
+        return has_other_text or bool(submission.labels or submission.reviewers)
 
     def submit(
         self, submission: Submission, existing: PullRequest | None, push: Push | None
@@ -130,12 +134,19 @@ class GitHub:
         if push:
             push(())
         try:
-            return self._update(existing, submission) if existing else self._create(submission)
+            url = self._update(existing, submission) if existing else self._create(submission)
         except ImproveError as error:
             advice = f"The work is on {submission.branch}. Run `improve pr` again"
             if not existing:
                 advice += ", or open its pull request by hand before the next run replaces it"
             raise ImproveError(f"{error}\n{advice}.") from None
+        try:
+            self._add_labels_and_reviewers(url, submission)
+        except ImproveError as error:
+            raise ImproveError(
+                f"{url} has the work, but not all of its labels and reviewers: {error}"
+            ) from None
+        return url
 
     def _create(self, submission: Submission) -> str:
         owner = f"{self._fork_owner}:" if self._fork_owner else ""
@@ -149,14 +160,31 @@ class GitHub:
         said = self._gh("pr", "create", *self._repo, *flags, "--body-file=-", stdin=submission.body)
         return last_line(said)
 
-    def _update(self, existing: PullRequest, submission: Submission) -> str | None:
-        # `gh pr edit` also reads teams and projects, which a minimal token may not.
-        address = urlsplit(existing.url or "")
-        repository, _, number = address.path.rpartition("/pull/")
-        text = json.dumps({"title": submission.title, "body": submission.body})
-        flags = (f"--hostname={address.netloc}", "--method=PATCH", "--input=-")
-        self._gh("api", f"repos{repository}/pulls/{number}", *flags, stdin=text)
+    def _update(self, existing: PullRequest, submission: Submission) -> str:
+        assert existing.url
+        text = {"title": submission.title, "body": submission.body}
+        self._send("PATCH", existing.url, "pulls/{}", text)
         return existing.url
+
+    def _add_labels_and_reviewers(self, url: str, submission: Submission) -> None:
+        if submission.labels:
+            self._send("POST", url, "issues/{}/labels", {"labels": submission.labels})
+        if names := submission.reviewers:
+            people = [name for name in names if "/" not in name]
+            teams = [name.partition("/")[2] for name in names if "/" in name]
+            wanted = {"reviewers": people, "team_reviewers": teams}
+            self._send("POST", url, "pulls/{}/requested_reviewers", wanted)
+
+    def _send(self, method: str, url: str, endpoint: str, data: object) -> None:
+        """Call the REST API about one pull request, whose number goes into `endpoint`.
+
+        gh's own commands also read teams and projects, which a minimal token may not.
+        """
+        address = urlsplit(url)
+        repository, _, number = address.path.rpartition("/pull/")
+        path = f"repos{repository}/{endpoint.format(number)}"
+        flags = (f"--hostname={address.netloc}", f"--method={method}", "--input=-")
+        self._gh("api", path, *flags, stdin=json.dumps(data))
 
     def _gh(self, *args: str, stdin: str = "") -> str:
         env = {name: value for name, value in os.environ.items() if name not in _DROPPED}

@@ -13,7 +13,8 @@ from improve.forge.base import Branch, PullRequest, Push, Submission
 from improve.forge.remote import Remote
 from improve.text import one_line
 
-_LIMIT = 65_000  # bytes: an option travels in one packet of git's protocol, which holds 65,516
+# Bytes. An option travels in one packet of git's protocol, which holds 65,516 with the reviewers.
+_LIMIT = 64_000
 _ADDRESS = re.compile(
     r"(?:(?:https?|ssh)://(?P<host>[^/:]+)(?::\d+)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):(?!//))"
     r"(?P<path>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?"
@@ -70,12 +71,16 @@ class GitLab:
             raise ImproveError(
                 f"{submission.branch} is already pushed. Open its merge request in GitLab."
             )
+        description = submission.body
+        if submission.reviewers:  # no push option does this, but a quick action does
+            description += f"\n\n/assign_reviewer @{' @'.join(submission.reviewers)}"
         options = [
             "create",
             f"target={submission.base}",
             f"title={submission.title}",
             "remove_source_branch",
-            f"description={_on_one_line(submission.body)}",
+            f"description={_on_one_line(description)}",
+            *(f"label={label}" for label in submission.labels),
         ]
         if submission.draft:
             options.append("draft")

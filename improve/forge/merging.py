@@ -22,14 +22,18 @@ def adds_nothing(repository: Repository, commit: str, to: str) -> bool:
     return _trial(repository, to, commit) == [repository.tree_of(to)]
 
 
+def only_joins(repository: Repository, commit: str, parents: list[str]) -> bool:
+    """Whether a merge commit is what git would make of its parents by itself."""
+    return len(parents) == 2 and _trial(repository, *parents) == [repository.tree_of(commit)]
+
+
 def merge(repository: Repository, theirs: str, ours: str, message: str) -> str | None:
     """Make a merge commit, or return None on a conflict."""
     trial = _trial(repository, theirs, ours)
     if len(trial) != 1:
         return None
     # A CI job may have no identity, so we take that of our own last commit.
-    committer = repository.git("log", "-1", "--no-show-signature", "--format=%cn%n%ce", ours)
-    name, email = committer.split("\n")
+    name, email = repository.describe(ours, "%cn", "%ce")
     identity = {
         "GIT_AUTHOR_NAME": name,
         "GIT_AUTHOR_EMAIL": email,
@@ -38,4 +42,5 @@ def merge(repository: Repository, theirs: str, ours: str, message: str) -> str |
     }
     git = Git(repository.root, identity)
     parents = ("-p", theirs, "-p", ours)
-    return git("commit-tree", "--no-gpg-sign", *parents, trial[0], stdin=message.encode())
+    merged = git("commit-tree", "--no-gpg-sign", *parents, trial[0], stdin=message.encode())
+    return repository.signed(merged)

@@ -13,18 +13,32 @@ from improve.text import slug
 PREFIX = "improve-pr/"  # apart from `improve/<run>`, and possible beside a branch named `improve`
 
 
-def stable_branch(recipe: Recipe, folder: str, narrowed: Sequence[str]) -> str:
-    """Name the branch that all runs of a recipe in one folder and scope share.
+def stable_branch(
+    recipe: Recipe, folder: str, narrowed: Sequence[str], started_on: str | None = None
+) -> str:
+    """Name the branch that all runs of a recipe in one folder, scope and focus share.
 
-    It has words for people, and a digest for all that the words lose. The target is left out,
-    since it may be raised.
+    The target is left out, since it may be raised.
     """
     scope = _in_order(narrowed)
     name = recipe.label
-    identity = json.dumps([name, recipe.goal.metric, folder, _in_order(recipe.scope), scope])
-    words = [_slug(name), _slug(folder), _slug(" ".join(scope))]
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:6]
-    return PREFIX + "-".join([*filter(None, words), digest])
+    identity = [name, recipe.goal.metric, folder, _in_order(recipe.scope), scope]
+    aim = _in_order(recipe.focus)
+    if recipe.changed_since:  # each branch has changed lines of its own
+        aim.append(f"changes {started_on or recipe.changed_since[:12]}")
+    if aim:
+        identity.append(aim)
+    return _named([name, folder, " ".join(scope + aim)], identity)
+
+
+def branch_of_a_plan(local_branch: str, goal: str, folder: str) -> str:
+    return _named(["plan", goal, folder], [local_branch, folder])
+
+
+def _named(texts: list[str], identity: object) -> str:
+    """A name has words for people, and a digest for all that the words lose."""
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:6]
+    return PREFIX + "-".join([*filter(None, map(_slug, texts)), digest])
 
 
 def series(stable: str) -> Iterator[str]:

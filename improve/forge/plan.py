@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from improve.errors import ImproveError
-from improve.forge import merging, names
+from improve.forge import merging, names, rebuild
 from improve.forge.base import Branch
 from improve.forge.receipt import Receipt, Share
 from improve.forge.survey import OpenRequest, Survey
+from improve.git.repository import Repository
 from improve.recipe.goal import Goal
+from improve.record.events import Rebuild
 from improve.text import count
 
 
@@ -32,8 +34,15 @@ class PushPlan:
         return self.receipt.tip != self.branch.tip
 
 
-def plan(found: Survey, target: TargetBranch, share: Share, goal: Goal) -> PushPlan:
+def plan(
+    found: Survey, target: TargetBranch, share: Share, goal: Goal, rebuilt: Rebuild | None
+) -> PushPlan:
     """Plan the push of one run's work, which `share` describes."""
+    if found.open is None and rebuilt:
+        raise ImproveError(
+            f"Nothing was pushed: the {found.forge.noun} that this run rebuilt is no longer open, "
+            "and pushing would bring its commits back. Start a new run."
+        )
     if found.open is None:
         if not found.target.holds(target.tip, share.base):
             raise _unpublished(found, target, share.base, share.head)
@@ -47,6 +56,8 @@ def plan(found: Survey, target: TargetBranch, share: Share, goal: Goal) -> PushP
             f"{found.open.branch.name} is the current branch, which improve never pushes to. "
             f"Run `git switch {target.name}`, and try again."
         )
+    if rebuilt and all(pushed.run != share.run for pushed in found.open.branch.shares):
+        return _replacement(found, found.open, target, share, rebuilt)
     return _addition(found, found.open, target, share, goal)
 
 
@@ -75,14 +86,19 @@ def _addition(
     """Plan to add a run to the open pull request or, failing that, to replace what it holds."""
     remote = found.remote
     branch, tip = opened.branch, opened.tip
-    shares = branch.receipt.shares if branch.receipt else []
+    shares = branch.shares
     # A run that was resumed after a push goes on from what it pushed.
     start = next((pushed.head for pushed in shares if pushed.run == share.run), share.base)
 
     def adding(commit: str, remark: str = "") -> PushPlan:
         others = [pushed for pushed in shares if pushed.run != share.run]
+        own = _with_claims_of([pushed for pushed in shares if pushed.run == share.run], share)
         receipt = Receipt(
-            base=target.name, tip=commit, only_ours=branch.only_ours, shares=[*others, share]
+            base=target.name,
+            tip=commit,
+            only_ours=branch.only_ours,
+            shares=[*others, own],
+            carried=branch.receipt.carried if branch.receipt else [],
         )
         return PushPlan(branch, receipt, remark)
 
@@ -105,6 +121,59 @@ def _addition(
         remark = "This run started afresh and is no worse, so it replaces the last."
         return PushPlan(branch, _afresh(target, share), remark)
     raise _left_alone(found, share, "holds work that this run did not start from")
+
+
+def _replacement(
+    found: Survey, opened: OpenRequest, target: TargetBranch, share: Share, rebuilt: Rebuild
+) -> PushPlan:
+    """Plan to replace the branch with its rebuilt form, which must have all of a person's work."""
+    repository = found.remote.repository
+    branch = opened.branch
+    if not found.remote.holds(opened.tip, rebuilt.old_tip):
+        raise _left_alone(found, share, "was rewritten after the run began")
+    if not found.target.holds(target.tip, rebuilt.onto):
+        raise _unpublished(found, target, rebuilt.onto, share.head)
+
+    tip = share.head
+    try:
+        expected = rebuild.new_start(repository, branch.receipt, rebuilt.old_tip, rebuilt.onto)
+        for commit in rebuild.commits_to_move(
+            repository, [rebuilt.old_tip, target.tip], opened.tip
+        ):
+            tip = rebuild.moved(repository, commit, tip)
+    except rebuild.CannotRebuild as why:
+        raise _left_alone(found, share, f"cannot be rebuilt, because {why}") from None
+    starts = (expected.commit, share.base)
+    wanted, given = (_contents(repository, rebuilt.onto, start) for start in starts)
+    if wanted != given:
+        raise _left_alone(found, share, "has commits that this run's work lacks")
+
+    receipt = Receipt(
+        base=target.name,
+        tip=tip,
+        only_ours=tip == share.head and len(given) == len(rebuilt.carried),
+        shares=[_with_claims_of(branch.shares, share)],
+        carried=rebuilt.carried,
+    )
+    remark = f"It is rebuilt on {target.name}."
+    if tip != share.head:
+        remark += " The commits that it gained during the run are on top."
+    return PushPlan(branch, receipt, remark)
+
+
+def _contents(repository: Repository, base: str, tip: str) -> list[list[str]]:
+    """Give the author, the message and the files of each commit."""
+    commits = repository.commits_between(base, tip)
+    return [repository.describe(commit, "%an %ae %ad", "%B", "%T") for commit in commits]
+
+
+def _with_claims_of(earlier: list[Share], share: Share) -> Share:
+    """Hand on the bugs that workers claimed. All else was found again, if it still holds."""
+    bugs = [bug for it in [*earlier, share] for bug in it.bugs or []]
+    notes = [note for it in earlier if it.bugs is None for note in it.notes]
+    return share.model_copy(
+        update={"bugs": list(dict.fromkeys(bugs)), "notes": share.notes + notes}
+    )
 
 
 def _left_alone(found: Survey, share: Share, why: str) -> ImproveError:

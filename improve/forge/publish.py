@@ -1,6 +1,7 @@
 """`improve pr`: look at the remote, plan, push, and open or update the pull request."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,16 +9,20 @@ from typing import Literal
 
 from improve import secrets
 from improve.errors import ImproveError, UsageError
-from improve.forge import body, names, receipt
+from improve.forge import body, declined, incoming, names, receipt
 from improve.forge.base import Submission
+from improve.forge.export import read_export, write_export
+from improve.forge.offer import Offer, find_work
 from improve.forge.plan import PushPlan, TargetBranch, plan
 from improve.forge.receipt import Receipt
 from improve.forge.remote import Remote
 from improve.forge.survey import Survey, survey
+from improve.git.lines import size_of_change
 from improve.git.repository import Repository
-from improve.record.history import History
-from improve.record.journal import Journal, find_run, started_in
+from improve.text import one_line
 
+_REVIEWER = re.compile(r"[\w.-]{1,50}(?:/[\w.-]{1,50})?", re.ASCII)
+_MOST_REVIEWERS = 10
 _MOST_DRIFT = 0.1  # of the claimed change; a noisy metric never measures quite the same twice
 
 
@@ -31,6 +36,22 @@ class Request:
     draft: bool = False
     dry_run: bool = False
     in_fork: bool = False
+    labels: Sequence[str] = ()
+    reviewers: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for label in self.labels:
+            if not label or label != one_line(label, 50):
+                raise UsageError(
+                    f"--label: '{one_line(label)}' is not a line of 1 to 50 characters."
+                )
+        for name in self.reviewers:
+            if not _REVIEWER.fullmatch(name):
+                raise UsageError(
+                    f"--reviewer: '{one_line(name)}' is no login without @, and no ORG/TEAM."
+                )
+        if len(self.reviewers) > _MOST_REVIEWERS:
+            raise UsageError(f"--reviewer: name at most {_MOST_REVIEWERS}, or a team.")
 
 
 @dataclass(frozen=True)
@@ -39,7 +60,7 @@ class Published:
 
     run: str
     dry_run: bool
-    result: Literal["created", "updated", "unchanged", "nothing"]
+    result: Literal["created", "updated", "unchanged", "nothing", "exported"]
     message: str
     url: str | None = None
     branch: str | None = None
@@ -50,46 +71,86 @@ class Published:
 
 
 def publish(cwd: Path, run: str | None, request: Request) -> Published:
-    """Push a run's work, and open or update its pull request."""
-    folder = find_run(cwd, run)
-    history = Journal.read(folder).history
-    repository = Repository(started_in(folder))
-    if history.started.plan:
-        raise UsageError(
-            "This run is one task of a plan. Push the plan's branch yourself; "
-            f"`improve report {history.started.plan}` names it."
-        )
+    """Push the work of a run or a plan, and open or update its pull request."""
+    repository, work = find_work(cwd, run)
+    offer = work.as_offer()
+    if why := offer.why_nothing():
+        return Published(offer.run, request.dry_run, "nothing", why)
+    _refuse_without_its_commits(repository, offer)
+    found = _survey(repository, offer, request)
+    return _publish(offer, found, _target(found, request.base, offer.started_on), request)
 
-    def nothing(message: str, url: str | None = None) -> Published:
-        return Published(history.run, request.dry_run, "nothing", message, url)
 
-    if not history.keeps:
-        return nothing(f"{history.run} kept nothing, so nothing is pushed.")
-    if history.work_fails:
-        return nothing(
-            f"The work of {history.run} failed in a clean workspace, so nothing is pushed."
-        )
-    if repository.resolve(history.head) is None:
+def export(cwd: Path, run: str | None, file: Path) -> Published:
+    """Write the work to a file, also if there is none, so that the next job always has one."""
+    repository, work = find_work(cwd, run)
+    offer = work.as_offer()
+    why_nothing = offer.why_nothing()
+    if not why_nothing:
+        _refuse_without_its_commits(repository, offer)
+    write_export(repository, work, cwd / file)
+    message = f"Wrote {file}. {why_nothing or 'To push it: improve pr --import FILE'}"
+    return Published(offer.run, False, "exported", message, head=offer.head)
+
+
+def publish_file(cwd: Path, file: Path, request: Request) -> Published:
+    """Push the work in an exported file. None of the project's code is run."""
+    exported = read_export(cwd / file)
+    offer = exported.work().as_offer()
+    if why := offer.why_nothing():
+        return Published(offer.run, request.dry_run, "nothing", why)
+    repository = Repository(cwd)
+    found = _survey(repository, offer, request)
+    target = _target(found, request.base, repository.branch())  # and never the file's choice
+    commits = incoming.take_in(exported.pack, offer, found, target)
+    offer = exported.work(incoming.new_names(commits, offer, found)).as_offer()
+    return _publish(offer, found, target, request)
+
+
+def _refuse_without_its_commits(repository: Repository, offer: Offer) -> None:
+    if repository.resolve(offer.head) is None:
         raise ImproveError(
-            f"This clone lacks the commits of {history.run}. "
-            "Run `improve pr` where the run was made."
+            f"This clone lacks the commits of {offer.run}. Run `improve pr` where the run was made."
         )
-    stable = names.stable_branch(history.recipe, repository.prefix, history.started.narrowed)
-    found = survey(Remote(repository, request.remote), request.forge, stable, request.in_fork)
-    target = _target(found, request.base, history.started.base_branch)
-    if found.target.holds(target.tip, history.head):
-        return nothing(f"{target.name} already has the work of {history.run}.")
+
+
+def _survey(repository: Repository, offer: Offer, request: Request) -> Survey:
+    remote = Remote(repository, request.remote)
+    return survey(remote, request.forge, offer.stable_branch, request.in_fork)
+
+
+def _publish(offer: Offer, found: Survey, target: TargetBranch, request: Request) -> Published:
+    def nothing(message: str, url: str | None = None) -> Published:
+        return Published(offer.run, request.dry_run, "nothing", message, url)
+
+    empties_the_request = offer.rebuild and found.open
+    if found.target.holds(target.tip, offer.head) and not empties_the_request:
+        return nothing(f"{target.name} already has the work of {offer.run}.")
     for closed in found.closed:
-        if closed.head == history.head:
-            noun = found.forge.noun
-            message = f"The work of {history.run} had its {noun}, which is merged or closed."
+        if closed.head == offer.head:
+            message = (
+                f"The work of {offer.run} had its {found.forge.noun}, which is merged or closed."
+            )
             return nothing(message, closed.url)
-    planned = plan(found, target, receipt.share_of(history), history.recipe.goal)
+
+    share = offer.share()
+    share.changes = offer.changes(found.remote.repository)
+    planned = plan(found, target, share, offer.goal, offer.rebuild)
+    planned = replace(planned, receipt=_completed(planned.receipt, found, target, request))
+    submission = _submission(found, planned, target, offer, request)
+    return _submit(found, planned, submission, offer.run, request.dry_run)
+
+
+def _completed(record: Receipt, found: Survey, target: TargetBranch, request: Request) -> Receipt:
+    """Add what must outlast the receipt that this one replaces."""
+    repository = found.remote.repository
     earlier = found.open.branch.receipt if found.open else None
-    if request.in_fork or (earlier and earlier.in_fork):
-        planned = replace(planned, receipt=planned.receipt.model_copy(update={"in_fork": True}))
-    submission = _submission(found, planned, target, history, request.draft)
-    return _submit(found, planned, submission, history.run, request.dry_run)
+    keys = {
+        "in_fork": request.in_fork or bool(earlier and earlier.in_fork),
+        "declined": declined.declined_changes(found, target.tip),
+        "shares": [declined.as_they_stand(repository, it, record.tip) for it in record.shares],
+    }
+    return record.model_copy(update=keys)
 
 
 def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetBranch:
@@ -116,21 +177,35 @@ def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetB
 
 
 def _submission(
-    found: Survey, planned: PushPlan, target: TargetBranch, history: History, draft: bool
+    found: Survey, planned: PushPlan, target: TargetBranch, offer: Offer, request: Request
 ) -> Submission:
     existing = found.existing
+    record = planned.receipt
     name = planned.branch.name
-    in_fork = planned.receipt.in_fork
-    if existing and planned.receipt.shares[-1].head != history.head:  # a later run wrote the text
-        return Submission(name, target.name, existing.title, existing.body, draft, in_fork)
-    if history.ended:  # a reviewer lacks the run's own branch, and any branch of a fork
-        branch = None if found.is_from_a_fork else f"{found.remote.name}/{name}"
-        history = replace(history, ended=replace(history.ended, branch=branch))
-    caveat = _caveat(found.target, target, planned.receipt)
-    facts = body.Facts(history, planned.receipt, found.remote.repository.prefix, caveat)
-    title = secrets.redact(body.title(facts, existing))
-    text = secrets.redact(body.body(facts, existing, found.forge.excess))
-    return Submission(name, target.name, title, text, draft, in_fork)
+    if existing and record.shares[-1].head != offer.head:  # a later run wrote the text
+        title, text = existing.title, existing.body
+    else:
+        branch_point = found.target.fork_point(target.tip, record.tip) or record.shares[0].base
+        facts = body.Facts(
+            offer,
+            record,
+            # A reviewer lacks the run's own branch, and any branch of a fork.
+            branch=None if found.is_from_a_fork else f"{found.remote.name}/{name}",
+            changed_lines=size_of_change(found.remote.repository, branch_point, record.tip),
+            caveat=_caveat(found.target, target, record),
+        )
+        title = secrets.redact(body.title(facts, existing))
+        text = secrets.redact(body.body(facts, existing, found.forge.excess))
+    return Submission(
+        name,
+        target.name,
+        title,
+        text,
+        request.draft,
+        record.in_fork,
+        request.labels,
+        request.reviewers,
+    )
 
 
 def _caveat(remote: Remote, target: TargetBranch, record: Receipt) -> str:
@@ -199,4 +274,5 @@ def _message(found: Survey, planned: PushPlan, base: str, dry_run: bool) -> str:
         steps.append(f"{verb} a {found.forge.noun} into {into}")
     said = " and ".join(steps)
     sentence = f"Would {said}" if dry_run else said[0].upper() + said[1:]
-    return f"{sentence}. {planned.remark}".strip()
+    parts = [f"{sentence}.", planned.remark, found.remote.repository.why_unsigned]
+    return " ".join(filter(None, parts))

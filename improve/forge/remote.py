@@ -108,6 +108,14 @@ class Remote:
             self._fetch([one], deeper)
         return found or None
 
+    def deepen_to(self, commit: str, tip: str) -> None:
+        """In a shallow clone, fetch the history of `tip` until it has `commit`, or is whole."""
+        for deeper in _DEEPER:
+            is_shallow = self._git("rev-parse", "--is-shallow-repository") == "true"
+            if not is_shallow or self.repository.resolve(commit):
+                return
+            self._fetch([tip], deeper)
+
     def holds(self, tip: str, commit: str) -> bool:
         """Whether `commit` is in the history of `tip`."""
         if self.repository.resolve(commit) is None:

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING
 from improve.errors import ImproveError
 from improve.git.command import Git, GitError, nul_joined
 from improve.git.objects import ABSENT, SUBMODULE, SYMLINK, Change, Files, ObjectReader
-from improve.text import decode
+from improve.text import decode, one_line
 
 if TYPE_CHECKING:
     from improve.git.persistent import UpdateRef
 
 __all__ = ["ABSENT", "SUBMODULE", "SYMLINK", "Change", "Repository", "Uncommitted"]
 _PLAIN_PATCH = ("-p", "--no-ext-diff", "--no-textconv")
+_SIGNING_TIME = 120  # seconds, for a person to give a passphrase
 _FALLBACK_IDENTITY = {"NAME": "improve", "EMAIL": "improve@localhost"}
 
 
@@ -56,6 +57,7 @@ class Repository:
         self.root = Path(root).resolve()
         self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
         self.git = Git(self.root)
+        self.why_unsigned = ""  # a sentence, once signing has failed
         self.objects = ObjectReader(self.git)
 
     @cached_property
@@ -158,6 +160,8 @@ class Repository:
         """Repeat a commit's own change on top of another. Returns None if the two conflict."""
         whole = ("--binary", "--full-index", "--no-renames")
         patch = self.git.raw("diff-tree", *_PLAIN_PATCH, *whole, f"{commit}^", commit)
+        if not patch:
+            return self.copied(commit, onto, onto)
         exact = ("--whitespace=nowarn", "--no-ignore-whitespace")
         with self._temporary_index(onto) as git:
             try:
@@ -165,8 +169,46 @@ class Repository:
             except GitError:
                 return None
             tree = git("write-tree")
-        _, _, message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")
-        return self.commit(tree, onto, decode(message))
+        return self.copied(commit, tree, onto)
+
+    def copied(self, commit: str, tree: str, *parents: str, sign: bool = False) -> str:
+        """Make a commit of `tree` that has another's author, date and message."""
+        name, email, date, message = self.describe(commit, "%an", "%ae", "%ad", "%B")
+        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": f"@{date}"}
+        git = Git(self.root, self._committer.env | author, _SIGNING_TIME)
+        flags = ["--gpg-sign" if sign else "--no-gpg-sign"]
+        flags += [word for parent in parents for word in ("-p", parent)]
+        return git("commit-tree", *flags, self.tree_of(tree), stdin=os.fsencode(message))
+
+    def signed(self, commit: str) -> str:
+        """Give a signed copy of a commit, if the user's git signs and can."""
+        if not self.signs or self.why_unsigned:
+            return commit
+        [parents] = self.describe(commit, "%P")
+        try:
+            return self.copied(commit, commit, *parents.split(), sign=True)
+        except GitError as error:
+            self.why_unsigned = (
+                f"The commits are not signed, because git could not: {one_line(error.stderr, 200)}"
+            )
+            return commit
+
+    @cached_property
+    def signs(self) -> bool:
+        return self.git("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
+
+    def describe(self, commit: str, *placeholders: str) -> list[str]:
+        """Fill in placeholders of `git log`, such as %s, for one commit."""
+        plainly = ("-1", "--no-show-signature", "--no-notes", "--date=raw", "--encoding=UTF-8")
+        fields = "".join(f"{placeholder}%x00" for placeholder in placeholders)
+        return self.git.fields("log", *plainly, f"--format=format:{fields}", commit, "--")
+
+    def commits_between(self, bases: str | list[str], tip: str) -> dict[str, list[str]]:
+        """Map each commit that `tip` has and no base has to its parents, the oldest first."""
+        excluded = [bases] if isinstance(bases, str) else bases
+        order = ("--topo-order", "--reverse")
+        rows = self.git("rev-list", *order, "--parents", tip, "--not", *excluded, "--")
+        return {commit: parents for commit, *parents in map(str.split, rows.splitlines())}
 
     @contextmanager
     def _temporary_index(self, commit: str) -> Iterator[Git]:

@@ -18,7 +18,8 @@ from improve.measure.versions import too_old
 from improve.process import Site
 from improve.recipe.measure import CAUGHT, REPORTS_VARIABLE, Measure
 
-_LINES = TypeAdapter(tuple[dict[str, list[int]], dict[str, int]])  # uncovered, and how many in all
+_ByFile = dict[str, list[int]]
+_LINES = TypeAdapter(tuple[_ByFile, dict[str, int], _ByFile | None])  # uncovered, how many, covered
 
 
 def take_reading(
@@ -28,10 +29,12 @@ def take_reading(
     earlier: Reading | None = None,
     *,
     itemise: bool = False,
+    list_covered: bool = False,
 ) -> Reading:
     """`earlier` is a reading by the same command, which says what exit codes are usual.
 
-    With `itemise`, the reading lists the findings that it counts.
+    With `itemise`, the reading lists the findings that it counts. With `list_covered`, it lists the
+    lines that ran, besides those that did not.
     """
     if earlier:  # or a printed line could stand in for a report that was kept from being written
         measure = _requiring(measure, earlier.reports)
@@ -42,6 +45,8 @@ def take_reading(
     with with_reports_folder(site) as site, old_reports_aside(measure.report, site):
         reports_folder = Path(site.env[REPORTS_VARIABLE])
         site = site.adding({"IMPROVE_UNCOVERED": str(lines)})
+        if list_covered:
+            site = site.adding({"IMPROVE_LIST_COVERED": "1"})
         began = time.monotonic()
         ended, hidden = run_watching_pipes(site, measure.command, measure.timeout)
         seconds = time.monotonic() - began
@@ -70,9 +75,9 @@ def take_reading(
         reading, passed=_portable(reading.passed, site), failed=_portable(reading.failed, site)
     )
     with suppress(FileNotFoundError, ValidationError):
-        uncovered, statements = _LINES.validate_json(lines.read_bytes())
-        reading = replace(reading, uncovered=uncovered, statements=statements)
-    return reading
+        uncovered, statements, covered = _LINES.validate_json(lines.read_bytes())
+        reading = replace(reading, uncovered=uncovered, statements=statements, covered=covered)
+    return reading if list_covered else replace(reading, covered=None)
 
 
 def _requiring(measure: Measure, paths: list[str]) -> Measure:

@@ -65,6 +65,7 @@ def merged(whole: Reading, before: Reading, after: Reading) -> Reading | None:
         failed=dict(Counter(whole.failed) + Counter(after.failed) - Counter(before.failed)),
         uncovered={path: sorted(files[path].missed) for path in sorted(files)},
         statements={path: file.statements for path, file in files.items()},
+        covered=None,
         exit_code=max(whole.exit_code or 0, after.exit_code or 0),
         output=after.output if fails else "",  # its coverage is that of a few files
         excused=[],

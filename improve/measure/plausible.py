@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from improve.measure.narrow import TOTAL_COVERAGE
 from improve.measure.reading import Reading
 from improve.project.folder import ProjectFolder
 from improve.project.languages import LANGUAGES, ProjectLanguage
@@ -30,7 +31,8 @@ def implausible(recipe: Recipe, measure: Measure, reading: Reading, folder: Path
     metrics = reading.metrics
     if reading.error or "baseline" in recipe.allow:
         return None
-    if metrics.get("coverage") == 0 and _many_passed(measure, reading, folder):
+    coverage = metrics.get(TOTAL_COVERAGE, metrics.get("coverage"))
+    if coverage == 0 and _many_passed(measure, reading, folder):
         return _NOTHING_COVERED
     if metrics.get("pass") != 0:
         return None

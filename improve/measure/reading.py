@@ -54,6 +54,7 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # needed metrics that nothing matched
     uncovered: dict[str, list[int]] | None = None  # lines by file, where the tool gives them
+    covered: dict[str, list[int]] | None = None  # likewise, if they were asked for
     statements: dict[str, int] = field(default_factory=dict)  # how many each of those files has
     is_merged: bool = False  # from runs of some test files; see merge.py
     findings: list[ReportedFinding] | None = None  # if they were asked for, and all are shown

@@ -111,6 +111,7 @@ def _with_format(reading: Reading, reports: list[Report], folders: ReportFolders
         passed=parsed.passed or reading.passed,
         failed=parsed.failed or reading.failed,
         uncovered=reading.uncovered if parsed.uncovered is None else parsed.uncovered,
+        covered=parsed.covered or reading.covered,
         statements=parsed.statements or reading.statements,
         findings=[*(reading.findings or []), *parsed.findings] or None,
     )

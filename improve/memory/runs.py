@@ -95,7 +95,7 @@ def learn_from_runs(folder: Path) -> int:
 
 def _had_a_prompt(history: History, attempt: Iteration) -> bool:
     is_fixer = history.recipe.worker[attempt.worker_index].is_fixer
-    return attempt.worker != "offer" and not is_fixer
+    return attempt.worker != "offer" and not attempt.replays and not is_fixer
 
 
 def _sightings(history: History, attempt: Iteration) -> Iterator[Sighting]:

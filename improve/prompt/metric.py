@@ -3,7 +3,8 @@
 import re
 
 from improve.checks.diff import Version
-from improve.checks.scope import Scope
+from improve.checks.scope import Scope, aim_matcher
+from improve.git.lines import size_of_change
 from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
 from improve.prompt import sections
@@ -16,7 +17,7 @@ from improve.recipe.schema import Guard, Recipe
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
 from improve.record.history import History
-from improve.text import clip, decode, listing, metrics_line, one_line
+from improve.text import clip, count, decode, listing, metrics_line, one_line
 
 # The most characters of each part.
 _INSTRUCTIONS = 8_000
@@ -34,6 +35,10 @@ _FINDING = re.compile(r"(?:\./)?([^\s:]+):\d+[:\s]")
 class MetricPromptWriter(PromptWriter):
     """Tells a worker the goal, where to start, the rules, and what has been tried."""
 
+    def has_nothing_to_aim_at(self, best: Reading) -> bool:
+        recipe = self.journal.history.recipe
+        return bool(recipe.focus or recipe.skip) and self._targets(best).are_all_elsewhere
+
     def _write(self, worker: WorkerSpec, best: Reading, slot: int, width: int) -> Prompt:
         history = self.journal.history
         recipe = history.recipe
@@ -44,6 +49,8 @@ class MetricPromptWriter(PromptWriter):
             clip(recipe.prompt.strip(), _INSTRUCTIONS),
             _side_by_side(slot, width, target, near_miss),
             _runtimes(self.project.runtimes),
+            _aim_of_the_run(recipe),
+            self._room_left(),
             *_where_to_start(target),
             f"## Current metrics\n{one_line(metrics_line(history.best.metrics or {}), 1000)}",
             sections.editable(self.scope),
@@ -52,6 +59,7 @@ class MetricPromptWriter(PromptWriter):
             sections.flaky(history),
             self._best_output(best, target),
             sections.earlier_runs(history),
+            sections.declined(self.scope),
             sections.earlier_attempts(history, _held_work(history)),
             sections.removed_from(latest),
             *missed_by(latest, self.scope.prefix),
@@ -86,7 +94,16 @@ class MetricPromptWriter(PromptWriter):
         def read(path: str) -> str:
             return decode(version.read(prefix + path) or b"")
 
-        return Targets(history.recipe.goal.metric, best, self.scope, files, read)
+        recipe = history.recipe
+        return Targets(recipe.goal.metric, best, self.scope, files, read, aim_matcher(recipe))
+
+    def _room_left(self) -> str:
+        history = self.journal.history
+        limit = history.recipe.max_changed_lines
+        if limit is None:
+            return ""
+        room = limit - size_of_change(self.repository, history.branch_point, history.head)
+        return f"A person will review the branch, so add and remove at most {count(room, 'line')}."
 
     def _best_output(self, best: Reading, target: Target | None) -> str:
         if target and target.replaces_output:
@@ -147,6 +164,17 @@ class MetricPromptWriter(PromptWriter):
         old = set(best.output.split("\n"))
         about_others = {line for line in old if paths.intersection(_WORDS.findall(line))}
         return "\n".join(line for line in output.split("\n") if line not in about_others)
+
+
+def _aim_of_the_run(recipe: Recipe) -> str:
+    sentences = []
+    if recipe.changed_since:
+        sentences.append(f"Only the lines changed since {recipe.changed_since[:12]} count.")
+    if recipe.focus:
+        sentences.append(f"Aim only at source that matches {listing(recipe.focus, 30)}.")
+    if recipe.skip:
+        sentences.append(f"Never aim at source that matches {listing(recipe.skip, 30)}.")
+    return " ".join(sentences)
 
 
 def _where_to_start(target: Target | None) -> list[str]:

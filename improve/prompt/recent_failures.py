@@ -49,7 +49,7 @@ def _failures(history: History) -> Iterator[tuple[str, str]]:
     """Yield each failure, the latest first, with its line for the prompt."""
     if history.ended and history.ended.stop == "unconfirmed":
         yield history.ended.reason, one_line(history.ended.reason, 600)
-    for attempt in map(history.as_it_ended, reversed(history.attempts)):
+    for attempt in map(history.as_it_ended, reversed(history.workers_attempts)):
         if attempt.cause == CHANCE:
             continue  # nothing is known to have been wrong with it
         if attempt.verdict != "keep" and (attempt.commit or attempt.outcome == "failed"):

@@ -65,6 +65,12 @@ def earlier_runs(history: History) -> str:
     )
 
 
+def declined(scope: Scope) -> str:
+    lines = [f"{one_line(it.action, 100)} ({listing(it.paths)})" for it in scope.declined]
+    title = "What a reviewer turned down, so do not offer it again"
+    return quoted(title, "\n".join(lines), _RECENT_FAILURES)
+
+
 def flaky(history: History) -> str:
     if not history.flaky:
         return ""

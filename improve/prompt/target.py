@@ -41,15 +41,29 @@ class Targets:
     scope: Scope
     files: Sequence[str]
     read: Callable[[str], str]
+    is_aimed_at: Callable[[str], bool] = lambda _: True
+
+    @property
+    def are_all_elsewhere(self) -> bool:
+        """Whether all the gaps are known, and none is in the source that the run is aimed at."""
+        best = self.best
+        if self.metric == "coverage":
+            paths = [path for path, lines in (best.uncovered or {}).items() if lines]
+        elif self.metric == CAUGHT and best.bugs:
+            paths = [bug.path for bug in best.bugs.missed]
+        else:
+            paths = [finding.path for finding in best.findings or []]
+        return bool(paths) and not any(map(self.is_aimed_at, paths))
 
     def ranked(self, attempts: Sequence[Iteration]) -> list[str]:
-        """Name the targets, by fewest misses and then by size."""
+        """Name the targets, by fewest misses and then by size. What a reviewer declined is last."""
         sizes = {name: len(lines) for name, lines in self._uncovered.items()}
         sizes |= {name: len(bugs) for name, bugs in self._missed_bugs.items()}
         sizes |= {name: len(findings) for name, findings in self._findings.items()}
         mended = {attempt.mends for attempt in attempts}  # those two count as one
         misses = Counter(it.target for it in attempts if _missed(it) and it.iteration not in mended)
-        return sorted(sizes, key=lambda name: (misses[name], -sizes[name], name))
+        declined = {change.target for change in self.scope.declined}
+        return sorted(sizes, key=lambda name: (name in declined, misses[name], -sizes[name], name))
 
     def named(self, name: str) -> Target:
         if name in self._missed_bugs:
@@ -60,13 +74,15 @@ class Targets:
     def _uncovered(self) -> dict[str, list[int]]:
         if self.metric != "coverage":
             return {}
-        return {f"file {path}": it for path, it in (self.best.uncovered or {}).items() if it}
+        by_path = (self.best.uncovered or {}).items()
+        return {f"file {path}": it for path, it in by_path if it and self.is_aimed_at(path)}
 
     @cached_property
     def _missed_bugs(self) -> dict[str, list[PlantedBug]]:
         by_file: dict[str, list[PlantedBug]] = {}
         for bug in self.best.bugs.missed if self.best.bugs and self.metric == CAUGHT else ():
-            by_file.setdefault(f"bugs {bug.path}", []).append(bug)
+            if self.is_aimed_at(bug.path):
+                by_file.setdefault(f"bugs {bug.path}", []).append(bug)
         return by_file
 
     @cached_property
@@ -75,7 +91,7 @@ class Targets:
             return {}
         by_rule: dict[str, list[PrintedFinding]] = {}
         for finding in printed_findings(self.best.output):
-            if self._may_edit(finding.path):
+            if self._may_edit(finding.path) and self.is_aimed_at(finding.path):
                 by_rule.setdefault(f"findings {finding.rule}", []).append(finding)
         return by_rule
 

@@ -49,6 +49,10 @@ class PromptWriter(ABC):
             return Prompt("")  # it has no model to read one
         return self._write(worker, best, slot, width)
 
+    def has_nothing_to_aim_at(self, best: Reading) -> bool:
+        """Whether all that is left to gain lies outside the recipe's `focus`, or in its `skip`."""
+        return False
+
     def _output_of(self, iteration: int) -> str:
         return self.journal.attachment(iteration, "output.txt")
 

@@ -30,7 +30,7 @@ from improve.recipe.fields import (
 )
 from improve.recipe.formatter import Formatter
 from improve.recipe.goal import MetricGuard, MinDelta
-from improve.recipe.measure import FINDING_COUNTS, Measure
+from improve.recipe.measure import CAUGHT, FINDING_COUNTS, Measure
 from improve.recipe.presets import tool_name, with_preset
 from improve.recipe.sandbox import SandboxSpec
 from improve.recipe.tools import ToolEntry
@@ -167,6 +167,15 @@ class Recipe(Section):
         [], description="What may be edited, in gitignore syntax. Default: everything."
     )
     protect: Many[Glob] = Field([], description="What may not be edited, even within the scope.")
+    focus: Many[Glob] = Field(
+        [], description="The source to aim at, in gitignore syntax. Default: all of it."
+    )
+    skip: Many[Glob] = Field([], description="Source never to aim at, even within the focus.")
+    changed_since: str | None = Field(
+        None,
+        min_length=1,
+        description="A branch or commit. Only the lines that were changed since count as coverage.",
+    )
     prompt: str = Field("", description="Instructions for the worker.")
     worker: Many[WorkerSpec] = Field(
         [WorkerSpec(use="auto")],
@@ -234,6 +243,12 @@ class Recipe(Section):
     )
     max_cost: Number | None = Field(None, gt=0, description="A budget in US dollars.")
     max_time: Duration | None = Field(None, description="A budget for the whole run.")
+    max_changed_lines: Count | None = Field(
+        None,
+        ge=1,
+        description="No attempt starts once the branch adds and removes this many lines. "
+        "With `--continue-pr`, the whole pull request counts.",
+    )
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -285,6 +300,12 @@ class Recipe(Section):
                 )
         if self.holdout and self.goal.metric not in self.holdout.metrics:
             raise Mistake(f"this must read the goal's metric, '{self.goal.metric}'", "holdout")
+        if self.changed_since and self.goal.metric not in ("coverage", CAUGHT):
+            raise Mistake(
+                f"this is for the metrics coverage and {CAUGHT}, and the goal's is "
+                f"{self.goal.metric}. To aim at some files, use --focus",
+                "changed_since",
+            )
         return self
 
     @property

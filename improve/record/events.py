@@ -37,6 +37,42 @@ class _OfAWorker:
 
 
 @dataclass(frozen=True)
+class OfferedChange:
+    """A commit that a pull request has offered. checks/declined.py says what its marks are."""
+
+    action: str
+    target: str | None
+    time: float  # since the epoch
+    paths: list[str]
+    added: list[str]
+    removed: list[str]
+    stands: bool = True  # no later commit of ours has replaced it
+
+    @property
+    def marks(self) -> set[str]:
+        return {*self.added, *self.removed}
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """How a run rebuilds a pull request. Its own base is `onto`, with any commits of a person's."""
+
+    old_tip: str
+    onto: str
+    to_offer: list[str]  # our commits, each of which is to be an attempt
+    carried: list[str]  # those in the run's base, because a person has built on them
+
+
+@dataclass(frozen=True)
+class FromPullRequest:
+    """What `--continue-pr` has found on the remote."""
+
+    branch_point: str | None = None  # where the open pull request leaves its base
+    rebuild: Rebuild | None = None
+    declined: list[OfferedChange] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Started:
     """The first event of a run, with all that it needs in order to be resumed."""
 
@@ -58,6 +94,7 @@ class Started:
     cluster: str | None = None
     lessons: str = ""  # from memory, for every prompt
     lesson_keys: list[str] = field(default_factory=list)
+    pull_request: FromPullRequest = field(default_factory=FromPullRequest)
 
 
 @dataclass(frozen=True)
@@ -114,6 +151,7 @@ class Proposed(_OfAWorker):
     removed: list[Removed] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)  # that the worker says it has found
     mends: int | None = None  # the near miss that it was asked to mend
+    replays: str | None = None  # the pull request's commit that it repeats, with no worker's call
 
     @property
     def folder(self) -> str:
@@ -206,6 +244,7 @@ class Iteration(_OfAWorker):
     drops: dict[int, str] = field(default_factory=dict)  # keeps that are taken back, and why
     dropped_by: int | None = None  # the row that has taken this keep back
     not_flaky: list[str] = field(default_factory=list)  # what a dropped keep had made fail
+    replays: str | None = None  # the pull request's commit that it repeats, with no worker's call
 
     @property
     def is_kept(self) -> bool:

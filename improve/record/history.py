@@ -15,6 +15,7 @@ from improve.record.events import (
     Iteration,
     Note,
     Proposed,
+    Rebuild,
     Resumed,
     Retired,
     Saved,
@@ -229,9 +230,9 @@ class History:
         """The user has had the chance to mend them."""
         self.retired = {index: it for index, it in self.retired.items() if it.stop != "error"}
         last_worker = len(self.recipe.worker) - 1
-        latest = self.attempts[-1] if self.attempts else None
+        latest = self.workers_attempts[-1] if self.workers_attempts else None
         if latest and latest.worker_index == last_worker and latest.outcome == "failed":
-            self.attempts_before_retry = len(self.attempts)
+            self.attempts_before_retry = len(self.workers_attempts)
 
     @property
     def run(self) -> str:
@@ -280,6 +281,11 @@ class History:
         return [row for row in self.iterations if row.verdict != "baseline"]
 
     @property
+    def workers_attempts(self) -> list[Iteration]:
+        """The attempts that count toward a limit or a stall."""
+        return [row for row in self.iterations if row.verdict != "baseline" and not row.replays]
+
+    @property
     def held_attempts(self) -> list[Iteration]:
         """The attempts that the next one builds on, the oldest first."""
         if not self.held:
@@ -302,6 +308,23 @@ class History:
         return latest or self.started.base
 
     @property
+    def branch_point(self) -> str:
+        """The commit that a reviewer will compare the work with."""
+        return self.started.pull_request.branch_point or self.started.base
+
+    @property
+    def rebuild(self) -> Rebuild | None:
+        return self.started.pull_request.rebuild
+
+    @property
+    def to_offer_again(self) -> list[str]:
+        """The pull request's commits that have no verdict yet."""
+        if self.rebuild is None:
+            return []
+        settled = {row.replays for row in self.iterations}
+        return [commit for commit in self.rebuild.to_offer if commit not in settled]
+
+    @property
     def tip(self) -> str:
         """The commit that the next attempt starts from: best, or a held attempt."""
         held_commit = self.iterations[-1].tip if self.iterations else None
@@ -318,7 +341,7 @@ class History:
         return round(self.recipe.max_cost - self.spent, 9)
 
     def attempts_by(self, worker_index: int) -> list[Iteration]:
-        return [attempt for attempt in self.attempts if attempt.worker_index == worker_index]
+        return [it for it in self.workers_attempts if it.worker_index == worker_index]
 
     def ref_of(self, attempt: Proposed) -> str:
         return f"{self.refs}/{attempt.folder}"
@@ -361,5 +384,11 @@ class History:
         assert best is not None
         elapsed += self.seconds_reserved
         return Progress(
-            best, self.attempts, self.retired, self.spent, elapsed, self.attempts_before_retry
+            best,
+            self.workers_attempts,
+            self.retired,
+            self.spent,
+            elapsed,
+            self.attempts_before_retry,
+            keeps=len(self.keeps),
         )

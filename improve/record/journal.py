@@ -76,6 +76,12 @@ class Journal:
         folder = where / STATE / "runs" / run
         return cls(folder, _fold(content, folder), content)
 
+    @classmethod
+    def from_untrusted(cls, content: bytes) -> "Journal":
+        """Read a journal that anybody may have written. No key of ours is put back into it."""
+        folder = Path("an imported file")
+        return cls(folder, _fold(content, folder, restore_keys=False), content)
+
     def content(self) -> bytes:
         with self._lock:
             return bytes(self._stored)
@@ -199,12 +205,12 @@ def find_run(where: Path, run: str | None) -> Path:
     return folders[name]
 
 
-def _fold(content: bytes, folder: Path) -> History:
+def _fold(content: bytes, folder: Path, restore_keys: bool = True) -> History:
     history = None
     for number, line in enumerate(content.splitlines(), 1):
         try:
             text = decode(line, strict=True)
-            if number == 1:
+            if number == 1 and restore_keys:
                 text = secrets.restore(text)  # the recipe's commands may have held a key
             fields = json.loads(text)
             if fields.get("version", VERSION) > VERSION:

@@ -38,6 +38,21 @@ def for_log(text: str) -> str:
     return _COMMAND.sub(r"\g<0> ", text)
 
 
+def annotation(
+    level: str, title: str, message: str, path: str = "", line: int = 0, last_line: int = 0
+) -> str:
+    """Write the workflow command with which GitHub Actions shows a message, at a place if given."""
+    given = {"title": title, "file": path, "line": line, "endLine": last_line}
+    properties = [
+        f"{name}={_percent_encoded(str(value), '%:,')}" for name, value in given.items() if value
+    ]
+    return f"::{level} {','.join(properties)}::{_percent_encoded(message, '%')}"
+
+
+def _percent_encoded(text: str, special: str) -> str:
+    return "".join(f"%{ord(it):02X}" if it in special else it for it in for_log(one_line(text)))
+
+
 def for_commit(text: str, limit: int = 300) -> str:
     """Make one line that mentions nobody, closes no issue and does not skip CI."""
     return for_log(_ACTIVE.sub(r"\g<0> ", one_line(text, limit)).lstrip("# "))

@@ -51,7 +51,7 @@ def report(history: History, limit: int = GITHUB_LIMIT) -> str:
             return [*opening, table, chart, *folds]
         # The heading goes inside the fold, because scripts expect the table on the line after it.
         gist = f"the baseline and {len(history.attempts)} attempts"
-        return [*opening, chart, _fold("Iterations", gist, table), *folds]
+        return [*opening, chart, fold("Iterations", gist, table), *folds]
 
     low = _FEWEST_ROWS
     high = max(_FEWEST_ROWS, limit // _SHORTEST_ROW)
@@ -83,16 +83,21 @@ def _cut_short(body: list[str], chart: str, log: str, limit: int) -> str:
     return _CUT if _fits([_CUT], limit) else ""
 
 
-def overview_report(overview: Overview) -> str:
-    """Write the report of several runs, within GitHub's limit."""
+def overview_report(overview: Overview, limit: int = GITHUB_LIMIT) -> str:
+    """Write the report of several runs, with as many rows as fit in `limit` bytes."""
     heading = _heading(overview, overview.headline, overview.where_it_is)
     for most_rows in _OVERVIEW_ROWS:
-        shown = [f"### {part.title}\n{_blocks(part, most_rows)}" for part in overview.shown]
+        shown = [headed(part, most_rows, level=3) for part in overview.shown]
         folds = [_section(part, most_rows) for part in overview.folded]
         pieces = [*heading, *shown, *folds, _log(overview.log)]
-        if _fits(pieces, GITHUB_LIMIT):
+        if _fits(pieces, limit):
             break
     return _joined(pieces)
+
+
+def headed(section: ReportSection, most_rows: int, level: int) -> str:
+    """Write a section under a heading, with nothing folded."""
+    return f"{'#' * level} {section.title}\n{_blocks(section, most_rows)}"
 
 
 def _fits(pieces: list[str], limit: int) -> bool:
@@ -156,10 +161,10 @@ def _most_important(iterations: list[Iteration], most: int) -> list[Iteration]:
 
 
 def _section(section: ReportSection, most_rows: int) -> str:
-    return _fold(section.title, section.gist, _blocks(section, most_rows))
+    return fold(section.title, section.gist, _blocks(section, most_rows))
 
 
-def _fold(title: str, gist: str, body: str) -> str:
+def fold(title: str, gist: str, body: str) -> str:
     summary = f"<b>{title}</b>"
     if gist:
         summary += f": {escape(gist)}"

@@ -61,6 +61,10 @@ def print_overview(overview: Overview, watched: bool) -> None:
     _print_sections(console, sections, _MOST_TASKS)
 
 
+def print_sections(sections: Iterable[ReportSection], most_rows: int) -> None:
+    _print_sections(Console(highlight=False), sections, most_rows)
+
+
 def _print_heading(console: Console, about: Run | Overview, gist: str, where_it_is: Phrase) -> None:
     console.print(Text.assemble((about.run, "bold"), "  goal: ", _text(about.goal), "\n"))
     result = (about.result, f"bold {COLOURS[about.result]}")

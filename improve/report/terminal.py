@@ -40,6 +40,7 @@ _RESUME_FLAGS = {
     "max_iterations": " --max-iterations N",
     "max_cost": " --max-cost USD",
     "max_time": " --max-time T",
+    "max_changed_lines": " --max-changed-lines N",
 }
 _LONG_STEP = 5  # seconds
 _INDENT = " " * 13  # the width of an iteration's number and verdict

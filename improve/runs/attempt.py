@@ -166,9 +166,8 @@ class AttemptMaker:
         """Commit what the worker left in the workspace."""
         start = self.history.tip
         action = one_line(secrets.redact(work.action), 200)
-        keep = self.scope.allows if work.trim_to_scope else None
         message = f"{for_commit(action) or 'Attempt'}\n"
-        snapshot = self.workspace.snapshot(message, keep, self._litter_finder(action).find)
+        snapshot = self.workspace.snapshot(message, work.only_in, self._litter_finder(action).find)
         self.journal.attach(self.turn.folder, "worker.txt", work.output)
 
         changed = snapshot.commit != start
@@ -226,5 +225,5 @@ class AttemptMaker:
         if index == 0 or self.history.recipe.worker[index].use != "auto":
             return False
         stops = {ending.stop for ending in self.history.retired.values()}
-        another_worked = bool(self.history.attempts) or "exhausted" in stops
+        another_worked = bool(self.history.workers_attempts) or "exhausted" in stops
         return another_worked and "error" not in stops

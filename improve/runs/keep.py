@@ -86,7 +86,7 @@ class Keeper:
         row = attempt_row(history, attempt, evaluation, "keep", self.best)
         message = PARTS[history.recipe.kind].commit_message(history, row, before)
         tree = self.repository.tree_of(evaluation.evidence.commit)
-        commit = self.repository.commit(tree, history.head, message)
+        commit = self._signed(self.repository.commit(tree, history.head, message))
         evidence = replace(evaluation.evidence, commit=commit)
 
         with self._files_under_number(attempt, row.iteration):
@@ -111,6 +111,13 @@ class Keeper:
             self.journal.attach(row.iteration, "output.txt", evaluation.output)
             self.journal.append(row)
             self.workspace.revert(history.tip)
+
+    def _signed(self, commit: str) -> str:
+        was_known = self.repository.why_unsigned
+        commit = self.repository.signed(commit)
+        if self.repository.why_unsigned and not was_known:
+            self.journal.say(self.repository.why_unsigned)
+        return commit
 
     @contextmanager
     def _files_under_number(self, attempt: Proposed, number: int) -> Iterator[None]:

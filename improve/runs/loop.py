@@ -8,7 +8,7 @@ baseline ─► stop? ─► prompt ─► worker ─► evaluate ─► keep | 
 import time
 from dataclasses import dataclass
 
-from improve.decide import Ending, next_step, out_of_time, verdict_for
+from improve.decide import NOTHING_IN_FOCUS, Ending, next_step, out_of_time, verdict_for
 from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
 from improve.measure.flaky import worth_aiming_at
@@ -20,6 +20,8 @@ from improve.record.journal import Journal
 from improve.runs.confirmation import confirm_run
 from improve.runs.executor import Executor
 from improve.runs.keep import Keeper
+from improve.runs.offer_again import offer_again
+from improve.runs.progress import progress_of
 from improve.runs.review import InteractiveReview
 from improve.runs.turns import single_turn
 
@@ -48,14 +50,23 @@ class Loop:
 
     def iterate_to_an_ending(self) -> Ending:
         self.settle_waiting()
+        self.rebuild_pull_request()
         while True:
-            step = next_step(self.history.recipe, self.history.progress(self.journal.elapsed))
+            step = self.next_step()
             if not isinstance(step, Ending):
                 self.iterate(worker_index=step)
             elif self.history.awaits_the_whole_suite:
                 self.run_whole_suite()  # which may show that there is more to do
             else:
                 return step
+
+    def next_step(self) -> int | Ending:
+        """Give the index of the worker to call next, or the reason that the run ends."""
+        step = next_step(self.history.recipe, progress_of(self.journal, self.keeper.repository))
+        gaps = worth_aiming_at(self.keeper.best.reading)
+        if not isinstance(step, Ending) and self.prompts.has_nothing_to_aim_at(gaps):
+            return NOTHING_IN_FOCUS
+        return step
 
     def iterate(self, worker_index: int) -> None:
         """Make an attempt, evaluate it, and keep or revert it."""
@@ -75,7 +86,7 @@ class Loop:
             evaluation.decision.outcome,
             changed=attempt.changed,
             held=self.history.held,
-            tolerate=self.history.recipe.tolerate,
+            tolerate=0 if attempt.replays else self.history.recipe.tolerate,
         )
         if self.review:
             evaluation, verdict = self.review.ask(attempt, evaluation, verdict, self.keeper.best)
@@ -92,6 +103,12 @@ class Loop:
     def settle_waiting(self) -> None:
         """Finish an attempt that was paid for before the run was cut short."""
         if attempt := self.history.pending:
+            self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
+
+    def rebuild_pull_request(self) -> None:
+        """With --refresh, evaluate each of its commits on the new base."""
+        for commit in self.history.to_offer_again:
+            attempt = offer_again(commit, self.journal, self.keeper.repository)
             self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
 
     def run_whole_suite(self) -> None:

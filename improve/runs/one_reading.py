@@ -1,4 +1,4 @@
-"""`improve measure` for a recipe that plants bugs, which is never done in the user's checkout."""
+"""`improve measure` for a recipe that needs a commit: to plant bugs in, or to find its changes."""
 
 from collections.abc import Callable
 from contextlib import closing

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from improve.errors import UsageError
+from improve.errors import ImproveError, UsageError
 from improve.git.repository import Repository
 from improve.judge.choice import judges_of
 from improve.project.committed import CommittedFolder
@@ -15,7 +15,7 @@ from improve.recipe.fields import as_list
 from improve.recipe.load import Loaded, load, revised
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
-from improve.record.events import Started
+from improve.record.events import FromPullRequest, Started
 
 MOST_JOBS = 64
 PathLike = str | os.PathLike[str]
@@ -28,6 +28,8 @@ class Options:
 
     goal: str | None = None
     scope: Sequence[str] = ()
+    focus: Sequence[str] = ()
+    changed_since: str | None = None
     worker: str | None = None
     worker_command: str | None = None
     model: str | None = None
@@ -37,6 +39,7 @@ class Options:
     max_iterations: int | None = None
     max_cost: float | str | None = None
     max_time: float | str | None = None
+    max_changed_lines: int | None = None
     log: PathLike | None = None
     report: PathLike | None = None
     jobs: int | None = None
@@ -45,6 +48,7 @@ class Options:
     discard: bool = False
     sandbox: bool | None = None
     base: str | None = None  # the commit to start from, if not HEAD
+    pull_request: FromPullRequest = field(default_factory=FromPullRequest)
     plan_file: PathLike | None = None
     worker_role: str = "worker"  # what the command's flags call it, as in --planner-command
 
@@ -55,6 +59,7 @@ class Options:
             "max_iterations": self.max_iterations,
             "max_cost": self.max_cost,
             "max_time": self.max_time,
+            "max_changed_lines": self.max_changed_lines,
         }
         return {key: value for key, value in named.items() if value is not None}
 
@@ -104,9 +109,18 @@ class Options:
         keys = self.limits
         if self.goal is not None:
             keys["goal"] = self.goal
+        if self.focus:
+            keys["focus"] = as_list(self.focus)
+        if self.changed_since is not None:
+            keys["changed_since"] = self.changed_since
         folder = CommittedFolder(Repository(cwd), self.base) if self.base else None
         loaded = load(reference, cwd, keys, folder)
-        return replace(loaded, recipe=self.applied_to(loaded.recipe))
+        recipe = self.applied_to(loaded.recipe)
+        if recipe.changed_since:  # as a commit, since a branch may move during the run
+            start = self.base or "HEAD"
+            fork = merge_base(Repository(cwd), "--changed-since", recipe.changed_since, start)
+            recipe = revised(recipe, {"changed_since": fork})
+        return replace(loaded, recipe=recipe)
 
     def applied_to(self, recipe: Recipe) -> Recipe:
         """Give the recipe with these limits, this worker and this judge."""
@@ -133,6 +147,17 @@ def commit_named(repository: Repository, what: str, revision: str) -> str:
             f"{what}: this repository has no '{revision}'. Check the name, or fetch it."
         )
     return commit
+
+
+def merge_base(repository: Repository, what: str, revision: str, head: str) -> str:
+    """Find where `head` left a revision. What has happened there since is not its doing."""
+    fork = repository.git("merge-base", commit_named(repository, what, revision), head, ok=(0, 1))
+    if not fork:
+        raise ImproveError(
+            f"{what}: '{revision}' and this branch share no history here. "
+            "In a shallow clone, run `git fetch --unshallow`."
+        )
+    return fork
 
 
 def _chosen(

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from improve.decide import Decision, attempts_left, reverts_in_a_row
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.git.lines import size_of_change
 from improve.measure.flaky import worth_aiming_at
 from improve.measure.names import is_time
 from improve.process import OutOfTime, interrupts
@@ -49,7 +50,7 @@ class ParallelLoop(Loop):
     _others: dict[int, Executor] = field(default_factory=dict)  # by slot
 
     def iterate(self, worker_index: int) -> None:
-        width = round_width(self.history, worker_index, self.jobs)
+        width = round_width(self.history, worker_index, min(self.jobs, self._attempts_that_fit()))
         if width == 1:
             super().iterate(worker_index)
             return
@@ -66,6 +67,17 @@ class ParallelLoop(Loop):
         cut_short = Round(list(self.history.waiting.values()))
         self._evaluate_one_at_a_time(cut_short)
         self._settle_round(cut_short)
+
+    def _attempts_that_fit(self) -> int:
+        """Estimate how many more keeps `max_changed_lines` has room for, from those so far."""
+        history = self.history
+        limit = history.recipe.max_changed_lines
+        if limit is None:
+            return self.jobs
+        repository = self.keeper.repository
+        kept = size_of_change(repository, history.started.base, history.head)
+        room = limit - size_of_change(repository, history.branch_point, history.head)
+        return room * len(history.keeps) // max(kept, 1)
 
     def _needs_a_quiet_machine(self) -> bool:
         """Whether other work on the machine could move a metric."""
@@ -167,7 +179,7 @@ def round_width(history: History, worker_index: int, jobs: int) -> int:
 
     own = history.attempts_by(worker_index)
     bounds = [jobs]
-    if (allowed := attempts_left(recipe, history.attempts, worker)) is not None:
+    if (allowed := attempts_left(recipe, history.workers_attempts, worker)) is not None:
         bounds.append(allowed)
     if worker.attempts is not None:
         bounds.append(worker.attempts - len(own))

@@ -98,6 +98,7 @@ def attempt_row(
         removed=[replace(it, path=one_line(secrets.redact(it.path))) for it in attempt.removed],
         bugs=attempt.bugs,
         mends=attempt.mends,
+        replays=attempt.replays,
         merged=evaluation.evidence.reading.is_merged,
     )
     return _with_readings(row, evaluation.evidence, metric)

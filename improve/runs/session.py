@@ -29,6 +29,7 @@ from improve.runs.mode import Mode, Paused
 from improve.runs.offer import OfferLoop
 from improve.runs.options import Options
 from improve.runs.outputs import own_files, write_report
+from improve.runs.progress import progress_of
 from improve.runs.review import InteractiveReview, Reviewer
 from improve.runs.summary import summarize
 
@@ -142,9 +143,9 @@ class Session:
     def _limit_still_reached(self) -> Ending | None:
         """Give the ending of a resumed run that has nothing to do, and so needs no workspace."""
         history = self.history
-        if not history.iterations or history.pending:
+        if not history.iterations or history.pending or history.to_offer_again:
             return None
-        step = next_step(history.recipe, history.progress(self.journal.elapsed))
+        step = next_step(history.recipe, progress_of(self.journal, self.repository))
         if not isinstance(step, Ending) or step.stop == "goal" or history.work_fails:
             return None
         return None if history.is_unconfirmed and self.mode.may_confirm else step

@@ -8,13 +8,17 @@ from pathlib import Path
 from secrets import token_hex
 
 from improve import secrets
+from improve.checks.scope import aim_matcher
+from improve.errors import UsageError
 from improve.git.repository import Repository
 from improve.memory import runs as memory
 from improve.memory.store import StoreError
 from improve.process import interrupts
+from improve.project.committed import CommittedFolder
 from improve.project.credentials import declare_credentials
 from improve.prompt.recent_failures import recent_failures
 from improve.recipe.load import Loaded
+from improve.recipe.schema import Recipe
 from improve.record import tsv
 from improve.record.events import Started
 from improve.record.history import History
@@ -25,7 +29,7 @@ from improve.runs.options import Options, PathLike
 from improve.runs.outputs import check_outputs, own_files, recipe_files
 from improve.runs.review import Reviewer
 from improve.runs.session import Session
-from improve.text import slug
+from improve.text import listing, slug
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ def start_run(
     mode = mode or (InPlace() if options.in_place else Separate())
 
     started = _first_event(repository, loaded, options, narrowed, mode)
+    _refuse_an_empty_focus(repository, loaded.recipe, started.base)
     if part:
         started = replace(started, plan=part.plan, task=part.task, offer=part.offer)
     notes = list(loaded.notes)
@@ -108,7 +113,19 @@ def _first_event(
         recalled=recent_failures(repository.folder, recipe, _stem(recipe.name)),
         jobs=options.jobs or 1,
         cluster=options.cluster or None,
+        pull_request=options.pull_request,
     )
+
+
+def _refuse_an_empty_focus(repository: Repository, recipe: Recipe, commit: str) -> None:
+    if recipe.focus and not any(
+        map(aim_matcher(recipe), CommittedFolder(repository, commit).paths)
+    ):
+        outside = ", outside `skip`" if recipe.skip else ""
+        raise UsageError(
+            f"No committed file matches the focus ({listing(recipe.focus)}){outside}. "
+            "Give a path or a glob from this folder, such as src/billing/."
+        )
 
 
 def _stem(name: str) -> str:

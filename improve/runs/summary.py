@@ -25,8 +25,9 @@ from improve.text import line_ranges, listing, one_line
 _LISTS = ("files", "moved", "remaining", "failing", "unchecked", "missed_bugs")
 _MOST_ENTRIES = 100
 _MOST_BYTES = 32_000  # half of the room that `raise_if_full` asks for
-# The keys that flags replace. `improve verify` is given the goal, and has no use for the others.
-_FROM_FLAGS = dict.fromkeys(("goal", "worker", "max_iterations", "max_cost", "max_time"))
+# The keys that flags replace. `improve verify` is given two, and has no use for the others.
+_LIMITS = ("max_iterations", "max_cost", "max_time", "max_changed_lines")
+_FROM_FLAGS = dict.fromkeys(("goal", "changed_since", "worker", "focus", *_LIMITS))
 
 
 class _Tally(NamedTuple):

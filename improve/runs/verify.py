@@ -11,7 +11,6 @@ from improve.checks.diff import Diff
 from improve.checks.run import inspect
 from improve.checks.scope import Scope, scope_of
 from improve.decide import Outcome
-from improve.errors import ImproveError
 from improve.evaluate.baseline_files import without_pruning
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evidence
@@ -24,7 +23,7 @@ from improve.record.result import run_of
 from improve.report.content.attention import about_flaky
 from improve.report.content.untested import remark
 from improve.runs.kinds import PARTS
-from improve.runs.options import Options, commit_named
+from improve.runs.options import Options, commit_named, merge_base
 from improve.runs.outputs import own_files, recipe_files
 from improve.text import quantity
 from improve.workspace.separate import clean_workspace
@@ -82,15 +81,8 @@ def claim_of_branch(
     cwd: Path, reference: str, options: Options, base: str, head: str, require: str | None
 ) -> Claim:
     repository = Repository(cwd)
-    base = commit_named(repository, "--base", base)
     head = commit_named(repository, "--head", head)
-    # As a pull request shows it: what has happened on the base since is not the branch's doing.
-    fork = repository.git("merge-base", base, head, ok=(0, 1))
-    if not fork:
-        raise ImproveError(
-            "--base and --head share no history here. "
-            "In a shallow clone, run `git fetch --unshallow`."
-        )
+    fork = merge_base(repository, "--base", base, head)
 
     # The branch may not choose how it is measured, even while it is checked out.
     loaded = replace(options, base=fork).load(reference, cwd)

@@ -126,6 +126,7 @@ class WholeSuite:
             if replayed := repository.replay(keep.commit, self._head):
                 message = commit_message.for_replayed(self.history, keep)
                 commit = repository.commit(repository.tree_of(replayed), self._head, message)
+                commit = repository.signed(commit)
                 self.keeps.append(replace(keep, commit=commit))
             else:
                 self.dropped[keep.iteration] = f"it builds on iteration {culprit.iteration}"

@@ -132,7 +132,8 @@ def commit_for(repository: Repository, task: PlannedTask, runs: list[History]) -
         f"Improve-Run: {first.run}\nImprove-Task: {task.id}",
     ]
     message = paragraphs(parts) + "\n"
-    return repository.commit(f"{last.head}^{{tree}}", last.started.base, message)
+    commit = repository.commit(f"{last.head}^{{tree}}", last.started.base, message)
+    return repository.signed(commit)
 
 
 def advance(repository: Repository, branch: str, old: str, new: str) -> None:

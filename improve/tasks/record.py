@@ -76,6 +76,10 @@ class PlanRecord:
         """Read the runs that got as far as a baseline."""
         return _histories(self.entries, folder)
 
+    def journals(self, folder: Path) -> list[Journal]:
+        places = [folder / STATE / "runs" / entry.run for entry in self.entries]
+        return [Journal.read(place) for place in places if Journal.is_at(place)]
+
     def unsettled(self, folder: Path, task: str | None = None) -> list[tuple[TaskRun, History]]:
         """Read the runs that may yet go on: those of one task, or of all."""
         entries = [entry for entry in self.entries if not entry.settled]
@@ -99,6 +103,16 @@ def records(folder: Path) -> list[PlanRecord]:
     """Read every record in a folder, oldest first."""
     paths = (folder / STATE / "plans").glob(f"*/{_FILE}")
     return sorted(map(_read, paths), key=lambda record: record.time)
+
+
+def leading_up_to(last: PlanRecord, folder: Path) -> list[PlanRecord]:
+    """List a record, after each earlier one on its branch from which the next went on."""
+    chain = [last]
+    for earlier in reversed(records(folder)):
+        is_before = earlier.time < chain[0].time and earlier.head == chain[0].base
+        if is_before and earlier.branch == last.branch and earlier.has_branch:
+            chain.insert(0, earlier)
+    return chain
 
 
 def _read(path: Path) -> PlanRecord:

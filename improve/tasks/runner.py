@@ -150,6 +150,7 @@ class TaskRunner(Listener):
         commit = self.repository.replay(result.commit, tip)
         if commit is None:
             return None
+        commit = self.repository.signed(commit)
         if task.checks:  # the judge has seen this very change
             unjudged = task.model_copy(update={"acceptance_criteria": []})
             recipe = recipes.judged_recipe(unjudged, plan, self.repository, self.options)

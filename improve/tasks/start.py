@@ -100,6 +100,10 @@ def resume(
             "--discard is for runs that were started with --in-place. "
             "A plan's have their own workspace."
         )
+    if given.max_changed_lines:
+        raise UsageError(
+            "--max-changed-lines is for the run of a recipe. A plan has no such limit."
+        )
     stored = record.options | _given(given, _RESUME_MAY_CHANGE)
     if given.log:
         stored["log"] = os.fspath(given.log)

@@ -74,8 +74,8 @@ class Work:
     complaint: str | None = None  # the attempt fails if it changed nothing
     target: str | None = None
     notes: list[str] = field(default_factory=list)
-    # Drop edits outside the scope, where another worker's would be rejected.
-    trim_to_scope: bool = False
+    # A fixer's edit of any other path is undone, where an agent's is refused. From the root.
+    only_in: Callable[[str], bool] | None = None
     # If False, salvage must not split the change by file: the worker splits it its own way.
     divisible: bool = True
     bugs: list[str] = field(default_factory=list)  # that it says it has found in the project

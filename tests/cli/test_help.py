@@ -60,7 +60,7 @@ def test_help_lists_each_command_on_one_line_under_its_heading_and_the_everyday_
         heading, *lines = section.splitlines()
         listed[heading.removesuffix(":")] = [line.split()[0] for line in lines]
     assert list(listed) == list(COMMANDS_BY_HEADING)
-    assert listed["Everyday"] == ["demo", "init", "run", "resume", "report", "pr"]
+    assert listed["Everyday"] == ["demo", "init", "run", "resume", "report", "pr", "check"]
     assert [name for names in listed.values() for name in names] == list(cli.commands)
 
 

@@ -9,6 +9,7 @@ from improve.record.events import Ended, Iteration, Started
 from improve.record.journal import Journal
 from improve.runs.options import Options
 from tests.support.forge import TOKEN, Hub, Origin, serving
+from tests.support.nights import night
 
 
 @pytest.fixture
@@ -72,3 +73,11 @@ def kept(project):
         return head
 
     return record
+
+
+@pytest.fixture
+def words(project, gitlab):
+    """The branch of an open merge request that adds `apple` and `berry`, in a commit each."""
+    gitlab.person("main", {"words/first": "first\n"})
+    night(project, "a=apple", "b=berry")
+    return project.improve("pr", "--json").json["branch"]

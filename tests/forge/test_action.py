@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from click.testing import CliRunner
+from packaging.utils import canonicalize_name
 
 from improve.cli import action
 from tests.support.forge import ADDRESS, SERVER, TOKEN
@@ -14,7 +15,14 @@ from tests.support.project import SCORE, steps
 from tests.support.runner import ACTION, CHECKOUT, Job, use_action
 
 EXAMPLES = CHECKOUT / "examples/ci"
-WORKFLOWS = ["nightly-coverage.yml", "monorepo.yml", "verify.yml"]
+WORKFLOWS = sorted({path.name for path in EXAMPLES.glob("*.yml")} - {"gitlab-ci.yml"})
+ACTIONS = {
+    path: (CHECKOUT / path).read_text()
+    for path in ("action.yml", "actions/check/action.yml", "actions/import/action.yml")
+}
+SCRIPTS = [
+    step["run"] for text in ACTIONS.values() for step in yaml.safe_load(text)["runs"]["steps"]
+]
 
 
 @pytest.fixture
@@ -139,18 +147,23 @@ def test_the_action_installs_itself_beside_the_projects_python(runner, isolated)
         runner(), inputs("echo 20 > score", extras="", **{"pull-request": "false"}), for_pip
     )
     assert (job.failed, job.outputs["result"]) == ([], "ACHIEVED"), job.log
-    assert job.context["steps.install.outputs.python"] != sys.executable
+    python = job.context["steps.install.outputs.python"]
+    assert python != sys.executable
+    freeze = subprocess.run([python, "-m", "pip", "freeze"], capture_output=True, text=True)
+    installed = re.findall(r"(?m)^([\w.-]+)==(\S+)", freeze.stdout)
+    pinned = (CHECKOUT / "actions/constraints.txt").read_text().split()
+    assert len(installed) > 20
+    assert [it for it in installed if f"{canonicalize_name(it[0])}=={it[1]}" not in pinned] == []
 
 
 def test_nothing_is_pushed_when_no_pull_request_is_wanted():
-    job = Job(
-        {"!cancelled()": "true", "inputs.pull-request": "false", "steps.run.outputs.run": "r"}
-    )
+    given = {"inputs.pull-request": "false", "inputs.export": ""}
+    job = Job({"!cancelled()": "true", "steps.run.outputs.run": "r"} | given)
     assert not job.expand(ACTION["runs"]["steps"][-1]["if"])
 
 
 def test_no_input_is_written_into_a_script():
-    assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+    assert not any("${{" in script for script in SCRIPTS)
 
 
 def test_the_workflows_and_the_actions_scripts_pass_actionlint(project, isolated):
@@ -158,21 +171,22 @@ def test_the_workflows_and_the_actions_scripts_pass_actionlint(project, isolated
         pytest.skip("needs actionlint; set IMPROVE_TEST_ACTIONLINT to its path")
     # As a local action, its inputs are checked against the workflows too.
     files = {
-        name: (EXAMPLES / name).read_text().replace("uses: OWNER/improve@REF", "uses: ./")
+        name: re.sub(r"uses: OWNER/improve/?(.*)@REF", r"uses: ./\1", (EXAMPLES / name).read_text())
         for name in WORKFLOWS
     }
-    scripts = [step["run"] for step in ACTION["runs"]["steps"]] + gitlab_job()["script"]
+    scripts = [*SCRIPTS, (CHECKOUT / "actions/install.sh").read_text()]
+    scripts += [script for job in gitlab_jobs().values() for script in job.get("script", [])]
     job = {"runs-on": "ubuntu-latest", "steps": [{"run": script} for script in scripts]}
     files["scripts.yml"] = yaml.safe_dump({"on": "push", "jobs": {"scripts": job}})
     project.write({f".github/workflows/{name}": text for name, text in files.items()})
-    project.write({"action.yml": (CHECKOUT / "action.yml").read_text()})
+    project.write(ACTIONS)
     shellcheck = Path(actionlint).with_name("shellcheck")
     done = subprocess.run([actionlint, f"-shellcheck={shellcheck}"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def gitlab_job():
-    return yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text())["improve-coverage"]
+def gitlab_jobs():
+    return yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text())
 
 
 def shell(script, clone, **env):
@@ -191,8 +205,8 @@ def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_wor
 ):
     worker = {"command": 'test -z "$GITLAB_PUSH_TOKEN" && echo 20 > score'}
     origin.person("main", {"coverage": yaml.safe_dump(SCORE | {"worker": worker})})
-    job, gitlab = (
-        gitlab_job(),
+    jobs, gitlab = (
+        gitlab_jobs(),
         {"CI_PROJECT_URL": ADDRESS, "CI_COMMIT_BRANCH": "main", "GITLAB_PUSH_TOKEN": TOKEN},
     )
     # GitLab's runner sends the plain address to one with the job's token, which can only read.
@@ -210,8 +224,9 @@ def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_wor
         f"url.file://{origin.root}.insteadOf",
         f"{ADDRESS}.git".replace("//", "//improve@"),
     )
-    done = shell("\n".join(job["script"]), clone, **job["variables"], **gitlab)
-    assert done.returncode == 0, done.stderr
+    for name in ("improve-coverage", "improve-merge-request"):
+        done = shell(jobs[name]["script"][-1], clone, **jobs[".improve"]["variables"], **gitlab)
+        assert done.returncode == 0, done.stderr
     assert origin.options()["title"] == "Improve score: 10 → 20"
 
 

@@ -144,3 +144,21 @@ def test_what_cannot_be_published_is_refused_with_the_fix(project, origin, kept)
 )
 def test_a_start_that_makes_no_sense_is_a_usage_error(project, flags):
     assert project.run("true", *flags.split()).code == 2
+
+
+def test_labels_and_reviewers_go_with_the_push(project, gitlab, kept):
+    kept(12)
+    assert "--reviewer: " in refusal(project, gitlab, "--reviewer=pat\n/merge")
+    assert "--label: " in refusal(project, gitlab, "--label=a\nb")
+    project.improve("pr", "--label=tests", "--reviewer=pat", "--reviewer=sam")
+    options = gitlab.options()
+    assert options["label"] == "tests"
+    assert options["description"].endswith("\\n/assign_reviewer @pat @sam")
+
+
+def test_a_receipt_of_a_newer_improve_is_not_overwritten(project, gitlab, kept, monkeypatch):
+    kept(12)
+    project.improve("pr")
+    kept(15, continuing=True)
+    monkeypatch.setattr("improve.forge.receipt.VERSION", 0)
+    assert "A newer improve" in refusal(project, gitlab)

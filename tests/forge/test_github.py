@@ -103,3 +103,12 @@ def test_refusals_name_their_fix_and_a_second_try_finishes_the_job(project, hub,
     )
     hub.refusal = None
     assert project.improve("pr", "--json").json["result"] == "created"
+
+
+def test_labels_and_reviewers_are_added_also_to_a_request_that_is_open(project, hub, kept):
+    kept(12)
+    assert project.improve("pr", "--label=good first", "--label=a,b", "--draft").code == 0
+    [pull] = hub.pulls
+    assert (pull["added"]["labels"], pull["draft"]) == (["good first", "a,b"], True)
+    assert project.improve("pr", "--reviewer=pat", "--reviewer=acme/qa").code == 0
+    assert (pull["added"]["reviewers"], pull["added"]["team_reviewers"]) == (["pat"], ["qa"])

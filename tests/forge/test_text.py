@@ -6,7 +6,9 @@ from improve.forge import body, gitlab
 from improve.forge.base import PullRequest
 from improve.forge.github import repository_of
 from improve.forge.names import stable_branch
-from improve.forge.receipt import Receipt, share_of
+from improve.forge.offer import RunOffer
+from improve.forge.receipt import Receipt
+from improve.measure.reading import PlantedBug
 from improve.recipe.schema import Recipe
 from improve.record.events import Ended, Iteration, Started, Suspect
 from improve.record.history import History
@@ -29,6 +31,9 @@ def test_every_recipe_folder_and_scope_has_a_valid_branch_of_its_own():
     assert stable_branch(recipe, "packages/api/", []).startswith(
         "improve-pr/coverage-packages-api-"
     )
+    aimed = [recipe.model_copy(update=keys) for keys in ({"focus": ["a"]}, {"changed_since": "c"})]
+    others = {stable_branch(it, "", [], branch) for it in [recipe, *aimed] for branch in "xy"}
+    assert len(others) == 4
     assert stable_branch(recipe, "", ["a", "b"]) == stable_branch(recipe, "", ["b", "a"])
 
 
@@ -58,13 +63,14 @@ def facts(attempts, nights=1, folder="", **keys):
             "commit": "b" * 40,
             "notes": [f"note {n} " * 30],
             "suspects": [suspect],
+            "bugs": [f"bug {n}"],
+            "missed_bugs": [PlantedBug("a.py", n, "> → >=")],
         }
         history.apply(Iteration(n, "é\\n" * 90, "keep", "improved", **row))
     history.apply(Ended("max_iterations", "A limit."))
-    receipt = Receipt(
-        base="main", tip="b" * 40, only_ours=True, shares=[share_of(history)] * nights
-    )
-    return body.Facts(history, receipt, folder)
+    offer = RunOffer(folder, history)
+    receipt = Receipt(base="main", tip="b" * 40, only_ours=True, shares=[offer.share()] * nights)
+    return body.Facts(offer, receipt, None, changed_lines=7)
 
 
 def on_github(text):
@@ -77,12 +83,20 @@ def test_a_long_history_fits_beside_a_persons_text(theirs):
         facts(150, nights=200), PullRequest(True, "main", "", body="x" * theirs), on_github
     )
     assert len(text) <= GITHUB_LIMIT and text.startswith("x" * theirs)
-    assert ("170 runs left out" in text and "from earlier runs" in text) == (theirs < 64_000)
+    assert ("170 runs left out" in text and "Read closely" in text) == (theirs < 64_000)
 
 
 def test_the_title_gives_the_numbers_of_a_metric_and_the_name_of_a_task():
     assert body.title(facts(2, folder="pkg/"), None) == "Improve score in pkg: 0 → 2"
     assert body.title(facts(1, task={"title": "Add a greeting"}), None) == "Add a greeting"
+
+
+def test_the_first_screen_is_for_the_reviewer():
+    first_screen, _, folded = body.body(facts(2), None, on_github).partition("<details>")
+    assert "**Improve score: 0 → 2**, with 7 changed lines." in first_screen
+    for point in ("- bug 2", "- `a.py:2` `> → >=`", "1 suspected bug", "- note 2"):
+        assert point in first_screen
+    assert "git merge" not in first_screen and "git merge" in folded
 
 
 def test_a_description_fits_a_push_option():

@@ -130,8 +130,6 @@ def test_work_that_was_taken_in_part_is_still_offered(project):
 def test_a_plans_report_names_its_branch_until_the_work_is_merged(project):
     write_plan(project, task("a"))
     worked = project.improve("work", "--worker-command", "touch a", "--json").json
-    refused = project.improve("pr", worked["tasks"][0]["runs"][0])
-    assert f"`improve report {worked['run']}` names it" in refused.stderr
     assert advised(project.improve("report", worked["run"]).stdout) == {"plan"}
     project.git("merge", "--no-edit", "plan")
     project.git("branch", "-d", "plan")

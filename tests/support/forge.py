@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socketserver
 import sys
@@ -120,6 +121,10 @@ class Hub:
             pull = self.pulls[int(path.rpartition("/")[2]) - 1]
             assert f"/repos/{pull['in']}/" in path
             pull.update(sent)
+            return {}
+        if found := re.search(r"/shop/(?:issues|pulls)/(\d+)/(labels|requested_reviewers)$", path):
+            self.writes.append(found[2])
+            self.pulls[int(found[1]) - 1].setdefault("added", {}).update(sent)
             return {}
         query, variables = sent["query"], sent["variables"]
         if "createPullRequest" in query:

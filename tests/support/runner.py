@@ -23,10 +23,12 @@ class Job:
     failed: list = field(default_factory=list)
     log: str = ""
     summary: str = ""
+    action: dict = field(default_factory=lambda: ACTION)
 
     @property
     def outputs(self):
-        return {name: self.expand(output["value"]) for name, output in ACTION["outputs"].items()}
+        outputs = self.action["outputs"]
+        return {name: self.expand(output["value"]) for name, output in outputs.items()}
 
     def expand(self, text):
         return _EXPRESSION.sub(lambda found: self._value(found[1].strip()), text)
@@ -67,17 +69,18 @@ class Job:
             self.context[f"steps.{step['id']}.outputs.{name}"] = value
 
 
-def use_action(clone, inputs, installing_with=None):
-    """Runs the action in a clone.
+def use_action(clone, inputs, installing_with=None, folder="", variables=None):
+    """Runs the action that is in `folder` of this repository, in a clone.
 
     Without an environment to install with, the tests' interpreter stands in for the first step's.
     """
-    job, temp = Job(), Path(tempfile.mkdtemp(dir=clone.outside))
-    assert inputs.keys() <= ACTION["inputs"].keys()
-    for name, spec in ACTION["inputs"].items():
+    action = yaml.safe_load((CHECKOUT / folder / "action.yml").read_text())
+    job, temp = Job(action=action), Path(tempfile.mkdtemp(dir=clone.outside))
+    assert inputs.keys() <= action["inputs"].keys()
+    for name, spec in action["inputs"].items():
         job.context[f"inputs.{name}"] = str(inputs.get(name, job.expand(spec.get("default", ""))))
     env = {name: value for name, value in os.environ.items() if name != "GH_TOKEN"} | {
-        "GITHUB_ACTION_PATH": str(CHECKOUT),
+        "GITHUB_ACTION_PATH": str(CHECKOUT / folder),
         "GITHUB_ACTIONS": "true",
         "GITHUB_ENV": str(temp / "env"),
         "GITHUB_REF": "refs/heads/main",
@@ -85,7 +88,8 @@ def use_action(clone, inputs, installing_with=None):
         "GITHUB_STEP_SUMMARY": str(temp / "summary"),
         "RUNNER_TEMP": str(temp),
     }
-    install, *steps = ACTION["runs"]["steps"]
+    env |= variables or {}
+    install, *steps = action["runs"]["steps"]
     if installing_with:
         job.execute(install, clone.root, env | installing_with)
     else:

@@ -75,8 +75,11 @@ def report(
     if "IMPROVE_UNCOVERED" in os.environ:
         uncovered = {path: entry["missing_lines"] for path, entry in details.items()}
         sizes = {path: entry["summary"]["num_statements"] for path, entry in details.items()}
+        covered = None
+        if "IMPROVE_LIST_COVERED" in os.environ:
+            covered = {path: _covered(cov, path, entry) for path, entry in details.items()}
         with open(os.environ["IMPROVE_UNCOVERED"], "w", encoding="utf-8") as file:
-            json.dump([uncovered, sizes], file)
+            json.dump([uncovered, sizes, covered], file)
     if with_gaps:
         yield from _gaps(details)
     yield from _totals([entry["summary"] for entry in details.values()])
@@ -95,6 +98,14 @@ def _details(cov: Any, files: list[str], omit: Sequence[str]) -> dict[str, Any]:
         cov.json_report(files, outfile=path, omit=omitted, include=include)
         with open(path, encoding="utf-8") as file:
             return dict(json.load(file)["files"])
+
+
+def _covered(cov: Any, path: str, entry: dict[str, Any]) -> list[int]:
+    """The JSON may list lines that ran and are not counted, such as docstrings."""
+    if len(entry["executed_lines"]) == entry["summary"]["covered_lines"]:
+        return list(entry["executed_lines"])
+    _, statements, _, missing, _ = cov.analysis2(path)
+    return sorted(set(statements) - set(missing))
 
 
 def _gaps(details: dict[str, Any]) -> Iterator[str]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from improve.project.facts import Project
-from improve.project.tools import FoundTool
+from improve.project.tools import FoundTool, Strength
 from improve.project.trace import programs_started_by
 from improve.recipe.follow import keys_of
-from improve.recipe.follow.choice import Presets, detections_for
+from improve.recipe.follow.choice import Presets, detections_for, in_language
 from improve.recipe.follow.formatters import formatters_of, with_known_suffixes
 from improve.recipe.follow.job import CHECKING, Assignment
 from improve.recipe.presets import preset_data, preset_names, presets_named_in
@@ -52,6 +52,36 @@ def gate_keys(recipe: Recipe, project: Project, written: _Keys) -> _Keys:
     if written.get("other_checks") is None:
         keys["other_checks"] = _other_checks(project, used, recipe)
     return keys | {"guards": guards, "tools": _new_tools(tools, recipe.tools)}
+
+
+def keys_for_a_check(recipe: Recipe, project: Project) -> _Keys:
+    """Give the guards and tools with which `improve check` runs a recipe.
+
+    A linter that the project only configures counts too. Nothing is formatted.
+    """
+    data = recipe.as_data()
+    commands = [formatter.command for formatter in recipe.format]
+    formatters = {program for command in commands for program in programs_started_by(command)}
+    formatters -= {program for it in recipe.commands for program in programs_started_by(it)}
+    needed = [tool for tool in recipe.tools if tool.program not in formatters]
+    tools = [tool.model_dump(exclude_none=True) for tool in needed]
+    guards = data["guards"]
+    presets = {name: preset_data(name) for name in preset_names()}
+    for linter in _only_configured(project, presets) if recipe.gates else ():
+        its_keys = keys_of(linter, presets)
+        if not _is_run_already(its_keys["measure"], recipe, {}):
+            guards.append({"findings": its_keys["measure"], "optional": True})
+            tools += _new_tools(its_keys.get("tools", []), needed)
+    return {"guards": guards, "tools": tools, "format": []}
+
+
+def _only_configured(project: Project, presets: Presets) -> Iterator[Assignment]:
+    """Yield the linter of each language for which the project has settings, and runs none."""
+    detections = detections_for("lint", presets)
+    for language in project.languages:
+        linter = in_language("lint", project, language, detections)
+        if linter and linter.tool.strength == Strength.CONFIGURED:
+            yield linter
 
 
 def _enforced(project: Project, presets: Presets) -> Iterator[Assignment]:

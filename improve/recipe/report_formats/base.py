@@ -34,6 +34,10 @@ class ReportedFinding:
     def place(self) -> str:
         return f"{self.path}:{self.line}" if self.line else self.path
 
+    @property
+    def rule_and_message(self) -> str:
+        return self.message if self.rule in self.message else f"{self.rule} {self.message}"
+
 
 @dataclass(frozen=True)
 class Parsed:
@@ -45,6 +49,7 @@ class Parsed:
     uncovered: dict[str, list[int]] | None = None
     findings: list[ReportedFinding] = field(default_factory=list)
     statements: dict[str, int] = field(default_factory=dict)  # by file
+    covered: dict[str, list[int]] | None = field(default=None, compare=False)
 
 
 def read_json(path: Path) -> Any:

@@ -108,7 +108,8 @@ def merge_coverage(reports: Sequence[CoverageReport], is_excluded: Callable[[str
         metrics["branches"] = branches.percentage
     uncovered = {path: _uncovered(counted) for path, counted in by_file.items() if counted.items}
     sizes = {path: by_file[path].share.total for path in uncovered}
-    return Parsed(metrics, uncovered=uncovered or None, statements=sizes)
+    covered = {path: _covered(by_file[path], missed) for path, missed in uncovered.items()}
+    return Parsed(metrics, uncovered=uncovered or None, statements=sizes, covered=covered or None)
 
 
 def _has_only_totals(report: CoverageReport) -> bool:
@@ -136,12 +137,19 @@ def _merged(records: list[Counted]) -> Counted:
 
 
 def _uncovered(statements: Counted) -> list[int]:
+    places = [place for place, share in statements.items.items() if share.covered < share.total]
+    return sorted(_lines_of(places))
+
+
+def _covered(statements: Counted, uncovered: list[int]) -> list[int]:
+    return sorted(_lines_of(statements.items).difference(uncovered))
+
+
+def _lines_of(places: Iterable[Hashable]) -> set[int]:
     lines: set[int] = set()
-    for place, share in statements.items.items():
-        if share.covered == share.total:
-            continue
+    for place in places:
         if isinstance(place, CodeBlock):
             lines.update(range(place.first_line, place.last_line + 1))
         elif isinstance(place, int):
             lines.add(place)
-    return sorted(lines)
+    return lines

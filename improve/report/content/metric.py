@@ -125,6 +125,8 @@ def _verify_command(history: History) -> str:
     run = run_of(history)
     summary = summary_of(history)
     words = ["improve", "verify", "--recipe", summary.recipe or "RECIPE", "--goal", run.goal]
+    if history.recipe.changed_since:
+        words += ["--changed-since", history.recipe.changed_since[:12]]
     words += ["--base", run.base[:12], "--head", run.head[:12]]
     if run.result == "ACHIEVED":
         words += ["--require", "goal"]

@@ -7,6 +7,7 @@ import posixpath
 from collections import Counter
 from pathlib import Path
 
+from improve.checks.scope import aim_matcher
 from improve.files import within
 from improve.project.tests import PYTEST_FILES, is_test_code
 from improve.recipe.worker import WorkerSpec
@@ -123,7 +124,7 @@ class Doctest:
             ),
             target=module.path,
             notes=notes,
-            trim_to_scope=True,
+            only_in=job.scope.allows,
         )
 
 
@@ -142,7 +143,7 @@ def _waiting(job: Job, tracked: list[str]) -> list[Documented]:
     uncovered = job.best.uncovered
     tests = [path for path in tracked if is_test_code(path)]
     sources = sorted(set(tracked) - set(tests)) if uncovered is None else list(uncovered)
-    read = [documented(job.site.folder, path) for path in sources]
+    read = [documented(job.site.folder, path) for path in filter(aim_matcher(job.recipe), sources)]
     modules = [module for module in read if module]
     if not modules:
         raise Exhausted(

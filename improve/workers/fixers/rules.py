@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from improve.checks.scope import aim_matcher
 from improve.files import within
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
@@ -94,7 +95,7 @@ class RuleFixer(ABC):
             crash=fixed.crash,
             target=batch.target_of(rules),
             notes=self._notes(chosen + exposed, name_rules=is_batch or bool(exposed)),
-            trim_to_scope=True,
+            only_in=_may_fix(job),
             divisible=not is_batch,  # a batch that fails is split by rule, in the next attempts
         )
 
@@ -190,10 +191,11 @@ class RuleFixer(ABC):
 
     def in_scope(self, job: Job) -> list[Finding]:
         findings = self.findings(job)
+        may_fix = _may_fix(job)
         allowed = set()
         for file in {finding.file for finding in findings}:
             path = within(file, job.root)
-            if path and job.scope.allows(path):
+            if path and may_fix(path):
                 allowed.add(file)
         return [finding for finding in findings if finding.file in allowed]
 
@@ -206,6 +208,12 @@ class RuleFixer(ABC):
         single_rules = [it for it in earlier if len(batch.rules_of(it.target)) == 1]
         done = f"{self.tool} has no more fixes within the scope."
         return f"{done} {reverted(single_rules)}{offer}{THE_REST}"
+
+
+def _may_fix(job: Job) -> Callable[[str], bool]:
+    scope = job.scope
+    is_aimed_at = aim_matcher(job.recipe)
+    return lambda path: scope.allows(path) and is_aimed_at(path.removeprefix(scope.prefix))
 
 
 def _by_rule_and_file(findings: list[Finding]) -> Counter[tuple[str, Path]]:

@@ -1,0 +1,1 @@
+"""`improve check`: what a branch changes for the worse, by the project's own tools."""
