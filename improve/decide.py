@@ -237,18 +237,22 @@ def _less_measured(recipe: Recipe, best: Reading, reading: Reading) -> Decision 
 def lost_tests(best: Reading, reading: Reading) -> list[str]:
     """Name the tests that pass at best and not in this reading."""
     # By name, because counts cannot tell one test broken and another mended from no change.
-    as_many_pass = reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0))
-    if not reading.passed and as_many_pass:
-        return []  # Jest, for one, names tests only while there is a single test file
-
+    if _names_none_and_as_many_pass(best, reading):
+        return []
     lost = [name for name in reading.failed if name in best.passed and name not in best.failed]
-    return lost or _vanished_tests(best, reading)
+    return lost or vanished_tests(best, reading)
 
 
-def _vanished_tests(best: Reading, reading: Reading) -> list[str]:
+def _names_none_and_as_many_pass(best: Reading, reading: Reading) -> bool:
+    """Jest, for one, names tests only while there is a single test file."""
+    as_many_pass = reading.metrics.get("pass", 0) >= max(1, best.metrics.get("pass", 0))
+    return not reading.passed and as_many_pass
+
+
+def vanished_tests(best: Reading, reading: Reading) -> list[str]:
     """Name the tests that passed at best and no longer run, under that name or another."""
     gone = by_function(best.passed) - by_function(reading.passed)
-    if not gone:
+    if not gone or _names_none_and_as_many_pass(best, reading):
         return []
     appeared: Counter[str] = Counter()
     for name, times in (by_function(reading.passed) - by_function(best.passed)).items():

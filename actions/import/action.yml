@@ -5,6 +5,9 @@ inputs:
   file:
     description: What the main Action wrote for its input `export`
     required: true
+  working-directory:
+    description: The folder that the run was started in. Work from outside it is refused
+    default: .
   base:
     description: The branch to merge into, if not the one that is checked out
   draft:
@@ -39,6 +42,7 @@ runs:
     - id: pr
       name: Open or update the pull request
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         IMPROVE_PYTHON: ${{ steps.install.outputs.python }}
         GH_TOKEN: ${{ inputs.token }}

@@ -103,4 +103,5 @@ jobs:
       - uses: OWNER/improve/actions/import@REF
         with:
           file: ${{ runner.temp }}/from-the-first-job/improve.json
+          working-directory: packages/${{ matrix.package }}
           labels: tests

@@ -17,6 +17,7 @@ from improve.text import one_line
 _LAYOUT = re.compile(rb"""[\s'",;(){}\[\]]+""")
 _SAME = 0.8  # of a change's marks
 _STANDING = 0.5
+_MOST_NEW_FILES = 200
 
 
 def check(diff: Diff) -> Iterator[Objection]:
@@ -51,10 +52,13 @@ def marks_of(files: Iterable[FileDiff]) -> tuple[set[str], set[str]]:
     return added, removed
 
 
-def stands_in(change: OfferedChange, version: Version) -> bool:
-    """Whether a commit has most of a change."""
+def stands_in(change: OfferedChange, version: Version, new_files: list[str]) -> bool:
+    """Whether a commit has most of a change. A file that is gone may be one of `new_files` now."""
+    paths = change.paths
+    if not all(path in version for path in paths):
+        paths = [*paths, *new_files[:_MOST_NEW_FILES]]
     present: set[str] = set()
-    for path in change.paths:
+    for path in paths:
         content = version.read(path) or b""
         present |= _anywhere(content) | _in_file(path, content) | _in_order(path, content)
     standing = present.intersection(change.added) | set(change.removed).difference(present)

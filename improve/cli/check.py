@@ -21,7 +21,7 @@ from improve.cli.outcome import append_step_summary
 )
 @click.option(
     "--min-coverage",
-    type=click.FloatRange(0, 100),
+    type=float,
     metavar="PERCENT",
     help="The share of changed lines that tests must run.  [default: the base's coverage]",
 )

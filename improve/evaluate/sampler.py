@@ -80,12 +80,13 @@ class Sampler:
         self, workspace: Workspace, commit: str, earlier: Reading | None, files: Sequence[str] = ()
     ) -> Reading:
         """Run the command once. With `files`, it runs only their tests."""
-        since = workspace.recipe.changed_since
+        is_the_holdout = self.measure is workspace.recipe.holdout
+        since = None if is_the_holdout else workspace.recipe.changed_since
         with workspace.measuring(commit) as (site, side_effects):
             if files:
                 site = site.adding({FILES_VARIABLE: " ".join(f"./{path}" for path in files)})
             sandbox = workspace.recipe.sandbox
-            if sandbox and self.measure is workspace.recipe.holdout:
+            if sandbox and is_the_holdout:
                 site = site.also_reading(sandbox.paths("holdout"))
             itemise = workspace.recipe.gates_its_measure
             list_covered = self.lists_covered or bool(since)

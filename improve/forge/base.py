@@ -38,6 +38,7 @@ class PullRequest:
     url: str | None = None
     title: str = ""
     body: str = ""
+    is_merged: bool = False  # as far as the forge tells
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Writes a pull request's title and body, which cover all its runs and keep what people add."""
 
 import itertools
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -122,20 +121,20 @@ def _folded_report(report: str) -> str:
 def _overview(facts: Facts) -> str:
     """Write the first screen: the gain, what was found, and what to read closely."""
     shares = facts.receipt.shares
-    latest_first = shares[::-1]
+    latest_first = facts.receipt.parts[::-1]
     bugs = [for_markdown(bug, _LONGEST_POINT) for it in latest_first for bug in it.bugs or []]
     missed = [
         f"{code_span(f'{bug.path}:{bug.line}')} {code_span(bug.change, 150)}"
         for share in latest_first
         for bug in share.missed_bugs
     ]
-    notes = [for_markdown(note, _LONGEST_POINT) for it in latest_first for note in it.notes]
+    notes = [note for it in latest_first for note in [*it.dropped, *it.notes]]
     parts = [
         _gain(facts),
         _cautions(facts),
         _listed("Bugs that the worker says it found (unverified)", bugs),
         _listed("Planted bugs that the tests miss", missed),
-        _listed("Read closely", notes),
+        _listed("Read closely", [for_markdown(note, _LONGEST_POINT) for note in notes]),
         _runs(facts) if len(shares) > 1 else "",
     ]
     return paragraphs(parts)
@@ -145,7 +144,7 @@ def _gain(facts: Facts) -> str:
     shares = facts.receipt.shares
     gain = shares[-1].summary or facts.headline
     size = count(facts.changed_lines, "changed line")
-    return f"**{for_markdown(gain)}**, with {size}. {_totals(shares)}"
+    return f"**{for_markdown(gain)}**, with {size}. {_cost(facts.receipt)}".strip()
 
 
 def _listed(heading: str, points: list[str]) -> str:
@@ -169,18 +168,22 @@ def _runs(facts: Facts) -> str:
         "To measure the whole again, run the `improve verify` command of the latest run's report "
         f"with {base_flag} instead."
     )
-    return markdown.fold("Each run", "", paragraphs([_table(facts), advice]))
+    return markdown.fold(
+        "Each run", "", paragraphs([_totals(facts.receipt.shares), _table(facts), advice])
+    )
 
 
 def _totals(shares: list[Share]) -> str:
     kept = sum(share.kept for share in shares)
     attempts = sum(share.attempts for share in shares)
-    text = f"{count(len(shares), 'run')} kept {kept} of {count(attempts, 'attempt')}."
-    costs = [share.cost_usd for share in shares]
-    if not any(costs):
-        return text
-    total = f"${math.fsum(filter(None, costs)):.2f}"
-    return f"{text} Cost: at least {total}." if None in costs else f"{text} Cost: {total}."
+    return f"{count(len(shares), 'run')} kept {kept} of {count(attempts, 'attempt')}."
+
+
+def _cost(receipt: Receipt) -> str:
+    if not receipt.cost_usd:
+        return ""
+    is_known = all(part.cost_usd is not None for part in receipt.parts)
+    return f"Cost: {'' if is_known else 'at least '}${receipt.cost_usd:.2f}."
 
 
 def _cautions(facts: Facts) -> str:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from improve.checks.declined import marks_of, stands_in
 from improve.checks.diff import Version, file_diffs
-from improve.forge.base import Branch
-from improve.forge.receipt import Share
+from improve.forge.base import Branch, PullRequest
+from improve.forge.receipt import Receipt
 from improve.forge.survey import Survey
-from improve.git.repository import Repository
+from improve.git.repository import ABSENT, Repository
 from improve.record.events import Iteration, OfferedChange
 
 MOST_DAYS = 90  # after a change was offered
@@ -20,16 +20,17 @@ def as_offered(repository: Repository, keep: Iteration) -> OfferedChange:
     changes = repository.changes(f"{keep.commit}^", keep.commit)
     added, removed = marks_of(file_diffs(repository, changes))
     paths = [change.path for change in changes]
-    return OfferedChange(
-        keep.action, keep.target, time.time(), paths, sorted(added), sorted(removed)
-    )
+    marks = sorted(added), sorted(removed)
+    return OfferedChange(keep.commit, keep.action, keep.target, time.time(), paths, *marks)
 
 
-def as_they_stand(repository: Repository, share: Share, tip: str) -> Share:
+def as_they_stand(repository: Repository, receipt: Receipt) -> Receipt:
     """Note which changes our own later ones have replaced, or a reviewer would get the blame."""
-    version = Version(repository, tip)
-    changes = [replace(it, stands=stands_in(it, version)) for it in share.changes]
-    return share.model_copy(update={"changes": changes})
+    receipt = receipt.model_copy(deep=True)
+    for part in receipt.parts:
+        gone = _gone_from(receipt.tip, part.changes, receipt, repository)
+        part.changes = [replace(change, stands=change not in gone) for change in part.changes]
+    return receipt
 
 
 def declined_changes(found: Survey, target_tip: str | None) -> list[OfferedChange]:
@@ -52,24 +53,39 @@ def declined_changes(found: Survey, target_tip: str | None) -> list[OfferedChang
 
 def _newly_declined(found: Survey, branch: Branch, target_tip: str | None) -> list[OfferedChange]:
     """Go by the files, so that a revert, a deletion and a forced push all count."""
-    assert branch.receipt
+    receipt = branch.receipt
+    assert receipt
     repository = found.remote.repository
-    offered = [change for share in branch.receipt.shares for change in share.changes]
-    standing = [change for change in offered if change.stands]
+    standing = [change for change in receipt.changes if change.stands]
     if found.open and found.open.branch is branch:
-        version = Version(repository, found.open.tip)
-        return [change for change in standing if not stands_in(change, version)]
+        return _gone_from(found.open.tip, standing, receipt, repository)
 
-    if target_tip is None or not _had_its_request(found, branch):
+    request = _its_request(found, branch)
+    if request is None or target_tip is None:
         return []
-    version = Version(repository, target_tip)
-    not_merged = [change for change in standing if not stands_in(change, version)]
-    return offered if not_merged == standing else not_merged
+    if request.is_merged or found.target.holds(target_tip, request.head):
+        head = repository.resolve(request.head)
+        return _gone_from(head, standing, receipt, repository) if head else []
+    not_merged = _gone_from(target_tip, standing, receipt, repository)
+    # If none of it was taken, the steps that led up to it were turned down too.
+    return receipt.changes if not_merged == standing else not_merged
 
 
-def _had_its_request(found: Survey, branch: Branch) -> bool:
+def _its_request(found: Survey, branch: Branch) -> PullRequest | None:
     """The branch may have been pushed, and the forge have refused to open a request for it."""
     assert branch.receipt
+    heads = (branch.tip, branch.receipt.tip)
+    requests = [request for request in found.closed if request.head in heads]
     if branch.tip is None:
-        return bool(found.closed)
-    return any(request.head in (branch.tip, branch.receipt.tip) for request in found.closed)
+        requests += found.closed  # a person may have added to it before it was deleted
+    return requests[0] if requests else None
+
+
+def _gone_from(
+    commit: str, changes: list[OfferedChange], receipt: Receipt, repository: Repository
+) -> list[OfferedChange]:
+    version = Version(repository, commit)
+    base = repository.resolve(receipt.shares[0].base)
+    since = repository.changes(base, commit) if base else []
+    new_files = [change.path for change in since if change.old_mode == ABSENT]
+    return [change for change in changes if not stands_in(change, version, new_files)]

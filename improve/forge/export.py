@@ -99,20 +99,19 @@ def read_export(path: Path) -> Exported:
             raise ValueError
         _try_out(exported)
     except _DAMAGE:
-        raise damaged(path) from None
+        raise ImproveError(
+            f"{path} is damaged, or `improve pr --export` did not write it. "
+            "Nothing was pushed. Export the run again."
+        ) from None
     return exported
-
-
-def damaged(path: Path) -> ImproveError:
-    return ImproveError(
-        f"{path} is damaged, or `improve pr --export` did not write it. "
-        "Nothing was pushed. Export the run again."
-    )
 
 
 def _try_out(exported: Exported) -> None:
     """Raise if the records make no sense, or name something other than a commit for git."""
-    offer = exported.work().as_offer()
+    try:
+        offer = exported.work().as_offer()
+    except ImproveError:  # whose advice is for a run's own folder
+        raise ValueError from None
     commits = [offer.published, offer.head, *offer.commits]
     if offer.rebuild:
         commits.append(offer.rebuild.old_tip)

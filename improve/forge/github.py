@@ -218,6 +218,7 @@ def _remote_for(name: str, remotes: list[Remote]) -> Remote | None:
 def _pull_request(listed: dict[str, str]) -> PullRequest:
     return PullRequest(
         is_open=listed["state"] == "OPEN",
+        is_merged=listed["state"] == "MERGED",
         base=listed["baseRefName"],
         head=listed["headRefOid"],
         url=listed["url"],

@@ -6,6 +6,7 @@ The job that wrote the file ran code that a model wrote, so nothing in it is bel
 from improve.errors import ImproveError
 from improve.forge.offer import Offer
 from improve.forge.plan import TargetBranch
+from improve.forge.rebuild import our_commits
 from improve.forge.survey import Survey
 from improve.forge.workflow_files import is_a_workflow_file
 from improve.git.command import Git, GitError
@@ -32,6 +33,7 @@ def take_in(pack: bytes, offer: Offer, found: Survey, target: TargetBranch) -> l
     is_one_line = list(commits.values()) == [[parent] for parent in line[:-1]]
     if not is_one_line or line[-1] != offer.head or not set(line).issuperset(offer.commits):
         raise _refusal(f"its commits do not descend from {target.name}, one after another")
+    _refuse_a_persons_commits(offer, found)
     for commit, [parent] in commits.items():
         paths = [change.path for change in repository.changes(parent, commit)]
         if workflows := list(filter(is_a_workflow_file, paths)):
@@ -68,6 +70,18 @@ def _refuse_another_start(offer: Offer, found: Survey, target: TargetBranch) -> 
             f"its commits descend from {start[:12]}, which neither {target.name} nor an open "
             f"{found.forge.noun} has"
         )
+
+
+def _refuse_a_persons_commits(offer: Offer, found: Survey) -> None:
+    """The run's commits will count as ours, which a later run may drop or overwrite."""
+    repository = found.remote.repository
+    commits = repository.commits_between(offer.base, offer.head)
+    for branch in found.branches.values():
+        if branch.tip:
+            pushed = repository.commits_between(offer.published, branch.tip).keys()
+            ours = our_commits(repository, branch.receipt)
+            if theirs := sorted((pushed - ours) & set(commits)):
+                raise _refusal(f"it calls {theirs[0][:12]} its own, which improve did not push")
 
 
 def _unpack(repository: Repository, pack: bytes) -> None:

@@ -112,12 +112,10 @@ class RunOffer(Offer):
         self.started_on = started.base_branch
         self.rebuild = history.rebuild
         self.commits = [self.base, *(keep.commit or "" for keep in history.keeps)]
-        if history.rebuild:
-            self.commits += history.rebuild.carried
 
     def why_nothing(self) -> str | None:
         history = self._history
-        if history.rebuild and (history.to_offer_again or not history.iterations):
+        if history.rebuild and (history.left_to_replay or not history.iterations):
             return (
                 f"{self.run} ended before it had rebuilt the pull request, so nothing is pushed. "
                 "Resume it, or allow the next run more time."
@@ -144,6 +142,7 @@ class RunOffer(Offer):
             notes=_shortened(attention.to_read_closely(history), self.run),
             bugs=_shortened(run.bugs, self.run),
             missed_bugs=missed,
+            dropped=attention.dropped_by_the_rebuild(history),
         )
 
     def changes(self, repository: Repository) -> list[OfferedChange]:

@@ -92,14 +92,9 @@ def _addition(
 
     def adding(commit: str, remark: str = "") -> PushPlan:
         others = [pushed for pushed in shares if pushed.run != share.run]
-        own = _with_claims_of([pushed for pushed in shares if pushed.run == share.run], share)
-        receipt = Receipt(
-            base=target.name,
-            tip=commit,
-            only_ours=branch.only_ours,
-            shares=[*others, own],
-            carried=branch.receipt.carried if branch.receipt else [],
-        )
+        earlier = branch.receipt or _afresh(target, share)
+        keys = {"tip": commit, "only_ours": branch.only_ours, "shares": [*others, share]}
+        receipt = earlier.model_copy(update=keys | {"base": target.name})
         return PushPlan(branch, receipt, remark)
 
     if branch.receipt and start == share.head:
@@ -136,7 +131,7 @@ def _replacement(
 
     tip = share.head
     try:
-        expected = rebuild.new_start(repository, branch.receipt, rebuilt.old_tip, rebuilt.onto)
+        expected = rebuild.new_start(found.target, branch.receipt, rebuilt.old_tip, rebuilt.onto)
         for commit in rebuild.commits_to_move(
             repository, [rebuilt.old_tip, target.tip], opened.tip
         ):
@@ -148,12 +143,17 @@ def _replacement(
     if wanted != given:
         raise _left_alone(found, share, "has commits that this run's work lacks")
 
+    # Which commits are ours is never taken from the run, whose journal anybody may have written.
+    lines = (repository.commits_between(rebuilt.onto, start) for start in starts)
+    in_the_run = dict(zip(*lines, strict=True))
+    carried = {original: in_the_run[copy] for original, copy in expected.carried.items()}
     receipt = Receipt(
         base=target.name,
         tip=tip,
-        only_ours=tip == share.head and len(given) == len(rebuilt.carried),
-        shares=[_with_claims_of(branch.shares, share)],
-        carried=rebuilt.carried,
+        only_ours=tip == share.head and len(given) == len(carried),
+        shares=[share],
+        carried=list(carried.values()),
+        inherited=rebuild.inheritance(branch.receipt, carried),
     )
     remark = f"It is rebuilt on {target.name}."
     if tip != share.head:
@@ -165,15 +165,6 @@ def _contents(repository: Repository, base: str, tip: str) -> list[list[str]]:
     """Give the author, the message and the files of each commit."""
     commits = repository.commits_between(base, tip)
     return [repository.describe(commit, "%an %ae %ad", "%B", "%T") for commit in commits]
-
-
-def _with_claims_of(earlier: list[Share], share: Share) -> Share:
-    """Hand on the bugs that workers claimed. All else was found again, if it still holds."""
-    bugs = [bug for it in [*earlier, share] for bug in it.bugs or []]
-    notes = [note for it in earlier if it.bugs is None for note in it.notes]
-    return share.model_copy(
-        update={"bugs": list(dict.fromkeys(bugs)), "notes": share.notes + notes}
-    )
 
 
 def _left_alone(found: Survey, share: Share, why: str) -> ImproveError:

@@ -100,6 +100,10 @@ def publish_file(cwd: Path, file: Path, request: Request) -> Published:
     if why := offer.why_nothing():
         return Published(offer.run, request.dry_run, "nothing", why)
     repository = Repository(cwd)
+    if not exported.folder.startswith(repository.prefix):
+        raise ImproveError(
+            f"{file} has the work of another folder than {repository.prefix}. Nothing was pushed."
+        )
     found = _survey(repository, offer, request)
     target = _target(found, request.base, repository.branch())  # and never the file's choice
     commits = incoming.take_in(exported.pack, offer, found, target)
@@ -137,6 +141,8 @@ def _publish(offer: Offer, found: Survey, target: TargetBranch, request: Request
     share.changes = offer.changes(found.remote.repository)
     planned = plan(found, target, share, offer.goal, offer.rebuild)
     planned = replace(planned, receipt=_completed(planned.receipt, found, target, request))
+    if planned.moves_branch:
+        request = _not_yet_asked(request, found)
     submission = _submission(found, planned, target, offer, request)
     return _submit(found, planned, submission, offer.run, request.dry_run)
 
@@ -148,9 +154,20 @@ def _completed(record: Receipt, found: Survey, target: TargetBranch, request: Re
     keys = {
         "in_fork": request.in_fork or bool(earlier and earlier.in_fork),
         "declined": declined.declined_changes(found, target.tip),
-        "shares": [declined.as_they_stand(repository, it, record.tip) for it in record.shares],
+        "labels": list(request.labels),
+        "reviewers": list(request.reviewers),
     }
-    return record.model_copy(update=keys)
+    return declined.as_they_stand(repository, record.model_copy(update=keys))
+
+
+def _not_yet_asked(request: Request, found: Survey) -> Request:
+    """New commits neither bring back a label that was removed, nor ask for a review twice."""
+    earlier = found.open.branch.receipt if found.open else None
+    if earlier is None:
+        return request
+    labels = [label for label in request.labels if label not in earlier.labels]
+    reviewers = [name for name in request.reviewers if name not in earlier.reviewers]
+    return replace(request, labels=labels, reviewers=reviewers)
 
 
 def _target(found: Survey, asked: str | None, started_on: str | None) -> TargetBranch:

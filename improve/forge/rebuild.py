@@ -4,11 +4,12 @@ Our own are then offered to a run again, one by one, and each is measured. But o
 has built on must come before theirs, so it is carried over with them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from improve.errors import ImproveError
 from improve.forge import merging
-from improve.forge.receipt import Receipt
+from improve.forge.receipt import Inherited, Receipt
+from improve.forge.remote import Remote
 from improve.forge.workflow_files import is_a_workflow_file
 from improve.git.repository import Repository
 from improve.text import listing, one_line
@@ -23,28 +24,31 @@ class NewStart:
     """The new base with a person's commits on it, and what is left to offer."""
 
     commit: str
-    carried: list[str]  # the copies of our own commits in it
-    to_offer: list[str]
+    carried: dict[str, str]  # the copies of our own commits in it, by the originals
+    to_replay: list[str]
 
 
-def new_start(repository: Repository, receipt: Receipt | None, tip: str, onto: str) -> NewStart:
+def new_start(remote: Remote, receipt: Receipt | None, tip: str, onto: str) -> NewStart:
+    """`remote` has the base. Without all of its history, old commits would pass for a person's."""
+    remote.fetch_whole_history(onto)
+    repository = remote.repository
     commits = commits_to_move(repository, [onto], tip)
-    ours = _ours(repository, receipt)
+    ours = our_commits(repository, receipt)
     built_on = _built_on(repository, commits, ours)
 
     start = onto
-    carried = []
-    to_offer: list[str] = []
+    carried = {}
+    to_replay: list[str] = []
     for commit in commits:
         if commit not in ours:
-            if not _takes_back_one_of(repository, commit, to_offer):
+            if not _takes_back_one_of(repository, commit, to_replay):
                 start = moved(repository, commit, start)
         elif commit in built_on and (copy := repository.replay(commit, start)):
             start = repository.signed(copy)
-            carried.append(start)
+            carried[commit] = start
         else:
-            to_offer.append(commit)  # if it conflicts, the run finds that too and says so
-    return NewStart(start, carried, to_offer)
+            to_replay.append(commit)  # if it conflicts, the run finds that too and says so
+    return NewStart(start, carried, to_replay)
 
 
 def commits_to_move(repository: Repository, known: list[str], tip: str) -> list[str]:
@@ -65,10 +69,12 @@ def moved(repository: Repository, commit: str, onto: str) -> str:
     copy = repository.replay(commit, onto)
     if copy is None:
         raise CannotRebuild(f"{_named(repository, commit)} would conflict")
+    if _paths(repository, commit) and not _paths(repository, copy):
+        return onto  # which has that change already
     return repository.signed(copy)
 
 
-def _ours(repository: Repository, receipt: Receipt | None) -> set[str]:
+def our_commits(repository: Repository, receipt: Receipt | None) -> set[str]:
     if receipt is None:
         return set()
     ours = set(receipt.carried)
@@ -76,6 +82,25 @@ def _ours(repository: Repository, receipt: Receipt | None) -> set[str]:
         if repository.resolve(share.base) and repository.resolve(share.head):
             ours.update(repository.commits_between(share.base, share.head))
     return ours
+
+
+def inheritance(receipt: Receipt | None, carried: dict[str, str]) -> Inherited:
+    """Gather what a rebuild does not find out again."""
+    if receipt is None:
+        return Inherited()
+    parts = receipt.parts
+    with_carried = [it for it in parts if any(change.commit in carried for change in it.changes)]
+    unsorted = [share for share in receipt.shares if share.bugs is None]
+    return Inherited(
+        bugs=[bug for part in parts for bug in part.bugs or []],
+        dropped=[sentence for part in parts for sentence in part.dropped],
+        cost_usd=receipt.cost_usd,
+        notes=[note for part in [*with_carried, *unsorted] for note in part.notes],
+        missed_bugs=[bug for part in with_carried for bug in part.missed_bugs],
+        changes=[
+            replace(it, commit=carried[it.commit]) for it in receipt.changes if it.commit in carried
+        ],
+    )
 
 
 def _built_on(repository: Repository, commits: list[str], ours: set[str]) -> set[str]:

@@ -5,6 +5,7 @@ ours from a person's.
 """
 
 import json
+import math
 from contextlib import suppress
 from typing import Annotated
 
@@ -36,7 +37,20 @@ class Share(BaseModel):
     bugs: list[str] | None = None  # that a worker claims. None where they are among the notes
     missed_bugs: list[PlantedBug] = []
     changes: list[OfferedChange] = []
+    dropped: list[str] = []  # a sentence on each commit that its rebuild left out
     summary: str = ""  # of work that the numbers do not describe
+
+
+class Inherited(BaseModel):
+    """What is still known of the runs whose shares a rebuild has replaced."""
+
+    bugs: list[str] = []
+    dropped: list[str] = []
+    cost_usd: FiniteFloat | None = 0
+    # These are of the commits that it carried over, since those were not evaluated again.
+    notes: list[str] = []
+    missed_bugs: list[PlantedBug] = []
+    changes: list[OfferedChange] = []
 
 
 class Receipt(BaseModel):
@@ -50,6 +64,23 @@ class Receipt(BaseModel):
     in_fork: bool = False  # the request was asked for in this repository, and not upstream
     carried: list[Commit] = []  # ours, although they come before the first share
     declined: list[OfferedChange] = []  # also in this branch's earlier pull requests
+    inherited: Inherited = Inherited()
+    labels: list[str] = []  # that were asked for, as were the next
+    reviewers: list[str] = []
+
+    @property
+    def parts(self) -> list[Share | Inherited]:
+        """All that describes the branch's work, the oldest first."""
+        return [self.inherited, *self.shares]
+
+    @property
+    def changes(self) -> list[OfferedChange]:
+        return [change for part in self.parts for change in part.changes]
+
+    @property
+    def cost_usd(self) -> float:
+        """As far as it is known."""
+        return math.fsum(part.cost_usd or 0 for part in self.parts)
 
 
 def ref(branch: str) -> str:

@@ -103,7 +103,7 @@ class Remote:
         """
         for deeper in (*_DEEPER, None):
             found = self._git("merge-base", one, other, ok=(0, 1))
-            if found or not deeper or self._git("rev-parse", "--is-shallow-repository") != "true":
+            if found or not deeper or not self.repository.is_shallow():
                 break
             self._fetch([one], deeper)
         return found or None
@@ -111,10 +111,13 @@ class Remote:
     def deepen_to(self, commit: str, tip: str) -> None:
         """In a shallow clone, fetch the history of `tip` until it has `commit`, or is whole."""
         for deeper in _DEEPER:
-            is_shallow = self._git("rev-parse", "--is-shallow-repository") == "true"
-            if not is_shallow or self.repository.resolve(commit):
+            if self.repository.resolve(commit) or not self.repository.is_shallow():
                 return
             self._fetch([tip], deeper)
+
+    def fetch_whole_history(self, tip: str) -> None:
+        if self.repository.is_shallow():
+            self._fetch([tip], "--unshallow")
 
     def holds(self, tip: str, commit: str) -> bool:
         """Whether `commit` is in the history of `tip`."""

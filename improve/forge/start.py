@@ -103,9 +103,11 @@ def _of_the_open_request(found: Survey, target: str | None, refresh: bool) -> St
 def _rebuilt(found: Survey, start: Start, target: str) -> Start:
     assert found.open
     tip, receipt = found.open.tip, found.open.branch.receipt
-    new = rebuild.new_start(found.remote.repository, receipt, tip, target)
+    new = rebuild.new_start(found.target, receipt, tip, target)
     message = f"Rebuilding {found.label} on {found.open.request.base}, at {target[:12]}."
-    if new.to_offer:
-        message += f" Measuring {count(len(new.to_offer), 'commit')} again."
-    known = FromPullRequest(target, Rebuild(tip, target, new.to_offer, new.carried))
+    if new.to_replay:
+        message += f" Measuring {count(len(new.to_replay), 'commit')} again."
+    targets = {change.commit: change.target for change in receipt.changes} if receipt else {}
+    plan = Rebuild(tip, target, new.to_replay, targets)
+    known = FromPullRequest(target, plan)
     return replace(start, message=message, commit=new.commit, known=known)

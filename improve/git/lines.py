@@ -8,6 +8,7 @@ from functools import lru_cache
 from improve.git.repository import Repository
 
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+_ONLY_CHANGES = ("--patch", "--unified=0", "--no-prefix", "--text")  # whatever .gitattributes says
 # No line of a file's content can match these, since each starts with + or -.
 _FILE = re.compile(rb"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -16,7 +17,7 @@ _NEW_PATH = re.compile(rb"^\+\+\+ (.*?)\t?$", re.MULTILINE)
 
 def changed_in_folder(repository: Repository, old: str, new: str) -> dict[str, set[int]]:
     """Give the lines of `new` that are added or edited, by their path from the run's folder."""
-    patch = repository.git.raw(*_DIFF, "--patch", "--unified=0", "--no-prefix", old, new)
+    patch = repository.git.raw(*_DIFF, *_ONLY_CHANGES, old, new)
     changed = {}
     for of_one_file in _FILE.split(patch):
         lines: set[int] = set()

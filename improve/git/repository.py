@@ -285,6 +285,9 @@ class Repository:
         if tip in commits and not checked_out:
             self.set_refs({f"refs/heads/{branch}": None})
 
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git("merge-base", older, newer, ok=(0, 1)) == older
 

@@ -40,6 +40,7 @@ class _OfAWorker:
 class OfferedChange:
     """A commit that a pull request has offered. checks/declined.py says what its marks are."""
 
+    commit: str
     action: str
     target: str | None
     time: float  # since the epoch
@@ -59,8 +60,8 @@ class Rebuild:
 
     old_tip: str
     onto: str
-    to_offer: list[str]  # our commits, each of which is to be an attempt
-    carried: list[str]  # those in the run's base, because a person has built on them
+    to_replay: list[str]  # our commits, each of which is to be an attempt
+    targets: dict[str, str | None] = field(default_factory=dict)  # that they aimed at, by commit
 
 
 @dataclass(frozen=True)

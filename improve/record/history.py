@@ -317,12 +317,12 @@ class History:
         return self.started.pull_request.rebuild
 
     @property
-    def to_offer_again(self) -> list[str]:
+    def left_to_replay(self) -> list[str]:
         """The pull request's commits that have no verdict yet."""
         if self.rebuild is None:
             return []
         settled = {row.replays for row in self.iterations}
-        return [commit for commit in self.rebuild.to_offer if commit not in settled]
+        return [commit for commit in self.rebuild.to_replay if commit not in settled]
 
     @property
     def tip(self) -> str:

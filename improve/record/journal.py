@@ -124,6 +124,12 @@ class Journal:
         """Record a note for the user."""
         self.append(Note(one_line(secrets.redact(text), 600)))
 
+    def say_once(self, text: str) -> None:
+        """Record a note, unless the run has it already. Parallel attempts have the same to say."""
+        with self._lock:
+            if one_line(secrets.redact(text), 600) not in self.history.notes:
+                self.say(text)
+
     def step(self, text: str) -> None:
         """Show what is under way. This is not recorded."""
         with self._lock:

@@ -1,6 +1,5 @@
 """Making an attempt: one call of a worker, saved as a commit."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -27,8 +26,6 @@ from improve.workers.calling import Caller
 from improve.workers.failures import Busy, Exhausted, NoAttempt, NotInstalled, Unavailable
 from improve.workspace.base import Workspace
 from improve.workspace.byproducts import Byproducts
-
-_SAYING = threading.Lock()  # parallel attempts have the same to say
 
 
 def record_attempt(attempt: Proposed, journal: Journal, repository: Repository) -> None:
@@ -150,17 +147,12 @@ class AttemptMaker:
             best=best,
             has_a_slow_suite=self.history.has_a_slow_suite,
             is_added=self._is_added,
-            say=self._say_once,
+            say=self.journal.say_once,
         )
 
     def _is_added(self, path: str) -> bool:
         tree = self.workspace.tree
         return path not in tree.repository.files(tree.commit) and not tree.is_foreign(path)
-
-    def _say_once(self, note: str) -> None:
-        with _SAYING:
-            if one_line(secrets.redact(note), 600) not in self.history.notes:  # as it is stored
-                self.journal.say(note)
 
     def _snapshot(self, work: Work, prompt: Prompt, began: float) -> Proposed:
         """Commit what the worker left in the workspace."""

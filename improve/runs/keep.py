@@ -113,10 +113,9 @@ class Keeper:
             self.workspace.revert(history.tip)
 
     def _signed(self, commit: str) -> str:
-        was_known = self.repository.why_unsigned
         commit = self.repository.signed(commit)
-        if self.repository.why_unsigned and not was_known:
-            self.journal.say(self.repository.why_unsigned)
+        if self.repository.why_unsigned:
+            self.journal.say_once(self.repository.why_unsigned)
         return commit
 
     @contextmanager

@@ -20,8 +20,8 @@ from improve.record.journal import Journal
 from improve.runs.confirmation import confirm_run
 from improve.runs.executor import Executor
 from improve.runs.keep import Keeper
-from improve.runs.offer_again import offer_again
 from improve.runs.progress import progress_of
+from improve.runs.replay import evaluated_beyond_chance, replayed
 from improve.runs.review import InteractiveReview
 from improve.runs.turns import single_turn
 
@@ -49,8 +49,8 @@ class Loop:
         return self.confirm(out_of_time(self.history.recipe.max_time or 0))
 
     def iterate_to_an_ending(self) -> Ending:
-        self.settle_waiting()
         self.rebuild_pull_request()
+        self.settle_waiting()
         while True:
             step = self.next_step()
             if not isinstance(step, Ending):
@@ -107,9 +107,9 @@ class Loop:
 
     def rebuild_pull_request(self) -> None:
         """With --refresh, evaluate each of its commits on the new base."""
-        for commit in self.history.to_offer_again:
-            attempt = offer_again(commit, self.journal, self.keeper.repository)
-            self.settle(attempt, self.executor.evaluate(attempt, self.keeper.best))
+        for commit in self.history.left_to_replay:
+            attempt = replayed(commit, self.journal, self.keeper.repository)
+            self.settle(attempt, evaluated_beyond_chance(attempt, self.executor, self.keeper.best))
 
     def run_whole_suite(self) -> None:
         from improve.runs.whole_suite import WholeSuite  # other runs start sooner without it

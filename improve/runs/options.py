@@ -7,7 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from improve.errors import ImproveError, UsageError
+from improve.errors import UsageError
+from improve.git.merge_base import merge_base
 from improve.git.repository import Repository
 from improve.judge.choice import judges_of
 from improve.project.committed import CommittedFolder
@@ -147,17 +148,6 @@ def commit_named(repository: Repository, what: str, revision: str) -> str:
             f"{what}: this repository has no '{revision}'. Check the name, or fetch it."
         )
     return commit
-
-
-def merge_base(repository: Repository, what: str, revision: str, head: str) -> str:
-    """Find where `head` left a revision. What has happened there since is not its doing."""
-    fork = repository.git("merge-base", commit_named(repository, what, revision), head, ok=(0, 1))
-    if not fork:
-        raise ImproveError(
-            f"{what}: '{revision}' and this branch share no history here. "
-            "In a shallow clone, run `git fetch --unshallow`."
-        )
-    return fork
 
 
 def _chosen(

@@ -143,7 +143,7 @@ class Session:
     def _limit_still_reached(self) -> Ending | None:
         """Give the ending of a resumed run that has nothing to do, and so needs no workspace."""
         history = self.history
-        if not history.iterations or history.pending or history.to_offer_again:
+        if not history.iterations or history.pending or history.left_to_replay:
             return None
         step = next_step(history.recipe, progress_of(self.journal, self.repository))
         if not isinstance(step, Ending) or step.stop == "goal" or history.work_fails:

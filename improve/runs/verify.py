@@ -14,6 +14,7 @@ from improve.decide import Outcome
 from improve.evaluate.baseline_files import without_pruning
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evidence
+from improve.git.merge_base import merge_base
 from improve.git.repository import Repository
 from improve.measure.reading import Reading
 from improve.process import interrupts
@@ -23,7 +24,7 @@ from improve.record.result import run_of
 from improve.report.content.attention import about_flaky
 from improve.report.content.untested import remark
 from improve.runs.kinds import PARTS
-from improve.runs.options import Options, commit_named, merge_base
+from improve.runs.options import Options, commit_named
 from improve.runs.outputs import own_files, recipe_files
 from improve.text import quantity
 from improve.workspace.separate import clean_workspace

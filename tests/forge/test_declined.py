@@ -6,7 +6,7 @@ import pytest
 
 from improve.checks.declined import marks_of
 from improve.checks.diff import FileDiff
-from tests.support.nights import log_of, night
+from tests.support.nights import WORDS, log_of, night, turned_down
 from tests.support.tasks import prompt
 
 
@@ -42,21 +42,46 @@ def test_a_commit_that_was_taken_off_the_branch_stays_off(project, gitlab, words
 def test_what_was_merged_was_not_turned_down(project, gitlab, words):
     gitlab.person("main", {}, f"merge --squash origin/{words}", "commit -m Squashed")
     gitlab.git("branch", "-D", words)
-    assert "turned down" not in night(project).stderr
+    assert turned_down(project, **WORDS) == 0
 
 
 def test_what_our_own_later_commit_replaced_was_not_turned_down(project, gitlab, kept):
     for score in (12, 15, 17):
         kept(score, continuing=True)
         project.improve("pr")
-    assert "turned down" not in project.run("true", "--continue-pr", "--max-iterations=0").stderr
+    assert turned_down(project) == 0
 
 
 def test_a_push_for_which_no_request_could_be_opened_was_not_turned_down(project, hub, kept):
     hub.refusal = "not permitted to create"
     kept(12)
     assert project.improve("pr").code == 1
-    assert "turned down" not in project.run("true", "--continue-pr", "--max-iterations=0").stderr
+    assert turned_down(project) == 0
+
+
+def test_a_file_that_a_reviewer_renames_was_not_turned_down(project, gitlab, words):
+    gitlab.person(words, {}, "mv words/a words/z", "commit -m Rename")
+    assert turned_down(project, **WORDS) == 0
+
+
+def test_what_github_merged_was_not_turned_down_whatever_became_of_it(project, origin, hub, kept):
+    kept(12)
+    branch = project.improve("pr", "--json").json["branch"]
+    hub.end("MERGED")
+    origin.git("branch", "-D", branch)
+    origin.person("main", {"score": "10\n", "other": ""})
+    assert turned_down(project) == 0
+    hub.pulls[0]["state"] = "CLOSED"
+    assert turned_down(project) == 1
+
+
+def test_a_commit_that_was_carried_through_a_rebuild_is_remembered(project, gitlab, words):
+    gitlab.person(words, {"words/a": "apple\nalmond\n"})
+    gitlab.person("main", {"words/m": "melon\n"})
+    night(project)
+    project.improve("pr")
+    gitlab.git("branch", "-D", words)
+    assert turned_down(project, **WORDS) == 2
 
 
 def marks(path, old, new):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import subprocess
 
@@ -96,6 +97,7 @@ def test_a_damaged_large_or_newer_file_is_refused(project, gitlab, kept):
         ('"run": "run-1"', '"run": "a\\n/merge"'),
         ('"metrics": {"score": 12}', '"metrics": {}'),
         ('"metrics": {"score": 12}', '"metrics": {"score": NaN}'),
+        ('"event": "ended"', '"event": "other"'),
         ('"commit": "', '"commit": "--output='),
     ],
 )
@@ -160,6 +162,33 @@ def test_a_rebuild_that_leaves_out_a_persons_commit_is_refused(project, gitlab, 
     theirs = gitlab.person(words, {"notes.txt": "theirs\n"})
     file = forged(exported(project), old_tip, theirs)
     assert "has commits that this run's work lacks" in refusal(gitlab, file)
+
+
+def test_a_file_cannot_call_a_persons_commit_its_own(project, gitlab, words):
+    theirs = gitlab.person(words, {"notes.txt": "theirs\n"})
+    night(project, "c=cherry")
+    file = forged(exported(project), theirs, gitlab.tip("main"))
+    assert f"calls {theirs[:12]} its own" in refusal(gitlab, file)
+
+
+def test_the_work_of_another_folder_is_refused(project, gitlab, kept):
+    gitlab.person("main", {"api/file": ""})
+    kept(12)
+    file = exported(project)
+    with second_job(gitlab) as clone:
+        os.chdir("api")
+        assert "another folder than api/" in clone.improve("pr", "--import", file).stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "why"),
+    [("MOST_COMMITS", 0, "the limit is 0"), ("MOST_UNPACKED", 1_500_000, "over 100 MB")],
+)
+def test_too_many_commits_or_bytes_are_refused(project, gitlab, monkeypatch, limit, value, why):
+    zeros = "head -c 1000000 /dev/zero"
+    project.run(f"{zeros} > a; {zeros} | tr '\\0' x > b; echo 20 > score")
+    monkeypatch.setattr(f"improve.forge.incoming.{limit}", value)
+    assert why in refusal(gitlab, exported(project))
 
 
 def test_a_plan_is_one_request_that_later_work_adds_to(project, gitlab):

@@ -112,3 +112,8 @@ def test_labels_and_reviewers_are_added_also_to_a_request_that_is_open(project, 
     assert (pull["added"]["labels"], pull["draft"]) == (["good first", "a,b"], True)
     assert project.improve("pr", "--reviewer=pat", "--reviewer=acme/qa").code == 0
     assert (pull["added"]["reviewers"], pull["added"]["team_reviewers"]) == (["pat"], ["qa"])
+
+    hub.writes.clear()
+    kept(15, continuing=True)
+    project.improve("pr", "--label=good first")
+    assert hub.writes == ["update"]

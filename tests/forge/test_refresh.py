@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.nights import WORDS, log_of, night, words_on
+from tests.support.nights import (
+    WORDS,
+    exported,
+    imported,
+    log_of,
+    night,
+    second_job,
+    turned_down,
+    words_on,
+)
 from tests.support.project import hang
 
 
@@ -43,7 +52,35 @@ def test_what_conflicts_or_gains_nothing_is_dropped_and_the_reviewer_is_told(
     assert "dropped 'Add apple': it conflicts" in first_screen
     assert "dropped 'Add berry': score is no better" in first_screen
     assert log_of(gitlab, words) == ["Test: Add cherry"]
-    assert "turned down" not in night(project).stderr
+    assert turned_down(project, **WORDS) == 0
+
+    gitlab.person("main", {"words/n": "nut\n"})
+    night(project)
+    assert "dropped 'Add apple'" in published(project)["body"]
+
+
+@pytest.mark.parametrize(
+    ("failures", "stop"), [("$n = 2", "max_iterations"), ("$n -ge 2", "error")]
+)
+def test_a_measurement_that_fails_by_chance_drops_nothing(project, gitlab, words, failures, stop):
+    gitlab.person("main", {"words/m": "melon\n"})
+    count = f"echo >> {project.outside}/calls; n=$(($(wc -l < {project.outside}/calls)))"
+    command = f"{count}; test {failures} && exit 3; {WORDS['measure']['command']}"
+    assert night(project, measure=WORDS["measure"] | {"command": command}).json["stop"] == stop
+    published(project)
+    assert log_of(gitlab, words) == ["Test: Add apple", "Test: Add berry"]
+
+
+def test_a_shallow_clone_does_not_take_old_commits_for_a_persons(project, gitlab, words):
+    gitlab.person("main", {}, *["commit --allow-empty -m Work"] * 60)
+    gitlab.person(words, {}, "merge --no-edit origin/main")
+    gitlab.person("main", {"words/m": "melon\n"})
+    recipe = project.recipe("true", **WORDS, max_iterations=0)
+    with second_job(gitlab) as clone:
+        clone.improve("run", recipe, "--continue-pr", "--refresh")
+        file = exported(clone)
+    assert imported(gitlab, file).code == 0
+    assert log_of(gitlab, words) == ["Test: Add apple", "Test: Add berry"]
 
 
 def test_a_request_with_nothing_left_is_emptied(project, gitlab, words):

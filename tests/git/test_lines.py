@@ -31,14 +31,20 @@ def test_exactly_the_new_lines_are_found(empty, seed):
     assert between(empty, *texts) == {"f": expected}
 
 
-def test_a_renamed_file_has_only_its_edits_and_a_deleted_or_binary_one_none(empty):
+def test_a_renamed_file_has_only_its_edits_and_an_attribute_hides_none(empty):
     text = "".join(f"line {number}\n" for number in range(20))
     old = empty.commit({"old": text, "gone": "a\nb\n"})
     empty.git("rm", "old", "gone")
-    new = empty.commit({"new": text + "more\n", "picture": b"\0\1"})
+    new = empty.commit(
+        {"new": text + "more\n", ".gitattributes": "hidden -diff\n", "hidden": "x\n"}
+    )
     repository = Repository(empty.root)
-    assert changed_in_folder(repository, old, new) == {"new": {21}}
-    assert size_of_change(repository, old, new) == 3
+    assert changed_in_folder(repository, old, new) == {
+        "new": {21},
+        ".gitattributes": {1},
+        "hidden": {1},
+    }
+    assert size_of_change(repository, old, new) == 4
 
 
 def test_paths_are_from_the_folder(empty):

@@ -1,6 +1,7 @@
 """A project whose score is the number of distinct words in words/, and its pull request."""
 
 import os
+import re
 from contextlib import contextmanager
 
 from tests.support.project import steps
@@ -61,3 +62,10 @@ def exported(project):
 def imported(origin, file, *flags):
     with second_job(origin) as clone:
         return clone.improve("pr", "--import", file, "--json", *flags)
+
+
+def turned_down(project, **keys):
+    """How many changes the next run is told of."""
+    run = project.run("true", "--continue-pr", "--max-iterations=0", **keys)
+    assert "error" not in run.json, run.stderr
+    return int([0, *re.findall(r"turned down (\d+)", run.stderr)][-1])

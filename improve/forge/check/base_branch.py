@@ -1,7 +1,6 @@
-"""Finds what a branch is compared with. Where the clone lacks that, it says how to fetch it."""
+"""Finds the branch that a check compares with, if the user names none."""
 
 import os
-import shlex
 from contextlib import suppress
 
 from improve.errors import ImproveError, UsageError
@@ -27,7 +26,10 @@ def _candidates(repository: Repository) -> list[str]:
     if not repository.git("remote"):
         return [name for name in _USUAL_NAMES if repository.resolve(name)]
 
-    remote = Remote(repository, None)
+    try:
+        remote = Remote(repository, None)
+    except UsageError:  # there are several
+        return []
     if targets := list(filter(None, map(os.environ.get, _TARGET_VARIABLES))):
         return [f"{remote.name}/{targets[0]}"]
     head = f"refs/remotes/{remote.name}/HEAD"
@@ -38,36 +40,3 @@ def _candidates(repository: Repository) -> list[str]:
             return [f"{remote.name}/{asked}"]
     usual = [f"{remote.name}/{name}" for name in _USUAL_NAMES]
     return [name for name in [*usual, *_USUAL_NAMES] if repository.resolve(name)]
-
-
-def merge_base_with(repository: Repository, name: str, head: str) -> str:
-    tip = repository.resolve(name)
-    fork = repository.git("merge-base", tip, head, ok=(0, 1)) if tip else ""
-    if fork:
-        return fork
-
-    is_shallow = repository.git("rev-parse", "--is-shallow-repository") == "true"
-    fetch = _fetch_command(repository, name, is_shallow)
-    if is_shallow:
-        advice = f"Run: {fetch}"
-        if "GITHUB_ACTIONS" in os.environ:
-            advice = f"Give actions/checkout `fetch-depth: 0`, or run: {fetch}"
-        raise ImproveError(
-            f"This clone is shallow, and lacks the commit where the branch left {name}. {advice}"
-        )
-    if tip:
-        raise ImproveError(f"{name} and this branch share no history. Name another with --base.")
-    raise UsageError(f"This repository has no '{name}'. Name another with --base, or run: {fetch}")
-
-
-def _fetch_command(repository: Repository, name: str, is_shallow: bool) -> str:
-    """A clone of one branch fetches no other, unless it is told where to store that."""
-    words = ["git", "fetch", "--unshallow"] if is_shallow else ["git", "fetch"]
-    remotes = repository.git("remote").split()
-    remote, _, branch = name.partition("/")
-    if remote in remotes:
-        words += [remote, f"+refs/heads/{branch}:refs/remotes/{name}"]
-    elif remotes and repository.resolve(name) is None:
-        is_a_commit = len(name) == len(repository.head())
-        words += [Remote(repository, None).name, name if is_a_commit else f"{name}:{name}"]
-    return shlex.join(words)

@@ -8,11 +8,13 @@ from pathlib import Path
 from improve import secrets
 from improve.checks.diff import Diff
 from improve.checks.scope import Scope
-from improve.forge.check.base_branch import default_base, merge_base_with
+from improve.errors import UsageError
+from improve.forge.check.base_branch import default_base
 from improve.forge.check.bugs import plant_in_changed_lines
 from improve.forge.check.findings import compare_findings
 from improve.forge.check.result import CheckResult
 from improve.forge.check.tests import SuiteComparison
+from improve.git.merge_base import merge_base
 from improve.git.repository import Repository
 from improve.process import interrupts
 from improve.project.committed import CommittedFolder
@@ -40,6 +42,10 @@ class CheckOptions:
     recipe: str = "coverage"
     sandbox: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.min_coverage is not None and not 0 <= self.min_coverage <= 100:
+            raise UsageError("--min-coverage: expected a number from 0 to 100.")
+
 
 def check_branch(
     cwd: Path, options: CheckOptions, step: Callable[[str], None], say: Callable[[str], None]
@@ -47,8 +53,8 @@ def check_branch(
     repository = Repository(cwd)
     head = repository.head()
     name = options.base or default_base(repository)
-    base = merge_base_with(repository, name, head)
-    result = CheckResult(name, base, head, repository.prefix, options.min_coverage)
+    base = merge_base(repository, "--base", name, head)
+    result = CheckResult(name, base, head, repository.prefix, options.recipe, options.min_coverage)
     result.why_nothing_ran = _why_nothing_can_be_worse(repository, result)
     if result.why_nothing_ran:
         return result

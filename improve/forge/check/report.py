@@ -106,9 +106,10 @@ def _missed_bugs(result: CheckResult) -> ReportSection | None:
 
 
 def _next_step(result: CheckResult) -> ReportSection | None:
+    can_be_a_metric = all(forms_for(bug.path).has_switch for bug in result.missed_bugs)
     if result.changed_lines.uncovered:
-        recipe, goal = "coverage", "coverage >= 100"
-    elif result.missed_bugs and all(forms_for(bug.path).has_switch for bug in result.missed_bugs):
+        recipe, goal = result.recipe, "coverage >= 100"
+    elif result.missed_bugs and can_be_a_metric and result.recipe == "coverage":
         recipe, goal = "mutation", "caught >= 100"
     else:
         return None

@@ -35,6 +35,7 @@ class CheckResult:
     base: str  # the merge base
     head: str
     folder: str  # in which the check was started
+    recipe: str  # its name or path
     min_coverage: float | None  # None if the base's was not needed, or could not be measured
     minimum_is_the_bases: bool = False
     why_nothing_ran: str = ""

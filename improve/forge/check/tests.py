@@ -1,12 +1,16 @@
 """Runs the project's tests under coverage, for the broken tests and the uncovered lines."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from improve.checks.diff import Diff
 from improve.checks.suites import changed_tests
+from improve.decide import vanished_tests
 from improve.errors import command_failed
+from improve.evaluate.evidence import Evidence
+from improve.evaluate.renamed import with_renamed_tests
 from improve.evaluate.sampler import Sampler
 from improve.evaluate.some_tests import SomeTests
 from improve.forge.check.result import ChangedLines, CheckResult
@@ -15,10 +19,13 @@ from improve.measure.flaky import function_of
 from improve.measure.narrow import narrowed_to
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
+from improve.project.documentation import is_documentation
 from improve.report.content.attention import about_flaky
+from improve.source import language_of
 from improve.text import TimedStep, count, listing, number
 from improve.workspace.base import Workspace
 
+_SETTINGS_IN_CODE = re.compile(r"(?:conftest|\.config|rc)\.\w+$")
 _RERUNS = 3  # of the failing tests alone
 
 
@@ -31,6 +38,7 @@ class SuiteComparison:
     step: Callable[[str], None]
     result: CheckResult
     _seconds: float = 0  # that the last whole run took
+    _base_was_run: bool = False
 
     def run(self) -> Reading:
         """Return the branch's reading, narrowed to the changed lines."""
@@ -40,18 +48,19 @@ class SuiteComparison:
             return head
         if head.metrics.get("fail"):
             self._find_broken_tests(head)
-        self._note_tests_that_are_gone()
 
         lines = changed_in_folder(self.diff.repository, self.result.base, self.result.head)
         changed = narrowed_to(head, lines)
         if changed.error:
             self.result.notes.append(f"Coverage is not known: {changed.error}.")
-            return changed
-        self._count_changed_lines(changed)
+        else:
+            self._count_changed_lines(changed)
+        self._note_tests_that_are_gone(head)
         return changed
 
     @cached_property
     def _base(self) -> Reading:
+        self._base_was_run = True
         base = self._read(self.result.base, "at the base")
         if base.error:
             self.result.notes.append(f"The base cannot be measured: {base.error.rstrip('.')}.")
@@ -122,22 +131,31 @@ class SuiteComparison:
         after = head.metrics["fail"]
         if after <= before:
             self.result.notes.append("Tests fail, and as many do at the base.")
-        elif (
-            self._read(self.result.head, "on the branch again").metrics.get("fail", after) > before
-        ):
+            return
+        again = self._read(self.result.head, "on the branch again")
+        if again.metrics.get("fail", after) > before:
             why = f"failing tests went from {number(before)} to {number(after)}"
             self.result.add_failure(why, head.output)
         else:
             self.result.notes.append("A test failed once, and passed in a second run.")
 
-    def _note_tests_that_are_gone(self) -> None:
-        """An author may do either for good reason, so neither fails the check."""
-        tests = changed_tests(self.diff)
-        if deleted := [case.name for case in tests.deleted]:
-            self.result.notes.append(f"Deletes {count(len(deleted), 'test')}: {listing(deleted)}.")
-        skipped = [new.name for old, new in tests.matching.kept if new.skips and not old.skips]
-        if skipped:
-            self.result.notes.append(f"Skips {count(len(skipped), 'test')}: {listing(skipped)}.")
+    def _note_tests_that_are_gone(self, head: Reading) -> None:
+        """An author may delete or skip a test for good reason, so this does not fail the check."""
+        if self._base_was_run or self._may_choose_other_tests():
+            base = with_renamed_tests(Evidence(self.result.base, self._base), self.diff).reading
+            failing = set(map(function_of, head.failed))
+            gone = [name for name in vanished_tests(base, head) if name not in failing]
+        else:
+            tests = changed_tests(self.diff)
+            gone = [case.name for case in tests.deleted]
+            gone += [new.name for old, new in tests.matching.kept if new.skips and not old.skips]
+        if gone:
+            self.result.notes.append(f"No longer run: {count(len(gone), 'test')}, {listing(gone)}.")
+
+    def _may_choose_other_tests(self) -> bool:
+        """Whether the branch changes a file that may hold the runner's settings."""
+        paths = [change.path for change in self.diff.changes if not is_documentation(change.path)]
+        return any(not language_of(path) or _SETTINGS_IN_CODE.search(path) for path in paths)
 
     def _count_changed_lines(self, changed: Reading) -> None:
         result = self.result

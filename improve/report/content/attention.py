@@ -26,21 +26,25 @@ def first_screen(history: History) -> list[str]:
     room = _MOST_POINTS - len(unconfirmed + flips + warnings)
     # The first three kinds take at most five points together, so none of them is ever cut.
     points = [*unconfirmed, *about_bugs(history, room), *flips, *warnings]
-    points += _drops(history) + _distinct_remarks(history)
+    points += dropped_by_the_rebuild(history) + _drops(history) + _distinct_remarks(history)
     if len(points) <= _MOST_POINTS:
         return points
     return [*points[:_MOST_POINTS], f"{len(points) - _MOST_POINTS} more left out here."]
 
 
 def to_read_closely(history: History) -> list[str]:
-    """List all such points but the claimed bugs, for a pull request that has several runs."""
+    """List such points for a pull request, but for the claimed bugs and a rebuild's drops."""
     points = [about_confirmation(history), about_flaky(history.flaky) if history.flaky else None]
     remarks = [one_line(remark, _LONGEST_POINT) for _, remark in _remarks(history)]
     return [*_drops(history), *filter(None, points), *_warnings(history), *remarks]
 
 
 def _drops(history: History) -> list[str]:
-    points = [about_drop(number, why) for number, why in history.dropped.items()]
+    return [about_drop(number, why) for number, why in history.dropped.items()]
+
+
+def dropped_by_the_rebuild(history: History) -> list[str]:
+    points = []
     for row in history.attempts:
         if row.replays and row.verdict != "keep":
             action = one_line(row.action, 100)

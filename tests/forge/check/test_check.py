@@ -104,7 +104,19 @@ def test_skipping_a_test_is_pointed_out(shop):
         "def test", "@pytest.mark.skip\ndef test"
     )
     done = check(shop, {"tests/test_prices.py": skipping, "tests/test_b.py": "def test_b(): ...\n"})
-    assert any("Skips 1 test: test_total" in note for note in done.json["notes"]), done.json
+    assert any("No longer run: 1 test, test_total" in note for note in done.json["notes"])
+
+
+def test_a_test_that_the_settings_now_leave_out_is_pointed_out(shop):
+    settings = {"pytest.ini": "[pytest]\naddopts = --deselect tests/test_prices.py::test_total\n"}
+    done = check(shop, BREAKS | settings | {NEW_TESTS: python_tests(EXACT)}, "--min-coverage=0")
+    assert "No longer run: 1 test, tests/test_prices.py::test_total." in done.json["notes"]
+
+
+def test_the_way_on_has_the_recipe_that_was_given(shop):
+    shop.commit({"shop/tax.py": TAX, "mine.yaml": "extends: coverage\n"})
+    assert "improve run mine.yaml --changed" in shop.improve("check", "--recipe=mine.yaml").stdout
+    assert shop.improve("check", "--min-coverage=nan").code == 2
 
 
 def test_the_base_is_not_run_where_nothing_depends_on_it_and_docs_need_no_run(shop):
