@@ -1,6 +1,6 @@
 """Whether `improve check` and diff-cover name the same uncovered lines, in a project's own commits.
 
-FOLDER is a clone whose tests run, and COMMAND its own way to write a Cobertura or LCOV report to
+FOLDER is a clone whose tests run, and COMMAND its own way to write a Cobertura report to
 $REPORT. A commit is taken if diff-cover finds a changed line of source that no test runs. The clone
 is moved between commits, and put back at the end. diff-cover must be on the PATH.
 """
@@ -33,10 +33,10 @@ def commits_that_change_source(folder, depth):
             yield commit
 
 
-def by_diff_cover(folder, command, suffix):
+def by_diff_cover(folder, command):
     """Give the uncovered lines by file, and the number of changed lines that are counted."""
     with tempfile.TemporaryDirectory() as scratch:
-        report, answer = Path(scratch, f"report.{suffix}"), Path(scratch, "answer.json")
+        report, answer = Path(scratch, "report.xml"), Path(scratch, "answer.json")
         output_of("sh", "-c", command, cwd=folder, env=os.environ | {"REPORT": str(report)})
         if not report.is_file():
             return {}, 0
@@ -60,7 +60,7 @@ def by_improve(folder):
 def agreements(given):
     for commit in commits_that_change_source(given.folder, given.depth):
         output_of("git", "checkout", "--quiet", "--force", "--detach", commit, cwd=given.folder)
-        theirs = by_diff_cover(given.folder, given.command, "info" if given.lcov else "xml")
+        theirs = by_diff_cover(given.folder, given.command)
         if not theirs[0]:
             continue
         ours = by_improve(given.folder)
@@ -74,7 +74,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("command")
-    parser.add_argument("--lcov", action="store_true", help="the report is LCOV")
     parser.add_argument("--most", type=int, default=4, help="commits to compare")
     parser.add_argument("--depth", type=int, default=150, help="commits to look through")
     given = parser.parse_args()
