@@ -44,8 +44,6 @@ def take_in(pack: bytes, offer: Offer, found: Survey, target: TargetBranch) -> l
 def new_names(commits: list[str], offer: Offer, found: Survey) -> dict[str, str]:
     """Sign the commits, if git here signs, and map each to its copy."""
     repository = found.remote.repository
-    if not repository.signs:
-        return {}
     # A signature is never the same twice, so a second import takes the copies of the first.
     for share in (it for branch in found.branches.values() for it in branch.shares):
         if share.run == offer.run and repository.resolve(share.head):
@@ -53,6 +51,8 @@ def new_names(commits: list[str], offer: Offer, found: Survey) -> dict[str, str]
             if list(map(repository.tree_of, pushed)) == list(map(repository.tree_of, commits)):
                 return dict(zip(commits, pushed, strict=True))
 
+    if not repository.signs:
+        return {}
     copies = {}
     parent = offer.published
     for commit in commits:

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-from functools import lru_cache
 
 from improve.git.repository import Repository
 
@@ -32,7 +31,6 @@ def changed_in_folder(repository: Repository, old: str, new: str) -> dict[str, s
     }
 
 
-@lru_cache(maxsize=2)  # the loop asks again after each revert
 def size_of_change(repository: Repository, old: str, new: str) -> int:
     """Count the lines that are added, and those that are removed. A binary file has none."""
     rows = repository.git(*_DIFF, "--numstat", old, new).split("\n")

@@ -1,10 +1,15 @@
 """Finds where a branch left a revision that a user names. If the clone cannot tell, it says why."""
 
 import os
+import re
 import shlex
 
 from improve.errors import ImproveError, UsageError
 from improve.git.repository import Repository
+
+_NOT_TO_BE_FETCHED = re.compile(r"[~^]|^[0-9a-f]{7,39}$")  # an ancestor, or a shortened commit
+_WHOLE_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_VERSION = re.compile(r"v?\d+\.\d")
 
 
 def merge_base(repository: Repository, flag: str, name: str, head: str) -> str:
@@ -33,10 +38,16 @@ def _fetch_command(repository: Repository, name: str) -> str:
     words = ["git", "fetch", "--unshallow"] if repository.is_shallow() else ["git", "fetch"]
     remotes = repository.git("remote").split()
     remote, _, branch = name.partition("/")
-    is_relative = "~" in name or "^" in name
-    if remote in remotes and not is_relative:
+    if _NOT_TO_BE_FETCHED.search(name):
+        return shlex.join(words)
+    if remote in remotes:
         words += [remote, f"+refs/heads/{branch}:refs/remotes/{name}"]
-    elif "origin" in remotes and not is_relative and repository.resolve(name) is None:
-        is_a_commit = len(name) == len(repository.head())
-        words += ["origin", name if is_a_commit else f"{name}:{name}"]
+    elif "origin" in remotes and repository.resolve(name) is None:
+        words += ["origin", *_refspec(name)]
     return shlex.join(words)
+
+
+def _refspec(name: str) -> list[str]:
+    if _WHOLE_COMMIT.fullmatch(name):
+        return [name]
+    return ["tag", name] if _VERSION.match(name) else [f"{name}:{name}"]

@@ -79,7 +79,7 @@ def from_document(
     notes: list[str] = []
     if asking := next((it for it in written if it.data.get("follows") is not None), None):
         project = _as_a_project(project)
-        documents, notes = _followed(written, asking, project, own)
+        documents, notes = _followed(written, asking, project, own, overrides or {})
     data = with_own_presets(_merged(documents), own)
     for key in ("extends", "follows"):
         data.pop(key, None)
@@ -166,7 +166,11 @@ def _as_a_project(project: "Project | ProjectFolder") -> "Project":
 
 
 def _followed(
-    documents: list[Document], asking: Document, project: "Project", own: dict[str, OwnPreset]
+    documents: list[Document],
+    asking: Document,
+    project: "Project",
+    own: dict[str, OwnPreset],
+    overrides: Mapping[str, Any],
 ) -> tuple[list[Document], list[str]]:
     """Add the keys that `follows` stands for, as if the last document extended them."""
     from improve.recipe.follow import JOBS, follow
@@ -179,7 +183,7 @@ def _followed(
         )
     presets = {name: preset_data(name) for name in preset_names()}
     presets |= {name: it.data for name, it in own.items()}
-    followed = follow(_request(job, _merged(documents)), project, presets)
+    followed = follow(_request(job, _merged(documents) | dict(overrides)), project, presets)
 
     documents = [_with_hint(it, followed.hint) if it is asking else it for it in documents]
     return [*documents, Document(asking.path, followed.keys, {(): line})], followed.notes
@@ -197,6 +201,7 @@ def _request(job: str, data: dict[str, Any]) -> "JobRequest":
         preset="".join(texts_in(measure.get("preset"))) or None,
         command="".join(texts_in(measure.get("command"))) or None,
         variables={**os.environ, **variables},
+        is_for_changed_lines=data.get("changed_since") is not None,
     )
 
 

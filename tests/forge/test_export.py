@@ -68,7 +68,8 @@ def test_importing_runs_nothing_of_the_project(project, gitlab):
         for hook in ("pre-push", "reference-transaction"):
             clone.write({f".git/hooks/{hook}": f"#!/bin/sh\ntouch {project.outside}/ran\n"})
             (clone.root / ".git/hooks" / hook).chmod(0o755)
-        assert clone.improve("pr", "--import", file).code == 0
+        with clone.spawn("pr", "--import", file) as process:
+            assert process.stderr.read().count("\n") == 1 and process.wait() == 0
     assert not (project.outside / "ran").exists()
 
 

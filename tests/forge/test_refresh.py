@@ -189,3 +189,12 @@ def test_the_size_is_that_of_the_whole_request_and_not_of_what_the_base_gained(
 def test_refresh_needs_a_pull_request_to_continue(project):
     done = project.run("true", "--refresh")
     assert done.code == 2 and "needs --continue-pr" in done.stderr
+
+
+def test_the_reviewer_is_told_of_a_failing_test_that_a_person_has_built_on(project, gitlab, words):
+    gitlab.person(words, {"words/a": "apple\nalmond\n"})
+    gitlab.person("main", {"words/m": "melon\n"})
+    command = f"echo FAILED test_apple; {WORDS['measure']['command']}"
+    night(project, measure=WORDS["measure"] | {"command": command, "failed": r"FAILED (\w+)"})
+    first_screen = published(project)["body"].partition("<details>")[0]
+    assert "These tests fail on the rebuilt branch: test_apple" in first_screen

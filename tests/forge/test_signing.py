@@ -48,6 +48,8 @@ def test_the_job_that_imports_signs_once(project, gitlab, start_signing):
     assert f"--head {gitlab.tip(done['branch'])[:12]}" in done["body"]
     project.git("config", "--global", "user.name", "Another")  # so that a new copy would differ
     assert imported(gitlab, file).json["result"] == "unchanged"
+    project.git("config", "--global", "commit.gpgSign", "false")
+    assert imported(gitlab, file).json["result"] == "unchanged"
 
 
 def test_a_signer_that_fails_costs_no_work_and_is_reported_once(project):

@@ -45,6 +45,7 @@ def test_only_the_changed_lines_count(shop, incremental):
     assert "Aim at shop/tax.py" in prompt_of(shop, 1)
 
 
+@pytest.mark.slow
 def test_what_the_base_has_gained_since_is_not_counted_and_the_claim_can_be_verified(shop):
     shop.git("switch", "-q", "main")
     shop.commit({"shop/prices.py": "def total(prices):\n    return sum(prices) + 0\n"})
@@ -57,6 +58,7 @@ def test_what_the_base_has_gained_since_is_not_counted_and_the_claim_can_be_veri
     assert "0% → 75%" in shop.improve("verify", *audit, "--changed-since=main").stdout
 
 
+@pytest.mark.slow
 def test_bugs_are_planted_only_in_the_changed_lines(shop):
     shop.commit(GERMANY | FRANCE)
     run = shop.run("true", "--changed-since=main", "--max-iterations=0", extends="mutation")
@@ -73,6 +75,7 @@ def test_changed_since_is_refused_where_it_means_nothing(project):
 @pytest.mark.parametrize(
     ("flags", "keys"), [(["--focus=shop/tax.py"], {}), ([], {"skip": ["stock.py"]})]
 )
+@pytest.mark.slow
 def test_a_run_aims_within_its_focus_and_ends_when_that_is_covered(shop, flags, keys):
     run = run_offering(shop, GERMANY | FRANCE, STOCK, flags=flags, mutants=False, **keys)
     assert "Aim at shop/tax.py" in prompt_of(shop, 1)

@@ -77,14 +77,15 @@ def _bugs_in(diff: Diff, reading: Reading) -> list[Bug]:
 
 def _try_until(deadline: float, runs: BugRuns, bugs: list[Bug]) -> dict[Bug, Fate]:
     runs.try_together(deadline - time.monotonic(), must_end=True)
-    longest = runs.seconds_together
-    for bug in bugs:
-        if bug in runs.fates:
-            continue
-        if time.monotonic() + 2 * longest > deadline:  # the first needs a run with no bug too
-            break
-        runs.try_alone(bug, for_credit=False)
-        longest = runs.control.reading.seconds
+
+    def has_time_for(seconds: float) -> bool:
+        return time.monotonic() + seconds < deadline
+
+    left = [bug for bug in bugs if bug not in runs.fates]
+    if left and has_time_for(2 * runs.seconds_together):  # first comes a run with no bug
+        for bug in left:
+            if has_time_for(runs.control.reading.seconds):
+                runs.try_alone(bug, for_credit=False)
     return runs.fates
 
 

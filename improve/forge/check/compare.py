@@ -59,7 +59,7 @@ def check_branch(
     if result.why_nothing_ran:
         return result
 
-    recipe = _recipe_at(head, repository, options, say)
+    recipe = _recipe_for(result, repository, options, say)
     diff = Diff(repository, recipe, Scope(repository.prefix), base, head)
     own = own_files(repository)
     step("Preparing the workspace")
@@ -84,14 +84,15 @@ def _why_nothing_can_be_worse(repository: Repository, result: CheckResult) -> st
     return "No commit changes anything."
 
 
-def _recipe_at(
-    head: str, repository: Repository, options: CheckOptions, say: Callable[[str], None]
+def _recipe_for(
+    result: CheckResult, repository: Repository, options: CheckOptions, say: Callable[[str], None]
 ) -> Recipe:
     """Both sides are measured with the branch's commands, since its packages are installed."""
-    loaded = Options(base=head, sandbox=options.sandbox).load(options.recipe, repository.folder)
+    flags = Options(base=result.head, changed_since=result.base, sandbox=options.sandbox)
+    loaded = flags.load(options.recipe, repository.folder)
     for note in loaded.notes:
         say(note)
     secrets.declare(loaded.recipe.env)
-    project = Project(CommittedFolder(repository, head))
+    project = Project(CommittedFolder(repository, result.head))
     keys = keys_for_a_check(loaded.recipe, project)
-    return revised(loaded.recipe, keys | {"changed_since": None})
+    return revised(loaded.recipe, keys | {"changed_since": None})  # the base is read whole

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from improve.bugs.find import Bug
+from improve.bugs.plant import forms_for
 from improve.checks.diff import Diff
 from improve.checks.suites import changed_tests, suite_in
 from improve.checks.suites.cases import Case
@@ -20,7 +21,9 @@ def tests_that_fit(
     everything: SomeTests, bugs: list[Bug], diff: Diff, seconds: float
 ) -> SomeTests | None:
     """Give all the tests or, failing that, the widest choice that should end within `seconds`."""
-    whole_seconds = _PASSES * everything.whole.seconds
+    # Where bugs are built one by one, the first run's time was mostly that of a first build.
+    are_tried_together = any(forms_for(bug.planted.path).has_switch for bug in bugs)
+    whole_seconds = everything.whole.seconds * (_PASSES if are_tried_together else 1)
     if whole_seconds <= seconds:
         return everything
     if not everything.measure.only:

@@ -1,5 +1,6 @@
 """The views of a check: its report, and the annotations of a job in GitHub Actions."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -22,6 +23,7 @@ from improve.text import consecutive, count, line_ranges, listing, printable
 MOST_ROWS = 20
 _MOST_ANNOTATIONS = 10  # of each level; GitHub drops the rest
 _LINES_OF_OUTPUT = 30
+_STACK_FRAME = re.compile(r"\s+at \S")  # Node's come after the error, and would push it out
 
 
 def as_markdown(result: CheckResult) -> str:
@@ -74,7 +76,8 @@ def _broken_tests(result: CheckResult) -> ReportSection | None:
     if result.broken_tests:
         blocks.append(Bullets([(Code(name),) for name in result.broken_tests]))
     elif result.output:
-        lines = printable(result.output).strip("\n").split("\n")[-_LINES_OF_OUTPUT:]
+        lines = printable(result.output).strip("\n").split("\n")
+        lines = [line for line in lines if not _STACK_FRAME.match(line)][-_LINES_OF_OUTPUT:]
         blocks.append(Listing("Its output ends:", "\n".join(it[:300] for it in lines), "text"))
     title = "Broken tests" if result.broken_tests else "What failed"
     return ReportSection(title, "", blocks) if blocks else None
@@ -129,6 +132,7 @@ def annotations(result: CheckResult) -> Iterator[str]:
         for it in result.new_findings
     ]
     errors += [annotation("error", "Broken test", name) for name in result.broken_tests]
+    errors += [annotation("error", "Check failed", why) for why in result.other_failures]
     warnings = []
     for path, lines in result.changed_lines.uncovered.items():
         for first, last in consecutive(lines):

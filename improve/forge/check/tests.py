@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from improve.checks.diff import Diff
-from improve.checks.suites import changed_tests
+from improve.checks.tests import check as tests_check
 from improve.decide import vanished_tests
 from improve.errors import command_failed
 from improve.evaluate.evidence import Evidence
@@ -141,19 +141,17 @@ class SuiteComparison:
 
     def _note_tests_that_are_gone(self, head: Reading) -> None:
         """An author may delete or skip a test for good reason, so this does not fail the check."""
-        if self._base_was_run or self._may_choose_other_tests():
-            base = with_renamed_tests(Evidence(self.result.base, self._base), self.diff).reading
-            failing = set(map(function_of, head.failed))
-            gone = [name for name in vanished_tests(base, head) if name not in failing]
-        else:
-            tests = changed_tests(self.diff)
-            gone = [case.name for case in tests.deleted]
-            gone += [new.name for old, new in tests.matching.kept if new.skips and not old.skips]
-        if gone:
+        if not self._base_was_run and not self._may_run_fewer_tests():
+            return
+        base = with_renamed_tests(Evidence(self.result.base, self._base), self.diff).reading
+        failing = set(map(function_of, head.failed))
+        if gone := [name for name in vanished_tests(base, head) if name not in failing]:
             self.result.notes.append(f"No longer run: {count(len(gone), 'test')}, {listing(gone)}.")
 
-    def _may_choose_other_tests(self) -> bool:
-        """Whether the branch changes a file that may hold the runner's settings."""
+    def _may_run_fewer_tests(self) -> bool:
+        """Whether the branch takes something out of a test, or may change the runner's settings."""
+        if any(objection.refuses for objection in tests_check(self.diff)):
+            return True
         paths = [change.path for change in self.diff.changes if not is_documentation(change.path)]
         return any(not language_of(path) or _SETTINGS_IN_CODE.search(path) for path in paths)
 

@@ -57,7 +57,11 @@ class Followed:
 
 
 def follow(request: JobRequest, project: Project, presets: Presets) -> Followed:
-    assignment = replace(choose(request, project, presets), variables=request.variables)
+    assignment = replace(
+        choose(request, project, presets),
+        variables=request.variables,
+        is_for_changed_lines=request.is_for_changed_lines,
+    )
     keys, fitted = _keys(assignment, presets)
     notes = introduction(assignment, fitted.notes, presets)
     if request.job in CHECKING:

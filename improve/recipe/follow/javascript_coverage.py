@@ -39,6 +39,9 @@ _REPORTING = (
 )
 _RUNNER_SETTINGS = ("jest.config.*", "vitest.config.*", "vite.config.*", "bunfig.toml", ".taprc")
 _PROVIDER = re.compile(r"""provider["']?(?:[ =]+\w|\s*:(?!\s*undefined))|--config|(?:^| )-c """)
+_CHOOSES_FILES = re.compile(
+    r"(?i)include|exclude|ignore|extend|CoverageFrom|--config|--nycrc|\ball\b| -[acnx] "
+)
 _ROOTS = re.compile(r"""\broots["']?\s*:\s*\[([^\]]*)""")
 _COVERAGE_SETTING = re.compile(r"""\b(?:collectCoverage\w*|coverage\w*)["']?\s*[:=]""")
 
@@ -55,10 +58,23 @@ def add_coverage(fitted: Fitted, assignment: Assignment, builds_first: bool) -> 
         fitted.notes.append(f"The rest of the test script is not run: {steps}.")
 
     fitted.not_counted = list(language_data(assignment.language.name)["coverage"]["scope"])
-    if has_settings:
+    ships = script_layout.shipped(assignment.project.folder)
+    # By the tools' defaults, a new file that no test loads would have no line to count.
+    overrules = assignment.is_for_changed_lines and ships and not _chooses_files(fitted, assignment)
+    if has_settings and not overrules:
         fitted.notes.append("Its own coverage settings say what counts.")
-    elif ships := script_layout.shipped(assignment.project.folder):
+    elif ships:
         _count_what_it_ships(fitted, assignment, ships, builds_first)
+
+
+def _chooses_files(fitted: Fitted, assignment: Assignment) -> bool:
+    """Say whether the project's options or settings may name the files that are to count."""
+    folder = assignment.project.folder
+    texts = [fitted.values.get("coverage", ""), fitted.values["arguments"], *_settings(assignment)]
+    for wrapper, places in WRAPPERS.items():
+        files = [name for place in folder.upward for name in map(place.text, place.named(*places))]
+        texts += [*files, str(folder.setting("package.json", wrapper))]
+    return any(map(_CHOOSES_FILES.search, texts))
 
 
 def _add_provider(fitted: Fitted, assignment: Assignment) -> None:

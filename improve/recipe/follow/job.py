@@ -30,6 +30,7 @@ class JobRequest:
     preset: str | None = None
     command: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict)  # that its commands will have
+    is_for_changed_lines: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Assignment:
     tool: FoundTool
     call: Call | None  # of the project's own, whose arguments are taken over
     variables: Mapping[str, str] = field(default_factory=dict)
+    is_for_changed_lines: bool = False
 
     @property
     def program(self) -> str:

@@ -7,6 +7,7 @@ from improve.record.history import History
 from improve.record.result import claimed_bugs
 from improve.report.content import untested
 from improve.report.content.blocks import Block, Bullets, Code, Listing, Paragraph, ReportSection
+from improve.report.content.work import summary_of
 from improve.text import count, listing, one_line
 
 _NUMBERS_NAMES_AND_PATHS = re.compile(r" and \d+ more|(?<!\S)\S*(?:[\d/_]|\.\w)[^\s;,]*")
@@ -34,9 +35,28 @@ def first_screen(history: History) -> list[str]:
 
 def to_read_closely(history: History) -> list[str]:
     """List such points for a pull request, but for the claimed bugs and a rebuild's drops."""
-    points = [about_confirmation(history), about_flaky(history.flaky) if history.flaky else None]
-    remarks = [one_line(remark, _LONGEST_POINT) for _, remark in _remarks(history)]
-    return [*_drops(history), *filter(None, points), *_warnings(history), *remarks]
+    points = [_about_a_failing_rebuild(history), about_confirmation(history)]
+    if history.flaky:
+        points.append(about_flaky(history.flaky))
+    points += _drops(history) + _warnings(history)
+    for keep in history.keeps:
+        if keep.salvaged:
+            points.append(f"'{one_line(keep.action, 100)}': what did not pass was left out.")
+        elif keep.overruled:
+            points.append(keep.reason)
+        points += [one_line(note, _LONGEST_POINT) for note in keep.notes]
+    return [point for point in points if point]
+
+
+def _about_a_failing_rebuild(history: History) -> str | None:
+    has_carried_commits = history.rebuild and history.started.base != history.rebuild.onto
+    failing = summary_of(history).failing
+    if not has_carried_commits or not failing:
+        return None
+    return (
+        f"These tests fail on the rebuilt branch: {listing(failing)}. "
+        "A person's commit, and what it builds on, is never dropped."
+    )
 
 
 def _drops(history: History) -> list[str]:

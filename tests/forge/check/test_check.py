@@ -67,12 +67,14 @@ def test_only_a_new_finding_is_blamed(shop):
     assert done.json["new_findings"] == [{"path": "shop/moved.py", "line": 2, "rule": "F401"}]
 
 
+@pytest.mark.slow
 def test_a_project_with_no_linter_is_not_held_to_ours(shop):
     shop.git("rm", "ruff.toml")
     done = check(shop, {"shop/old.py": "import os\nimport re\n"}, "--min-coverage=0")
     assert done.code == 0 and "names no linter" in done.json["notes"][-1]
 
 
+@pytest.mark.slow
 def test_a_broken_test_fails_it_and_one_that_failed_before_does_not(shop):
     assert check(shop, BREAKS).json["broken_tests"] == ["tests/test_prices.py::test_total"]
     done = check(shop, {NEW_TESTS: python_tests(EXACT)})
@@ -81,6 +83,7 @@ def test_a_broken_test_fails_it_and_one_that_failed_before_does_not(shop):
     assert done.code == 0 and "fail at the base too" in done.json["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_branch_on_which_no_test_runs_fails_with_the_error(shop):
     shop.commit({"tests/conftest.py": "import nothing_of_the_kind\n"})
     done = shop.improve("check")
@@ -90,6 +93,7 @@ def test_a_branch_on_which_no_test_runs_fails_with_the_error(shop):
     assert (done.code, done.json["passed"]) == (1, False) and "or at the base" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_flaky_test_is_named_and_one_that_another_disturbs_is_broken(shop):
     once = f"assert len(open('{shop.outside}/runs').read()) > 1"
     done = check(shop, {"tests/test_luck.py": f"def test_luck():\n    {once}\n"})
@@ -99,20 +103,26 @@ def test_a_flaky_test_is_named_and_one_that_another_disturbs_is_broken(shop):
     assert done.json["broken_tests"] == ["tests/test_prices.py::test_total"]
 
 
+@pytest.mark.slow
 def test_skipping_a_test_is_pointed_out(shop):
     skipping = "import pytest\n" + PYTHON["tests/test_prices.py"].replace(
         "def test", "@pytest.mark.skip\ndef test"
     )
     done = check(shop, {"tests/test_prices.py": skipping, "tests/test_b.py": "def test_b(): ...\n"})
-    assert any("No longer run: 1 test, test_total" in note for note in done.json["notes"])
+    assert any(
+        "No longer run: 1 test, tests/test_prices.py::test_total" in note
+        for note in done.json["notes"]
+    )
 
 
+@pytest.mark.slow
 def test_a_test_that_the_settings_now_leave_out_is_pointed_out(shop):
     settings = {"pytest.ini": "[pytest]\naddopts = --deselect tests/test_prices.py::test_total\n"}
     done = check(shop, BREAKS | settings | {NEW_TESTS: python_tests(EXACT)}, "--min-coverage=0")
     assert "No longer run: 1 test, tests/test_prices.py::test_total." in done.json["notes"]
 
 
+@pytest.mark.slow
 def test_the_way_on_has_the_recipe_that_was_given(shop):
     shop.commit({"shop/tax.py": TAX, "mine.yaml": "extends: coverage\n"})
     assert "improve run mine.yaml --changed" in shop.improve("check", "--recipe=mine.yaml").stdout
@@ -134,6 +144,7 @@ def test_what_a_program_may_read_is_not_documentation(path):
     assert not is_documentation(path)
 
 
+@pytest.mark.slow
 def test_with_a_slow_suite_bugs_are_tried_on_the_related_tests(shop, monkeypatch):
     monkeypatch.setattr("improve.forge.check.related_tests._PASSES", 10_000)
     done = check(shop, PARTLY_TESTED)
@@ -176,6 +187,20 @@ def test_a_clone_without_the_base_gets_the_command_that_mends_it(project, depth,
     subprocess.run(done.stderr[done.stderr.index("git fetch") :], shell=True, check=True)
     done = project.improve("check")
     assert done.code == 0 and "Only documentation changed" in done.stdout
+
+
+@pytest.mark.parametrize("base", ["HEAD~", "v1.0", "next", "short", "whole"])
+def test_the_command_also_brings_a_base_that_is_named_in_another_way(project, base, monkeypatch):
+    origin = Origin.of(project)
+    first = origin.tip("main")
+    origin.git("branch", "next", "main")
+    origin.git("tag", "-am.", "v1.0", "main")
+    origin.person("main", {"README.md": "Hi\n"})
+    monkeypatch.chdir(origin.clone("--depth=1").root)
+    flag = f"--base={ {'short': first[:9], 'whole': first}.get(base, base) }"
+    error = project.improve("check", flag).stderr
+    subprocess.run(error[error.index("git fetch") :], shell=True, check=True)
+    assert project.improve("check", flag).code == 0
 
 
 def test_a_pull_requests_own_target_is_the_default_base(project, monkeypatch):
