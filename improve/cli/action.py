@@ -19,8 +19,9 @@ from improve.cli.check import check as check_command
 from improve.cli.failures import Command
 from improve.cli.run import run as run_command
 from improve.errors import ImproveError, UsageError
-from improve.forge.publish import Request, publish, publish_file
+from improve.forge.publish import publish, publish_file
 from improve.forge.remote import Remote
+from improve.forge.request import Request
 from improve.forge.start import Start, find_start
 from improve.git.repository import Repository
 from improve.record.journal import Journal, runs

@@ -74,7 +74,8 @@ def pr(
       improve run coverage --continue-pr --require nothing && improve pr
       improve pr --export work.json    # and in another job: improve pr --import work.json
     """
-    from improve.forge.publish import Request, export, publish, publish_file
+    from improve.forge.publish import export, publish, publish_file
+    from improve.forge.request import Request
 
     if export_to is not None and (import_from is not None or any(flags.values())):
         raise UsageError("--export pushes nothing, so give the other options to --import.")

@@ -90,12 +90,12 @@ def inheritance(receipt: Receipt | None, carried: dict[str, str]) -> Inherited:
         return Inherited()
     parts = receipt.parts
     with_carried = [it for it in parts if any(change.commit in carried for change in it.changes)]
-    unsorted = [share for share in receipt.shares if share.bugs is None]
+    with_bugs_in_notes = [share for share in receipt.shares if share.bugs is None]
     return Inherited(
         bugs=[bug for part in parts for bug in part.bugs or []],
         dropped=[sentence for part in parts for sentence in part.dropped],
         cost_usd=receipt.cost_usd,
-        notes=[note for part in [*with_carried, *unsorted] for note in part.notes],
+        notes=[note for part in [*with_carried, *with_bugs_in_notes] for note in part.notes],
         missed_bugs=[bug for part in with_carried for bug in part.missed_bugs],
         changes=[
             replace(it, commit=carried[it.commit]) for it in receipt.changes if it.commit in carried

@@ -86,7 +86,7 @@ def test_a_shallow_clone_does_not_take_old_commits_for_a_persons(project, gitlab
 def test_a_request_with_nothing_left_is_emptied(project, gitlab, words):
     base = gitlab.person("main", {"words/m": "apple\nberry\n"})
     night(project)
-    published(project)
+    assert imported(gitlab, exported(project)).code == 0
     assert gitlab.tip(words) == base
 
 

@@ -165,7 +165,7 @@ class SuiteComparison:
         if not uncovered or result.min_coverage is not None:
             return
         if self._base.error:
-            result.notes.append("So no coverage is required. To require some, pass --min-coverage.")
+            result.notes.append("Without the base's figure, only --min-coverage requires coverage.")
         else:
             result.min_coverage = self._base.metrics["coverage"]
             result.minimum_is_the_bases = True
