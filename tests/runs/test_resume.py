@@ -10,6 +10,15 @@ import pytest
 from tests.support.project import hang, is_alive, scores, steps
 
 
+@pytest.fixture
+def without_nohup():
+    """If the tests are started with nohup, a run inherits that and ignores SIGHUP."""
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, inherited)
+
+
+@pytest.mark.usefixtures("without_nohup")
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_the_run_with_its_branch_log_and_report(project, signum):
     worker = steps("echo 15 > score", f"echo 20 > score; echo half > half.txt; {hang(project)}")
