@@ -56,6 +56,8 @@ class Cause:
         "cut_short",  # a command timed out or was killed, which may be the machine's doing
         "chance",  # a command failed, and it was not shown that the change is why
         "machine_lost",
+        "too_small",  # it may well be a gain, but not one that is shown to be enough
+        "other_output",  # the subject is the start of a `same_output` guard's command
     ]
     subject: str = ""
 
@@ -64,6 +66,7 @@ BAD_OUTPUT = Cause("bad_output")
 CUT_SHORT = Cause("cut_short")
 CHANCE = Cause("chance")
 MACHINE_LOST = Cause("machine_lost")
+TOO_SMALL = Cause("too_small")
 
 
 @dataclass(frozen=True)

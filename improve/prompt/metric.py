@@ -11,7 +11,10 @@ from improve.prompt import sections
 from improve.prompt.gates import gate_rules
 from improve.prompt.missed_bugs import missed_by
 from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
+from improve.prompt.profile import hot_spots
+from improve.prompt.steering import steering
 from improve.prompt.target import Target, Targets
+from improve.prompt.worker_notes import worker_notes
 from improve.prompt.writer import Prompt, PromptWriter
 from improve.recipe.schema import Guard, Recipe
 from improve.recipe.worker import WorkerSpec
@@ -47,6 +50,7 @@ class MetricPromptWriter(PromptWriter):
         parts = [
             f"Make one focused change to this project that moves it toward the goal: {recipe.goal}",
             clip(recipe.prompt.strip(), _INSTRUCTIONS),
+            steering(history),
             _side_by_side(slot, width, target, near_miss),
             _runtimes(self.project.runtimes),
             _aim_of_the_run(recipe),
@@ -58,7 +62,9 @@ class MetricPromptWriter(PromptWriter):
             _new_tests(recipe, best, target),
             sections.flaky(history),
             self._best_output(best, target),
+            hot_spots(self.journal),
             sections.earlier_runs(history),
+            worker_notes(history),
             sections.declined(self.scope),
             sections.earlier_attempts(history, _held_work(history)),
             sections.removed_from(latest),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from improve.decide import CHANCE
 from improve.errors import ImproveError
+from improve.prompt.worker_notes import notes_of
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
 from improve.record.history import History
@@ -27,6 +28,12 @@ def recent_failures(folder: Path, recipe: Recipe, stem: str) -> list[str]:
         if len(lines) >= _MOST_LINES:
             break
     return list(reversed(lines.values()))[-_MOST_LINES:]
+
+
+def earlier_notes(folder: Path, recipe: Recipe, stem: str) -> list[str]:
+    """List the notes that the recipe's latest run has handed on."""
+    latest = next(_earlier_runs(folder, recipe, stem), None)
+    return notes_of(latest) if latest else []
 
 
 def _earlier_runs(folder: Path, recipe: Recipe, stem: str) -> Iterator[History]:

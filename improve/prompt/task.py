@@ -2,6 +2,8 @@
 
 from improve.measure.reading import Reading
 from improve.prompt import sections
+from improve.prompt.steering import steering
+from improve.prompt.worker_notes import worker_notes
 from improve.prompt.writer import Prompt, PromptWriter
 from improve.recipe.task import TaskRecipe
 from improve.recipe.worker import WorkerSpec
@@ -29,6 +31,7 @@ class TaskPromptWriter(PromptWriter):
         parts = [
             f"Do this task in this project: {task.title}",
             clip(task.description.strip(), _DESCRIPTION),
+            steering(history),
             _listed("Acceptance criteria", recipe.criteria),
             _listed("Commands that must exit 0", recipe.commands),
             f"## Context\n{context}" if context else "",
@@ -39,6 +42,7 @@ class TaskPromptWriter(PromptWriter):
             self._before_any_change(),
             sections.flaky(history),
             sections.earlier_runs(history),
+            worker_notes(history),
             sections.earlier_attempts(history),
             sections.removed_from(history.attempts[-1:]),
             self._still_missing(),

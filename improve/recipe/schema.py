@@ -177,6 +177,9 @@ class Recipe(Section):
         description="A branch or commit. Only the lines that were changed since count as coverage.",
     )
     prompt: str = Field("", description="Instructions for the worker.")
+    profile: Command | None = Field(
+        None, description="A profiler's command. Its output at the best commit is in the prompt."
+    )
     worker: Many[WorkerSpec] = Field(
         [WorkerSpec(use="auto")],
         description="Who makes the changes. A list is tried in order. Default: `auto`.",

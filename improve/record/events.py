@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Any, Literal
 
 from improve.decide import Cause, Outcome, Stop, Verdict
+from improve.measure.paired import PairedChange
 from improve.measure.reading import PlantedBug
 from improve.workspace.removed import Removed
 
@@ -96,11 +97,19 @@ class Started:
     lessons: str = ""  # from memory, for every prompt
     lesson_keys: list[str] = field(default_factory=list)
     pull_request: FromPullRequest = field(default_factory=FromPullRequest)
+    worker_notes: list[str] = field(default_factory=list)  # from the recipe's earlier runs
 
 
 @dataclass(frozen=True)
 class Note:
     """Something that the user should know about the run."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Steered:
+    """An instruction that a person gave while the run was going."""
 
     text: str
 
@@ -153,6 +162,7 @@ class Proposed(_OfAWorker):
     bugs: list[str] = field(default_factory=list)  # that the worker says it has found
     mends: int | None = None  # the near miss that it was asked to mend
     replays: str | None = None  # the pull request's commit that it repeats, with no worker's call
+    worker_notes: list[str] = field(default_factory=list)  # that it leaves for later attempts
 
     @property
     def folder(self) -> str:
@@ -246,6 +256,9 @@ class Iteration(_OfAWorker):
     dropped_by: int | None = None  # the row that has taken this keep back
     not_flaky: list[str] = field(default_factory=list)  # what a dropped keep had made fail
     replays: str | None = None  # the pull request's commit that it repeats, with no worker's call
+    worker_notes: list[str] = field(default_factory=list)  # that it leaves for later attempts
+    # By metric, where the attempt was measured in turn with best.
+    paired: dict[str, PairedChange] = field(default_factory=dict)
 
     @property
     def is_kept(self) -> bool:
@@ -285,6 +298,8 @@ class Confirmed:
     flaky: list[str] = field(default_factory=list)
     untested: list[UntestedEdit] = field(default_factory=list)
     coverage_problem: str = ""  # why `untested` may hold edits that tests do run
+    # By metric, where best was measured in turn with the starting commit.
+    paired: dict[str, PairedChange] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -359,6 +374,7 @@ class Ended:
 Event = (
     Started
     | Note
+    | Steered
     | Calling
     | Spent
     | Proposed

@@ -21,6 +21,7 @@ from improve.record.events import (
     Saved,
     Spent,
     Started,
+    Steered,
 )
 
 # The suite has grown since the baseline, and a workspace must be made for it.
@@ -81,6 +82,7 @@ class History:
     provisional: list[Iteration] = field(default_factory=list)
     last_whole_number: int = 0  # of the row that was best before those
     notes: list[str] = field(default_factory=list)
+    steering: list[Steered] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
     calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
     waiting: dict[int, Proposed] = field(default_factory=dict)  # for a verdict, by attempt
@@ -106,6 +108,8 @@ class History:
         match event:
             case Note() if event.text not in self.notes:
                 self.notes.append(event.text)
+            case Steered():
+                self.steering.append(event)
             case Confirmed():
                 self.confirmed = event
                 self._add_flaky(event.flaky)

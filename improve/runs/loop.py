@@ -20,6 +20,7 @@ from improve.record.journal import Journal
 from improve.runs.confirmation import confirm_run
 from improve.runs.executor import Executor
 from improve.runs.keep import Keeper
+from improve.runs.profile import profile_best
 from improve.runs.progress import progress_of
 from improve.runs.replay import evaluated_beyond_chance, replayed
 from improve.runs.review import InteractiveReview
@@ -54,6 +55,7 @@ class Loop:
         while True:
             step = self.next_step()
             if not isinstance(step, Ending):
+                profile_best(self.journal, self.executor.evaluator, self.keeper.best, step)
                 self.iterate(worker_index=step)
             elif self.history.awaits_the_whole_suite:
                 self.run_whole_suite()  # which may show that there is more to do

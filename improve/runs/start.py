@@ -16,7 +16,7 @@ from improve.memory.store import StoreError
 from improve.process import interrupts
 from improve.project.committed import CommittedFolder
 from improve.project.credentials import declare_credentials
-from improve.prompt.recent_failures import recent_failures
+from improve.prompt.recent_failures import earlier_notes, recent_failures
 from improve.recipe.load import Loaded
 from improve.recipe.schema import Recipe
 from improve.record import tsv
@@ -111,6 +111,7 @@ def _first_event(
         in_place=options.in_place,
         time=time.time(),
         recalled=recent_failures(repository.folder, recipe, _stem(recipe.name)),
+        worker_notes=earlier_notes(repository.folder, recipe, _stem(recipe.name)),
         jobs=options.jobs or 1,
         cluster=options.cluster or None,
         pull_request=options.pull_request,

@@ -155,6 +155,9 @@ class _RemoteEvaluator:
     def read_coverage(self, commit: str) -> Reading:
         return cast(Reading, self.sender.measure("read_coverage", (commit,), [commit]))
 
+    def profile(self, best: Evidence) -> Reading:
+        return cast(Reading, self.sender.measure("profile", (best,), [best.commit]))
+
 
 class _RemoteWorkspace:
     """A verdict has nothing to do here: a machine tidies its workspace after each operation."""

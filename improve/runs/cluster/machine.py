@@ -141,6 +141,8 @@ def _carry_out(request: MachineRequest, journal: Journal, workspace: Workspace) 
                 return evaluator.measure_clean(*arguments)
             case "read_coverage":
                 return evaluator.read_coverage(*arguments)
+            case "profile":
+                return evaluator.profile(*arguments)
             case "baseline":
                 evidence = evaluator.baseline(*arguments)
             case "measure_whole":

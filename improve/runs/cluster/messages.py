@@ -17,6 +17,7 @@ Operation = Literal[
     "confirm",
     "measure_clean",
     "read_coverage",
+    "profile",
 ]
 
 
