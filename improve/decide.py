@@ -8,10 +8,13 @@ the result.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol
 
+from improve.measure.comparison import Comparison
 from improve.measure.flaky import by_function
-from improve.measure.noise import Comparison
+from improve.measure.noise import interval
+from improve.measure.paired import PairedChange, roughly
 from improve.measure.reading import Reading
 from improve.measure.titles import ReportedNames, own_name
 from improve.recipe.goal import Goal, MetricGuard
@@ -52,6 +55,7 @@ class Cause:
         "new_test_fails",
         "new_finding",  # the subject is its rule
         "guard_exit",  # the subject is the start of the guard's command
+        "metric_guard",  # the subject is the metric
         "bad_output",  # the measure command succeeded, and yet gave no reading
         "cut_short",  # a command timed out or was killed, which may be the machine's doing
         "chance",  # a command failed, and it was not shown that the change is why
@@ -126,9 +130,13 @@ class Progress:
 
 
 def decide(
-    recipe: Recipe, best: Reading, reading: Reading, comparison: Comparison | None = None
+    recipe: Recipe,
+    best: Reading,
+    reading: Reading,
+    comparison: Comparison | None = None,
+    paired: PairedChange | None = None,
 ) -> Decision:
-    """Give the outcome that a reading shows. A noisy metric comes with a `comparison`."""
+    """Give the outcome that a reading shows. A noisy metric comes with what its pairs show."""
     if refusal := refuse_reading(recipe, best, reading):
         return refusal
 
@@ -139,21 +147,21 @@ def decide(
     shown_after = quantity(goal.metric, after)
     change = f"{goal.metric} {quantity(goal.metric, before)} → {shown_after}"
 
-    is_loss = gain < 0
-    if comparison:
-        gain_is_a_rise = (after > before) == (gain > 0)
-        change += f" ({comparison.describe(rising=gain_is_a_rise)})"
-        if not comparison.is_gain and not comparison.is_loss:
-            return Decision("unchanged", f"{change} is within noise")
-        is_loss = comparison.is_loss
-    if is_loss:
+    if comparison and paired:
+        change = paired.describe(goal.metric)
+        if comparison.is_loss:
+            return Decision("regressed", f"{change} is worse")
+        if not comparison.is_gain:
+            return Decision("unchanged", f"{change} is within noise: too small to tell", TOO_SMALL)
+    elif gain < 0:
         return Decision("regressed", change)
     if gain <= 0:
         return Decision("unchanged", f"{goal.metric} is no better, at {shown_after}")
 
     reaches_the_goal = goal.met(after) and not goal.met(before)
     if gain < recipe.min_delta.of(before) and not reaches_the_goal:
-        return Decision("unchanged", f"{change} is a gain below min_delta ({recipe.min_delta})")
+        reason = f"{change} is a gain below min_delta ({recipe.min_delta})"
+        return Decision("unchanged", reason, TOO_SMALL)
     return Decision("improved", change)
 
 
@@ -188,18 +196,35 @@ def refuse_reading(
 def failed_metric_guard(
     recipe: Recipe, best: Reading, reading: Reading, again: bool = False
 ) -> Decision | None:
-    """Find the first guard such as `fail == 0` that does not hold."""
+    """Find the first guard such as `fail == 0` that does not hold.
+
+    An attempt's noisy metrics are left to its pairs.
+    """
     for guard in recipe.metric_guards:
+        metric = guard.metric
         if again and not _applies_to_best_itself(guard):
             continue
-        value = reading.metrics[guard.metric]
-        before = best.metrics[guard.metric]
-        if not guard.holds(value, before):
-            reason = f"the guard '{guard}' does not hold: {guard.metric} is {number(value)}"
-            if guard.limit is None:
-                reason += f" against {number(before)}"
-            return Decision("rejected", reason)
+        values = [reading.metrics[metric]]
+        if metric in best.guard_noise and guard in recipe.guards_that_allow_for_noise:
+            values = list(interval(reading.samples[metric]) or []) if again else []
+        before, baseline = best.metrics[metric], best.at_the_baseline[metric]
+        if values and not any(guard.holds(value, before, baseline) for value in values):
+            return broken_guard(guard, best, reading, {})
     return None
+
+
+def broken_guard(
+    guard: MetricGuard, best: Reading, reading: Reading, paired: Mapping[str, PairedChange]
+) -> Decision:
+    metric = guard.metric
+    show = partial(roughly, metric) if metric in paired else number
+    reason = f"the guard '{guard}' does not hold: {metric} is {show(reading.metrics[metric])}"
+    if guard.against:
+        values = best.at_the_baseline if guard.against == "baseline" else best.metrics
+        reason += f" against {show(values[metric])}"
+    if metric in paired:
+        reason += f", in {count(paired[metric].pairs, 'pair')}"
+    return Decision("rejected", reason, Cause("metric_guard", metric))
 
 
 def worse_tests(best: Reading, reading: Reading) -> Decision | None:
@@ -220,11 +245,15 @@ def _applies_to_best_itself(guard: MetricGuard) -> bool:
     # Against itself a commit cannot be strictly better, and a noisy value is worse half the time.
     if guard.limit is not None:
         return True
-    return guard.holds(0, 0) and guard.metric in ("pass", "fail")
+    return guard.holds(1, 1, 1) and guard.metric in ("pass", "fail")
 
 
 def _forbids_new_failures(recipe: Recipe) -> bool:
-    return any(it.metric == "fail" and it.limit in (None, 0) for it in recipe.metric_guards)
+    guards = [it for it in recipe.metric_guards if it.metric == "fail"]
+    # One with a tolerance, or against the baseline, leaves room for some.
+    return any(
+        it.limit == 0 or (it.against == "best" and it.tolerance.amount <= 0) for it in guards
+    )
 
 
 def _less_measured(recipe: Recipe, best: Reading, reading: Reading) -> Decision | None:

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from improve.checks import assertions, declined, measurement, secrets, syntax, tests, type_escapes
+from improve.checks import (
+    assertions,
+    declined,
+    measurement,
+    secrets,
+    shortcuts,
+    syntax,
+    tests,
+    type_escapes,
+)
 from improve.checks.diff import Diff, Objection
 from improve.checks.scope import is_agent_file
 from improve.git.repository import ABSENT
@@ -28,7 +37,7 @@ def inspect(diff: Diff) -> list[Objection]:
     for name, check in _CHECKS.items():
         if name not in diff.recipe.allow:
             objections += [replace(objection, check=name) for objection in check(diff)]
-    return [*objections, *_unread_sources(diff)]
+    return [*objections, *shortcuts.check(diff), *_unread_sources(diff)]
 
 
 def _out_of_scope(diff: Diff) -> Iterator[Objection]:

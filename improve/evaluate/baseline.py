@@ -5,16 +5,19 @@ from dataclasses import replace
 
 from improve.decide import failed_metric_guard
 from improve.errors import ImproveError, command_failed
-from improve.evaluate import gates, guards, shared_runs
+from improve.evaluate import gates, guards, same_output, shared_runs
 from improve.evaluate.evidence import Evidence
+from improve.evaluate.in_turn import Place
 from improve.evaluate.sampler import Samplers
 from improve.measure import advice
+from improve.measure.comparison import MOST_PAIRS
 from improve.measure.merge import can_be_merged
+from improve.measure.pairs import amount_of, what_can_be_seen
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.recipe.measure import CAUGHT, Measure
 from improve.recipe.schema import Recipe
-from improve.text import count, duration, number, quantity
+from improve.text import count, duration, number
 from improve.workspace.base import Workspace
 
 
@@ -41,6 +44,7 @@ def take_baseline(
         evidence = run.added_to(evidence, None)
 
     evidence = gates.at_the_baseline(recipe, workspace, evidence, step)
+    evidence = same_output.at_the_baseline(samplers.main, evidence, Place(workspace, commit))
 
     if samplers.holdout:
         holdout = samplers.holdout.baseline(workspace, commit)
@@ -102,19 +106,42 @@ def _about_incremental(recipe: Recipe, reading: Reading) -> str | None:
     return None
 
 
+def _about_noise(recipe: Recipe, reading: Reading) -> list[str]:
+    metric = recipe.goal.metric
+    notes = []
+    if reading.noise:
+        spread = amount_of(reading.noise.spread, reading.noise, metric)
+        notes.append(f"{metric} varies by about {spread} here. {_about_reach(recipe, reading)}")
+    for name, noise in reading.guard_noise.items():
+        if name != metric:
+            spread = amount_of(noise.spread, noise, name)
+            notes.append(
+                f"{name} varies by about {spread}, so its guard fails only if it is clearly broken."
+            )
+    return notes
+
+
+def _about_reach(recipe: Recipe, reading: Reading) -> str:
+    least, reach = what_can_be_seen(recipe.goal, reading, recipe.measure.resolution)
+    longest = duration(2 * reach.most_pairs * reading.seconds)
+    seen = (
+        f"A gain of {least} or more can be seen, "
+        f"in at most {reach.most_pairs} pairs of measurements ({longest})."
+    )
+    if reach.most_pairs == MOST_PAIRS:
+        return f"{seen} To see less takes a quieter machine, or a steadier command."
+    if recipe.measure.resolution is None:
+        return f"{seen} To see less, set measure.resolution."
+    return seen
+
+
 def _notes(recipe: Recipe, evidence: Evidence) -> list[str]:
     reading = evidence.reading
-    metric = recipe.goal.metric
     notes = [*advice.at_the_baseline(recipe, reading), *evidence.notes]
     if recipe.changed_since:
         lines = count(int(reading.metrics["statements"]), "line")
         notes.append(f"Only the {lines} of source changed since {recipe.changed_since[:12]} count.")
-    if noise := reading.noise:
-        spread = f"{100 * noise.spread:.2g}%" if noise.relative else quantity(metric, noise.spread)
-        notes.append(
-            f"{metric} varies by about {spread}, "
-            "so each attempt is measured several times beside the best."
-        )
+    notes += _about_noise(recipe, reading)
     if recipe.plants_bugs and reading.uncovered is None and reading.metrics.get("pass") != 0:
         notes.append(
             "No bugs will be planted: that needs coverage by line, from a `report` or from the "

@@ -10,6 +10,7 @@ from improve.evaluate.guards import GuardRun
 from improve.evaluate.second_look import MOST_LOOKS, turns
 from improve.measure.flaky import MOST_FLIPS
 from improve.measure.noise import interval
+from improve.measure.paired import PairedChange
 from improve.measure.reading import Reading
 from improve.record.events import Confirmed
 from improve.record.history import History
@@ -29,6 +30,7 @@ class Confirmation:
     # The new readings of the `tests` and `findings` guards, by command.
     tests: dict[str, Reading] = field(default_factory=dict)
     findings: dict[str, Reading] = field(default_factory=dict)
+    paired: dict[str, PairedChange] = field(default_factory=dict)  # with the base, by noisy metric
 
     @property
     def is_faulty(self) -> bool:
@@ -72,6 +74,8 @@ def with_second_looks(
 def _further_tries(found: Confirmation, is_noisy: bool) -> int:
     if found.refusal and found.refusal.cause == CUT_SHORT:
         return 1  # each may take the whole time limit
+    if found.refusal and found.refusal.cause and found.refusal.cause.kind == "other_output":
+        return 0  # one input with another result is proof, whatever the next seed gives
     if found.failing or found.excused:
         return MOST_LOOKS - 1  # as many as the side in doubt has in any second look
     # Another try at a noisy number would be one more chance for luck.
@@ -87,7 +91,7 @@ def as_event(found: Confirmation, history: History, is_noisy: bool) -> Confirmed
     spread = interval(found.reading.samples.get(goal.metric, []))
     flaky = [one_line(secrets.redact(name)) for name in found.flaky]
     if found.refusal is None:
-        return Confirmed(True, value, spread, flaky=flaky)
+        return Confirmed(True, value, spread, flaky=flaky, paired=found.paired)
 
     holds = False
     work_fails = True
@@ -104,7 +108,7 @@ def as_event(found: Confirmation, history: History, is_noisy: bool) -> Confirmed
         problem += ", and the starting commit fails there too"
     a_person_decided = any(keep.overruled for keep in history.keeps)
     work_fails = work_fails and not found.base_fails_too and not a_person_decided
-    return Confirmed(holds, value, spread, problem, work_fails, flaky)
+    return Confirmed(holds, value, spread, problem, work_fails, flaky, paired=found.paired)
 
 
 def ending_after(confirmed: Confirmed, ending: Ending) -> Ending:

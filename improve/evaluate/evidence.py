@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from improve.decide import Decision, Verdict
 from improve.errors import ImproveError
+from improve.measure.paired import PairedChange
 from improve.measure.reading import PlantedBug, Reading
 from improve.record.events import Judgment, Suspect
 from improve.record.journal import Journal
@@ -73,6 +74,7 @@ class Evaluation:
     evidence: Evidence
     output: str = ""  # of the stage that decided; the next prompt quotes it
     against: Reading | None = None  # best, as measured beside the attempt for a noisy metric
+    paired: dict[str, PairedChange] = field(default_factory=dict)  # what that showed, by metric
     guard_outputs: dict[str, str] = field(default_factory=dict)  # by command, for the judge
     may_salvage: bool = False  # a part of the change may pass what the whole failed
     files_at_fault: list[str] = field(default_factory=list)  # by a gate; from the repository's root

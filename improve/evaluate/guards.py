@@ -62,11 +62,12 @@ def run_each(
 ) -> Iterator[GuardRun]:
     """Run the guards that have a command, each when it is asked for. A baseline has no `best`.
 
-    `findings` guards are left to gates.py. `shared` has, by command, readings that were taken
-    already, and that stand for a run which passes.
+    `findings` and `same_output` guards have modules of their own. `shared` has, by command,
+    readings that were taken already,
+    and that stand for a run which passes.
     """
     for guard in recipe.guards if only is None else only:
-        if not guard.command or guard.findings:
+        if not guard.command or guard.findings or guard.same_output:
             continue
         if shared and guard.command in shared:
             yield GuardRun(guard, shared[guard.command], None, SideEffects())

@@ -44,7 +44,7 @@ def _read_attempt(trial: Trial) -> Reading:
 def _increment_of(trial: Trial) -> Increment | None:
     best = trial.best.reading
     may_merge = trial.recipe.is_incremental(best.seconds) and not trial.must_be_whole
-    if not may_merge or best.noise or not merge.can_be_merged(best):
+    if not may_merge or best.is_noisy or not merge.can_be_merged(best):
         return None
     paths = _changed_test_files(trial.diff)
     if not paths or len(paths) > _MOST_FILES or _would_save_no_time(trial):

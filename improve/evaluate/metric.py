@@ -1,14 +1,17 @@
 """Evaluating attempts at a goal with a metric."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from improve.decide import Decision, lost_tests, refuse_reading
 from improve.errors import ImproveError
-from improve.evaluate import gates, guards, salvage
+from improve.evaluate import gates, guards, salvage, same_output
 from improve.evaluate.baseline import take_baseline
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
+from improve.evaluate.in_turn import InTurn, Paired, Place
 from improve.evaluate.stability import check_stability
 from improve.evaluate.stages import (
     ask_judge,
@@ -23,6 +26,7 @@ from improve.evaluate.stages import (
 from improve.evaluate.suppressions import check_suppressions
 from improve.judge import Judge
 from improve.measure.reading import Reading
+from improve.recipe.goal import Goal
 from improve.text import quantity
 from improve.workspace.base import Workspace
 
@@ -36,6 +40,7 @@ class MetricEvaluator(Evaluator):
         measure,
         gates.check_findings,
         run_guards,
+        same_output.check_same_output,
         check_suppressions,
         check_stability,
         plant_bugs,
@@ -85,26 +90,43 @@ class MetricEvaluator(Evaluator):
     def _measure_again(
         self, workspace: Workspace, best: Evidence, base: str, coverage: Reading | None
     ) -> Confirmation:
-        reading = self.samplers.main.repeated(workspace, best.commit, best.reading)
+        with self._place_of_base(workspace, best, base) as at_base:
+            return self._measure_beside(Place(workspace, best.commit), at_base, best, coverage)
+
+    @contextmanager
+    def _place_of_base(self, workspace: Workspace, best: Evidence, base: str) -> Iterator[Place]:
+        """Open a second workspace only if the starting commit is to be run beside best."""
+        if not best.reading.noise and not same_output.is_in_force(self.recipe, best):
+            yield Place(workspace, base)
+            return
+        with workspace.second_workspace(base, self.open_clean) as beside:
+            yield Place(beside, base)
+
+    def _measure_beside(
+        self, here: Place, base: Place, best: Evidence, coverage: Reading | None
+    ) -> Confirmation:
+        sampler = self.samplers.main
+        workspace = here.workspace
+        if best.reading.noise:
+            paired = InTurn(sampler, here, base, best.reading).against_the_baseline()
+        else:
+            paired = Paired(sampler.repeated(workspace, best.commit, best.reading), best.reading)
+        reading = paired.after
         if refusal := refuse_reading(self.recipe, best.reading, reading, again=True):
             lost = [] if reading.error else lost_tests(best.reading, reading)
             return Confirmation(reading, refusal, lost)
+        if refusal := paired.refusal or same_output.confirm(sampler, best, here, base):
+            return Confirmation(reading, refusal, paired=paired.changes)
         found = self._with_guards(workspace, best, reading, coverage)
         if found.refusal:
             return found
-        refusal, findings = gates.confirm(self.diff, workspace, best, base, self.step)
+        refusal, findings = gates.confirm(self.diff, workspace, best, base.commit, self.step)
         if refusal:
             return Confirmation(reading, refusal)
-        found = replace(found, findings=findings)
 
-        goal = self.recipe.goal
-        claimed = best.reading.metrics[goal.metric]
-        value = reading.metrics[goal.metric]
-        misses_the_goal = goal.met(claimed) and not goal.met(value)
-        is_worse = best.reading.noise is None and goal.gain(claimed, value) < 0
-        if misses_the_goal or is_worse:
-            shortfall = f"{goal.metric} was {quantity(goal.metric, value)}"
-            return replace(found, refusal=Decision("regressed", shortfall), excused=[])
+        found = replace(found, findings=findings, paired=paired.changes)
+        if shortfall := _shortfall(self.recipe.goal, best.reading, paired):
+            return replace(found, refusal=shortfall, excused=[])
         return found
 
     def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
@@ -123,3 +145,20 @@ class MetricEvaluator(Evaluator):
         failed.update(readings[0].excused)
         fail_there_too = bool(tests) and failed.issuperset(tests)
         return readings[0].error is None and not fail_there_too
+
+
+def _shortfall(goal: Goal, best: Reading, again: Paired) -> Decision | None:
+    """Find how the goal's metric, measured again, falls short of what the run has claimed."""
+    if again.comparison and not again.comparison.is_likely_a_gain:
+        change = again.changes[goal.metric].describe(goal.metric)
+        if again.comparison.is_loss:
+            return Decision("rejected", f"{change} was worse")
+        return Decision("regressed", f"{change} was too small to tell")
+
+    claimed = best.metrics[goal.metric]
+    value = again.after.metrics[goal.metric]
+    misses_the_goal = goal.met(claimed) and not goal.met(value)
+    is_worse = best.noise is None and goal.gain(claimed, value) < 0
+    if misses_the_goal or is_worse:
+        return Decision("regressed", f"{goal.metric} was {quantity(goal.metric, value)}")
+    return None

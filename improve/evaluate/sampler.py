@@ -1,9 +1,9 @@
 """Readings of commits: one for an exact metric, and as many as it takes for a noisy one."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from secrets import randbelow
 from typing import TYPE_CHECKING
 
 from improve.evaluate.rewritten import rewritten_source
@@ -13,10 +13,10 @@ from improve.measure.command import take_reading
 from improve.measure.flaky import steadied, steadied_together
 from improve.measure.names import is_time
 from improve.measure.narrow import narrowed_to
-from improve.measure.noise import BASELINE_SAMPLES, Comparison, Noise, calibrate
+from improve.measure.noise import BASELINE_SAMPLES, Noise, calibrate
 from improve.measure.reading import Reading
-from improve.recipe.goal import Goal
-from improve.recipe.measure import FILES_VARIABLE, Measure
+from improve.recipe.goal import Goal, MetricGuard
+from improve.recipe.measure import FILES_VARIABLE, SEED_VARIABLE, USUAL_SEED, Measure
 from improve.recipe.schema import Recipe
 from improve.workspace.base import OpenClean, Workspace
 
@@ -28,13 +28,9 @@ _EQUAL_READINGS = 3
 _EQUAL_TIMES = 5  # a coarsely rounded time can repeat itself by chance
 
 
-@dataclass(frozen=True)
-class Paired:
-    """The readings of an attempt and of best, taken in turn."""
-
-    attempt: Reading
-    best: Reading
-    comparison: Comparison | None  # None when a measurement failed
+def new_seed() -> int:
+    """Draw a seed that no worker can foresee, and that fits any language's signed 32 bits."""
+    return USUAL_SEED + 1 + randbelow(2**31 - USUAL_SEED - 1)
 
 
 @dataclass(frozen=True)
@@ -60,8 +56,9 @@ class Sampler:
     caught_bugs: "CaughtBugs | None" = None  # for a measure that plants bugs
     lists_covered: bool = False
     edited: list[str] = field(default_factory=list)  # tracked files that the last reading changed
-    _noise: Noise | None = None  # as refined by the comparisons so far
-    _warmed_up: str | None = None  # the commit that was last measured beside an attempt
+    guards: Sequence[MetricGuard] = ()  # those that can allow for noise
+    refined_noise: Noise | None = None  # of the goal's metric, by the comparisons so far
+    _last_measured: dict[Workspace, str] = field(default_factory=dict)  # the commit in each
 
     def read(
         self,
@@ -69,15 +66,33 @@ class Sampler:
         commit: str,
         earlier: Reading | None,
         increment: Increment | None = None,
+        seed: int | None = None,
     ) -> Reading:
-        """Take one reading: from some test files where an increment can, or else whole."""
+        """Take one reading: from some test files where an increment can, or else whole.
+
+        Unless a seed is given, a noisy metric gets a new one.
+        """
+        if seed is None and earlier and earlier.noise:
+            seed = new_seed()
         reading = None
         if increment:
             reading = increment.merged_with(self.run(workspace, commit, earlier, increment.files))
-        return self.completed(reading or self.run(workspace, commit, earlier), commit, earlier)
+        reading = reading or self.run(workspace, commit, earlier, seed=seed)
+        self._last_measured[workspace] = commit
+        return self.completed(replace(reading, seed=seed), commit, earlier)
+
+    def build(self, workspace: Workspace, commit: str, earlier: Reading) -> None:
+        """Measure a commit unless it was the last here, for what the command builds and warms."""
+        if self._last_measured.get(workspace) != commit:
+            self.read(workspace, commit, earlier)
 
     def run(
-        self, workspace: Workspace, commit: str, earlier: Reading | None, files: Sequence[str] = ()
+        self,
+        workspace: Workspace,
+        commit: str,
+        earlier: Reading | None,
+        files: Sequence[str] = (),
+        seed: int | None = None,
     ) -> Reading:
         """Run the command once. With `files`, it runs only their tests."""
         is_the_holdout = self.measure is workspace.recipe.holdout
@@ -85,6 +100,8 @@ class Sampler:
         with workspace.measuring(commit) as (site, side_effects):
             if files:
                 site = site.adding({FILES_VARIABLE: " ".join(f"./{path}" for path in files)})
+            if seed:
+                site = site.adding({SEED_VARIABLE: str(seed)})
             sandbox = workspace.recipe.sandbox
             if sandbox and is_the_holdout:
                 site = site.also_reading(sandbox.paths("holdout"))
@@ -107,25 +124,27 @@ class Sampler:
     def completed(self, reading: Reading, commit: str, earlier: Reading | None) -> Reading:
         """Take out what is known to vary, and add the metric that the command does not give."""
         reading = steadied(reading, earlier)
+        if earlier:
+            baseline = earlier.at_the_baseline
+            reading = replace(reading, baseline_metrics=baseline, guard_noise=earlier.guard_noise)
         if self.caught_bugs and not reading.error:
             return self.caught_bugs.added_to(reading, commit, earlier.bugs if earlier else None)
         return reading
 
     def baseline(self, workspace: Workspace, commit: str) -> Reading:
-        """Measure until the metric proves exact, or until its noise is known."""
-        metric = self.goal.metric
-        readings = [self.read(workspace, commit, None)]
+        """Measure until the metrics that decide prove exact, or until their noise is known."""
+        readings = [self.read(workspace, commit, None, seed=self._baseline_seed([]))]
         while not readings[-1].error:
             readings, _ = steadied_together(readings)
-            values = [reading.metrics[metric] for reading in readings]
-            if self._proves_exact(values):
+            in_doubt = [name for name in self._watched if not self._proves_exact(name, readings)]
+            if not in_doubt:
                 return readings[0]
-            if len(values) >= BASELINE_SAMPLES:
-                noise = calibrate(values)
-                return replace(_merged(readings, noise), noise=noise)
-            purpose = f"to learn how much {metric} varies"
-            self.step(f"Measuring the baseline again, {purpose} ({len(values) + 1})")
-            readings.append(self.read(workspace, commit, readings[0]))
+            if len(readings) >= BASELINE_SAMPLES:
+                return self._calibrated(readings, in_doubt)
+            purpose = f"to learn how much {in_doubt[0]} varies"
+            self.step(f"Measuring the baseline again, {purpose} ({len(readings) + 1})")
+            seed = self._baseline_seed(readings)
+            readings.append(self.read(workspace, commit, readings[0], seed=seed))
         return readings[-1]
 
     def repeated(self, workspace: Workspace, commit: str, earlier: Reading) -> Reading:
@@ -140,77 +159,55 @@ class Sampler:
                 return reading
             readings.append(reading)
         _, readings = steadied_together([earlier], readings)
-        return _merged(readings, earlier.noise)
+        has_warm_up = earlier.noise is not None and earlier.noise.warms_up
+        return Reading.merged(readings[1:] if has_warm_up else readings)
 
-    def compare(
-        self,
-        here: Workspace,
-        commit: str,
-        first: Reading,
-        beside: Workspace,
-        best: str,
-        known: Reading,
-        sign: int = 1,
-    ) -> Paired:
-        """Measure the attempt and best in turn, until a gain is shown or hopeless.
+    def merged(self, readings: Sequence[Reading], counted: Mapping[str, list[float]]) -> Reading:
+        """Join one commit's readings. `counted` has the samples of each noisy metric."""
+        reading = Reading.merged(readings)
+        exact_goal = {self.goal.metric: readings[0].samples[self.goal.metric]}
+        return replace(reading, samples={**reading.samples, **exact_goal, **counted})
 
-        `first` is the attempt's first reading, and `known` is best's on record. With `sign` -1 it
-        is a loss that must be shown. Best is measured afresh each time, so that a lucky sample
-        never becomes the score to beat.
-        """
-        assert known.noise
-        noise = self._noise or known.noise
-        attempts = [] if noise.warms_up else [first]
-        bests: list[Reading] = []
-        if noise.warms_up and self._warmed_up != best:
-            self.read(beside, best, known)
-        self._warmed_up = best
+    def noises(self, reading: Reading) -> dict[str, Noise]:
+        """Give the noise of each metric that has some."""
+        of_goal = {self.goal.metric: reading.noise} if reading.noise else {}
+        return reading.guard_noise | of_goal
 
-        comparison = Comparison(noise, ())
-        while not comparison.gains or not comparison.is_settled:
-            pair = len(comparison.gains)
-            self.step(f"Measuring the attempt against best, pair {pair + 1}")
-            sides = [(attempts, here, commit), (bests, beside, best)]
-            if pair % 2:
-                sides.reverse()  # the order AB BA cancels a steady drift
-            for readings, workspace, version in sides:
-                if len(readings) > pair:
-                    continue  # `first` serves for the first pair
-                reading = self.read(workspace, version, known)
-                if reading.error:
-                    if version != commit:
-                        error = f"the best commit could not be measured again: {reading.error}"
-                        reading = replace(reading, error=error)
-                    return Paired(reading, known, None)
-                readings.append(reading)
-            comparison = self._comparison(noise, known, bests, attempts, sign)
+    def more_is_worse(self, metric: str) -> bool:
+        rules: list[Goal | MetricGuard] = [self.goal, *self.guards]
+        return next(rule.more_is_worse for rule in rules if rule.metric == metric)
 
-        self._noise = comparison.pooled
-        (_, *bests), attempts = steadied_together([known, *bests], attempts)
-        attempt = replace(Reading.merged(attempts), noise=self._noise)
-        return Paired(attempt, Reading.merged(bests), comparison)
+    @property
+    def _watched(self) -> list[str]:
+        return list(dict.fromkeys([self.goal.metric, *(guard.metric for guard in self.guards)]))
 
-    def _proves_exact(self, values: list[float]) -> bool:
-        if self.measure.noise != "auto":
+    def _baseline_seed(self, readings: list[Reading]) -> int | None:
+        """A metric keeps the usual seed for as long as it may be exact."""
+        varies = len({reading.metrics[self.goal.metric] for reading in readings}) > 1
+        return new_seed() if varies or self.measure.noise == "sample" else None
+
+    def _proves_exact(self, metric: str, readings: list[Reading]) -> bool:
+        is_the_goal = metric == self.goal.metric
+        if is_the_goal and self.measure.noise != "auto":
             return self.measure.noise == "none"
-        enough = _EQUAL_TIMES if is_time(self.goal.metric) else _EQUAL_READINGS
-        return len(values) >= enough and len(set(values)) == 1
+        if self.measure.noise == "none" and not is_time(metric):
+            return True
+        enough = _EQUAL_TIMES if is_time(metric) else _EQUAL_READINGS
+        return len(readings) >= enough and len({it.metrics[metric] for it in readings}) == 1
 
-    def _comparison(
-        self, noise: Noise, known: Reading, bests: list[Reading], attempts: list[Reading], sign: int
-    ) -> Comparison:
-        goal = self.goal
-        before = [reading.metrics[goal.metric] for reading in bests]
-        after = [reading.metrics[goal.metric] for reading in attempts]
-        # Ratios mean nothing at or below zero, or for a distance from a target.
-        if noise.relative and (goal.sign == "==" or min(before + after) <= 0):
-            variance = noise.variance * known.metrics[goal.metric] ** 2
-            noise = replace(noise, variance=variance, relative=False)
-        if noise.relative:
-            before = [math.log(value) for value in before]
-            after = [math.log(value) for value in after]
-        gains = [sign * goal.gain(old, new) for old, new in zip(before, after, strict=True)]
-        return Comparison(noise, tuple(gains))
+    def _calibrated(self, readings: list[Reading], noisy: list[str]) -> Reading:
+        noises = {}
+        counted = {}
+        for metric in noisy:
+            samples = [reading.metrics[metric] for reading in readings]
+            noises[metric], counted[metric] = calibrate(samples, self.more_is_worse(metric))
+        warms_up = any(noise.warms_up for noise in noises.values())
+        return replace(
+            self.merged(readings[1:] if warms_up else readings, counted),
+            noise=noises.get(self.goal.metric),
+            guard_noise={it.metric: noises[it.metric] for it in self.guards if it.metric in noises},
+            baseline_metrics={},
+        )
 
 
 class Samplers:
@@ -224,6 +221,7 @@ class Samplers:
         step: Callable[[str], None],
     ) -> None:
         self.main = Sampler(recipe.measure, recipe.goal, recipe.needed, step)
+        self.main.guards = recipe.guards_that_allow_for_noise
         if recipe.measure.bugs:
             from improve.evaluate.caught import CaughtBugs
 
@@ -255,8 +253,3 @@ class Samplers:
 
     def close(self) -> None:
         self._stack.close()
-
-
-def _merged(readings: list[Reading], noise: Noise | None) -> Reading:
-    has_warm_up = noise is not None and noise.warms_up
-    return Reading.merged(readings[1:] if has_warm_up else readings)

@@ -73,13 +73,13 @@ def at_measurement(trial: Trial, first: Reading, suspect: _Suspect | None = None
 
     def read_attempt() -> Reading:
         trial.workspace.revert(trial.commit)  # what one run leaves must not help the next
-        return sampler.read(trial.workspace, trial.commit, known, trial.increment)
+        return sampler.read(trial.workspace, trial.commit, known, trial.increment, first.seed)
 
     def read_best() -> Reading:
         if trial.increment and not trial.increment.before.passed:
             return best.reading  # it has none of the tests that were run
         beside = trial.samplers.workspace_for(best.commit)
-        return sampler.read(beside, best.commit, best.reading, trial.increment)
+        return sampler.read(beside, best.commit, best.reading, trial.increment, first.seed)
 
     if first.error:
         trial.step("The tests failed: taking a second look")
@@ -232,7 +232,7 @@ def _reconciled(bests: list[Reading], attempts: list[Reading]) -> Looked:
     steady_bests, steady_attempts = flaky.steadied_together(usable_bests, usable_attempts)
     attempt = flaky.most_cautious(steady_attempts)
     best = flaky.most_cautious(steady_bests)
-    if recorded.noise:  # one sample cannot stand for many
+    if recorded.is_noisy:  # one sample cannot stand for many
         best = flaky.steadied(recorded, attempt)
     # What fails at best just now, as in an outage, cannot be asked of the attempt.
     best = replace(best, excused=steady_bests[-1].excused, renamed=recorded.renamed)

@@ -14,7 +14,9 @@ from improve.recipe.schema import Recipe
 def of_measurement(recipe: Recipe, reading: Reading, best: Evidence | None) -> dict[str, Reading]:
     """Give the reading, by its command, if a guard has that command too."""
     command = recipe.measure.command
-    guard = next((it for it in recipe.guards if it.command == command and not it.findings), None)
+    guard = next(
+        (it for it in recipe.guards if it.command == command and (it.run or it.tests)), None
+    )
     if guard is None or reading.noise:
         return {}
     if guard.tests:

@@ -9,9 +9,12 @@ from improve.checks.suites import replaced_tests
 from improve.decide import CUT_SHORT, Cause, Decision, decide
 from improve.evaluate import guards, incremental, second_look, shared_runs
 from improve.evaluate.evidence import Evaluation
+from improve.evaluate.in_turn import InTurn, Place
+from improve.evaluate.sampler import Sampler
 from improve.evaluate.trial import Trial
 from improve.judge import answer
 from improve.judge.question import JudgedChange
+from improve.measure.reading import Reading
 from improve.text import quantity
 from improve.workers.failures import NoAnswer
 
@@ -56,21 +59,41 @@ def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
     best = trial.best
     decision = second_look.unless_sure(decide(trial.recipe, best.reading, reading), is_sure)
 
-    if best.reading.noise and decision.outcome not in ("broken", "rejected"):
-        beside = trial.samplers.workspace_for(best.commit)
-        paired = sampler.compare(
-            trial.workspace, trial.commit, reading, beside, best.commit, best.reading
-        )
-        reading = paired.attempt
-        decision = decide(trial.recipe, paired.best, reading, paired.comparison)
-        evaluation = replace(evaluation, against=paired.best)
-
+    evaluation = replace(evaluation.with_reading(reading), decision=decision)
+    if _needs_pairs(trial, decision):
+        evaluation = _measured_in_turn(trial, evaluation)
     return replace(
-        evaluation.with_reading(reading),
-        decision=decision,
-        output=reading.output,
-        may_salvage=decision.outcome == "rejected",
+        evaluation,
+        output=evaluation.evidence.reading.output,
+        may_salvage=evaluation.decision.outcome == "rejected",
     )
+
+
+def _needs_pairs(trial: Trial, first: Decision) -> bool:
+    best = trial.best.reading
+    if best.noise:
+        return first.outcome not in ("broken", "rejected")
+    may_go_on = first.outcome == "improved" or (
+        first.outcome == "unchanged" and trial.must_be_whole
+    )
+    return bool(best.guard_noise) and may_go_on
+
+
+def _measured_in_turn(trial: Trial, evaluation: Evaluation) -> Evaluation:
+    in_turn = _in_turn(trial, trial.samplers.main, trial.best.reading)
+    paired = in_turn.for_a_gain(evaluation.evidence.reading)
+    change = paired.changes.get(trial.recipe.goal.metric)
+    decision = decide(trial.recipe, paired.before, paired.after, paired.comparison, change)
+    if paired.refusal and decision.outcome in ("improved", "unchanged"):
+        decision = paired.refusal
+    evaluation = evaluation.with_reading(paired.after)
+    return replace(evaluation, decision=decision, against=paired.before, paired=paired.changes)
+
+
+def _in_turn(trial: Trial, sampler: Sampler, known: Reading) -> InTurn:
+    attempt = Place(trial.workspace, trial.commit)
+    best = Place(trial.samplers.workspace_for(trial.best.commit), trial.best.commit)
+    return InTurn(sampler, attempt, best, known)
 
 
 def run_guards(trial: Trial, evaluation: Evaluation) -> Evaluation:
@@ -121,13 +144,9 @@ def measure_holdout(trial: Trial, evaluation: Evaluation) -> Evaluation:
     if reading.error:
         is_worse = True
     elif known.noise:
-        best = trial.best.commit
-        beside = trial.samplers.workspace_for(best)
-        paired = sampler.compare(
-            trial.workspace, trial.commit, reading, beside, best, known, sign=-1
-        )
-        reading, known = paired.attempt, paired.best
-        is_worse = paired.comparison is None or paired.comparison.is_gain  # with that sign, a loss
+        paired = _in_turn(trial, sampler, known).for_a_loss(reading)
+        reading, known = paired.after, paired.before
+        is_worse = paired.comparison is None or paired.comparison.is_gain
     else:
         is_worse = goal.gain(known.metrics[goal.metric], reading.metrics[goal.metric]) < 0
     if not is_worse:

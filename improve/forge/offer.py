@@ -11,6 +11,7 @@ from improve.git.repository import Repository
 from improve.recipe.goal import Goal
 from improve.recipe.task import METRIC
 from improve.record.events import OfferedChange, Rebuild
+from improve.record.figures import before_and_after
 from improve.record.history import History, total
 from improve.record.journal import Journal, find_run, started_in
 from improve.record.result import claimed_bugs, run_of
@@ -129,13 +130,14 @@ class RunOffer(Offer):
     def share(self) -> Share:
         history = self._history
         run = run_of(history)
+        before, after = before_and_after(history)
         missed, _ = missed_bugs.listed(history)
         return Share(
             run=self.run,
             base=self.base,
             head=self.head,
-            before=run.baseline[self.goal.metric],
-            after=run.best[self.goal.metric],
+            before=before,
+            after=after,
             kept=len(history.keeps),
             attempts=len(history.attempts),
             cost_usd=run.cost_usd,

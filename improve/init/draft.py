@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from improve.errors import UsageError
 from improve.measure.advice import quoted
-from improve.measure.names import mentions, words_in
+from improve.measure.names import is_time, mentions, words_in
 from improve.recipe.goal import Goal, typed_number
 from improve.text import number, quantity
 
@@ -18,6 +18,11 @@ _UP = ("cover", "coverage", "pass", "score", "accuracy", "throughput", "uptime")
 _DOWN = (
     *("sec", "second", "time", "timeout", "elapsed", "duration", "latency"),
     *("size", "bytes", "memory", "loss", "complexity"),
+)
+
+_ABOUT_SPEED = (
+    "#   - same_output: python3 examples.py  # prints results for inputs made from $IMPROVE_SEED",
+    "# profile: python3 -m cProfile -s tottime bench.py  # shows the worker where the time goes",
 )
 
 
@@ -90,6 +95,7 @@ class Draft:
             lines += [
                 "# guards:  # what must go on holding",
                 "#   - run: make test",
+                *(_ABOUT_SPEED if is_time(self.metric) else []),
                 "max_cost: 5  # US dollars",
             ]
         return "\n".join([*lines, ""])

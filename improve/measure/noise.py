@@ -1,26 +1,20 @@
-"""Telling a gain from luck: a sequential test on pairs of interleaved measurements. Pure.
+"""How much a noisy metric varies, and which of its measurements are spikes. Pure.
 
-Each pair measures best and the attempt back to back, so slow drift cancels. After each pair the
-mean gain is compared with its standard error, and measuring stops as soon as the answer is clear
-either way. The boundaries were chosen by simulation: see benchmarks/noise.py.
+A cost is a value on a scale where more is worse. A busy machine only ever adds to a cost, so a
+spike is looked for on that side alone. The limits were chosen by simulation: see
+benchmarks/noise.py.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, median, variance
-
-from improve.text import count
+from statistics import NormalDist, fmean, variance
 
 BASELINE_SAMPLES = 10
-LEAST_PAIRS = 3  # before a gain is believed, so that one outlier cannot decide
-MOST_PAIRS = 12
-_LOOK_ALPHA = 0.0012  # the chance of a false gain that each look may add
-# Measuring stops when the summed gain, in standard deviations, is below slope * pairs - offset.
-_GIVE_UP_SLOPE = 0.85
-_GIVE_UP_OFFSET = 1.9
-_MOST_PRIOR = 30  # degrees of freedom granted to earlier measurements, since the machine may change
-_COLD = 3  # standard deviations by which a first run must stand out to count as a warm-up
+MOST_SPIKES = 2  # among so few measurements; where more stand out, that is the noise itself
+# In standard deviations. Those of the baseline are known from few samples, so they need more.
+_SPIKE = 4.7
+_SPIKE_AT_THE_BASELINE = 5.3
 
 
 @dataclass(frozen=True)
@@ -36,15 +30,48 @@ class Noise:
     def spread(self) -> float:
         return math.sqrt(self.variance)
 
+    def cost(self, value: float, more_is_worse: bool) -> float:
+        scaled = math.log(value) if self.relative else value
+        return scaled if more_is_worse else -scaled
 
-def calibrate(samples: Sequence[float]) -> Noise:
-    """Estimate the noise from repeated measurements of one commit."""
-    relative = min(samples) > 0
-    first, *rest = [math.log(value) if relative else value for value in samples]
-    spread = math.sqrt(variance(rest))
-    warms_up = spread > 0 and abs(first - median(rest)) > _COLD * spread
-    counted = rest if warms_up else [first, *rest]
-    return Noise(variance(counted), len(counted) - 1, relative, warms_up)
+    def absolute(self, typical: float) -> "Noise":
+        """Give the same noise in the metric's own unit."""
+        if not self.relative:
+            return self
+        return Noise(self.variance * typical**2, self.freedom, False, self.warms_up)
+
+
+def calibrate(samples: Sequence[float], more_is_worse: bool = True) -> tuple[Noise, list[float]]:
+    """Estimate the noise from repeated measurements of one commit, and give those that count."""
+    scale = Noise(0, 0, relative=min(samples) > 0)
+    first, *rest = [scale.cost(value, more_is_worse) for value in samples]
+    rest.sort()
+    counted = rest[:-MOST_SPIKES]
+    for cost in rest[-MOST_SPIKES:]:
+        if _stands_out(cost, counted):
+            break
+        counted.append(cost)
+    warms_up = _stands_out(first, counted)
+    if not warms_up:
+        counted.append(first)
+    noise = Noise(variance(counted), len(counted) - 1, scale.relative, warms_up)
+    return noise, [value for value in samples if scale.cost(value, more_is_worse) in counted]
+
+
+def _stands_out(cost: float, others: list[float]) -> bool:
+    spread = math.sqrt(variance(others))  # none where a tool rounds coarsely, which tells nothing
+    return spread > 0 and abs(cost - fmean(others)) > _SPIKE_AT_THE_BASELINE * spread
+
+
+def highest_without_a_spike(costs: Sequence[float], noise: Noise) -> float:
+    """Go up through one commit's costs, until one lies far above all those below it."""
+    lowest, *others = sorted(costs)
+    usual = [lowest]
+    for cost in others:
+        if noise.variance and cost - fmean(usual) > _SPIKE * noise.spread:
+            break
+        usual.append(cost)
+    return usual[-1]
 
 
 def student_quantile(probability: float, freedom: int) -> float:
@@ -71,60 +98,3 @@ def interval(samples: Sequence[float]) -> tuple[float, float] | None:
         return None
     margin = student_quantile(0.975, len(samples) - 1) * math.sqrt(variance(samples) / len(samples))
     return fmean(samples) - margin, fmean(samples) + margin
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The pairs that are measured so far, and what they show."""
-
-    noise: Noise
-    gains: tuple[float, ...]  # on the noise's scale, and positive where the attempt was ahead
-
-    @property
-    def pooled(self) -> Noise:
-        """The noise as known after this comparison."""
-        own = len(self.gains) - 1
-        prior = min(self.noise.freedom, _MOST_PRIOR)
-        seen = variance(self.gains) / 2 if own else 0
-        pooled = (prior * self.noise.variance + own * seen) / (prior + own)
-        return Noise(pooled, prior + own, self.noise.relative, self.noise.warms_up)
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.gains)
-
-    def margin(self, probability: float) -> float:
-        noise = self.pooled
-        quantile = student_quantile(probability, noise.freedom)
-        return quantile * noise.spread * math.sqrt(2 / len(self.gains))
-
-    @property
-    def is_gain(self) -> bool:
-        pairs = len(self.gains)
-        # Timings have long tails, so most pairs must agree as well.
-        steady = pairs >= LEAST_PAIRS and sum(gain > 0 for gain in self.gains) > 0.7 * pairs
-        return steady and self.mean > self.margin(1 - _LOOK_ALPHA)
-
-    @property
-    def is_loss(self) -> bool:
-        return -self.mean > self.margin(0.975)
-
-    @property
-    def is_settled(self) -> bool:
-        pairs = len(self.gains)
-        deviations = _GIVE_UP_SLOPE * pairs - _GIVE_UP_OFFSET
-        hopeless = sum(self.gains) <= deviations * self.pooled.spread * math.sqrt(2)
-        return self.is_gain or hopeless or pairs >= MOST_PAIRS
-
-    def describe(self, rising: bool) -> str:
-        """Give the interval of the metric's change. `rising` says that a gain makes it larger."""
-        change = self.mean if rising else -self.mean
-        margin = self.margin(0.975)
-        low = self._shown(change - margin)
-        high = self._shown(change + margin)
-        return f"{low} to {high} at 95%, from {count(len(self.gains), 'pair')}"
-
-    def _shown(self, change: float) -> str:
-        if self.noise.relative:
-            return f"{100 * math.expm1(min(change, 20)):+.1f}%"
-        return f"{change:+.3g}"

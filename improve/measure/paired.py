@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from improve.text import count, quantity
+
 
 @dataclass(frozen=True)
 class PairedChange:
@@ -9,7 +11,38 @@ class PairedChange:
 
     before: float
     after: float
+    change: float
     low: float  # the 95% interval of the change
     high: float
-    is_relative: bool  # whether that interval is in per cent of `before`
+    is_relative: bool  # whether those three are in per cent of `before`
     pairs: int
+
+    def applied_to(self, value: float) -> float:
+        """Move a value from another moment by as much as the metric moved here."""
+        if self.is_relative:
+            return value * self.after / self.before
+        return value + self.after - self.before
+
+    @property
+    def shown(self) -> str:
+        return self._signed(self.change)
+
+    @property
+    def shown_interval(self) -> str:
+        return f"{self._signed(self.low)} to {self._signed(self.high)}"
+
+    @property
+    def certainty(self) -> str:
+        return f"{self.shown_interval} at 95%, from {count(self.pairs, 'pair')}"
+
+    def describe(self, metric: str) -> str:
+        values = f"{roughly(metric, self.before)} → {roughly(metric, self.after)}"
+        return f"{metric} {values} ({self.certainty})"
+
+    def _signed(self, change: float) -> str:
+        return f"{change:+.1f}%" if self.is_relative else f"{change:+.3g}"
+
+
+def roughly(metric: str, value: float) -> str:
+    """Show a noisy value, of which later digits mean nothing."""
+    return quantity(metric, float(f"{value:.4g}"))

@@ -49,13 +49,15 @@ class HiddenExit:
         return f"'{one_line(self.stage, 80)}' {ending} before a pipe"
 
 
-def run_watching_pipes(site: Site, command: str, timeout: float) -> tuple[Exit, list[HiddenExit]]:
+def run_watching_pipes(
+    site: Site, command: str, timeout: float, *, split: bool = False
+) -> tuple[Exit, list[HiddenExit]]:
     script, pipelines = _with_traps(command)
     if not pipelines:
-        return site.run(command, timeout), []
+        return site.run(command, timeout, split=split), []
     log = site.scratch / "pipes"
     log.unlink(missing_ok=True)
-    ended = site.adding({_LOG: str(log)}).run(script, timeout)
+    ended = site.adding({_LOG: str(log)}).run(script, timeout, split=split)
     return ended, list(_hidden_exits(command, pipelines, log))
 
 

@@ -59,6 +59,10 @@ class Reading:
     is_merged: bool = False  # from runs of some test files; see merge.py
     findings: list[ReportedFinding] | None = None  # if they were asked for, and all are shown
     noise: Noise | None = None  # of the goal's metric
+    guard_noise: dict[str, Noise] = field(default_factory=dict)  # of the guarded metrics that vary
+    # The baseline's metrics. Noisy ones are as they would have been when this reading was taken.
+    baseline_metrics: dict[str, float] = field(default_factory=dict, compare=False)
+    seed: int | None = field(default=None, compare=False)  # if it was not the usual one
     cut_short: bool = False  # the error is that the command timed out or was killed
     seconds: float = field(default=0, compare=False)  # that the command took
     # What has been seen to vary by chance. flaky.py says what that does to the numbers.
@@ -88,6 +92,15 @@ class Reading:
     def metrics(self) -> dict[str, float]:
         """Each metric's value, which for several samples is their mean."""
         return {name: _mean(values) for name, values in self.samples.items()}
+
+    @property
+    def at_the_baseline(self) -> dict[str, float]:
+        return self.baseline_metrics or self.metrics
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the goal's metric or a guarded one varies."""
+        return bool(self.noise or self.guard_noise)
 
 
 def _mean(values: list[float]) -> float:

@@ -4,6 +4,7 @@ import re
 
 from improve.checks.diff import Version
 from improve.checks.scope import Scope, aim_matcher
+from improve.decide import TOO_SMALL
 from improve.git.lines import size_of_change
 from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
@@ -12,10 +13,12 @@ from improve.prompt.gates import gate_rules
 from improve.prompt.missed_bugs import missed_by
 from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
 from improve.prompt.profile import hot_spots
+from improve.prompt.small_gains import gain_needed, to_combine
 from improve.prompt.steering import steering
 from improve.prompt.target import Target, Targets
 from improve.prompt.worker_notes import worker_notes
 from improve.prompt.writer import Prompt, PromptWriter
+from improve.recipe.measure import SEED_VARIABLE
 from improve.recipe.schema import Guard, Recipe
 from improve.recipe.worker import WorkerSpec
 from improve.record.events import Iteration
@@ -58,7 +61,7 @@ class MetricPromptWriter(PromptWriter):
             *_where_to_start(target),
             f"## Current metrics\n{one_line(metrics_line(history.best.metrics or {}), 1000)}",
             sections.editable(self.scope),
-            _rules(recipe, history.gates_not_run),
+            _rules(recipe, best, history.gates_not_run),
             _new_tests(recipe, best, target),
             sections.flaky(history),
             self._best_output(best, target),
@@ -67,6 +70,7 @@ class MetricPromptWriter(PromptWriter):
             worker_notes(history),
             sections.declined(self.scope),
             sections.earlier_attempts(history, _held_work(history)),
+            *to_combine(history, self.repository),
             sections.removed_from(latest),
             *missed_by(latest, self.scope.prefix),
             *(self._mending(near_miss, best) if near_miss else self._since(latest, best, target)),
@@ -213,17 +217,18 @@ def _runtimes(runtimes: list[str]) -> str:
     return f"The project supports {' and '.join(runtimes)}, so use nothing newer."
 
 
-def _rules(recipe: Recipe, gates_not_run: list[str]) -> str:
+def _rules(recipe: Recipe, best: Reading, gates_not_run: list[str]) -> str:
     least = f" by at least {recipe.min_delta}" if recipe.min_delta.amount else ""
     rules = [
         f"The runner measures it with: {clip(recipe.measure.command, _COMMAND)}",
         f"It is kept only if {recipe.goal.metric} improves{least}. "
         "Your own account of it is not evidence.",
+        *gain_needed(recipe, best),
     ]
     if recipe.measure.passed:
         rules.append("Every test that passes now must still pass.")
     for guard in recipe.guards[:20]:
-        if not guard.findings:
+        if not guard.findings and guard.title not in gates_not_run:
             rules.append(f"This {_demand(guard)}: {clip(str(guard), _COMMAND)}")
     rules += gate_rules(recipe, gates_not_run)
     rules.append(
@@ -237,6 +242,8 @@ def _demand(guard: Guard) -> str:
         return "must exit 0"
     if guard.tests:
         return "must show no new failure"
+    if guard.same_output:
+        return f"must print exactly what it prints now, for a new {SEED_VARIABLE}"
     if guard.judge:
         return "must hold, as a judge reads the diff"
     return "must hold"
@@ -283,7 +290,7 @@ def _held_work(history: History) -> str:
 
 def _change_of_course(history: History) -> str:
     last = history.iterations[-1]
-    if last.outcome == "unchanged" and last.commit:
+    if last.outcome == "unchanged" and last.commit and last.cause != TOO_SMALL:
         return "The last attempt gained nothing. Take a different approach, not a variation of it."
 
     value = history.value(last)

@@ -54,12 +54,4 @@ def _can_be_mended(attempt: Iteration, history: History) -> bool:
     if attempt.cause:
         return attempt.cause.kind != "check" or attempt.cause.subject not in _NO_SLIP
     # Of the refusals without a cause, the holdout's is one that the worker is to learn nothing of.
-    return attempt.outcome == "broken" or bool(attempt.judgment) or _broke_a_limit(attempt, history)
-
-
-def _broke_a_limit(attempt: Iteration, history: History) -> bool:
-    """Whether a guard such as `fail <= best` does not hold for the attempt's metrics."""
-    metrics = attempt.metrics or {}
-    best = history.best.metrics or {}
-    guards = [it for it in history.recipe.metric_guards if it.metric in metrics.keys() & best]
-    return not all(guard.holds(metrics[guard.metric], best[guard.metric]) for guard in guards)
+    return attempt.outcome == "broken" or bool(attempt.judgment)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from improve import secrets
 from improve.checks.scope import Scope
+from improve.decide import TOO_SMALL
 from improve.prompt.near_miss import may_be_offered_again
 from improve.record.events import Iteration
 from improve.record.history import History
@@ -120,10 +121,16 @@ def earlier_attempts(history: History, remark: str = "") -> str:
 
 def _about_repeating(shown: list[Iteration], history: History) -> list[str]:
     unlucky = [it for it in shown if may_be_offered_again(it, history)]
-    if not unlucky:
+    small = [it for it in shown if it.verdict == "revert" and it.cause == TOO_SMALL]
+    if not unlucky and not small:
         return ["Do not repeat what was reverted."]
-    lines = [f"Perhaps reverted by chance, so you may offer it again: {_numbers(unlucky)}."]
-    if others := [it for it in shown if it.verdict == "revert" and it.commit and it not in unlucky]:
+    lines = []
+    if unlucky:
+        lines.append(f"Perhaps reverted by chance, so you may offer it again: {_numbers(unlucky)}.")
+    if small:
+        lines.append(f"Too small by itself, but not worse: {_numbers(small)}.")
+    reverted = [it for it in shown if it.verdict == "revert" and it.commit]
+    if others := [it for it in reverted if it not in unlucky + small]:
         lines.append(f"Do not repeat {_numbers(others)}.")
     return lines
 

@@ -5,7 +5,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from improve.recipe.numbers import parse_number
 from improve.text import difference, number
@@ -31,6 +31,9 @@ _SPELLINGS = {
 }
 _COMPARISON = re.compile(rf"({METRIC_NAME})\s*([<>=!≥≤⩾⩽≠]+)\s*(.+)")
 _OPEN_ENDED = re.compile(rf"(minimi[sz]e|maximi[sz]e)\s+({METRIC_NAME})", re.IGNORECASE)
+_RELATIVE_LIMIT = re.compile(
+    r"(?P<reading>best|baseline)(?:\s*(?P<direction>[-+−–])\s*(?P<amount>[\d.].*))?", re.IGNORECASE
+)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(
     r"([\d.,]+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)\s*"
@@ -80,6 +83,10 @@ class Goal:
     def met(self, value: float) -> bool:
         return self.target is not None and _OPERATORS[self.sign](value, self.target)
 
+    @property
+    def more_is_worse(self) -> bool:
+        return self.sign not in (">=", ">", "maximize")
+
     def gain(self, before: float, after: float) -> float:
         """How far `after` is ahead of `before`; negative when it is behind."""
         if self.sign == "==":
@@ -87,9 +94,7 @@ class Goal:
             distance_before = abs(difference(before, self.target))
             distance_after = abs(difference(after, self.target))
             return difference(distance_before, distance_after)
-        if self.sign in (">=", ">", "maximize"):
-            return difference(after, before)
-        return difference(before, after)
+        return difference(before, after) if self.more_is_worse else difference(after, before)
 
     def __str__(self) -> str:
         if self.target is None:
@@ -98,35 +103,8 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class MetricGuard:
-    """A condition that every kept change must meet, such as `pass >= best`."""
-
-    metric: str
-    sign: str
-    limit: float | None  # None stands for the best reading's value
-
-    @classmethod
-    def parse(cls, text: str) -> "MetricGuard":
-        parts = _comparison(text)
-        if parts is None:
-            raise ValueError(
-                f"'{text}' is not a guard. Write it like 'fail == 0' or 'pass >= best'; "
-                "for a command, write 'run: COMMAND'"
-            )
-        metric, sign, right = parts
-        return cls(metric, sign, None if right.lower() == "best" else typed_number(right))
-
-    def holds(self, value: float, best: float) -> bool:
-        return _OPERATORS[self.sign](value, best if self.limit is None else self.limit)
-
-    def __str__(self) -> str:
-        limit = "best" if self.limit is None else number(self.limit)
-        return f"{self.metric} {self.sign} {limit}"
-
-
-@dataclass(frozen=True)
 class MinDelta:
-    """The least gain that counts: an amount, or a percentage of the best value."""
+    """An amount, or a percentage of a value: a least gain, a resolution or a tolerance."""
 
     amount: float = 0
     relative: bool = False
@@ -146,6 +124,67 @@ class MinDelta:
 
     def __str__(self) -> str:
         return f"{number(self.amount)}%" if self.relative else number(self.amount)
+
+
+@dataclass(frozen=True)
+class MetricGuard:
+    """A condition that every kept change must meet, such as `fail == 0` or `rss <= best + 5%`."""
+
+    metric: str
+    sign: str
+    limit: float | None  # None where the limit comes from a reading
+    against: str | None = None  # which reading: "best" or "baseline"
+    tolerance: MinDelta = MinDelta()  # is added to that reading's value, and may be negative
+
+    @classmethod
+    def parse(cls, text: str) -> "MetricGuard":
+        parts = _comparison(text)
+        if parts is None:
+            raise ValueError(
+                f"'{text}' is not a guard. Write it like 'fail == 0' or 'pass >= best'; "
+                "for a command, write 'run: COMMAND'"
+            )
+        metric, sign, right = parts
+        if not right[0].isalpha():
+            return cls(metric, sign, typed_number(right))
+
+        relative = _RELATIVE_LIMIT.fullmatch(right)
+        if relative is None:
+            raise ValueError(
+                f"'{right}' is not a limit. Write a number, 'best' or 'baseline', "
+                "with any tolerance as in 'best + 5%' or 'baseline - 3'"
+            )
+        tolerance = MinDelta.parse(relative["amount"] or "0")
+        if tolerance.amount and sign in ("==", "!="):
+            raise ValueError(
+                f"'{sign}' takes no tolerance. Write one guard with <= and one with >="
+            )
+        if relative["direction"] != "+":
+            tolerance = replace(tolerance, amount=-tolerance.amount)
+        return cls(metric, sign, None, relative["reading"].lower(), tolerance)
+
+    @property
+    def more_is_worse(self) -> bool:
+        return self.sign in ("<", "<=")
+
+    def bound(self, best: float, baseline: float) -> float:
+        """Give the number that a value is compared with."""
+        if self.limit is not None:
+            return self.limit
+        value = baseline if self.against == "baseline" else best
+        return difference(value, -self.tolerance.of(value))
+
+    def holds(self, value: float, best: float, baseline: float) -> bool:
+        return _OPERATORS[self.sign](value, self.bound(best, baseline))
+
+    def __str__(self) -> str:
+        if self.limit is not None:
+            return f"{self.metric} {self.sign} {number(self.limit)}"
+        text = f"{self.metric} {self.sign} {self.against}"
+        if not self.tolerance.amount:
+            return text
+        direction = "+" if self.tolerance.amount > 0 else "-"
+        return f"{text} {direction} {str(self.tolerance).removeprefix('-')}"
 
 
 def parse_duration(text: str) -> float:

@@ -13,6 +13,7 @@ from improve.recipe.fields import (
     Glob,
     Many,
     MetricName,
+    MinDeltaField,
     Mistake,
     Number,
     Pattern,
@@ -26,6 +27,8 @@ NOTHING_LISTED = "nothing-listed.json"
 # The metrics that count findings. Each of the first two includes the others.
 FINDING_COUNTS = ("problems", "messages", "errors", "warnings")
 FILES_VARIABLE = "IMPROVE_TEST_FILES"  # paths that begin with ./, with spaces between them
+SEED_VARIABLE = "IMPROVE_SEED"  # from which a command may make its inputs
+USUAL_SEED = 1  # always the same, so that an exact metric can be compared between runs
 CAUGHT = "caught"  # the metric that `bugs` gives
 _IN_SCRATCH = (f"${REPORTS_VARIABLE}/", f"${{{REPORTS_VARIABLE}}}/")
 
@@ -215,6 +218,11 @@ class Measure(Section):
         description="Whether the goal's metric varies between runs. "
         "`auto` finds out at the baseline.",
     )
+    resolution: MinDeltaField | None = Field(
+        None,
+        description="The smallest gain worth finding in a noisy metric: a number, or a percentage "
+        "of best. A finer one takes more measurements. Default: about twice the spread.",
+    )
     oldest: OldestVersion | None = Field(
         None, description="The version that the tool needs. It is checked if the baseline fails."
     )
@@ -253,6 +261,8 @@ class Measure(Section):
         for key, pattern in (("passed", self.passed), ("failed", self.failed)):
             if pattern and not regex.compile(pattern).groups:
                 raise Mistake("the pattern has no group. Put brackets round the test's name", key)
+        if self.resolution and not self.resolution.amount:
+            raise Mistake("expected a gain above zero, such as 2%", "resolution")
         codes = self.exit_codes
         if codes == [] or any(not 0 <= code < 256 for code in codes or []):
             raise Mistake("expected exit codes from 0 to 255", "exit_codes")

@@ -57,7 +57,8 @@ Check = Literal[
 ]
 
 SLOW_SUITE = 15  # seconds
-_BY_FILE = {"coverage", "statements", "pass", "fail", "skipped", "caught"}
+# The metrics of a test run. Where they vary, a flaky test is the cause, and not noise.
+OF_TEST_RUNS = {"coverage", "statements", "pass", "fail", "skipped", "caught"}
 
 
 class Guard(Section):
@@ -65,8 +66,8 @@ class Guard(Section):
 
     metric: _MetricGuardField | None = Field(
         None,
-        description="A comparison with a number, or with the best commit's value: `fail == 0`, "
-        "`pass >= best`.",
+        description="A comparison with a number, or with the value at `best` or at the "
+        "`baseline`: `fail == 0`, `pass >= best`, `rss <= baseline + 5%`.",
     )
     run: Command | None = Field(None, description="A command that must exit 0.")
     tests: MeasureField | None = Field(
@@ -77,18 +78,23 @@ class Guard(Section):
     findings: MeasureField | None = Field(
         None, description="A linter's or a type checker's run. It may show no new finding."
     )
+    same_output: Command | None = Field(
+        None,
+        description="A command that must print the same at the best commit and at the attempt. "
+        "Both get the same new `IMPROVE_SEED`.",
+    )
     judge: str | None = Field(
         None,
         min_length=1,
         description="A criterion in words, which a fresh, read-only judge must find to be met.",
     )
     timeout: Duration | None = Field(
-        None, description="The time limit of `run`. Default: the measure's."
+        None, description="The time limit of `run` or `same_output`. Default: the measure's."
     )
     optional: bool | None = Field(
         None,
-        description="Whether the run goes on without `findings` if that cannot run at the "
-        "baseline. Default: false.",
+        description="Whether the run goes on without `findings` or `same_output` if that does "
+        "not work at the baseline. Default: false.",
     )
 
     @classmethod
@@ -97,16 +103,16 @@ class Guard(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Guard":
-        kinds = (self.metric, self.run, self.tests, self.findings, self.judge)
+        kinds = (self.metric, self.run, self.tests, self.findings, self.same_output, self.judge)
         if sum(kind is not None for kind in kinds) != 1:
             raise ValueError(
                 "a guard is one of: a comparison such as 'fail == 0', 'run: COMMAND', "
-                "'tests: PRESET', 'findings: PRESET', 'judge: TEXT'"
+                "'tests: PRESET', 'findings: PRESET', 'same_output: COMMAND', 'judge: TEXT'"
             )
-        if self.optional and not self.findings:
-            raise Mistake("only a 'findings' guard can be optional", "optional")
-        if self.timeout and not self.run:
-            raise Mistake("only a 'run' guard takes a timeout here", "timeout")
+        if self.optional and not (self.findings or self.same_output):
+            raise Mistake("only a 'findings' or 'same_output' guard can be optional", "optional")
+        if self.timeout and not (self.run or self.same_output):
+            raise Mistake("only a 'run' or 'same_output' guard takes a timeout here", "timeout")
         if self.tests and "fail" not in self.tests.metrics:
             raise Mistake(
                 "this must read a metric named 'fail'. Use a test runner's preset", "tests"
@@ -116,11 +122,11 @@ class Guard(Section):
     @property
     def command(self) -> str | None:
         measure = self.tests or self.findings
-        return measure.command if measure else self.run
+        return measure.command if measure else self.run or self.same_output
 
     @property
     def title(self) -> str:
-        """What prompts and reports call a `findings` guard."""
+        """What prompts and reports call a `findings` or `same_output` guard."""
         name = tool_name(self.findings.preset) if self.findings else None
         return name or one_line(str(self), 80)
 
@@ -338,7 +344,7 @@ class Recipe(Section):
     def can_be_incremental(self) -> bool:
         """Whether each metric that decides can be worked out from runs of some test files."""
         deciding = [*self.needed, *self.measure.extent]
-        return self.measure.by_file and _BY_FILE.issuperset(deciding)
+        return self.measure.by_file and OF_TEST_RUNS.issuperset(deciding)
 
     def is_incremental(self, suite_seconds: float) -> bool:
         is_worth_it = self.incremental == "auto" and suite_seconds >= SLOW_SUITE
@@ -352,6 +358,16 @@ class Recipe(Section):
     @property
     def metric_guards(self) -> list[MetricGuard]:
         return [guard.metric for guard in self.guards if guard.metric]
+
+    @property
+    def guards_that_allow_for_noise(self) -> list[MetricGuard]:
+        bounds = [guard for guard in self.metric_guards if guard.sign not in ("==", "!=")]
+        return [guard for guard in bounds if guard.metric not in OF_TEST_RUNS]
+
+    @property
+    def guarded_metrics(self) -> list[str]:
+        """Those that are worth showing beside the goal's."""
+        return [name for name in self.needed[1:] if name not in OF_TEST_RUNS]
 
     @property
     def findings_guards(self) -> list[Guard]:

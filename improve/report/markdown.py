@@ -40,7 +40,7 @@ def report(history: History, limit: int = GITHUB_LIMIT) -> str:
     The limit is in UTF-8 bytes, which are never fewer than characters, however a forge counts.
     """
     opening = _opening(history)
-    chart = mermaid.chart(history)
+    chart = mermaid.charts(history)
     sections = outline.details(history)
     log = _log(history.log)
 
@@ -133,6 +133,8 @@ def _iterations(history: History, most_rows: int) -> str:
     wording = wording_for(history)
     name = wording.value_name()
     headers = ["#", "Action", for_markdown(name[0].upper() + name[1:]), "Verdict"]
+    more_columns = wording.more_columns()  # last, since scripts know the others by their places
+    headers += map(for_markdown, more_columns)
     rule = "|".join("-" * (len(header) + 2) for header in headers)
     # Unpadded, so that a script can match a row, and a long action does not widen every line.
     lines = ["### Iterations", _row(headers), f"|{rule}|"]
@@ -140,7 +142,8 @@ def _iterations(history: History, most_rows: int) -> str:
     for it in shown:
         action = for_markdown(it.action, _LONGEST_ACTION)
         verdict = "-" if it.verdict == "baseline" else it.fate
-        lines.append(_row([str(it.iteration), action, wording.value(it), verdict]))
+        more = [cell(it) for cell in more_columns.values()]
+        lines.append(_row([str(it.iteration), action, wording.value(it), verdict, *more]))
     if left_out := len(history.iterations) - len(shown):
         keeps = len(history.keeps) - sum(it.is_kept for it in shown)
         lines.append(

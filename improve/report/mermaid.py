@@ -2,14 +2,16 @@
 
 from decimal import Decimal
 
+from improve.record.figures import best_so_far
 from improve.record.history import History
-from improve.report.content.metric import best_so_far
+from improve.report.content.metric import chart_title
 from improve.report.wording import wording_for
-from improve.text import quantity
+from improve.text import paragraphs, quantity
 
 _MOST_POINTS = 60  # under 2,000 characters in all; a forge refuses to draw a long text
 _MOST_LABELS = 13
 _FEWEST_POINTS = 3
+_MOST_GUARDED = 3
 _LONGEST_NAME = 40
 # Mermaid reads plain decimals only.
 _LARGEST_VALUE = 1e15
@@ -22,15 +24,22 @@ config:
 ---"""
 
 
-def chart(history: History) -> str:
-    """Draw the chart. It is empty if there is no progress, or none that Mermaid can express."""
+def charts(history: History) -> str:
+    """Draw the goal's metric, and each guarded one."""
     if not wording_for(history).has_chart:
         return ""
-    goal = history.recipe.goal
-    values = best_so_far(history)
+    recipe = history.recipe
+    drawn = [_chart(history, recipe.goal.metric, recipe.goal.target)]
+    drawn += [_chart(history, metric, None) for metric in recipe.guarded_metrics[:_MOST_GUARDED]]
+    return paragraphs(drawn)
+
+
+def _chart(history: History, metric: str, target: float | None) -> str:
+    """It is empty if the metric has not moved, or not so that Mermaid can express it."""
+    values = best_so_far(history, metric)
     if len(values) < _FEWEST_POINTS or min(values) == max(values):
         return ""
-    drawn = values if goal.target is None else [*values, goal.target]
+    drawn = values if target is None else [*values, target]
     low, high = min(drawn), max(drawn)
     if max(high, -low) >= _LARGEST_VALUE or high - low < _SMALLEST_RANGE:
         return ""
@@ -38,13 +47,13 @@ def chart(history: History) -> str:
     points = _sampled(values)
     labels_each_point = len(points) <= _MOST_LABELS
     x_axis = str(list(range(len(points)))) if labels_each_point else f"0 --> {len(values) - 1}"
-    title = "The best value so far"
+    title = chart_title(history, metric)
     lines = [_line(points)]
-    if goal.target is not None:
-        title += f", and the goal of {quantity(goal.metric, goal.target)}"
+    if target is not None:
+        title += f", and the goal of {quantity(metric, target)}"
         length = len(points) if labels_each_point else 2
-        lines.append(_line([goal.target] * length))
-    name = goal.metric[:_LONGEST_NAME]  # a metric's name is one word, and holds no quote
+        lines.append(_line([target] * length))
+    name = metric[:_LONGEST_NAME]  # a metric's name is one word, and holds no quote
     return "\n".join(
         [
             "```mermaid",

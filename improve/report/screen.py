@@ -80,8 +80,13 @@ def _worth_a_look(history: History) -> list[ReportSection]:
 def _iterations(history: History) -> ReportSection:
     wording = wording_for(history)
     latest = history.iterations[-_MOST_ROWS:]
-    rows = [(str(it.iteration), it.fate, wording.value(it), it.action) for it in latest]
-    table = Table(("#", "Verdict", wording.value_name(), "Action"), rows, numeric=(0, 2))
+    columns = {wording.value_name(): wording.value, **wording.more_columns()}
+    rows = []
+    for it in latest:
+        figures = [cell(it) for cell in columns.values()]
+        rows.append((str(it.iteration), it.fate, *figures, it.action))
+    numeric = (0, *range(2, 2 + len(columns)))
+    table = Table(("#", "Verdict", *columns, "Action"), rows, numeric)
     gist = ""
     if len(history.iterations) > len(latest):
         gist = f"the last {len(latest)} of {len(history.iterations)}; improve log has them all"

@@ -1,11 +1,15 @@
 """All that the views say differently of a run with a metric and of a task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
+from improve.measure.paired import roughly
 from improve.recipe.schema import Kind
 from improve.record.events import Iteration
+from improve.record.figures import before_and_after, confirmed_change
 from improve.record.history import History
 from improve.report.content import metric, task
 from improve.report.content.blocks import ReportSection
@@ -32,6 +36,10 @@ class Wording(ABC):
     @abstractmethod
     def delta(self, iteration: Iteration) -> str:
         """Give an iteration's change against best. It is empty if there is none to show."""
+
+    @abstractmethod
+    def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
+        """Give what else a table of the iterations shows, by heading."""
 
     @abstractmethod
     def progress_value(self, iteration: Iteration) -> str:
@@ -72,11 +80,41 @@ class MetricWording(Wording):
         return self.history.recipe.goal.metric
 
     def value(self, iteration: Iteration) -> str:
-        value = self.history.value(iteration)
-        return "-" if value is None else quantity(self.value_name(), value)
+        return self._value_of(self.value_name(), iteration)
+
+    def _value_of(self, name: str, iteration: Iteration) -> str:
+        value = (iteration.metrics or {}).get(name)
+        if value is None:
+            return "-"
+        is_noisy = iteration.interval or name in iteration.paired
+        return roughly(name, value) if is_noisy else quantity(name, value)
 
     def delta(self, iteration: Iteration) -> str:
+        if paired := iteration.paired.get(self.value_name()):
+            return paired.shown
         return signed(iteration.delta) if iteration.delta else ""
+
+    def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
+        columns: dict[str, Callable[[Iteration], str]] = {}
+        if any(self.value_name() in row.paired for row in self.history.iterations):
+            columns["Best beside it"] = self._best_beside
+            columns["Change, at 95%"] = self._interval
+        for name in self.history.recipe.guarded_metrics:
+            columns[name] = partial(self._guarded, name)
+        return columns
+
+    def _best_beside(self, iteration: Iteration) -> str:
+        paired = iteration.paired.get(self.value_name())
+        return roughly(self.value_name(), paired.before) if paired else "-"
+
+    def _interval(self, iteration: Iteration) -> str:
+        paired = iteration.paired.get(self.value_name())
+        return paired.shown_interval if paired else "-"
+
+    def _guarded(self, name: str, iteration: Iteration) -> str:
+        value = self._value_of(name, iteration)
+        paired = iteration.paired.get(name)
+        return f"{value} ({paired.shown})" if paired else value
 
     def progress_value(self, iteration: Iteration) -> str:
         shown = self.value(iteration)
@@ -95,10 +133,17 @@ class MetricWording(Wording):
         return f"{change}, after {attempts}" if self.history.attempts else change
 
     def page_heading(self) -> tuple[str, str]:
-        before = self.value(self.history.iterations[0])
-        if self.history.keeps:
-            return f"{self.value_name()} {before} →", self.value(self.history.best)
-        return f"{self.value_name()} stays at", before
+        history = self.history
+        name = self.value_name()
+        if not history.keeps:
+            return f"{name} stays at", self.value(history.iterations[0])
+        if name not in history.best.paired and not confirmed_change(history, name):
+            return f"{name} {self.value(history.iterations[0])} →", self.value(history.best)
+
+        before, after = (roughly(name, value) for value in before_and_after(history))
+        if change := confirmed_change(history, name):
+            return f"{name} {before} →", f"{after} ({change.shown_interval} at 95%)"
+        return f"{name} {before} →", f"about {after}"
 
     def evidence(self) -> list[str]:
         return metric.evidence(self.history)
@@ -128,6 +173,9 @@ class TaskWording(Wording):
 
     def delta(self, iteration: Iteration) -> str:
         return ""
+
+    def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
+        return {}
 
     def progress_value(self, iteration: Iteration) -> str:
         return self.value(iteration).ljust(len("partial"))

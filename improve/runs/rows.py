@@ -99,6 +99,7 @@ def attempt_row(
         bugs=attempt.bugs,
         mends=attempt.mends,
         replays=attempt.replays,
+        paired=evaluation.paired,
         worker_notes=attempt.worker_notes,
         merged=evaluation.evidence.reading.is_merged,
     )

@@ -124,7 +124,7 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
         notes.append(secrets.redact(about_flaky(flaky)))
     if claim.recipe.criteria:
         notes.append("Criteria in words were not judged again: verify asks no model.")
-    before = base.reading.metrics
+    before = (evaluation.against or base.reading).metrics
     after = head.reading.metrics or None
     return Verification(decision.outcome, decision.reason, before, after, failures, notes)
 

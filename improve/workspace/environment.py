@@ -8,7 +8,7 @@ from pathlib import Path
 
 from improve import inject, secrets
 from improve.git.command import LOCATING
-from improve.recipe.measure import REPORTS_VARIABLE
+from improve.recipe.measure import REPORTS_VARIABLE, SEED_VARIABLE, USUAL_SEED
 from improve.workspace.python import Relocate
 
 LIBRARIES = "IMPROVE_PYTHON_LIBRARIES"  # folders that inject/sitecustomize.py puts last on sys.path
@@ -83,6 +83,7 @@ def add_our_tools(env: dict[str, str], scratch: Path) -> None:
     # For a worker that tries the measure command. A reading gets a fresh folder in its place.
     (tools / "reports").mkdir(exist_ok=True)
     env[REPORTS_VARIABLE] = str(tools / "reports")
+    env[SEED_VARIABLE] = str(USUAL_SEED)
     # From a shared cache it repeats findings with the paths of the copy in which it first saw them.
     env["GOLANGCI_LINT_CACHE"] = str(scratch / "golangci-lint")
 

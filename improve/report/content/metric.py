@@ -2,6 +2,8 @@
 
 import shlex
 
+from improve.measure.paired import roughly
+from improve.record.figures import before_and_after
 from improve.record.history import History
 from improve.record.result import run_of
 from improve.report.content.blocks import Block, Code, Listing, Paragraph, ReportSection, Table
@@ -14,16 +16,12 @@ _GROUPED_BY = {"uncovered line": "file", "finding": "rule"}
 _PLACES_HEADING = {"uncovered line": "Lines", "finding": "Where"}
 
 
-def best_so_far(history: History) -> list[float]:
-    """List the best value as it stood after each iteration."""
-    values: list[float] = []
-    for iteration in history.iterations:
-        value = history.value(iteration)
-        if value is not None and iteration.verdict in ("baseline", "keep"):
-            values.append(value)
-        elif values:
-            values.append(values[-1])
-    return values
+def chart_title(history: History, metric: str) -> str:
+    is_the_goal = metric == history.recipe.goal.metric
+    title = "The best value so far" if is_the_goal else "A guarded metric, at the best commit"
+    if any(metric in row.paired for row in history.iterations):
+        return f"{title}, from paired changes"
+    return title
 
 
 def moved(history: History) -> ReportSection | None:
@@ -70,7 +68,11 @@ def evidence(history: History) -> list[str]:
     metric = history.recipe.goal.metric
     baseline = history.iterations[0]
     lines = []
-    if again := history.confirmed:
+    again = history.confirmed
+    if again and again.paired:
+        changes = "; ".join(change.describe(name) for name, change in again.paired.items())
+        lines.append(f"Measured again at the end, in turn with the starting commit: {changes}.")
+    elif again:
         value = _reading(metric, again.value, again.interval)
         lines.append(f"Measured again at the end: {value}.")
     if baseline.holdout is not None:
@@ -95,16 +97,15 @@ def _reading(metric: str, value: float | None, interval: tuple[float, float] | N
         return "no reading"
     if not interval:
         return quantity(metric, value)
-    low, high = (quantity(metric, float(f"{end:.4g}")) for end in interval)
-    return f"{quantity(metric, value)} (95% interval {low} to {high})"
+    low, high = (roughly(metric, end) for end in interval)
+    return f"{roughly(metric, value)} (95% interval {low} to {high})"
 
 
 def price_of_gain(history: History) -> list[str]:
     if not history.cost_usd:
         return []
     goal = history.recipe.goal
-    values = best_so_far(history)
-    gain = goal.gain(values[0], values[-1])
+    gain = goal.gain(*before_and_after(history))
     if gain <= 0:
         return []
     return [f"${history.cost_usd / gain:.3g} per point of {goal.metric} gained"]

@@ -74,7 +74,7 @@ def reverted(history: History) -> ReportSection | None:
 def checks(history: History, evidence: list[str]) -> ReportSection | None:
     recipe = history.recipe
     not_run = history.gates_not_run
-    guards = [guard for guard in recipe.guards if not guard.findings]
+    guards = [guard for guard in recipe.guards if not guard.findings and guard.title not in not_run]
     gates = [guard.title for guard in recipe.findings_guards if guard.title not in not_run]
     formatters = [it.title for it in recipe.format if it.title not in not_run]
     waived = list(dict.fromkeys(history.recipe.allow))

@@ -39,7 +39,7 @@ def page(history: History, read_patch: ReadPatch) -> str:
     body = [
         _header(history),
         _worth_a_look(history),
-        _part("Progress", chart.figure(history)),
+        _part("Progress", chart.figures(history)),
         _details(outline.details(history)),
         _part("Attempts", _card(attempts.folds(history, read_patch))),
         f"<footer>Recorded in {text(history.log)}</footer>",

@@ -7,8 +7,8 @@ import math
 from dataclasses import dataclass
 
 from improve.record.events import Iteration
+from improve.record.figures import best_so_far, comparable_values
 from improve.record.history import History
-from improve.report.content.metric import best_so_far
 from improve.report.html.markup import text
 from improve.report.wording import headline, wording_for
 from improve.text import quantity
@@ -44,30 +44,62 @@ class _Scale:
         return round(94 - 88 * clamped, 2)
 
 
-def figure(history: History) -> str:
-    """Draw the chart with its legend. It is empty if there is nothing to draw."""
+@dataclass(frozen=True)
+class _Series:
+    """What one chart shows."""
+
+    metric: str
+    target: float | None
+    values: list[float | None]  # of each iteration
+    best: list[float]
+
+
+def figures(history: History) -> str:
+    """Draw the goal's metric, and each guarded one."""
     if not wording_for(history).has_chart or not history.attempts:
         return ""
-    goal = history.recipe.goal
-    best = best_so_far(history)
-    scale = _scale(history, best)
+    recipe = history.recipe
+    targets = {recipe.goal.metric: recipe.goal.target, **dict.fromkeys(recipe.guarded_metrics)}
+    drawn = []
+    for metric, target in targets.items():
+        values = comparable_values(history, metric)
+        drawn.append(
+            _figure(history, _Series(metric, target, values, best_so_far(history, metric)))
+        )
+    return "".join(drawn)
+
+
+def _figure(history: History, series: _Series) -> str:
+    """Draw a chart with its legend. It is empty if there is nothing to draw."""
+    scale = _scale(series)
     if scale is None:
         return ""
-    drawing = _axes(goal.metric, scale)
-    if goal.target is not None:
-        drawing.append(_horizontal_line("goal", scale.y(goal.target)))
-    drawing.append(_best_line(best, scale))
+    drawing = _axes(series.metric, scale)
+    if series.target is not None:
+        drawing.append(_horizontal_line("goal", scale.y(series.target)))
+    drawing.append(_best_line(series.best, scale))
     shapes = set()
-    for it in history.iterations:
-        shape = _shape_of(history, it, scale)
-        shapes.add(shape)
-        drawing.append(_marker(history, it, shape, scale))
+    for it, value in zip(history.iterations, series.values, strict=True):
+        shapes.add(_shape_of(it, value, scale))
+        drawing.append(_marker(it, series.metric, value, scale))
     classes = "plot crowded" if scale.last > _CROWDED else "plot"
+    is_the_goal = series.metric == history.recipe.goal.metric
+    label = headline(history) if is_the_goal else series.metric
     return (
         f'<figure class="card"><svg class="{classes}" role="group" '
-        f'aria-label="{text(headline(history))}">{"".join(drawing)}</svg>'
-        f"<figcaption>{_legend(history, shapes)}</figcaption></figure>"
+        f'aria-label="{text(label)}">{"".join(drawing)}</svg>'
+        f"<figcaption>{_subject(history, series.metric)}{_legend(series, shapes)}</figcaption>"
+        "</figure>"
     )
+
+
+def _subject(history: History, metric: str) -> str:
+    """Say what a chart shows, unless the page's heading does."""
+    is_paired = any(metric in row.paired for row in history.iterations)
+    if not is_paired and not history.recipe.guarded_metrics:
+        return ""
+    how = ", from paired changes" if is_paired else ""
+    return f"<span><b>{text(metric)}</b>{how}</span>"
 
 
 def _best_line(best: list[float], scale: _Scale) -> str:
@@ -78,37 +110,35 @@ def _best_line(best: list[float], scale: _Scale) -> str:
     )
 
 
-def _legend(history: History, shapes: set[str]) -> str:
-    goal = history.recipe.goal
+def _legend(series: _Series, shapes: set[str]) -> str:
     symbols = {_NAMES.get(shape, shape): _mark(shape) for shape in _SHAPES if shape in shapes}
     symbols["best so far"] = '<path class="best" d="M-9 0H9"/>'
-    if goal.target is not None:
-        symbols[f"goal: {quantity(goal.metric, goal.target)}"] = '<path class="goal" d="M-9 0H9"/>'
+    if series.target is not None:
+        goal = quantity(series.metric, series.target)
+        symbols[f"goal: {goal}"] = '<path class="goal" d="M-9 0H9"/>'
     return "".join(
         f'<span><svg viewBox="-9 -9 18 18" aria-hidden="true">{symbol}</svg>{name}</span>'
         for name, symbol in symbols.items()
     )
 
 
-def _scale(history: History, best: list[float]) -> _Scale | None:
+def _scale(series: _Series) -> _Scale | None:
     """Choose a scale for the best values, the goal and near misses.
 
     A wild reading stays outside it, or it would flatten the rest.
     """
-    target = history.recipe.goal.target
-    core = best if target is None else [*best, target]
+    core = series.best if series.target is None else [*series.best, series.target]
     low, high = min(core), max(core)
     reach = (high - low) or abs(low) or 1
     floor, ceiling = low - reach, high + reach
-    for attempt in history.attempts:
-        value = history.value(attempt)
+    for value in series.values:
         if value is not None and floor <= value <= ceiling:
             low, high = min(low, value), max(high, value)
     if low == high:
         low, high = low - reach / 2, high + reach / 2
     if not 1e-300 < high - low < 1e300:
         return None
-    return _Scale(low, high, len(history.iterations) - 1)
+    return _Scale(low, high, len(series.values) - 1)
 
 
 def _ticks(low: float, high: float, least_step: float = 0) -> list[float]:
@@ -148,8 +178,7 @@ def _horizontal_line(css_class: str, y: float) -> str:
     return f'<line class="{css_class}" x2="100%" y1="{y}%" y2="{y}%"/>'
 
 
-def _shape_of(history: History, it: Iteration, scale: _Scale) -> str:
-    value = history.value(it)
+def _shape_of(it: Iteration, value: float | None, scale: _Scale) -> str:
     if value is None:
         return "unmeasured"
     if value > scale.high:
@@ -163,11 +192,12 @@ def _mark(shape: str) -> str:
     return f'<g class="mark {shape}">{_SHAPES[shape]}</g>'
 
 
-def _marker(history: History, it: Iteration, shape: str, scale: _Scale) -> str:
+def _marker(it: Iteration, metric: str, value: float | None, scale: _Scale) -> str:
     """Draw one iteration's point. An attempt's links to its fold."""
-    value = history.value(it)
+    shape = _shape_of(it, value, scale)
+    shown = "-" if value is None else quantity(metric, value)
     y = 100 if value is None else scale.y(value)
-    title = text(f"{it.iteration} · {it.fate} · {wording_for(history).value(it)} · {it.action}")
+    title = text(f"{it.iteration} · {it.fate} · {shown} · {it.action}")
     point = (
         f'<svg x="{scale.x(it.iteration)}%" y="{y}%"><title>{title}</title>'
         f'<circle class="reach" r="10"/>{_mark(shape)}</svg>'

@@ -1,0 +1,62 @@
+"""What a prompt says of noise, and of earlier changes whose gain was too small to show."""
+
+from improve.decide import TOO_SMALL
+from improve.git.repository import Repository
+from improve.measure.pairs import what_can_be_seen
+from improve.measure.reading import Reading
+from improve.prompt.sections import quoted
+from improve.recipe.schema import Recipe
+from improve.record.events import Iteration
+from improve.record.history import History
+from improve.text import one_line, printable
+
+_MOST_TRIED = 8
+_MOST_OFFERED = 4
+_PATCH = 4_000  # characters
+
+
+def gain_needed(recipe: Recipe, best: Reading) -> list[str]:
+    """Give the rule for a noisy metric, or no rule."""
+    if not best.noise:
+        return []
+    least, _ = what_can_be_seen(recipe.goal, best, recipe.measure.resolution)
+    return [
+        f"{recipe.goal.metric} is noisy here. A gain of less than about {least} is likely to be "
+        "too small to tell, so aim for more."
+    ]
+
+
+def to_combine(history: History, repository: Repository) -> list[str]:
+    """Offer such changes, if they still apply and are not in the files by now."""
+    offers = []
+    patches: set[str] = set()
+    for attempt in _too_small(history):
+        assert attempt.commit
+        replayed = repository.replay(attempt.commit, history.tip)
+        patch = printable(repository.readable_patch(history.tip, replayed)) if replayed else ""
+        if patch and patch not in patches and len(patches) < _MOST_OFFERED:
+            patches.add(patch)
+            title = f"The change of attempt {attempt.iteration}, which is not in the files"
+            offers.append(quoted(title, f"{one_line(attempt.action, 100)}\n{patch}", _PATCH))
+    if not offers:
+        return []
+    advice = (
+        "## Changes to combine\nThese were not found to be worse. The gain of each was too small "
+        "by itself. Combine those that you believe in, with each other or with a new change."
+    )
+    return [advice, *offers]
+
+
+def _too_small(history: History) -> list[Iteration]:
+    """List the latest few, the most promising first."""
+    goal = history.recipe.goal
+    reverts = [it for it in history.attempts if it.verdict == "revert" and not it.overruled]
+    measured = [
+        it for it in reverts if it.cause == TOO_SMALL and it.commit and it.delta is not None
+    ]
+
+    def gain(attempt: Iteration) -> float:
+        value = history.value(attempt) or 0
+        return goal.gain(value - (attempt.delta or 0), value)
+
+    return sorted(measured[-_MOST_TRIED:], key=gain, reverse=True)
