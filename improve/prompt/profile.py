@@ -1,30 +1,62 @@
 """The profile of the best commit: where it is stored, and what a prompt shows of it."""
 
+import re
+
 from improve import secrets
 from improve.prompt.sections import quoted
 from improve.record.journal import Journal
 
 _FILE = "profile.txt"
 _MOST_LINES = 80  # from the top, where profilers put what takes the most
-_LONGEST = 8_000  # characters
+_LONGEST_LINE = 300  # characters
+_LONGEST = 8_000
+# cProfile prints its table, which starts so, after all that the program itself has printed.
+_CPROFILE = re.compile(r"(?m)^ *\d+ function calls .*in [\d.]+ seconds$")
 
 
 def store_profile(journal: Journal, output: str) -> None:
-    journal.attach(journal.history.best.iteration, _FILE, _heading(journal) + output)
+    """An empty one records that the command was run, and gave nothing."""
+    journal.attach(_row_of_best(journal), _FILE, _heading(journal) + output)
 
 
 def stored_profile(journal: Journal) -> str | None:
     """Give what the recipe's command printed at best, or None if it has not run there."""
-    text = journal.attachment(journal.history.best.iteration, _FILE)
-    heading = _heading(journal)
-    return text.removeprefix(heading) if text.startswith(heading) else None
+    return _stored_with(_row_of_best(journal), journal)
+
+
+def has_given_nothing_before(journal: Journal) -> bool:
+    rows = journal.history.iterations
+    return any(_stored_with(row.iteration, journal) == "" for row in rows)
 
 
 def hot_spots(journal: Journal) -> str:
     if not journal.history.recipe.profile:
         return ""
-    lines = (stored_profile(journal) or "").strip("\n").split("\n")
-    return quoted("Profile of the best commit", "\n".join(lines[:_MOST_LINES])[:_LONGEST], _LONGEST)
+    return quoted("Profile of the best commit", _top_of(stored_profile(journal) or ""), _LONGEST)
+
+
+def _top_of(output: str) -> str:
+    if table := _CPROFILE.search(output):
+        output = output[table.start() :]
+    lines = [line[:_LONGEST_LINE] for line in output.split("\n") if line.strip()]
+    shown = lines[:_MOST_LINES]
+    while len("\n".join(shown)) > _LONGEST - 50:  # with room for the last line
+        shown.pop()
+    if len(shown) < len(lines):
+        shown.append("[... the rest is left out ...]")
+    return "\n".join(shown)
+
+
+def _row_of_best(journal: Journal) -> int:
+    """Find the first row with the best commit. A run of the whole suite gives it another."""
+    history = journal.history
+    return next(it.iteration for it in history.iterations if it.commit == history.best.commit)
+
+
+def _stored_with(iteration: int, journal: Journal) -> str | None:
+    text = journal.attachment(iteration, _FILE)
+    heading = _heading(journal)
+    return text.removeprefix(heading) if text.startswith(heading) else None
 
 
 def _heading(journal: Journal) -> str:

@@ -1,10 +1,11 @@
 """Has the best commit profiled once, when a prompt is about to need it."""
 
 from improve.evaluate.evidence import Evidence
-from improve.prompt.profile import store_profile, stored_profile
+from improve.measure.reading import Reading
+from improve.prompt.profile import has_given_nothing_before, store_profile, stored_profile
 from improve.record.journal import Journal
 from improve.runs.executor import MeasuresCommits
-from improve.text import last_line
+from improve.text import last_line, one_line
 
 
 def profile_best(
@@ -16,9 +17,14 @@ def profile_best(
     if not is_wanted or stored_profile(journal) is not None:
         return
     reading = evaluator.profile(best)
+    problem = _problem(reading)
+    if problem and not has_given_nothing_before(journal):
+        journal.say_once(f"The prompt has no profile, since its command {problem}")
+    store_profile(journal, "" if problem else reading.output)
+
+
+def _problem(reading: Reading) -> str | None:
+    said = one_line(last_line(reading.output), 200)
     if reading.error:
-        said = last_line(reading.output) or "it printed nothing"
-        journal.say_once(f"The prompt has no profile, since its command {reading.error}: {said}")
-    elif not reading.output.strip():
-        journal.say_once("The prompt has no profile, since its command printed nothing.")
-    store_profile(journal, "" if reading.error else reading.output)
+        return f"{reading.error}: {said or 'it printed nothing'}"
+    return None if said else "printed nothing."
