@@ -12,7 +12,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from improve import secrets
 from improve.errors import ImproveError, describe
+from improve.git.repository import Repository
 from improve.init import detect
 from improve.mcp.calls import ChildProcess
 from improve.mcp.long_calls import LongCalls, wait_with_progress
@@ -25,6 +27,10 @@ from improve.record.journal import Journal, find_run, started_in
 from improve.report import markdown
 from improve.report.location import with_checked_location
 from improve.report.wording import headline
+from improve.runs.worker_commands.mailbox import RequestRefused
+from improve.runs.worker_commands.patches import patch_of
+from improve.text import clip, printable
+from improve.workers.api.files import WorkspaceFiles
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,7 +52,8 @@ Action = Annotated[
     str,
     Field(
         description="What you changed, as a commit subject. Above it, a line that starts with "
-        "'BUG:' for each bug that you found and did not fix."
+        "'BUG:' for each bug that you found and did not fix, and one that starts with 'NOTE:' for "
+        "each thing that later attempts should know. With no edit, 'GIVE UP: reason' ends the run."
     ),
 ]
 Attempts = Annotated[int | None, Field(ge=0, description="The most attempts.")]
@@ -217,6 +224,27 @@ async def log(run: RunId = None, folder: Folder = ".") -> str:
     history = _history(folder, run)
     rows = [tsv.row(history, iteration) for iteration in history.iterations[-_MOST_ROWS:]]
     return "\n".join("\t".join(row) for row in [list(tsv.COLUMNS), *rows])
+
+
+@_tool(read_only=True)
+async def show(
+    attempt: Annotated[int, Field(ge=1, description="Its number in the log.")],
+    paths: Annotated[
+        list[str] | None, Field(description="Only these files or folders, for a long patch.")
+    ] = None,
+    run: RunId = None,
+    folder: Folder = ".",
+) -> str:
+    """The patch of an earlier attempt, even if it was reverted."""
+    history = _history(folder, run)
+    repository = Repository(_folder(folder))
+    hidden = history.started.recipe_files if history.recipe.holdout else ()
+    files = WorkspaceFiles(repository.root, repository.folder, hidden=hidden)
+    try:
+        patch = patch_of(str(attempt), paths or [], history, repository, files)
+    except RequestRefused as refusal:
+        raise ImproveError(f"Nothing is shown: {refusal}.") from None
+    return clip(secrets.redact(printable(patch)), _MOST_REPORT)
 
 
 @_tool(read_only=True)

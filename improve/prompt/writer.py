@@ -10,15 +10,20 @@ from improve.project.guidance import Guidance
 from improve.recipe.worker import WorkerSpec
 from improve.record.journal import Journal
 from improve.text import printable
-from improve.workers.base import CHECK_COMMAND
+from improve.workers.base import CHECK_COMMAND, SHOW_COMMAND
 
 CLOSING = (
     f"If you can, run `{CHECK_COMMAND}` (or your `check` tool), and mend what it objects to. "
     "It gives the runner's verdict on your files, costs no attempt, and may take minutes. "
     "With test files or names as arguments, it runs only those tests.\n"
+    f"`{SHOW_COMMAND} N` (or your `show` tool) prints the patch of any earlier attempt N.\n"
+    "If you see no honest way forward, it is fine to stop: change nothing, "
+    "and say why on a line that starts with `GIVE UP:`.\n"
     "Leave your edits in the files; there is no need to commit. "
     "Give each bug that you found in the project and did not fix "
-    "a line of your reply that starts with `BUG:`. End your reply with "
+    "a line of your reply that starts with `BUG:`, "
+    "and each thing that later attempts should know one that starts with `NOTE:`. "
+    "End your reply with "
     "one line of under 70 characters that says what you changed, worded as a commit subject."
 )
 

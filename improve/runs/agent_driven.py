@@ -25,6 +25,7 @@ from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.agent_checkout import AgentCheckout, is_agent_driven
 from improve.runs.attempt import record_attempt
+from improve.runs.giving_up import action_of_giving_up, retire
 from improve.runs.litter import MOST_REMOVED, LitterFinder, is_certain, note_litter
 from improve.runs.local import LocalExecutor
 from improve.runs.locks import Locks
@@ -122,10 +123,14 @@ class AgentDriven(_BesideTheCheckout):
     name = "This run"
     alternative = "call `run`"
     closing = (
+        "The `show` tool gives the patch of any earlier attempt.\n"
         "Leave your edits in the files, uncommitted, "
         "and call `decide` with one line that says what you changed. "
         "Above that line, give each bug that you found in the project and did not fix "
-        "a line of its own that starts with `BUG:`."
+        "a line of its own that starts with `BUG:`, "
+        "and each thing that later attempts should know one that starts with `NOTE:`.\n"
+        "If you see no honest way forward, it is fine to stop: change nothing, "
+        "and give `decide` a line that starts with `GIVE UP:` and says why."
     )
     # There is one worker, and it can refactor before it asks.
     recipe_keys: ClassVar[dict[str, Any]] = {"worker": "auto", "tolerate": 0, "max_cost": None}
@@ -308,7 +313,8 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
     commit, removed = _snapshot(tree, files, action)
     if commit == history.head and history.pending and files.is_of_an_older_release:
         return  # which took the edit out of the files as its decision was cut short
-    if commit == history.head and not reply.bugs:
+    give_up = reply.give_up if commit == history.head else None
+    if commit == history.head and not (reply.bugs or reply.notes or give_up):
         raise ImproveError(
             "Nothing has changed since the last decision. Edit the files first, or call `finish`."
         )
@@ -325,7 +331,7 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
         iteration=number,
         rung=0,
         worker=_WORKER,
-        action=action,
+        action=action_of_giving_up(give_up) if give_up else action,
         start=history.head,
         commit=commit,
         seconds=0,
@@ -333,9 +339,12 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
         notes=note_litter(removed, journal),
         removed=removed[:MOST_REMOVED],
         bugs=reply.bugs,
+        worker_notes=reply.notes,
         mends=mends,
     )
     record_attempt(attempt, journal, repository)
+    if give_up:
+        retire(journal, attempt, give_up)
 
 
 def _aim_of(journal: Journal, number: int) -> tuple[str | None, int | None]:

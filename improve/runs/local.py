@@ -17,6 +17,7 @@ from improve.record.events import Proposed
 from improve.record.journal import Journal
 from improve.runs.attempt import AttemptMaker
 from improve.runs.executor import decided_without_measuring
+from improve.runs.giving_up import retire_if_all_gave_up
 from improve.runs.kinds import PARTS
 from improve.runs.spending_notes import spending_notes
 from improve.runs.turns import Turn
@@ -54,7 +55,9 @@ class LocalExecutor:
 
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         read_best = partial(Evidence.read, self.journal, self.journal.history.best.iteration)
-        return self.attempt_with_evidence(turn, prompt, best, read_best)
+        attempt = self.attempt_with_evidence(turn, prompt, best, read_best)
+        retire_if_all_gave_up(self.journal, turn)
+        return attempt
 
     def attempt_with_evidence(
         self, turn: Turn, prompt: Prompt, best: Reading, read_best: Callable[[], Evidence]

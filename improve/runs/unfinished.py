@@ -1,5 +1,7 @@
 """The edits of a call that did not finish: they are evaluated, or else saved for `improve show`."""
 
+from dataclasses import replace
+
 from improve import secrets
 from improve.record.events import Saved
 from improve.record.journal import Journal
@@ -31,7 +33,7 @@ def edit_as_far_as_it_gets(
             output=why.output,
             complaint=f"{worker.name} stopped early: {said}",
             notes=[f"The worker's call broke off, so the change may be unfinished: {said}"],
-            bugs=read_reply(why.output).bugs,
+            reply=replace(read_reply(why.output), give_up=None),
         )
 
 

@@ -2,22 +2,30 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from improve.checks.scope import Scope
 from improve.measure.reading import Reading
-from improve.process import Site
+from improve.process import Exit, Site, read_tail
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Role
 from improve.text import decode
+from improve.workers.final_reply import FinalReply
 
 # The commands on a worker's PATH. They ask the runner, and write nowhere but in the mailbox.
 CHECK_COMMAND = "improve-check"
 REMOVE_COMMAND = "improve-rm"
 MOVE_COMMAND = "improve-mv"
-USAGE_BY_COMMAND = {CHECK_COMMAND: "[TEST]...", REMOVE_COMMAND: "PATH...", MOVE_COMMAND: "OLD NEW"}
+SHOW_COMMAND = "improve-show"
+USAGE_BY_COMMAND = {
+    CHECK_COMMAND: "[TEST]...",
+    REMOVE_COMMAND: "PATH...",
+    MOVE_COMMAND: "OLD NEW",
+    SHOW_COMMAND: "ATTEMPT [PATH]...",
+}
+LONGEST_PATCH = 2_000_000  # bytes that improve-show prints
 # Folders in the scratch folder of a worker's site.
 PROGRAMS = "bin"
 MAILBOX = "mailbox"
@@ -58,6 +66,13 @@ class Job:
         """The PATH for an agent's own confined shell: our commands, then the project's programs."""
         return f"{self.programs}{os.pathsep}{self.untrusted.env['PATH']}"
 
+    def run_command(self, name: str, arguments: list[str], timeout: float) -> tuple[Exit, str]:
+        """Run one of the worker's commands for it, and give what that printed."""
+        # In a folder of its own, because the site's `stdout` file holds the bill.
+        site = replace(self.site, env=self.untrusted.env, scratch=self.site.scratch / "check")
+        ended = site.run([str(self.programs / name), *arguments], timeout)
+        return ended, read_tail(site.stdout, LONGEST_PATCH)
+
     def read_prompt(self) -> str:
         """The prompt's text, with Unix line endings."""
         text = decode(self.prompt_file.read_bytes())
@@ -78,7 +93,7 @@ class Work:
     only_in: Callable[[str], bool] | None = None
     # If False, salvage must not split the change by file: the worker splits it its own way.
     divisible: bool = True
-    bugs: list[str] = field(default_factory=list)  # that it says it has found in the project
+    reply: FinalReply = field(default_factory=FinalReply)  # a fixer gives none
 
 
 @dataclass(frozen=True)

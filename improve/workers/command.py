@@ -27,13 +27,14 @@ class CommandWorker:
         self.timeout = spec.timeout
 
     def edit(self, job: Job) -> Work:
+        prompt = job.read_prompt()  # now, since the command may delete the file
         ended = self._run(job.site, job.prompt_file, "worker")
         stdout = read_tail(job.site.stdout)
         failure = _ending("worker", ended, job.site)
-        reply = read_reply(stdout, is_markdown=False)
+        reply = read_reply(stdout, is_markdown=False, prompt=prompt)
         return Work(
             action=reply.action,
-            bugs=reply.bugs,
+            reply=reply,
             output=stdout + read_tail(job.site.stderr),
             crash=failure if ended.abnormal else None,
             complaint=failure if ended.code else None,

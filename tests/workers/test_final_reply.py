@@ -62,7 +62,7 @@ def test_any_reply_gives_a_few_printable_lines(lines):
 def test_an_agent_program_passes_on_its_claims():
     output = AgentOutput(text=f"Add tests\nBUG: {CLAIM}")
     work = claude.create(WorkerSpec(use="claude")).interpret(output, Exit(0, seconds=1), "")
-    assert (work.action, work.bugs) == ("Add tests", [CLAIM])
+    assert (work.action, work.reply.bugs) == ("Add tests", [CLAIM])
 
 
 def test_claims_reach_every_report_whatever_the_verdict(project, monkeypatch):

@@ -14,7 +14,7 @@ LARGEST = 1_000_000_000  # bytes, which pass through the scheduler's memory
 def pack(repository: Repository, commits: Iterable[str], known: Sequence[str]) -> bytes:
     """Bundle the history of `commits`, less that of `known`. It is empty if that leaves nothing."""
     wanted = list(dict.fromkeys(commits))
-    excluded = [f"^{commit}" for commit in _present(repository, known)]
+    excluded = [f"^{commit}" for commit in present(repository, known)]
     if not wanted or not repository.git(
         "rev-list", "-n1", "--stdin", stdin=_lines(wanted + excluded)
     ):
@@ -44,7 +44,7 @@ def unpack(repository: Repository, bundle: bytes) -> None:
             repository.git("bundle", "unbundle", file.name)
 
 
-def _present(repository: Repository, commits: Sequence[str]) -> list[str]:
+def present(repository: Repository, commits: Sequence[str]) -> list[str]:
     """Give those of the commits that this repository has."""
     answers = repository.git("cat-file", "--batch-check", stdin=_lines(commits))
     rows = [line.split() for line in answers.splitlines()]

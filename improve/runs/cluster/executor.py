@@ -30,7 +30,9 @@ from improve.runs.cluster.messages import (
     masked,
 )
 from improve.runs.executor import Executor, decided_without_measuring
+from improve.runs.giving_up import retire_if_all_gave_up
 from improve.runs.turns import Turn
+from improve.runs.worker_commands.patches import commits_to_show
 from improve.text import decode
 from improve.workspace.byproducts import Byproducts
 
@@ -96,8 +98,11 @@ class ClusterExecutor:
         calling = Calling(turn.worker_index, name, scratch="", attempt=turn.number)
         # For improve-check, since a machine gets the journal without the files beside it.
         evidence = replace(Evidence.read(journal, journal.history.best.iteration), holdout=None)
+        # For improve-show.
+        earlier = bundles.present(self._cluster.repository, commits_to_show(journal.history))
         try:
-            attempt = self._sender.send("attempt", (turn, prompt, evidence), calling=calling)
+            attempt = self._sender.send("attempt", (turn, prompt, evidence), earlier, calling)
+            retire_if_all_gave_up(journal, turn)
             return cast(Proposed | None, attempt)
         except Lost:
             return self._lost_attempt(turn, name)

@@ -11,20 +11,20 @@ from improve.workers.base import Job
 
 
 def remove(request: ClientRequest, job: Job) -> ClientAnswer:
-    with _files(job, request.folder) as files:
+    with files_of(job, request.folder) as files:
         files.delete(request.arguments)
     return ClientAnswer(f"Deleted {listing(request.arguments, 20)}.", succeeded=True)
 
 
 def move(request: ClientRequest, job: Job) -> ClientAnswer:
     old, new = request.arguments
-    with _files(job, request.folder) as files:
+    with files_of(job, request.folder) as files:
         files.rename(old, new)
     return ClientAnswer(f"Renamed {old} to {new}.", succeeded=True)
 
 
 @contextmanager
-def _files(job: Job, folder: Path) -> Iterator[WorkspaceFiles]:
+def files_of(job: Job, folder: Path) -> Iterator[WorkspaceFiles]:
     hidden = job.scope.recipe_files if job.recipe.holdout else ()
     try:
         # The root is not resolved again, or a link in its place would be followed.

@@ -42,6 +42,13 @@ class ClientAnswer:
 
     text: str
     succeeded: bool = False
+    is_patch: bool = False  # then only keys are masked, so that `git apply` takes it
+
+    def as_bytes(self) -> bytes:
+        if self.is_patch:
+            return os.fsencode(secrets.redact(self.text))
+        text = clip(secrets.redact(printable(self.text)), _LONGEST_ANSWER)
+        return f"{text}\n".encode()
 
 
 class RequestFile:
@@ -72,12 +79,11 @@ class RequestFile:
         return details.st_nlink == 0 or time.monotonic() - self._grew_at > LONGEST_SILENCE
 
     def answer(self, answer: ClientAnswer) -> None:
-        text = clip(secrets.redact(printable(answer.text)), _LONGEST_ANSWER)
         name = self._name.replace(".request", ".0" if answer.succeeded else ".1")
         with suppress(OSError):  # the client then says that it got none
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
             with open(os.open(name, flags, 0o600, dir_fd=self._mailbox), "wb") as file:
-                file.write(f"{text}\n".encode())
+                file.write(answer.as_bytes())
 
 
 def waiting_requests(mailbox: Path) -> Iterator[RequestFile]:

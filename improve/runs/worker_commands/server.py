@@ -18,7 +18,13 @@ from improve.runs.worker_commands.mailbox import (
     RequestRefused,
     waiting_requests,
 )
-from improve.workers.base import CHECK_COMMAND, MOVE_COMMAND, REMOVE_COMMAND, USAGE_BY_COMMAND
+from improve.workers.base import (
+    CHECK_COMMAND,
+    MOVE_COMMAND,
+    REMOVE_COMMAND,
+    SHOW_COMMAND,
+    USAGE_BY_COMMAND,
+)
 from improve.workspace.base import Workspace
 
 if TYPE_CHECKING:
@@ -30,6 +36,8 @@ _HELP = {
     "folders or names, it runs only those tests.",
     REMOVE_COMMAND: "Deletes files that you may edit.",
     MOVE_COMMAND: "Renames a file that you may edit.",
+    SHOW_COMMAND: "Prints the patch of an earlier attempt of this run, given its number. "
+    "With files or folders, it prints only their part.",
 }
 
 
@@ -115,7 +123,7 @@ class CommandServer:
 
     def _carry_out(self, request: ClientRequest, call: WorkerCall) -> ClientAnswer:
         # These are imported only now, because many workers never ask.
-        from improve.runs.worker_commands import check, file_commands
+        from improve.runs.worker_commands import check, file_commands, patches
 
         if request.command not in _HELP:
             raise RequestRefused(f"the commands are {', '.join(_HELP)}")
@@ -130,6 +138,8 @@ class CommandServer:
             return file_commands.remove(request, call.job)
         if request.command == MOVE_COMMAND and len(request.arguments) == 2:
             return file_commands.move(request, call.job)
+        if request.command == SHOW_COMMAND and request.arguments:
+            return patches.show(request, call, self._workspace.repository)
         return ClientAnswer(usage)
 
     def _shell(self) -> Shell:

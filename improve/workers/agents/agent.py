@@ -92,16 +92,16 @@ class Agent:
         code_is_a_status = program.exits_with_status and output.error
         reply = read_reply(output.text or "")
         if ended.cut or (ended.abnormal and not code_is_a_status):
-            return Work("", log, crash=f"{self.name} {ended}", bugs=reply.bugs)
+            return Work("", log, crash=f"{self.name} {ended}", reply=reply)
         if output.error:
             if why := self._error_for(output, said):
                 why.edits_stand = True
                 why.output = log
                 raise why
             complaint = f"{self.name} stopped early: {said}"
-            return Work(f"Unfinished: {said}", log, complaint=complaint, bugs=reply.bugs)
+            return Work(f"Unfinished: {said}", log, complaint=complaint, reply=reply)
         if output.text is not None:
-            return Work(reply.action, log, bugs=reply.bugs)
+            return Work(reply.action, log, reply=reply)
         if flag := _BAD_FLAG.search(stderr):
             raise Unavailable(
                 f"This {program.title} is too old, or 'args' is wrong ({one_line(flag[0], 200)}). "

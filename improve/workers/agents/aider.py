@@ -88,6 +88,8 @@ def _launch(call: AgentCall) -> Launch:
     # In the message, every file's name would make aider add that file.
     notes = f"{call.instructions}\n\n{aider_files.listing(call, paths)}\n"
     arguments += ["--read", call.write_file("project-notes.md", notes)]
+    if call.job and (patches := aider_files.reverted_patches(call.job)):
+        arguments += ["--read", call.write_file("reverted-patches.md", patches)]
     return Launch(arguments, call.prompt, _env(call))
 
 

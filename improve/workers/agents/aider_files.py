@@ -9,14 +9,18 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from improve.project import instructions
-from improve.text import clip
+from improve.text import clip, paragraphs
 from improve.workers.agents.program import ENV_FILES, AgentCall, tracked_files
+from improve.workers.base import SHOW_COMMAND, Job
 
 # Every prompt names the project's instructions, whose text is given anyway.
 HIDDEN = (*ENV_FILES, *instructions.NAMES)
 _MOST_FILES = 12
 _MOST_BYTES = 200_000  # about 50,000 tokens, in every request
 _LISTING = 8_000  # characters
+_MOST_PATCHES = 3
+_PATCH = 8_000  # characters
+_PATCH_SECONDS = 60
 
 
 def tracked(call: AgentCall) -> list[str]:
@@ -68,3 +72,15 @@ def listing(call: AgentCall, paths: list[str]) -> str:
     ordered = sorted(paths, key=lambda path: not call.may_edit(path))
     names = clip(", ".join(ordered), _LISTING)
     return f"Name any other file that you need to see. There are these:\n{names}"
+
+
+def reverted_patches(job: Job) -> str:
+    """Give the latest of its own patches that were reverted, since it cannot ask for one."""
+    reverted = [attempt for attempt in job.earlier if attempt.is_lost and attempt.commit]
+    parts = []
+    for attempt in reverted[-_MOST_PATCHES:]:
+        ended, patch = job.run_command(SHOW_COMMAND, [str(attempt.iteration)], _PATCH_SECONDS)
+        if not ended.code and not ended.abnormal:
+            title = f"The patch of attempt {attempt.iteration}, which is not in the files:"
+            parts.append(f"{title}\n{clip(patch, _PATCH)}")
+    return paragraphs(parts)

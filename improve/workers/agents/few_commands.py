@@ -5,7 +5,7 @@ from improve.workers.base import CHECK_COMMAND, USAGE_BY_COMMAND
 
 
 def commands_for(call: AgentCall, has_file_rules: bool) -> list[str]:
-    """Deleting and renaming are left out where they would get round the user's rules on files."""
+    """All but the check are left out where they would get round the user's rules on files."""
     if not call.job:
         return []
     return [CHECK_COMMAND] if has_file_rules else list(USAGE_BY_COMMAND)

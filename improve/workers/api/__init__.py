@@ -65,7 +65,8 @@ class ApiWorker:
             site, "worker", toolbox, instructions, job.read_prompt(), job.budget
         ) as conversation:
             try:
-                work = Work(read_reply(conversation.run()).action)
+                final = read_reply(conversation.run())
+                work = Work(final.action, reply=final)
             except TimedOut:
                 work = Work("", crash=self._timed_out())
             except StoppedEarly as why:
@@ -79,8 +80,9 @@ class ApiWorker:
         if conversation.bill.is_unknown:
             notes.append("The server gave no token counts, so the cost is unknown.")
         output = _output_of(conversation)
-        # A model may name a bug as it comes upon it, and may never get to a final reply.
-        return replace(work, output=output, notes=notes, bugs=read_reply(output).bugs)
+        # A model may give a bug or a note as it comes upon it, and may never get to a final reply.
+        reply = replace(read_reply(output), action=work.action, give_up=work.reply.give_up)
+        return replace(work, output=output, notes=notes, reply=reply)
 
     def ask(self, question: Question) -> str:
         site = question.site

@@ -61,6 +61,11 @@ class WorkspaceFiles:
             raise ToolRefused(f"{name} {objection}")
         return path
 
+    def may_show(self, inside: str) -> bool:
+        """Whether the model may see another version of a file, whose path is from the root."""
+        is_denied = any(denies(self.root / inside) for denies in self.denials)
+        return not is_denied and not self._is_private(inside)
+
     def name(self, path: Path) -> str:
         return os.path.relpath(path, self.folder)
 

@@ -2,19 +2,18 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import regex
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from improve import secrets
-from improve.process import read_tail
 from improve.text import clip, one_line
 from improve.workers.api.chat import ChatToolCall, ChatToolResult, encodable
 from improve.workers.api.files import ToolRefused, WorkspaceFiles
 from improve.workers.api.requests import Clock
-from improve.workers.base import CHECK_COMMAND, Job
+from improve.workers.base import CHECK_COMMAND, SHOW_COMMAND, Job
 
 SEARCH_SECONDS = 10.0
 _LONGEST_RESULT = 20_000  # characters
@@ -152,14 +151,25 @@ class CheckTool(ChatTool):
     )
 
     def use(self, box: "Toolbox") -> str:
-        job = box.job
-        assert job
-        # In a folder of its own, because the site's `stdout` file holds the bill.
-        site = replace(job.site, env=job.untrusted.env, scratch=job.site.scratch / "check")
+        assert box.job
         tests = [one_line(test, 500) for test in self.tests]
-        ended = site.run([str(job.programs / CHECK_COMMAND), *tests], box.clock.left())
-        output = read_tail(site.stdout).strip()
+        ended, output = box.job.run_command(CHECK_COMMAND, tests, box.clock.left())
+        output = output.strip()
         return f"{output}\n[It {ended}.]" if ended.abnormal else output
+
+
+class ShowTool(ChatTool):
+    """Read the patch of an earlier attempt of this run, even if it was reverted."""
+
+    attempt: int = Field(ge=1, description="Its number.")
+    start: int = Field(1, ge=1, description="The first line to show.")
+
+    def use(self, box: "Toolbox") -> str:
+        assert box.job
+        _, output = box.job.run_command(SHOW_COMMAND, [str(self.attempt)], box.clock.left())
+        lines = _lines(output)
+        rest = lines[self.start - 1 :]
+        return _bounded(rest, 500, f"The patch has {len(lines)} lines; read on with start")
 
 
 # By the names that the model sees.
@@ -170,6 +180,7 @@ _EDITING: dict[str, type[ChatTool]] = {
     "delete": DeleteTool,
     "rename": RenameTool,
     "check": CheckTool,
+    "show": ShowTool,
 }
 
 

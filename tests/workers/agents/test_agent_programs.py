@@ -239,6 +239,22 @@ def test_a_refusal_of_the_check_is_mended_by_deleting_and_renaming(agent, projec
     assert not {"a (1).more", "b.more", "spare"} & set(files)
 
 
+@only("codex", "gemini", "opencode")
+def test_a_reverted_patch_is_read_and_the_agent_gives_up(agent, project):
+    script = write(agent, "a.more", "-57", "NOTE: less is bad\nLower it")
+    script += [shell(agent, "improve-show 1"), "GIVE UP: no way up"]
+    run = agent.run(script, recipe(agent, project, measure=SUM, max_iterations=3))
+    assert "+-57" in run.requests[-1].results[-1].text and "less is bad" in run.requests[-1].text
+    assert run.json["stop"] == "exhausted" and "no way up" in run.json["reason"]
+
+
+@only("aider")
+def test_aider_is_given_its_reverted_patch(agent, project):
+    script = write(agent, "a.more", "-57", "Lower it") * 4 + ["GIVE UP: no way up"]
+    run = agent.run(script, recipe(agent, project, measure=SUM, max_iterations=3))
+    assert "+-57" in run.requests[4].text and run.json["stop"] == "exhausted"
+
+
 @only("aider")
 def test_aider_is_shown_a_refusal_of_the_check_and_mends_it(agent, project):
     script = write(agent, "a.more", "-5", "BUG: the score is low\nLower it")

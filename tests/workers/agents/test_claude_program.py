@@ -184,7 +184,7 @@ def test_a_page_named_like_instructions_can_be_written(claude, project):
     assert succeeded(results) == [*reads, "docs/agents.md"]
 
 
-def test_without_a_sandbox_it_has_our_three_commands_and_no_other(claude, project):
+def test_without_a_sandbox_it_has_our_commands_and_no_other(claude, project):
     rules = denying("Read(./private)", "Edit(./fixed)")
     project.commit({"old file": "x\n", "private": "", "fixed": "", ".claude/settings.json": rules})
     denied = ["improve-mv private shown", "improve-rm fixed"]
@@ -206,6 +206,25 @@ def test_without_a_sandbox_it_has_our_three_commands_and_no_other(claude, projec
     assert all("denied by the user's settings" in results[command].text for command in denied)
     assert project.changed_files(run) == ["new (1)", "notes.txt", "score"]
     assert run.requests[0].headers["x-api-key"] == KEY
+
+
+def read_a_reverted_patch_and_give_up(agent, project):
+    project.commit({"private": "swordfish\n", ".claude/settings.json": denying("Read(./private)")})
+    first = {"command": "echo 7 > score; echo >> private; echo NOTE: seven is bad", "attempts": 1}
+    run = agent.run(
+        [bash("improve-show 1"), "GIVE UP: no way up"], project.recipe([first, "claude"])
+    )
+    patch = run.requests[-1].results[-1].text
+    assert "+7" in patch and "Left out: 1 file" in patch and "swordfish" not in patch
+    assert "seven is bad" in run.requests[0].text and "no way up" in run.json["reason"]
+
+
+def test_without_a_sandbox_it_reads_a_reverted_patch(claude, project):
+    read_a_reverted_patch_and_give_up(claude, project)
+
+
+def test_in_its_shell_it_reads_a_reverted_patch(with_a_shell, project):
+    read_a_reverted_patch_and_give_up(with_a_shell, project)
 
 
 def test_in_its_shell_it_runs_a_test_deletes_a_file_and_mends_a_refusal(with_a_shell, project):

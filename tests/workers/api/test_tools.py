@@ -38,7 +38,7 @@ def test_a_byte_order_mark_is_not_shown_and_an_edit_keeps_it(empty, use):
 
 def test_the_model_sees_the_tools_by_their_short_names():
     described = tools.Toolbox(files=None, clock=None, job=object()).described()
-    names = ["list", "search", "read", "edit", "write", "delete", "rename", "check"]
+    names = ["list", "search", "read", "edit", "write", "delete", "rename", "check", "show"]
     assert [tool["name"] for tool in described] == names
     assert [tool["parameters"]["title"].lower() for tool in described] == names
 

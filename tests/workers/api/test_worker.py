@@ -44,6 +44,28 @@ def run(project, vendor):
     return run
 
 
+def test_a_model_leaves_a_note_reads_a_reverted_patch_and_gives_up(run):
+    long = "".join(f"{number}\n" for number in range(600))
+    worse = Reply("NOTE: low is bad", Call("write", path="long", text=long))
+    wavering = Reply("GIVE UP: perhaps\nNo, I will look again.", Call("list"))
+    read = [Call("show", attempt=1), Call("show", attempt=1, start=501), Call("show", attempt=9)]
+    script = [
+        worse,
+        "Add it",
+        wavering,
+        "Nothing yet",
+        *read,
+        "**GIVE UP:** it is as high as it goes",
+    ]
+    outcome, sent = run(*script, max_iterations=5)
+    assert outcome.json["stop"] == "exhausted" and "as high as it goes" in outcome.json["reason"]
+    assert outcome.column("cost_usd") == pytest.approx([n * REPLY_COST for n in (2, 2, 4)])
+    assert "Attempt 1 (reverted): low is bad" in sent[2].text
+    start, rest, missing = (result.text for result in sent[-1].results)
+    assert "\n+0\n" in start and "read on with start" in start and rest.endswith("\n+599")
+    assert "no earlier attempt 9" in missing
+
+
 def test_a_revert_and_a_keep(project, run):
     project.commit({"AGENTS.md": "Prefer even numbers."})
     edit = Call("edit", path="score", old="10", new="20")
