@@ -26,6 +26,9 @@ from improve.cli.resume import resume
 from improve.cli.run import run
 from improve.cli.schema import schema
 from improve.cli.show import show
+from improve.cli.status import status
+from improve.cli.steer import steer
+from improve.cli.stop import stop
 from improve.cli.task import task
 from improve.cli.verify import verify
 from improve.cli.work import work
@@ -33,6 +36,7 @@ from improve.cli.work import work
 # In the order that a newcomer needs them, for `--help` and the reference.
 COMMANDS_BY_HEADING: dict[str, list[click.Command]] = {
     "Everyday": [demo, init, run, resume, report, pr, check],
+    "While a run goes": [status, steer, stop],
     "Inspect and verify": [log, show, measure, decide, verify],
     "Tasks": [task, plan, work],
     "Memory": [learn, memory, propose, hooks, hook],

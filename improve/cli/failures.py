@@ -16,6 +16,7 @@ _JSON_ON_FAILURE: dict[str, dict[str, object]] = {
     "decide": {"outcome": None, "verdict": None},
     "check": {"version": 1, "passed": False},
     "verify": {"version": 1, "verified": False},
+    "status": {"version": 1, "run": None, "state": None},
 }
 
 

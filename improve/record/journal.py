@@ -17,7 +17,7 @@ from improve.errors import ImproveError, suggest
 from improve.files import append_whole, write_whole
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
-from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started
+from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started, Steered
 from improve.record.history import History
 from improve.record.migration import upgraded
 from improve.text import decode, one_line
@@ -35,6 +35,9 @@ class Listener:
 
     def step(self, text: str) -> None:
         pass
+
+    def stopping(self) -> None:
+        """`improve stop` has asked for an end after the current attempt."""
 
 
 class Journal:
@@ -58,6 +61,17 @@ class Journal:
     @staticmethod
     def is_at(folder: Path) -> bool:
         return (folder / _FILE).is_file() and (folder / _FILE).stat().st_size > 0
+
+    @staticmethod
+    def has_an_event(folder: Path) -> bool:
+        """Whether the first event is whole, which it is not while a run is writing it."""
+        return _first_line(folder).endswith(b"\n")
+
+    @staticmethod
+    def stamp(folder: Path) -> tuple[int, int]:
+        """Give a value that changes with each event."""
+        details = (folder / _FILE).stat()
+        return details.st_size, details.st_mtime_ns
 
     @classmethod
     def read(cls, folder: Path) -> "Journal":
@@ -112,7 +126,7 @@ class Journal:
         line = secrets.redact(json.dumps(fields)).encode() + b"\n"
         is_bill = isinstance(event, Spent) and bool(event.cost_usd or event.input_tokens)
         with interrupts.deferred(), self._lock:
-            self._store(line, durable=is_bill or isinstance(event, Started | Iteration))
+            self._store(line, durable=is_bill or isinstance(event, Started | Iteration | Steered))
             self.history.apply(event)
             self.history.elapsed = elapsed
             if isinstance(event, Calling):

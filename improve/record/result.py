@@ -51,6 +51,7 @@ class Run:
     cost_by_role: dict[str, float | None] = field(default_factory=dict)
     flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
     bugs: list[str] = field(default_factory=list)  # the workers' claims, unverified
+    steering: list[str] = field(default_factory=list)  # from `improve steer`, the oldest first
 
     def as_dict(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -82,6 +83,10 @@ def claimed_bugs(*histories: History) -> list[str]:
     return list(distinct.values())
 
 
+def steering_of(history: History) -> list[str]:
+    return [steered.text for steered in history.steering]
+
+
 def run_of(history: History) -> Run:
     if not history.iterations:
         raise ImproveError(
@@ -106,4 +111,5 @@ def run_of(history: History) -> Run:
         cost_by_role=cost_by_role(history.usage),
         flaky=list(history.flaky),
         bugs=claimed_bugs(history),
+        steering=steering_of(history),
     )

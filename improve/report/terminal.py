@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started
+from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started, Steered
 from improve.record.history import History
 from improve.record.journal import Listener
 from improve.record.result import run_of
@@ -116,10 +116,15 @@ class Terminal(Listener):
                     self.print(f"Resuming: {headline(history)}.")
             case Note():
                 self.note(event.text)
+            case Steered():
+                self.note(event.text, label="steering")
             case Retired() if event.worker_index + 1 < len(history.recipe.worker):
                 self.note(event.reason)
             case Iteration() if event.iteration or wording_for(history).announces_baseline:
                 self.iteration(event, history)
+
+    def stopping(self) -> None:
+        self.note("No further attempt will start. Ctrl+C ends the run at once.", label="stopping")
 
     def note(self, text: str, label: str = "note") -> None:
         self.print((f"{label}: ", "yellow"), text)

@@ -13,6 +13,7 @@ from improve.evaluate import confirm
 from improve.evaluate.evidence import Evaluation
 from improve.measure.flaky import worth_aiming_at
 from improve.process import OutOfTime
+from improve.process.stop_requests import StopRequested
 from improve.prompt.writer import PromptWriter
 from improve.record.events import Proposed
 from improve.record.history import History
@@ -23,6 +24,7 @@ from improve.runs.keep import Keeper
 from improve.runs.profile import profile_best
 from improve.runs.progress import progress_of
 from improve.runs.replay import evaluated_beyond_chance, replayed
+from improve.runs.requests import STOPPED, RequestReader
 from improve.runs.review import InteractiveReview
 from improve.runs.turns import single_turn
 
@@ -36,18 +38,22 @@ class Loop:
     executor: Executor
     keeper: Keeper
     review: InteractiveReview | None  # with --interactive
+    requests: RequestReader  # from `improve steer` and `improve stop`
 
     def run(self) -> Ending:
         if not self.history.iterations:
             self.take_baseline()
         try:
             return self.confirm(self.iterate_to_an_ending())
+        except StopRequested:  # during a wait for a busy model
+            ending = STOPPED
         except OutOfTime:
             if not self.has_reserved_time:
                 raise
+            ending = out_of_time(self.history.recipe.max_time or 0)
         if self.history.awaits_the_whole_suite:
             self.run_whole_suite()
-        return self.confirm(out_of_time(self.history.recipe.max_time or 0))
+        return self.confirm(ending)
 
     def iterate_to_an_ending(self) -> Ending:
         self.rebuild_pull_request()
@@ -56,7 +62,8 @@ class Loop:
             step = self.next_step()
             if not isinstance(step, Ending):
                 profile_best(self.journal, self.executor.evaluator, self.keeper.best, step)
-                self.iterate(worker_index=step)
+                if not self.is_asked_to_stop():  # a profile may have taken minutes
+                    self.iterate(worker_index=step)
             elif self.history.awaits_the_whole_suite:
                 self.run_whole_suite()  # which may show that there is more to do
             else:
@@ -65,10 +72,16 @@ class Loop:
     def next_step(self) -> int | Ending:
         """Give the index of the worker to call next, or the reason that the run ends."""
         step = next_step(self.history.recipe, progress_of(self.journal, self.keeper.repository))
-        gaps = worth_aiming_at(self.keeper.best.reading)
-        if not isinstance(step, Ending) and self.prompts.has_nothing_to_aim_at(gaps):
+        if isinstance(step, Ending):
+            return step
+        if self.prompts.has_nothing_to_aim_at(worth_aiming_at(self.keeper.best.reading)):
             return NOTHING_IN_FOCUS
-        return step
+        return STOPPED if self.is_asked_to_stop() else step
+
+    def is_asked_to_stop(self) -> bool:
+        """Take what a person has asked for: steering for the next prompt, or a stop."""
+        self.requests.read()
+        return self.requests.is_stop_requested
 
     def iterate(self, worker_index: int) -> None:
         """Make an attempt, evaluate it, and keep or revert it."""

@@ -8,6 +8,10 @@ from improve.runs.loop import Loop
 class OfferLoop(Loop):
     """Takes the files of the offered commit as its first attempt, in place of a worker's."""
 
+    def is_asked_to_stop(self) -> bool:
+        """The offered work is paid for, so it gets its verdict first."""
+        return super().is_asked_to_stop() and bool(self.history.attempts)
+
     def iterate(self, worker_index: int) -> None:
         if self.history.attempts:
             super().iterate(worker_index)

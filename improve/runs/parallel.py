@@ -18,6 +18,7 @@ from improve.git.lines import size_of_change
 from improve.measure.flaky import worth_aiming_at
 from improve.measure.names import is_time
 from improve.process import OutOfTime, interrupts
+from improve.process.stop_requests import StopRequested
 from improve.prompt.writer import Prompt
 from improve.recipe.goal import Goal
 from improve.record.events import Iteration, Proposed
@@ -101,6 +102,8 @@ class ParallelLoop(Loop):
                             current.evaluations[attempt.iteration] = evaluation
             except OutOfTime:
                 return False  # what the others have finished is still settled
+            except StopRequested:
+                pass  # likewise, and then the loop ends
             return True
 
         calls = []

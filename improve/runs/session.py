@@ -1,7 +1,7 @@
 """Builds the loop for a new or resumed run, and records how it ended."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from improve.checks.scope import scope_of
@@ -16,9 +16,13 @@ from improve.process.interrupts import Interrupted
 from improve.record import tsv
 from improve.record.events import Ended
 from improve.record.history import History
+from improve.record.inbox import Inbox
 from improve.record.journal import Journal, Listener
+from improve.record.live import LiveFile
+from improve.record.result import steering_of
 from improve.report import markdown
 from improve.report.location import with_checked_location
+from improve.runs.agent_checkout import is_agent_driven
 from improve.runs.executor import ExecutorPool
 from improve.runs.keep import Keeper
 from improve.runs.kinds import PARTS
@@ -30,6 +34,7 @@ from improve.runs.offer import OfferLoop
 from improve.runs.options import Options
 from improve.runs.outputs import own_files, write_report
 from improve.runs.progress import progress_of
+from improve.runs.requests import RequestReader
 from improve.runs.review import InteractiveReview, Reviewer
 from improve.runs.summary import summarize
 
@@ -58,7 +63,21 @@ class Session:
         self.locks = locks
         self.reviewer = reviewer
         self._log = tsv.Log(repository.folder)
-        journal.listeners = [self._log, *listeners]
+        self._inbox = Inbox.of(repository.git_dir, self.history.run)
+        self._plans_requests = next((it for it in listeners if isinstance(it, RequestReader)), None)
+        journal.listeners = [self._log, self._show_as_going(), *listeners]
+
+    def _show_as_going(self) -> LiveFile:
+        """This comes before the first event, so that the run never looks as if it was killed."""
+        repository = self.repository
+        is_part = self._plans_requests is not None
+        live = LiveFile(
+            repository.git_dir, self.history.run, repository.prefix, is_part_of_a_plan=is_part
+        )
+        was_cut_short = self.history.ended or live.path.exists()
+        if was_cut_short or not is_agent_driven(self.journal):  # else it only paused
+            self._inbox.withdraw_stop()
+        return self.locks.enter_context(live)
 
     def run(self) -> History:
         with ExitStack() as stack:
@@ -97,12 +116,22 @@ class Session:
 
     def _run_loop(self, pool: ExecutorPool) -> Ending:
         try:
-            self._restore_refs()
-            return self._limit_still_reached() or self._build_loop(pool).run()
+            with self._reading_requests() as requests, requests.serving(self.journal):
+                self._restore_refs()
+                return self._limit_still_reached() or self._build_loop(pool, requests).run()
         finally:
             interrupts.ignore_from_here()
 
-    def _build_loop(self, pool: ExecutorPool) -> Loop:
+    @contextmanager
+    def _reading_requests(self) -> Iterator[RequestReader]:
+        if self._plans_requests:
+            yield self._plans_requests
+            return
+        requests = RequestReader(self._inbox, steering_of(self.history), self.journal.listeners)
+        with requests.reading_meanwhile():
+            yield requests
+
+    def _build_loop(self, pool: ExecutorPool, requests: RequestReader) -> Loop:
         journal = self.journal
         repository = self.repository
         recipe = self.history.recipe
@@ -119,15 +148,16 @@ class Session:
         if self.reviewer:
             review = InteractiveReview(self.reviewer, journal, repository, executor)
 
+        parts = journal, prompts, executor, keeper, review, requests
         jobs = self.options.jobs or 1
         round_was_cut_short = any(attempt.parallel for attempt in self.history.waiting.values())
         if started.offer:
-            return OfferLoop(journal, prompts, executor, keeper, review)
+            return OfferLoop(*parts)
         if jobs > 1 or round_was_cut_short:
             from improve.runs.parallel import ParallelLoop  # a serial run starts sooner without it
 
-            return ParallelLoop(journal, prompts, executor, keeper, review, jobs, pool.open)
-        return Loop(journal, prompts, executor, keeper, review)
+            return ParallelLoop(*parts, jobs, pool.open)
+        return Loop(*parts)
 
     def _restore_refs(self) -> None:
         """Make the refs agree with the journal. A kill may have come between a row and its ref."""
@@ -184,6 +214,7 @@ class Session:
             if history.ended:
                 raise
             self.journal.append(ended)  # a quota may leave room for the ending alone
+        self._inbox.withdraw_stop()
         self._write_reports()
 
     def _write_reports(self) -> None:

@@ -9,7 +9,9 @@ from improve.errors import ImproveError, describe
 from improve.process import interrupts
 from improve.process.interrupts import Interrupted
 from improve.record.journal import Listener
+from improve.record.live import LiveFile
 from improve.runs.parallel import side_by_side
+from improve.runs.requests import STOPPED
 from improve.tasks import branch, notes, order, plan_file
 from improve.tasks.record import PlanRecord, TaskState
 from improve.tasks.runner import PlanStopped, TaskResult, TaskRunner
@@ -39,8 +41,17 @@ class PlanLoop:
         self.repository = runner.repository
         self.record = runner.record
         self.path = self.repository.folder / self.record.file
+        git_dir = self.repository.git_dir
+        self._live = LiveFile(git_dir, self.record.run, self.repository.prefix, is_plan=True)
 
     def run(self) -> None:
+        inbox = self.runner.inbox
+        inbox.withdraw_stop()  # it was meant for an earlier process
+        with self._live, self.runner.requests.reading_meanwhile():
+            self._work()
+            inbox.withdraw_stop()
+
+    def _work(self) -> None:
         record = self.record
         record.stop = None
         record.signal = None
@@ -62,12 +73,18 @@ class PlanLoop:
         record.reason = ending.reason
         with suppress(ImproveError):  # the file is broken, which the ending says
             self._update_record(plan_file.read(self.path))
+        self.runner.requests.read()
         self.runner.save()
 
     def _loop(self) -> Ending:
         plan = self._read()
         while ready := order.ready(plan):
+            self.runner.save()  # for `improve status`
             self.runner.stop_at_limits()
+            self.runner.requests.read()
+            if self.runner.requests.is_stop_requested:
+                return STOPPED
+            self._live.step("Between tasks")
             self._round(self._next_tasks(ready), plan)
             plan = self._read()
         if blocked := [task.id for task in plan.with_status("blocked")]:

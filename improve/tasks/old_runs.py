@@ -7,6 +7,7 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.files import remove
 from improve.git.repository import Repository
+from improve.record.inbox import Inbox
 from improve.record.journal import STATE, Journal, last_active, runs, started_in
 from improve.runs.locks import lock
 from improve.tasks.record import records
@@ -50,6 +51,8 @@ def _remove(repository: Repository, name: str, group: list[Path]) -> None:
             _refuse_to_lose_work(repository, folder)
         # The journals go last, so that what a kill leaves is found the next time.
         remove(repository.folder / STATE / "plans" / name)
+        for run in {name, *(folder.name for folder in group)}:
+            remove(Inbox.of(repository.git_dir, run).folder)
         for folder in group:
             own = f"refs/improve/{folder.name}/"
             refs = repository.git("for-each-ref", "--format=%(refname)", own).split()

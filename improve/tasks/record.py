@@ -64,6 +64,7 @@ class PlanRecord:
     reason: str = "The work has not ended: it is still going, or it was killed."
     signal: int | None = None
     version: int = VERSION
+    steering: list[str] = field(default_factory=list)  # for every task, the oldest first
 
     def place(self, folder: Path) -> Path:
         return folder / STATE / "plans" / self.run
@@ -71,6 +72,9 @@ class PlanRecord:
     def save(self, folder: Path) -> None:
         state_folder(folder)
         write_whole(self.place(folder) / _FILE, secrets.redact(json.dumps(asdict(self))))
+
+    def saved_at(self, folder: Path) -> float:
+        return (self.place(folder) / _FILE).stat().st_mtime
 
     def histories(self, folder: Path) -> list[tuple[TaskRun, History]]:
         """Read the runs that got as far as a baseline."""
@@ -103,6 +107,11 @@ def records(folder: Path) -> list[PlanRecord]:
     """Read every record in a folder, oldest first."""
     paths = (folder / STATE / "plans").glob(f"*/{_FILE}")
     return sorted(map(_read, paths), key=lambda record: record.time)
+
+
+def named(folder: Path, run: str) -> PlanRecord | None:
+    path = folder / STATE / "plans" / run / _FILE
+    return _read(path) if path.is_file() else None
 
 
 def leading_up_to(last: PlanRecord, folder: Path) -> list[PlanRecord]:
@@ -143,5 +152,5 @@ def find(
             name = Journal.read(matching[-1]).history.started.plan
     if not name or "/" in name:
         return None
-    path = folder / STATE / "plans" / name / _FILE
-    return (folder, _read(path)) if path.is_file() else None
+    record = named(folder, name)
+    return (folder, record) if record else None

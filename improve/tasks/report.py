@@ -10,7 +10,7 @@ from improve.recipe.task import METRIC
 from improve.record.history import History, Usage, cost_by_role, total
 from improve.record.result import Run, claimed_bugs, run_of
 from improve.record.tsv import DEFAULT_NAME
-from improve.report.content import attention, work
+from improve.report.content import attention, steering, work
 from improve.report.content.blocks import Bullets, Code, Overview, Phrase, ReportSection, Table
 from improve.report.location import Location
 from improve.report.phrases import dollars, usage_line
@@ -84,6 +84,7 @@ class PlanResult:
             cost_by_role=cost_by_role(self.usage),
             flaky=list(dict.fromkeys(name for history in histories for name in history.flaky)),
             bugs=claimed_bugs(*histories),
+            steering=list(record.steering),
         )
         iterations = []
         for entry, history in self.runs:
@@ -147,6 +148,8 @@ def _shown(worked: PlanResult) -> list[ReportSection]:
         points += [f"{entry.task}: {point}" for point in own]
     if points:
         sections.append(ReportSection("Worth a look", "", [Bullets(points)]))
+    if steered := steering.section(worked.record.steering):
+        sections.append(steered)
     return sections
 
 

@@ -16,9 +16,11 @@ from improve.recipe.load import Loaded
 from improve.recipe.schema import Recipe
 from improve.record.events import Event, Iteration, Started
 from improve.record.history import History
+from improve.record.inbox import Inbox
 from improve.record.journal import Listener
 from improve.report.wording import headline
 from improve.runs.options import Options
+from improve.runs.requests import RequestReader
 from improve.runs.resume import resume_run
 from improve.runs.review import Reviewer
 from improve.runs.start import PlanPart, start_run
@@ -63,6 +65,8 @@ class TaskRunner(Listener):
         earlier = self.record.histories(self.repository.folder)
         self._spent = {entry.run: history.spent for entry, history in earlier}
         self._lock = threading.RLock()  # tasks may run side by side
+        self.inbox = Inbox.of(self.repository.git_dir, self.record.run)
+        self.requests = RequestReader(self.inbox, self.record.steering, self.listeners, self.save)
 
     def save(self) -> None:
         with self._lock:
@@ -211,7 +215,7 @@ class TaskRunner(Listener):
             **allowance,
         )
         folder = self.repository.folder
-        listeners = [self, *self.listeners]
+        listeners = [self, self.requests, *self.listeners]
         try:
             if earlier:
                 history = resume_run(earlier.run, options, folder, listeners, self.review)

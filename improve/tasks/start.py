@@ -176,6 +176,8 @@ def _record_for(
         record.entries = [
             replace(entry, spent_before=history.spent) for entry, history in unsettled
         ]
+        if earlier and (unsettled or earlier.stop != "goal"):  # the same work goes on
+            record.steering = list(earlier.steering)
     branch.refuse_lost_work(repository, plan, name, branch.tip(repository, name) or record.base)
     return replace(record, notes=record.notes + notes)
 

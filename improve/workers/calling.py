@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 
 from improve import secrets
 from improve.process import Shell, Site, interrupts
+from improve.process.stop_requests import sleep_unless_stopped
 from improve.record.events import Calling, Note, Role, Spent
 from improve.record.history import Usage
 from improve.text import duration, one_line
@@ -92,7 +93,7 @@ class Caller:
         if not self._waited:
             self._say(f"Waiting, because the {who} is busy ({why}).")
         self.step(f"The {who} is busy; waiting {duration(pause)}")
-        shell.sleep(pause)
+        sleep_unless_stopped(shell, pause)
         self._waited += pause
 
     def _wait_for_the_reset(self, limit: UsageLimit, shell: Shell) -> None:
@@ -111,7 +112,7 @@ class Caller:
             return
         self._say(f"{reached} Waiting until it resets, at {when}.")
         self.step(f"The {self._who} is at its usage limit; waiting until {when}")
-        shell.sleep(seconds)
+        sleep_unless_stopped(shell, seconds)
         self._waited_for_resets += seconds
 
     def _longest_wait_for_a_reset(self, shell: Shell) -> float:

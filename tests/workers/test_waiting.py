@@ -78,7 +78,7 @@ def meet_a_limit(resets_in, time_left=None, attempt=1, times=1):
     """Have a caller meet a usage limit. Returns how long it slept, and its notes."""
     slept, notes = [], []
     deadline = None if time_left is None else time.monotonic() + time_left
-    shell = SimpleNamespace(deadline=deadline, sleep=slept.append)
+    shell = SimpleNamespace(deadline=deadline, sleep=slept.append, run_mark="")
     caller = Caller(SimpleNamespace(name="claude"), "worker", 0, notes.append, str, attempt)
     resets_at = (
         None if resets_in is None else datetime.now(timezone.utc) + timedelta(seconds=resets_in)

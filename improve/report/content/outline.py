@@ -1,7 +1,8 @@
 """Which sections a run's report has, and in what order."""
 
 from improve.record.history import History
-from improve.report.content import attention, metric, missed_bugs, task, untested, work
+from improve.record.result import steering_of
+from improve.report.content import attention, metric, missed_bugs, steering, task, untested, work
 from improve.report.content.blocks import ReportSection
 from improve.report.wording import wording_for
 
@@ -9,6 +10,7 @@ from improve.report.wording import wording_for
 def findings(history: History) -> list[ReportSection]:
     """List the sections that tell more than the run's progress lines did."""
     return _present(
+        steering.section(steering_of(history)),
         task.judgment(history),
         metric.moved(history),
         work.files(history),
