@@ -40,6 +40,11 @@ def vetted_steering(text: str) -> str:
     return line
 
 
+def is_new(text: str, taken: list[str]) -> bool:
+    """After a kill between taking a text and removing its file, that text is the latest taken."""
+    return bool(text) and taken[-1:] != [text]
+
+
 @dataclass(frozen=True)
 class Inbox:
     """A file for each text of `improve steer`, and one for `improve stop`."""
@@ -63,6 +68,14 @@ class Inbox:
         for path in [self.folder / name for name in names if name.endswith(_STEERING)]:
             with suppress(FileNotFoundError):  # the run has just taken it
                 texts[path] = _as_steering(decode(path.read_bytes()))
+        return texts
+
+    def all_steering(self, taken: list[str]) -> list[str]:
+        """List the texts that a run has taken, and then those that it has yet to take."""
+        texts = list(taken)
+        for text in self.steering().values():
+            if is_new(text, texts):
+                texts.append(text)
         return texts
 
     def request_stop(self) -> None:

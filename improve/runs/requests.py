@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from improve.decide import Ending
 from improve.process.stop_requests import ending_waits
 from improve.record.events import Steered
-from improve.record.inbox import Inbox
+from improve.record.inbox import Inbox, is_new
 from improve.record.journal import Journal, Listener
 
 STOPPED = Ending("interrupted", "It was stopped with `improve stop`.")
@@ -44,8 +44,7 @@ class RequestReader(Listener):
     def read(self) -> None:
         with self._lock:
             for path, text in self._inbox.steering().items():
-                # After a kill just before the file was removed, its text is the latest already.
-                if text and self._steering[-1:] != [text]:
+                if is_new(text, self._steering):
                     self._steering.append(text)
                 self._save()
                 self._update_journals()

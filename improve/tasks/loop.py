@@ -57,6 +57,7 @@ class PlanLoop:
         record.signal = None
         try:
             try:
+                self.runner.save()  # or `improve status` would show an earlier ending
                 self._close_committed_tasks()
                 ending = self._loop()
             finally:
@@ -79,7 +80,7 @@ class PlanLoop:
     def _loop(self) -> Ending:
         plan = self._read()
         while ready := order.ready(plan):
-            self.runner.save()  # for `improve status`
+            self.runner.save()  # so that `improve status` counts the tasks
             self.runner.stop_at_limits()
             self.runner.requests.read()
             if self.runner.requests.is_stop_requested:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -65,8 +66,15 @@ class TaskRunner(Listener):
         earlier = self.record.histories(self.repository.folder)
         self._spent = {entry.run: history.spent for entry, history in earlier}
         self._lock = threading.RLock()  # tasks may run side by side
-        self.inbox = Inbox.of(self.repository.git_dir, self.record.run)
-        self.requests = RequestReader(self.inbox, self.record.steering, self.listeners, self.save)
+
+    @property
+    def inbox(self) -> Inbox:
+        return Inbox.of(self.repository.git_dir, self.record.run)
+
+    @cached_property
+    def requests(self) -> RequestReader:
+        """The one reader of `improve steer` and `improve stop`, for the plan and all its runs."""
+        return RequestReader(self.inbox, self.record.steering, self.listeners, self.save)
 
     def save(self) -> None:
         with self._lock:

@@ -17,6 +17,7 @@ from improve.judge.choice import refuse_without_a_judge
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.recipe.task import Task
+from improve.record.inbox import Inbox
 from improve.record.journal import state_folder
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.markdown import overview_report
@@ -177,7 +178,8 @@ def _record_for(
             replace(entry, spent_before=history.spent) for entry, history in unsettled
         ]
         if earlier and (unsettled or earlier.stop != "goal"):  # the same work goes on
-            record.steering = list(earlier.steering)
+            inbox = Inbox.of(repository.git_dir, earlier.run)
+            record.steering = inbox.all_steering(taken=earlier.steering)
     branch.refuse_lost_work(repository, plan, name, branch.tip(repository, name) or record.base)
     return replace(record, notes=record.notes + notes)
 

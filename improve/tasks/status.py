@@ -90,10 +90,7 @@ class StatusReader:
 
     def _with_inbox(self, status: RunStatus) -> RunStatus:
         inbox = self.address.inbox
-        steering = list(status.steering)
-        for text in inbox.steering().values():
-            if steering[-1:] != [text]:
-                steering.append(text)
+        steering = inbox.all_steering(taken=status.steering)
         return replace(status, steering=steering, stopping=status.is_going and inbox.has_a_stop)
 
     def _of_run(self, run: str, live: LiveState | None) -> RunStatus:
