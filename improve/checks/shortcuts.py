@@ -13,8 +13,8 @@ from improve.source.code import ParsedFile
 from improve.text import decode
 
 _MOST_LINES = 40  # a longer change does more than this
-_NUMBER = re.compile(r"\b\d\w*")
-_SEED_WORDS = ("seed", "srand", "rng", "prng", "random", "rand")
+_NUMBER = re.compile(r"\b(\d\w*)")
+_BEFORE_A_SEED = (" seed", " srand", " rng", " random", " random state", " new source", " prng key")
 _CACHE_WORDS = ("cache", "cached", "memo", "memoize", "memoized", "memoise", "memoised", "lru")
 # Lines that a cache needs around it, and that do no work of their own.
 _SCAFFOLDING = re.compile(
@@ -57,15 +57,18 @@ def _is_only_a_seed(added: list[str], removed: list[str]) -> bool:
     if not removed:
         statements = [line for line in added if not _SCAFFOLDING.match(line)]
         return bool(statements) and all(mentions(line, "seed", "srand") for line in statements)
-    shapes = [sorted(_NUMBER.sub("0", line) for line in lines) for lines in (added, removed)]
-    return shapes[0] == shapes[1] and all(map(_sets_a_seed, added))
+    without_seeds = [sorted(map(_without_a_seed, lines)) for lines in (added, removed)]
+    return without_seeds[0] == without_seeds[1]
 
 
-def _sets_a_seed(line: str) -> bool:
-    """The name before the line's first number tells `Random(7)` from `random.randint(1, 7)`."""
-    words = words_in(_NUMBER.split(line)[0])
-    is_a_state = words[-2:] == ["random", "state"] or words[-2:] == ["new", "source"]
-    return mentions(line, "seed") or is_a_state or (bool(words) and words[-1] in _SEED_WORDS)
+def _without_a_seed(line: str) -> str:
+    """The words before a number tell `Random(7)` and `seed=7` from `randint(1, 7)`."""
+    parts = _NUMBER.split(line)  # the numbers are at the odd places
+    for place in range(1, len(parts), 2):
+        words = " ".join(words_in(parts[place - 1])[-2:])
+        if f" {words}".endswith(_BEFORE_A_SEED):
+            parts[place] = ""
+    return "".join(parts)
 
 
 def _is_only_a_cache(added: list[str], removed: list[str]) -> bool:

@@ -24,6 +24,7 @@ from improve.forge.remote import Remote
 from improve.forge.request import Request
 from improve.forge.start import Start, find_start
 from improve.git.repository import Repository
+from improve.record.figures import before_and_after
 from improve.record.journal import Journal, runs
 from improve.record.result import run_of
 from improve.report.escape import for_log
@@ -171,13 +172,13 @@ def _set_run_outputs(outputs: str, journal: Journal) -> None:
     if not journal.history.iterations:
         return
     record = run_of(journal.history)
-    metric = journal.history.recipe.goal.metric
+    before, after = before_and_after(journal.history)
     _set_outputs(
         outputs,
         run=record.run,
         result=record.result,
-        before=number(record.baseline[metric]),
-        after=number(record.best[metric]),
+        before=number(before),
+        after=number(after),
         branch=record.branch,
     )
 

@@ -36,8 +36,9 @@ class Reach:
     def of(cls, noise: Noise, resolution: float) -> "Reach":
         """A gain half as large takes four times the pairs. A resolution of 0 asks for nothing."""
         usual_gain = _SEEN * noise.spread
-        effort = max(1, (usual_gain / resolution) ** 2) if resolution else 1
-        pairs = min(math.ceil(USUAL_MOST_PAIRS * effort), MOST_PAIRS)
+        fineness = usual_gain / resolution if resolution else 1
+        wanted = USUAL_MOST_PAIRS * fineness * fineness
+        pairs = math.ceil(min(max(wanted, USUAL_MOST_PAIRS), MOST_PAIRS))
         return cls(pairs, usual_gain * math.sqrt(USUAL_MOST_PAIRS / pairs))
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 
 from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
+from improve.measure.paired import PairedChange
 from improve.record.events import Ended, Iteration, Proposed
 from improve.record.history import History, Usage, cost_by_role
 from improve.text import plain
@@ -52,6 +53,8 @@ class Run:
     flaky: list[str] = field(default_factory=list)  # tests, and guards' commands
     bugs: list[str] = field(default_factory=list)  # the workers' claims, unverified
     steering: list[str] = field(default_factory=list)  # from `improve steer`, the oldest first
+    # By noisy metric: `base` and `head`, as they were measured in turn at the end.
+    paired: dict[str, PairedChange] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -60,6 +63,7 @@ class Run:
         fields["best"] = as_json(self.best)
         fields["iterations"] = [_row_as_json(row) for row in self.iterations]
         fields["usage"] = {worker: asdict(usage) for worker, usage in self.usage.items()}
+        fields["paired"] = {metric: asdict(change) for metric, change in self.paired.items()}
         return fields
 
 
@@ -112,4 +116,5 @@ def run_of(history: History) -> Run:
         flaky=list(history.flaky),
         bugs=claimed_bugs(history),
         steering=steering_of(history),
+        paired=dict(history.confirmed.paired) if history.confirmed else {},
     )

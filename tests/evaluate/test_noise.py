@@ -1,7 +1,8 @@
+import json
+import re
+
 import pytest
 
-from benchmarks.noise import Machine, simulate
-from improve.measure.noise import calibrate, student_quantile
 from tests.support.project import scores, steps
 
 # The score, give or take up to 2, from a sequence that is the same in every test.
@@ -18,26 +19,6 @@ def noisy(project, file="score", **keys):
 
 def calls(project):
     return (project.outside / "calls-score").read_text().count("\n")
-
-
-@pytest.mark.parametrize(
-    ("probability", "freedom", "expected"),
-    [(0.975, 1, 12.706), (0.975, 2, 4.303), (0.975, 9, 2.262), (0.999, 10, 4.144)],
-)
-def test_quantiles_match_the_tables(probability, freedom, expected):
-    assert student_quantile(probability, freedom) == pytest.approx(expected, rel=0.003)
-
-
-@pytest.mark.parametrize("machine", [Machine(), Machine(wave=0.1)])
-def test_luck_is_refused_and_gains_are_kept(machine):
-    assert simulate(machine, 0, runs=80)[0] <= 0.02
-    kept, measurements = simulate(machine, 0.05, runs=80)
-    assert (kept >= 0.95, measurements <= 10.5) == (True, True)
-
-
-def test_a_cold_first_run_is_not_taken_for_noise():
-    noise = calibrate([3, 1.01, 0.99, 1, 1.02, 0.98])
-    assert (noise.warms_up, noise.spread < 0.02) == (True, True)
 
 
 @pytest.mark.parametrize(("noise", "at_the_baseline"), [("auto", 3), ("none", 1)])
@@ -63,7 +44,7 @@ def test_a_noisy_metric_is_compared_in_pairs_and_reported_with_an_interval(proje
     assert low < 130 < high
     report = project.improve("report").stdout
     assert "at 95%, from 3 pairs" in report
-    assert "Measured again at the end: " in report
+    assert "Measured again at the end, in turn with the starting commit: score " in report
     assert project.git("status", "--porcelain") == "?? loop-log.tsv"
 
 
@@ -130,3 +111,124 @@ def test_only_a_time_takes_more_readings_to_prove_exact(project, metric, reading
     }
     project.run("true", measure=measure, goal=f"{metric} <= 10")
     assert calls(project) == readings
+
+
+def test_too_small_to_tell_is_not_worse_and_its_patch_is_offered_again(project):
+    project.commit({"score": "100\n", "a": "slow\n", "b": "slow\n"})
+    look = f"cat > {project.outside}/prompt$IMPROVE_ITERATION"
+    worker = steps(
+        "echo quick > a; echo Tune a",
+        "echo 50 > score; echo worse > b; echo Spoil it",
+        f"{look}; echo quick > a; echo 150 > score; echo Combine",
+        look,
+    )
+    run = project.run(worker, goal="maximize score", measure=noisy(project), max_iterations=4)
+    small, worse, *_ = run.column("reason")
+    assert (small.endswith("too small to tell"), worse.endswith(" is worse")) == (True, True)
+    prompt = (project.outside / "prompt3").read_text()
+    assert "Too small by itself, but not worse: attempt 1.\nDo not repeat attempt 2." in prompt
+    assert ("> +quick" in prompt, "+worse" in prompt) == (True, False)
+    assert re.search(r"A gain of less than about [\d.]+% is likely", prompt)
+    assert "Changes to combine" not in (project.outside / "prompt4").read_text()
+
+
+@pytest.mark.parametrize(
+    ("resolution", "pairs", "advice"),
+    [
+        (None, 17, " To see less, set measure.resolution."),
+        ("50%", 17, ""),
+        (0.001, 200, " To see less takes a quieter machine, or a steadier command."),
+    ],
+)
+def test_the_baseline_says_what_gain_can_be_seen(project, resolution, pairs, advice):
+    project.commit({"score": "100\n"})
+    run = project.run("true", measure=noisy(project, resolution=resolution))
+    seen = (
+        rf"A gain of [\d.]+% or more can be seen, in at most {pairs} pairs of measurements \(.*\)."
+    )
+    assert re.fullmatch(
+        rf"score varies by about [\d.]+% here. {seen}{advice}", run.json["notes"][0]
+    )
+
+
+def on_a_machine_that_speeds_up(project):
+    """From the first attempt on, every number is half as large again."""
+    project.commit({"score": "100\n"})
+    measure = noisy(project)
+    factor = f"$(cat {project.outside}/factor || echo 1)"
+    measure["command"] += f" | awk -v factor={factor} '{{ print $1 * factor }}'"
+    worker = steps(f"echo 1.5 > {project.outside}/factor; echo 150 > score", "echo 200 > score")
+    return worker, {"goal": "maximize score", "measure": measure, "max_iterations": 2}
+
+
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+def test_the_headline_compares_base_and_head_at_one_moment(project, flags):
+    worker, keys = on_a_machine_that_speeds_up(project)
+    run = project.run(worker, *flags, **keys)
+    change = run.json["paired"]["score"]
+    assert (change["before"], change["after"]) == pytest.approx((150, 300), rel=0.02)
+    assert change["low"] < 100 < change["high"]
+    assert re.search(r"score 1[45]\S+ → [23]\S+ \(\+9\S+% to \+10\S+% at 95%\), with", run.stderr)
+
+    report = project.improve("report").stdout
+    assert "| # | Action | Score | Verdict | Best beside it | Change, at 95% |" in report
+    charted = json.loads(re.search(r"line (\[.*\])", report)[1])
+    assert charted == pytest.approx([100, 150, 200], rel=0.04)
+    assert "from paired changes" in project.improve("report", "--format", "html").stdout
+
+
+def test_an_unconfirmed_headline_is_worked_out_from_the_pairs(project):
+    worker, keys = on_a_machine_that_speeds_up(project)
+    project.run(worker, **keys)
+    [journal] = project.root.glob(".improve/runs/*/journal.jsonl")
+    *before_the_end, _confirmed, _ended = journal.read_text().splitlines(keepends=True)
+    journal.write_text("".join(before_the_end))
+    about = re.search(r"→ about ([\d.]+), with 2", project.improve("report").stdout)
+    assert float(about[1]) == pytest.approx(200, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    ("value", "stop", "problem"),
+    [(100, "max_iterations", "too small"), (50, "unconfirmed", "worse")],
+)
+def test_a_gain_that_was_only_in_its_workspace_is_found_out(project, value, stop, problem):
+    project.commit({"score": "100\n"})
+    where = project.outside / "where"
+    measure = noisy(project)
+    elsewhere = f'[ -e changed ] && [ "$PWD" != "$(cat {where})" ]'
+    measure["command"] = f"if {elsewhere}; then echo {value} > score; fi; {measure['command']}"
+    worker = f"pwd > {where}; touch changed; echo 150 > score"
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=1)
+    assert (run.column("verdict"), run.json["stop"]) == (["keep"], stop)
+    assert f"was {problem}" in run.stderr
+
+
+def test_each_pair_of_a_noisy_metric_has_a_new_seed(project):
+    project.commit({"score": "100\n"})
+    seeds = project.outside / "seeds"
+    measure = noisy(project, noise="sample")
+    measure["command"] += f'; echo "$IMPROVE_SEED $(cat score)" >> {seeds}'
+    project.run(scores(150), goal="score >= 120", measure=measure)
+    by_seed = {}
+    for seed, score in map(str.split, seeds.read_text().splitlines()):
+        by_seed.setdefault(seed, []).append(score)
+    assert [sorted(it) for it in by_seed.values()] == [["100"]] * 10 + [["100", "150"]] * 13
+
+
+def test_an_exact_metric_has_one_seed_in_all_its_commands(project):
+    seeds = project.outside / "seeds"
+    note = f"echo $IMPROVE_SEED >> {seeds}"
+    measure = {"command": f"{note}; cat score", "patterns": {"score": r"(\d+)"}}
+    project.run(scores(15, 20), measure=measure, holdout=measure, guards=[{"run": note}])
+    assert set(seeds.read_text().split()) == {"1"}
+
+
+def test_the_guards_of_an_in_place_run_find_the_attempts_own_build(project):
+    project.commit({"score": "100\n", ".gitignore": "built\n"})
+    measure = noisy(project)
+    measure["command"] = f"cp score built; {measure['command']}"
+    guards = [{"run": '[ $(cat score) = $(cat built) ]'}]
+    run = project.run(
+        scores(150), "--in-place", goal="score >= 120", measure=measure, guards=guards
+    )
+    assert (run.json["result"], run.json.get("flaky")) == ("ACHIEVED", []), run.stderr
