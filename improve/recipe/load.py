@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from improve.recipe.fields import Mistake, as_list
 from improve.recipe.measure import Measure
 from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
-from improve.recipe.presets import bundled_recipes, own_recipes, preset_data, preset_names
+from improve.recipe.presets import BUNDLED, bundled_recipes, own_recipes, preset_data, preset_names
 from improve.recipe.schema import Recipe
 from improve.text import listing
 
@@ -44,6 +44,7 @@ class Loaded:
     recipe: Recipe
     files: list[Path]  # the recipe's own file, then those that it extends and its own presets
     notes: Sequence[str] = ()  # for the user
+    written: dict[str, Any] = field(default_factory=dict)  # see `read_written`
 
 
 def load(
@@ -68,11 +69,21 @@ def load_bundled(name: str, project: "Project | None" = None) -> Loaded:
     return from_document(read_document(bundled_recipes()[name]), project or Project.empty())
 
 
+def read_written(path: Path) -> dict[str, Any]:
+    """Reads the keys that the user's own files give a recipe, as they are typed there.
+
+    That leaves out defaults, bundled recipes and presets, and all that follows the project.
+    """
+    chain = _chain(read_document(path))
+    return _written_keys(chain, _own_presets(chain))
+
+
 def from_document(
     first: Document, project: "Project | ProjectFolder", overrides: Mapping[str, Any] | None = None
 ) -> Loaded:
     written = _chain(first)
-    own = {name: it for document in written for name, it in read_own_presets(document).items()}
+    own = _own_presets(written)
+    written_keys = _written_keys(written, own)
     for preset in own.values():
         _vet(preset)
     documents = written
@@ -95,7 +106,7 @@ def from_document(
             notes.append(f"These files do not parse, so they give no gate: {listing(unreadable)}.")
         recipe = validate(merge(data, keys), documents, overrides or {})
     files = [*written, *(preset.document for preset in own.values())]
-    return Loaded(recipe, [document.path.resolve() for document in files], notes)
+    return Loaded(recipe, [document.path.resolve() for document in files], notes, written_keys)
 
 
 def validate(
@@ -157,6 +168,27 @@ def _chain(document: Document) -> list[Document]:
         document = read_document(path)
         chain.append(document)
     return chain
+
+
+def _own_presets(chain: list[Document]) -> dict[str, OwnPreset]:
+    return {name: it for document in chain for name, it in read_own_presets(document).items()}
+
+
+def _written_keys(chain: list[Document], presets: dict[str, OwnPreset]) -> dict[str, Any]:
+    own = [document for document in chain if document.path.parent != BUNDLED]
+    if not own:
+        return {}
+    data = _merged(own) | {"extends": own[-1].data.get("extends")}  # a bundled name, if any
+    return {key: _with_contents(it, presets) for key, it in data.items() if it is not None}
+
+
+def _with_contents(value: Any, presets: dict[str, OwnPreset]) -> Any:
+    """Copy a value, with the keys of each of these presets in place of its path."""
+    if isinstance(value, dict):
+        return {key: _with_contents(item, presets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_contents(item, presets) for item in value]
+    return _with_contents(presets[value].document.data, {}) if value in presets else value
 
 
 def _as_a_project(project: "Project | ProjectFolder") -> "Project":

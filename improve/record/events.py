@@ -75,16 +75,26 @@ class FromPullRequest:
 
 
 @dataclass(frozen=True)
+class RecipeSource:
+    """The file and the flags that a run's recipe was made from."""
+
+    path: str  # from the run's folder, unless absolute
+    digests: dict[str, str]  # of what the user's own files say, by key
+    flags: dict[str, Any]  # that replace its keys, by their names in `Options`
+
+
+@dataclass(frozen=True)
 class Started:
     """The first event of a run, with all that it needs in order to be resumed."""
 
     run: str
-    recipe: dict[str, Any]  # whole, so that a later edit of the file changes nothing
+    recipe: dict[str, Any]  # whole, so that the run does not need the file
     base: str
     base_branch: str | None
     log: str  # from the run's folder, unless absolute
     narrowed: list[str] = field(default_factory=list)  # --scope
     recipe_files: list[str] = field(default_factory=list)  # from the repository's root
+    source: RecipeSource | None = None  # if a resume is to look for edits
     in_place: bool = False
     time: float = 0  # since the epoch; it orders runs
     version: int = VERSION
@@ -318,6 +328,10 @@ class Resumed:
     limits: dict[str, Any] = field(default_factory=dict)  # recipe keys, replaced from here on
     log: str | None = None
     version: int = VERSION  # of what follows
+    # Keys of the edited recipe, replaced from here on. None is a key's default.
+    edits: dict[str, Any] = field(default_factory=dict)
+    source: RecipeSource | None = None
+    recipe_files: list[str] = field(default_factory=list)  # more that no worker may edit
 
 
 @dataclass(frozen=True)
@@ -358,6 +372,7 @@ class Summary:
     recipe: str | None = None  # what loads the recipe from that folder of a clone, if anything
     unchecked: list[UntestedEdit] = field(default_factory=list)  # of work that is unconfirmed
     missed_bugs: list[PlantedBug] = field(default_factory=list)  # of `measure.bugs`, at best
+    recipe_digests: dict[str, str] | None = None  # as an in-place run has left the files
 
 
 @dataclass(frozen=True)

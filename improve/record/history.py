@@ -5,8 +5,10 @@ from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Ending, Progress
+from improve.recipe.differences import PROMPT_KEYS
 from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe
+from improve.recipe.worker import WorkerSpec
 from improve.record.events import (
     Calling,
     Confirmed,
@@ -16,6 +18,7 @@ from improve.record.events import (
     Note,
     Proposed,
     Rebuild,
+    RecipeSource,
     Resumed,
     Retired,
     Saved,
@@ -23,6 +26,7 @@ from improve.record.events import (
     Started,
     Steered,
 )
+from improve.record.replaced_workers import new_workers
 
 # The suite has grown since the baseline, and a workspace must be made for it.
 _RESERVE_FACTOR = 1.25
@@ -73,8 +77,9 @@ class History:
     """All that is known of a run. `apply` brings it up to date with each event."""
 
     started: Started
-    recipe: Recipe  # with the limits of the latest resume
+    recipe: Recipe  # with the limits and the edits that resumes have taken
     log: str
+    source: RecipeSource | None = None  # of the recipe, as of the latest resume
     iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
     keeps: list[Iteration] = field(default_factory=list)  # without those that were dropped
     best_number: int = 0
@@ -97,12 +102,15 @@ class History:
     held: int = 0  # attempts that the next one builds on
     resumed_at: int = 0  # the number of the first iteration since the latest resume
     attempts_before_retry: int = 0  # these no longer count toward the last worker's stall
+    # The rows that count toward no stall, since the prompt or their worker was edited after them.
+    before_an_edit: set[int] = field(default_factory=set)
+    former_workers: int = 0  # at the front of the recipe's list, where an edit has replaced them
     elapsed: float = 0
     ended: Ended | None = None
 
     @classmethod
     def begin(cls, started: Started) -> "History":
-        return cls(started, stored_recipe(started.recipe), started.log)
+        return cls(started, stored_recipe(started.recipe), started.log, started.source)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -224,11 +232,49 @@ class History:
     def _resume(self, event: Resumed) -> None:
         if self.ended and self.ended.stop == "error":
             self._retry_failed_workers()
-        self.recipe = stored_recipe(self.recipe.as_data() | event.limits)
+        edited = stored_recipe(self.recipe.as_data() | event.edits | event.limits)
+        workers = self._replace_workers(edited.worker) if "worker" in event.edits else edited.worker
+        self.recipe = edited.model_copy(update={"worker": workers})
+        if any(key in event.edits for key in PROMPT_KEYS):
+            for index in range(self.former_workers, len(workers)):
+                if not workers[index].is_fixer:
+                    self._start_afresh(index)
+        self.source = event.source or self.source
+        files = dict.fromkeys([*self.started.recipe_files, *event.recipe_files])
+        self.started = replace(self.started, recipe_files=list(files))
         self.log = event.log or self.log
         self.ended = None
         self.refused_judges = set()
         self.resumed_at = len(self.iterations)
+
+    def _replace_workers(self, named: list[WorkerSpec]) -> list[WorkerSpec]:
+        """Give the new list of workers, and move all that names one by its index."""
+        before = self.recipe.worker
+        made: list[Iteration | Proposed] = [*self.attempts, *self.waiting.values()]
+        new = new_workers(before, named, used={attempt.worker_index for attempt in made})
+        for index, place in new.places.items():
+            if index < self.former_workers or before[index] != new.workers[place]:
+                self._start_afresh(index)
+
+        self._move_workers(new.places)
+        self.former_workers = new.former
+        for index, worker in enumerate(new.workers[: new.former]):
+            reason = f"An edit of the recipe replaced the earlier {worker.name} worker."
+            self.retired[index] = Ending("exhausted", reason)
+        return new.workers
+
+    def _move_workers(self, places: dict[int, int]) -> None:
+        for rows in (self.iterations, self.keeps, self.provisional):
+            for position, row in enumerate(rows):
+                if row.verdict != "baseline":
+                    rows[position] = replace(row, rung=places[row.worker_index])
+        for number, attempt in self.waiting.items():
+            self.waiting[number] = replace(attempt, rung=places[attempt.worker_index])
+        self.retired = {places[index]: it for index, it in self.retired.items() if index in places}
+
+    def _start_afresh(self, worker_index: int) -> None:
+        self.retired.pop(worker_index, None)
+        self.before_an_edit |= {row.iteration for row in self.attempts_by(worker_index)}
 
     def _retry_failed_workers(self) -> None:
         """The user has had the chance to mend them."""
@@ -247,6 +293,11 @@ class History:
         return self.recipe.objective
 
     @property
+    def workers(self) -> list[WorkerSpec]:
+        """The workers that the recipe names now."""
+        return self.recipe.worker[self.former_workers :]
+
+    @property
     def refs(self) -> str:
         return f"refs/improve/{self.run}"
 
@@ -262,7 +313,7 @@ class History:
 
     @property
     def is_over(self) -> bool:
-        """Whether it has ended for a reason that no resume can mend."""
+        """Whether it has ended for a reason that a resume with the same recipe cannot mend."""
         final = ("goal", "stall", "exhausted", "unconfirmed")
         return self.ended is not None and self.ended.stop in final
 
@@ -387,9 +438,14 @@ class History:
         best = self.value(self.best)
         assert best is not None
         elapsed += self.seconds_reserved
+        # A stall passes over an attempt that was overtaken, whether by a keep or by an edit.
+        attempts = [
+            replace(row, overtaken=True) if row.iteration in self.before_an_edit else row
+            for row in self.workers_attempts
+        ]
         return Progress(
             best,
-            self.workers_attempts,
+            attempts,
             self.retired,
             self.spent,
             elapsed,
