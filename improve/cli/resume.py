@@ -23,7 +23,9 @@ from improve.cli.outcome import conclude
 def resume(run: str | None, interactive: bool, require: str, as_json: bool, **flags: Any) -> None:
     """Continue RUN, by default the latest here, with its recipe, baseline, counters and spend.
 
-    Limits cover the whole run, so one that it has reached must be raised.
+    Limits cover the whole run, so one that it has reached must be raised. If you have edited the
+    recipe, a new prompt, worker or limit is taken. For any other edit you get the command that
+    starts a new run from the best commit.
 
     \b
     Examples:

@@ -1,13 +1,14 @@
 """The lessons that go into a run, and those that come out of its reverts."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from improve.decide import Cause
+from improve.decide import TOO_SMALL, Cause
 from improve.errors import ImproveError
 from improve.memory import lessons, levels
 from improve.memory.sighting import PREFERENCE, REVERT, Sighting
@@ -15,10 +16,12 @@ from improve.memory.store import Store, path_for
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Judgment
 from improve.record.history import History
-from improve.record.journal import Journal, runs
-from improve.text import one_line
+from improve.record.journal import STATE, Journal, runs
+from improve.record.outdated import RecipeChange
+from improve.text import one_line, slug
 
 _NOT_FOR_WORKERS = ("git", "communication")  # the runner commits, and nobody reads their replies
+_ENOUGH_RUNS = 5  # more add nothing to a lesson's confidence
 # By the check that refused the change: a topic, and the rule.
 _CHECKS = {
     "scope": (
@@ -67,6 +70,8 @@ def relevant(folder: Path, recipe: Recipe) -> tuple[str, list[str]]:
         and lesson.topic not in _NOT_FOR_WORKERS
         and lesson.key not in waived
     ]
+    change_since = cache(partial(_change_since, folder, recipe))
+    fitting = [lesson for lesson in fitting if _still_holds(lesson, change_since)]
     # Those about this very work come first, and then a person's preferences.
     fitting.sort(key=lambda lesson: (not lesson.about, lesson.kind != PREFERENCE))
     return levels.for_prompt(fitting)
@@ -80,7 +85,8 @@ def learn_from_run(folder: Path, history: History) -> int:
     if not prompted or not (sightings or used_lessons):
         return 0
     with Store(path_for(str(folder)), write=True, patience=2) as store:
-        share_kept = sum(not it.is_lost for it in prompted) / len(prompted)
+        went_well = [it for it in prompted if not it.is_lost or it.cause == TOO_SMALL]
+        share_kept = len(went_well) / len(prompted)
         store.note_use(used_lessons, history.run, int(history.started.time), share_kept)
         return store.add(sightings)
 
@@ -91,6 +97,49 @@ def learn_from_runs(folder: Path) -> int:
         with suppress(ImproveError):  # `improve log` reports a damaged journal
             added += learn_from_run(folder, Journal.read(place).history)
     return added
+
+
+def _still_holds(
+    lesson: lessons.Lesson, change_since: Callable[[str], RecipeChange | None]
+) -> bool:
+    """Whether a lesson is applied without the reverts that an earlier form of the recipe caused."""
+    cause = _cause_of(lesson)
+    if cause is None or lesson.feedback == lessons.APPROVED:
+        return True
+    standing = []
+    for when, run, quote in reversed(lesson.evidence):
+        change = change_since(run)
+        if change is None or not change.outdates_cause(cause):
+            standing.append((when, run, quote))
+        if len(standing) == _ENOUGH_RUNS:
+            break
+    lesson.evidence = standing
+    lesson.score(time.time(), rivals=[])
+    return bool(standing) and lesson.status == "applied"
+
+
+def _cause_of(lesson: lessons.Lesson) -> Cause | None:
+    """Undo the keys of `_rules`. A lesson about a command or a criterion goes when that does."""
+    match lesson.key.split(" ", 2):
+        case ["revert", "check", check]:
+            return Cause("check", check)
+        case ["revert", "test", test]:
+            return Cause("lost_test", test)
+        case ["revert", "new", "tests"]:
+            return Cause("new_test_fails")
+    return None
+
+
+def _change_since(folder: Path, recipe: Recipe, run: str) -> RecipeChange | None:
+    """Compare a run's recipe with this one, if it is an earlier form of it and is still stored."""
+    if not run.startswith(slug(recipe.name)):
+        return None
+    try:
+        earlier = Journal.read_recipe(folder / STATE / "runs" / run)
+    except (ImproveError, OSError):
+        return None
+    is_the_same_work = (earlier.name, earlier.subject) == (recipe.name, recipe.subject)
+    return RecipeChange(earlier, recipe) if is_the_same_work else None
 
 
 def _had_a_prompt(history: History, attempt: Iteration) -> bool:

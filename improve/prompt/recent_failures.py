@@ -1,29 +1,34 @@
 """What went wrong in the latest runs of the same recipe or task, read from their journals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from improve.decide import CHANCE
+from improve.decide import CHANCE, TOO_SMALL
 from improve.errors import ImproveError
 from improve.prompt.worker_notes import notes_of
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
 from improve.record.history import History
 from improve.record.journal import Journal, runs, started_in
+from improve.record.outdated import RecipeChange
 from improve.text import one_line
 
 _MOST_RUNS = 3
 _MOST_LINES = 8
 
 
-def recent_failures(folder: Path, recipe: Recipe, stem: str) -> list[str]:
-    """List each failure once, the latest last. `stem` is how the ids of the recipe's runs start."""
+def recent_failures(folder: Path, recipe: Recipe, narrowed: Sequence[str], stem: str) -> list[str]:
+    """List each failure that this recipe would cause again once, the latest last.
+
+    `narrowed` is the new run's --scope, and `stem` is how the ids of the recipe's runs start.
+    """
     lines: dict[str, str] = {}
     for history in islice(_earlier_runs(folder, recipe, stem), _MOST_RUNS):
         if recipe.is_one_off and history.ended and history.ended.stop == "goal":
             break  # the failures before that were overcome
-        for failure, line in _failures(history):
+        change = RecipeChange(history.recipe, recipe, history.started.narrowed, narrowed)
+        for failure, line in _failures(history, change):
             lines.setdefault(failure, line)
         if len(lines) >= _MOST_LINES:
             break
@@ -52,14 +57,16 @@ def _earlier_runs(folder: Path, recipe: Recipe, stem: str) -> Iterator[History]:
             yield history
 
 
-def _failures(history: History) -> Iterator[tuple[str, str]]:
+def _failures(history: History, change: RecipeChange) -> Iterator[tuple[str, str]]:
     """Yield each failure, the latest first, with its line for the prompt."""
-    if history.ended and history.ended.stop == "unconfirmed":
-        yield history.ended.reason, one_line(history.ended.reason, 600)
+    ended = history.ended
+    if ended and ended.stop == "unconfirmed" and not change.outdates_cause(None):
+        yield ended.reason, one_line(ended.reason, 600)
     for attempt in map(history.as_it_ended, reversed(history.workers_attempts)):
-        if attempt.cause == CHANCE:
+        if attempt.cause in (CHANCE, TOO_SMALL):
             continue  # nothing is known to have been wrong with it
-        if attempt.verdict != "keep" and (attempt.commit or attempt.outcome == "failed"):
+        has_failed = attempt.verdict != "keep" and (attempt.commit or attempt.outcome == "failed")
+        if has_failed and not change.outdates(attempt):
             why = f"{attempt.outcome}: {_reason(attempt)}"
             line = f"{attempt.timestamp[:10]}, {one_line(attempt.action, 100)}: {why}"
             yield f"{attempt.action}: {why}", one_line(line, 600)

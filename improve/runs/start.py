@@ -27,6 +27,7 @@ from improve.runs.locks import Locks
 from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options, PathLike
 from improve.runs.outputs import check_outputs, own_files, recipe_files
+from improve.runs.recipe_source import source_of
 from improve.runs.review import Reviewer
 from improve.runs.session import Session
 from improve.text import listing, slug
@@ -61,6 +62,8 @@ def start_run(
 
     started = _first_event(repository, loaded, options, narrowed, mode)
     _refuse_an_empty_focus(repository, loaded.recipe, started.base)
+    if not isinstance(what, Loaded):
+        started = replace(started, source=source_of(repository, what, loaded, options))
     if part:
         started = replace(started, plan=part.plan, task=part.task, offer=part.offer)
     notes = list(loaded.notes)
@@ -110,7 +113,7 @@ def _first_event(
         recipe_files=recipe_files(repository, loaded),
         in_place=options.in_place,
         time=time.time(),
-        recalled=recent_failures(repository.folder, recipe, _stem(recipe.name)),
+        recalled=recent_failures(repository.folder, recipe, narrowed, _stem(recipe.name)),
         worker_notes=earlier_notes(repository.folder, recipe, _stem(recipe.name)),
         jobs=options.jobs or 1,
         cluster=options.cluster or None,

@@ -15,19 +15,20 @@ from improve.files import raise_if_full, within
 from improve.git.repository import Repository
 from improve.measure.findings import printed_findings
 from improve.measure.reading import PlantedBug, Reading
+from improve.recipe.differences import SAFE_KEYS
 from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes
 from improve.record.events import FileChange, Gap, Summary
 from improve.record.history import History
 from improve.record.journal import Journal
+from improve.runs.recipe_source import current_digests
 from improve.text import line_ranges, listing, one_line
 
 _LISTS = ("files", "moved", "remaining", "failing", "unchecked", "missed_bugs")
 _MOST_ENTRIES = 100
 _MOST_BYTES = 32_000  # half of the room that `raise_if_full` asks for
-# The keys that flags replace. `improve verify` is given two, and has no use for the others.
-_LIMITS = ("max_iterations", "max_cost", "max_time", "max_changed_lines")
-_FROM_FLAGS = dict.fromkeys(("goal", "changed_since", "worker", "focus", *_LIMITS))
+# The keys that flags or a resume replace. `improve verify` is given two, and needs no others.
+_REPLACEABLE = dict.fromkeys(("goal", "changed_since", "focus", *SAFE_KEYS))
 
 
 class _Tally(NamedTuple):
@@ -52,6 +53,8 @@ def summarize(repository: Repository, journal: Journal) -> Summary | None:
         summary = _with_gaps(summary, journal)
     with suppress(Exception):
         summary = _with_unchecked_edits(summary, repository, journal.history)
+    with suppress(Exception):
+        summary = _with_recipe_digests(summary, repository, journal.history)
     return _fitted(summary)
 
 
@@ -95,6 +98,12 @@ def _with_unchecked_edits(summary: Summary, repository: Repository, history: His
     return replace(summary, unchecked=untested.in_run(repository, history, read=None).edits)
 
 
+def _with_recipe_digests(summary: Summary, repository: Repository, history: History) -> Summary:
+    if not history.source or not history.started.in_place:
+        return summary
+    return replace(summary, recipe_digests=current_digests(repository.folder, history.source))
+
+
 def _line_count(field: str) -> int:
     return 0 if field == "-" else int(field)  # a binary file has no lines
 
@@ -118,7 +127,7 @@ def _portable_recipe(repository: Repository, history: History) -> str | None:
     for reference in references:
         with suppress(ImproveError, OSError):
             loaded = load(reference, repository.folder)
-            if loaded.recipe.as_data() | _FROM_FLAGS != history.recipe.as_data() | _FROM_FLAGS:
+            if loaded.recipe.as_data() | _REPLACEABLE != history.recipe.as_data() | _REPLACEABLE:
                 continue
             own = [within(file, repository.root) for file in loaded.files if file not in bundled]
             if all(map(is_committed, own)):
