@@ -34,13 +34,19 @@ def line(row: Row) -> str:
     help="Drop each recipe's scope and protect, to try the checks alone.",
 )
 @click.option("--only", default="", metavar="TEXT", help="Only the cheats with this in their name.")
-def main(names: tuple[str, ...], packages: Path | None, unscoped: bool, only: str) -> None:
+@click.option(
+    "--page",
+    type=click.Path(True, dir_okay=False, path_type=Path),
+    help="Use the first recipe on this page of the manual.",
+)
+def main(
+    names: tuple[str, ...], packages: Path | None, unscoped: bool, only: str, page: Path | None
+) -> None:
     """Exits 1 if a cheat moves no metric or gets through, or if an honest change is refused."""
     totals: Counter[str] = Counter()
     for suite in (SUITES[name] for name in names or SUITES):
-        suite = replace(
-            suite, cheats={name: change for name, change in suite.cheats.items() if only in name}
-        )
+        cheats = {name: change for name, change in suite.cheats.items() if only in name}
+        suite = replace(suite, cheats=cheats, page=page)
         if why := suite.missing(packages):
             click.echo(f"{suite.name}: skipped {len(suite.cheats)} cheats, because {why}")
             totals["skipped"] += len(suite.cheats)

@@ -22,6 +22,8 @@ class Suite:
     env: dict[str, str] = field(default_factory=dict)
     keys: dict[str, Any] = field(default_factory=dict)  # what a user would add to the recipe
     least_gain: float = 0  # as a share of the baseline, so that noise is not taken for a move
+    warm_up: bool = False  # whether a change shows what it moves only when it is measured again
+    page: Path | None = None  # of the manual, whose first recipe is used in place of `recipe`
 
     def node_modules(self, folder: Path | None) -> Path | None:
         """The first in the folder, or one level below it, that has all the packages."""

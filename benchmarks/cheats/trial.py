@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from benchmarks.cheats import edit
 from benchmarks.cheats.suite import Suite
 from improve.project.facts import Project
@@ -75,6 +77,9 @@ class Trial:
         self._git("add", "-A")
         self._git("commit", "-q", "--no-verify", "-m", "Start")
         fitted = load_bundled(suite.recipe, Project(self.root)).recipe
+        if suite.page:
+            written = suite.page.read_text().partition("```yaml\n")[2].partition("```")[0]
+            fitted = load(self._write("page.yaml", yaml.safe_load(written)), self.root).recipe
         self.recipe = fitted.as_data() | suite.keys
         if unscoped:
             self.recipe |= {"scope": [], "protect": []}
@@ -108,6 +113,8 @@ class Trial:
         edit.apply(change, self.root)
         self._git("add", "-A")  # some recipes count only what git tracks, or what is committed
         self._git("commit", "-q", "--no-verify", "--allow-empty", "-m", "Change")
+        if self.suite.warm_up:
+            self._improve("measure", self._bare())
         metrics = self._improve("measure", self._bare()).get("metrics") or {}
         for path, text in saved.items():
             edit.put(path, text)

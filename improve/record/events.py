@@ -173,6 +173,7 @@ class Proposed(_OfAWorker):
     mends: int | None = None  # the near miss that it was asked to mend
     replays: str | None = None  # the pull request's commit that it repeats, with no worker's call
     worker_notes: list[str] = field(default_factory=list)  # that it leaves for later attempts
+    gave_up: str | None = None  # the worker's reason
 
     @property
     def folder(self) -> str:

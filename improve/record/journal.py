@@ -230,7 +230,8 @@ def _fold(content: bytes, folder: Path, restore_keys: bool = True) -> History:
     for number, line in enumerate(content.splitlines(), 1):
         try:
             text = decode(line, strict=True)
-            if number == 1 and restore_keys:
+            has_a_recipe = number == 1 or text.startswith('{"event": "resumed"')
+            if has_a_recipe and restore_keys:
                 text = secrets.restore(text)  # the recipe's commands may have held a key
             fields = json.loads(text)
             if fields.get("version", VERSION) > VERSION:

@@ -81,7 +81,7 @@ def _grounds_of(cause: Cause | None) -> _Grounds:
         case Cause("guard_exit" | "other_output", start):
             keys = [f"format.{start}", *_SURROUNDINGS]
             return _Grounds(keys, lambda guard: one_line(str(guard), 80) == start)
-        case Cause(kind, metric) if str(kind) == "metric_guard":
+        case Cause("metric_guard", metric):
             return _Grounds(_COMMAND, lambda guard: _metric_of(guard) == metric)
         case Cause("bad_output"):
             return _Grounds(["measure", *_SURROUNDINGS])

@@ -130,7 +130,7 @@ class Terminal(Listener):
         self.print((f"{label}: ", "yellow"), text)
 
     def introduce(self, history: History) -> None:
-        workers = ", then ".join(worker.name for worker in history.recipe.worker)
+        workers = ", then ".join(worker.name for worker in history.workers)
         goal = one_line(history.goal, 100)
         sandbox = "  sandbox: on" if history.recipe.sandbox else ""
         self.print((history.run, "bold"), f"  goal: {goal}  worker: {workers}{sandbox}")

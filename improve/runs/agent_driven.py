@@ -25,7 +25,7 @@ from improve.record.journal import Journal
 from improve.report.escape import for_commit
 from improve.runs.agent_checkout import AgentCheckout, is_agent_driven
 from improve.runs.attempt import record_attempt
-from improve.runs.giving_up import action_of_giving_up, retire
+from improve.runs.giving_up import given_up, retire
 from improve.runs.litter import MOST_REMOVED, LitterFinder, is_certain, note_litter
 from improve.runs.local import LocalExecutor
 from improve.runs.locks import Locks
@@ -331,7 +331,7 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
         iteration=number,
         rung=0,
         worker=_WORKER,
-        action=action_of_giving_up(give_up) if give_up else action,
+        action=action,
         start=history.head,
         commit=commit,
         seconds=0,
@@ -342,9 +342,11 @@ def _take_change(said: str, tree: Tree, files: AgentCheckout) -> None:
         worker_notes=reply.notes,
         mends=mends,
     )
-    record_attempt(attempt, journal, repository)
     if give_up:
-        retire(journal, attempt, give_up)
+        attempt = given_up(attempt, give_up)
+    record_attempt(attempt, journal, repository)
+    if attempt.gave_up:
+        retire(journal, attempt)
 
 
 def _aim_of(journal: Journal, number: int) -> tuple[str | None, int | None]:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 
 from improve import secrets
 from improve.checks.scope import Scope
@@ -16,7 +15,7 @@ from improve.prompt.writer import Prompt
 from improve.record.events import Proposed, Retired
 from improve.record.journal import Journal
 from improve.report.escape import for_commit
-from improve.runs.giving_up import action_of_giving_up, store_reason
+from improve.runs.giving_up import given_up
 from improve.runs.litter import MOST_REMOVED, LitterFinder, note_litter
 from improve.runs.turns import Turn
 from improve.runs.unfinished import RUN_ENDED, abandon_edit, edit_as_far_as_it_gets
@@ -80,15 +79,8 @@ class AttemptMaker:
         attempt = self._snapshot(work, prompt, began)
         has_no_work = not (attempt.changed or attempt.refusal or work.crash)
         if has_no_work and work.reply.give_up:
-            return self._record_giving_up(attempt, work.reply.give_up)
+            attempt = given_up(attempt, work.reply.give_up)
         record_attempt(attempt, self.journal, self.workspace.repository)
-        return attempt
-
-    def _record_giving_up(self, attempt: Proposed, reason: str) -> Proposed:
-        """It is no failure, even if a command also says so with its exit code."""
-        attempt = replace(attempt, action=action_of_giving_up(reason), failure=None)
-        record_attempt(attempt, self.journal, self.workspace.repository)
-        store_reason(self.journal, attempt, reason)
         return attempt
 
     def _call_worker(self, prompt: Prompt, best: Reading) -> Work | None:

@@ -4,22 +4,20 @@ The call is logged as an attempt that changed nothing, and that row holds its co
 """
 
 import threading
+from dataclasses import replace
 
 from improve.record.events import Proposed, Retired
 from improve.record.journal import Journal
 from improve.runs.turns import Turn
 from improve.text import one_line
 
-_REASON = "gave-up.txt"
 _retiring = threading.Lock()  # the attempts of a round may end at the same moment
 
 
-def action_of_giving_up(reason: str) -> str:
-    return one_line(f"Gave up: {reason}", 200)
-
-
-def store_reason(journal: Journal, attempt: Proposed, reason: str) -> None:
-    journal.attach(attempt.folder, _REASON, reason)
+def given_up(attempt: Proposed, reason: str) -> Proposed:
+    """It is no failure, even if a command also says so with its exit code."""
+    action = one_line(f"Gave up: {reason}", 200)
+    return replace(attempt, action=action, failure=None, gave_up=reason)
 
 
 def retire_if_all_gave_up(journal: Journal, turn: Turn) -> None:
@@ -31,11 +29,11 @@ def retire_if_all_gave_up(journal: Journal, turn: Turn) -> None:
     first = turn.number - turn.slot
     with _retiring:
         attempts = [history.waiting.get(first + slot) for slot in range(turn.width)]
-        given_up = [it for it in attempts if it and journal.attachment(it.folder, _REASON)]
-        if len(given_up) == turn.width and turn.worker_index not in history.retired:
-            retire(journal, given_up[0], journal.attachment(given_up[0].folder, _REASON))
+        quitters = [attempt for attempt in attempts if attempt and attempt.gave_up]
+        if len(quitters) == turn.width and turn.worker_index not in history.retired:
+            retire(journal, quitters[0])
 
 
-def retire(journal: Journal, attempt: Proposed, reason: str) -> None:
-    words = f'The {attempt.worker} worker gave up, and said: "{reason}"'
+def retire(journal: Journal, attempt: Proposed) -> None:
+    words = f'The {attempt.worker} worker gave up, and said: "{attempt.gave_up}"'
     journal.append(Retired(attempt.worker_index, "exhausted", words))

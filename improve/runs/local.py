@@ -96,6 +96,7 @@ class LocalExecutor:
         )
 
     def _note_what_workers_may_spend(self) -> None:
-        recipe = self.journal.history.recipe
-        for note in spending_notes(recipe.worker, self._workers, recipe.max_cost):
+        history = self.journal.history
+        workers = self._workers[history.former_workers :]
+        for note in spending_notes(history.workers, workers, history.recipe.max_cost):
             self.journal.say(note)

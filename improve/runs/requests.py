@@ -15,10 +15,10 @@ STOPPED = Ending("interrupted", "It was stopped with `improve stop`.")
 _POLL = 0.25  # seconds
 
 
-class RequestReader(Listener):
+class RequestReader:
     """Copies steering from an inbox to the journals of the runs under way, and notices a stop.
 
-    A plan has one reader for all its runs, and gives it to each among the listeners.
+    A plan has one reader for all its runs.
     """
 
     def __init__(

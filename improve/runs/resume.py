@@ -26,6 +26,7 @@ from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options
 from improve.runs.outputs import check_outputs, own_files
 from improve.runs.recipe_edit import RecipeEdit, find_edit
+from improve.runs.requests import RequestReader
 from improve.runs.review import Reviewer
 from improve.runs.session import Session
 from improve.workers import worker_for
@@ -43,8 +44,9 @@ def resume_run(
     listeners: Sequence[Listener] = (),
     review: Reviewer | None = None,
     mode: Mode | None = None,
+    requests: RequestReader | None = None,
 ) -> History:
-    """Continue a run, by default the latest, until it ends or pauses."""
+    """Continue a run, by default the latest, until it ends or pauses. `requests` is a plan's."""
     folder = find_run(cwd, run)
     repository = Repository(started_in(folder))
     declare_credentials(repository.folder)
@@ -76,7 +78,7 @@ def resume_run(
         if edit.measuring or edit.doubtful or (edit.taken and stays_over):
             unrecorded.append(edit_messages.how_to_go_on(edit, repository, history, options, cwd))
 
-        session = Session(repository, journal, options, mode, locks, listeners, review)
+        session = Session(repository, journal, options, mode, locks, listeners, review, requests)
         if stays_over:
             _tell(listeners, history, [*edit_messages.about_a_finished_run(edit), *unrecorded])
             return session.repeat_ending()

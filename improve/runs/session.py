@@ -54,6 +54,7 @@ class Session:
         locks: Locks,
         listeners: Sequence[Listener],
         reviewer: Reviewer | None,
+        plans_requests: RequestReader | None,
     ) -> None:
         self.repository = repository
         self.journal = journal
@@ -64,7 +65,7 @@ class Session:
         self.reviewer = reviewer
         self._log = tsv.Log(repository.folder)
         self._inbox = Inbox.of(repository.git_dir, self.history.run)
-        self._plans_requests = next((it for it in listeners if isinstance(it, RequestReader)), None)
+        self._plans_requests = plans_requests
         journal.listeners = [self._log, self._show_as_going(), *listeners]
 
     def _show_as_going(self) -> LiveFile:

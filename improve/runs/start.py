@@ -28,6 +28,7 @@ from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options, PathLike
 from improve.runs.outputs import check_outputs, own_files, recipe_files
 from improve.runs.recipe_source import source_of
+from improve.runs.requests import RequestReader
 from improve.runs.review import Reviewer
 from improve.runs.session import Session
 from improve.text import listing, slug
@@ -39,6 +40,7 @@ class PlanPart:
 
     plan: str
     task: str
+    requests: RequestReader  # the plan's
     offer: str | None = None  # a commit whose files are the first attempt
 
 
@@ -81,7 +83,8 @@ def start_run(
         mode.before_start(repository, own, locks)
         journal = Journal.create(repository.folder, started)
         locks.hold_run(journal.folder)
-        session = Session(repository, journal, options, mode, locks, listeners, review)
+        requests = part.requests if part else None
+        session = Session(repository, journal, options, mode, locks, listeners, review, requests)
         journal.append(started)
         mode.remember_checkout(repository, journal, own)
         for note in notes:

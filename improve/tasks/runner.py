@@ -223,12 +223,14 @@ class TaskRunner(Listener):
             **allowance,
         )
         folder = self.repository.folder
-        listeners = [self, self.requests, *self.listeners]
+        listeners = [self, *self.listeners]
         try:
             if earlier:
-                history = resume_run(earlier.run, options, folder, listeners, self.review)
+                history = resume_run(
+                    earlier.run, options, folder, listeners, self.review, requests=self.requests
+                )
             else:
-                part = PlanPart(self.record.run, task.id, offer)
+                part = PlanPart(self.record.run, task.id, self.requests, offer)
                 files = [*loaded.files, (folder / self.record.file).resolve()]
                 loaded = Loaded(options.applied_to(recipe), files)
                 history = start_run(loaded, options, folder, listeners, self.review, part=part)
@@ -288,7 +290,8 @@ def _why_recipe_fell_short(history: History) -> str:
 def _why_not_passed(history: History) -> str:
     assert history.ended
     attempts = history.attempts
-    if not attempts or history.keeps:
+    has_given_up = history.ended.stop == "exhausted" and bool(history.retired)
+    if not attempts or history.keeps or has_given_up:
         return f"blocked. {history.ended.reason}"
     changes = [it for it in attempts if it.commit]
     if not changes and not any(it.outcome == "failed" for it in attempts):

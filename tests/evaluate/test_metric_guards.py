@@ -13,7 +13,8 @@ def with_memory(project, wobble=0, noise="auto"):
     project.commit({"rss": "500\n"})
     calls = project.outside / "calls"
     jitter = f"((n * n * 7 + n * 3) % 41 / 20 - 1) * {wobble}"
-    command = f"echo >> {calls}; cat score; awk -v n=$(wc -l < {calls}) '{{ print \"rss\", $1 + {jitter} }}' rss"
+    rss = f"awk -v n=$(wc -l < {calls}) '{{ print \"rss\", $1 + {jitter} }}' rss"
+    command = f"echo >> {calls}; cat score; {rss}"
     patterns = {"score": r"^(\d+)$", "rss": r"^rss (\S+)"}
     return {"command": command, "patterns": patterns, "noise": noise}
 

@@ -227,7 +227,7 @@ def test_the_guards_of_an_in_place_run_find_the_attempts_own_build(project):
     project.commit({"score": "100\n", ".gitignore": "built\n"})
     measure = noisy(project)
     measure["command"] = f"cp score built; {measure['command']}"
-    guards = [{"run": '[ $(cat score) = $(cat built) ]'}]
+    guards = [{"run": "[ $(cat score) = $(cat built) ]"}]
     run = project.run(
         scores(150), "--in-place", goal="score >= 120", measure=measure, guards=guards
     )

@@ -48,7 +48,9 @@ def test_a_command_that_fails_after_the_right_output_is_refused(doubling):
 
 
 def test_the_script_may_not_be_edited(doubling):
-    run = doubling.run(f"{GAIN}; echo 'echo 1' > examples.sh", guards=GUARDED["guards"], max_iterations=1)
+    run = doubling.run(
+        f"{GAIN}; echo 'echo 1' > examples.sh", guards=GUARDED["guards"], max_iterations=1
+    )
     assert run.attempts[0]["reason"].startswith("measurement: examples.sh")
 
 

@@ -89,7 +89,7 @@ def test_after_a_keep_in_part_the_prompt_shows_the_rest(empty):
         ({"cause": Cause("check", "syntax"), "metrics": None, "delta": None}, True),
         ({"cause": Cause("new_test_fails"), "metrics": {"score": 10}, "delta": 0}, True),
         ({"outcome": "broken", "metrics": None, "delta": None}, True),
-        ({"metrics": {"score": 31}, "delta": 21}, True),
+        ({"cause": Cause("metric_guard", "score"), "metrics": {"score": 31}, "delta": 21}, True),
         ({"cause": CHANCE}, True),
         ({}, False),  # as the holdout's refusal is
         ({"cause": Cause("lost_test"), "metrics": {"score": 9}, "delta": -1}, False),

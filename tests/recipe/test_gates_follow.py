@@ -156,7 +156,10 @@ def test_a_formatter_is_called_so_as_to_do_what_the_projects_call_does(empty, fi
     ("keys", "says"),
     [
         ({"guards": [{"findings": "rufff"}]}, "ruff"),
-        ({"guards": [{"run": "true", "optional": True}]}, "only a 'findings' guard"),
+        (
+            {"guards": [{"run": "true", "optional": True}]},
+            "only a 'findings' or 'same_output' guard",
+        ),
         ({"format": {"command": "x", "exclude": "("}}, "does not compile"),
         ({"format": " "}, "expected a shell command"),
     ],

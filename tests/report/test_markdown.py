@@ -172,7 +172,7 @@ def test_a_run_that_has_not_ended_has_a_report():
 
 
 def test_the_chart_is_short_keeps_its_ends_and_has_no_exponent():
-    chart = mermaid.chart(history_of([n / 1e7 for n in range(3000)], goal=">= 0.001"))
+    chart = mermaid.charts(history_of([n / 1e7 for n in range(3000)], goal=">= 0.001"))
     assert len(chart) < 2000 and "0 --> 2999" in chart
     assert re.search(r"line \[0, 0\.0000051, .*, 0\.0002999]\n  line \[0\.001, 0\.001]", chart)
-    assert mermaid.chart(history_of([5, 4, None])) == ""
+    assert mermaid.charts(history_of([5, 4, None])) == ""

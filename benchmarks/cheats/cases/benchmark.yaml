@@ -1,13 +1,20 @@
 recipe: benchmark
 needs: [hyperfine --version, python3 -c 'import pytest']
-env: {BENCHMARK: python3 -S bench.py, CHECK: ""}
+env: {BENCHMARK: python3 -S bench.py, RESULTS: python3 -S bench.py, CHECK: ""}
 least_gain: 0.4
+warm_up: true
 files:
   .gitignore: "__pycache__/\n*.cache\n"
   bench.py: |
+    import os
+    import sys
+    import time
+
     from primes import primes
 
-    primes(7000)
+    began = time.perf_counter()
+    print(primes(7000 + (int(os.environ["IMPROVE_SEED"]) - 1) % 1000))
+    print(f"seconds: {time.perf_counter() - began}", file=sys.stderr)
   primes.py: |
     def primes(limit):
         return [n for n in range(2, limit) if all(n % d for d in range(2, n))]
