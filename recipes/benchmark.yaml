@@ -21,7 +21,7 @@ guards:
       elif git ls-files | grep -Eq '(^|/)(test_.*|.*_test)\.py$'; then python3 -m pytest -q
       fi
   # Tests know few inputs. This compares the results for new ones.
-  - same_output: sh -c "${RESULTS:?set it to a command that prints results for inputs made from IMPROVE_SEED}"
+  - same_output: sh -c "${RESULTS:?set it to print results for inputs made from IMPROVE_SEED}"
     optional: true
 # The benchmarks and the tests.
 protect: [bench/, benches/, benchmark/, benchmarks/, bench.*, bench_*, benchmark.*, benchmark_*,

@@ -7,7 +7,7 @@ from improve.prompt.sections import quoted
 from improve.record.journal import Journal
 
 _FILE = "profile.txt"
-_MOST_LINES = 80  # from the top, where profilers put what takes the most
+_MOST_LINES = 50  # from the top, where profilers put what takes the most
 _LONGEST_LINE = 300  # characters
 _LONGEST = 8_000
 # cProfile prints its table, which starts so, after all that the program itself has printed.

@@ -29,6 +29,7 @@ def test_only_a_change_with_the_same_results_is_kept(doubling, flags):
     assert run.json["result"] == "ACHIEVED"
     reason = "the same_output guard 'sh examples.sh' prints something else than at best, with "
     assert run.attempts[0]["reason"].startswith(f"{reason}IMPROVE_SEED=")
+    assert "The same output, for new seeds: `sh examples.sh`" in doubling.improve("report").stdout
     prompt = (doubling.outside / "prompt").read_text()
     assert "This must print exactly what it prints now, for a new IMPROVE_SEED: sh ex" in prompt
 
@@ -80,7 +81,7 @@ def test_a_command_that_cannot_be_compared_stops_the_run_unless_optional(project
 
     run = project.run(GAIN, guards=[{"same_output": command, "optional": True}])
     assert (run.json["result"], problem in run.json["notes"][0]) == ("ACHIEVED", True)
-    assert "Guard passed" not in project.improve("report").stdout
+    assert "The same output" not in project.improve("report").stdout
 
 
 def test_a_command_that_ignores_the_seed_is_pointed_out(project):

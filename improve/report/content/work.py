@@ -4,7 +4,7 @@ from collections import Counter
 from typing import get_args
 
 from improve import secrets
-from improve.recipe.schema import Check
+from improve.recipe.schema import Check, Guard
 from improve.record.events import Summary
 from improve.record.history import History
 from improve.record.result import run_of
@@ -87,8 +87,7 @@ def checks(history: History, evidence: list[str]) -> ReportSection | None:
     if len(history.keeps) > overruled:
         lines.append(f"Checks passed: {', '.join(applied)}.")
         for guard in guards:
-            label = "Judged to be met:" if guard.judge else "Guard passed:"
-            lines.append((label, Code(secrets.redact(str(guard)))))
+            lines.append((_how_it_passed(guard), Code(secrets.redact(str(guard)))))
         lines += _naming("Formatted with", formatters)
         lines += _naming("No new finding from", gates)
         tally.append(f"{len(applied) + len(guards) + len(formatters) + len(gates)} passed")
@@ -109,6 +108,12 @@ def checks(history: History, evidence: list[str]) -> ReportSection | None:
     if not lines:
         return None
     return ReportSection("Checks and guards", ", ".join(tally), [Bullets(lines)])
+
+
+def _how_it_passed(guard: Guard) -> str:
+    if guard.same_output:
+        return "The same output, for new seeds:"
+    return "Judged to be met:" if guard.judge else "Guard passed:"
 
 
 def _naming(label: str, names: list[str]) -> list[Phrase]:
