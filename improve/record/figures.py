@@ -14,8 +14,10 @@ def before_and_after(history: History) -> tuple[float, float]:
     metric = history.recipe.goal.metric
     if change := confirmed_change(history, metric):
         return change.before, change.after
-    values = best_so_far(history, metric)
-    return values[0], values[-1]
+    baseline = (history.iterations[0].metrics or {})[metric]
+    if metric in history.best.paired:
+        return baseline, best_so_far(history, metric)[-1]
+    return baseline, (history.best.metrics or {})[metric]
 
 
 def comparable_values(history: History, metric: str) -> list[float | None]:

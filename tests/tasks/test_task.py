@@ -144,16 +144,15 @@ def test_a_file_that_a_check_awaits_may_be_made_but_none_replaced(project, check
 
 def test_a_recipes_judge_guards_only_what_would_be_kept(project):
     command = judge(project, answer("partial", "too clever"), answer("pass"))
-    done = project.run(
-        scores(5, 15, 25), guards=[{"judge": "It is plain"}], judge={"command": command}
-    )
+    judged = {"guards": [{"judge": "It is plain"}], "judge": {"command": command}}
+    done = project.run(scores(5, 15, 25), **judged)
     assert (
         done.column("outcome") == ["regressed", "rejected", "improved"] and len(asked(project)) == 2
     )
     assert "too clever" in done.attempts[1]["reason"] and "It is plain" in prompt(project, done, 1)
     assert "Set the score" not in asked(project)[0]
     assert "Set the score to 15: rejected" in prompt(
-        project, project.run("true", max_iterations=1), 1
+        project, project.run("true", max_iterations=1, **judged), 1
     )
 
 
