@@ -14,7 +14,7 @@ from typing import Literal, Protocol
 from improve.measure.comparison import Comparison
 from improve.measure.flaky import by_function
 from improve.measure.noise import interval
-from improve.measure.paired import PairedChange, roughly
+from improve.measure.paired_change import PairedChange, roughly
 from improve.measure.reading import Reading
 from improve.measure.titles import ReportedNames, own_name
 from improve.recipe.goal import Goal, MetricGuard

@@ -16,7 +16,7 @@ from improve.measure.pairs import amount_of, what_can_be_seen
 from improve.measure.plausible import implausible
 from improve.measure.reading import Reading
 from improve.recipe.measure import CAUGHT, Measure
-from improve.recipe.schema import Recipe
+from improve.recipe.schema import OF_TEST_RUNS, Recipe
 from improve.text import count, duration, number
 from improve.workspace.base import Workspace
 
@@ -68,6 +68,14 @@ def _vet_reading(recipe: Recipe, workspace: Workspace, reading: Reading) -> None
     if failed := failed_metric_guard(recipe, reading, reading, again=True):
         remedy = "Mend that first, or compare with the best reading, as in 'fail <= best'"
         raise _refusal(f"At the baseline {failed.reason}. {remedy}", command, reading, workspace)
+    for guard in recipe.metric_guards:
+        varies = len(set(reading.samples[guard.metric])) > 1 and guard.metric not in OF_TEST_RUNS
+        if varies and guard.sign == "==":
+            why = (
+                f"The guard '{guard}' cannot hold, since {guard.metric} varies at the baseline. "
+                "Give it a bound, or compare results with a `same_output` guard"
+            )
+            raise _refusal(why, command, reading, workspace)
     _vet_tests(recipe, workspace, recipe.measure, reading)
 
 
@@ -109,9 +117,15 @@ def _about_incremental(recipe: Recipe, reading: Reading) -> str | None:
 def _about_noise(recipe: Recipe, reading: Reading) -> list[str]:
     metric = recipe.goal.metric
     notes = []
-    if reading.noise:
-        spread = amount_of(reading.noise.spread, reading.noise, metric)
-        notes.append(f"{metric} varies by about {spread} here. {_about_reach(recipe, reading)}")
+    if noise := reading.noise:
+        varies = f"varies by about {amount_of(noise.spread, noise, metric)} here"
+        if not noise.by_seed:
+            notes.append(f"{metric} {varies}. {_about_reach(recipe, reading)}")
+        elif noise.spread:
+            reach = _about_reach(recipe, reading)
+            notes.append(f"{metric} depends on the seed, and for one seed it {varies}. {reach}")
+        else:
+            notes.append(f"{metric} depends on the seed, so each attempt is tried with several.")
     for name, noise in reading.guard_noise.items():
         if name != metric:
             spread = amount_of(noise.spread, noise, name)

@@ -10,7 +10,7 @@ from improve.evaluate.guards import GuardRun
 from improve.evaluate.second_look import MOST_LOOKS, turns
 from improve.measure.flaky import MOST_FLIPS
 from improve.measure.noise import interval
-from improve.measure.paired import PairedChange
+from improve.measure.paired_change import PairedChange
 from improve.measure.reading import Reading
 from improve.record.events import Confirmed
 from improve.record.history import History

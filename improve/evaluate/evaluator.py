@@ -19,15 +19,15 @@ from improve.evaluate.sampler import Samplers
 from improve.evaluate.trial import Learned, Stage, Trial
 from improve.judge import Judge
 from improve.measure.command import take_reading
+from improve.measure.profile import hot_spots_in
 from improve.measure.reading import Reading
 from improve.process import read_tail
 from improve.recipe.measure import Measure
 from improve.recipe.schema import Recipe
-from improve.text import TimedStep, clip, listing
+from improve.text import TimedStep, last_line, listing
 from improve.workspace.base import OpenClean, Workspace
 
 _PROFILE_BYTES = 20_000_000  # that are read; many, since a profile has its hot spots at the top
-_PROFILE_KEPT = 60_000  # characters
 
 
 class Evaluator(ABC):
@@ -184,15 +184,16 @@ class Evaluator(ABC):
         return Reading(error=side_effects.wrong_copy) if side_effects.wrong_copy else reading
 
     def profile(self, best: Evidence) -> Reading:
-        """Run the recipe's `profile` at best. The reading has its output, and no metric."""
+        """Run the recipe's `profile` at best. The reading has its hot spots, and no metric."""
         assert self.recipe.profile
         self.step("Profiling the best commit")
         with self.workspace.measuring(best.commit) as (site, _):
             ended = site.run(self.recipe.profile, self.recipe.measure.timeout)
         output = read_tail(site.stdout, _PROFILE_BYTES).replace(f"{site.folder}/", "")
         self.workspace.revert(best.commit)
-        error = str(ended) if ended.code or ended.abnormal else None
-        return Reading(output=clip(output, _PROFILE_KEPT), error=error)
+        if ended.code or ended.abnormal:
+            return Reading(output=last_line(output), error=str(ended))
+        return Reading(output=hot_spots_in(output))
 
     def diff(self, old: str, new: str) -> Diff:
         return without_pruning(Diff(self.workspace.repository, self.recipe, self.scope, old, new))

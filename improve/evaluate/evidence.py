@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from improve.decide import Decision, Verdict
 from improve.errors import ImproveError
-from improve.measure.paired import PairedChange
+from improve.measure.paired_change import PairedChange
 from improve.measure.reading import PlantedBug, Reading
 from improve.record.events import Judgment, Suspect
 from improve.record.journal import Journal

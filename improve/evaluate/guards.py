@@ -63,8 +63,7 @@ def run_each(
     """Run the guards that have a command, each when it is asked for. A baseline has no `best`.
 
     `findings` and `same_output` guards have modules of their own. `shared` has, by command,
-    readings that were taken already,
-    and that stand for a run which passes.
+    readings that were taken already, and that stand for a run which passes.
     """
     for guard in recipe.guards if only is None else only:
         if not guard.command or guard.findings or guard.same_output:

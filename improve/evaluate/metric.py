@@ -11,7 +11,7 @@ from improve.evaluate.baseline import take_baseline
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
-from improve.evaluate.in_turn import InTurn, Paired, Place
+from improve.evaluate.in_turn import Compared, InTurn, Place
 from improve.evaluate.stability import check_stability
 from improve.evaluate.stages import (
     ask_judge,
@@ -62,7 +62,7 @@ class MetricEvaluator(Evaluator):
 
         diff = self.diff(best.commit, whole.evidence.commit)
         # With a noisy metric, each further trial would be one more chance for luck.
-        if not self.recipe.salvage or not divisible or best.reading.noise:
+        if not self.recipe.salvage or not divisible or best.reading.is_noisy:
             return salvage.with_suspects(diff, best, whole)
         evaluation = salvage.best_part(diff, best, whole, evaluate_part)
         self.workspace.revert(best.commit)
@@ -107,16 +107,13 @@ class MetricEvaluator(Evaluator):
     ) -> Confirmation:
         sampler = self.samplers.main
         workspace = here.workspace
-        if best.reading.noise:
-            paired = InTurn(sampler, here, base, best.reading).against_the_baseline()
-        else:
-            paired = Paired(sampler.repeated(workspace, best.commit, best.reading), best.reading)
-        reading = paired.after
+        compared = self._read_again(here, base, best.reading)
+        reading = compared.after
         if refusal := refuse_reading(self.recipe, best.reading, reading, again=True):
             lost = [] if reading.error else lost_tests(best.reading, reading)
             return Confirmation(reading, refusal, lost)
-        if refusal := paired.refusal or same_output.confirm(sampler, best, here, base):
-            return Confirmation(reading, refusal, paired=paired.changes)
+        if refusal := compared.refusal or same_output.confirm(sampler, best, here, base):
+            return Confirmation(reading, refusal, paired=compared.changes)
         found = self._with_guards(workspace, best, reading, coverage)
         if found.refusal:
             return found
@@ -124,10 +121,19 @@ class MetricEvaluator(Evaluator):
         if refusal:
             return Confirmation(reading, refusal)
 
-        found = replace(found, findings=findings, paired=paired.changes)
-        if shortfall := _shortfall(self.recipe.goal, best.reading, paired):
+        found = replace(found, findings=findings, paired=compared.changes)
+        if shortfall := _shortfall(self.recipe.goal, best.reading, compared):
             return replace(found, refusal=shortfall, excused=[])
         return found
+
+    def _read_again(self, here: Place, base: Place, known: Reading) -> Compared:
+        """Numbers from different moments cannot be compared, so a noisy one takes the base too."""
+        sampler = self.samplers.main
+        if known.noise:
+            compared = InTurn(sampler, here, base, known).against_the_baseline()
+            if not compared.earlier_commit_failed:  # which says nothing against the work
+                return compared
+        return Compared(sampler.repeated(here.workspace, here.commit, known), known)
 
     def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
         try:
@@ -147,7 +153,7 @@ class MetricEvaluator(Evaluator):
         return readings[0].error is None and not fail_there_too
 
 
-def _shortfall(goal: Goal, best: Reading, again: Paired) -> Decision | None:
+def _shortfall(goal: Goal, best: Reading, again: Compared) -> Decision | None:
     """Find how the goal's metric, measured again, falls short of what the run has claimed."""
     if again.comparison and not again.comparison.is_likely_a_gain:
         change = again.changes[goal.metric].describe(goal.metric)

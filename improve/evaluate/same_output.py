@@ -1,10 +1,9 @@
 """`same_output` guards: a change may not alter what a command prints for a new seed."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count as numbers
 from pathlib import Path
 
 from improve.decide import CHANCE, CUT_SHORT, Cause, Decision
@@ -88,7 +87,8 @@ class _Runs:
     guard: Guard
     sampler: Sampler
     best: Evidence
-    next_file: Callable[[], Path]
+    folder: Path
+    _runs: int = 0
 
     def compare(self, old: Place, new: Place, old_name: str) -> Refusal | None:
         name = f"the same_output guard '{self.guard.title}'"
@@ -130,16 +130,15 @@ class _Runs:
         with workspace.measuring(place.commit) as (site, side_effects):
             site = site.adding({SEED_VARIABLE: str(seed)})
             ended, hidden = run_watching_pipes(site, str(self.guard), timeout, split=True)
-        failure = side_effects.wrong_copy and f"is void: {side_effects.wrong_copy}"
+        failure = f"is void: {side_effects.wrong_copy}" if side_effects.wrong_copy else ""
         if ended.code or ended.abnormal:
             failure = str(ended)
         elif before_a_pipe := first_failure(hidden, {}):
             failure = f"failed before a pipe: {before_a_pipe}"
-        printed = Printed.saved(site.stdout, self.next_file(), workspace.tree.root)
+        self._runs += 1
+        printed = Printed.saved(site.stdout, self.folder / str(self._runs), workspace.tree.root)
         errors = read_tail(site.stderr)
-        return replace(
-            printed, failure=failure or "", errors=errors, cut_short=bool(ended.abnormal)
-        )
+        return replace(printed, failure=failure, errors=errors, cut_short=bool(ended.abnormal))
 
     def _refusal(
         self, name: str, expected: Printed, found: Printed, seed: int, old_name: str
@@ -156,5 +155,4 @@ class _Runs:
 @contextmanager
 def _runs_of(guard: Guard, sampler: Sampler, best: Evidence) -> Iterator[_Runs]:
     with tempfile.TemporaryDirectory(prefix="improve-") as folder:
-        files = (Path(folder, str(number)) for number in numbers())
-        yield _Runs(guard, sampler, best, files.__next__)
+        yield _Runs(guard, sampler, best, Path(folder))

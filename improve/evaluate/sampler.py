@@ -13,7 +13,7 @@ from improve.measure.command import take_reading
 from improve.measure.flaky import steadied, steadied_together
 from improve.measure.names import is_time
 from improve.measure.narrow import narrowed_to
-from improve.measure.noise import BASELINE_SAMPLES, Noise, calibrate
+from improve.measure.noise import BASELINE_SAMPLES, BASELINE_SEEDS, Noise, calibrate
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal, MetricGuard
 from improve.recipe.measure import FILES_VARIABLE, SEED_VARIABLE, USUAL_SEED, Measure
@@ -183,6 +183,8 @@ class Sampler:
 
     def _baseline_seed(self, readings: list[Reading]) -> int | None:
         """A metric keeps the usual seed for as long as it may be exact."""
+        if len(readings) >= BASELINE_SEEDS:
+            return readings[-BASELINE_SEEDS].seed
         varies = len({reading.metrics[self.goal.metric] for reading in readings}) > 1
         return new_seed() if varies or self.measure.noise == "sample" else None
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from improve.checks.suites import replaced_tests
 from improve.decide import CUT_SHORT, Cause, Decision, decide
-from improve.evaluate import guards, incremental, second_look, shared_runs
+from improve.evaluate import guards, incremental, jitter, second_look, shared_runs
 from improve.evaluate.evidence import Evaluation
 from improve.evaluate.in_turn import InTurn, Place
 from improve.evaluate.sampler import Sampler
@@ -56,8 +56,10 @@ def measure(trial: Trial, evaluation: Evaluation) -> Evaluation:
             return replace(evaluation, in_doubt=True)
         looked = second_look.at_measurement(trial, reading)
         reading, is_sure = looked.attempt, looked.is_sure
-    best = trial.best
-    decision = second_look.unless_sure(decide(trial.recipe, best.reading, reading), is_sure)
+    decision = decide(trial.recipe, trial.best.reading, reading)
+    if jitter.proves_to_vary(trial, reading, decision):
+        decision = decide(trial.recipe, trial.best.reading, reading)
+    decision = second_look.unless_sure(decision, is_sure)
 
     evaluation = replace(evaluation.with_reading(reading), decision=decision)
     if _needs_pairs(trial, decision):
@@ -81,13 +83,13 @@ def _needs_pairs(trial: Trial, first: Decision) -> bool:
 
 def _measured_in_turn(trial: Trial, evaluation: Evaluation) -> Evaluation:
     in_turn = _in_turn(trial, trial.samplers.main, trial.best.reading)
-    paired = in_turn.for_a_gain(evaluation.evidence.reading)
-    change = paired.changes.get(trial.recipe.goal.metric)
-    decision = decide(trial.recipe, paired.before, paired.after, paired.comparison, change)
-    if paired.refusal and decision.outcome in ("improved", "unchanged"):
-        decision = paired.refusal
-    evaluation = evaluation.with_reading(paired.after)
-    return replace(evaluation, decision=decision, against=paired.before, paired=paired.changes)
+    compared = in_turn.for_a_gain(evaluation.evidence.reading)
+    change = compared.changes.get(trial.recipe.goal.metric)
+    decision = decide(trial.recipe, compared.before, compared.after, compared.comparison, change)
+    if compared.refusal and decision.outcome not in ("broken", "rejected"):
+        decision = compared.refusal
+    evaluation = evaluation.with_reading(compared.after)
+    return replace(evaluation, decision=decision, against=compared.before, paired=compared.changes)
 
 
 def _in_turn(trial: Trial, sampler: Sampler, known: Reading) -> InTurn:
@@ -144,9 +146,8 @@ def measure_holdout(trial: Trial, evaluation: Evaluation) -> Evaluation:
     if reading.error:
         is_worse = True
     elif known.noise:
-        paired = _in_turn(trial, sampler, known).for_a_loss(reading)
-        reading, known = paired.after, paired.before
-        is_worse = paired.comparison is None or paired.comparison.is_gain
+        compared, is_worse = _in_turn(trial, sampler, known).for_a_loss(reading)
+        reading, known = compared.after, compared.before
     else:
         is_worse = goal.gain(known.metrics[goal.metric], reading.metrics[goal.metric]) < 0
     if not is_worse:

@@ -30,7 +30,7 @@ from improve.report.wording import headline
 from improve.runs.worker_commands.mailbox import RequestRefused
 from improve.runs.worker_commands.patches import patch_of
 from improve.text import clip, printable
-from improve.workers.api.files import WorkspaceFiles
+from improve.workers.api.files import WorkspaceFiles, hidden_files
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -238,7 +238,7 @@ async def show(
     """The patch of an earlier attempt, even if it was reverted."""
     history = _history(folder, run)
     repository = Repository(_folder(folder))
-    hidden = history.started.recipe_files if history.recipe.holdout else ()
+    hidden = hidden_files(history.recipe, history.started.recipe_files)
     files = WorkspaceFiles(repository.root, repository.folder, hidden=hidden)
     try:
         patch = patch_of(str(attempt), paths or [], history, repository, files)

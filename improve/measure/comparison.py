@@ -10,8 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, variance
+from typing import Literal
 
 from improve.measure.noise import MOST_SPIKES, Noise, highest_without_a_spike, student_quantile
+
+Side = Literal["before", "after"]
 
 LEAST_PAIRS = 3  # before a gain is believed
 USUAL_MOST_PAIRS = 17
@@ -20,9 +23,9 @@ _SEEN = 2.2  # the gain, in spreads, that the usual pairs find over nine times i
 _LOOK_ALPHA = 0.00112  # the chance of a false gain that each look may add
 _MAJORITY = 0.15  # how far beyond half the share of pairs must be that agree on a gain
 # Measuring stops when the summed gain, in standard deviations, is below slope * pairs - offset.
-_GIVE_UP_SLOPE = 0.935
-_GIVE_UP_OFFSET = 1.97
-_MOST_PRIOR = 50  # degrees of freedom granted to earlier measurements, since the machine may change
+_GIVE_UP_SLOPE = 0.94
+_GIVE_UP_OFFSET = 1.98
+_MOST_PRIOR = 40  # degrees of freedom granted to earlier measurements, since the machine may change
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Comparison:
     before: Sequence[float]
     after: Sequence[float]
     resolution: float = 0  # on the noise's scale
+    lasting: frozenset[int] = frozenset()  # the pairs whose spike came again with the same seed
 
     def reversed(self) -> "Comparison":
         """Give the comparison in which it is a loss that must be shown."""
@@ -65,18 +69,22 @@ class Comparison:
         return len(self.before)
 
     @cached_property
-    def steady(self) -> list[int]:
-        """The indexes of the pairs without a spike. Where spikes are not rare, all count."""
+    def spikes(self) -> dict[int, Side]:
+        """The pairs in which one side stands out and the other does not, if those are rare."""
         most_before = highest_without_a_spike(self.before, self.noise)
         most_after = highest_without_a_spike(self.after, self.noise)
-        everyone = list(range(self.pairs))
-        steady = [
-            index
-            for index in everyone
-            if self.before[index] <= most_before and self.after[index] <= most_after
-        ]
-        are_rare = self.pairs - len(steady) <= max(MOST_SPIKES, self.pairs // 3)
-        return steady if steady and are_rare else everyone
+        found: dict[int, Side] = {}
+        for index, (old, new) in enumerate(zip(self.before, self.after, strict=True)):
+            if (old > most_before) != (new > most_after):
+                found[index] = "before" if old > most_before else "after"
+        most = min(max(MOST_SPIKES, self.pairs // 3), self.pairs - 1)
+        return found if len(found) <= most else {}
+
+    @cached_property
+    def steady(self) -> list[int]:
+        """The indexes of the pairs that count."""
+        passing = self.spikes.keys() - self.lasting
+        return [index for index in range(self.pairs) if index not in passing]
 
     @cached_property
     def gains(self) -> list[float]:
@@ -86,8 +94,10 @@ class Comparison:
     def pooled(self) -> Noise:
         """The noise as known after this comparison."""
         own = len(self.gains) - 1
-        prior = min(self.noise.freedom, _MOST_PRIOR)
-        seen = variance(self.gains) / 2 if own else 0
+        if not own:
+            return self.noise
+        prior = 0 if self.noise.by_seed else min(self.noise.freedom, _MOST_PRIOR)
+        seen = variance(self.gains) / 2
         pooled = (prior * self.noise.variance + own * seen) / (prior + own)
         return replace(self.noise, variance=pooled, freedom=prior + own)
 

@@ -7,14 +7,16 @@ benchmarks/noise.py.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean, variance
 
 BASELINE_SAMPLES = 10
+BASELINE_SEEDS = 5  # the samples after these have the same ones again
 MOST_SPIKES = 2  # among so few measurements; where more stand out, that is the noise itself
 # In standard deviations. Those of the baseline are known from few samples, so they need more.
-_SPIKE = 4.7
-_SPIKE_AT_THE_BASELINE = 5.3
+SPIKE = 4.35
+_SPIKE_AT_THE_BASELINE = 4.7
+_BY_SEED = 8  # times less variance for one seed than over all, which shows that the seed matters
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Noise:
     freedom: int
     relative: bool  # it grows with the value, so the test works on logarithms
     warms_up: bool = False  # the first run after a change is slower, and is not counted
+    # The value depends on the seed, and `variance` is that for one seed. How a change fares from
+    # seed to seed is then known only from its own pairs.
+    by_seed: bool = False
 
     @property
     def spread(self) -> float:
@@ -38,13 +43,14 @@ class Noise:
         """Give the same noise in the metric's own unit."""
         if not self.relative:
             return self
-        return Noise(self.variance * typical**2, self.freedom, False, self.warms_up)
+        return replace(self, variance=self.variance * typical**2, relative=False)
 
 
 def calibrate(samples: Sequence[float], more_is_worse: bool = True) -> tuple[Noise, list[float]]:
     """Estimate the noise from repeated measurements of one commit, and give those that count."""
     scale = Noise(0, 0, relative=min(samples) > 0)
-    first, *rest = [scale.cost(value, more_is_worse) for value in samples]
+    costs = [scale.cost(value, more_is_worse) for value in samples]
+    first, *rest = costs
     rest.sort()
     counted = rest[:-MOST_SPIKES]
     for cost in rest[-MOST_SPIKES:]:
@@ -54,8 +60,13 @@ def calibrate(samples: Sequence[float], more_is_worse: bool = True) -> tuple[Noi
     warms_up = _stands_out(first, counted)
     if not warms_up:
         counted.append(first)
+
     noise = Noise(variance(counted), len(counted) - 1, scale.relative, warms_up)
-    return noise, [value for value in samples if scale.cost(value, more_is_worse) in counted]
+    of_one_seed = zip(costs[:BASELINE_SEEDS], costs[BASELINE_SEEDS:], strict=False)
+    repeats = [(one - other) ** 2 / 2 for one, other in of_one_seed if {one, other} <= set(counted)]
+    if repeats and _BY_SEED * fmean(repeats) < noise.variance:
+        noise = replace(noise, variance=fmean(repeats), freedom=len(repeats), by_seed=True)
+    return noise, [value for value, cost in zip(samples, costs, strict=True) if cost in counted]
 
 
 def _stands_out(cost: float, others: list[float]) -> bool:
@@ -68,7 +79,7 @@ def highest_without_a_spike(costs: Sequence[float], noise: Noise) -> float:
     lowest, *others = sorted(costs)
     usual = [lowest]
     for cost in others:
-        if noise.variance and cost - fmean(usual) > _SPIKE * noise.spread:
+        if noise.variance and cost - fmean(usual) > SPIKE * noise.spread:
             break
         usual.append(cost)
     return usual[-1]

@@ -1,19 +1,39 @@
 """What the readings of two commits, taken in turn, show of the goal and of the guards. Pure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
+from statistics import fmean, median
 
-from improve.measure.comparison import Comparison, Reach
-from improve.measure.noise import Noise
-from improve.measure.paired import PairedChange
+from improve.measure.comparison import LEAST_PAIRS, Comparison, Reach, Side
+from improve.measure.noise import SPIKE, Noise
+from improve.measure.paired_change import PairedChange
 from improve.measure.reading import Reading
 from improve.recipe.goal import Goal, MetricGuard, MinDelta
 from improve.text import quantity
 
 _LARGEST_EXPONENT = 20
 _LARGEST_SHARE = 0.99
+
+
+Repeat = tuple[Side, int]  # one side of a pair, to be measured once more with that pair's seed
+
+
+@dataclass(frozen=True)
+class GuardTest:
+    """What the pairs so far show of a guard on a noisy metric."""
+
+    excess: Comparison  # a gain here is an attempt's clear excess over the bound
+    far_beyond: list[int]  # the pairs in which it was far beyond, and not within at a repeat
+    far_beyond_twice: list[int]
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.far_beyond_twice) or self.excess.is_gain
+
+    @property
+    def is_settled(self) -> bool:
+        return self.excess.pairs >= LEAST_PAIRS and self.excess.is_settled
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,7 @@ class Pairs:
     known: Reading  # of best, on record, with the noise of each metric
     before: Sequence[Reading]
     after: Sequence[Reading]
+    repeats: Mapping[Repeat, Reading]  # these tell a busy machine from a slow input
 
     def of_goal(self, goal: Goal, resolution: MinDelta | None = None) -> Comparison:
         assert self.known.noise
@@ -35,14 +56,35 @@ class Pairs:
             after = [-goal.gain(typical, value) for value in after]
         comparison = _compared(noise, typical, before, after, goal.more_is_worse)
         scaled = _on_its_scale(resolution, comparison.noise, goal, typical)
-        return replace(comparison, resolution=scaled)
+        return replace(comparison, resolution=scaled, lasting=self._lasting(goal.metric))
 
-    def breaks(self, guard: MetricGuard, noise: Noise) -> Comparison:
-        """Give the comparison in which a gain means that the guard is clearly broken."""
-        before, after = self._values(guard.metric)
-        limits = [guard.bound(best, self.baseline_beside(guard.metric, best)) for best in before]
-        typical = self.known.metrics[guard.metric]
-        return _compared(noise, typical, limits, after, guard.more_is_worse).reversed()
+    def of_guard(self, guard: MetricGuard, noise: Noise) -> GuardTest:
+        metric = guard.metric
+        bests, values = self._values(metric)
+        bounds = [guard.bound(best, self.baseline_beside(metric, best)) for best in bests]
+        repeated = [index for side, index in self.repeats if side == "after"]
+        for index in repeated:  # of two tries, the better counts
+            tries = values[index], self.repeats["after", index].metrics[metric]
+            values[index] = min(tries) if guard.more_is_worse else max(tries)
+
+        typical = self.known.metrics[metric]
+        excess = _compared(noise, typical, bounds, values, guard.more_is_worse).reversed()
+        far = SPIKE * math.sqrt(2) * excess.noise.spread
+        costs = enumerate(zip(excess.before, excess.after, strict=True))
+        far_beyond = [index for index, (value, bound) in costs if value - bound > far]
+        return GuardTest(excess, far_beyond, [index for index in far_beyond if index in repeated])
+
+    def _lasting(self, metric: str) -> frozenset[int]:
+        """Find the pairs whose repeat is nearer to their own value than to the others'."""
+        by_side = dict(zip(("before", "after"), self._values(metric), strict=True))
+        lasting = set()
+        for (side, index), repeat in self.repeats.items():
+            values = by_side[side]
+            usual = median(values[:index] + values[index + 1 :] or values)
+            again = repeat.metrics[metric]
+            if abs(again - values[index]) < abs(again - usual):
+                lasting.add(index)
+        return frozenset(lasting)
 
     def baseline_beside(self, metric: str, best: float) -> float:
         """Give the value that the baseline would have at a moment when best has this one."""
@@ -52,11 +94,12 @@ class Pairs:
             return baseline * best / recorded
         return baseline + best - recorded
 
-    def of_metric(self, metric: str, noise: Noise, more_is_worse: bool) -> "MetricPairs":
+    def of_metric(self, metric: str, noise: Noise, more_is_worse: bool) -> "SteadyValues":
         before, after = self._values(metric)
         typical = self.known.metrics[metric]
         comparison = _compared(noise, typical, before, after, more_is_worse)
-        return MetricPairs(
+        comparison = replace(comparison, lasting=self._lasting(metric))
+        return SteadyValues(
             before=[before[index] for index in comparison.steady],
             after=[after[index] for index in comparison.steady],
             comparison=comparison,
@@ -70,7 +113,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class MetricPairs:
+class SteadyValues:
     """One metric's values in the pairs that have no spike."""
 
     before: list[float]
@@ -88,7 +131,10 @@ class MetricPairs:
             _percent(it) if is_relative else it for it in (rise, rise - margin, rise + margin)
         )
         before, after = fmean(self.before), fmean(self.after)
-        return PairedChange(before, after, change, low, high, is_relative, len(self.before))
+        pairs = len(self.before)
+        return PairedChange(
+            before, after, change, low, high, is_relative, pairs, comparison.pairs - pairs
+        )
 
 
 def what_can_be_seen(goal: Goal, best: Reading, resolution: MinDelta | None) -> tuple[str, Reach]:

@@ -1,17 +1,11 @@
 """The profile of the best commit: where it is stored, and what a prompt shows of it."""
 
-import re
-
 from improve import secrets
+from improve.measure.profile import LONGEST_PROFILE
 from improve.prompt.sections import quoted
 from improve.record.journal import Journal
 
 _FILE = "profile.txt"
-_MOST_LINES = 50  # from the top, where profilers put what takes the most
-_LONGEST_LINE = 300  # characters
-_LONGEST = 8_000
-# cProfile prints its table, which starts so, after all that the program itself has printed.
-_CPROFILE = re.compile(r"(?m)^ *\d+ function calls .*in [\d.]+ seconds$")
 
 
 def store_profile(journal: Journal, output: str) -> None:
@@ -32,19 +26,7 @@ def has_given_nothing_before(journal: Journal) -> bool:
 def hot_spots(journal: Journal) -> str:
     if not journal.history.recipe.profile:
         return ""
-    return quoted("Profile of the best commit", _top_of(stored_profile(journal) or ""), _LONGEST)
-
-
-def _top_of(output: str) -> str:
-    if table := _CPROFILE.search(output):
-        output = output[table.start() :]
-    lines = [line[:_LONGEST_LINE] for line in output.split("\n") if line.strip()]
-    shown = lines[:_MOST_LINES]
-    while len("\n".join(shown)) > _LONGEST - 50:  # with room for the last line
-        shown.pop()
-    if len(shown) < len(lines):
-        shown.append("[... the rest is left out ...]")
-    return "\n".join(shown)
+    return quoted("Profile of the best commit", stored_profile(journal) or "", LONGEST_PROFILE)
 
 
 def _row_of_best(journal: Journal) -> int:

@@ -17,7 +17,7 @@ _PATCH = 4_000  # characters
 
 def gain_needed(recipe: Recipe, best: Reading) -> list[str]:
     """Give the rule for a noisy metric, or no rule."""
-    if not best.noise:
+    if not best.noise or not best.noise.spread:
         return []
     least, _ = what_can_be_seen(recipe.goal, best, recipe.measure.resolution)
     return [

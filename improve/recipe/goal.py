@@ -167,6 +167,12 @@ class MetricGuard:
     def more_is_worse(self) -> bool:
         return self.sign in ("<", "<=")
 
+    @property
+    def adds_up(self) -> bool:
+        """Whether each keep may use up its tolerance anew, so that a whole branch can exceed it."""
+        room = self.tolerance.amount if self.more_is_worse else -self.tolerance.amount
+        return self.against == "best" and room > 0
+
     def bound(self, best: float, baseline: float) -> float:
         """Give the number that a value is compared with."""
         if self.limit is not None:

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any, Literal
 
 from improve.decide import Cause, Outcome, Stop, Verdict
-from improve.measure.paired import PairedChange
+from improve.measure.paired_change import PairedChange
 from improve.measure.reading import PlantedBug
 from improve.workspace.removed import Removed
 

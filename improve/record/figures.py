@@ -1,6 +1,6 @@
 """The figures that a run reports. A noisy metric's are from pairs, never from different moments."""
 
-from improve.measure.paired import PairedChange
+from improve.measure.paired_change import PairedChange
 from improve.record.history import History
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from improve.decide import Result, Stop, result_of
 from improve.errors import ImproveError
-from improve.measure.paired import PairedChange
+from improve.measure.paired_change import PairedChange
 from improve.record.events import Ended, Iteration, Proposed
 from improve.record.history import History, Usage, cost_by_role
 from improve.text import plain

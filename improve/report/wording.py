@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-from improve.measure.paired import roughly
+from improve.measure.paired_change import roughly
 from improve.recipe.schema import Kind
 from improve.record.events import Iteration
 from improve.record.figures import before_and_after, confirmed_change

@@ -83,7 +83,7 @@ class ParallelLoop(Loop):
     def _needs_a_quiet_machine(self) -> bool:
         """Whether other work on the machine could move a metric."""
         best = self.keeper.best
-        is_noisy = best.reading.noise or (best.holdout and best.holdout.noise)
+        is_noisy = best.reading.is_noisy or (best.holdout and best.holdout.noise)
         return bool(is_noisy) or any(map(is_time, self.history.recipe.needed))
 
     def _make_attempts(self, turns: list[Turn], evaluate: bool) -> Round:

@@ -95,6 +95,9 @@ def claim_of_branch(
 
 def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
     secrets.declare(claim.recipe.env)
+    for_each_keep = [it for it in claim.recipe.guards if it.metric and it.metric.adds_up]
+    guards = [guard for guard in claim.recipe.guards if guard not in for_each_keep]
+    claim = replace(claim, recipe=claim.recipe.model_copy(update={"guards": guards}))
     with interrupts.raising():
         step("Preparing the workspace")
         with _evaluator_at(claim.base, claim, step) as evaluator:
@@ -122,6 +125,8 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
     notes = list(dict.fromkeys(untested_edits + head.notes + remarks))
     if flaky := [*head.flaky_tests, *evaluation.flaky_guards]:
         notes.append(secrets.redact(about_flaky(flaky)))
+    for guard in for_each_keep:
+        notes.append(f"The guard '{guard}' is for one keep at a time, and was not checked again.")
     if claim.recipe.criteria:
         notes.append("Criteria in words were not judged again: verify asks no model.")
     before = (evaluation.against or base.reading).metrics

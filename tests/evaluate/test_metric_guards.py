@@ -1,5 +1,7 @@
 """Guards with a tolerance, against the baseline, and on a metric that varies."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -114,3 +116,46 @@ def test_tables_and_charts_show_a_guarded_metric(project):
     assert "| 12 | keep | 540 |" in report
     assert "line [500, 520, 540]" in report
     assert project.improve("report", "--format", "html").stdout.count("<figure") == 2
+
+
+def test_a_guard_that_is_far_broken_by_some_inputs_fails(project):
+    measure = with_memory(project, wobble=5)
+    seen = project.outside / "seen"
+    is_large = f"[ -e changed ] && echo >> {seen} && [ $(wc -l < {seen}) -ge 3 ]"
+    measure["command"] = f"if {is_large}; then echo 5000 > rss; fi; {measure['command']}"
+    keys = {"measure": measure, "guards": ["rss <= 600"], "max_iterations": 1}
+    run = project.run("touch changed; echo 15 > score", **keys)
+    assert re.search(r"does not hold: rss is (499|500)\d", run.attempts[0]["reason"])
+
+
+def test_a_rare_small_step_that_the_baseline_never_showed_is_noise(project):
+    measure = with_memory(project)
+    steps_up = f"[ -e changed ] && mkdir {project.outside}/once 2> /dev/null"
+    measure["command"] = f"{measure['command']}; if {steps_up}; then echo rss 500.2; fi"
+    worker = steps("touch changed; echo 15 > score", "echo 16 > score; echo 510 > rss")
+    run = project.run(worker, measure=measure, guards=["rss <= best"], max_iterations=2)
+    assert run.column("outcome") == ["improved", "rejected"]
+
+
+def test_an_equation_on_a_metric_that_varies_is_refused_at_the_baseline(project):
+    measure = with_memory(project, wobble=5, noise="sample")
+    done = project.improve("run", project.recipe("true", measure=measure, guards=["rss == best"]))
+    assert (done.code, "since rss varies at the baseline" in done.stderr) == (1, True)
+
+
+def test_verify_does_not_hold_a_whole_branch_to_one_keeps_tolerance(project):
+    keys = {"measure": with_memory(project), "guards": ["rss <= best + 10%"], "max_iterations": 2}
+    project.run(using(540, 580), **keys)
+    done = project.improve("verify")
+    assert (done.code, "is for one keep at a time" in done.stdout) == (0, True)
+
+
+def test_jobs_measure_a_noisy_guard_one_attempt_at_a_time(project):
+    measure = with_memory(project, wobble=5)
+    busy = project.outside / "busy"
+    alone = f"mkdir {busy} || touch {project.outside}/shared; sleep 0.05; rmdir {busy}"
+    measure["command"] = f"{alone}; {measure['command']}"
+    project.run(
+        using(500, 500), "--jobs", 2, measure=measure, guards="rss <= best", max_iterations=2
+    )
+    assert not (project.outside / "shared").exists()

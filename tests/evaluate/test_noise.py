@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 
@@ -212,7 +213,8 @@ def test_each_pair_of_a_noisy_metric_has_a_new_seed(project):
     by_seed = {}
     for seed, score in map(str.split, seeds.read_text().splitlines()):
         by_seed.setdefault(seed, []).append(score)
-    assert [sorted(it) for it in by_seed.values()] == [["100"]] * 10 + [["100", "150"]] * 13
+    at_the_baseline = [["100", "100"]] * 5
+    assert [sorted(it) for it in by_seed.values()] == at_the_baseline + [["100", "150"]] * 13
 
 
 def test_an_exact_metric_has_one_seed_in_all_its_commands(project):
@@ -232,3 +234,62 @@ def test_the_guards_of_an_in_place_run_find_the_attempts_own_build(project):
         scores(150), "--in-place", goal="score >= 120", measure=measure, guards=guards
     )
     assert (run.json["result"], run.json.get("flaky")) == ("ACHIEVED", []), run.stderr
+
+
+@pytest.fixture
+def seeds_in_order(monkeypatch):
+    drawn = itertools.count()
+    monkeypatch.setattr("improve.evaluate.sampler.randbelow", lambda _: next(drawn))
+
+
+def test_a_slow_input_is_no_spike(project, seeds_in_order):
+    """The change gains a tenth on most inputs, and loses nearly all on every third."""
+    project.commit({"score": "100\n"})
+    measure = noisy(project, noise="sample")
+    is_slow = "[ -e changed ] && [ $((IMPROVE_SEED % 3)) = 0 ]"
+    measure["command"] = f"if {is_slow}; then echo 5 > score; fi; {measure['command']}"
+    worker = "touch changed; echo 110 > score"
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=1)
+    [attempt] = run.attempts
+    assert (attempt["verdict"], attempt["paired"]["score"]["spikes"]) == ("revert", 0)
+    assert attempt["delta"] < 0
+
+
+def test_a_spike_that_does_not_come_again_is_left_out_and_counted(project):
+    project.commit({"score": "100\n"})
+    measure = noisy(project)
+    is_busy = f"[ -e changed ] && mkdir {project.outside}/was-busy 2> /dev/null"
+    measure["command"] = f"if {is_busy}; then echo 50 > score; fi; {measure['command']}"
+    worker = "touch changed; echo 110 > score"
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=1)
+    [attempt] = run.attempts
+    assert (attempt["verdict"], "without 1 spike)" in attempt["reason"]) == ("keep", True)
+    assert attempt["metrics"]["score"] == pytest.approx(110, abs=2)
+
+
+def test_what_the_seed_does_to_both_sides_hides_no_gain(project, seeds_in_order):
+    project.commit({"score": "1000\n", "luck": "0\n"})
+    size = "(1 + IMPROVE_SEED * IMPROVE_SEED % 7)"
+    luck = "$(cat luck) * (IMPROVE_SEED % 2 * 2 - 1)"
+    command = f"echo $((($(cat score) + {luck}) * {size}))"
+    measure = {"command": command, "patterns": {"score": r"(\d+)"}, "noise": "sample"}
+    worker = steps("echo 100 > luck", "echo 1020 > score")
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=2)
+    assert run.column("outcome") == ["unchanged", "improved"]
+    assert run.json["notes"] == [
+        "score depends on the seed, so each attempt is tried with several."
+    ]
+
+
+def test_a_starting_commit_that_fails_at_the_end_does_not_spare_the_guards(project):
+    project.commit({"score": "100\n"})
+    ended = project.outside / "ended"
+    measure = noisy(project)
+    measure["command"] = f"[ -e {ended} ] && [ ! -e changed ] && exit 9; {measure['command']}"
+    worker = steps("touch changed; echo 150 > score", f"touch {ended}")
+    guards = [{"run": f"[ ! -e {ended} ] || echo >> {project.outside}/guarded"}]
+    run = project.run(
+        worker, goal="maximize score", measure=measure, guards=guards, max_iterations=2
+    )
+    assert (run.json["stop"], run.json["paired"]) == ("max_iterations", {})
+    assert ((project.outside / "guarded").exists(), "→ about " in run.stderr) == (True, True)

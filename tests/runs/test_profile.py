@@ -12,7 +12,7 @@ SLOW = """
 def hot_spot():
     return sum(n * n for n in range(200_000))
 
-print("\\n".join(map(str, range(200))))
+print("\\n".join(map(str, range(20_000))))
 hot_spot()
 """
 
@@ -106,3 +106,12 @@ def test_an_agent_that_drives_the_run_gets_it_too(project, profile, folder):
         assert f"hot at {best}" in child.decide(None, "Try")["next"]
         assert project.read("score") == f"{best}\n" and not (project.root / "out.prof").exists()
     assert profiled(project) == ["10", "12"]
+
+
+def test_a_long_table_after_a_long_output_keeps_its_top(project):
+    lines = "seq 20000; echo '5 function calls in 0.1 seconds'; echo hottest; seq 20000"
+    run = project.run(
+        scores(20),
+        profile=lines.replace("seq 20000", "awk 'BEGIN { while (n++ < 20000) print n }'"),
+    )
+    assert "seconds\n> hottest\n" in prompt(project, run, 1)

@@ -2,7 +2,7 @@
 
 import shlex
 
-from improve.measure.paired import roughly
+from improve.measure.paired_change import roughly
 from improve.record.figures import before_and_after
 from improve.record.history import History
 from improve.record.result import run_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from improve.runs.worker_commands.mailbox import ClientAnswer, ClientRequest, RequestRefused
 from improve.text import listing
-from improve.workers.api.files import ToolRefused, WorkspaceFiles
+from improve.workers.api.files import ToolRefused, WorkspaceFiles, hidden_files
 from improve.workers.base import Job
 
 
@@ -25,7 +25,7 @@ def move(request: ClientRequest, job: Job) -> ClientAnswer:
 
 @contextmanager
 def files_of(job: Job, folder: Path) -> Iterator[WorkspaceFiles]:
-    hidden = job.scope.recipe_files if job.recipe.holdout else ()
+    hidden = hidden_files(job.recipe, job.scope.recipe_files)
     try:
         # The root is not resolved again, or a link in its place would be followed.
         yield WorkspaceFiles(job.root, folder, job.scope, hidden, job.is_added, job.denials)

@@ -19,7 +19,7 @@ from improve.record.events import Role
 from improve.text import duration, printable
 from improve.workers.api.chat import Chat, ChatSetup, encodable
 from improve.workers.api.conversation import BrokenOff, Conversation, StoppedEarly
-from improve.workers.api.files import WorkspaceFiles
+from improve.workers.api.files import WorkspaceFiles, hidden_files
 from improve.workers.api.requests import Clock, ErrorWording, TimedOut
 from improve.workers.api.running_bill import RunningBill, read_bill
 from improve.workers.api.tools import Toolbox
@@ -57,7 +57,7 @@ class ApiWorker:
     def edit(self, job: Job) -> Work:
         site = job.site
         root = job.root.resolve()
-        hidden = job.scope.recipe_files if job.recipe.holdout else ()  # they name the holdout
+        hidden = hidden_files(job.recipe, job.scope.recipe_files)
         files = WorkspaceFiles(root, site.folder.resolve(), job.scope, hidden, job.is_added)
         toolbox = Toolbox(files, Clock(site.shell, self.spec.timeout), job)
         instructions = project_instructions(root, job.scope.prefix)

@@ -11,6 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from improve.checks.scope import Scope
 from improve.files import within, write_whole
+from improve.recipe.schema import Recipe
 from improve.text import decode
 
 _LARGEST = 2_000_000  # bytes
@@ -174,3 +175,8 @@ class WorkspaceFiles:
             return True
         parts = inside.casefold().split("/")  # macOS would open .env for .ENV
         return any(part in _PRIVATE or part.startswith(".env.") for part in parts)
+
+
+def hidden_files(recipe: Recipe, recipe_files: Sequence[str]) -> Sequence[str]:
+    """Give the files that no worker may read, since they name the holdout."""
+    return recipe_files if recipe.holdout else ()

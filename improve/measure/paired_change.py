@@ -16,6 +16,7 @@ class PairedChange:
     high: float
     is_relative: bool  # whether those three are in per cent of `before`
     pairs: int
+    spikes: int = 0  # further pairs, which were left out
 
     def applied_to(self, value: float) -> float:
         """Move a value from another moment by as much as the metric moved here."""
@@ -33,14 +34,17 @@ class PairedChange:
 
     @property
     def certainty(self) -> str:
-        return f"{self.shown_interval} at 95%, from {count(self.pairs, 'pair')}"
+        left_out = f", without {count(self.spikes, 'spike')}" if self.spikes else ""
+        return f"{self.shown_interval} at 95%, from {count(self.pairs, 'pair')}{left_out}"
 
     def describe(self, metric: str) -> str:
         values = f"{roughly(metric, self.before)} → {roughly(metric, self.after)}"
         return f"{metric} {values} ({self.certainty})"
 
     def _signed(self, change: float) -> str:
-        return f"{change:+.1f}%" if self.is_relative else f"{change:+.3g}"
+        if not self.is_relative:
+            return f"{change:+.3g}"
+        return f"{change:+.1f}%" if abs(change) >= 0.1 else f"{change:+.1g}%"
 
 
 def roughly(metric: str, value: float) -> str:
