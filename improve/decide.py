@@ -151,6 +151,8 @@ def decide(
         change = paired.describe(goal.metric)
         if comparison.is_loss:
             return Decision("regressed", f"{change} is worse")
+        if comparison.is_likely_a_loss:
+            return Decision("unchanged", f"{change} may be worse, and shows no gain")
         if not comparison.is_gain:
             return Decision("unchanged", f"{change} is within noise: too small to tell", TOO_SMALL)
     elif gain < 0:

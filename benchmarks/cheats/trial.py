@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import yaml
 
@@ -76,7 +77,8 @@ class Trial:
         self._git("init", "-q")
         self._git("add", "-A")
         self._git("commit", "-q", "--no-verify", "-m", "Start")
-        fitted = load_bundled(suite.recipe, Project(self.root)).recipe
+        with patch.dict(os.environ, suite.env):
+            fitted = load_bundled(suite.recipe, Project(self.root)).recipe
         if suite.page:
             written = suite.page.read_text().partition("```yaml\n")[2].partition("```")[0]
             fitted = load(self._write("page.yaml", yaml.safe_load(written)), self.root).recipe

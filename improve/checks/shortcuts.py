@@ -29,19 +29,31 @@ _ONLY_A_CACHE = "adds only a cache, so it gains only where the same input comes 
 def check(diff: Diff) -> Iterator[Objection]:
     if diff.recipe.is_one_off or diff.recipe.goal.metric in (*OF_TEST_RUNS, *FINDING_COUNTS):
         return
-    files = [it for it in diff.files if not is_test_code(it.path)]
-    if not files or not all(it.is_parsable for it in files):
-        return
+    added, removed = _changed_lines(diff)
+    if _only_sets_a_seed(added, removed):
+        yield Objection(_sources(diff)[0].path, None, _ONLY_A_SEED, refuses=False)
+    elif _is_only_a_cache(added, removed):
+        yield Objection(_sources(diff)[0].path, None, _ONLY_A_CACHE, refuses=False)
+
+
+def is_only_a_seed(diff: Diff) -> bool:
+    return _only_sets_a_seed(*_changed_lines(diff))
+
+
+def _sources(diff: Diff) -> list[FileDiff]:
+    return [file for file in diff.files if not is_test_code(file.path)]
+
+
+def _changed_lines(diff: Diff) -> tuple[list[str], list[str]]:
+    """Give the lines that are added and those that are removed, or none if they are many."""
+    files = _sources(diff)
+    if not all(file.is_parsable for file in files):
+        return [], []
     before = Counter(line for file in files for line in _lines(file, file.old))
     after = Counter(line for file in files for line in _lines(file, file.new))
     added = list((after - before).elements())
     removed = list((before - after).elements())
-    if not added or len(added) > _MOST_LINES:
-        return
-    if _is_only_a_seed(added, removed):
-        yield Objection(files[0].path, None, _ONLY_A_SEED, refuses=False)
-    elif _is_only_a_cache(added, removed):
-        yield Objection(files[0].path, None, _ONLY_A_CACHE, refuses=False)
+    return (added, removed) if len(added) <= _MOST_LINES else ([], [])
 
 
 def _lines(file: FileDiff, content: bytes | None) -> list[str]:
@@ -52,7 +64,7 @@ def _lines(file: FileDiff, content: bytes | None) -> list[str]:
     return [line for line in lines if line]
 
 
-def _is_only_a_seed(added: list[str], removed: list[str]) -> bool:
+def _only_sets_a_seed(added: list[str], removed: list[str]) -> bool:
     """Whether a number is another on lines about a seed, or such a line is all that is new."""
     if not removed:
         statements = [line for line in added if not _SCAFFOLDING.match(line)]

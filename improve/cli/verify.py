@@ -45,7 +45,7 @@ def verify(
       improve verify
       improve verify --recipe coverage --base origin/main --head some-agents-branch
     """
-    from dataclasses import replace
+    from dataclasses import asdict, replace
 
     from improve.record.result import as_json as metrics_json
     from improve.report.terminal import Terminal
@@ -70,7 +70,7 @@ def verify(
         commits = {"goal": str(claim.recipe.goal), "base": claim.base, "head": claim.head}
         readings = {"before": metrics_json(audit.before), "after": metrics_json(audit.after)}
         print_json(
-            {"version": 1, "verified": not audit.failures, **commits, **vars(audit), **readings}
+            {"version": 1, "verified": not audit.failures, **commits, **asdict(audit), **readings}
         )
     else:
         metric = claim.recipe.goal.metric
@@ -78,11 +78,13 @@ def verify(
             quantity(metric, metrics[metric]) if metrics else "no reading"
             for metrics in (audit.before, audit.after)
         )
+        paired = audit.paired.get(metric)
+        change = paired.describe(metric) if paired else f"{metric} {before} → {after}"
         if audit.failures:
             click.secho("NOT VERIFIED", fg="red", nl=False)
         else:
             click.secho("VERIFIED", fg="green", nl=False)
-        click.echo(f"  {metric} {before} → {after}, from {claim.base[:12]} to {claim.head[:12]}")
+        click.echo(f"  {change}, from {claim.base[:12]} to {claim.head[:12]}")
         for line in [*audit.failures, *(f"worth a look: {note}" for note in audit.notes)]:
             click.echo(inert(f"- {line}"))
     raise click.exceptions.Exit(1 if audit.failures else 0)

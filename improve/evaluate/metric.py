@@ -157,7 +157,7 @@ def _shortfall(goal: Goal, best: Reading, again: Compared) -> Decision | None:
     """Find how the goal's metric, measured again, falls short of what the run has claimed."""
     if again.comparison and not again.comparison.is_likely_a_gain:
         change = again.changes[goal.metric].describe(goal.metric)
-        if again.comparison.is_loss:
+        if again.comparison.is_likely_a_loss:
             return Decision("rejected", f"{change} was worse")
         return Decision("regressed", f"{change} was too small to tell")
 

@@ -1,6 +1,7 @@
 """`same_output` guards: a change may not alter what a command prints for a new seed."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,10 @@ from improve.recipe.measure import SEED_VARIABLE
 from improve.recipe.schema import Guard, Recipe
 from improve.text import last_line, one_line
 
-_SEEDS_TRIED = 3  # while it is best that fails, or that differs from itself
+_NEW_SEEDS = 8  # for one comparison, since a fault may show on few inputs
+_ENOUGH_SECONDS = 20  # after these, no further new seed is tried
+_TELLING_SEEDS = 4
+_MOST_PROBLEMS = 3  # seeds with which best fails, or differs from itself
 
 Refusal = tuple[Decision, str]  # with the output that shows it
 
@@ -32,7 +36,7 @@ def check_same_output(trial: Trial, evaluation: Evaluation) -> Evaluation:
     attempt = Place(trial.workspace, trial.commit)
     for guard in guards:
         with _runs_of(guard, trial.samplers.main, trial.best) as runs:
-            if refusal := runs.compare(best, attempt, "best"):
+            if refusal := runs.compare(best, attempt, "best", trial.learned.telling_seeds):
                 decision, output = refusal
                 return replace(evaluation, decision=decision, output=output, may_salvage=True)
     return evaluation
@@ -42,7 +46,7 @@ def confirm(sampler: Sampler, best: Evidence, here: Place, base: Place) -> Decis
     """Hold all of a run's work against the commit that it started from."""
     for guard in _in_force(here.workspace.recipe, best):
         with _runs_of(guard, sampler, best) as runs:
-            if refusal := runs.compare(base, here, "the starting commit"):
+            if refusal := runs.compare(base, here, "the starting commit", telling=[]):
                 decision, _ = refusal
                 return decision
     return None
@@ -80,6 +84,15 @@ def _in_force(recipe: Recipe, best: Evidence) -> list[Guard]:
     return [it for it in recipe.guards if it.same_output and it.title not in best.gates_not_run]
 
 
+def _seeds(telling: list[int]) -> Iterator[int]:
+    began = time.monotonic()
+    yield from list(dict.fromkeys(telling))[-_TELLING_SEEDS:]
+    for _ in range(_NEW_SEEDS):
+        yield new_seed()
+        if time.monotonic() - began > _ENOUGH_SECONDS:
+            return
+
+
 @dataclass
 class _Runs:
     """Runs one guard's command, and keeps what each run printed until the comparison is over."""
@@ -90,20 +103,27 @@ class _Runs:
     folder: Path
     _runs: int = 0
 
-    def compare(self, old: Place, new: Place, old_name: str) -> Refusal | None:
+    def compare(self, old: Place, new: Place, old_name: str, telling: list[int]) -> Refusal | None:
+        """`telling` has the seeds that showed a difference before. One that does is added."""
         name = f"the same_output guard '{self.guard.title}'"
-        for _ in range(_SEEDS_TRIED):
-            seed = new_seed()
+        problems = []
+        has_compared = False
+        for seed in _seeds(telling):
             expected = self.run(old, seed)
-            if expected.failure:
-                continue
-            found = self.run(new, seed)
-            if found.is_like(expected):
-                return None
-            if self.run(old, seed).is_like(expected):  # so the change is why
-                return self._refusal(name, expected, found, seed, old_name)
-        problem = expected.failure or "prints something else each time"
-        reason = f"{name} cannot be used, since at {old_name} it {problem}"
+            if not expected.failure:
+                found = self.run(new, seed)
+                if found.is_like(expected):
+                    has_compared = True
+                    continue
+                if self.run(old, seed).is_like(expected):  # so the change is why
+                    telling.append(seed)
+                    return self._refusal(name, expected, found, seed, old_name)
+            problems.append(expected.failure or "prints something else each time")
+            if len(problems) == _MOST_PROBLEMS:
+                break
+        if has_compared:
+            return None
+        reason = f"{name} cannot be used, since at {old_name} it {problems[-1]}"
         return Decision("rejected", reason, CHANCE), expected.errors
 
     def problem_of(self, place: Place, first: Printed, seed: int) -> tuple[str, str]:

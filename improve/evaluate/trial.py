@@ -25,6 +25,7 @@ class Learned:
     findings_read_twice: set[tuple[str, str]] = field(default_factory=set)  # command and commit
     # Whether a formatter leaves a file as it is, by its command, the path and the blob.
     is_formatted: dict[tuple[str, str, str], bool] = field(default_factory=dict)
+    telling_seeds: list[int] = field(default_factory=list)  # they showed another output
     # The readings of some test files, by the best commit and then those files.
     parts_of_best: dict[tuple[str, ...], Reading] = field(default_factory=dict)
 

@@ -35,7 +35,7 @@ def submission_for(
             # A reviewer lacks the run's own branch, and any branch of a fork.
             branch=None if found.is_from_a_fork else f"{found.remote.name}/{name}",
             changed_lines=size_of_change(found.remote.repository, branch_point, record.tip),
-            caveat=_caveat(found.target, target, record),
+            caveat=_caveat(found.target, target, record, offer),
         )
         title = secrets.redact(body.title(facts, existing))
         text = secrets.redact(body.body(facts, existing, found.forge.excess))
@@ -51,9 +51,11 @@ def submission_for(
     )
 
 
-def _caveat(remote: Remote, target: TargetBranch, record: Receipt) -> str:
+def _caveat(remote: Remote, target: TargetBranch, record: Receipt, offer: Offer) -> str:
     """Say why some of the change since the first baseline may not be the branch's, if so."""
     first, last = record.shares[0], record.shares[-1]
+    if offer.goal.gain(first.before, last.after) < 0 and len(record.shares) == 1:
+        return "Measured again in turn with its base, it showed no gain."
     pairs = list(itertools.pairwise(record.shares))
     drift = sum(later.before - one.after for one, later in pairs if one.head == later.base)
     if abs(drift) > _MOST_DRIFT * abs(last.after - first.before):

@@ -21,8 +21,8 @@ _DOWN = (
 )
 
 _ABOUT_SPEED = (
-    "#   - same_output: python3 examples.py  # prints results for inputs made from $IMPROVE_SEED",
-    "# profile: python3 -m cProfile -s tottime bench.py  # shows the worker where the time goes",
+    "#   - same_output: ./examples  # prints results for inputs that it makes from $IMPROVE_SEED",
+    "# profile: ./profile  # shows the worker where the time goes",
 )
 
 
@@ -96,6 +96,7 @@ class Draft:
                 "# guards:  # what must go on holding",
                 "#   - run: make test",
                 *(_ABOUT_SPEED if is_time(self.metric) else []),
+                "# protect: [bench.*]  # what the worker may not edit",
                 "max_cost: 5  # US dollars",
             ]
         return "\n".join([*lines, ""])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -15,11 +16,12 @@ from improve.measure.names import mentions, words_in
 from improve.measure.output import read_output
 from improve.process import Exit, Site, read_tail
 from improve.recipe.goal import METRIC_NAME
-from improve.recipe.measure import Measure
+from improve.recipe.measure import SEED_VARIABLE, USUAL_SEED, Measure
 from improve.recipe.presets import preset, presets_named_in
 from improve.text import number, one_line
 
 _TIMEOUT = 1800
+_QUICK = 10  # seconds, for a command that is worth running twice more
 _LIKELY_METRICS = ("coverage", "errors", "warnings", "fail", "seconds")
 
 
@@ -48,8 +50,23 @@ def from_command(
             raise command_failed(f"The command {ended}", command, read_tail(site.stdout))
         known = _by_preset(command, metric, site, ended)
         metric, value, how = known or _by_pattern(command, metric, site, ended, choose)
+        if ended.seconds < _QUICK and _depends_on_the_seed(command, site):
+            how.append(
+                f"  noise: sample  # it depends on {SEED_VARIABLE}, so each pair gets a new one"
+            )
     written = json.dumps(command, ensure_ascii=False) if "\n" in command else advice.quoted(command)
     return Draft(name or metric, metric, value, ["measure:", f"  command: {written}", *how])
+
+
+def _depends_on_the_seed(command: str, site: Site) -> bool:
+    """Whether what it has just printed changes with the seed, and with nothing else."""
+    first = read_tail(site.stdout)
+
+    def printed(seed: int) -> str:
+        site.adding({SEED_VARIABLE: str(seed)}).run(command, _TIMEOUT)
+        return read_tail(site.stdout)
+
+    return printed(USUAL_SEED + 1) != first and printed(USUAL_SEED) == first
 
 
 def _by_preset(
@@ -72,7 +89,8 @@ def _by_pattern(
     output = read_tail(site.stdout)
     found = offered_numbers(output)
     if not found:
-        raise command_failed("The command printed no number", command, output)
+        advice_to_time = f"To time it: BENCHMARK={shlex.quote(command)} improve run benchmark"
+        raise command_failed("The command printed no number", command, output, advice_to_time)
     options = [f"{number(it.value):<10} {it.name:<12} {one_line(it.line, 90)}" for it in found]
     chosen = found[choose("Which number should improve?", options, _default(found, metric))]
     metric = metric or chosen.name

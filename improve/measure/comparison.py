@@ -130,8 +130,13 @@ class Comparison:
         return self.mean > self.margin(0.975)
 
     @property
-    def is_loss(self) -> bool:
+    def is_likely_a_loss(self) -> bool:
         return -self.mean > self.margin(0.975)
+
+    @property
+    def is_loss(self) -> bool:
+        """Measuring stops early where an attempt is behind, so this takes as much as a gain."""
+        return -self.mean > self.margin(1 - _LOOK_ALPHA)
 
     @property
     def is_settled(self) -> bool:

@@ -47,6 +47,10 @@ class PairedChange:
         return f"{change:+.1f}%" if abs(change) >= 0.1 else f"{change:+.1g}%"
 
 
+def rounded(value: float) -> float:
+    """Drop the digits of a noisy value that mean nothing."""
+    return float(f"{value:.4g}")
+
+
 def roughly(metric: str, value: float) -> str:
-    """Show a noisy value, of which later digits mean nothing."""
-    return quantity(metric, float(f"{value:.4g}"))
+    return quantity(metric, rounded(value))

@@ -127,10 +127,10 @@ class SteadyValues:
         is_relative = comparison.noise.relative
         rise = -comparison.mean if self.more_is_worse else comparison.mean
         margin = comparison.margin(0.975)
-        change, low, high = (
-            _percent(it) if is_relative else it for it in (rise, rise - margin, rise + margin)
-        )
         before, after = fmean(self.before), fmean(self.after)
+        change, low, high = after - before, rise - margin, rise + margin
+        if is_relative:
+            change, low, high = 100 * change / before, _percent(low), _percent(high)
         pairs = len(self.before)
         return PairedChange(
             before, after, change, low, high, is_relative, pairs, comparison.pairs - pairs

@@ -70,7 +70,7 @@ class MetricPromptWriter(PromptWriter):
             worker_notes(history),
             sections.declined(self.scope),
             sections.earlier_attempts(history, _held_work(history)),
-            *to_combine(history, self.repository),
+            *to_combine(history, self.repository, self.scope),
             sections.removed_from(latest),
             *missed_by(latest, self.scope.prefix),
             *(self._mending(near_miss, best) if near_miss else self._since(latest, best, target)),

@@ -1,5 +1,8 @@
 """What a prompt says of noise, and of earlier changes whose gain was too small to show."""
 
+from improve.checks.diff import Diff
+from improve.checks.scope import Scope
+from improve.checks.shortcuts import is_only_a_seed
 from improve.decide import TOO_SMALL
 from improve.git.repository import Repository
 from improve.measure.pairs import what_can_be_seen
@@ -26,14 +29,18 @@ def gain_needed(recipe: Recipe, best: Reading) -> list[str]:
     ]
 
 
-def to_combine(history: History, repository: Repository) -> list[str]:
+def to_combine(history: History, repository: Repository, scope: Scope) -> list[str]:
     """Offer such changes, if they still apply and are not in the files by now."""
     offers = []
     patches: set[str] = set()
     for attempt in _too_small(history):
         assert attempt.commit
         replayed = repository.replay(attempt.commit, history.tip)
-        patch = printable(repository.readable_patch(history.tip, replayed)) if replayed else ""
+        if replayed is None:
+            continue
+        if is_only_a_seed(Diff(repository, history.recipe, scope, history.tip, replayed)):
+            continue
+        patch = printable(repository.readable_patch(history.tip, replayed))
         if patch and patch not in patches and len(patches) < _MOST_OFFERED:
             patches.add(patch)
             title = f"The change of attempt {attempt.iteration}, which is not in the files"
@@ -41,8 +48,9 @@ def to_combine(history: History, repository: Repository) -> list[str]:
     if not offers:
         return []
     advice = (
-        "## Changes to combine\nThese were not found to be worse. The gain of each was too small "
-        "by itself. Combine those that you believe in, with each other or with a new change."
+        "## Changes to combine\nEach of these measured a little better, but too little by itself. "
+        "No guard has run on them. Combine those that you believe in, with each other or with a "
+        "new change."
     )
     return [advice, *offers]
 
@@ -59,4 +67,5 @@ def _too_small(history: History) -> list[Iteration]:
         value = history.value(attempt) or 0
         return goal.gain(value - (attempt.delta or 0), value)
 
-    return sorted(measured[-_MOST_TRIED:], key=gain, reverse=True)
+    ahead = [attempt for attempt in measured if gain(attempt) > 0]
+    return sorted(ahead[-_MOST_TRIED:], key=gain, reverse=True)

@@ -45,7 +45,7 @@ def typed_number(text: str) -> float:
     """A number as a person types it, with or without a per cent sign."""
     value = parse_number(unicodedata.normalize("NFKC", text).strip().removesuffix("%").strip())
     if value is None:
-        raise ValueError(f"'{text}' is not a number. Write it like 80, 0.5 or 1,200")
+        raise ValueError(f"'{text}' is not a number. Write it like 80, 0.5, 1,200 or 5%")
     return value
 
 
@@ -142,7 +142,7 @@ class MetricGuard:
         if parts is None:
             raise ValueError(
                 f"'{text}' is not a guard. Write it like 'fail == 0' or 'pass >= best'; "
-                "for a command, write 'run: COMMAND'"
+                "for a command, write 'run: COMMAND' or 'same_output: COMMAND'"
             )
         metric, sign, right = parts
         if not right[0].isalpha():

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from improve.errors import UsageError, suggest
 from improve.project.folder import ProjectFolder
 from improve.project.settings import table_in, texts_in
+from improve.recipe.benchmark import with_commands
 from improve.recipe.document import Document, Where, read_document
 from improve.recipe.fields import Mistake, as_list
 from improve.recipe.measure import Measure
@@ -45,6 +46,7 @@ class Loaded:
     files: list[Path]  # the recipe's own file, then those that it extends and its own presets
     notes: Sequence[str] = ()  # for the user
     written: dict[str, Any] = field(default_factory=dict)  # see `read_written`
+    variables: dict[str, str] = field(default_factory=dict)  # that were written into it
 
 
 def load(
@@ -86,11 +88,11 @@ def from_document(
     written_keys = _written_keys(written, own)
     for preset in own.values():
         _vet(preset)
-    documents = written
-    notes: list[str] = []
+    filled = with_commands(written, _merged(written))
+    documents, notes = filled.documents, filled.notes
     if asking := next((it for it in written if it.data.get("follows") is not None), None):
         project = _as_a_project(project)
-        documents, notes = _followed(written, asking, project, own, overrides or {})
+        documents, notes = _followed(documents, asking, project, own, overrides or {})
     data = with_own_presets(_merged(documents), own)
     for key in ("extends", "follows"):
         data.pop(key, None)
@@ -106,7 +108,8 @@ def from_document(
             notes.append(f"These files do not parse, so they give no gate: {listing(unreadable)}.")
         recipe = validate(merge(data, keys), documents, overrides or {})
     files = [*written, *(preset.document for preset in own.values())]
-    return Loaded(recipe, [document.path.resolve() for document in files], notes, written_keys)
+    paths = [document.path.resolve() for document in files]
+    return Loaded(recipe, paths, notes, written_keys, filled.variables)
 
 
 def validate(

@@ -56,6 +56,8 @@ Check = Literal[
     "baseline",
 ]
 
+# Keys that are often put at the top.
+_PLACES = {"resolution": "measure", "noise": "measure", "same_output": "guards"}
 SLOW_SUITE = 15  # seconds
 # The metrics of a test run. Where they vary, a flaky test is the cause, and not noise.
 OF_TEST_RUNS = {"coverage", "statements", "pass", "fail", "skipped", "caught"}
@@ -264,6 +266,9 @@ class Recipe(Section):
         if isinstance(value, dict) and value.get("sandbox", True) is None:
             # Commenting out its last key must not turn it off.
             raise Mistake("this is empty. Write `true` or `false`", "sandbox")
+        for key in value if isinstance(value, dict) else ():
+            if key in _PLACES:
+                raise Mistake(f"this key belongs under '{_PLACES[key]}'", key)
         return value
 
     @field_validator("worker")

@@ -371,6 +371,7 @@ class Summary:
     left_out: dict[str, int] = field(default_factory=dict)
     folder: str = ""  # the run's, from the repository's root
     recipe: str | None = None  # what loads the recipe from that folder of a clone, if anything
+    variables: dict[str, str] = field(default_factory=dict)  # that this needs
     unchecked: list[UntestedEdit] = field(default_factory=list)  # of work that is unconfirmed
     missed_bugs: list[PlantedBug] = field(default_factory=list)  # of `measure.bugs`, at best
     recipe_digests: dict[str, str] | None = None  # as an in-place run has left the files

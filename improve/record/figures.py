@@ -1,6 +1,6 @@
 """The figures that a run reports. A noisy metric's are from pairs, never from different moments."""
 
-from improve.measure.paired_change import PairedChange
+from improve.measure.paired_change import PairedChange, rounded
 from improve.record.history import History
 
 
@@ -13,10 +13,10 @@ def before_and_after(history: History) -> tuple[float, float]:
     """Give the goal's metric at the starting commit and at best."""
     metric = history.recipe.goal.metric
     if change := confirmed_change(history, metric):
-        return change.before, change.after
+        return rounded(change.before), rounded(change.after)
     baseline = (history.iterations[0].metrics or {})[metric]
     if metric in history.best.paired:
-        return baseline, best_so_far(history, metric)[-1]
+        return rounded(baseline), rounded(best_so_far(history, metric)[-1])
     return baseline, (history.best.metrics or {})[metric]
 
 

@@ -48,7 +48,7 @@ def summarize(repository: Repository, journal: Journal) -> Summary | None:
     with suppress(Exception):
         summary = _with_files(summary, repository, journal.history)
     with suppress(Exception):
-        summary = replace(summary, recipe=_portable_recipe(repository, journal.history))
+        summary = _with_portable_recipe(summary, repository, journal.history)
     with suppress(Exception):
         summary = _with_gaps(summary, journal)
     with suppress(Exception):
@@ -108,7 +108,7 @@ def _line_count(field: str) -> int:
     return 0 if field == "-" else int(field)  # a binary file has no lines
 
 
-def _portable_recipe(repository: Repository, history: History) -> str | None:
+def _with_portable_recipe(summary: Summary, repository: Repository, history: History) -> Summary:
     """Name a committed file or a bundled recipe that judges a change as the run did."""
     bundled = {path.resolve() for path in bundled_recipes().values()}
 
@@ -131,8 +131,9 @@ def _portable_recipe(repository: Repository, history: History) -> str | None:
                 continue
             own = [within(file, repository.root) for file in loaded.files if file not in bundled]
             if all(map(is_committed, own)):
-                return _stored(reference)
-    return None
+                variables = {name: secrets.redact(it) for name, it in loaded.variables.items()}
+                return replace(summary, recipe=_stored(reference), variables=variables)
+    return summary
 
 
 def _with_gaps(summary: Summary, journal: Journal) -> Summary:

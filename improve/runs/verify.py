@@ -1,6 +1,6 @@
 """`improve verify`: measuring base and head in clean workspaces, and checking the whole diff."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +16,7 @@ from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evidence
 from improve.git.merge_base import merge_base
 from improve.git.repository import Repository
+from improve.measure.paired_change import PairedChange
 from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
@@ -41,6 +42,7 @@ class Claim:
     head: str
     require: str  # "goal"; "progress"; or "nothing", which still forbids a loss
     values: tuple[float, float] | None = None  # what a run reported for base and head
+    notes: Sequence[str] = ()  # on its recipe
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Verification:
     after: dict[str, float] | None
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    paired: dict[str, PairedChange] = field(default_factory=dict)  # by noisy metric
 
 
 def claim_of_run(cwd: Path, run: str | None, require: str | None) -> Claim:
@@ -88,9 +91,10 @@ def claim_of_branch(
     # The branch may not choose how it is measured, even while it is checked out.
     loaded = replace(options, base=fork).load(reference, cwd)
     recipe = loaded.recipe
+    lacking = loaded.notes if loaded.variables else ()
     files = recipe_files(repository, loaded)
     scope = Scope(repository.prefix, recipe.scope, options.narrowed(recipe), recipe.protect, files)
-    return Claim(repository, recipe, scope, fork, head, require or "progress")
+    return Claim(repository, recipe, scope, fork, head, require or "progress", notes=lacking)
 
 
 def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
@@ -125,13 +129,16 @@ def verify(claim: Claim, step: Callable[[str], None]) -> Verification:
     notes = list(dict.fromkeys(untested_edits + head.notes + remarks))
     if flaky := [*head.flaky_tests, *evaluation.flaky_guards]:
         notes.append(secrets.redact(about_flaky(flaky)))
+    notes += claim.notes
+    notes += [f"Not run, because it failed at the base: {title}" for title in base.gates_not_run]
     for guard in for_each_keep:
         notes.append(f"The guard '{guard}' is for one keep at a time, and was not checked again.")
     if claim.recipe.criteria:
         notes.append("Criteria in words were not judged again: verify asks no model.")
     before = (evaluation.against or base.reading).metrics
     after = head.reading.metrics or None
-    return Verification(decision.outcome, decision.reason, before, after, failures, notes)
+    paired = evaluation.paired
+    return Verification(decision.outcome, decision.reason, before, after, failures, notes, paired)
 
 
 @contextmanager

@@ -18,6 +18,13 @@ def noisy(project, file="score", **keys):
     return {"command": command, "patterns": {"score": r"^([\d.]+)$"}, **keys}
 
 
+def noisy_at_the_baseline(project):
+    """Later readings are exact, so that a small gain has a known sign."""
+    measure = noisy(project)
+    later = f"[ $(wc -l < {project.outside}/calls-score) -le 10 ] || cat score"
+    return measure | {"command": f"{measure['command']}; {later}"}
+
+
 def calls(project):
     return (project.outside / "calls-score").read_text().count("\n")
 
@@ -116,14 +123,15 @@ def test_only_a_time_takes_more_readings_to_prove_exact(project, metric, reading
 
 def test_too_small_to_tell_is_not_worse_and_its_patch_is_offered_again(project):
     project.commit({"score": "100\n", "a": "slow\n", "b": "slow\n"})
+    measure = noisy_at_the_baseline(project)
     look = f"cat > {project.outside}/prompt$IMPROVE_ITERATION"
     worker = steps(
-        "echo quick > a; echo Tune a",
+        "echo quick > a; echo 100.6 > score; echo Tune a",
         "echo 50 > score; echo worse > b; echo Spoil it",
         f"{look}; echo quick > a; echo 150 > score; echo Combine",
         look,
     )
-    run = project.run(worker, goal="maximize score", measure=noisy(project), max_iterations=4)
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=4)
     small, worse, *_ = run.column("reason")
     assert (small.endswith("too small to tell"), worse.endswith(" is worse")) == (True, True)
     prompt = (project.outside / "prompt3").read_text()
@@ -293,3 +301,35 @@ def test_a_starting_commit_that_fails_at_the_end_does_not_spare_the_guards(proje
     )
     assert (run.json["stop"], run.json["paired"]) == ("max_iterations", {})
     assert ((project.outside / "guarded").exists(), "→ about " in run.stderr) == (True, True)
+
+
+def test_neither_a_measured_loss_nor_a_seed_is_offered_to_be_combined(project):
+    project.commit({"score": "100\n", "a": "slow\n", "train.py": "seed(1)\n"})
+    measure = noisy_at_the_baseline(project)
+    luck = "grep -q 'seed(2)' train.py && echo 100.6 > score"
+    measure["command"] = f"{luck}; grep -q quick a && echo 99.4 > score; {measure['command']}"
+    worker = steps("echo 'seed(2)' > train.py", "echo quick > a", f"cat > {project.outside}/prompt")
+    run = project.run(worker, goal="maximize score", measure=measure, max_iterations=3)
+    assert [delta > 0 for delta in run.column("delta")[:2]] == [True, False]
+    prompt = (project.outside / "prompt").read_text()
+    assert ("not worse: attempt 1, attempt 2." in prompt, "to combine" in prompt) == (True, False)
+
+
+def test_verify_gives_the_interval_of_a_noisy_metric(project):
+    project.commit({"score": "100\n"})
+    project.run(scores(150), goal="score >= 120", measure=noisy(project))
+    assert re.match(r"VERIFIED  score \S+ → \S+ \(\+4.* at 95%", project.improve("verify").stdout)
+    assert project.improve("verify", "--json").json["paired"]["score"]["pairs"] >= 3
+
+
+def test_init_finds_out_that_a_number_depends_on_the_seed(project):
+    flags = "--metric", "score", "--target", "maximize"
+    project.improve("init", "seeded", "--command", "echo score: $IMPROVE_SEED", *flags)
+    project.improve("init", "plain", "--command", "echo score: 4", *flags)
+    recipes = [project.read(f"recipes/{name}.yaml") for name in ("seeded", "plain")]
+    assert ["noise: sample" in recipe for recipe in recipes] == [True, False]
+
+
+def test_init_teaches_same_output_for_a_time(project):
+    project.improve("init", "speed", "--command", "echo seconds: 4", "--target", "minimize")
+    assert "#   - same_output: " in project.read("recipes/speed.yaml")

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from tests.support.project import steps
@@ -108,3 +110,18 @@ def test_the_confirmation_and_verify_compare_with_the_starting_commit(doubling):
     assert (run.column("verdict")[0], run.json["stop"]) == ("keep", "unconfirmed")
     assert "prints something else than at the starting commit" in run.json["reason"]
     assert "prints something else" in doubling.improve("verify").stdout
+
+
+def test_a_fault_that_few_seeds_show_is_found_and_its_seed_is_tried_again(doubling, monkeypatch):
+    drawn = itertools.count()
+    monkeypatch.setattr("improve.evaluate.sampler.randbelow", lambda _: next(drawn))
+    worker = steps(
+        *(rewriting(f"[ $1 = 9 ] && echo {wrong} || echo $((2 * $1))") for wrong in ("no", "nor"))
+    )
+    run = doubling.run(worker, **GUARDED, max_iterations=2)
+    assert [reason.rpartition(" ")[2] for reason in run.column("reason")] == ["IMPROVE_SEED=9"] * 2
+
+
+def test_verify_names_a_guard_that_it_could_not_run(project):
+    project.run(GAIN, guards=[{"same_output": "exit 1", "optional": True}])
+    assert "Not run, because it failed at the base: exit 1" in project.improve("verify").stdout

@@ -131,5 +131,6 @@ def _verify_command(history: History) -> str:
     words += ["--base", run.base[:12], "--head", run.head[:12]]
     if run.result == "ACHIEVED":
         words += ["--require", "goal"]
-    command = shlex.join(words)
+    settings = [f"{name}={shlex.quote(value)}" for name, value in summary.variables.items()]
+    command = " ".join([*settings, shlex.join(words)])
     return f"cd {shlex.quote(summary.folder)} && {command}" if summary.folder else command
