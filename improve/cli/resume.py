@@ -1,5 +1,6 @@
 """`improve resume`: continue a stored run or plan."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -50,5 +51,11 @@ def resume(run: str | None, interactive: bool, require: str, as_json: bool, **fl
     else:
         with Terminal() as terminal:
             review = reviewer(terminal) if interactive else None
-            history = resume_run(run, options, Path.cwd(), [terminal], review)
+            confirm = _confirm if sys.stdin and sys.stdin.isatty() else None
+            history = resume_run(run, options, Path.cwd(), [terminal], review, confirm=confirm)
             conclude(history, terminal, require, as_json)
+
+
+def _confirm(question: str) -> bool:
+    click.echo(f"{question} [y/N] ", nl=False, err=True)  # click.confirm writes to stdout too
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

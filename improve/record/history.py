@@ -80,6 +80,8 @@ class History:
     recipe: Recipe  # with the limits and the edits that resumes have taken
     log: str
     source: RecipeSource | None = None  # of the recipe, as of the latest resume
+    # For each flag, the source as it was when that flag was last given.
+    flag_sources: dict[str, RecipeSource] = field(default_factory=dict)
     iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
     keeps: list[Iteration] = field(default_factory=list)  # without those that were dropped
     best_number: int = 0
@@ -110,7 +112,10 @@ class History:
 
     @classmethod
     def begin(cls, started: Started) -> "History":
-        return cls(started, stored_recipe(started.recipe), started.log, started.source)
+        history = cls(started, stored_recipe(started.recipe), started.log, started.source)
+        if started.source:
+            history.flag_sources = dict.fromkeys(started.source.flags, started.source)
+        return history
 
     def apply(self, event: Event) -> None:
         match event:
@@ -239,7 +244,9 @@ class History:
             for index in range(self.former_workers, len(workers)):
                 if not workers[index].is_fixer:
                     self._start_afresh(index)
-        self.source = event.source or self.source
+        if event.source:
+            self.source = event.source
+            self.flag_sources |= dict.fromkeys(event.limits, event.source)
         files = dict.fromkeys([*self.started.recipe_files, *event.recipe_files])
         self.started = replace(self.started, recipe_files=list(files))
         self.log = event.log or self.log

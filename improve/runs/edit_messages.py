@@ -4,29 +4,42 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from improve import secrets
 from improve.git.repository import Repository
 from improve.recipe.fields import as_list
 from improve.record import tsv
 from improve.record.history import History
+from improve.record.inbox import Inbox
+from improve.record.result import steering_of
 from improve.runs.options import Options
 from improve.runs.recipe_edit import RecipeEdit
-from improve.text import duration, listing, number
+from improve.text import duration, listing, number, one_line
 from improve.workspace import checkout
 
 _MOST_KEYS = 10
 
 
 def about_the_edit(edit: RecipeEdit, history: History) -> list[str]:
-    """Say what a run that goes on has taken, and what not. This is recorded, and so has no path."""
+    """Say what a resumed run has taken, and what not. This is recorded, so it names no file."""
     notes = []
     if edit.taken:
         taken = [_with_its_value(key, value) for key, value in edit.taken.items()]
         since = max(1, len(history.iterations))
         notes.append(f"From iteration {since}, the run takes the edited {_listed(taken)}.")
+    return notes + about_what_is_left(edit)
+
+
+def about_what_is_left(edit: RecipeEdit) -> list[str]:
+    notes = []
     if edit.measuring:
         notes.append(
             f"The run does not take the edited {_listed(edit.measuring)}: "
             "it measures and decides as it did at its baseline."
+        )
+    if edit.withheld:
+        notes.append(
+            f"Nor does it take the edited {_listed(edit.withheld)}, "
+            "which may be written for that edit."
         )
     if edit.doubtful:
         notes.append(_about_doubtful(edit))
@@ -38,6 +51,19 @@ def about_a_finished_run(edit: RecipeEdit) -> list[str]:
         return []
     notes = [f"The run is over, so it does not take the edited {_listed(edit.keys)}."]
     return [*notes, _about_doubtful(edit)] if edit.doubtful else notes
+
+
+def how_to_reopen(path: str) -> str:
+    return (
+        f"The run is over. It goes on if you edit `prompt` or `worker` in {path}, and resume again."
+    )
+
+
+def about_a_tracked_recipe(edit: RecipeEdit) -> str:
+    return (
+        f"This run cannot take the edited {_listed(edit.keys)}: git tracks the recipe, "
+        "and an --in-place run goes on only with the files as it left them."
+    )
 
 
 def about_the_problem(edit: RecipeEdit) -> str:
@@ -58,7 +84,12 @@ def how_to_go_on(
     commands.append(_run_command(edit, history, options))
     start = "its start" if _starts_over(history) else "the best commit"
     command = " && ".join(map(shlex.join, commands))
-    return f"To go on from {start} with the edited recipe, in a new run:\n  {command}"
+    lines = [f"To go on from {start} with the edited recipe, in a new run:", f"  {command}"]
+    inbox = Inbox.of(repository.git_dir, history.run)
+    if steering := inbox.all_steering(taken=steering_of(history)):
+        lines.append("A new run starts without your steering. Put what still holds in `prompt`:")
+        lines += [f"  - {text}" for text in steering]
+    return "\n".join(lines)
 
 
 def _run_command(edit: RecipeEdit, history: History, options: Options) -> list[str]:
@@ -112,11 +143,17 @@ def _about_doubtful(edit: RecipeEdit) -> str:
 
 def _with_its_value(key: str, value: Any) -> str:
     if key == "worker":
-        names = [worker.get("use", "command") for worker in value]
+        names = [_worker_name(worker) for worker in value]
         return f"worker ({', then '.join(names)})"
     if isinstance(value, int | float):
         return f"{key} ({duration(value) if key == 'max_time' else number(value)})"
     return f"{key} (removed)" if value is None else key
+
+
+def _worker_name(worker: dict[str, Any]) -> str:
+    if "command" in worker:
+        return f"`{one_line(secrets.redact(worker['command']), 100)}`"
+    return str(worker["use"])
 
 
 def _listed(keys: list[str]) -> str:

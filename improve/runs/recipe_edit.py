@@ -10,7 +10,7 @@ from typing import Any
 
 from improve.errors import ImproveError, describe
 from improve.git.repository import Repository
-from improve.recipe.differences import SAFE_KEYS, differing_keys, top_key, top_keys
+from improve.recipe.differences import PROMPT_KEYS, SAFE_KEYS, differing_keys, top_key, top_keys
 from improve.recipe.schema import Recipe
 from improve.record.events import RecipeSource
 from improve.record.history import History
@@ -34,6 +34,7 @@ class RecipeEdit:
 
     taken: dict[str, Any] = field(default_factory=dict)  # by key. None is a key's default
     measuring: list[str] = field(default_factory=list)  # keys that only a new run can take
+    withheld: list[str] = field(default_factory=list)  # prompt keys that may be meant for those
     doubtful: list[str] = field(default_factory=list)  # keys that a worker may have edited
     source: RecipeSource | None = None  # to compare with from here on
     files: list[str] = field(default_factory=list)  # that the recipe now has, in the repository
@@ -42,7 +43,7 @@ class RecipeEdit:
 
     @property
     def keys(self) -> list[str]:
-        return [*self.taken, *self.measuring, *self.doubtful]
+        return [*self.taken, *self.measuring, *self.withheld, *self.doubtful]
 
 
 def find_edit(repository: Repository, history: History, limits: dict[str, Any]) -> RecipeEdit:
@@ -69,37 +70,44 @@ def _compare(
     if not edited:
         return RecipeEdit(source=source)
 
-    flags = _flags_left(source.flags, edited, now) | limits
+    flags = _flags_in_force(history, now) | limits
     options = Options(**flags, base=history.head)
     loaded = options.load(Path(repository.folder, source.path), repository.folder)
 
     changed = _with_an_effect(top_keys(edited), history, loaded.recipe)
     doubtful = [key for key in _doubtful(edited, now, history) if key in changed]
     trusted = [key for key in changed if key not in doubtful]
-    data = loaded.recipe.as_data()
-    taken = {key: data.get(key) for key in trusted if key in SAFE_KEYS and key not in limits}
     measuring = [key for key in trusted if key not in SAFE_KEYS]
+    withheld = [key for key in trusted if key in PROMPT_KEYS] if measuring else []
+    left = [*measuring, *withheld, *doubtful]
+    data = loaded.recipe.as_data()
+    taken = {key: data.get(key) for key in changed if key not in left and key not in limits}
 
     # What is not taken is still an edit at the next resume.
-    settled = [key for key in edited if top_key(key) not in [*measuring, *doubtful]]
+    settled = [key for key in edited if top_key(key) not in left]
     known = {key: digest for key, digest in source.digests.items() if key not in settled}
     known |= {key: now[key] for key in settled if key in now}
-    source = RecipeSource(source.path, known, _flags_left(source.flags, settled, now) | limits)
-    return RecipeEdit(taken, measuring, doubtful, source, recipe_files(repository, loaded), flags)
+    source = replace(source, digests=known)
+    files = recipe_files(repository, loaded)
+    return RecipeEdit(taken, measuring, withheld, doubtful, source, files, flags)
 
 
-def _flags_left(flags: dict[str, Any], edited: list[str], now: dict[str, str]) -> dict[str, Any]:
-    """Drop the earlier flags whose keys were edited, since the edit is the user's later word."""
-    written_anew = [key for key in edited if key in now]  # a removed key leaves its flag in force
-    left = {}
-    for flag, value in flags.items():
+def _flags_in_force(history: History, now: dict[str, str]) -> dict[str, Any]:
+    """Give the earlier flags, but for those whose keys say something new since they were given.
+
+    So an edit wins over a flag for as long as the edit is there, and no longer.
+    """
+    flags = {}
+    for flag, then in history.flag_sources.items():
+        edited = differing_keys(then.digests, now)
+        written_anew = [key for key in edited if key in now]  # a removed key leaves its flag
         if flag in _KEYS_OF_FLAGS:
             is_replaced = any(key in written_anew for key in _KEYS_OF_FLAGS[flag])
         else:
             is_replaced = flag in top_keys(written_anew)
         if not is_replaced:
-            left[flag] = value
-    return left
+            flags[flag] = then.flags[flag]
+    return flags
 
 
 def _with_an_effect(keys: list[str], history: History, recipe: Recipe) -> list[str]:

@@ -55,7 +55,7 @@ def reclaim_checkout(
         staged = [] if is_behind else checkout.modified_files(repository, own)
         found = _differences(tree, own, users_paths, staged)
         if (found.changed or has_moved) and not discard:
-            raise _needs_discard(found.changed)
+            raise _needs_discard(found.changed, was_killed)
 
         refs = history.unfinished_refs
         checkout.unlock(repository, branch, refs)
@@ -109,9 +109,10 @@ def _differences(
     return _Differences(sorted({*scan.tracked, *staged, *ignored, *new}), staged, ignored)
 
 
-def _needs_discard(changed: list[str]) -> ImproveError:
+def _needs_discard(changed: list[str], was_killed: bool) -> ImproveError:
     what = f"changes to {listing(changed)}" if changed else "moved to another commit"
+    whose = "may be yours or the cut-off attempt's" if was_killed else "the run did not make"
     return ImproveError(
-        f"The checkout has {what}, which may be yours or the cut-off attempt's. "
+        f"The checkout has {what}, which {whose}. "
         "`improve resume --discard` saves that as a commit, clears it and goes on."
     )

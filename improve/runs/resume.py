@@ -1,7 +1,7 @@
 """Continuing a run from its journal. Everything that can be refused is refused before writing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -31,7 +31,7 @@ from improve.runs.review import Reviewer
 from improve.runs.session import Session
 from improve.workers import worker_for
 from improve.workers.base import Bill
-from improve.workspace import folders
+from improve.workspace import checkout, folders
 
 # An edit of one of these may get a run past a stall, or past a worker with nothing more to try.
 _REOPENING_KEYS = (*PROMPT_KEYS, "worker", "stall")
@@ -45,8 +45,12 @@ def resume_run(
     review: Reviewer | None = None,
     mode: Mode | None = None,
     requests: RequestReader | None = None,
+    confirm: Callable[[str], bool] | None = None,
 ) -> History:
-    """Continue a run, by default the latest, until it ends or pauses. `requests` is a plan's."""
+    """Continue a run, by default the latest, until it ends or pauses.
+
+    `requests` is a plan's. `confirm` puts a question to a person, where one is there to answer.
+    """
     folder = find_run(cwd, run)
     repository = Repository(started_in(folder))
     declare_credentials(repository.folder)
@@ -62,24 +66,25 @@ def resume_run(
         sweep(history.mark)  # in case the supervisor was killed too
 
         own = own_files(repository, resumed.log, options.report)
-        try:
-            events = mode.before_resume(repository, journal, own, locks, options.discard)
-        except ImproveError:
-            # The edit of a tracked recipe may be the very change that keeps an in-place run back.
-            edit = _edit_of(repository, journal, options)
-            if history.started.in_place and edit.keys and not edit.doubtful:
-                advice = edit_messages.how_to_go_on(edit, repository, history, options, cwd)
-                _tell(listeners, history, [advice])
-            raise
+        edit = _edit_of(repository, journal, options)
+        if not options.discard and _is_kept_back_by(edit, repository, history, own):
+            advice = edit_messages.how_to_go_on(edit, repository, history, options, cwd)
+            raise ImproveError(f"{edit_messages.about_a_tracked_recipe(edit)}\n{advice}")
 
-        edit = _edit_of(repository, journal, options)  # only now, since --discard may undo one
-        stays_over = history.is_over and not _reopens(edit, history)
-        unrecorded = [edit_messages.about_the_problem(edit)] if edit.problem else []
-        if edit.measuring or edit.doubtful or (edit.taken and stays_over):
-            unrecorded.append(edit_messages.how_to_go_on(edit, repository, history, options, cwd))
+        unrecorded = _advice(edit, repository, history, options, cwd)
+        if confirm and (edit.measuring or edit.problem) and not history.is_over:
+            _tell(listeners, history, [*edit_messages.about_what_is_left(edit), *unrecorded])
+            if not confirm("Go on with the recipe that the run has stored?"):
+                raise ImproveError("The run was not resumed.")
+            unrecorded = []
+
+        events = mode.before_resume(repository, journal, own, locks, options.discard)
+        if options.discard:  # which may have undone the edit
+            edit = _edit_of(repository, journal, options)
+            unrecorded = _advice(edit, repository, history, options, cwd)
 
         session = Session(repository, journal, options, mode, locks, listeners, review, requests)
-        if stays_over:
+        if _stays_over(edit, history):
             _tell(listeners, history, [*edit_messages.about_a_finished_run(edit), *unrecorded])
             return session.repeat_ending()
 
@@ -100,16 +105,42 @@ def _edit_of(repository: Repository, journal: Journal, options: Options) -> Reci
     return find_edit(repository, journal.history, options.limits)
 
 
-def _reopens(edit: RecipeEdit, history: History) -> bool:
-    """Whether a run that is over goes on. It does not if the user wants another measuring too.
-
-    Nor does an in-place run, which has given the checkout back.
-    """
-    assert history.ended
-    if history.started.in_place or edit.measuring:
+def _is_kept_back_by(
+    edit: RecipeEdit, repository: Repository, history: History, own: list[str]
+) -> bool:
+    """Whether the user's edit of a tracked recipe is all that has changed in an in-place run."""
+    if not history.started.in_place or history.is_over or not edit.keys or edit.doubtful:
         return False
-    is_stuck = history.ended.stop in ("stall", "exhausted")
-    return is_stuck and any(key in edit.taken for key in _REOPENING_KEYS)
+    committed = [change.path for change in repository.changes(history.head, repository.head())]
+    changed = {*committed, *checkout.modified_files(repository, own)}
+    return bool(changed) and changed.issubset(edit.files)
+
+
+def _stays_over(edit: RecipeEdit, history: History) -> bool:
+    """A run that is stuck goes on after some edits, unless the user wants another measuring too."""
+    has_a_remedy = any(key in edit.taken for key in _REOPENING_KEYS)
+    reopens = _can_reopen(history) and has_a_remedy and not edit.measuring
+    return history.is_over and not reopens
+
+
+def _can_reopen(history: History) -> bool:
+    """An in-place run cannot, as it has given the checkout back."""
+    is_stuck = history.ended is not None and history.ended.stop in ("stall", "exhausted")
+    return is_stuck and not history.started.in_place
+
+
+def _advice(
+    edit: RecipeEdit, repository: Repository, history: History, options: Options, cwd: Path
+) -> list[str]:
+    """Say how to get what this resume does not give."""
+    if edit.problem:
+        return [edit_messages.about_the_problem(edit)]
+    if edit.measuring or edit.doubtful or (edit.taken and _stays_over(edit, history)):
+        return [edit_messages.how_to_go_on(edit, repository, history, options, cwd)]
+    if edit.source and not edit.keys and _can_reopen(history):
+        path = os.path.relpath(repository.folder / edit.source.path, cwd)
+        return [edit_messages.how_to_reopen(path)]
+    return []
 
 
 def _tell(listeners: Sequence[Listener], history: History, notes: list[str]) -> None:
