@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Ending, Progress
+from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Decided, Ending, Progress, reverts_in_a_row
 from improve.recipe.differences import PROMPT_KEYS
 from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe
@@ -441,18 +441,28 @@ class History:
         """Give a row's value of the goal's metric."""
         return (iteration.metrics or {}).get(self.recipe.goal.metric)
 
+    def stall_streak(self, worker_index: int) -> list[Decided]:
+        """List the worker's reverts that count toward a stall now."""
+        attempts = self._attempts_as_a_stall_sees_them()
+        own = [row for row in attempts if row.worker_index == worker_index]
+        return reverts_in_a_row(own, self.recipe.stall)
+
+    def _attempts_as_a_stall_sees_them(self) -> list[Iteration]:
+        """A stall passes over an attempt that was overtaken: by a keep, an edit or a retry."""
+        attempts = self.workers_attempts
+        last_worker = len(self.recipe.worker) - 1
+        before_retry = attempts[: self.attempts_before_retry]
+        retried = {row.iteration for row in before_retry if row.worker_index == last_worker}
+        past = self.before_an_edit | retried
+        return [replace(row, overtaken=True) if row.iteration in past else row for row in attempts]
+
     def progress(self, elapsed: float) -> Progress:
         best = self.value(self.best)
         assert best is not None
         elapsed += self.seconds_reserved
-        # A stall passes over an attempt that was overtaken, whether by a keep or by an edit.
-        attempts = [
-            replace(row, overtaken=True) if row.iteration in self.before_an_edit else row
-            for row in self.workers_attempts
-        ]
         return Progress(
             best,
-            attempts,
+            self._attempts_as_a_stall_sees_them(),
             self.retired,
             self.spent,
             elapsed,

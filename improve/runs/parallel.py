@@ -12,7 +12,7 @@ from functools import partial
 from statistics import fmean
 from typing import TypeVar
 
-from improve.decide import Decision, attempts_left, reverts_in_a_row
+from improve.decide import Decision, attempts_left
 from improve.evaluate.evidence import Evaluation, Evidence
 from improve.git.lines import size_of_change
 from improve.measure.flaky import worth_aiming_at
@@ -187,7 +187,7 @@ def round_width(history: History, worker_index: int, jobs: int) -> int:
     if worker.attempts is not None:
         bounds.append(worker.attempts - len(own))
     # With `stall: 3` and one revert so far, the next round starts at most two attempts.
-    if streak := reverts_in_a_row(own, recipe.stall):
+    if streak := history.stall_streak(worker_index):
         bounds.append(recipe.stall - len(streak))
     if history.budget_left is not None and worker.command is None:
         bounds.append(_affordable_attempts(history.budget_left, own, jobs))
