@@ -35,10 +35,18 @@ def recent_failures(folder: Path, recipe: Recipe, narrowed: Sequence[str], stem:
     return list(reversed(lines.values()))[-_MOST_LINES:]
 
 
-def earlier_notes(folder: Path, recipe: Recipe, stem: str) -> list[str]:
-    """List the notes that the recipe's latest run has handed on."""
+def earlier_notes(
+    folder: Path, recipe: Recipe, narrowed: Sequence[str], stem: str
+) -> tuple[list[str], list[str]]:
+    """List the notes that the recipe's latest run has handed on, and the outdated among them."""
     latest = next(_earlier_runs(folder, recipe, stem), None)
-    return notes_of(latest) if latest else []
+    if latest is None:
+        return [], []
+    notes = notes_of(latest)
+    change = RecipeChange(latest.recipe, recipe, latest.started.narrowed, narrowed)
+    if change.measures_or_allows_otherwise:
+        return notes, notes
+    return notes, [note for note in notes if note in latest.started.outdated_notes]
 
 
 def _earlier_runs(folder: Path, recipe: Recipe, stem: str) -> Iterator[History]:

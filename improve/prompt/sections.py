@@ -122,15 +122,17 @@ def earlier_attempts(history: History, remark: str = "") -> str:
 def _about_repeating(shown: list[Iteration], history: History) -> list[str]:
     unlucky = [it for it in shown if may_be_offered_again(it, history)]
     small = [it for it in shown if it.verdict == "revert" and it.cause == TOO_SMALL]
-    if not unlucky and not small:
+    lost = [it for it in shown if it.is_lost]
+    judged = [it for it in lost if it.commit and it.outcome != "failed"]
+    others = [it for it in judged if it not in unlucky + small]
+    if others and others == lost:
         return ["Do not repeat what was reverted."]
     lines = []
     if unlucky:
         lines.append(f"Perhaps reverted by chance, so you may offer it again: {_numbers(unlucky)}.")
     if small:
         lines.append(f"Too small by itself, but not worse: {_numbers(small)}.")
-    reverted = [it for it in shown if it.verdict == "revert" and it.commit]
-    if others := [it for it in reverted if it not in unlucky + small]:
+    if others:
         lines.append(f"Do not repeat {_numbers(others)}.")
     return lines
 

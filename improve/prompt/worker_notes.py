@@ -8,6 +8,7 @@ from improve.record.history import History
 
 _MOST_NOTES = 20
 _LONGEST = 6_000  # characters, of all the notes together
+_OUTDATED_SOURCE = "An earlier run, whose recipe measured or allowed otherwise"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def _latest_notes(history: History) -> list[_WorkerNote]:
 
 def _all_notes(history: History) -> Iterator[_WorkerNote]:
     for text in history.started.worker_notes:
-        yield _WorkerNote("An earlier run", text)
+        is_outdated = text in history.started.outdated_notes
+        yield _WorkerNote(_OUTDATED_SOURCE if is_outdated else "An earlier run", text)
     for row in history.attempts:
         fate = " (reverted)" if row.is_lost and row.commit else ""
         for text in row.worker_notes:

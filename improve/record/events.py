@@ -108,6 +108,8 @@ class Started:
     lesson_keys: list[str] = field(default_factory=list)
     pull_request: FromPullRequest = field(default_factory=FromPullRequest)
     worker_notes: list[str] = field(default_factory=list)  # from the recipe's earlier runs
+    # Those of them that were left under a recipe that measured or allowed otherwise.
+    outdated_notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

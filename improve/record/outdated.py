@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from improve.decide import Cause
-from improve.recipe.differences import differing_keys
+from improve.recipe.differences import SAFE_KEYS, differing_keys
 from improve.recipe.schema import Guard, Recipe
 from improve.record.events import Iteration
 from improve.text import one_line
@@ -49,6 +49,11 @@ class RecipeChange:
     def outdates_cause(self, cause: Cause | None) -> bool:
         """Likewise for a cause. None stands for a refusal of which nothing more is known."""
         return self._touches(_grounds_of(cause))
+
+    @property
+    def measures_or_allows_otherwise(self) -> bool:
+        """A goal that only has another target does neither."""
+        return bool(self._changed_keys - {*SAFE_KEYS, "goal"})
 
     @cached_property
     def _changed_keys(self) -> set[str]:

@@ -106,6 +106,7 @@ def _first_event(
     repository: Repository, loaded: Loaded, options: Options, narrowed: list[str], mode: Mode
 ) -> Started:
     recipe = loaded.recipe
+    notes, outdated_notes = earlier_notes(repository.folder, recipe, narrowed, _stem(recipe.name))
     return Started(
         run=new_id(recipe.name, repository),
         recipe=recipe.as_data() | mode.recipe_keys,
@@ -117,7 +118,8 @@ def _first_event(
         in_place=options.in_place,
         time=time.time(),
         recalled=recent_failures(repository.folder, recipe, narrowed, _stem(recipe.name)),
-        worker_notes=earlier_notes(repository.folder, recipe, _stem(recipe.name)),
+        worker_notes=notes,
+        outdated_notes=outdated_notes,
         jobs=options.jobs or 1,
         cluster=options.cluster or None,
         pull_request=options.pull_request,
