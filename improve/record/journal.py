@@ -4,9 +4,10 @@ import json
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ from pydantic import TypeAdapter
 from improve import secrets
 from improve.errors import ImproveError, suggest
 from improve.files import append_whole, write_whole
+from improve.git.repository import Repository
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started, Steered
@@ -201,22 +203,73 @@ def state_folder(where: Path) -> Path:
 
 def runs(where: Path, pattern: str = "*") -> list[Path]:
     """List the runs started in `where`, or else in the nearest folder above it; oldest first."""
-    for place in (where, *where.parents):
-        journals = (place / STATE / "runs").glob(f"{pattern}/{_FILE}")
-        folders = [path.parent for path in journals if path.stat().st_size]
-        if folders or (place / ".git").exists():
+    for place in _here_and_above(where):
+        if folders := _runs_started_in(place, pattern):
             return sorted(folders, key=_started_at)
     return []
 
 
-def find_run(where: Path, run: str | None) -> Path:
-    """Find a run's folder by its id or its branch. Without either, find the latest."""
-    folders = {folder.name: folder for folder in runs(where)}
-    if not folders:
-        raise ImproveError(
+def latest_in_checkout(where: Path) -> Path | None:
+    """Find the latest run of any folder. It looks into each, so ask `runs` first."""
+    folders = [folder for place in _tracked_folders(where) for folder in _runs_started_in(place)]
+    return max(folders, key=_started_at, default=None)
+
+
+def where_to_look(where: Path, run: str | None) -> Path:
+    """Give the folder in which the run or plan `run` was started, or else `where`."""
+    if run is None:
+        return where
+    name = run.removeprefix("improve/")
+    for place in chain(_here_and_above(where), _tracked_folders(where)):
+        if any(os.path.isdir(place / STATE / kind / name) for kind in ("runs", "plans")):
+            return place
+    return where
+
+
+def _runs_started_in(place: Path, pattern: str = "*") -> list[Path]:
+    journals = (place / STATE / "runs").glob(f"{pattern}/{_FILE}")
+    return [path.parent for path in journals if path.stat().st_size]
+
+
+def _here_and_above(where: Path) -> Iterator[Path]:
+    for place in (where, *where.parents):
+        yield place
+        if (place / ".git").exists():
+            return
+
+
+def _tracked_folders(where: Path) -> Iterator[Path]:
+    """Yield those that have a folder of ours. Git lists them, so no node_modules is walked."""
+    try:
+        repository = Repository(where)
+        names = repository.git("ls-tree", "-r", "-d", "-z", "--name-only", "HEAD")
+    except ImproveError:  # there is no repository, or no commit
+        return
+    for name in names.split("\0"):
+        place = repository.root / name
+        if name and os.path.isdir(place / STATE):
+            yield place
+
+
+def _no_run_here(where: Path) -> ImproveError:
+    latest = latest_in_checkout(where)
+    if latest is None:
+        return ImproveError(
             "No run was started in this folder, or none is left. "
             "Start one with `improve run RECIPE`."
         )
+    place = os.path.relpath(started_in(latest), where.resolve())
+    return ImproveError(
+        f"No run was started in this folder. The latest in the checkout is {latest.name}, "
+        f"which was started in {place}. Name it, or go to that folder."
+    )
+
+
+def find_run(where: Path, run: str | None) -> Path:
+    """Find a run anywhere in the checkout by its id or its branch, or else the latest here."""
+    folders = {folder.name: folder for folder in runs(where_to_look(where, run))}
+    if not folders:
+        raise _no_run_here(where)
     if run is None:
         return list(folders.values())[-1]
     name = run.removeprefix("improve/")

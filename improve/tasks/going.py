@@ -6,7 +6,7 @@ from pathlib import Path
 from improve.errors import ImproveError, UsageError
 from improve.git.repository import Repository
 from improve.memory.hook import OUR_OWN
-from improve.record.journal import Journal, find_run, runs, started_in
+from improve.record.journal import Journal, find_run, latest_in_checkout, runs, started_in
 from improve.record.live import LiveState, running
 from improve.tasks import record
 from improve.tasks.status import RunAddress, RunStatus, StatusReader
@@ -52,7 +52,7 @@ def _only_one(repository: Repository, example: str) -> RunAddress:
         raise UsageError(f"Several runs are going here: {names}. Name one, as in `{example}`.")
     if nearest:
         return nearest[0]
-    if not runs(repository.folder):
+    if not runs(_nearest_with_runs(repository)):
         raise ImproveError("No run is going here. Start one with `improve run RECIPE`.")
     return _stored(repository, None)  # which may be waiting for its agent
 
@@ -73,11 +73,20 @@ def _named(repository: Repository, run: str) -> RunAddress:
 
 
 def _stored(repository: Repository, run: str | None) -> RunAddress:
-    if found := record.find(repository.folder, run):
+    where = _nearest_with_runs(repository) if run is None else repository.folder
+    if found := record.find(where, run):
         folder, plan = found
         return RunAddress(plan.run, folder, repository.git_dir, is_plan=True)
-    place = find_run(repository.folder, run)
+    place = find_run(where, run)
     return RunAddress(place.name, started_in(place), repository.git_dir, is_plan=False)
+
+
+def _nearest_with_runs(repository: Repository) -> Path:
+    """Give the current folder or, if no run is found from there, that of the checkout's latest."""
+    if runs(repository.folder):
+        return repository.folder
+    latest = latest_in_checkout(repository.folder)
+    return started_in(latest) if latest else repository.folder
 
 
 def _address_of(state: LiveState, repository: Repository) -> RunAddress:

@@ -12,7 +12,7 @@ from improve.decide import Stop
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, runs, started_in, state_folder
+from improve.record.journal import STATE, Journal, runs, started_in, state_folder, where_to_look
 from improve.tasks.schema import Status
 from improve.text import decode
 
@@ -143,6 +143,7 @@ def find(
 
     `run` is its id or, with `through_tasks`, that of one of its runs. None means the latest run.
     """
+    where = where_to_look(where, run)
     known = runs(where)
     folder = started_in(known[0]) if known else where
     name = run
