@@ -35,8 +35,15 @@ def watch(reader: StatusReader, as_json: bool) -> None:
         if as_json or previous is None or status.state != "running":
             print_status(status, as_json)
         else:
-            click.echo(_progress_line(status))
+            _print_change(previous, status)
         previous = status
+
+
+def _print_change(previous: RunStatus, status: RunStatus) -> None:
+    for text in status.steering[len(previous.steering) :]:
+        click.echo(inert(f"{duration(int(status.seconds))} | steering: {one_line(text, 100)}"))
+    if _progress_line(_without_clocks(status)) != _progress_line(_without_clocks(previous)):
+        click.echo(_progress_line(status))
 
 
 def _statuses(reader: StatusReader) -> Iterator[RunStatus]:
@@ -71,6 +78,8 @@ def _block(status: RunStatus) -> str:
     rows.append(("best", status.headline))
     rows.append(("spent", f"{_cost(status)}, {duration(int(status.seconds))}"))
     rows += [("steer", one_line(text, 100)) for text in status.steering[-_LATEST_STEERING:]]
+    if earlier := status.steering[:-_LATEST_STEERING]:
+        rows.append(("steer", f"and {len(earlier)} more before those"))
     if status.result:
         rows.append(("result", f"{status.result}  {one_line(status.reason or '', 600)}"))
 

@@ -90,6 +90,8 @@ class History:
     last_whole_number: int = 0  # of the row that was best before those
     notes: list[str] = field(default_factory=list)
     steering: list[Steered] = field(default_factory=list)
+    steering_prompted: int = 0  # how many of those, from the first, a prompt has had
+    prompted_worker: int | None = None  # whose prompts are written, and have led to no row yet
     saved: list[Saved] = field(default_factory=list)
     calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
     waiting: dict[int, Proposed] = field(default_factory=dict)  # for a verdict, by attempt
@@ -132,10 +134,14 @@ class History:
                 self.calling[event.attempt] = event
                 if event.fallback:
                     self.refused_judges.add(event.worker_index)
+                if event.role == "worker":
+                    self._note_a_prompt(event.worker_index)
             case Spent():
                 self._spend(event)
             case Proposed():
                 self.waiting[event.iteration] = event
+                if not event.replays:  # an agent that drives the run is never called
+                    self._note_a_prompt(event.worker_index)
             case Iteration():
                 self._add_row(event)
             case Retired():
@@ -145,7 +151,15 @@ class History:
             case Ended():
                 self.ended = event
 
+    def _note_a_prompt(self, worker_index: int) -> None:
+        """An attempt's or a round's prompts are written just before its first event."""
+        fixers = [index for index, worker in enumerate(self.recipe.worker) if worker.is_fixer]
+        if worker_index != self.prompted_worker and worker_index not in fixers:
+            self.steering_prompted = len(self.steering)
+        self.prompted_worker = worker_index
+
     def _add_row(self, row: Iteration) -> None:
+        self.prompted_worker = None
         if row.corrected_best:
             self._correct_best(row.corrected_best)
         self._add_flaky(row.flaky)
@@ -252,6 +266,7 @@ class History:
         self.log = event.log or self.log
         self.ended = None
         self.refused_judges = set()
+        self.prompted_worker = None
         self.resumed_at = len(self.iterations)
 
     def _replace_workers(self, named: list[WorkerSpec]) -> list[WorkerSpec]:

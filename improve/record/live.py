@@ -126,6 +126,18 @@ def running(git_dir: Path) -> list[LiveState]:
     return sorted(alive, key=lambda state: state.began)
 
 
+def is_held(folder: Path) -> bool:
+    """Whether a process has the lock of a run's folder. It is all that earlier releases show."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        return _is_locked(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def _is_locked(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)  # shared, as readers may be several

@@ -112,8 +112,10 @@ class Terminal(Listener):
                 self.introduce(history)
             case Resumed():
                 self.introduce(history)
-                if history.iterations:
+                if history.attempts:
                     self.print(f"Resuming: {headline(history)}.")
+                elif history.iterations:
+                    self.print("Resuming at the first attempt.")
             case Note():
                 self.note(event.text)
             case Steered():

@@ -89,7 +89,7 @@ class AttemptMaker:
             budget = self._budget_left()
             if budget is not None and budget <= 0:
                 return None
-            self.journal.step(f"{self._attempts_under_way()}: {self.worker.name} is working")
+            self.journal.step(f"{self.turn.title}: {self.worker.name} is working")
             try:
                 job = self._job(prompt, best, budget)
                 find_litter = self._litter_finder(action="").find
@@ -112,13 +112,6 @@ class AttemptMaker:
         if self.turn.budget is None:
             return None
         return round(self.turn.budget - self._caller.spent, 9)
-
-    def _attempts_under_way(self) -> str:
-        turn = self.turn
-        if not turn.is_parallel:
-            return f"Attempt {turn.number}"
-        first = turn.number - turn.slot
-        return f"Attempts {first} to {first + turn.width - 1}"
 
     def _job(self, prompt: Prompt, best: Reading, budget: float | None) -> Job:
         workspace = self.workspace

@@ -23,6 +23,14 @@ class Turn:
         return self.width > 1
 
     @property
+    def title(self) -> str:
+        """What a step calls the attempts that are under way."""
+        if not self.is_parallel:
+            return f"Attempt {self.number}"
+        first = self.number - self.slot
+        return f"Attempts {first} to {first + self.width - 1}"
+
+    @property
     def folder(self) -> str:
         return folder_of(self.number, self.is_parallel)
 

@@ -1,6 +1,7 @@
 """Finds the run or plan that `improve status`, `steer` or `stop` is about."""
 
 import os
+import re
 from pathlib import Path
 
 from improve.errors import ImproveError, UsageError
@@ -10,6 +11,14 @@ from improve.record.journal import Journal, find_run, latest_in_checkout, runs, 
 from improve.record.live import LiveState, running
 from improve.tasks import record
 from improve.tasks.status import RunAddress, RunStatus, StatusReader
+
+_LEADING_ID = re.compile(r"\s*(\S+-\d{8}-[0-9a-f]{4})(?:\s+|$)")  # as `new_id` makes them
+
+
+def split_leading_id(text: str) -> tuple[str | None, str]:
+    """Give the id of a run that `text` starts with, if any, and the rest."""
+    found = _LEADING_ID.match(text)
+    return (found[1], text[found.end() :]) if found else (None, text)
 
 
 def going_here(repository: Repository) -> list[RunAddress]:
@@ -39,7 +48,13 @@ def find_to_ask(cwd: Path, run: str | None, example: str) -> tuple[RunAddress, R
     repository = Repository(cwd)
     address = _only_one(repository, example) if run is None else _named(repository, run)
     address = _plan_of(address) or address
-    status = StatusReader(address).read()
+    reader = StatusReader(address)
+    status = reader.read()
+    if status.is_going and reader.is_under_an_earlier_release():
+        raise ImproveError(
+            f"The run {status.run} is going under an earlier release of improve, which takes no "
+            "requests. Press Ctrl+C in its terminal, and continue it with `improve resume`."
+        )
     if not status.is_going:
         raise ImproveError(_why_not_going(status, is_named=run is not None))
     return address, status

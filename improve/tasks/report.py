@@ -148,7 +148,8 @@ def _shown(worked: PlanResult) -> list[ReportSection]:
         points += [f"{entry.task}: {point}" for point in own]
     if points:
         sections.append(ReportSection("Worth a look", "", [Bullets(points)]))
-    if steered := steering.section(worked.record.steering):
+    prompted = max((history.steering_prompted for _, history in worked.runs), default=0)
+    if steered := steering.section(worked.record.steering, prompted):
         sections.append(steered)
     return sections
 

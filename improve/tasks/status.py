@@ -10,7 +10,7 @@ from improve.recipe.task import METRIC
 from improve.record.history import History
 from improve.record.inbox import Inbox
 from improve.record.journal import STATE, Journal, last_active
-from improve.record.live import LiveState, live_state
+from improve.record.live import LiveState, is_held, live_state
 from improve.record.result import JSON_VERSION, as_json, steering_of
 from improve.report.wording import headline
 from improve.runs.agent_checkout import is_agent_driven
@@ -20,6 +20,8 @@ from improve.tasks.report import PlanResult
 
 State = Literal["running", "killed", "ended"]
 _WAITING_FOR_AGENT = "Waiting for the agent's next call"
+_UNDER_AN_EARLIER_RELEASE = "Going under an earlier release of improve, which shows no steps"
+_FIRST_WITH_A_LIVE_FILE = 3  # a journal's version
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class RunStatus:
 
 
 class StatusReader:
-    """Reads the status of one run or plan, again and again. It takes none of their locks."""
+    """Reads the status of one run or plan, again and again, without holding it up."""
 
     def __init__(self, address: RunAddress) -> None:
         self.address = address
@@ -85,8 +87,23 @@ class StatusReader:
         while True:
             before = live_state(address.git_dir, address.run)
             status = self._of_plan(before) if address.is_plan else self._of_run(address.run, before)
+            if status.state == "killed" and self.is_under_an_earlier_release():
+                status = replace(status, state="running", step=_UNDER_AN_EARLIER_RELEASE)
             if status.state == "running" or live_state(address.git_dir, address.run) == before:
                 return self._with_inbox(status)
+
+    def is_under_an_earlier_release(self) -> bool:
+        """Whether a process that keeps no live file, and reads no inbox, is working on it."""
+        address = self.address
+        if live_state(address.git_dir, address.run):
+            return False
+        plan = record.named(address.folder, address.run)
+        runs = [entry.run for entry in plan.entries] if plan else [address.run]
+        for folder in map(self._folder_of, runs):
+            history = self._history(folder)
+            if history and history.started.version < _FIRST_WITH_A_LIVE_FILE and is_held(folder):
+                return True
+        return False
 
     def _with_inbox(self, status: RunStatus) -> RunStatus:
         inbox = self.address.inbox

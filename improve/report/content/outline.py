@@ -10,7 +10,7 @@ from improve.report.wording import wording_for
 def findings(history: History) -> list[ReportSection]:
     """List the sections that tell more than the run's progress lines did."""
     return _present(
-        steering.section(steering_of(history)),
+        steering.section(steering_of(history), history.steering_prompted),
         task.judgment(history),
         metric.moved(history),
         work.files(history),

@@ -94,7 +94,7 @@ class ClusterExecutor:
     def attempt(self, turn: Turn, prompt: Prompt, best: Reading) -> Proposed | None:
         journal = self._journal
         name = journal.history.recipe.worker[turn.worker_index].name
-        journal.step(f"Attempt {turn.number}: {name} is working on the cluster")
+        journal.step(f"{turn.title}: {name} is working on the cluster")
         calling = Calling(turn.worker_index, name, scratch="", attempt=turn.number)
         # For improve-check, since a machine gets the journal without the files beside it.
         evidence = replace(Evidence.read(journal, journal.history.best.iteration), holdout=None)
