@@ -4,7 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Decided, Ending, Progress, reverts_in_a_row
+from improve.decide import (
+    BAD_OUTPUT,
+    CHANCE,
+    CUT_SHORT,
+    Decided,
+    Ending,
+    Progress,
+    reverts_in_a_row,
+)
 from improve.recipe.differences import PROMPT_KEYS
 from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe

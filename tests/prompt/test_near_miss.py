@@ -116,3 +116,11 @@ def test_what_chance_may_have_reverted_is_not_forbidden(cause):
 
 def test_flaky_tests_are_named():
     assert "chase their failures: test_dice." in sections.flaky(history_with(flaky=["test_dice"]))
+
+
+@pytest.mark.parametrize(("outcome", "commit"), [("failed", "c"), ("unchanged", None)])
+def test_an_attempt_that_was_never_judged_is_not_forbidden(outcome, commit):
+    history = history_with(outcome=outcome, commit=commit)
+    assert "Do not repeat" not in sections.earlier_attempts(history)
+    history.apply(Iteration(2, "Other", "revert", "regressed", commit="c"))
+    assert sections.earlier_attempts(history).endswith("Do not repeat attempt 2.")

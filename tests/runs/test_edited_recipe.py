@@ -1,6 +1,7 @@
 """What `improve resume` does with a recipe that was edited."""
 
 import os
+import pty
 import shlex
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import yaml
 
 from improve.mcp import child
 from improve.recipe import load, presets
+from improve.record.inbox import Inbox
 from tests.support.project import SCORE, hang, scores, steps
 from tests.support.tasks import prompt
 
@@ -158,8 +160,8 @@ def test_another_measuring_is_not_taken_and_the_named_command_works(project, mon
     project.write({"sub/file": ""})
     monkeypatch.chdir(project.root / "sub")
     resumed = resume(project, "--max-iterations", 2)
-    assert resumed.json["best"] == {"score": 12} and "New words" in prompt(project, resumed, 2)
-    assert "does not take the edited guards" in resumed.json["notes"][1]
+    assert resumed.json["best"] == {"score": 12}
+    assert "does not take the edited guards" in resumed.json["notes"][0]
     assert str(project.outside) not in resumed.stdout
     assert named_command(resume(project)) == named_command(resumed)
 
@@ -211,12 +213,16 @@ def test_in_place_takes_an_edit_made_after_the_ending(project):
     assert len(resume(project).attempts) == 2
 
 
-def test_in_place_names_a_command_that_commits_a_tracked_recipe(project):
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_in_place_names_one_command_for_a_tracked_recipe(project, is_committed):
     project.commit({"r.yaml": recipe_text(CLIMB, max_iterations=1)})
     project.improve("run", "r.yaml", "--in-place")
     project.write({"r.yaml": recipe_text(CLIMB, max_iterations=2)})
-    refused = resume(project)
-    assert refused.code == 1
+    if is_committed:
+        project.git("commit", "-qm", "Edit", "r.yaml")
+    refused = project.improve("resume")
+    assert refused.code == 1 and "edited max_iterations: git tracks" in refused.stderr
+    assert "--discard" not in refused.stderr and "Go back" not in refused.stderr
     assert paste(project, refused).json["baseline"] == {"score": 11}
     assert project.read("score") == "13\n"
 
@@ -246,3 +252,79 @@ def test_an_agent_that_drives_a_run_cannot_edit_its_recipe(project):
     project.write({"score": "11\n"})
     decided = child.decide(None, "Go up")
     assert decided["over"] and "edit" not in project.improve("report").stdout
+
+
+def test_in_place_blames_no_attempt_for_a_change_after_a_stop(project):
+    project.commit({"r.yaml": recipe_text(CLIMB, max_iterations=1)})
+    project.improve("run", "r.yaml", "--in-place")
+    project.write({"r.yaml": recipe_text(CLIMB, max_iterations=2), "score": "3\n"})
+    refused = project.improve("resume").stderr
+    assert "which the run did not make" in refused and "improve run" not in refused
+
+
+def test_a_flag_applies_again_once_its_key_is_as_it_was(project):
+    # The file's own worker is a command, so that a failure of this test calls no agent.
+    project.run("echo 1 > score", "--worker-command", CLIMB, "--max-iterations", 1)
+    project.recipe("./nope.sh")
+    assert "edited worker (`./nope.sh`)" in resume(project, "--max-iterations", 2).stderr
+    project.recipe("echo 1 > score")
+    assert resume(project, "--max-iterations", 3).json["best"] == {"score": 13}
+
+
+def test_a_limit_of_a_resume_applies_again_once_its_key_is_as_it_was(project):
+    project.run(CLIMB, max_iterations=1)
+    project.recipe(CLIMB, max_iterations=9)
+    resume(project, "--max-iterations", 2)
+    project.recipe(CLIMB, max_iterations=3)
+    resume(project)
+    project.recipe(CLIMB, max_iterations=9)
+    assert len(resume(project).attempts) == 3
+
+
+def test_a_prompt_waits_for_as_long_as_a_measuring_edit_does(project):
+    project.run(CLIMB, max_iterations=1)
+    project.recipe(CLIMB, max_iterations=2, min_delta=1, prompt="New words")
+    resumed = resume(project)
+    assert "New words" not in prompt(project, resumed, 2)
+    assert "Nor does it take the edited prompt" in resumed.stderr
+    project.recipe(CLIMB, max_iterations=3, prompt="New words")
+    assert "New words" in prompt(project, resume(project), 3)
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer", "code"), [({"min_delta": 1}, "", 1), ({"promt": "x"}, "y", 3)]
+)
+def test_a_person_is_asked_before_the_stored_recipe_goes_on(project, keys, answer, code):
+    run = project.run(CLIMB, max_iterations=1).json["run"]
+    journal = project.root / f".improve/runs/{run}/journal.jsonl"
+    stored = journal.read_bytes()
+    project.recipe(CLIMB, max_iterations=1, **keys)
+    ours, theirs = pty.openpty()
+    os.write(ours, f"{answer}\n".encode())
+    with project.spawn("resume", "--max-iterations", 2, stdin=theirs) as process:
+        _, stderr = process.communicate(timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    explanation, asked, _ = stderr.partition("[y/N]")
+    assert asked and next(iter(keys)) in explanation
+    assert (process.returncode, journal.read_bytes() == stored) == (code, code == 1)
+
+
+def test_the_command_for_a_new_run_says_that_steering_stays_behind(project):
+    run = project.run(CLIMB, max_iterations=1).json["run"]
+    project.recipe(CLIMB, max_iterations=1, min_delta=1)
+    assert "steering" not in resume(project).stderr
+    Inbox.of(project.root / ".git", run).add_steering("Mind the gap")
+    assert "in `prompt`:\n  - Mind the gap" in resume(project).stderr
+
+
+def test_a_stalled_run_says_which_edit_continues_it_and_then_has_whole_rounds(project):
+    project.run(FALL, "--jobs", 2, stall=2, max_iterations=4)
+    assert "if you edit `prompt` or `worker` in ../recipe.yaml" in resume(project).stderr
+    project.recipe(FALL, stall=2, max_iterations=4, prompt="Go up")
+    assert sorted(resume(project).column("launched")) == [1, 2, 3, 4]
+
+
+def test_a_worker_that_is_tried_again_has_whole_rounds(project):
+    assert project.run("exit 1", "--jobs", 2, stall=2, max_iterations=4).json["stop"] == "error"
+    assert sorted(resume(project).column("launched")) == [1, 2, 3, 4]

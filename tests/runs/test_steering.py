@@ -310,3 +310,56 @@ def test_a_live_file_that_a_crash_has_emptied_is_no_error(project, gate, recipe)
     [live] = project.root.glob(".git/improve-control/*/live.jsonl")
     live.write_text("")
     assert status(project)["state"] == "killed"
+
+
+def test_a_run_in_a_subfolder_is_still_found_once_it_has_stopped(project, monkeypatch):
+    project.commit({"sub/score": "10\n"})
+    monkeypatch.chdir(project.root / "sub")
+    run = project.run(RAISE, max_iterations=1).json["run"]
+    monkeypatch.chdir(project.root)
+    assert status(project)["run"] == status(project, run)["run"] == run
+    assert f"The latest, {run}, has ended" in project.improve("steer", "Hurry").stderr
+    assert f"{run}, which was started in sub." in project.improve("resume").stderr
+    assert project.improve("resume", run, "--max-iterations", 2).code == 3
+    assert project.improve("report", run, "--format", "json").json["best"] == {"score": 12}
+
+
+def test_a_leading_id_names_the_run_and_watch_shows_the_text(project, gate, recipe):
+    with going(project, "run", recipe) as process:
+        gate.wait(process)
+        run = status(project)["run"]
+        with going(project, "status", "--watch", name="watch") as watcher:
+            while "spent" not in watcher.stdout.readline():
+                pass
+            project.improve("steer", run, "Hurry")
+            assert watcher.stdout.readline().endswith(" | steering: Hurry\n")
+        assert project.improve("steer", run).code == 2
+        assert project.improve("steer", "other-20270101-abcd", "Hurry").code == 1
+        for text in "abcd":
+            project.improve("steer", text)
+        assert "and 2 more" in project.improve("status").stdout
+
+
+def test_the_report_marks_steering_that_no_prompt_had(project, gate, recipe):
+    with going(project, "run", recipe) as process:
+        gate.wait(process)
+        project.improve("steer", "Hurry")
+        project.improve("stop")
+        wait_for(lambda: "stopping:" in process.log.read_text())
+        gate.open()
+        assert "No prompt had this" in finished(process).stdout
+    report = project.improve("resume").stdout
+    assert "Hurry" in report and "No prompt had this" not in report
+
+
+def test_a_run_under_an_earlier_release_is_running_and_takes_no_request(project):
+    project.run(RAISE, max_iterations=1)
+    folder = find_run(project.root, None)
+    started, *events, _ended = (folder / "journal.jsonl").read_text().splitlines(keepends=True)
+    started = json.dumps(json.loads(started) | {"version": 2}) + "\n"
+    (folder / "journal.jsonl").write_text("".join([started, *events]))
+    with lock(folder, 30, "it is locked"):  # as that release's process has it
+        assert status(project)["state"] == "running"
+        refused = project.improve("stop")
+        assert refused.code == 1 and "earlier release" in refused.stderr
+    assert status(project)["state"] == "killed"

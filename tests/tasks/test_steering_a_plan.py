@@ -73,6 +73,8 @@ def test_a_killed_plan_keeps_its_steering_and_forgets_its_stop(project, gate, wo
     gate.open()
     done = project.improve(*work)
     assert (done.code, done.json["steering"]) == (0, ["Be brief"])
+    assert "Resuming at the first attempt." in done.stderr
+    assert "No prompt had" not in project.improve("report").stdout
     assert [first_prompt(project, done, name).count("Be brief") for name in "abc"] == [1, 1, 1]
 
 

@@ -167,3 +167,11 @@ def test_an_agent_that_drives_the_run_leaves_notes_and_gives_up(project):
     ended = child.decide(None, "NOTE: 12 is the top\nGIVE UP: no honest way")
     assert ended["over"] and ended["result"] == "PARTIAL" and "no honest way" in ended["why"]
     assert "12 is the top" in child.begin(project.recipe())["next"]
+
+
+def test_a_note_from_under_another_scope_is_marked_from_then_on(project):
+    project.run("echo NOTE: old", scope="score", max_iterations=1)
+    project.run("echo NOTE: new", max_iterations=1)
+    third = project.run("true", max_iterations=1, prompt="Words", goal="score >= 30")
+    marked = "> An earlier run, whose recipe measured or allowed otherwise: old\n"
+    assert f"{marked}> An earlier run: new\n" in prompt(project, third, 1)
