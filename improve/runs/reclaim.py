@@ -111,8 +111,10 @@ def _differences(
 
 def _needs_discard(changed: list[str], was_killed: bool) -> ImproveError:
     what = f"changes to {listing(changed)}" if changed else "moved to another commit"
-    whose = "may be yours or the cut-off attempt's" if was_killed else "the run did not make"
+    if was_killed:
+        problem = f"The checkout has {what}, which may be yours or the cut-off attempt's."
+    else:
+        problem = f"The checkout has {what}, which the run did not make."
     return ImproveError(
-        f"The checkout has {what}, which {whose}. "
-        "`improve resume --discard` saves that as a commit, clears it and goes on."
+        f"{problem} `improve resume --discard` saves that as a commit, clears it and goes on."
     )
