@@ -4,7 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from improve.decide import BAD_OUTPUT, CHANCE, CUT_SHORT, Ending, Progress
+from improve.decide import (
+    BAD_OUTPUT,
+    CHANCE,
+    CUT_SHORT,
+    Decided,
+    Ending,
+    Progress,
+    reverts_in_a_row,
+)
 from improve.recipe.differences import PROMPT_KEYS
 from improve.recipe.schema import SLOW_SUITE, Recipe
 from improve.recipe.task import stored_recipe
@@ -80,6 +88,8 @@ class History:
     recipe: Recipe  # with the limits and the edits that resumes have taken
     log: str
     source: RecipeSource | None = None  # of the recipe, as of the latest resume
+    # For each flag, the source as it was when that flag was last given.
+    flag_sources: dict[str, RecipeSource] = field(default_factory=dict)
     iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
     keeps: list[Iteration] = field(default_factory=list)  # without those that were dropped
     best_number: int = 0
@@ -88,6 +98,8 @@ class History:
     last_whole_number: int = 0  # of the row that was best before those
     notes: list[str] = field(default_factory=list)
     steering: list[Steered] = field(default_factory=list)
+    steering_prompted: int = 0  # how many of those, from the first, a prompt has had
+    prompted_worker: int | None = None  # whose prompts are written, and have led to no row yet
     saved: list[Saved] = field(default_factory=list)
     calling: dict[int | None, Calling] = field(default_factory=dict)  # under way, by attempt
     waiting: dict[int, Proposed] = field(default_factory=dict)  # for a verdict, by attempt
@@ -110,7 +122,10 @@ class History:
 
     @classmethod
     def begin(cls, started: Started) -> "History":
-        return cls(started, stored_recipe(started.recipe), started.log, started.source)
+        history = cls(started, stored_recipe(started.recipe), started.log, started.source)
+        if started.source:
+            history.flag_sources = dict.fromkeys(started.source.flags, started.source)
+        return history
 
     def apply(self, event: Event) -> None:
         match event:
@@ -127,10 +142,14 @@ class History:
                 self.calling[event.attempt] = event
                 if event.fallback:
                     self.refused_judges.add(event.worker_index)
+                if event.role == "worker":
+                    self._note_a_prompt(event.worker_index)
             case Spent():
                 self._spend(event)
             case Proposed():
                 self.waiting[event.iteration] = event
+                if not event.replays:  # an agent that drives the run is never called
+                    self._note_a_prompt(event.worker_index)
             case Iteration():
                 self._add_row(event)
             case Retired():
@@ -140,7 +159,15 @@ class History:
             case Ended():
                 self.ended = event
 
+    def _note_a_prompt(self, worker_index: int) -> None:
+        """An attempt's or a round's prompts are written just before its first event."""
+        fixers = [index for index, worker in enumerate(self.recipe.worker) if worker.is_fixer]
+        if worker_index != self.prompted_worker and worker_index not in fixers:
+            self.steering_prompted = len(self.steering)
+        self.prompted_worker = worker_index
+
     def _add_row(self, row: Iteration) -> None:
+        self.prompted_worker = None
         if row.corrected_best:
             self._correct_best(row.corrected_best)
         self._add_flaky(row.flaky)
@@ -239,12 +266,15 @@ class History:
             for index in range(self.former_workers, len(workers)):
                 if not workers[index].is_fixer:
                     self._start_afresh(index)
-        self.source = event.source or self.source
+        if event.source:
+            self.source = event.source
+            self.flag_sources |= dict.fromkeys(event.limits, event.source)
         files = dict.fromkeys([*self.started.recipe_files, *event.recipe_files])
         self.started = replace(self.started, recipe_files=list(files))
         self.log = event.log or self.log
         self.ended = None
         self.refused_judges = set()
+        self.prompted_worker = None
         self.resumed_at = len(self.iterations)
 
     def _replace_workers(self, named: list[WorkerSpec]) -> list[WorkerSpec]:
@@ -434,18 +464,28 @@ class History:
         """Give a row's value of the goal's metric."""
         return (iteration.metrics or {}).get(self.recipe.goal.metric)
 
+    def stall_streak(self, worker_index: int) -> list[Decided]:
+        """List the worker's reverts that count toward a stall now."""
+        attempts = self._attempts_as_a_stall_sees_them()
+        own = [row for row in attempts if row.worker_index == worker_index]
+        return reverts_in_a_row(own, self.recipe.stall)
+
+    def _attempts_as_a_stall_sees_them(self) -> list[Iteration]:
+        """A stall passes over an attempt that was overtaken: by a keep, an edit or a retry."""
+        attempts = self.workers_attempts
+        last_worker = len(self.recipe.worker) - 1
+        before_retry = attempts[: self.attempts_before_retry]
+        retried = {row.iteration for row in before_retry if row.worker_index == last_worker}
+        past = self.before_an_edit | retried
+        return [replace(row, overtaken=True) if row.iteration in past else row for row in attempts]
+
     def progress(self, elapsed: float) -> Progress:
         best = self.value(self.best)
         assert best is not None
         elapsed += self.seconds_reserved
-        # A stall passes over an attempt that was overtaken, whether by a keep or by an edit.
-        attempts = [
-            replace(row, overtaken=True) if row.iteration in self.before_an_edit else row
-            for row in self.workers_attempts
-        ]
         return Progress(
             best,
-            attempts,
+            self._attempts_as_a_stall_sees_them(),
             self.retired,
             self.spent,
             elapsed,
