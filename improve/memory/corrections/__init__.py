@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from improve.memory.corrections import prose
+from improve.memory.corrections.dictation import dictated
 from improve.memory.corrections.language import Language, language_of, topic_among
 from improve.memory.sighting import LONGEST_QUOTE, LONGEST_RULE, PREFERENCE, Sighting
 
@@ -22,12 +23,14 @@ def preferences(text: str, *, id: str, conversation: str, time: float) -> list[S
     sentences = prose.sentences(prose.typed(text))
     alone = len(sentences) == 1 and len(text) <= _LONGEST_ALONE
     for sentence in sentences:
-        language = language_of(sentence)
-        if language.introduces_paste(sentence):
+        said = dictated(sentence) or sentence
+        language = language_of(said)
+        if language.introduces_paste(said):
             break
-        if language.has_cue(sentence, alone) and prose.is_plain(sentence):
-            for it in _standing_in(sentence, language, alone):
+        if language.has_cue(said, alone) and prose.is_plain(said):
+            for it in _standing_in(said, language, alone):
                 it.id, it.conversation, it.time = id, conversation, time
+                it.quote = sentence[:LONGEST_QUOTE]
                 found.setdefault(it.key, it)
     return list(found.values())
 

@@ -21,8 +21,8 @@ CUES = (
     "instead",
     "rather",
     "place",
-    "must",
     "rebuke",
+    "reminder",
 )
 _CUES_ALONE = ("use", "when")  # too common to look into, except in a prompt of a few words
 _BLANKED = ",.!?:;()\n—*"

@@ -113,7 +113,8 @@ def wording(statement: Statement) -> str:
     text = statement.sentence[words[0].start : words[-1].end].rstrip(".!。 ")
     if text.count("(") > text.count(")"):
         text += ")"
-    return text[0].upper() + text[1:] if words[0].roles - {"tool", "topical", "habit"} else text
+    is_a_name = words[0].has("tool", "file") or "_" in words[0].text
+    return text if is_a_name else text[0].upper() + text[1:]
 
 
 def _is_aside(word: Word) -> bool:
