@@ -6,10 +6,12 @@ import re
 
 _FILES = ("claude.md", "agents.md")
 _BEFORE_THE_RULE = (
-    r"(?i)(?:claude|agents)\.md(?: file)?[\s:-]+(?:(?:saying|to say|to note) )?(?:that |to )?"
+    r"(?i)(?:claude|agents)\.md(?: file)?(?P<colon>:| -)? "
+    r"(?:(?:saying|to say|to note) )?(?:that |to )?"
     r"(?P<duty>(?:claude|the agent|you|we) (?:should|must) (?P<negation>not )?)?"
 )
-_ASKS_TO_WRITE = r"(?i)\b(?:put|add|note|write|save|record|update)\b"
+_OPENINGS = ("always ", "never ", "don't ", "do not ")
+_ASKS_TO_WRITE = r"(?i)\b(?:put|add|note|write|save|record)\b"
 
 
 def dictated(sentence: str) -> str:
@@ -25,6 +27,5 @@ def dictated(sentence: str) -> str:
     rule = sentence[found.end() :]
     if found["negation"]:
         return f"from now on, do not {rule}"
-    if found["duty"] or rule.lower().startswith(("always ", "never ", "don't ", "do not ")):
-        return f"from now on, {rule}"
-    return ""
+    is_a_rule = found["colon"] or found["duty"] or rule.lower().startswith(_OPENINGS)
+    return f"from now on, {rule}" if is_a_rule else ""

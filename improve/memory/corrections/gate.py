@@ -24,16 +24,16 @@ def standing(statements: list[Statement], alone: bool) -> list[Statement]:
         return []
     if alone and len(statements) == 1 and _is_bare_rule(statements[0]):
         return statements
-    return [
-        it
-        for it in statements
-        if not _is_ruled_out(it)
-        and (
-            _is_lasting_order(it, opens_sentence=it is statements[0])
-            or _is_correction(it, words)
-            or _is_convention(it)
-        )
-    ]
+    found = []
+    for it in statements:
+        if has(it.main, "must"):
+            break  # in "the bot should be brief, and never swear", all the rest is the bot's
+        if _is_ruled_out(it):
+            continue
+        opens_sentence = it is statements[0]
+        if _is_lasting_order(it, opens_sentence) or _is_correction(it, words) or _is_convention(it):
+            found.append(it)
+    return found
 
 
 def _is_ruled_out(it: Statement) -> bool:
@@ -102,7 +102,7 @@ def _is_order(it: Statement) -> bool:
 
 def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     """Such as "use pnpm, not npm", or "stop adding comments"."""
-    if has(sentence, "once") or has(it.main, "change", "must"):
+    if has(sentence, "once") or has(it.main, "change"):
         return False
     words = content(it.main)
     is_rebuke = has(sentence, "rebuke")
@@ -117,7 +117,8 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     if has(it.main, "stop") and has(it.main, "habit", "tool"):
         return unknown <= 1
     is_ban = has(_lead_in(it) if it.language.verb_first else it.main, *NEGATIONS)
-    if not is_ban or not (_is_order(it) or has(it.main, "no")):
+    is_curt = has(it.main, "no") and it.words[0] is sentence[0]  # "no emojis"
+    if not is_ban or not (_is_order(it) or is_curt):
         return False
     meanings = {word.meaning for word in it.words}
     if "without" in meanings:
@@ -136,13 +137,14 @@ def _unknown_words(it: Statement) -> float:
 def _is_convention(it: Statement) -> bool:
     """Such as "we use vitest", "I prefer small commits", or "tests go in tests/"."""
     words = content(it.main)
-    if has(it.main, "must") or (it.language.verb_first and has(it.main[:2], "the", "pointer")):
+    if it.language.verb_first and has(it.main[:2], "the", "pointer"):
         return False
     if has(it.main, "we") and has(it.main, "use"):
         names_a_tool = has(words, "tool", "habit") and _unknown_words(it) == 0
         return names_a_tool or has(it.main, "always", "never")
     if has(it.main, "prefer"):
-        return has(words, "topical") and _unknown_words(it) <= 2
+        is_said_plainly = _is_order(it) or not it.language.verb_first
+        return is_said_plainly and has(words, "topical") and _unknown_words(it) <= 2
     return has(it.main, "place") and words[0].has("topical")
 
 
@@ -156,4 +158,4 @@ def _is_bare_rule(it: Statement) -> bool:
         is_one_tool = len(words) == 1 and words[0].has("tool")
         return is_one_tool and has(it.main, "use") and not has(it.main, "the")
     recurs = len(event) == 2 and event & {"before", "after"} and event & _ROUTINE_EVENTS
-    return bool(recurs) and not has(it.condition, "the", "pointer", "fact")
+    return bool(recurs) and not has(it.condition, "the", "pointer", "fact", "we")
