@@ -11,7 +11,7 @@ import signal
 import time
 
 from improve.memory.sighting import REVERT
-from improve.memory.store import Locked, Store, StoreError, path_for
+from improve.memory.store import Locked, Store, StoreError, path_for, project_root
 from improve.text import decode
 
 TYPE_CHECKING = False
@@ -43,7 +43,8 @@ class Event:
         self.patience = _PATIENCE
         self.conversation = self.text("session_id")
         self.folder = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
-        self.path = path_for(self.folder)
+        self.root = project_root(self.folder)
+        self.path = path_for(self.root)
         self.id = self.text("tool_use_id") or self.text("prompt_id") or f"{self.conversation} {now}"
 
     def text(self, key: str) -> str:
@@ -171,7 +172,7 @@ def _tool(event: Event) -> None:
     if error and not event.payload.get("is_interrupt"):
         from improve.memory.mistakes import failure
 
-        failed = failure(event.text("tool_name"), event.payload["tool_input"], error)
+        failed = failure(event.text("tool_name"), event.payload["tool_input"], error, event.root)
     if not failed:
         with event.store() as store:
             if agent not in store.state(_PENDING):
@@ -200,10 +201,12 @@ def _unexpired(store: Store, now: float) -> dict[str, list[dict[str, Any]]]:
 
 def _still_waits(store: Store, pending: dict[str, Any], event: Event) -> bool:
     """Store a lesson if this call fixes the failed one. Return whether that one waits on."""
-    from improve.memory.mistakes import WINDOW, fix
+    from improve.memory.mistakes import WINDOW, fix, is_withdrawn
 
     if event.text("hook_event_name") == "PostToolUse":
-        call = (event.text("tool_name"), event.payload["tool_input"])
+        call = (event.text("tool_name"), event.payload["tool_input"], event.root)
+        if is_withdrawn(pending["failed"], *call):
+            return False
         found = fix(
             pending["failed"], *call, id=event.id, conversation=event.conversation, time=event.now
         )

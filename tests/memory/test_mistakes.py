@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from improve.memory.mistakes import failure, fix
+from improve.memory.mistakes import failure, fix, is_withdrawn
 
 NO_PYTHON = "/bin/bash: line 1: python: command not found"
 NO_PYTEST = "(eval):1: command not found: pytest"
@@ -136,13 +136,44 @@ assert "improve.project.commands" not in sys.modules
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_an_edit_is_fixed_only_by_an_edit_of_that_file():
-    record = failure(
-        "Edit", {"file_path": "a"}, "<tool_use_error>File has not been read yet.</tool_use_error>"
-    )
-    assert fix(record, "Edit", {"file_path": "a"}, **SOURCE).text == "Read a file before editing it"
-    assert not fix(record, "Edit", {"file_path": "b"}, **SOURCE)
-    assert not fix(record, "Read", {"file_path": "a"}, **SOURCE)
+def test_what_the_agents_tools_teach_is_no_lesson():
+    error = "<tool_use_error>File has not been read yet.</tool_use_error>"
+    assert failure("Edit", {"file_path": "/p/a"}, error, "/p") is None
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        *({"cause": cause, "file": 97} for cause in ("unread", "stale", "ambiguous", "large")),
+        {"cause": "option", "option": "--foo", "program": "git", "operands": []},
+    ],
+)
+@pytest.mark.parametrize("tool", ["Bash", "Edit", "Read"])
+def test_a_failure_that_an_earlier_release_saved_teaches_nothing(saved, tool):
+    call = (tool, {"command": "git", "file_path": "/p/a"}, "/p")
+    assert not is_withdrawn(saved, *call)
+    assert not fix(saved, *call, **SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "name"),
+    [
+        ("git log main", "fatal: unrecognized argument: --foo", "git log"),
+        ("git -C /x stash list", "error: unknown option '--foo'", "git stash list"),
+        ("git", "unknown option: --foo", "git"),
+        ("uv sync", "error: unexpected argument '--foo' found", "uv sync"),
+        ("uv run pytest tests", "error: unrecognized arguments: --foo", "uv run pytest"),
+        ("ls && gh pr diff 7", "unknown flag: --foo\n\nUsage:  gh pr diff [<n>]", "gh pr diff"),
+        ("shop cart put pear", "unknown flag: --foo\nUsage:\n  shop cart put X", "shop cart put"),
+        ("grep pattern", "grep: unrecognized option '--foo'", "grep"),
+        ("shop pear", "unknown flag: --foo", None),
+        ("python tool.py", "tool.py: error: unrecognized arguments: --foo", None),
+        ("cargo run --", "error: unexpected argument '--foo' found", None),
+    ],
+)
+def test_a_lesson_about_a_flag_names_subcommands_and_no_operand(command, error, name):
+    found = lesson(f"{command} --foo", error, command)
+    assert (found and found.text) == (name and f"`{name}` does not take `--foo` here")
 
 
 COMMANDS = st.lists(

@@ -103,8 +103,7 @@ def worth_reading(found: list[Transcript], root: str | None) -> tuple[list[Trans
     for transcript in found:
         path = transcript.path
         try:
-            parent = parent_of(path)
-            opening = _opening(parent if parent and os.path.isfile(parent) else path)
+            opening = _opening(path)
             if not opening.ours and (root is None or _belongs(opening.cwd, root)):
                 order[transcript] = (opening.copied, _begun(path), transcript.modified, path)
         except OSError:
@@ -112,10 +111,18 @@ def worth_reading(found: list[Transcript], root: str | None) -> tuple[list[Trans
     return sorted(order, key=lambda transcript: order[transcript]), unreadable
 
 
+def root_of(path: str) -> str:
+    """The root of the project in which a conversation started, or nothing if it does not say."""
+    cwd = _opening(path).cwd
+    return project_root(cwd) if os.path.isabs(cwd) else ""
+
+
 def _opening(path: str) -> _Opening:
+    """Read how the conversation began. For a subagent, that is in its parent's file."""
+    parent = parent_of(path)
     cwd = ""
     ours = copied = False
-    with open(path, "rb") as file:
+    with open(parent if parent and os.path.isfile(parent) else path, "rb") as file:
         for _, row in islice(RowReader(file), _OPENING_ROWS):
             cwd = cwd or rows.storable(row.get("cwd") or "").replace("\0", "")
             ours = ours or rows.is_own_prompt(row)

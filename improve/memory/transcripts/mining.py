@@ -4,12 +4,13 @@ import json
 import os
 import zlib
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, BinaryIO
 
 from improve.memory import corrections, mistakes
 from improve.memory.sighting import Sighting
 from improve.memory.transcripts import rows
-from improve.memory.transcripts.files import Transcript, parent_of
+from improve.memory.transcripts.files import Transcript, parent_of, root_of
 from improve.memory.transcripts.lines import Row, RowReader
 
 _MOST_OPEN_CALLS = 64  # an interrupted call never gets its result
@@ -97,6 +98,10 @@ class _Miner:
         self._calls: dict[str, tuple[int, rows.ToolUse]] = {}
         self._failures = [dict(failure) for failure in cursor.failures]
 
+    @cached_property
+    def _root(self) -> str:
+        return root_of(self._found.transcript.path)
+
     def read(self, file: BinaryIO) -> Partial:
         for start in self._cursor.open_calls:
             for position, row in RowReader(file, start):
@@ -135,13 +140,21 @@ class _Miner:
             failure["left"] -= 1
             if result.error is None:
                 source = source_of(row, self._found.transcript, position, result.call)
-                if sighting := mistakes.fix(failure["record"], call.tool, call.input, **source):
-                    self._found.sightings.append(sighting)
+                if self._settles(failure["record"], call, source):
                     failure["left"] = 0
         self._failures = [it for it in self._failures[-_MOST_OPEN_CALLS:] if it["left"] > 0]
         if result.error is not None and not result.denied:
             self._found.tool_errors += 1
-            if record := mistakes.failure(call.tool, call.input, result.error):
+            if record := mistakes.failure(call.tool, call.input, result.error, self._root):
                 self._failures.append(
                     {"record": record, "position": position, "left": mistakes.WINDOW}
                 )
+
+    def _settles(self, failed: dict[str, Any], call: rows.ToolUse, source: dict[str, Any]) -> bool:
+        """Take the lesson if this call fixes the failed one. Return whether that one is done."""
+        if mistakes.is_withdrawn(failed, call.tool, call.input, self._root):
+            return True
+        sighting = mistakes.fix(failed, call.tool, call.input, self._root, **source)
+        if sighting:
+            self._found.sightings.append(sighting)
+        return sighting is not None
