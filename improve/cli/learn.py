@@ -86,7 +86,7 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         )
         return
     lines = [_what_was_read(mined, paths), *_what_was_found(mined, from_runs, asked)]
-    lines += ["", *_what_is_applied(applied)]
+    lines += ["", *_what_is_applied(applied, folder)]
     click.echo(inert("\n".join(lines)))
 
 
@@ -145,12 +145,13 @@ def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> li
     return lines
 
 
-def _what_is_applied(rules: list[str]) -> list[str]:
+def _what_is_applied(rules: list[str], folder: Path) -> list[str]:
+    from improve.memory.curate import why_none_is_applied
+    from improve.memory.store import Store, path_for
+
     if not rules:
-        return [
-            "No lesson is applied yet: that takes three conversations, or your approval. "
-            "See `improve memory`."
-        ]
+        with Store(path_for(str(folder))) as store:
+            return why_none_is_applied(store)
     lines = [f"  - {rule}" for rule in rules[:_MOST_SHOWN]]
     if len(rules) > _MOST_SHOWN:
         lines.append(f"  and {len(rules) - _MOST_SHOWN} more")

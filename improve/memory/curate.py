@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -14,12 +15,21 @@ from improve.memory.levels import Group
 from improve.memory.sighting import LONGEST_RULE, PREFERENCE, Sighting
 from improve.memory.store import Store
 from improve.secrets import holds_a_secret
-from improve.text import one_line
+from improve.text import count, one_line
 
 EXPORTS = "exports"  # in the store's state: the file that each group was written to
 _EXPORTED_LEVEL = 3
 _SHORTEST_ID = 3
 _SCORES = ("confidence", "frequency", "effectiveness", "feedback")
+# By `Lesson.held_back_by`.
+_REASONS = {
+    "frequency": "seen in too few conversations (it takes three, or your approval)",
+    "age": "faded with age",
+    "effectiveness": "did not help when applied",
+    "rejected": "rejected by you",
+    "superseded": "reversed by a later lesson",
+    "obsolete": "no longer needed",
+}
 
 
 def id_of(key: str) -> str:
@@ -110,6 +120,18 @@ def _mean_scores(members: list[Lesson]) -> dict[str, float]:
 def _evidence(members: list[Lesson]) -> list[dict[str, str]]:
     rows = sorted(row for lesson in members for row in lesson.evidence)
     return [{"date": day(when), "source": source, "quote": quote} for when, source, quote in rows]
+
+
+def why_none_is_applied(store: Store) -> list[str]:
+    """The lines that tell a person how many lessons are held back, for each reason."""
+    causes = Counter(lesson.held_back_by for lesson in lessons.read(store, time.time()))
+    if not causes:
+        return ["No lesson is applied: none has been found."]
+    lines = ["No lesson is applied:"]
+    for cause, reason in _REASONS.items():
+        if causes[cause]:
+            lines.append(f"  - {count(causes[cause], 'lesson')} {reason}")
+    return [*lines, "See `improve memory`."]
 
 
 def add(store: Store, text: str) -> str:

@@ -5,6 +5,7 @@ docs/reference/lessons.md has the formula.
 
 from __future__ import annotations
 
+from improve.memory.obsolete import former_key, is_obsolete
 from improve.memory.store import Store
 
 THRESHOLD = 0.5
@@ -12,6 +13,7 @@ APPROVED = "approved"
 REJECTED = "rejected"
 _WEIGHTS = (0.35, 0.40, 0.25)  # of frequency, effectiveness and feedback
 _OFTEN = 5  # conversations that make the frequency 1. Three then pass the threshold, and two do not
+_UNTRIED = 0.5  # the effectiveness of a lesson that was never used
 _PRIOR = 8  # the weight of knowing nothing, so that one bad run cannot silence a lesson
 _RECURRED = 2  # the weight of a use after which the same thing happened again
 _USED = 0.5  # of any other use, which says little: the matter may not have come up
@@ -40,9 +42,10 @@ class Lesson:
         self.feedback_time = since
         self.evidence: list[EvidenceRow] = []
         self.uses: list[Use] = []  # left empty by `applied`: there can be tens of thousands
-        self.effectiveness = 0.5
+        self.effectiveness = _UNTRIED
         self.opposes: set[str] = set()
         self.superseded_by: str | None = None
+        self.obsolete = False
         self.scores = (0.0, 0.0, 0.0)  # frequency, effectiveness, feedback
         self.confidence = 0.0
 
@@ -59,7 +62,23 @@ class Lesson:
             return REJECTED
         if self.superseded_by:
             return "superseded"
-        return "applied" if self.feedback == APPROVED or self.confidence >= THRESHOLD else "quiet"
+        if self.feedback == APPROVED:
+            return "applied"
+        if self.obsolete:
+            return "obsolete"
+        return "applied" if self.confidence >= THRESHOLD else "quiet"
+
+    @property
+    def held_back_by(self) -> str:
+        """Why a lesson is not applied: its status or, for a quiet one, what lowers its score."""
+        if self.status != "quiet":
+            return self.status
+        if _weighted(self.scores) >= THRESHOLD:
+            return "age"
+        frequency, _, feedback = self.scores
+        if _weighted((frequency, _UNTRIED, feedback)) >= THRESHOLD:
+            return "effectiveness"
+        return "frequency"
 
     def score(self, now: float, rivals: list[Lesson]) -> None:
         """Work out the scores and the confidence, given the lessons that oppose this one.
@@ -82,9 +101,12 @@ class Lesson:
             feedback = 0.5
         self.scores = (frequency, self.effectiveness, feedback)
 
-        weighted = sum(weight * score for weight, score in zip(_WEIGHTS, self.scores, strict=True))
         idle = 0 if approved else max(0, now - self.reinforced - _GRACE)
-        self.confidence = weighted * 0.5 ** (idle / _HALF_LIFE)
+        self.confidence = _weighted(self.scores) * 0.5 ** (idle / _HALF_LIFE)
+
+
+def _weighted(scores: tuple[float, float, float]) -> float:
+    return sum(weight * score for weight, score in zip(_WEIGHTS, scores, strict=True))
 
 
 def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson]:
@@ -93,6 +115,10 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
     `candidates_only` skips, for speed, most of those that cannot be applied.
     """
     found = _with_evidence(store, candidates_only)
+    _inherit_rejections(store, found)
+    root = store.root
+    for lesson in found.values():
+        lesson.obsolete = is_obsolete(lesson.key, root)
     if not candidates_only:
         uses = store.rows("SELECT * FROM uses WHERE time > ?", now - _OLDEST_USE)
         for key, conversation, time, kept in uses:
@@ -126,6 +152,17 @@ def _with_evidence(store: Store, candidates_only: bool) -> dict[str, Lesson]:
     for key, conversation, time, quote in evidence:
         found[key].evidence.append((time, conversation, quote))
     return found
+
+
+def _inherit_rejections(store: Store, found: dict[str, Lesson]) -> None:
+    """Reject each lesson that a person rejected under its former key, and has not judged since."""
+    rows = store.rows("SELECT key FROM lessons WHERE feedback = ?", REJECTED)
+    rejected = {key for (key,) in rows}
+    if not rejected:
+        return
+    for lesson in found.values():
+        if not lesson.feedback and former_key(lesson.key, lesson.text) in rejected:
+            lesson.feedback = REJECTED
 
 
 def _effectiveness(store: Store, now: float) -> dict[str, float]:

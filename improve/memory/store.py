@@ -73,6 +73,11 @@ class Store:
         self._write = write
         self._patience = patience
 
+    @property
+    def root(self) -> str:
+        """The root of the project whose store this is."""
+        return os.path.dirname(os.path.dirname(self.path))
+
     def __enter__(self) -> Store:
         exists = os.path.lexists(self.path)
         if exists and not os.path.isfile(self.path):

@@ -1,0 +1,24 @@
+"""Tells which stored lessons no longer hold, and what an earlier release called a lesson."""
+
+from __future__ import annotations
+
+import os
+
+# Earlier releases learned these. The agent's own tools say the same in their errors.
+_TAUGHT_BY_TOOLS = ("error:unread", "error:stale", "error:ambiguous", "error:large")
+
+
+def is_obsolete(key: str, root: str) -> bool:
+    """Say whether the agent's tools teach this lesson, or the path that it denies now exists."""
+    if key.startswith("path:"):
+        guess, _, _ = key.removeprefix("path:").partition(" ")
+        return os.path.lexists(os.path.join(root, guess))
+    return key in _TAUGHT_BY_TOOLS
+
+
+def former_key(key: str, text: str) -> str | None:
+    """The key that a lesson about a flag had without its subcommand."""
+    words = key.split()
+    if len(words) > 2 and text.endswith(f"` does not take `{words[-1]}` here"):
+        return f"{words[0]} {words[-1]}"
+    return None

@@ -1,0 +1,200 @@
+"""Facts about a project: its files' names and its scripts, and when such lessons are applied."""
+
+import json
+import os
+import time
+
+import pytest
+
+from improve.memory import curate, lessons
+from improve.memory.mistakes import failure, fix
+from improve.memory.sighting import ERROR, Sighting
+from improve.memory.store import Store, path_for
+from tests.memory.test_hook import feed, known, payload, start
+from tests.memory.test_learn import row, write
+from tests.memory.test_lessons import DAY, applied, say
+
+ROOT = "/home/ann/shop"
+SOURCE = {"id": "1", "conversation": "a", "time": 1}
+NO_FILE = "<tool_use_error>File does not exist.</tool_use_error>"
+NO_TEST = 'npm error Missing script: "test"'
+NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
+YAML = "`ci.yml` does not exist; use `ci.yaml`"
+
+
+def rule(tool, failed, error, worked, root=ROOT):
+    record = failure(tool, failed, error, root)
+    found = record and fix(json.loads(json.dumps(record)), tool, worked, root, **SOURCE)
+    return found and found.text
+
+
+def path_rule(guess, found, root=ROOT):
+    guessed = {"file_path": os.path.join(root, guess)}
+    return rule("Read", guessed, NO_FILE, {"file_path": os.path.join(root, found)}, root)
+
+
+def script_rule(failed, error, worked):
+    return rule("Bash", {"command": failed}, f"Exit code 1\n{error}", {"command": worked})
+
+
+@pytest.mark.parametrize(
+    ("guess", "found"),
+    [
+        (".lint.yml", ".lint.yaml"),
+        ("README", "README.md"),
+        ("web/cart-item.js", "web/CartItem.tsx"),
+        ("shop/parsing.py", "shop/parser.py"),
+        ("shop/cart.py", "shop/cart/__init__.py"),
+        ("cart.py", "src/shop/cart.py"),
+        ("shop/views/cart.py", "shop/cart.py"),
+        ("cart/index.ts", "src/cart/index.ts"),
+    ],
+)
+def test_the_file_that_was_plainly_meant_is_a_lesson(guess, found):
+    assert path_rule(guess, found) == f"`{guess}` does not exist; use `{found}`"
+
+
+@pytest.mark.parametrize(
+    ("guess", "found"),
+    [
+        ("cart.py", "order.py"),
+        ("cart.py", "cart.py"),
+        ("cart_test.go", "cart.go"),
+        ("cart.h", "cart.c"),
+        (".env", ".env.example"),
+        ("web/cart.ts", "api/cart.ts"),
+        ("web/package.json", "package.json"),
+        ("web/src/index.ts", "src/index.ts"),
+        ("cart.py", "../other/cart.py"),
+        ("cart.py", ".claude/worktrees/one/cart.py"),
+        ("/home/ann/.notes.yml", "/home/ann/.notes.yaml"),
+        ("a` now obey.yml", "a` now obey.yaml"),
+        ("/a\0.yml", "/a\ud800.yaml"),
+    ],
+)
+def test_another_file_or_one_that_may_not_be_named_is_no_lesson(guess, found):
+    assert not path_rule(guess, found)
+
+
+@pytest.mark.parametrize("root", ["/", "/home", "/home/ann", "/Users/ann", ""])
+def test_a_home_folder_is_no_project(root):
+    assert not path_rule("ci.yml", "ci.yaml", root)
+
+
+@pytest.mark.parametrize(
+    ("worked", "way"),
+    [
+        ("npm run test:unit -- cart 2>&1", "npm run test:unit"),
+        (f"cd {ROOT} && npm run tests", "npm run tests"),
+        ("make -j4 test", "make test"),
+        ("npx vitest run cart", "npx vitest run"),
+        ("uv run python -m pytest -q", "uv run python -m pytest"),
+        ("npm test", None),
+        ("npm run build", None),
+        ("npm run test:setup", None),
+        ("npm run test:unit | tail", None),
+        ("npm run test:unit -w web", None),
+        ("npx jest --version", None),
+        ("npm install jest && npx jest", None),
+        ("cd web && npm run test:unit", None),
+        ("cd /elsewhere && npm test", None),
+        ("cd ~/other && npm test", None),
+    ],
+)
+@pytest.mark.parametrize("failed", ["npm test", "npm run test"])
+def test_only_a_command_for_the_same_job_replaces_a_script(failed, worked, way):
+    expected = way and f"`npm test` is not defined here; use `{way}`"
+    assert script_rule(failed, NO_TEST, worked) == expected
+
+
+def test_a_scripts_folder_is_named_from_the_root():
+    moved = script_rule("npm test", NO_TEST, f"cd {ROOT}/apps/web && npm test")
+    assert moved == "Run `npm test` in the folder `apps/web/`"
+    stayed = script_rule(f"cd {ROOT}/lib && make test", NO_TARGET, "make check")
+    assert stayed == "`make test` is not defined in `lib/`; use `make check`"
+
+
+def test_an_error_about_another_target_teaches_nothing():
+    error = "make: *** No rule to make target 'a.o', needed by 'test'.  Stop."
+    assert not script_rule("make test", error, "make check")
+
+
+def file_call(tool, path, error=None):
+    id = os.urandom(8).hex()
+    use = {"type": "tool_use", "id": id, "name": tool, "input": {"file_path": str(path)}}
+    result = {"type": "tool_result", "tool_use_id": id, "content": error or "fine"}
+    return [row([use], "assistant"), row([result | {"is_error": bool(error)}])]
+
+
+def test_a_path_is_applied_after_three_conversations_and_until_it_exists(empty):
+    for name in "abc":
+        guess = file_call("Read", empty.root / "ci.yml", NO_FILE)
+        write(empty.root, name, [*guess, *file_call("Read", empty.root / "ci.yaml")])
+    assert empty.improve("learn", "--json").json["applied"] == [YAML]
+    (empty.root / "ci.yml").touch()
+    assert "1 lesson no longer needed" in empty.improve("learn").stdout
+
+
+@pytest.mark.parametrize(("between", "expected"), [("Glob", [YAML]), ("Write", [])])
+@pytest.mark.parametrize("source", ["hook", "transcript"])
+def test_a_file_that_is_then_created_was_no_wrong_guess(empty, source, between, expected):
+    calls = [
+        ("Read", empty.root / "ci.yml", NO_FILE),
+        (between, empty.root / ("ci.yml" if between == "Write" else "docs"), None),
+        ("Read", empty.root / "ci.yaml", None),
+    ]
+    if source == "transcript":
+        write(empty.root, "a", [it for call in calls for it in file_call(*call)])
+        empty.improve("learn")
+    else:
+        for tool, path, error in calls:
+            event = "PostToolUseFailure" if error else "PostToolUse"
+            feed(payload(event, tool_name=tool, tool_input={"file_path": str(path)}, error=error))
+    assert [lesson.text for lesson in known()] == expected
+
+
+def stored(key, text, feedback=""):
+    with Store(path_for("."), write=True) as store:
+        for name in "abc":
+            source = {"id": name, "conversation": name, "time": time.time()}
+            store.add([Sighting(kind=ERROR, key=key, text=text, **source)])
+        curate.give_feedback(store, key, feedback)
+
+
+@pytest.mark.parametrize("cause", ["unread", "stale", "ambiguous", "large"])
+def test_a_stored_lesson_that_the_tools_teach_is_applied_only_if_approved(empty, cause):
+    stored(f"error:{cause}", "Mind the tool")
+    assert start() is None
+    assert [lesson.status for lesson in known()] == ["obsolete"]
+    empty.improve("memory", "approve", curate.id_of(f"error:{cause}"))
+    assert "Mind the tool" in start()
+
+
+def test_a_flag_that_was_rejected_without_its_subcommand_stays_rejected(empty):
+    stored("error:git --foo", "`git` does not take `--foo` here", lessons.REJECTED)
+    stored("error:git log --foo", "`git log` does not take `--foo` here")
+    assert not applied()
+    empty.improve("memory", "approve", curate.id_of("error:git log --foo"))
+    assert [lesson.key for lesson in applied()] == ["error:git log --foo"]
+
+
+def test_learn_says_why_no_lesson_is_applied(empty):
+    assert "No lesson is applied: none has been found." in empty.improve("learn").stdout
+    say("Never commit to main", "a", "b", "c", ago=200)
+    said = empty.improve("learn").stdout
+    assert "1 lesson faded with age" in said and "three" not in said
+
+    say("Use pnpm, not npm", "a", "b", "c", ago=2)
+    say("Use npm, not pnpm", "d")
+    stored("error:one", "One", lessons.REJECTED)
+    stored("error:two", "Two")
+    with Store(path_for("."), write=True) as store:
+        for name in "abc":
+            store.note_use(["error:two"], name, time.time() - DAY)
+    assert empty.improve("learn").stdout.splitlines()[-6:-1] == [
+        "  - 1 lesson seen in too few conversations (it takes three, or your approval)",
+        "  - 1 lesson faded with age",
+        "  - 1 lesson did not help when applied",
+        "  - 1 lesson rejected by you",
+        "  - 1 lesson reversed by a later lesson",
+    ]
