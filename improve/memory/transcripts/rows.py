@@ -10,6 +10,7 @@ from typing import Any
 from improve.memory.sighting import OWN_LESSONS
 from improve.memory.transcripts.lines import Row
 
+# Transcripts on disk hold this sentence, so it has to stay as it is.
 MINER_OPENING = "You are reading extracts of a conversation between a person and a coding agent."
 # A transcript has no field that says who started the agent, so our prompts' openings have to tell.
 OWN_PROMPTS = (
@@ -34,6 +35,8 @@ _GENERATED = re.compile(
     r"|Caveat: The messages below"
     r"|Base directory for this skill"
     r"|\w+ hook (?:feedback|success|additional context)"
+    r"|Operation stopped by hook"
+    r"|The user wants to clarify these"
     r"|Implement the following plan:)"
 )
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
