@@ -27,7 +27,9 @@ _STOPS = {
 )
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
-    "--worker", metavar="NAME", help="Also have this agent, such as claude, read each transcript."
+    "--worker",
+    metavar="NAME",
+    help="Also have this agent, such as claude, read the prompts that may state a rule.",
 )
 @click.option(
     "--worker-command", metavar="CMD", help="The same, with a shell command that prints the answer."
@@ -70,7 +72,7 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         if asked:
             for problem in asked.problems:
                 terminal.note(problem)
-    if asked and asked.problems and len(asked.problems) == asked.transcripts:
+    if asked and asked.problems and len(asked.problems) == asked.calls:
         raise ImproveError("The worker gave no usable answer. What was learned without it is kept.")
     with Store(path_for(str(folder))) as store:
         applied = [lesson.text for lesson in lessons.applied(store, time.time())]
@@ -136,12 +138,14 @@ def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> li
 
     lines = [f"New evidence: {mined.evidence} from transcripts, {from_runs} from runs."]
     if asked:
-        read = count(asked.transcripts, "transcript")
-        cost = dollars(asked.cost_usd)
-        lines.append(f"The worker read {read} ({cost}) and added {asked.evidence}.")
+        read = (
+            f"{count(asked.candidates, 'candidate')} from {count(asked.transcripts, 'transcript')}"
+        )
+        calls = f"{count(asked.calls, 'call')} ({dollars(asked.cost_usd)})"
+        lines.append(f"The worker read {read} in {calls} and added {asked.evidence}.")
         if asked.stop:
             left = count(asked.left, "transcript")
-            lines.append(f"{_STOPS[asked.stop]}. Run this again for the other {left}.")
+            lines.append(f"{_STOPS[asked.stop]}. Run this again for what is left in {left}.")
     return lines
 
 

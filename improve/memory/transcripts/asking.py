@@ -1,19 +1,22 @@
-"""`improve learn --worker`: asks a fresh read-only agent about each transcript, within a budget."""
+"""`improve learn --worker`: asks a fresh read-only agent about the candidates, within a budget."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from improve import secrets
 from improve.errors import ImproveError, UsageError
+from improve.memory import lessons
 from improve.memory.store import Store, path_for, project_root
-from improve.memory.transcripts import digest, files
+from improve.memory.transcripts import answer, backlog, files, filing, question
+from improve.memory.transcripts.candidates import Candidate
 from improve.process import Shell, Site, interrupts
 from improve.recipe.schema import Recipe
 from improve.recipe.task import FIXED_KEYS
 from improve.record.events import Calling, Note, Spent
-from improve.text import one_line
+from improve.text import count, one_line
 from improve.workers import worker_for
 from improve.workers.base import Question
 from improve.workers.calling import Caller
@@ -23,21 +26,20 @@ from improve.workspace import folders
 DEFAULT_BUDGET = 1.0
 MOST_UNPRICED_CALLS = 10
 _MOST_FAILURES = 3  # in a row
-# In the store's state: what a worker has been asked about.
-_FILES = "asked files"
-_ROWS = "asked rows"
 
 
 @dataclass
 class Asked:
     """Totals of what the worker was asked. `improve learn --json` prints its fields."""
 
-    transcripts: int = 0
-    left: int = 0  # for next time
+    transcripts: int = 0  # that it was shown something of
+    left: int = 0  # transcripts in which something waits for next time
     evidence: int = 0
     cost_usd: float | None = 0
     stop: str | None = None  # max_cost, max_calls or error
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # one for each unusable answer
+    calls: int = 0
+    candidates: int = 0
 
 
 def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
@@ -51,20 +53,20 @@ def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
 
 
 def ask(folder: Path, paths: Sequence[Path], recipe: Recipe, step: Callable[[str], None]) -> Asked:
-    """Ask the worker about each transcript that has changed, until a limit is reached."""
+    """Ask the worker about the new candidates, the likeliest first, until a limit is reached."""
     root = project_root(str(folder))
     asker = _Asker(folder, recipe, step)
-    with Store(asker.store_path) as store:
-        done = store.state(_FILES)
-    changed = [it for it in files.find(root, paths) if done.get(it.name) != it.stamp]
-    waiting, _ = files.worth_reading(changed, None if paths else root)
+    changed = backlog.changed(asker.store_path, files.find(root, paths))
+    transcripts, _ = files.worth_reading(changed, None if paths else root)
+    unasked = backlog.Backlog(asker.store_path, transcripts)
     with interrupts.raising():
-        for index, transcript in enumerate(waiting):
+        while unasked.waiting:
             if stop := asker.reason_to_stop():
                 asker.asked.stop = stop
-                asker.asked.left = len(waiting) - index
+                asker.asked.left = len(unasked.transcripts_of(unasked.waiting))
                 break
-            asker.take(transcript)
+            asker.take(unasked)
+    unasked.mark_finished()
     return asker.asked
 
 
@@ -80,6 +82,7 @@ class _Asker:
         self._budget = recipe.max_cost or DEFAULT_BUDGET
         self._costs: list[float | None] = []
         self._failures = 0
+        self._transcripts: set[files.Transcript] = set()
 
     @property
     def _known_cost(self) -> float:
@@ -96,46 +99,43 @@ class _Asker:
             return "max_cost"
         return "max_calls" if self._costs.count(None) >= MOST_UNPRICED_CALLS else None
 
-    def take(self, transcript: files.Transcript) -> None:
-        """Ask about the rows of this transcript that no worker has been asked about."""
-        try:
-            found = digest.extracts(transcript)
-        except OSError:  # deleted since it was listed
+    def take(self, unasked: backlog.Backlog) -> None:
+        """Ask one question. If that fails and costs nothing, its candidates wait for next time."""
+        shown = unasked.claim()
+        if not shown:  # a second process took them
             return
-        # Rows are claimed before the call, so that no crash, fork, copy or second process pays
-        # for them again.
-        with Store(self.store_path, write=True) as store:
-            claimed = store.state(_ROWS)
-            fresh = [it for it in found if it.source["id"] not in claimed]
-            _claim(store, transcript, fresh)
-        if not fresh:
-            return
+        self._transcripts |= unasked.transcripts_of(shown)
+        self.asked.transcripts = len(self._transcripts)
+        self.asked.candidates += len(shown)
+        self.asked.calls += 1
         earlier_calls = len(self._costs)
         answered = False
         try:
-            answered = self._learn(transcript, digest.fitted(fresh))
+            answered = self._learn(shown)
         finally:
             was_free = all(cost == 0 for cost in self._costs[earlier_calls:])
             if not answered and was_free:
-                with Store(self.store_path, write=True) as store:
-                    _release(store, transcript, fresh)
+                unasked.release(shown)
 
-    def _learn(self, transcript: files.Transcript, shown: list[digest.Extract]) -> bool:
-        self.asked.transcripts += 1
+    def _learn(self, shown: list[Candidate]) -> bool:
+        with Store(self.store_path) as store:
+            known = lessons.read(store, time.time())
         try:
-            sightings = digest.sightings(self._reply(digest.question(shown)), shown)
+            reply = self._reply(question.text(shown, known))
+            rules = answer.rules_in(reply, shown, {lesson.text for lesson in known})
         except NoAttempt as why:
             raise ImproveError(
                 f"The worker was the cause. {why} What was learned so far is kept."
             ) from None
         except (NoAnswer, ValueError) as why:
             self._failures += 1
-            problem = f"No usable answer for {os.path.basename(transcript.name)}: {why}"
+            problem = f"No usable answer about {count(len(shown), 'candidate')}: {why}"
             self.asked.problems.append(one_line(secrets.redact(problem)))
             return False
         self._failures = 0
         with Store(self.store_path, write=True) as store:
-            self.asked.evidence += store.add(sightings)
+            for rule, citations in rules.items():
+                self.asked.evidence += filing.file_rule(store, rule, citations)
         return True
 
     def _reply(self, text: str) -> str:
@@ -152,23 +152,9 @@ class _Asker:
             }
             site = Site(shell, empty, env | {"PWD": str(empty), "IMPROVE_RUN": "learn"}, scratch)
             caller = Caller(worker_for(self._spec, site.env), "worker", 0, self._record, self._step)
-            return caller.ask(Question(site, empty, text, digest.SCHEMA, self._remaining))
+            return caller.ask(Question(site, empty, text, question.SCHEMA, self._remaining))
 
     def _record(self, event: Calling | Spent | Note) -> None:
         if isinstance(event, Spent):
             self._costs.append(event.cost_usd)
             self.asked.cost_usd = None if None in self._costs else round(self._known_cost, 6)
-
-
-def _claim(store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract]) -> None:
-    store.set_state(_FILES, transcript.name, transcript.stamp)
-    for extract in extracts:
-        store.set_state(_ROWS, extract.source["id"], "")
-
-
-def _release(
-    store: Store, transcript: files.Transcript, extracts: Iterable[digest.Extract]
-) -> None:
-    store.set_state(_FILES, transcript.name, None)
-    for extract in extracts:
-        store.set_state(_ROWS, extract.source["id"], None)

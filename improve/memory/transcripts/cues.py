@@ -1,0 +1,40 @@
+"""Rates how likely a sentence is to state a rule. The net is wide, since a model decides."""
+
+import re
+
+from improve.memory.corrections.language import Word, language_of
+
+CERTAIN = 4  # `corrections.preferences` finds a rule in it
+_STRONG = 3
+_FAIR = 2
+_WEAK = 1
+_INSTRUCTION_FILE = re.compile(r"(?:claude|agents)(?:\.local)?\.md", re.IGNORECASE)
+# English signs that have no role in the vocabulary.
+_COMPLAINT = re.compile(
+    r"\b(?:instead|you keep|why (?:do|did|are|would) you|(?:bugs|bothers) me|annoy\w*)\b",
+    re.IGNORECASE,
+)
+_BARE_NEGATIONS = ("not", "no")  # unlike "don't", these mostly report a fault
+
+
+def likelihood(sentence: str) -> int:
+    """From 0, for a sentence with no sign of a rule, up to just below CERTAIN."""
+    words = language_of(sentence).words(sentence)
+    roles = {role for word in words for role in word.roles}
+    if roles & {"standing", "always", "never", "prefer", "reminder"}:
+        return _STRONG
+    if _INSTRUCTION_FILE.search(sentence):
+        return _STRONG
+    if roles & {"stop", "instead", "rather"} or _COMPLAINT.search(sentence):
+        return _FAIR
+    if "use" in roles and roles & {"we", "tool", "not"}:
+        return _FAIR
+    if any(_forbids(word) for word in words):
+        return _FAIR if "topical" in roles else _WEAK
+    if "topical" in roles and roles & {"not", "we", "must", "place"}:
+        return _WEAK
+    return _WEAK if "rebuke" in roles else 0
+
+
+def _forbids(word: Word) -> bool:
+    return word.has("not") and word.text not in _BARE_NEGATIONS

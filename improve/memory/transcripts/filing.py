@@ -1,0 +1,133 @@
+"""Stores a worker's rule as evidence, so that each statement counts for one lesson only."""
+
+import time
+from copy import copy
+
+from improve.memory import corrections, curate, lessons
+from improve.memory.lessons import REJECTED, Lesson
+from improve.memory.sighting import ERROR, PREFERENCE, Sighting
+from improve.memory.store import Store
+from improve.memory.transcripts.answer import Citation
+from improve.memory.transcripts.question import meanings
+
+
+def file_rule(store: Store, rule: str, citations: list[Citation]) -> int:
+    """Store the citations as evidence for one lesson, and return how many were new."""
+    known = {lesson.key: lesson for lesson in lessons.read(store, time.time())}
+    if _was_rejected(rule, citations, known):
+        return 0
+    target = _lesson_for(rule, citations, known)
+    if citations[0].candidate.is_error:
+        return _file_errors(store, target, citations, known)
+    added = 0
+    for citation in citations:
+        recognised = _recognised(citation)
+        if not recognised:
+            added += store.add([_evidence(target, citation, citation.quote)])
+        elif len(recognised) == 1 and _may_move(recognised[0], target, rule, known):
+            added += _move(store, recognised[0], _evidence(target, citation, citation.quote))
+    return added
+
+
+def _was_rejected(rule: str, citations: list[Citation], known: dict[str, Lesson]) -> bool:
+    """Whether the rule, a part of it, or a statement that it cites is a rejected lesson."""
+    keys = {part.key for part in corrections.stated_in(rule)}
+    keys |= {f"{ERROR}:{key}" for key in keys}
+    keys |= {it.key for citation in citations for it in _recognised(citation)}
+    rejected = [lesson for lesson in known.values() if lesson.status == REJECTED]
+    return any(it.key in keys or _folded(it.text) == _folded(rule) for it in rejected)
+
+
+def _lesson_for(rule: str, citations: list[Citation], known: dict[str, Lesson]) -> Sighting:
+    """The lesson that the rule is: one that the store has if possible, or else a new one."""
+    for lesson in known.values():
+        if _folded(lesson.text) == _folded(rule):
+            return _blank(lesson.key, lesson.text, lesson.kind)
+    parts = corrections.stated_in(rule)
+    recognised = [it for citation in citations for it in _recognised(citation)]
+    alike = [it for it in recognised if _is_alike(it, rule)]
+    for sighting in parts + alike:
+        if sighting.key in known:
+            return sighting
+    if len(parts) == 1:
+        return parts[0]
+    # Its parts may make no sense alone, so it stays whole.
+    whole = _blank(f"say:{_folded(rule)}", rule, PREFERENCE)
+    whole.topic = corrections.topic_of(rule)
+    whole.opposes = tuple(key for part in parts for key in part.opposes)
+    return whole
+
+
+def _recognised(citation: Citation) -> list[Sighting]:
+    """The rules that were found without a model in the quoted words."""
+    text = citation.candidate.text.casefold()
+    quote = citation.quote.casefold()
+    start = text.find(quote)
+    end = start + len(quote)
+    found = []
+    for sighting in citation.candidate.recognised:
+        statement = sighting.text.casefold()
+        if statement not in text:
+            statement = sighting.quote.casefold()  # its whole sentence
+        at = text.find(statement)
+        overlaps = at >= 0 and at < end and start < at + len(statement)
+        if overlaps or quote in statement:
+            found.append(sighting)
+    return found
+
+
+def _is_alike(recognised: Sighting, rule: str) -> bool:
+    """Whether the rule can be another wording. A quote may span two different statements."""
+    if any(part.key in recognised.opposes for part in corrections.stated_in(rule)):
+        return False
+    return bool(meanings(recognised.text) & meanings(rule))
+
+
+def _may_move(recognised: Sighting, target: Sighting, rule: str, known: dict[str, Lesson]) -> bool:
+    """Whether a statement may leave its lesson. One that is applied or forgotten stays so."""
+    lesson = known.get(recognised.key)
+    if lesson is None or lesson.key == target.key or lesson.status != "quiet":
+        return False
+    return target.key not in lesson.opposes and _is_alike(recognised, rule)
+
+
+def _move(store: Store, old: Sighting, new: Sighting) -> int:
+    """Make a statement evidence for another lesson, and drop its own if that has no more."""
+    new.opposes = (*new.opposes, *(key for key in old.opposes if key != new.key))
+    added = store.add([new])
+    place = "evidence WHERE lesson = ? AND conversation = ?"
+    if store.rows(f"SELECT 1 FROM {place}", new.key, new.conversation):
+        store.rows(f"DELETE FROM {place}", old.key, old.conversation)
+        if not store.rows("SELECT 1 FROM evidence WHERE lesson = ?", old.key):
+            curate.forget(store, old.key)
+    return added
+
+
+def _file_errors(
+    store: Store, target: Sighting, citations: list[Citation], known: dict[str, Lesson]
+) -> int:
+    """Output is never stored, and neither backs nor overrules what a person said."""
+    if target.kind != ERROR:
+        if target.key in known:
+            return 0
+        topic = target.topic
+        target = _blank(f"{ERROR}:{target.key}", target.text, ERROR)
+        target.topic = topic
+    return store.add(_evidence(target, citation, quote="") for citation in citations)
+
+
+def _blank(key: str, text: str, kind: str) -> Sighting:
+    return Sighting(id="", kind=kind, key=key, text=text, conversation="", time=0)
+
+
+def _evidence(lesson: Sighting, citation: Citation, quote: str) -> Sighting:
+    sighting = copy(lesson)
+    sighting.id = citation.candidate.id
+    sighting.conversation = citation.candidate.source["conversation"]
+    sighting.time = citation.candidate.source["time"]
+    sighting.quote = quote
+    return sighting
+
+
+def _folded(text: str) -> str:
+    return text.casefold().rstrip(".。 ")
