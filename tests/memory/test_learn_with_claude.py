@@ -31,14 +31,16 @@ def test_a_correction_and_a_fix_count_once_for_the_original_of_a_fork(claude, pr
         "Done.",
     ]
     original = converse(script, "Use pnpm, not npm.")
-    fork = converse(["Done."], "Go on.", "--resume", original, "--fork-session")
+    fork = converse(
+        ["Done."], "Why do you keep using yarn?", "--resume", original, "--fork-session"
+    )
     next(Path.home().glob(f".claude/projects/*/{original}.jsonl")).touch()
 
     assert fork != original
     assert learn(project.root).transcripts == 2
     assert list(evidence(project).values()) == [[original], [original]]
 
-    answer = json.dumps({"lessons": [{"rule": "Never use yarn", "quote": "Use pnpm, not npm"}]})
+    answer = json.dumps({"lessons": [{"rule": "Never use yarn", "quote": "keep using yarn"}]})
     asked = claude.improve([answer], "learn", "--worker", "claude", "--json").json["worker"]
     assert (asked["transcripts"], asked["evidence"]) == (2, 1)
     assert asked["cost_usd"] > 0

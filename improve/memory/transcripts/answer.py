@@ -34,7 +34,7 @@ def rules_in(reply: str, shown: list[Candidate], known: set[str]) -> dict[str, l
     cited: dict[str, list[Citation]] = {}
     for lesson in lessons:
         rule = _text(lesson, "rule")
-        if 0 < len(rule) <= LONGEST_RULE:
+        if len(rule) <= LONGEST_RULE and any(map(str.isalnum, rule)):
             cited.setdefault(rule, []).extend(_citations(lesson, shown))
     supported = {}
     for rule, citations in list(cited.items())[:_MOST_RULES]:

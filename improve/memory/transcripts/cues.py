@@ -9,21 +9,24 @@ _STRONG = 3
 _FAIR = 2
 _WEAK = 1
 _INSTRUCTION_FILE = re.compile(r"(?:claude|agents)(?:\.local)?\.md", re.IGNORECASE)
-# English signs that have no role in the vocabulary.
+# English signs that have no role of a cue in the vocabulary.
+_HABIT = re.compile(r"\byou (?:always|never|keep)\b", re.IGNORECASE)
 _COMPLAINT = re.compile(
-    r"\b(?:instead|you keep|why (?:do|did|are|would) you|(?:bugs|bothers) me|annoy\w*)\b",
+    r"\b(?:instead|why (?:do|did|are|would) you|(?:bugs|bothers) me|annoy\w*)\b",
     re.IGNORECASE,
 )
+_VAGUE = ("i like", "over", "by default")  # cues that are mostly about the product
 _BARE_NEGATIONS = ("not", "no")  # unlike "don't", these mostly report a fault
 
 
 def likelihood(sentence: str) -> int:
     """From 0, for a sentence with no sign of a rule, up to just below CERTAIN."""
     words = language_of(sentence).words(sentence)
-    roles = {role for word in words for role in word.roles}
+    telling = [word for word in words if sentence[word.start : word.end].lower() not in _VAGUE]
+    roles = {role for word in telling for role in word.roles}
     if roles & {"standing", "always", "never", "prefer", "reminder"}:
         return _STRONG
-    if _INSTRUCTION_FILE.search(sentence):
+    if _INSTRUCTION_FILE.search(sentence) or _HABIT.search(sentence):
         return _STRONG
     if roles & {"stop", "instead", "rather"} or _COMPLAINT.search(sentence):
         return _FAIR
@@ -33,7 +36,8 @@ def likelihood(sentence: str) -> int:
         return _FAIR if "topical" in roles else _WEAK
     if "topical" in roles and roles & {"not", "we", "must", "place"}:
         return _WEAK
-    return _WEAK if "rebuke" in roles else 0
+    has_a_vague_cue = len(telling) < len(words)
+    return _WEAK if has_a_vague_cue or "rebuke" in roles else 0
 
 
 def _forbids(word: Word) -> bool:

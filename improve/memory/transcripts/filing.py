@@ -46,15 +46,14 @@ def _lesson_for(rule: str, citations: list[Citation], known: dict[str, Lesson]) 
     parts = corrections.stated_in(rule)
     recognised = [it for citation in citations for it in _recognised(citation)]
     alike = [it for it in recognised if _is_alike(it, rule)]
-    for sighting in parts + alike:
-        if sighting.key in known:
-            return sighting
-    if len(parts) == 1:
-        return parts[0]
-    # Its parts may make no sense alone, so it stays whole.
-    whole = _blank(f"say:{_folded(rule)}", rule, PREFERENCE)
+    stored = [it for it in parts + alike if it.key in known]
+    if stored:
+        return max(stored, key=lambda it: known[it.key].confidence)
+    # A new rule stays whole, since its parts may make no sense alone.
+    key = parts[0].key if len(parts) == 1 else f"say:{_folded(rule)}"
+    whole = _blank(key, rule, PREFERENCE)
     whole.topic = corrections.topic_of(rule)
-    whole.opposes = tuple(key for part in parts for key in part.opposes)
+    whole.opposes = tuple(other for part in parts for other in part.opposes)
     return whole
 
 

@@ -38,7 +38,8 @@ with no source code. Never reuse an error's wording.
 "person" or "error" value.
 
 Where several extracts mean the same, give an object for each, with exactly the same rule.
-Where an extract means the same as a known lesson, copy that lesson as the rule.
+Where an extract means the same as a known lesson, copy that lesson as the rule. \
+Of known lessons that mean the same, use only one.
 Give nothing that means the same as a rejected lesson.
 """
 
