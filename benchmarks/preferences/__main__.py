@@ -1,68 +1,35 @@
-"""Precision and recall of `preferences` on model-labelled prompts.
+"""Lists the preferences that are found in real transcripts, for a reader to label.
 
-Exits 1 if the held-out set misses a target.
+Each line is a JSON object with the rule and the whole prompt, which may hold private text.
 """
 
 import argparse
 import json
 import sys
-from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from improve.memory.corrections import preferences
-
-PRECISION, RECALL = 0.9, 0.7
-
-
-def score(path: Path, show: bool = False) -> dict[str, Counter[str]]:
-    """Counts for each language, and for `all`."""
-    counts: dict[str, Counter[str]] = {"all": Counter()}
-    for line in path.read_text(encoding="utf-8").splitlines():
-        row = json.loads(line)
-        texts = [it.text for it in preferences(row["text"], id="", conversation="", time=0)]
-        right = sum(any(_matches(text, rule) for rule in row["rules"]) for text in texts)
-        found = sum(any(_matches(text, rule) for text in texts) for rule in row["rules"])
-        for name in ("all", row["language"]):
-            tally = counts.setdefault(name, Counter())
-            tally.update(
-                prompts=1, extracted=len(texts), right=right, stated=len(row["rules"]), found=found
-            )
-        if show and (right < len(texts) or found < len(row["rules"])):
-            mistake = "wrong" if right < len(texts) else "missed"
-            print(f"{mistake}: {row['text']!r} {row['rules']} -> {texts}")
-    return counts
+from improve.memory.transcripts import files, rows
+from improve.memory.transcripts.lines import RowReader
 
 
-def _matches(text: str, rule: list[str]) -> bool:
-    return all(word.lower() in text.lower() for word in rule)
+def prompts_in(folder: Path) -> Iterator[str]:
+    for transcript in files.find("", [folder]):
+        with open(transcript.path, "rb") as file:
+            for _, row in RowReader(file):
+                yield from (it.text for it in rows.events(row) if isinstance(it, rows.Words))
 
 
-def _share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%} ({part}/{whole})" if whole else "none"
-
-
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sets = [Path(__file__).with_name(f"{name}.jsonl") for name in ("tuning", "held_out")]
-    parser.add_argument(
-        "files", nargs="*", type=Path, default=sets, help="the last is held to the targets"
-    )
-    parser.add_argument(
-        "--mistakes", action="store_true", help="print each prompt that was misread"
-    )
-    options = parser.parse_args()
-    for path in options.files:
-        counts = score(path, options.mistakes)
-        print(f"{path.stem:<10}{'prompts':>8}  {'precision':<20}recall")
-        for name, it in sorted(counts.items()):
-            precision = _share(it["right"], it["extracted"])
-            recall = _share(it["found"], it["stated"])
-            print(f"  {name:<8}{it['prompts']:>8}  {precision:<20}{recall}")
-    last = counts["all"]
-    return int(
-        last["right"] < PRECISION * last["extracted"] or last["found"] < RECALL * last["stated"]
-    )
+    parser.add_argument("folder", type=Path, help="of Claude Code's transcripts")
+    prompts = dict.fromkeys(prompts_in(parser.parse_args().folder))
+    for prompt in prompts:
+        for found in preferences(prompt, id="", conversation="", time=0):
+            print(json.dumps({"rule": found.text, "prompt": prompt}, ensure_ascii=False))
+    print(f"Read {len(prompts)} different prompts.", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.preferences.__main__ import PRECISION, RECALL, score
+from benchmarks.preferences.examples import PRECISION, RECALL, score
 from benchmarks.repetition import PIECES, read_repeated
 from improve.memory import corrections, levels
 from improve.memory.corrections import preferences, stated_in, topic_of
@@ -65,10 +65,28 @@ def test_wordings_of_one_rule_share_a_key(wordings: str) -> None:
         ("Stop, never sleep in commands", "dont:command sleep"),
         ("Always use unittest in this repo", "do:unittest"),
         ("Always run unit tests", "do:test"),
+        ("prefer small functions so that tests stay easy", "do:function small"),
+        ("oh and remember to use prepared statements", "do:prepar"),
+        ("Never access production", "dont:acces production"),
+        ("don't merge without my approval", "dont:merge @approval without"),
     ],
 )
 def test_short_rules(text: str, key: str) -> None:
     assert one(text).key == key
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("put in CLAUDE.md that you should ask before deploying", "Ask before deploying"),
+        ("add to AGENTS.md that claude must not edit the lockfile", "Do not edit the lockfile"),
+        ("add this to AGENTS.md: use UTC for timestamps", "Use UTC for timestamps"),
+        ("note in claude.md to never squash commits", "Never squash commits"),
+    ],
+)
+def test_a_rule_dictated_for_the_instruction_file(text: str, rule: str) -> None:
+    found = one(text)
+    assert (found.text, found.quote) == (rule, text)
 
 
 def test_different_rules_have_different_keys() -> None:
@@ -126,6 +144,24 @@ def test_tools_for_different_places_do_not_oppose() -> None:
         "Always hangs in CI",
         "Never tested on main",
         "Don't stop using pnpm",
+        "we also have a flaky lint job",
+        "we should add type hints to the loader",
+        "ok, but we don't need to push",
+        "we dropped jest in favor of vitest",
+        "all imports must start in the first column",
+        "not as a comment, but in the pull request's text",
+        "Save the choice, and if it is in the profile do not ask anymore.",
+        "remember this only has to run in the test job",
+        "stop when you have found the commit",
+        "yes, I like the plan",
+        "I'd prefer a fixture",
+        "The script hardcodes the branch and always uses main",
+        "Always show the tooltip on hover",
+        "Whenever you commit, you forget a file",
+        "The bot should be brief, and never add emojis",
+        "The importer must:\n- Never duplicate a row",
+        "update CLAUDE.md to mention the new tests",
+        "add a section to CLAUDE.md, commit and push",
         f"{OWN_LESSONS} Follow them:\n- Use pnpm, not npm.",
         "look at this\nApplied lessons:\n  - Never commit to main",
         "5c6d118   L0   applied   0.54   2026-12-25  Always use pnpm",
@@ -200,7 +236,7 @@ def test_nothing_slow_is_imported() -> None:
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "[]\n"
 
 
-def test_the_tuning_set_meets_the_targets() -> None:
-    counts = score(ROOT / "benchmarks/preferences/tuning.jsonl")["all"]
+def test_the_examples_meet_the_targets() -> None:
+    counts = score()["all"]
     assert counts["right"] >= PRECISION * counts["extracted"]
     assert counts["found"] >= RECALL * counts["stated"]

@@ -151,7 +151,11 @@ def _is_convention(it: Statement) -> bool:
 def _is_bare_rule(it: Statement) -> bool:
     """Such as "use vitest" or "run tests after changes", with no task that it could serve."""
     words = content(it.main)
-    if _is_ruled_out(it) or has(it.main, "change") or not all(word.has("topical") for word in words):
+    if (
+        _is_ruled_out(it)
+        or has(it.main, "change")
+        or not all(word.has("topical") for word in words)
+    ):
         return False
     event = {word.meaning for word in content(it.condition)}
     if not event:
