@@ -44,8 +44,11 @@ KEY_SHAPE = (
 _CREDENTIAL = (
     r"(?i)://[^\s/@]*:[^\s/@]+@|-----BEGIN |\bbearer\s+\S{12}"
     r"|(?=[a-z]*\d)(?=\d*[a-z])\b[a-z\d]{24,}"
-    r"|(?:pass(?:word|wd|phrase)|secret|token|api.?key|passwort|пароль|密码|パスワード)"
+    r"|(?:pass(?:word|wd|phrase)|\bpwd?\b|secret|token|api.?key|passwort|пароль|密码|パスワード)"
     r"\w*(?:\s*[=:：]\s*\S{4}|(?: is| ist)? \S*\d)"
+    # On a command line:
+    r"|--pass(?:word|wd)?[ =]\S|\s(?:-u|--user)[ =]?\S{,80}:\S|\bsshpass\s"
+    r"|\b(?:mysql\w*|mariadb|mongo\w*|login)\s.{,200}(?<!\S)-p|\bredis-cli.{,200}\s-a\s"
 )
 # The words that placeholders are put together from. The first kind says that a key is not real.
 _DISCLAIMERS = (

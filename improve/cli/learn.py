@@ -137,12 +137,17 @@ def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> li
     from improve.text import count
 
     lines = [f"New evidence: {mined.evidence} from transcripts, {from_runs} from runs."]
-    if asked:
+    if asked and not asked.calls:
+        lines.append("There was nothing new to ask the worker about.")
+    elif asked:
         read = (
             f"{count(asked.candidates, 'candidate')} from {count(asked.transcripts, 'transcript')}"
         )
         calls = f"{count(asked.calls, 'call')} ({dollars(asked.cost_usd)})"
-        lines.append(f"The worker read {read} in {calls} and added {asked.evidence}.")
+        lines.append(f"The worker read {read} in {calls}. New evidence from it: {asked.evidence}.")
+        if asked.dropped:
+            dropped = count(asked.dropped, "rule")
+            lines.append(f"Dropped {dropped} that the quoted words do not support.")
         if asked.stop:
             left = count(asked.left, "transcript")
             lines.append(f"{_STOPS[asked.stop]}. Run this again for what is left in {left}.")

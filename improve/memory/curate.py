@@ -131,7 +131,7 @@ def why_none_is_applied(store: Store) -> list[str]:
     for cause, reason in _REASONS.items():
         if causes[cause]:
             lines.append(f"  - {count(causes[cause], 'lesson')} {reason}")
-    return [*lines, "See `improve memory`."]
+    return [*lines, "See them with `improve memory`. One that you approve is applied at once."]
 
 
 def add(store: Store, text: str) -> str:

@@ -9,11 +9,21 @@ _TAUGHT_BY_TOOLS = ("error:unread", "error:stale", "error:ambiguous", "error:lar
 
 
 def is_obsolete(key: str, root: str) -> bool:
-    """Say whether the agent's tools teach this lesson, or the path that it denies now exists."""
+    """Say whether the agent's tools teach this lesson, or it denies a path or a flag wrongly."""
     if key.startswith("path:"):
         guess, _, _ = key.removeprefix("path:").partition(" ")
         return os.path.lexists(os.path.join(root, guess))
-    return key in _TAUGHT_BY_TOOLS
+    return key in _TAUGHT_BY_TOOLS or _lacks_its_subcommand(key)
+
+
+def _lacks_its_subcommand(key: str) -> bool:
+    """Such as "`git` does not take `--stat`", which is untrue of most of git."""
+    program, _, option = key.removeprefix("error:").partition(" ")
+    if not key.startswith("error:") or not option.startswith("-"):
+        return False
+    from improve.memory.mistakes.options import SUBCOMMANDS  # late, as few stores have one
+
+    return program in SUBCOMMANDS
 
 
 def former_key(key: str, text: str) -> str | None:

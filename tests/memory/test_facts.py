@@ -107,6 +107,15 @@ def test_only_a_command_for_the_same_job_replaces_a_script(failed, worked, way):
     assert script_rule(failed, NO_TEST, worked) == expected
 
 
+@pytest.mark.parametrize(
+    ("guess", "worked"),
+    [("deploy:staging", "deploy"), ("deploy", "deploy:all"), ("test", "test:destroy")],
+)
+def test_a_script_that_may_do_other_work_replaces_none(guess, worked):
+    error = f'npm error Missing script: "{guess}"'
+    assert not script_rule(f"npm run {guess}", error, f"npm run {worked}")
+
+
 def test_a_scripts_folder_is_named_from_the_root():
     moved = script_rule("npm test", NO_TEST, f"cd {ROOT}/apps/web && npm test")
     assert moved == "Run `npm test` in the folder `apps/web/`"
@@ -168,6 +177,25 @@ def test_a_stored_lesson_that_the_tools_teach_is_applied_only_if_approved(empty,
     assert [lesson.status for lesson in known()] == ["obsolete"]
     empty.improve("memory", "approve", curate.id_of(f"error:{cause}"))
     assert "Mind the tool" in start()
+
+
+def test_a_stored_flag_without_its_subcommand_is_not_applied(empty):
+    stored("error:git --foo", "`git` does not take `--foo` here")
+    stored("error:grep -P", "`grep` does not take `-P` here")
+    assert [lesson.key for lesson in applied()] == ["error:grep -P"]
+
+
+def test_what_an_earlier_release_has_read_is_read_once_more(empty):
+    write(empty.root, "a", [row("Never commit to main")])
+    empty.improve("learn")
+    with Store(path_for("."), write=True) as store:
+        for name, text in store.state("transcripts").items():
+            cursor = json.loads(text)
+            del cursor["rules"]
+            store.set_state("transcripts", name, json.dumps(cursor))
+    again = empty.improve("learn", "--json").json
+    assert (again["prompts"], again["evidence"]) == (1, 0)
+    assert empty.improve("learn", "--json").json["prompts"] == 0
 
 
 def test_a_flag_that_was_rejected_without_its_subcommand_stays_rejected(empty):

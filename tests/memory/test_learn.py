@@ -292,12 +292,12 @@ def test_what_a_hook_saw_is_not_counted_again_in_a_fork_and_stays_forgotten(empt
     said = [row(RULE, promptId="typed"), *mistake()]
     source, path = {"conversation": "a", "time": 1.0}, path_for(str(empty.root))
     failed = mistakes.failure(
-        "Bash", {"command": "python own.py"}, "Exit code 127\nbash: python: command not found"
+        "Bash", {"command": "python own.py"}, "Exit code 127\nbash: python: command not found", ""
     )
     fixing = said[-2]["message"]["content"][0]
     with Store(path, write=True) as store:
         store.add(corrections.preferences(RULE, id="typed", **source))
-        store.add([mistakes.fix(failed, "Bash", fixing["input"], id=fixing["id"], **source)])
+        store.add([mistakes.fix(failed, "Bash", fixing["input"], "", id=fixing["id"], **source)])
     empty.improve("memory", "forget", curate.id_of("do:pnpm"))
     write(empty.root, "fork", said)
     assert empty.improve("learn", "--json").json["evidence"] == 0

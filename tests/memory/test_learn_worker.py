@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from improve.memory import corrections, curate
+from improve.memory.sighting import ERROR, Sighting
 from improve.memory.store import Store, path_for
 from improve.memory.transcripts import answer, asking, question, rows
 from improve.memory.transcripts.candidates import Candidate, candidates_in
@@ -118,6 +119,33 @@ def test_an_error_is_a_candidate_only_if_something_unknown_then_worked(picked):
     assert [(it.call, it.then_worked) for it in found] == [("make", ["make setup"])]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -uroot -phunter db",
+        "curl -u ann:hunter localhost",
+        "surreal sql --user root --pass hunter",
+        "sshpass -p hunter ssh box",
+        "docker login -p hunter",
+        "redis-cli -a hunter ping",
+    ],
+)
+def test_a_password_on_a_command_line_is_not_shown(picked, command):
+    said = [*call(command, "Exit code 1\nno"), *call(command), row("never do that")]
+    found = picked(*said)
+    assert len(found) == 2 and "hunter" not in question.text(found, [])
+
+
+@pytest.mark.parametrize("prompt", ["never lose the password:\nhunter22", "stop, pw is hunter22"])
+def test_a_password_in_a_prompt_is_not_shown(picked, prompt):
+    assert "hunter" not in question.text(picked(row(prompt)), [])
+
+
+def test_a_failed_command_is_shown_beyond_its_first_line(picked):
+    (found,) = picked(*call("cd web\nmake \\\nall", "Exit code 2\nno"), *call("make setup"))
+    assert found.call == "cd web make all"
+
+
 def test_a_worker_sees_no_secret_and_no_row_twice(empty):
     said = [
         row(f"{WORDS}\nalways log in with password: hunter22"),
@@ -185,6 +213,48 @@ def test_recognised_paraphrases_become_one_lesson(empty):
     assert len(evidence(empty)) == 2
     ask(empty, *citing(prompts["a"], *prompts.values()))
     assert list(evidence(empty).values()) == [["a", "b"]]
+
+
+def test_an_applied_lesson_keeps_its_quotes(empty):
+    say(empty, a="Never skip the tests", **dict.fromkeys("bcd", "Never disable slow tests"))
+    ask(empty, *citing("Never skip the tests", "Never skip the tests", "Never disable slow tests"))
+    assert sorted(evidence(empty).values()) == [["a"], ["b", "c", "d"]]
+
+
+def test_a_statement_is_no_evidence_for_its_opposite(empty):
+    say(empty, a="Never squash commits", b="Always squash commits")
+    ask(empty, *citing("Never squash commits", "Never squash commits", "Always squash commits"))
+    assert sorted(evidence(empty).values()) == [["a"], ["b"]]
+
+
+def test_a_rule_that_shares_one_word_with_a_statement_is_another_lesson(empty):
+    both = "Never commit to main, and keep the subjects short"
+    say(empty, a=both, b=WORDS)
+    ask(empty, LESSON, *citing(LESSON["rule"], both))
+    assert evidence(empty) == {"dont:commit main": ["a"], "do:commit short subject": ["b"]}
+
+
+def test_an_obsolete_lesson_takes_no_evidence(empty):
+    text = "Read a file before editing it"
+    with store_of(empty) as store:
+        store.add([Sighting(kind=ERROR, key="error:unread", text=text, **SOURCE)])
+    say(empty, b="why do you edit blindly?")
+    ask(empty, *citing(text, "you edit blindly"))
+    assert text not in shown(empty)
+    assert evidence(empty)["error:unread"] == ["a"] and len(evidence(empty)) == 2
+
+
+def test_an_error_does_not_back_a_preference(empty):
+    said = [row(RULE), *call("make", "Exit code 2\nthe cache is cold"), *call("make setup")]
+    write(empty.root, "a", said)
+    assert ask(empty, *citing(RULE, "the cache is cold")).json["worker"]["evidence"] == 0
+
+
+def test_dropped_rules_are_counted_and_an_id_allows_a_short_quote(empty):
+    say(empty, a=WORDS)
+    short = {"rule": "Keep subjects short", "quote": "subjects", "id": 1}
+    asked = ask(empty, short, *citing("Be kind", "nobody said this")).json["worker"]
+    assert (asked["evidence"], asked["dropped"]) == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -275,7 +345,7 @@ def test_a_finding_needs_a_real_quote_and_takes_nothing_from_an_error(rule, quot
     elsewhere = Candidate(SOURCE | {"conversation": "b"}, "never run make deploy")
     reply = json.dumps({"lessons": [*citing(rule, quote), "no object"]})
     found = answer.rules_in(reply, [Candidate(SOURCE, WORDS), elsewhere, error], set())
-    assert list(found) == ([rule] if taken else [])
+    assert bool(found.get(rule)) == taken
 
 
 def test_a_question_is_bounded_and_errors_get_a_small_share():

@@ -16,8 +16,8 @@ SOURCE = {"id": "1", "conversation": "a", "time": 1}
 
 
 def lesson(failed, error, worked):
-    record = failure("Bash", {"command": failed}, f"Exit code 1\n{error}")
-    return record and fix(json.loads(json.dumps(record)), "Bash", {"command": worked}, **SOURCE)
+    record = failure("Bash", {"command": failed}, f"Exit code 1\n{error}", "")
+    return record and fix(json.loads(json.dumps(record)), "Bash", {"command": worked}, "", **SOURCE)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_an_unrelated_or_unproven_success_is_no_fix(worked):
     ],
 )
 def test_most_failures_teach_nothing(command, error):
-    assert failure("Bash", {"command": command}, error) is None
+    assert failure("Bash", {"command": command}, error, "") is None
 
 
 def test_the_key_ignores_arguments_and_the_record_holds_none():
@@ -119,7 +119,7 @@ def test_the_key_ignores_arguments_and_the_record_holds_none():
         == 1
     )
     assert "hunter" not in str(
-        failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}")
+        failure("Bash", {"command": "K=hunter python hunter"}, f"Exit code 127\n{NO_PYTHON}", "")
     )
 
 
@@ -127,10 +127,10 @@ def test_the_parser_is_not_loaded_for_calls_that_do_not_need_it():
     code = f"""
 import sys
 from improve.memory.mistakes import failure, fix
-failure("Bash", {{"command": "cd a && pytest"}}, "Exit code 1\\n1 failed")
-record = failure("Bash", {{"command": "python a.py"}}, "Exit code 127\\n{NO_PYTHON}")
-assert not fix(record, "Bash", {{"command": "ls | head"}}, **{SOURCE})
-assert fix(record, "Bash", {{"command": "python3 a.py"}}, **{SOURCE})
+failure("Bash", {{"command": "cd a && pytest"}}, "Exit code 1\\n1 failed", "")
+record = failure("Bash", {{"command": "python a.py"}}, "Exit code 127\\n{NO_PYTHON}", "")
+assert not fix(record, "Bash", {{"command": "ls | head"}}, "", **{SOURCE})
+assert fix(record, "Bash", {{"command": "python3 a.py"}}, "", **{SOURCE})
 assert "improve.project.commands" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -167,6 +167,8 @@ def test_a_failure_that_an_earlier_release_saved_teaches_nothing(saved, tool):
         ("shop cart put pear", "unknown flag: --foo\nUsage:\n  shop cart put X", "shop cart put"),
         ("grep pattern", "grep: unrecognized option '--foo'", "grep"),
         ("shop pear", "unknown flag: --foo", None),
+        ("docker compose exec web pytest", "pytest: error: unrecognized arguments: --foo", None),
+        ("go run ./cmd", "unknown flag: --foo", None),
         ("python tool.py", "tool.py: error: unrecognized arguments: --foo", None),
         ("cargo run --", "error: unexpected argument '--foo' found", None),
     ],

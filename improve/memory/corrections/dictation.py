@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 
-_FILES = ("claude.md", "agents.md")
-_BEFORE_THE_RULE = (
-    r"(?i)(?:claude|agents)\.md(?: file)?(?P<colon>:| -)? "
-    r"(?:(?:saying|to say|to note) )?(?:that |to )?"
+INSTRUCTION_FILE = r"(?:claude|agents)(?:\.local)?\.md"
+# It must open the sentence: "don't add to CLAUDE.md that ..." asks for the opposite.
+_REQUEST = (
+    r"(?i)(?:(?:please|also|and|ok|now|then),? )*(?:put|add|note|write|save|record) "
+    r"(?:(?:it|this|that|as|a|rule|note|learning|lesson) )*(?:to|in|into) "
+    rf"(?:(?:my|our|your|the|global) )*\S*{INSTRUCTION_FILE}(?: file)?(?P<colon>:| -)? "
+    r"(?:(?:saying|to say) )?(?:that |to )?"
     r"(?P<duty>(?:claude|the agent|you|we) (?:should|must) (?P<negation>not )?)?"
 )
 _OPENINGS = ("always ", "never ", "don't ", "do not ")
-_ASKS_TO_WRITE = r"(?i)\b(?:put|add|note|write|save|record)\b"
 
 
 def dictated(sentence: str) -> str:
@@ -19,10 +21,10 @@ def dictated(sentence: str) -> str:
 
     "Add to CLAUDE.md that you should ask first" gives "from now on, ask first".
     """
-    if not any(name in sentence.lower() for name in _FILES):
-        return ""
-    found = re.search(_BEFORE_THE_RULE, sentence)
-    if not found or not re.search(_ASKS_TO_WRITE, sentence[: found.start()]):
+    if ".md" not in sentence.lower():
+        return ""  # which spares a hook the pattern's compiling
+    found = re.match(_REQUEST, sentence)
+    if not found:
         return ""
     rule = sentence[found.end() :]
     if found["negation"]:

@@ -47,7 +47,8 @@ def _is_ruled_out(it: Statement) -> bool:
         return True
     if has(it.words, "here") and not has(it.words, "we", "standing"):
         return True
-    return has(it.main, "pointer") or has(it.words, "program") > has(it.main, "tool", "habit")
+    is_about_the_program = has(it.words, "program") and not has(it.main, "tool", "habit")
+    return is_about_the_program or has(it.main, "pointer")
 
 
 def _is_lasting_order(it: Statement, opens_sentence: bool) -> bool:
@@ -122,7 +123,8 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
         return False
     meanings = {word.meaning for word in it.words}
     if "without" in meanings:
-        return "ask" in meanings or has(it.condition, "person")
+        is_a_routine = has(it.main, "topical") and has(it.condition, "topical")
+        return is_a_routine or "ask" in meanings or has(it.condition, "person")
     if has(it.main, "habit"):
         return unknown <= 1 and not has(it.main, "remove")
     return "main" in meanings and bool(meanings & {"commit", "push"})

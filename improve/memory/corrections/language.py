@@ -99,6 +99,8 @@ class Language:
         return any(f"{gap}{cue}{gap}" in text for cue in cues)
 
     def introduces_paste(self, sentence: str) -> bool:
+        if sentence.endswith(":") and any(word.has("must") for word in self.words(sentence)):
+            return True  # a list of requirements follows
         before, colon, _ = f"{sentence.lower()} ".partition(": " if self.spaced else ":")
         return bool(colon) and any(it in before for it in self._data["introductions"].split("|"))
 

@@ -21,14 +21,19 @@ if TYPE_CHECKING:
 WINDOW = 6  # calls: room to look around; a success after that is rarely about the failure
 
 
-def failure(tool: str, tool_input: Record, error: str, root: str = "") -> Record | None:
+def is_a_failed_command(error: str) -> bool:
+    """Say whether a command ran and failed, unlike one that the agent's tool refused."""
+    return bool(re.match(r"(?:Error: )?Exit code \d", error))
+
+
+def failure(tool: str, tool_input: Record, error: str, root: str) -> Record | None:
     """Record what `fix` needs to know, if this failure could teach anything.
 
     `root` is the project's folder. What a rule would not name is kept only as a checksum.
     """
     if tool != "Bash":
         return paths.failure(tool, tool_input, error, root)
-    if not re.match(r"(?:Error: )?Exit code \d", error):
+    if not is_a_failed_command(error):
         return None
     command = _command(tool_input)
     ending = error[-LONGEST:]
@@ -48,7 +53,7 @@ def fix(
     failed: Record,
     tool: str,
     tool_input: Record,
-    root: str = "",
+    root: str,
     *,
     id: str,
     conversation: str,

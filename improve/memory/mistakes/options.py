@@ -17,7 +17,7 @@ _NO_OPTION = (
 _SUBCOMMAND = r"[a-z][a-z_-]{0,19}"
 _DEEPEST = 3  # subcommands
 # The programs that take a subcommand, and their subcommands that take another.
-_SUBCOMMANDS = {
+SUBCOMMANDS = {
     "git": "stash|worktree|remote|submodule|bisect|notes|lfs",
     "gh": "pr|issue|repo|run|workflow|release|auth|gist|label|search|secret|project",
     "docker": "compose|image|container|volume|network|buildx|system",
@@ -54,7 +54,7 @@ def failure(command: str, error: str) -> Record | None:
             continue
         if len(steps) == 1 or f"{words[0]}: " in error or _shows_usage(name, error):
             return {
-                "cause": "flag",
+                "cause": "flag",  # not "option", which hooks have saved with other fields
                 "command": " ".join(name),
                 "option": option,
                 "operands": operands_of(words[1:]),
@@ -93,7 +93,7 @@ def _command_name(words: list[str], error: str) -> list[str] | None:
     if "--" in words:
         return None  # the option was passed on
     start = launcher_length(words)
-    if start == 1 and words[0] in _SUBCOMMANDS:
+    if start == 1 and words[0] in SUBCOMMANDS:
         start = 0  # `uv sync` starts no program
     program, *arguments = words[start:]
     if not re.fullmatch(NAME, program, re.ASCII):
@@ -112,10 +112,15 @@ def _subcommands(program: str, arguments: list[str], error: str) -> list[str] | 
         if not re.fullmatch(_SUBCOMMAND, word):
             break
         leading.append(word)
-    if program in _SUBCOMMANDS:
-        is_group = re.fullmatch(_SUBCOMMANDS[program], arguments[0])
+    if program in SUBCOMMANDS:
+        is_group = re.fullmatch(SUBCOMMANDS[program], arguments[0])
         depth = min(2 if is_group else 1, len(arguments))
-        return leading[:depth] if len(leading) >= depth else None
+        if len(leading) < depth:
+            return None
+        has_an_operand = not all(word.startswith("-") for word in arguments[depth:])
+        if leading[depth - 1] in ("run", "exec") and has_an_operand:
+            return None  # the option may have been that of the program which it starts
+        return leading[:depth]
     if re.search(rf"(?m)^\S*{re.escape(program)}: \w+ option\b", error):
         return []  # getopt's words, which name the whole command
     while leading and not _shows_usage([program, *leading], error):

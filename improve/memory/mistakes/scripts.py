@@ -36,12 +36,8 @@ _TOOLS = {
     "build": ("go build", "cargo build", "dotnet build", "vite build", "next build"),
 }
 _ONLY_ASKS = {"--version", "-V", "--help", "-h", "--collect-only", "--list", "--init", "--dry-run"}
-# One of these words makes a script another job: `lint:fix` is not `lint`.
-_OTHER_WORK = {
-    *("test", "lint", "build", "check", "fix", "write", "update", "watch", "install", "setup"),
-    *("clean", "reset", "drop", "down", "undo", "rollback", "stop", "deploy", "publish", "prod"),
-    *("create", "generate", "status", "seed", "docs", "pre", "post"),
-}
+# Words that leave a job the same. Any other may not: `lint:fix` is not `lint`.
+_SAME_WORK = {"unit", "all", "ci", "run"}
 
 
 def failure(command: str, error: str, root: str) -> Record | None:
@@ -127,8 +123,9 @@ def _script_like(guess: str, words: list[str]) -> str | None:
     if not script:
         return None
     fewer, more = sorted((set(_words(guess)), set(_words(script))), key=len)
-    is_other_work = any({word, f"{word}s"} & _OTHER_WORK for word in more - fewer)
-    if _job(script) == _job(guess) or (fewer <= more and not is_other_work):
+    is_a_known_job = "".join(fewer) in _TOOLS  # `deploy:all` is no stand-in for `deploy`
+    is_a_variant = is_a_known_job and fewer <= more and more - fewer <= _SAME_WORK
+    if is_a_variant or _job(script) == _job(guess):
         return _spelled(words[0], script)
     return None
 

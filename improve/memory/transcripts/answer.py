@@ -23,8 +23,9 @@ class Citation:
 
 
 def rules_in(reply: str, shown: list[Candidate], known: set[str]) -> dict[str, list[Citation]]:
-    """Each supported rule with its citations, which are all of people's words or all of errors.
+    """Each rule with its citations, which are all of people's words or all of errors.
 
+    A rule that the candidates do not support has none.
     `known` has the texts of the store's lessons. Raises ValueError if the reply is no answer.
     """
     answers = list(objects_with("lessons", reply))
@@ -36,14 +37,16 @@ def rules_in(reply: str, shown: list[Candidate], known: set[str]) -> dict[str, l
         rule = _text(lesson, "rule")
         if len(rule) <= LONGEST_RULE and any(map(str.isalnum, rule)):
             cited.setdefault(rule, []).extend(_citations(lesson, shown))
-    supported = {}
+    found = {}
     for rule, citations in list(cited.items())[:_MOST_RULES]:
         of_people = [it for it in citations if not it.candidate.is_error]
         if of_people and rule in known:  # its words are not the worker's, so need no check
-            supported[rule] = of_people
+            found[rule] = of_people
         elif citations and not _from_outside(rule, citations, shown):
-            supported[rule] = of_people or citations
-    return supported
+            found[rule] = of_people or citations
+        else:
+            found[rule] = []
+    return found
 
 
 def _text(lesson: object, name: str) -> str:
@@ -54,12 +57,13 @@ def _text(lesson: object, name: str) -> str:
 def _citations(lesson: dict[str, Any], shown: list[Candidate]) -> list[Citation]:
     """The candidate that the lesson names if it holds the quote, or else all that do."""
     quote = _text(lesson, "quote")
-    if len(quote.replace(REMOVED, "").encode()) < _SHORTEST_QUOTE:
-        return []
+    size = len(quote.replace(REMOVED, "").encode())
     holders = {str(number): it for number, it in enumerate(shown, 1) if quote in it.text}
     named = holders.get(str(lesson.get("id")))
-    quoted = [named] if named else list(holders.values())
-    return [Citation(candidate, quote) for candidate in quoted]
+    if named and size:
+        return [Citation(named, quote)]
+    is_telling = size >= _SHORTEST_QUOTE
+    return [Citation(candidate, quote) for candidate in holders.values() if is_telling]
 
 
 def _from_outside(rule: str, citations: list[Citation], shown: list[Candidate]) -> bool:

@@ -40,6 +40,7 @@ class Asked:
     problems: list[str] = field(default_factory=list)  # one for each unusable answer
     calls: int = 0
     candidates: int = 0
+    dropped: int = 0  # rules that the candidates did not support
 
 
 def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
@@ -135,7 +136,10 @@ class _Asker:
         self._failures = 0
         with Store(self.store_path, write=True) as store:
             for rule, citations in rules.items():
-                self.asked.evidence += filing.file_rule(store, rule, citations)
+                if citations:
+                    self.asked.evidence += filing.file_rule(store, rule, citations)
+                else:
+                    self.asked.dropped += 1
         return True
 
     def _reply(self, text: str) -> str:

@@ -9,7 +9,7 @@ from improve.memory import corrections, mistakes
 from improve.memory.corrections import prose
 from improve.memory.sighting import Sighting
 from improve.memory.transcripts import cues, rows
-from improve.memory.transcripts.files import Transcript
+from improve.memory.transcripts.files import Transcript, root_of
 from improve.memory.transcripts.lines import RowReader
 from improve.memory.transcripts.mining import source_of
 
@@ -22,8 +22,8 @@ _LONGEST_ERROR = 400
 _LONGEST_COMMAND = 200
 _COMMANDS_AFTER = 3
 _CODE_OR_KEY = re.compile(r"```.*?(?:```|\Z)|-----BEGIN .*?(?:-----END [^\n]*|\Z)", re.DOTALL)
-# Any other failure of a call is one that the agent's own tool explains.
-_COMMAND_FAILED = re.compile(r"(?:Error: )?Exit code \d")
+_PLAIN_START = re.compile(r"[\w./-]+(?: (?:--)?[a-z][a-z-]*(?!\S)){,2}(?!\S)")
+_CHANGE_OF_FOLDER = re.compile(r"^cd \S+\s*(?:&&|;|\n)\s*")
 _ABOUT_THE_SETUP = re.compile(
     r"not (?:found|installed|set|permitted)|no module|denied|refused|unknown|unrecognized",
     re.IGNORECASE,
@@ -48,7 +48,7 @@ class Candidate:
 
 
 def candidates_in(transcript: Transcript) -> list[Candidate]:
-    finder = _Finder()
+    finder = _Finder(root_of(transcript.path))
     with open(transcript.path, "rb") as file:
         for position, row in RowReader(file):
             for event in rows.events(row):
@@ -64,8 +64,9 @@ def candidates_in(transcript: Transcript) -> list[Candidate]:
 class _Finder:
     """Follows a conversation, and collects its candidates."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: str) -> None:
         self.found: list[Candidate] = []
+        self._root = root
         self._open_calls: dict[str, rows.ToolUse] = {}
         self._last_call: rows.ToolUse | None = None
         self._error: Candidate | None = None  # the one that later commands may put right
@@ -78,7 +79,7 @@ class _Finder:
     def take_words(self, words: rows.Words, source: dict[str, Any]) -> None:
         candidate = _from_words(words.text, source)
         if candidate:
-            candidate.call = _described(self._last_call) if self._last_call else ""
+            candidate.call = _outlined(self._last_call) if self._last_call else ""
             self.found.append(candidate)
         self._last_call = None
         self._error = None
@@ -92,18 +93,18 @@ class _Finder:
             return
         if output.error is None:
             self._take_success(call, source)
-        elif _COMMAND_FAILED.match(output.error):
+        elif mistakes.is_a_failed_command(output.error):
             text = _cleaned(output.error, _LONGEST_ERROR)
             likelihood = 1 if _ABOUT_THE_SETUP.search(text) else 0
             self._error = Candidate(source, text, likelihood, _described(call), is_error=True)
-            self._known_failure = mistakes.failure(call.tool, call.input, output.error)
+            self._known_failure = mistakes.failure(call.tool, call.input, output.error, self._root)
             self.found.append(self._error)
 
     def _take_success(self, call: rows.ToolUse, source: dict[str, Any]) -> None:
         if self._error is None:
             return
         failure = self._known_failure
-        if failure and mistakes.fix(failure, call.tool, call.input, **source):
+        if failure and mistakes.fix(failure, call.tool, call.input, self._root, **source):
             self.found.remove(self._error)  # it is learned without a model
             self._error = None
         elif len(self._error.then_worked) < _COMMANDS_AFTER:
@@ -125,6 +126,8 @@ def _from_words(text: str, source: dict[str, Any]) -> Candidate | None:
     if not any(ratings):
         return None
     excerpt = _excerpt(sentences, ratings)
+    if secrets.holds_a_secret(excerpt.replace(REMOVED, "")):
+        return None  # a password can stand on the line after its label
     return Candidate(source, excerpt, max(ratings), recognised=recognised)
 
 
@@ -156,10 +159,19 @@ def _excerpt(sentences: list[str], ratings: list[int]) -> str:
 
 
 def _described(call: rows.ToolUse) -> str:
-    """A command's first line, or else the tool's name and its file's."""
+    """A command on one line, up to any here-document."""
+    command, _, _ = str(call.input["command"]).partition("<<")
+    return _cleaned(command.replace("\\\n", " "), _LONGEST_COMMAND)
+
+
+def _outlined(call: rows.ToolUse) -> str:
+    """A command's program and subcommand, or else the tool's name and its file's.
+
+    As context that is enough, and the arguments may hold a password.
+    """
     if "command" in call.input:
-        first_line, _, _ = str(call.input["command"]).partition("\n")
-        return _cleaned(first_line, _LONGEST_COMMAND)
+        start = _PLAIN_START.match(_CHANGE_OF_FOLDER.sub("", str(call.input["command"])))
+        return _cleaned(start[0], _LONGEST_COMMAND) if start else call.tool
     _, _, file_name = str(call.input.get("file_path", "")).rpartition("/")
     return _cleaned(f"{call.tool} {file_name}", _LONGEST_COMMAND)
 

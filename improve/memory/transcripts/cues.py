@@ -2,13 +2,14 @@
 
 import re
 
+from improve.memory.corrections.dictation import INSTRUCTION_FILE
 from improve.memory.corrections.language import Word, language_of
 
 CERTAIN = 4  # `corrections.preferences` finds a rule in it
 _STRONG = 3
 _FAIR = 2
 _WEAK = 1
-_INSTRUCTION_FILE = re.compile(r"(?:claude|agents)(?:\.local)?\.md", re.IGNORECASE)
+_INSTRUCTION_FILE = re.compile(INSTRUCTION_FILE, re.IGNORECASE)
 # English signs that have no role of a cue in the vocabulary.
 _HABIT = re.compile(r"\byou (?:always|never|keep)\b", re.IGNORECASE)
 _COMPLAINT = re.compile(

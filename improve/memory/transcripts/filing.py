@@ -13,7 +13,8 @@ from improve.memory.transcripts.question import meanings
 
 def file_rule(store: Store, rule: str, citations: list[Citation]) -> int:
     """Store the citations as evidence for one lesson, and return how many were new."""
-    known = {lesson.key: lesson for lesson in lessons.read(store, time.time())}
+    stored = lessons.read(store, time.time())
+    known = {lesson.key: lesson for lesson in stored if lesson.status != "obsolete"}
     if _was_rejected(rule, citations, known):
         return 0
     target = _lesson_for(rule, citations, known)
@@ -45,7 +46,7 @@ def _lesson_for(rule: str, citations: list[Citation], known: dict[str, Lesson]) 
             return _blank(lesson.key, lesson.text, lesson.kind)
     parts = corrections.stated_in(rule)
     recognised = [it for citation in citations for it in _recognised(citation)]
-    alike = [it for it in recognised if _is_alike(it, rule)]
+    alike = [it for it in recognised if _restates(rule, it)]
     stored = [it for it in parts + alike if it.key in known]
     if stored:
         return max(stored, key=lambda it: known[it.key].confidence)
@@ -75,8 +76,15 @@ def _recognised(citation: Citation) -> list[Sighting]:
     return found
 
 
+def _restates(rule: str, recognised: Sighting) -> bool:
+    """Whether the rule says most of what the statement says. A quote may span two statements."""
+    _, _, words = recognised.key.replace("@", "").partition(":")
+    subject = set(words.split())
+    return _is_alike(recognised, rule) and len(subject & meanings(rule)) > len(subject) / 2
+
+
 def _is_alike(recognised: Sighting, rule: str) -> bool:
-    """Whether the rule can be another wording. A quote may span two different statements."""
+    """Whether the rule is on the statement's subject, and does not reverse it."""
     if any(part.key in recognised.opposes for part in corrections.stated_in(rule)):
         return False
     return bool(meanings(recognised.text) & meanings(rule))
@@ -87,7 +95,9 @@ def _may_move(recognised: Sighting, target: Sighting, rule: str, known: dict[str
     lesson = known.get(recognised.key)
     if lesson is None or lesson.key == target.key or lesson.status != "quiet":
         return False
-    return target.key not in lesson.opposes and _is_alike(recognised, rule)
+    # The worker joins paraphrases by copying a known lesson. A new rule may be about another thing.
+    fits = _is_alike(recognised, rule) if target.key in known else _restates(rule, recognised)
+    return fits and target.key not in lesson.opposes
 
 
 def _move(store: Store, old: Sighting, new: Sighting) -> int:

@@ -15,6 +15,7 @@ from improve.memory.transcripts.lines import Row, RowReader
 
 _MOST_OPEN_CALLS = 64  # an interrupted call never gets its result
 _SAMPLE = 1024
+_RULES = 2  # raise it when the rules find other lessons, and every transcript is read once more
 
 
 @dataclass
@@ -29,12 +30,14 @@ class Cursor:
     checksum: int = 0
     open_calls: list[int] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
+    rules: int = _RULES
 
     @classmethod
     def parse(cls, text: str | None) -> "Cursor":
         try:
-            return cls(**json.loads(text or "{}"))
-        except (ValueError, TypeError):
+            saved = json.loads(text or "{}")
+            return cls(**saved) if saved.get("rules") == _RULES else cls()
+        except (ValueError, TypeError, AttributeError):
             return cls()
 
     def __str__(self) -> str:

@@ -32,7 +32,8 @@ before that, and "known" lists the lessons that were already taken from those wo
 
 Answer with one JSON object whose only key, lessons, is a list of objects with these keys:
 - rule: one plain instruction of under {LONGEST_RULE} characters that makes sense alone, \
-with no source code. Never reuse an error's wording.
+with no source code. Never reuse an error's wording. \
+Put in backticks only what an extract has, letter for letter.
 - id: the extract's id.
 - quote: only the words that show this rule, copied exactly from that extract's \
 "person" or "error" value.
@@ -90,8 +91,9 @@ def _line(number: int, candidate: Candidate) -> str:
 def text(shown: list[Candidate], known: list[Lesson]) -> str:
     """The question. An extract's id is its place in `shown`, counted from 1."""
     relevant = _closest_first([it for it in known if it.kind != REVERT], shown)
+    in_force = [it for it in relevant if it.status not in (REJECTED, "obsolete")]
     sections = {
-        "Known lessons": _listed(it for it in relevant if it.status != REJECTED),
+        "Known lessons": _listed(in_force),
         "Rejected lessons": _listed(it for it in relevant if it.status == REJECTED),
         "Extracts, one JSON object to a line": "".join(
             _line(number, candidate) for number, candidate in enumerate(shown, 1)
