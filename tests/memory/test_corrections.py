@@ -156,6 +156,8 @@ def test_tools_for_different_places_do_not_oppose() -> None:
         "remember this only has to run in the test job",
         "stop when you have found the commit",
         "yes, I like the plan",
+        "If not, always go back to main",
+        "Ten test nie przechodzi, bo agent czyta stary plik",
         "I'd prefer a fixture",
         "The script hardcodes the branch and always uses main",
         "Always show the tooltip on hover",

@@ -20,7 +20,7 @@ _ROUTINE_EVENTS = {"change", "commit", "push", "pr"}
 def standing(statements: list[Statement], alone: bool) -> list[Statement]:
     """The standing preferences among the statements. `alone`: they are all of a short prompt."""
     words = [word for it in statements for word in it.words]
-    if not words or has(words, "question", "report") or words[0].has("asks"):
+    if not words or has(words, "question", "report") or words[0].has("asks", "once"):
         return []
     if alone and len(statements) == 1 and _is_bare_rule(statements[0]):
         return statements
@@ -59,8 +59,10 @@ def _is_lasting_order(it: Statement, opens_sentence: bool) -> bool:
     else:
         is_marked = has(it.words, *_MARKS)
     is_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
-    # Deep in a sentence, or without a clear place for the verb, "always" is often the program's.
-    is_for_the_agent = (opens_sentence and it.language.verb_first) or has(it.main, "topical")
+    if it.language.verb_first:  # deep in a sentence, "always" is often said of the program
+        is_for_the_agent = opens_sentence or has(it.main, "topical")
+    else:  # many unknown words may be another language, which shares a few words with this one
+        is_for_the_agent = has(it.main, "topical") and _unknown_words(it) <= 2
     return (is_marked or is_reminder) and is_for_the_agent and _is_order(it)
 
 
