@@ -12,13 +12,15 @@ from improve.recipe.load import Loaded, read_written
 from improve.record.events import RecipeSource
 from improve.runs.options import Options, PathLike
 
+_STREAM_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")  # as of /dev/stdin, which may be a file
+
 
 def source_of(
     repository: Repository, reference: PathLike, loaded: Loaded, options: Options
 ) -> RecipeSource | None:
     """Describe a new run's recipe. None if it is bundled, or is no file that can be read again."""
     path = repository.folder / reference
-    if not loaded.written or not path.is_file() or path.is_relative_to("/dev"):
+    if not loaded.written or not path.is_file() or str(path.parent) in _STREAM_FOLDERS:
         return None
     name = os.fspath(reference)
     if os.path.isabs(name) and within(path.parent, repository.root):  # the repository may be moved
