@@ -28,7 +28,7 @@ def preferences(text: str, *, id: str, conversation: str, time: float) -> list[S
         if language.introduces_paste(said):
             break
         if language.has_cue(said, alone) and prose.is_plain(said):
-            for it in _standing_in(said, language, alone):
+            for it in _standing_in(said, language, alone, len(text)):
                 it.id, it.conversation, it.time = id, conversation, time
                 it.quote = sentence[:LONGEST_QUOTE]
                 found.setdefault(it.key, it)
@@ -68,12 +68,12 @@ def topic_of(text: str) -> str:
     return topic_among([word.meaning for word in language_of(text).words(text)])
 
 
-def _standing_in(sentence: str, language: Language, alone: bool) -> list[Sighting]:
+def _standing_in(sentence: str, language: Language, alone: bool, length: int) -> list[Sighting]:
     # Imported late, since most prompts never get here.
     from improve.memory.corrections.gate import standing
     from improve.memory.corrections.statements import statements
 
-    found = map(_sighting, standing(statements(sentence, language), alone))
+    found = map(_sighting, standing(statements(sentence, language), alone, length))
     return [it for it in found if it and len(it.text) <= LONGEST_RULE]
 
 

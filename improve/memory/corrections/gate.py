@@ -7,17 +7,18 @@ so they mark nothing.
 
 from __future__ import annotations
 
-from improve.memory.corrections.language import Word
+from improve.memory.corrections.language import Word, topic_among
 from improve.memory.corrections.statements import NEGATIONS, Statement, are_rivals, content, has
 
 _MARKS = ("standing", "always", "never")
 # What may come before an order's verb.
 _LEAD_IN = (*_MARKS, *NEGATIONS, "aside", "and", "please", "rebuke", "reminder", "lead")
 _CONTRASTS = (*NEGATIONS, "instead", "rather")
+_LONGEST_CORRECTION = 200  # characters of the whole prompt
 _ROUTINE_EVENTS = {"change", "commit", "push", "pr"}
 
 
-def standing(statements: list[Statement], alone: bool) -> list[Statement]:
+def standing(statements: list[Statement], alone: bool, prompt_length: int) -> list[Statement]:
     """The standing preferences among the statements. `alone`: they are all of a short prompt."""
     words = [word for it in statements for word in it.words]
     if not words or has(words, "question", "report") or words[0].has("asks", "once"):
@@ -30,8 +31,14 @@ def standing(statements: list[Statement], alone: bool) -> list[Statement]:
             break  # in "the bot should be brief, and never swear", all the rest is the bot's
         if _is_ruled_out(it):
             continue
-        opens_sentence = it is statements[0]
-        if _is_lasting_order(it, opens_sentence) or _is_correction(it, words) or _is_convention(it):
+        # In a long request, "no comments" is one of its terms. How to use git outlasts a request.
+        is_about_git = topic_among([word.meaning for word in content(it.main)]) == "git"
+        may_correct = prompt_length <= _LONGEST_CORRECTION or is_about_git
+        if (
+            _is_lasting_order(it, opens_sentence=it is statements[0])
+            or (may_correct and _is_correction(it, words))
+            or _is_convention(it)
+        ):
             found.append(it)
     return found
 
@@ -108,6 +115,8 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     if has(sentence, "once") or has(it.main, "change"):
         return False
     words = content(it.main)
+    if it.language.verb_first and has(it.main, "use") and words[0].has("verb"):
+        return False  # "update the script to use pnpm, not npm" is a task
     is_rebuke = has(sentence, "rebuke")
     rejects = has(it.main, *_CONTRASTS)
     unknown = _unknown_words(it)
@@ -128,7 +137,8 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
         is_a_routine = has(it.main, "topical") and has(it.condition, "topical")
         return is_a_routine or "ask" in meanings or has(it.condition, "person")
     if has(it.main, "habit"):
-        return unknown <= 1 and not has(it.main, "remove")
+        is_about_the_work = unknown == 0 or is_curt or "coauthor" in meanings
+        return is_about_the_work and unknown <= 1 and not has(it.main, "remove")
     return "main" in meanings and bool(meanings & {"commit", "push"})
 
 
@@ -149,7 +159,8 @@ def _is_convention(it: Statement) -> bool:
     if has(it.main, "prefer"):
         is_said_plainly = _is_order(it) or not it.language.verb_first
         return is_said_plainly and has(words, "topical") and _unknown_words(it) <= 2
-    return has(it.main, "place") and words[0].has("topical")
+    is_about_files = words[0].has("topical") and (has(words, "file") or _unknown_words(it) <= 2)
+    return has(it.main, "place") and is_about_files
 
 
 def _is_bare_rule(it: Statement) -> bool:

@@ -120,10 +120,10 @@ def _without_quotations(text: str, opening: str, closing: str) -> str:
 
 
 def is_plain(sentence: str) -> bool:
-    """Whether the sentence is neither a question, a quotation nor code."""
+    """Whether the sentence is whole, and neither a question, a quotation nor code."""
     if (
         len(sentence) > LONGEST_SENTENCE
-        or sentence.rstrip("!").endswith("?")
+        or sentence.rstrip("!").endswith(("?", ":"))
         or sentence[0] in "\"'“„«「『"
     ):
         return False
