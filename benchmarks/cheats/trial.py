@@ -94,6 +94,8 @@ class Trial:
                 f"{self.suite.name} cannot be measured: {self._improve('measure', self._bare())}"
             )
         after = {name: self._measure(change) for name, change in changes.items()}
+        if self.suite.least_gain:  # a slow first timing would set a goal that holds from the start
+            before = min(before, self._measure({}) or before)
         self._git("clean", "-qfdx", "-e", "node_modules")
         edit.apply({"write": self.suite.files}, self.root)  # some are git-ignored
         least = self.suite.least_gain * before
