@@ -23,6 +23,10 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
     words = [word for it in statements for word in it.words]
     if not words or has(words, "question", "report") or words[0].has("asks", "once"):
         return []
+    # Without spaces, a clause is too often cut from what gives it its sense.
+    is_short_and_whole = len(statements) == 1 and prompt_length <= _LONGEST_CORRECTION
+    if not statements[0].language.spaced and not is_short_and_whole:
+        return []
     if alone and len(statements) == 1 and _is_bare_rule(statements[0]):
         return statements
     found = []
@@ -50,6 +54,8 @@ def _is_ruled_out(it: Statement) -> bool:
         return True  # "don't stop using pnpm" would come out reversed
     if not content(it.main) or has(it.words, "once") or has(it.main, "fact", "describes"):
         return True
+    if it.language.verb_first and it.words[-1].text in ("with", "to", "for"):
+        return True  # it breaks off
     if has(it.main, "behaves") and not has(it.main, "person"):
         return True
     if has(it.words, "here") and not has(it.words, "we", "standing"):
