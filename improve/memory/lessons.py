@@ -11,6 +11,7 @@ from improve.memory.store import Store
 THRESHOLD = 0.5
 APPROVED = "approved"
 REJECTED = "rejected"
+OBSOLETE = "obsolete"
 _WEIGHTS = (0.35, 0.40, 0.25)  # of frequency, effectiveness and feedback
 _OFTEN = 5  # conversations that make the frequency 1. Three then pass the threshold, and two do not
 _UNTRIED = 0.5  # the effectiveness of a lesson that was never used
@@ -65,7 +66,7 @@ class Lesson:
         if self.feedback == APPROVED:
             return "applied"
         if self.obsolete:
-            return "obsolete"
+            return OBSOLETE
         return "applied" if self.confidence >= THRESHOLD else "quiet"
 
     @property

@@ -16,8 +16,10 @@ SOURCE = {"id": "1", "conversation": "a", "time": 1}
 
 
 def lesson(failed, error, worked):
-    record = failure("Bash", {"command": failed}, f"Exit code 1\n{error}", "")
-    return record and fix(json.loads(json.dumps(record)), "Bash", {"command": worked}, "", **SOURCE)
+    root = "/home/ann/shop"
+    record = failure("Bash", {"command": failed}, f"Exit code 1\n{error}", root)
+    stored = json.loads(json.dumps(record))
+    return stored and fix(stored, "Bash", {"command": worked}, root, **SOURCE)
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def lesson(failed, error, worked):
         (
             "npm test",
             "npm error ENOENT: open 'package.json'",
-            "cd web && npm test",
-            "Run `npm` in the folder `web/`",
+            "cd /home/ann/shop/apps/web && npm test",
+            "Run `npm` in the folder `apps/web/`",
         ),
         (
             "grep -P a b",

@@ -87,7 +87,7 @@ def _rule(failed: Record, tool: str, tool_input: Record, root: str) -> str | Non
     if cause == "flag":
         return options.fix(failed, _command(tool_input))
     if cause in ("missing", "environment", "folder"):
-        return programs.fix(failed, _command(tool_input))
+        return programs.fix(failed, _command(tool_input), root)
     return None  # an earlier release saved this failure
 
 

@@ -8,6 +8,7 @@ import re
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from improve.memory.mistakes import Record
+    from improve.memory.mistakes.shell import Step
 
 _PATH_FIELDS = {
     "Read": "file_path",
@@ -77,6 +78,17 @@ def in_project(path: object, root: str) -> str | None:
     if _FOREIGN_FOLDERS.intersection(relative.split("/")):
         return None
     return relative if re.fullmatch(_SAFE_PATH, relative, re.ASCII) else None
+
+
+def folder_after(steps: list[Step], folder: str, root: str) -> str | None:
+    """Give the project's folder that these commands change to, or `folder` if they do not."""
+    moves = [words for words, _ in steps if words[0] in ("cd", "pushd")]
+    if not moves:
+        return folder
+    if len(moves) > 1 or len(moves[0]) != 2:
+        return None
+    target = moves[0][1].strip("'\"")
+    return in_project(os.path.join(root, target), root)
 
 
 def _holds_a_home(folder: str) -> bool:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 
+from improve.memory.mistakes.paths import folder_after
 from improve.memory.mistakes.shell import LAUNCHER, NAME, operands_of, proven, steps_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from improve.memory.mistakes import Record
+    from improve.memory.mistakes.shell import Step
 
 # Programs that can stand in for each other.
 _ALIKE = (
@@ -58,14 +59,13 @@ def failure(command: str, error: str) -> Record | None:
     return None
 
 
-def fix(failed: Record, command: str) -> str | None:
+def fix(failed: Record, command: str, root: str) -> str | None:
     if not _may_replace(failed["program"], command):
         return None
     steps = steps_of(command)
     for index in proven(steps):
         words, _ = steps[index]
-        before = steps[index - 1][0] if index else []
-        rule = _rule(failed, words, before)
+        rule = _rule(failed, words, steps[:index], root)
         if rule:
             return rule
     return None
@@ -103,11 +103,11 @@ def _cause(program: str, error: str, is_alone: bool) -> str | None:
     return None
 
 
-def _rule(failed: Record, words: list[str], before: list[str]) -> str | None:
-    """Word the rule, if this command does the failed one's work."""
+def _rule(failed: Record, words: list[str], before: list[Step], root: str) -> str | None:
+    """Word the rule, if this command does the failed one's work after the steps `before`."""
     if words[0] == failed["program"]:
         is_same_work = operands_of(words[1:]) == failed["operands"]
-        return _same_program(failed, words, before) if is_same_work else None
+        return _same_program(failed, before, root) if is_same_work else None
     if failed["cause"] in ("missing", "environment"):
         return _other_program(failed, words)
     return None
@@ -134,17 +134,11 @@ def _same_work(old: list[int], new: list[int], exactly: bool) -> bool:
     return old == new or (not exactly and bool(set(old) & set(new)))
 
 
-def _same_program(failed: Record, words: list[str], before: list[str]) -> str | None:
-    cause = failed["cause"]
+def _same_program(failed: Record, before: list[Step], root: str) -> str | None:
     program = failed["program"]
-    if len(before) != 2:
-        return None
-    builtin, path = before
-    if cause == "folder":
-        folder = os.path.basename(path.strip("'\"").rstrip("/"))
-        named = builtin == "cd" and re.fullmatch(NAME, folder, re.ASCII)
-        return f"Run `{program}` in the folder `{folder}/`" if named else None
-    venv = re.search(r"(?:^|/)(\.?venv)/bin/activate$", path)
-    if venv and builtin in ("source", "."):
-        return f"Activate `{venv[1]}` before running `{program}`"
-    return None
+    if failed["cause"] == "folder":
+        folder = folder_after(before, ".", root)
+        return None if folder in (None, ".") else f"Run `{program}` in the folder `{folder}/`"
+    last_command = " ".join(before[-1][0]) if before else ""
+    venv = re.fullmatch(r"(?:source|\.) (?:.*/)?(\.?venv)/bin/activate", last_command)
+    return f"Activate `{venv[1]}` before running `{program}`" if venv else None

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
 
-from improve.memory.mistakes.paths import in_project
+from improve.memory.mistakes.paths import folder_after
 from improve.memory.mistakes.shell import NAME, launcher_length, proven, steps_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from improve.memory.mistakes import Record
-    from improve.memory.mistakes.shell import Step
 
 # For each runner: how a rule spells it, and its error for a script that is not defined.
 _RUNNERS = {
@@ -49,7 +47,7 @@ def failure(command: str, error: str, root: str) -> Record | None:
         if not script:
             continue
         _, sign = _RUNNERS[words[0]]
-        folder = _folder_after(steps[:index], ".", root)
+        folder = folder_after(steps[:index], ".", root)
         if folder and re.search(sign.replace("SCRIPT", re.escape(script)), error):
             return {"cause": "script", "runner": words[0], "script": script, "folder": folder}
     return None
@@ -64,7 +62,7 @@ def fix(failed: Record, command: str, root: str) -> str | None:
     for index in proven(steps):
         words, _ = steps[index]
         way = _tool_in(words, tools) or _script_like(failed["script"], words)
-        folder = _folder_after(steps[:index], failed["folder"], root)
+        folder = folder_after(steps[:index], failed["folder"], root)
         if not way or not folder:
             continue
         if way != guess and folder == failed["folder"]:
@@ -96,17 +94,6 @@ def _spelled(runner: str, script: str) -> str:
         return f"{runner} {script}"
     prefix, _ = _RUNNERS[runner]
     return f"{prefix} {script}"
-
-
-def _folder_after(steps: list[Step], folder: str, root: str) -> str | None:
-    """Give the project's folder that these commands change to, or `folder` if they do not."""
-    moves = [words for words, _ in steps if words[0] in ("cd", "pushd")]
-    if not moves:
-        return folder
-    if len(moves) > 1 or len(moves[0]) != 2:
-        return None
-    target = moves[0][1].strip("'\"")
-    return in_project(os.path.join(root, target), root)
 
 
 def _words(script: str) -> list[str]:

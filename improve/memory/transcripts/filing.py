@@ -4,7 +4,7 @@ import time
 from copy import copy
 
 from improve.memory import corrections, curate, lessons
-from improve.memory.lessons import REJECTED, Lesson
+from improve.memory.lessons import OBSOLETE, REJECTED, Lesson
 from improve.memory.sighting import ERROR, PREFERENCE, Sighting
 from improve.memory.store import Store
 from improve.memory.transcripts.answer import Citation
@@ -14,7 +14,7 @@ from improve.memory.transcripts.question import meanings
 def file_rule(store: Store, rule: str, citations: list[Citation]) -> int:
     """Store the citations as evidence for one lesson, and return how many were new."""
     stored = lessons.read(store, time.time())
-    known = {lesson.key: lesson for lesson in stored if lesson.status != "obsolete"}
+    known = {lesson.key: lesson for lesson in stored if lesson.status != OBSOLETE}
     if _was_rejected(rule, citations, known):
         return 0
     target = _lesson_for(rule, citations, known)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from improve.memory.corrections.language import language_of
-from improve.memory.lessons import REJECTED, Lesson
+from improve.memory.lessons import OBSOLETE, REJECTED, Lesson
 from improve.memory.sighting import LONGEST_RULE, REVERT
 from improve.memory.transcripts import rows
 from improve.memory.transcripts.candidates import Candidate
@@ -91,7 +91,7 @@ def _line(number: int, candidate: Candidate) -> str:
 def text(shown: list[Candidate], known: list[Lesson]) -> str:
     """The question. An extract's id is its place in `shown`, counted from 1."""
     relevant = _closest_first([it for it in known if it.kind != REVERT], shown)
-    in_force = [it for it in relevant if it.status not in (REJECTED, "obsolete")]
+    in_force = [it for it in relevant if it.status not in (REJECTED, OBSOLETE)]
     sections = {
         "Known lessons": _listed(in_force),
         "Rejected lessons": _listed(it for it in relevant if it.status == REJECTED),
