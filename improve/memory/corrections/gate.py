@@ -1,8 +1,9 @@
 """Decides whether a statement is a standing preference.
 
-It is one if it is an order that is said to last, a correction of a tool or a habit, or a
-convention. In real conversations "we should" and "X must" nearly always describe the task at hand,
-so they mark nothing.
+An order that is said to hold from now on is one wherever it stands. A general order, a correction
+and a convention count only in a short remark, or if they are about git: in a long request they are
+among its terms. "We should" and "X must" nearly always describe the task at hand, so they mark
+nothing.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ _MARKS = ("standing", "always", "never")
 # What may come before an order's verb.
 _LEAD_IN = (*_MARKS, *NEGATIONS, "aside", "and", "please", "rebuke", "reminder", "lead")
 _CONTRASTS = (*NEGATIONS, "instead", "rather")
-_LONGEST_CORRECTION = 200  # characters of the whole prompt
+_LONGEST_REMARK = 240  # characters of the whole prompt
 _ROUTINE_EVENTS = {"change", "commit", "push", "pr"}
 
 
@@ -24,8 +25,8 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
     if not words or has(words, "question", "report") or words[0].has("asks", "once"):
         return []
     # Without spaces, a clause is too often cut from what gives it its sense.
-    is_short_and_whole = len(statements) == 1 and prompt_length <= _LONGEST_CORRECTION
-    if not statements[0].language.spaced and not is_short_and_whole:
+    is_a_remark = prompt_length <= _LONGEST_REMARK
+    if not statements[0].language.spaced and not (is_a_remark and len(statements) == 1):
         return []
     if alone and len(statements) == 1 and _is_bare_rule(statements[0]):
         return statements
@@ -35,14 +36,9 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
             break  # in "the bot should be brief, and never swear", all the rest is the bot's
         if _is_ruled_out(it):
             continue
-        # In a long request, "no comments" is one of its terms. How to use git outlasts a request.
         is_about_git = topic_among([word.meaning for word in content(it.main)]) == "git"
-        may_correct = prompt_length <= _LONGEST_CORRECTION or is_about_git
-        if (
-            _is_lasting_order(it, opens_sentence=it is statements[0])
-            or (may_correct and _is_correction(it, words))
-            or _is_convention(it)
-        ):
+        is_a_rule = _is_general_order(it) or _is_correction(it, words) or _is_convention(it)
+        if _holds_from_now_on(it) or (is_a_rule and (is_a_remark or is_about_git)):
             found.append(it)
     return found
 
@@ -54,8 +50,8 @@ def _is_ruled_out(it: Statement) -> bool:
         return True  # "don't stop using pnpm" would come out reversed
     if not content(it.main) or has(it.words, "once") or has(it.main, "fact", "describes"):
         return True
-    if it.language.verb_first and it.words[-1].text in ("with", "to", "for"):
-        return True  # it breaks off
+    if it.words[-1].has("unfinished"):
+        return True
     if has(it.main, "behaves") and not has(it.main, "person"):
         return True
     if has(it.words, "here") and not has(it.words, "we", "standing"):
@@ -64,19 +60,32 @@ def _is_ruled_out(it: Statement) -> bool:
     return is_about_the_program or has(it.main, "pointer")
 
 
-def _is_lasting_order(it: Statement, opens_sentence: bool) -> bool:
-    """Such as "never edit generated files", or "from now on, answer in German"."""
-    lead = _lead_in(it)
+def _holds_from_now_on(it: Statement) -> bool:
+    """Such as "from now on, answer in German", or "lint first next time"."""
+    if not it.language.verb_first:
+        return has(it.words, "standing") and _is_about_the_work(it) and _is_order(it)
+    last_word = [word for word in it.words if word.text not in ".!"][-1]
+    ends_with_the_mark = last_word.has("standing") and _is_about_the_work(it)
+    return (has(_lead_in(it), "standing") or ends_with_the_mark) and _is_order(it)
+
+
+def _is_general_order(it: Statement) -> bool:
+    """Such as "never edit generated files", or "remember to use transactions"."""
     if it.language.verb_first:
-        is_marked = has(lead, *_MARKS) or _recurs(it) or _ends_with_a_mark(it)
+        lead = _lead_in(it)
+        is_a_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
+        is_general = has(lead, "always", "never") or _recurs(it) or is_a_reminder
     else:
-        is_marked = has(it.words, *_MARKS)
-    is_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
-    if it.language.verb_first:  # deep in a sentence, "always" is often said of the program
-        is_for_the_agent = opens_sentence or has(it.main, "topical")
-    else:  # many unknown words may be another language, which shares a few words with this one
-        is_for_the_agent = has(it.main, "topical") and _unknown_words(it) <= 2
-    return (is_marked or is_reminder) and is_for_the_agent and _is_order(it)
+        is_general = has(it.words, "always", "never")
+    return is_general and _is_about_the_work(it) and _is_order(it)
+
+
+def _is_about_the_work(it: Statement) -> bool:
+    """Unlike "always group by wallet", which is said of the program."""
+    if it.language.verb_first:
+        return has(it.main, "topical", "file", "use", "person")
+    # Many unknown words may be another language, which shares a few words with this one.
+    return has(it.main, "topical") and _unknown_words(it) <= 2
 
 
 def _lead_in(it: Statement) -> list[Word]:
@@ -94,11 +103,6 @@ def _recurs(it: Statement) -> bool:
     meanings = {word.meaning for word in it.condition}
     is_the_agents = has(it.condition, "person") or bool(meanings & _ROUTINE_EVENTS)
     return has(it.condition, "always") and is_the_agents
-
-
-def _ends_with_a_mark(it: Statement) -> bool:
-    words = [word for word in it.words if word.text not in ".!"]
-    return words[-1].has("standing") and has(it.main, "topical")
 
 
 def _is_order(it: Statement) -> bool:
@@ -135,7 +139,9 @@ def _is_correction(it: Statement, sentence: list[Word]) -> bool:
     if has(it.main, "stop") and has(it.main, "habit", "tool"):
         return unknown <= 1
     is_ban = has(_lead_in(it) if it.language.verb_first else it.main, *NEGATIONS)
-    is_curt = has(it.main, "no") and it.words[0] is sentence[0]  # "no emojis"
+    follows_a_commit = any(word.meaning == "commit" for word in sentence)
+    # As in "no emojis", or "commit it, no co-author".
+    is_curt = it.main[0].has("no") and (it.words[0] is sentence[0] or follows_a_commit)
     if not is_ban or not (_is_order(it) or is_curt):
         return False
     meanings = {word.meaning for word in it.words}
@@ -159,12 +165,13 @@ def _is_convention(it: Statement) -> bool:
     words = content(it.main)
     if it.language.verb_first and has(it.main[:2], "the", "pointer"):
         return False
+    if has(it.main, "we") and has(it.main, "always", "never"):
+        return has(it.main, "topical", "use")
     if has(it.main, "we") and has(it.main, "use"):
-        names_a_tool = has(words, "tool", "habit") and _unknown_words(it) == 0
-        return names_a_tool or has(it.main, "always", "never")
+        return has(words, "tool", "habit") and _unknown_words(it) == 0
     if has(it.main, "prefer"):
         is_said_plainly = _is_order(it) or not it.language.verb_first
-        return is_said_plainly and has(words, "topical") and _unknown_words(it) <= 2
+        return is_said_plainly and has(words, "topical") and _unknown_words(it) <= 1
     is_about_files = words[0].has("topical") and (has(words, "file") or _unknown_words(it) <= 2)
     return has(it.main, "place") and is_about_files
 
