@@ -18,13 +18,18 @@ _MOST_RUNS = 3
 _MOST_LINES = 8
 
 
-def recent_failures(folder: Path, recipe: Recipe, narrowed: Sequence[str], stem: str) -> list[str]:
+def latest_runs(folder: Path, recipe: Recipe, stem: str) -> list[History]:
+    """Read the last few runs of the same work, the latest first. Their ids start with `stem`."""
+    return list(islice(_earlier_runs(folder, recipe, stem), _MOST_RUNS))
+
+
+def recent_failures(earlier: list[History], recipe: Recipe, narrowed: Sequence[str]) -> list[str]:
     """List each failure that this recipe would cause again once, the latest last.
 
-    `narrowed` is the new run's --scope, and `stem` is how the ids of the recipe's runs start.
+    `narrowed` is the new run's --scope.
     """
     lines: dict[str, str] = {}
-    for history in islice(_earlier_runs(folder, recipe, stem), _MOST_RUNS):
+    for history in earlier:
         if recipe.is_one_off and history.ended and history.ended.stop == "goal":
             break  # the failures before that were overcome
         change = RecipeChange(history.recipe, recipe, history.started.narrowed, narrowed)
@@ -36,12 +41,12 @@ def recent_failures(folder: Path, recipe: Recipe, narrowed: Sequence[str], stem:
 
 
 def earlier_notes(
-    folder: Path, recipe: Recipe, narrowed: Sequence[str], stem: str
+    earlier: list[History], recipe: Recipe, narrowed: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """List the notes that the recipe's latest run has handed on, and the outdated among them."""
-    latest = next(_earlier_runs(folder, recipe, stem), None)
-    if latest is None:
+    if not earlier:
         return [], []
+    latest = earlier[0]
     notes = notes_of(latest)
     change = RecipeChange(latest.recipe, recipe, latest.started.narrowed, narrowed)
     if change.measures_or_allows_otherwise:

@@ -58,10 +58,9 @@ def to_combine(history: History, repository: Repository, scope: Scope) -> list[s
 def _too_small(history: History) -> list[Iteration]:
     """List the latest few, the most promising first."""
     goal = history.recipe.goal
-    reverts = [it for it in history.attempts if it.verdict == "revert" and not it.overruled]
-    measured = [
-        it for it in reverts if it.cause == TOO_SMALL and it.commit and it.delta is not None
-    ]
+    small = [it for it in history.attempts if it.cause and it.cause == TOO_SMALL]
+    reverts = [it for it in small if it.verdict == "revert" and not it.overruled]
+    measured = [it for it in reverts if it.commit and it.delta is not None]
 
     def gain(attempt: Iteration) -> float:
         value = history.value(attempt) or 0

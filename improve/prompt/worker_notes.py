@@ -52,6 +52,8 @@ def _all_notes(history: History) -> Iterator[_WorkerNote]:
         is_outdated = text in history.started.outdated_notes
         yield _WorkerNote(_OUTDATED_SOURCE if is_outdated else "An earlier run", text)
     for row in history.attempts:
+        if not row.worker_notes:
+            continue
         fate = " (reverted)" if row.is_lost and row.commit else ""
         for text in row.worker_notes:
             yield _WorkerNote(f"Attempt {row.iteration}{fate}", text)

@@ -9,6 +9,11 @@ def confirmed_change(history: History, metric: str) -> PairedChange | None:
     return history.confirmed.paired.get(metric) if history.confirmed else None
 
 
+def has_pairs(history: History, metric: str) -> bool:
+    """Whether any attempt was measured in turn with best for this metric."""
+    return any(metric in row.paired for row in history.iterations)
+
+
 def before_and_after(history: History) -> tuple[float, float]:
     """Give the goal's metric at the starting commit and at best."""
     metric = history.recipe.goal.metric

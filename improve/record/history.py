@@ -91,6 +91,9 @@ class History:
     # For each flag, the source as it was when that flag was last given.
     flag_sources: dict[str, RecipeSource] = field(default_factory=dict)
     iterations: list[Iteration] = field(default_factory=list)  # the baseline, then the attempts
+    attempts: list[Iteration] = field(default_factory=list)  # the rows that are no baseline
+    # The attempts that count toward a limit or a stall.
+    workers_attempts: list[Iteration] = field(default_factory=list)
     keeps: list[Iteration] = field(default_factory=list)  # without those that were dropped
     best_number: int = 0
     # The keeps from the first merged reading on, until the whole suite has been run on them.
@@ -172,6 +175,7 @@ class History:
             self._correct_best(row.corrected_best)
         self._add_flaky(row.flaky)
         self.iterations.append(row)
+        self._list_as_an_attempt(row)
         if row.verdict != "baseline":
             self.waiting.pop(row.launched or row.iteration, None)
         if row.verdict == "keep":
@@ -183,6 +187,20 @@ class History:
         elif row.verdict == "hold":
             self.held += 1
 
+    def _list_as_an_attempt(self, row: Iteration) -> None:
+        if row.verdict == "baseline":
+            return
+        self.attempts.append(row)
+        if not row.replays:
+            self.workers_attempts.append(row)
+
+    def _list_attempts_again(self) -> None:
+        """Call this after replacing any of the iterations."""
+        self.attempts = []
+        self.workers_attempts = []
+        for row in self.iterations:
+            self._list_as_an_attempt(row)
+
     def _add_keep(self, row: Iteration) -> None:
         self.keeps.append(row)
         is_provisional = row.merged or (bool(self.provisional) and not row.overruled)
@@ -191,6 +209,7 @@ class History:
     def _add_whole_suite(self, row: Iteration) -> None:
         for number in row.drops:
             self.iterations[number] = replace(self.iterations[number], dropped_by=row.iteration)
+        self._list_attempts_again()
         self.keeps = [keep for keep in self.keeps if keep.iteration not in row.drops]
         self.flaky = [name for name in self.flaky if name not in row.not_flaky]
         self._make_best(row, is_provisional=False)
@@ -207,6 +226,7 @@ class History:
     def _correct_best(self, metrics: dict[str, float]) -> None:
         best = replace(self.best, metrics=metrics)
         self.iterations[self.best_number] = best
+        self._list_attempts_again()
         for rows in (self.keeps, self.provisional):
             if rows and rows[-1].iteration == best.iteration:
                 rows[-1] = best
@@ -298,6 +318,7 @@ class History:
             for position, row in enumerate(rows):
                 if row.verdict != "baseline":
                     rows[position] = replace(row, rung=places[row.worker_index])
+        self._list_attempts_again()
         for number, attempt in self.waiting.items():
             self.waiting[number] = replace(attempt, rung=places[attempt.worker_index])
         self.retired = {places[index]: it for index, it in self.retired.items() if index in places}
@@ -360,15 +381,6 @@ class History:
     @property
     def has_work_to_offer(self) -> bool:
         return bool(self.keeps) and not self.work_fails
-
-    @property
-    def attempts(self) -> list[Iteration]:
-        return [row for row in self.iterations if row.verdict != "baseline"]
-
-    @property
-    def workers_attempts(self) -> list[Iteration]:
-        """The attempts that count toward a limit or a stall."""
-        return [row for row in self.iterations if row.verdict != "baseline" and not row.replays]
 
     @property
     def held_attempts(self) -> list[Iteration]:
@@ -477,6 +489,8 @@ class History:
         before_retry = attempts[: self.attempts_before_retry]
         retried = {row.iteration for row in before_retry if row.worker_index == last_worker}
         past = self.before_an_edit | retried
+        if not past:
+            return list(attempts)
         return [replace(row, overtaken=True) if row.iteration in past else row for row in attempts]
 
     def progress(self, elapsed: float) -> Progress:

@@ -9,7 +9,7 @@ from typing import ClassVar
 from improve.measure.paired_change import roughly
 from improve.recipe.schema import Kind
 from improve.record.events import Iteration
-from improve.record.figures import before_and_after, confirmed_change
+from improve.record.figures import before_and_after, confirmed_change, has_pairs
 from improve.record.history import History
 from improve.report.content import metric, task
 from improve.report.content.blocks import ReportSection
@@ -96,7 +96,7 @@ class MetricWording(Wording):
 
     def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
         columns: dict[str, Callable[[Iteration], str]] = {}
-        if any(self.value_name() in row.paired for row in self.history.iterations):
+        if has_pairs(self.history, self.value_name()):
             columns["Best beside it"] = self._best_beside
             columns["Change, at 95%"] = self._interval
         for name in self.history.recipe.guarded_metrics:

@@ -16,7 +16,7 @@ from improve.memory.store import StoreError
 from improve.process import interrupts
 from improve.project.committed import CommittedFolder
 from improve.project.credentials import declare_credentials
-from improve.prompt.recent_failures import earlier_notes, recent_failures
+from improve.prompt.recent_failures import earlier_notes, latest_runs, recent_failures
 from improve.recipe.load import Loaded
 from improve.recipe.schema import Recipe
 from improve.record import tsv
@@ -106,7 +106,8 @@ def _first_event(
     repository: Repository, loaded: Loaded, options: Options, narrowed: list[str], mode: Mode
 ) -> Started:
     recipe = loaded.recipe
-    notes, outdated_notes = earlier_notes(repository.folder, recipe, narrowed, _stem(recipe.name))
+    earlier = latest_runs(repository.folder, recipe, _stem(recipe.name))
+    notes, outdated_notes = earlier_notes(earlier, recipe, narrowed)
     return Started(
         run=new_id(recipe.name, repository),
         recipe=recipe.as_data() | mode.recipe_keys,
@@ -117,7 +118,7 @@ def _first_event(
         recipe_files=recipe_files(repository, loaded),
         in_place=options.in_place,
         time=time.time(),
-        recalled=recent_failures(repository.folder, recipe, narrowed, _stem(recipe.name)),
+        recalled=recent_failures(earlier, recipe, narrowed),
         worker_notes=notes,
         outdated_notes=outdated_notes,
         jobs=options.jobs or 1,

@@ -3,7 +3,7 @@
 import pytest
 
 from improve.decide import CUT_SHORT, TOO_SMALL, Cause
-from improve.prompt.recent_failures import recent_failures
+from improve.prompt.recent_failures import latest_runs, recent_failures
 from improve.recipe.schema import Recipe
 from improve.record.events import Criterion, Iteration, Judgment, Started
 from improve.record.journal import Journal
@@ -36,7 +36,8 @@ def recalled(folder, failures, keys):
     journal.append(Iteration(0, "(baseline)", "baseline"))
     for number, (name, fields) in enumerate(failures.items(), 1):
         journal.append(Iteration(number, name, "revert", commit="c", **fields))
-    lines = recent_failures(folder, Recipe.model_validate(THEN | keys), [], "run")
+    recipe = Recipe.model_validate(THEN | keys)
+    lines = recent_failures(latest_runs(folder, recipe, "run"), recipe, [])
     return {line.split()[1].rstrip(":") for line in lines}
 
 

@@ -3,7 +3,7 @@
 import shlex
 
 from improve.measure.paired_change import roughly
-from improve.record.figures import before_and_after
+from improve.record.figures import before_and_after, has_pairs
 from improve.record.history import History
 from improve.record.result import run_of
 from improve.report.content.blocks import Block, Code, Listing, Paragraph, ReportSection, Table
@@ -19,7 +19,7 @@ _PLACES_HEADING = {"uncovered line": "Lines", "finding": "Where"}
 def chart_title(history: History, metric: str) -> str:
     is_the_goal = metric == history.recipe.goal.metric
     title = "The best value so far" if is_the_goal else "A guarded metric, at the best commit"
-    if any(metric in row.paired for row in history.iterations):
+    if has_pairs(history, metric):
         return f"{title}, from paired changes"
     return title
 

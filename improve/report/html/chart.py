@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from improve.record.events import Iteration
-from improve.record.figures import best_so_far, comparable_values
+from improve.record.figures import best_so_far, comparable_values, has_pairs
 from improve.record.history import History
 from improve.report.html.markup import text
 from improve.report.wording import headline, wording_for
@@ -95,7 +95,7 @@ def _figure(history: History, series: _Series) -> str:
 
 def _subject(history: History, metric: str) -> str:
     """Say what a chart shows, unless the page's heading does."""
-    is_paired = any(metric in row.paired for row in history.iterations)
+    is_paired = has_pairs(history, metric)
     if not is_paired and not history.recipe.guarded_metrics:
         return ""
     how = ", from paired changes" if is_paired else ""
