@@ -58,6 +58,7 @@ def test_wordings_of_one_rule_share_a_key(wordings: str) -> None:
 @pytest.mark.parametrize(
     ("text", "key"),
     [
+        ("use bun, not node", "do:bun"),
         ("use vitest", "do:vitest"),
         ("vitestを使って", "do:vitest"),
         ("run tests after changes", "do:test @after change"),
@@ -170,6 +171,14 @@ def test_tools_for_different_places_do_not_oppose() -> None:
         "Write a parser for the export. " * 8 + "Do not add comments.",
         "Write a parser for the export. " * 8 + "Never use underscores.",
         "always group by wallet",
+        "please do not touch the ts",
+        "Don't write a docstring",
+        "no sorry, take the other one",
+        "yarn stop server",
+        "Let's use python instead of bash",
+        "in general go from light to dark",
+        "又变成默认回答了",
+        "drop the model field and always use the settings in agent.py",
         "always follow rules, cont",
         "If not, always go back to main",
         "Ten test nie przechodzi, bo agent czyta stary plik",

@@ -37,7 +37,11 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
         if _is_ruled_out(it):
             continue
         is_about_git = topic_among([word.meaning for word in content(it.main)]) == "git"
-        is_a_rule = _is_general_order(it) or _is_correction(it, words) or _is_convention(it)
+        is_a_rule = (
+            _is_general_order(it, opens_sentence=it is statements[0])
+            or _is_correction(it, words)
+            or _is_convention(it)
+        )
         if _holds_from_now_on(it) or (is_a_rule and (is_a_remark or is_about_git)):
             found.append(it)
     return found
@@ -69,8 +73,10 @@ def _holds_from_now_on(it: Statement) -> bool:
     return (has(_lead_in(it), "standing") or ends_with_the_mark) and _is_order(it)
 
 
-def _is_general_order(it: Statement) -> bool:
+def _is_general_order(it: Statement, opens_sentence: bool) -> bool:
     """Such as "never edit generated files", or "remember to use transactions"."""
+    if not opens_sentence and not has(it.main, "topical"):
+        return False  # after a request, "and always use the default" goes on with it
     if it.language.verb_first:
         lead = _lead_in(it)
         is_a_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
@@ -121,36 +127,44 @@ def _is_order(it: Statement) -> bool:
 
 
 def _is_correction(it: Statement, sentence: list[Word]) -> bool:
-    """Such as "use pnpm, not npm", or "stop adding comments"."""
-    if has(sentence, "once") or has(it.main, "change"):
+    if has(sentence, "once") or has(it.main, "change", "proposal"):
         return False
+    return _chooses_a_tool(it, sentence) or _bans_a_habit(it, sentence)
+
+
+def _chooses_a_tool(it: Statement, sentence: list[Word]) -> bool:
+    """Such as "use pnpm, not npm"."""
     words = content(it.main)
-    if it.language.verb_first and has(it.main, "use") and words[0].has("verb"):
+    if it.language.verb_first and words[0].has("verb") and not words[0].has("tool"):
         return False  # "update the script to use pnpm, not npm" is a task
-    is_rebuke = has(sentence, "rebuke")
     rejects = has(it.main, *_CONTRASTS)
-    unknown = _unknown_words(it)
     if rejects and are_rivals(words[:1], words[1:]):
-        return unknown <= 2
-    if has(it.main, "tool") and has(it.main, "use", "please"):
-        return (rejects or is_rebuke) and unknown == 0
-    if has(it.main, "we", "the") and not it.condition:
-        return False  # "don't squash the commits" is about these commits
-    if has(it.main, "stop") and has(it.main, "habit", "tool"):
-        return unknown <= 1
-    is_ban = has(_lead_in(it) if it.language.verb_first else it.main, *NEGATIONS)
-    follows_a_commit = any(word.meaning == "commit" for word in sentence)
-    # As in "no emojis", or "commit it, no co-author".
-    is_curt = it.main[0].has("no") and (it.words[0] is sentence[0] or follows_a_commit)
-    if not is_ban or not (_is_order(it) or is_curt):
+        return _unknown_words(it) <= 2
+    if not has(it.main, "tool") or not has(it.main, "use", "please"):
         return False
+    return (rejects or has(sentence, "rebuke")) and _unknown_words(it) == 0
+
+
+def _bans_a_habit(it: Statement, sentence: list[Word]) -> bool:
+    """Such as "stop adding comments", "no emojis", or "don't push without asking"."""
+    opening = _lead_in(it) if it.language.verb_first else it.main
     meanings = {word.meaning for word in it.words}
+    follows_a_commit = any(word.meaning == "commit" for word in sentence)
+    is_curt = it.main[0].has("no") and (it.words[0] is sentence[0] or follows_a_commit)
+    is_stopped = has(opening, "stop") and has(it.main, "habit", "tool")
+    if not has(opening, *NEGATIONS) or not (is_curt or is_stopped or _is_order(it)):
+        return False
+    if "coauthor" in meanings:
+        return _unknown_words(it) <= 1 and not has(it.main, "remove")
+    if has(it.main, "we", "the", "a") and not it.condition:
+        return False  # "don't squash the commits" is about these commits
     if "without" in meanings:
         is_a_routine = has(it.main, "topical") and has(it.condition, "topical")
         return is_a_routine or "ask" in meanings or has(it.condition, "person")
+    if is_stopped:
+        return _unknown_words(it) <= 1
     if has(it.main, "habit"):
-        is_about_the_work = unknown == 0 or is_curt or "coauthor" in meanings
-        return is_about_the_work and unknown <= 1 and not has(it.main, "remove")
+        return _unknown_words(it) == 0 and not has(it.main, "remove")
     return "main" in meanings and bool(meanings & {"commit", "push"})
 
 
