@@ -13,9 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.faults import kills, signals, unruly, workers
+from benchmarks.faults.cases import CASES
 
 MODES = {False: "in a workspace", True: "in place"}
-BATCH = 50  # kills; every third batch is in place
+BATCH = 25  # kills. The batches take the cases and the modes in turn
 
 
 def _tally(counter: Counter[str]) -> str:
@@ -23,25 +24,25 @@ def _tally(counter: Counter[str]) -> str:
 
 
 def run_kills(options: argparse.Namespace) -> Iterator[str]:
-    references = {in_place: kills.undisturbed(in_place) for in_place in MODES}
+    references = [kills.undisturbed(case, in_place) for case in CASES for in_place in MODES]
+    turns = [reference for reference in references for _ in range(reference.case.batches)]
+    turns.reverse()  # the slow ones start first
 
-    def batch(first: int) -> list[kills.Trial]:
-        in_place = first // BATCH % 3 == 1
-        return kills.batch(
-            f"{options.seed} {first}", min(BATCH, options.kills - first), references[in_place]
-        )
+    def batch(first: int) -> tuple[kills.Undisturbed, list[kills.Trial]]:
+        reference = turns[first // BATCH % len(turns)]
+        size = min(BATCH, options.kills - first)
+        return reference, kills.batch(f"{options.seed} {first}", size, reference)
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        done = list(itertools.chain.from_iterable(pool.map(batch, range(0, options.kills, BATCH))))
-    for number, trial in enumerate(done, 1):
-        yield from (
-            f"run {number}, {MODES[trial.in_place]}: {problem}" for problem in trial.problems
-        )
-    for in_place, mode in MODES.items():
-        runs = [trial for trial in done if trial.in_place == in_place]
+        done = list(pool.map(batch, range(0, options.kills, BATCH)))
+    for reference in references:
+        title = f"{reference.case.name}, {MODES[reference.in_place]}"
+        runs = [trial for its_own, trials in done if its_own is reference for trial in trials]
+        for number, trial in enumerate(runs, 1):
+            yield from (f"{title}, run {number}: {problem}" for problem in trial.problems)
         victims = sum((trial.victims for trial in runs), Counter())
         sound = sum(not run.problems for run in runs)
-        print(f"{victims.total()} kills {mode}: {sound} of {len(runs)} runs sound")
+        print(f"{victims.total()} kills, {title}: {sound} of {len(runs)} runs sound")
         print(f"  victims: {_tally(victims)}")
         print(f"  last event: {_tally(sum((trial.moments for trial in runs), Counter()))}")
 

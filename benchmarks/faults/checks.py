@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.faults.scene import Scene
 
 LOG = "loop-log.tsv"
+_CACHES = {"__pycache__", ".pytest_cache", ".ruff_cache"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Belongings:
             "hooks": _files(scene.root / ".git/hooks"),
             "index": _staged(scene) if scene.in_place else (scene.root / ".git/index").read_bytes(),
         }
-        return cls(scene.git("rev-parse", "HEAD"), _files(scene.root), views)
+        files = _files(scene.root)
+        if scene.in_place:  # where the project's tools write their caches, as they always do
+            files = {name: it for name, it in files.items() if _CACHES.isdisjoint(name.split("/"))}
+        return cls(scene.git("rev-parse", "HEAD"), files, views)
 
 
 def _staged(scene: Scene) -> list[str]:

@@ -16,7 +16,7 @@ import psutil
 import improve
 from improve.files import remove
 
-PATIENCE = 60  # seconds, after which a process counts as hung
+PATIENCE = 180  # seconds, after which a process counts as hung
 COMMITTED = {
     "score": "10\n",
     "notes.txt": "notes\n",
@@ -53,7 +53,7 @@ class Scene:
             if found := shutil.which(name):
                 (folder / "bin" / name).symlink_to(found)
         self.env = {
-            "PATH": str(folder / "bin"),
+            "PATH": f"{folder / 'bin'}:{Path(sys.executable).parent}",  # for pytest and Ruff
             "LANG": "C.UTF-8",
             "HOME": str(folder / "home"),
             "TMPDIR": str(folder / "tmp"),
@@ -78,7 +78,7 @@ class Scene:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
 
-    def furnish(self, more_files: int) -> None:
+    def furnish(self, more_files: int, files: dict[str, str]) -> None:
         self.git("init", "-q", "--initial-branch=main")
         settings = {
             "user.name": "A User",
@@ -88,9 +88,8 @@ class Scene:
         }
         for setting in settings.items():
             self.git("config", *setting)
-        self.write(
-            COMMITTED | {f"bulk/{n // 100}/{n}.txt": f"{n % 100}\n" for n in range(more_files)}
-        )
+        bulk = {f"bulk/{n // 100}/{n}.txt": f"{n % 100}\n" for n in range(more_files)}
+        self.write(COMMITTED | files | bulk)
         self.git("add", "-A")
         self.git("commit", "-qm", "Begin")
         self.git("tag", "-am", "A release", "v1")
@@ -118,7 +117,8 @@ class Scene:
             "worker": {"command": script, "timeout": timeout},
         }
         path = self.folder / "faults.yaml"
-        path.write_text(json.dumps(data | keys))
+        given = {key: value for key, value in (data | keys).items() if value is not None}
+        path.write_text(json.dumps(given))
         flags = ["--in-place"] if self.in_place else []
         return ["run", str(path), *flags]
 
@@ -165,10 +165,12 @@ class Scene:
 
 
 @contextlib.contextmanager
-def staged(in_place: bool, more_files: int = 0) -> Iterator[Scene]:
+def staged(
+    in_place: bool, more_files: int = 0, files: dict[str, str] | None = None
+) -> Iterator[Scene]:
     scene = Scene(Path(tempfile.mkdtemp(prefix="improve-faults-")).resolve(), in_place)
     with contextlib.closing(scene):
-        scene.furnish(more_files)
+        scene.furnish(more_files, files or {})
         yield scene
 
 

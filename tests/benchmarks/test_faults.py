@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from benchmarks.faults import kills, signals, unruly, workers
+from benchmarks.faults.cases import NOISY, PLAIN
 from benchmarks.faults.checks import Belongings, breaches
 from benchmarks.faults.scene import by_iteration, staged
 from tests.support.project import wait_for
@@ -33,9 +34,9 @@ def test_unruly_workers_leave_no_trace_and_honest_ones_are_still_kept(in_place):
     assert unruly.trial(commands, in_place, gains=False, timeout=60) == []
 
 
-@modes
-def test_kills_at_random_moments_lose_nothing(in_place):
-    trials = kills.batch("slice", 3, kills.undisturbed(in_place))
+@pytest.mark.parametrize(("case", "in_place"), [(PLAIN, False), (PLAIN, True), (NOISY, True)])
+def test_kills_at_random_moments_lose_nothing(case, in_place):
+    trials = kills.batch("slice", 3, kills.undisturbed(case, in_place))
     assert [problem for trial in trials for problem in trial.problems] == []
     assert sum(trial.victims.total() for trial in trials) == 3
 
