@@ -43,6 +43,11 @@ from improve.cli.outcome import conclude
 @click.option(
     "--allow", multiple=True, metavar="CHECK", help="Waive a built-in check, such as tests."
 )
+@click.option(
+    "--gates",
+    is_flag=True,
+    help="Format the change as the project does, and refuse a new lint or type finding.",
+)
 @worker_options
 @judge_options
 @in_place_option
@@ -54,6 +59,7 @@ def task(
     checks: tuple[str, ...],
     skills: tuple[str, ...],
     allow: tuple[str, ...],
+    gates: bool,
     interactive: bool,
     require: str,
     as_json: bool,
@@ -73,7 +79,8 @@ def task(
     """
     from improve.cli.review import reviewer
     from improve.git.repository import Repository
-    from improve.recipe.load import Loaded, revised
+    from improve.project.folder import ProjectFolder
+    from improve.recipe.load import Loaded, revised, with_gates
     from improve.report.terminal import Terminal
     from improve.runs.options import Options
     from improve.runs.start import start_run
@@ -83,6 +90,8 @@ def task(
     instructions = skill_files.texts(skills, Repository(Path.cwd()))
     recipe = recipes.single(text, criteria, checks, instructions, options)
     recipe = revised(recipe, {"allow": list(allow)})
+    if gates:
+        recipe = with_gates(recipe, ProjectFolder(Path.cwd()))
     with Terminal() as terminal:
         review = reviewer(terminal) if interactive else None
         history = start_run(Loaded(recipe, []), options, Path.cwd(), [terminal], review)

@@ -6,7 +6,7 @@ from improve.checks import measurement
 from improve.checks.diff import Version
 from improve.decide import Decision
 from improve.errors import command_failed
-from improve.evaluate import guards
+from improve.evaluate import gates, guards
 from improve.evaluate.confirm import Confirmation
 from improve.evaluate.evaluator import Evaluator
 from improve.evaluate.evidence import Evaluation, Evidence
@@ -46,7 +46,14 @@ def judge_task(trial: Trial, evaluation: Evaluation) -> Evaluation:
 class TaskEvaluator(Evaluator):
     """Keeps a change once the task's commands and its judge pass it."""
 
-    stages = (check_diff, run_commands, check_suppressions, note_remarks, judge_task)
+    stages = (
+        check_diff,
+        run_commands,
+        gates.check_findings,
+        check_suppressions,
+        note_remarks,
+        judge_task,
+    )
 
     def baseline(self, commit: str) -> Evidence:
         """Run the commands once. They may fail, which shows the worker what is wanted."""
@@ -80,7 +87,8 @@ class TaskEvaluator(Evaluator):
                 "To permit it, allow measurement."
             )
         reading = replace(_NOT_DONE, output="\n\n".join(outputs))
-        return Evidence(commit, reading, notes=notes, passing_checks=passing)
+        evidence = Evidence(commit, reading, notes=notes, passing_checks=passing)
+        return gates.at_the_baseline(self.recipe, self.workspace, evidence, self.step)
 
     def salvage(
         self, whole: Evaluation, best: Evidence, judge: Judge | None, divisible: bool

@@ -2,6 +2,7 @@
 
 from improve.measure.reading import Reading
 from improve.prompt import sections
+from improve.prompt.gates import gate_rules
 from improve.prompt.steering import steering
 from improve.prompt.worker_notes import worker_notes
 from improve.prompt.writer import Prompt, PromptWriter
@@ -38,7 +39,7 @@ class TaskPromptWriter(PromptWriter):
             *skills,
             *instructions,
             sections.editable(self.scope),
-            _rules(recipe),
+            _rules(recipe, history.gates_not_run),
             self._before_any_change(),
             sections.flaky(history),
             sections.earlier_runs(history),
@@ -83,13 +84,14 @@ def _listed(title: str, items: list[str]) -> str:
     return clip("\n".join(lines), _DESCRIPTION)
 
 
-def _rules(recipe: TaskRecipe) -> str:
+def _rules(recipe: TaskRecipe, gates_not_run: list[str]) -> str:
     lines = ["## How the change is judged"]
     if recipe.criteria:
         lines.append(
             "A judge holds your diff against the criteria. "
             "It sees nothing that you say, so the files must show it."
         )
+    lines += gate_rules(recipe, gates_not_run)
     lines.append(
         "Do not silence a tool, weaken a test, or change a script or setting that the commands use."
     )

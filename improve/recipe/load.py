@@ -128,6 +128,15 @@ def revised(recipe: Recipe, overrides: Mapping[str, Any]) -> Recipe:
     return validate(recipe.as_data(), [], overrides, type(recipe))
 
 
+def with_gates(recipe: Recipe, folder: ProjectFolder) -> Recipe:
+    """Add the project's formatters, linters and type checkers to a recipe that has no file."""
+    from improve.recipe.follow.gates import gate_keys
+
+    gated = revised(recipe, {"gates": True})
+    keys = gate_keys(gated, _as_a_project(folder), written={})
+    return validate(merge(gated.as_data(), keys), [], {}, type(recipe))
+
+
 def _find(reference: str, cwd: Path) -> tuple[Path, str | None]:
     """Returns a recipe's file, and a note if the user may have meant another."""
     path = Path(reference) if cwd == Path.cwd() else cwd / reference

@@ -6,7 +6,8 @@ from typing import Any
 
 from improve.errors import UsageError
 from improve.git.repository import Repository
-from improve.recipe.load import Loaded, validate
+from improve.project.folder import ProjectFolder
+from improve.recipe.load import Loaded, validate, with_gates
 from improve.recipe.schema import Recipe
 from improve.recipe.task import DEFAULT_ITERATIONS, FIXED_KEYS, Task, TaskRecipe
 from improve.recipe.worker import FIXERS
@@ -91,7 +92,8 @@ def judged_recipe(
     options = _without_budgets(options)
     if own_recipe and options.worker in FIXERS:
         options = replace(options, worker=None)
-    return task_recipe(task.id, told, task.acceptance_criteria, task.checks, options, **keys)
+    recipe = task_recipe(task.id, told, task.acceptance_criteria, task.checks, options, **keys)
+    return with_gates(recipe, ProjectFolder(repository.folder)) if task.gates else recipe
 
 
 def metric_recipe(

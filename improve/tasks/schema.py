@@ -45,6 +45,7 @@ class PlannedTask(_Part):
     skills: Many[Text] = Field([])
     recipe: Text | None = None
     allow: Many[Check] = Field([])
+    gates: bool = False
     status: Annotated[Status, BeforeValidator(lambda word: str(word).strip().lower())] = "pending"
     notes: Many[str] = Field([])
 
