@@ -1,6 +1,7 @@
 """Outside text made safe to show, and numbers made pleasant to read."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -120,9 +121,10 @@ def difference(after: float, before: float) -> float:
 
 
 def quantity(metric: str, value: float) -> str:
-    """Show a metric's value to six significant digits, and a percentage with its sign."""
-    short = value if abs(value) >= 1e5 else float(f"{value:.6g}")
-    return number(short) + ("%" if metric in ("coverage", "caught") else "")
+    """Show a metric's value to six significant digits, or a percentage to two decimals."""
+    if metric in ("coverage", "caught"):
+        return f"{number(math.floor(round(value * 100, 6)) / 100)}%"  # down, so 100% is all
+    return number(value if abs(value) >= 1e5 else float(f"{value:.6g}"))
 
 
 def metrics_line(metrics: Mapping[str, float]) -> str:

@@ -22,8 +22,8 @@ from improve.errors import UsageError
 )
 @click.option(
     "--forge",
-    type=click.Choice(["github", "gitlab"]),
-    help="GitHub needs gh; GitLab needs only git.  "
+    type=click.Choice(["github", "gitlab", "git"]),
+    help="GitHub needs gh; GitLab needs only git; `git` pushes the branch and opens nothing.  "
     "[default: $IMPROVE_FORGE, or by the remote's address]",
 )
 @click.option(

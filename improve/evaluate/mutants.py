@@ -75,7 +75,9 @@ def judged_by_planted_bugs(trial: Trial, evaluation: Evaluation) -> Evaluation:
     if only_loads and (path := _with_untested_functions(trial, reading, top_levels)):
         why = f"{path} is now loaded, but none of its functions is called. Test what they do"
         return _refused(evaluation, why)
-    return evaluation.with_notes("mutants: no bug that an assertion could catch fits the new lines")
+    return evaluation.with_notes(
+        "mutants: no planted bug could show whether these tests check anything, so read them"
+    )
 
 
 def _newly_covered(trial: Trial, after: Reading) -> list[Function]:

@@ -1,4 +1,4 @@
-"""The records and the interface that GitHub and GitLab have in common."""
+"""The records and the interface that all forges have in common."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -62,6 +62,7 @@ class Forge(Protocol):
     """A service that hosts pull requests."""
 
     noun: str  # what it calls one
+    opens_requests: bool  # if not, it only gets the branch
     target: Remote  # the repository in which it opens them
 
     def upstream(self) -> "Forge | None":

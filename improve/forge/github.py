@@ -37,7 +37,8 @@ _ADVICE = {
         "The token lacks a permission. A job needs `pull-requests: write` and `contents: write`."
     ),
     "known GitHub host": (
-        "For GitLab, use --forge gitlab. Otherwise name the repository: GH_REPO=OWNER/NAME."
+        "For GitLab, use --forge gitlab, and for any other host --forge git. "
+        "On GitHub, name the repository: GH_REPO=OWNER/NAME."
     ),
     "gh auth login|GH_TOKEN|HTTP 401": (
         "Log in with `gh auth login`, or set GH_TOKEN to a valid token."
@@ -63,13 +64,14 @@ class GitHub:
     """The `Forge` for GitHub and GitHub Enterprise."""
 
     noun = "pull request"
+    opens_requests = True
 
     def __init__(self, remote: Remote) -> None:
         if shutil.which("gh") is None:
             raise ImproveError(
                 "Pull requests on GitHub need the `gh` program. "
                 "Install it from https://cli.github.com and run `gh auth login`. "
-                "For GitLab, use --forge gitlab or set IMPROVE_FORGE=gitlab."
+                "For GitLab, use --forge gitlab, and for any other host --forge git."
             )
         self._root = remote.repository.root
         self.target = remote

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from improve.errors import ImproveError
-from improve.forge import merging
 from improve.forge.base import Branch, PullRequest, Push, Submission
+from improve.forge.plain import requests_by_git
 from improve.forge.remote import Remote
 from improve.text import one_line
 
@@ -31,6 +31,7 @@ class GitLab:
     """The `Forge` for GitLab."""
 
     noun = "merge request"
+    opens_requests = True
 
     def __init__(self, remote: Remote, target: Remote | None = None) -> None:
         self._remote = remote
@@ -45,18 +46,9 @@ class GitLab:
 
     def requests(self, branch: Branch) -> list[PullRequest]:
         receipt = branch.receipt
-        if receipt is None:
-            return []
-        if self._upstream and receipt.in_fork != (self.target is self._remote):
+        if receipt and self._upstream and receipt.in_fork != (self.target is self._remote):
             return []  # it was made in the other project
-        is_open = branch.tip is not None and self._is_unmerged(branch.tip, receipt.base)
-        return [PullRequest(is_open, receipt.base, branch.tip or receipt.tip)]
-
-    def _is_unmerged(self, tip: str, base: str) -> bool:
-        target = self.target.tip(base)
-        if target is None or self.target.holds(target, tip):
-            return False
-        return not merging.adds_nothing(self._remote.repository, tip, target)
+        return requests_by_git(branch, self._remote, self.target)
 
     def excess(self, body: str) -> int:
         return len(_on_one_line(body).encode()) - _LIMIT

@@ -20,7 +20,8 @@ _ADVICE = {
         "Run `improve pr` again."
     ),
     "does not support push options": (
-        "This remote takes no push options. If it is on GitHub, use --forge github."
+        "This remote takes no push options. If it is on GitHub, use --forge github. "
+        "To push the branch alone, use --forge git."
     ),
     "refusing to allow": "A change to a workflow file needs a token with the workflows permission.",
     "denied|Authentication failed|could not read Username|not allowed to|error: 403": (

@@ -111,14 +111,17 @@ def _message(found: Survey, planned: PushPlan, base: str, dry_run: bool) -> str:
         verb = "push" if dry_run else "pushed"
         where = f"{found.remote.name}/{planned.branch.name}"
         steps.append(f"{verb} {planned.receipt.tip[:12]} to {where}")
-    if found.existing:
+    advice = ""
+    if not found.forge.opens_requests:
+        advice = f"improve opens no pull request on this remote, so open one into {base} yourself."
+    elif found.existing:
         verb = "update" if dry_run else "updated"
         steps.append(f"{verb} {found.label}")
     else:
         verb = "open" if dry_run else "opened"
         into = f"{base} of {found.target.name}" if found.is_from_a_fork else base
         steps.append(f"{verb} a {found.forge.noun} into {into}")
-    said = " and ".join(steps)
+    said = " and ".join(steps) or "push nothing"
     sentence = f"Would {said}" if dry_run else said[0].upper() + said[1:]
-    parts = [f"{sentence}.", planned.remark, found.remote.repository.why_unsigned]
+    parts = [f"{sentence}.", advice, planned.remark, found.remote.repository.why_unsigned]
     return " ".join(filter(None, parts))

@@ -10,9 +10,10 @@ from improve.forge import names, receipt
 from improve.forge.base import Branch, Forge, PullRequest
 from improve.forge.github import GitHub
 from improve.forge.gitlab import GitLab
+from improve.forge.plain import PlainGit
 from improve.forge.remote import Remote
 
-FORGES: dict[str, Callable[[Remote], Forge]] = {"github": GitHub, "gitlab": GitLab}
+FORGES: dict[str, Callable[[Remote], Forge]] = {"github": GitHub, "gitlab": GitLab, "git": PlainGit}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Survey:
     def label(self) -> str:
         """The open request, as a message names it."""
         assert self.open
+        if not self.forge.opens_requests:
+            return f"the branch {self.open.branch.name}"
         which = self.open.request.url or f"from {self.open.branch.name}"
         return f"the {self.forge.noun} {which}"
 
@@ -93,10 +96,16 @@ def _host(url: str) -> str:
     return re.split("[:/]", after_scheme)[0]
 
 
-def _forge(remote: Remote, name: str | None) -> Forge:
+def _forge_by_address(remote: Remote) -> str:
     hosts = " ".join(map(_host, remote.addresses))
-    is_gitlab = "gitlab" in hosts or ("GITLAB_CI" in os.environ and "github" not in hosts)
-    name = name or os.environ.get("IMPROVE_FORGE") or ("gitlab" if is_gitlab else "github")
+    if "gitlab" in hosts or ("GITLAB_CI" in os.environ and "github" not in hosts):
+        return "gitlab"
+    is_a_folder = all(it.startswith("file://") or ":" not in it for it in remote.addresses)
+    return "git" if is_a_folder and "GH_REPO" not in os.environ else "github"
+
+
+def _forge(remote: Remote, name: str | None) -> Forge:
+    name = name or os.environ.get("IMPROVE_FORGE") or _forge_by_address(remote)
     if name not in FORGES:
         raise UsageError(f"IMPROVE_FORGE: there is no forge '{name}'. {suggest(name, FORGES)}")
     return FORGES[name](remote)

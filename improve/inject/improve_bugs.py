@@ -68,6 +68,14 @@ def _fields(value: Any) -> dict[str, Any]:
     return fields
 
 
+def _compared_values(value: Any) -> list[Any]:
+    """Give the attributes that its `__eq__` names, or else all of them."""
+    fields = _fields(value)
+    code = getattr(type(value).__eq__, "__code__", None)
+    named = [fields[name] for name in (code.co_names if code else ()) if name in fields]
+    return named or list(fields.values())
+
+
 def _is_a_sequence(kind: type) -> bool:
     return kind in _SEQUENCES or (issubclass(kind, tuple) and hasattr(kind, "_make"))
 
@@ -83,7 +91,7 @@ def _can_change(value: Any, depth: int) -> bool:
     elif kind is dict:
         items = value.values()
     else:
-        items = _fields(value).values()
+        items = _compared_values(value)
     return any(_can_change(item, depth - 1) for item in list(itertools.islice(items, _MOST_ITEMS)))
 
 

@@ -246,6 +246,8 @@ def _demand(guard: Guard) -> str:
         return f"must print exactly what it prints now, for a new {SEED_VARIABLE}"
     if guard.judge:
         return "must hold, as a judge reads the diff"
+    if guard.metric and guard.metric.against == "best":
+        return "must hold, where `best` is the current value"
     return "must hold"
 
 

@@ -46,7 +46,7 @@ def quoted(title: str, output: str, limit: int) -> str:
 def editable(scope: Scope) -> str:
     allowed = "Any file in this folder"
     if scope.layers:
-        layers = [listing(layer, 30) for layer in scope.layers]
+        layers = [listing(list(dict.fromkeys(layer)), 30) for layer in scope.layers]
         allowed = f"Only paths that match {', and that also match '.join(layers)}"
     recipe_files = [path.removeprefix(scope.prefix) for path in scope.recipe_files]
     never = listing([*scope.protect, *recipe_files, "CLAUDE.md", "AGENTS.md", ".claude/"], 30)

@@ -11,11 +11,12 @@ from improve.checks.scope import Scope
 from improve.measure.findings import PrintedFinding, printed_findings
 from improve.measure.reading import A_WRONG_VALUE, PlantedBug, Reading
 from improve.project.tests import is_test_file
-from improve.prompt.excerpt import around_uncovered
+from improve.prompt.excerpt import around_uncovered, has_an_uncovered_function
 from improve.recipe.measure import CAUGHT
 from improve.record.events import Iteration
 from improve.text import count, line_ranges, one_line
 
+_MOST_FILES_READ = 8  # of those with the most uncovered lines, to see what those lines are
 _MOST_FINDINGS = 30
 _MOST_DETAIL = 8_000  # characters of findings
 _MOST_NOTES = 3  # of one finding
@@ -63,7 +64,14 @@ class Targets:
         mended = {attempt.mends for attempt in attempts}  # those two count as one
         misses = Counter(it.target for it in attempts if _missed(it) and it.iteration not in mended)
         declined = {change.target for change in self.scope.declined}
+        largest = sorted(self._uncovered, key=lambda name: -sizes[name])[:_MOST_FILES_READ]
+        for name in filter(self._has_only_declarations, largest):
+            sizes[name] = 0  # a test can only load it
         return sorted(sizes, key=lambda name: (name in declined, misses[name], -sizes[name], name))
+
+    def _has_only_declarations(self, name: str) -> bool:
+        path = name.removeprefix("file ")
+        return not has_an_uncovered_function(path, self.read(path), self._uncovered[name])
 
     def named(self, name: str) -> Target:
         if name in self._missed_bugs:

@@ -20,7 +20,7 @@ _ACTIVE_IN_CODE = re.compile(
     rf"|{_SKIPS_CI}",
     re.IGNORECASE,
 )
-_EMOJI = re.compile(r"(?<![^\W_]):(?=[\w+-]+:)")  # some of GitHub's are images
+_EMOJI = re.compile(r"(?<![^\W_]):(?=[a-z\d_+-]+:)")  # some of GitHub's are images
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[#=:/]|[+-](?!\d)))")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}

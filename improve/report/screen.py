@@ -27,6 +27,7 @@ from improve.report.terminal import COLOURS
 from improve.report.wording import headline, wording_for
 from improve.text import one_line, printable
 
+_LONGEST_WHOLE_NAME = 45  # in the first column of a table, which does not break it
 _MOST_ROWS = 15
 _MOST_ROWS_AFTER_A_RUN = 6
 _MOST_TASKS = 50
@@ -122,11 +123,13 @@ def _drawn(block: Block) -> RenderableType:
             return grid
         case Table():
             grid = table.Table(box=None, pad_edge=False, header_style="dim")
+            longest_name = max((len(_text(row[0])) for row in block.rows), default=0)
             for column, header in enumerate(block.headers):
                 grid.add_column(
                     Text(header),
                     justify="right" if column in block.numeric else "left",
                     overflow="fold",
+                    min_width=None if column else min(longest_name, _LONGEST_WHOLE_NAME),
                 )
             for row in block.rows:
                 grid.add_row(*map(_text, row))

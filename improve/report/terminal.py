@@ -170,13 +170,13 @@ class Terminal(Listener):
         run = run_of(history)
         self.print_result(run.result, f"{headline(history)}. {run.reason}")
         self.offer_resume(run.run, run.stop)
-        if run.stop == "goal" and not history.attempts:
-            self.print("To aim further, pass --goal.")
         if history.keeps:
             self._offer_work(history)
         elif history.attempts:
             last = history.attempts[-1].iteration
             self.print(f"Nothing was kept. To see the last attempt: improve show {last}")
+        elif run.stop == "goal":
+            self.print(_after_a_goal_that_held(history))
         else:
             self.print("Nothing was kept.")
 
@@ -226,3 +226,13 @@ def _other_metrics(iteration: Iteration, history: History) -> str:
     others = dict(iteration.metrics or {})
     others.pop(history.recipe.goal.metric, None)
     return " ".join(f"{name}={quantity('', value)}" for name, value in others.items())
+
+
+def _after_a_goal_that_held(history: History) -> str:
+    goal = history.recipe.goal
+    value = history.value(history.best)
+    if goal.metric == "coverage" and value == 100:
+        return "To have tests written for the bugs that the suite misses: improve run mutation"
+    if goal.more_is_worse and value == 0:
+        return "There is nothing to do."
+    return "To aim further, pass --goal."

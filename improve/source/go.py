@@ -80,6 +80,8 @@ GO = SourceLanguage(
             r"\(?(?:\w+ )?(?:u?int\d*|float\d+|byte|rune)\b": "({}) + 1",
             r"\(?(?:\w+ )?string\b": '({}) + "x"',
             r"\(?(?:\w+ )?bool\b": "!({})",
+            r"\(?(?:\w+ )?\[\]byte\b": "append({}, 'x')",
+            r"(?:\(\w+ )?error\)?$": "func(error) error {{ return nil }}({})",
         },
         valueless=frozenset({"nil"}),
         closed=frozenset({"array_type", "type_declaration", "const_declaration"}),

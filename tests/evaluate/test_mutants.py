@@ -194,6 +194,13 @@ def test_an_object_is_made_wrong_by_its_fields(empty):
     assert run.column("outcome") == ["rejected", "improved"]
 
 
+def test_a_value_that_stays_equal_to_the_right_one_is_no_missed_bug(empty):
+    source = "import typing\n\n\ndef kind():\n    return typing.Mapping[str, int]\n"
+    exact = "import typing; assert stock.kind() == typing.Mapping[str, int]"
+    run = offer(empty, [exact], files={"shop/stock.py": source})
+    assert run.column("outcome") == ["improved"]
+
+
 def test_a_test_may_not_ask_which_bug_is_on(empty):
     run = offer(empty, ["stock.reorder(2, 5); assert not stock._improve_bugs.active"])
     assert "asks which planted bug is on" in run.column("reason")[0]

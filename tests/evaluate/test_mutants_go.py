@@ -17,6 +17,19 @@ func Reorder(count, minimum int) int {
 	return missing * 2
 }
 """
+CHECK = """\
+package shop
+
+import "io"
+
+func Check(count int) error {
+	return io.EOF
+}
+
+func Bytes() []byte {
+	return []byte("a")
+}
+"""
 
 
 def go_test(name, failure):
@@ -39,3 +52,9 @@ def test_go(empty, isolated, monkeypatch):
     assert run.column("outcome") == ["rejected", "improved"]
     missed = [bug["change"] for bug in run.attempts[0]["missed_bugs"]]
     assert "missing * 2 → a wrong value" in missed
+
+    weak, exact = "Check(1) != Check(1)", 'Check(1) == nil || string(Bytes()) != "a"'
+    empty.commit({"check.go": CHECK})
+    attempts = [{"new_test.go": go_test("New", failure)} for failure in (weak, exact)]
+    run = run_offering(empty, *attempts)
+    assert (run.column("outcome"), run.attempts[1]["mutants"]) == (["rejected", "improved"], [2, 2])

@@ -162,3 +162,16 @@ def test_a_receipt_of_a_newer_improve_is_not_overwritten(project, gitlab, kept, 
     kept(15, continuing=True)
     monkeypatch.setattr("improve.forge.receipt.VERSION", 0)
     assert "A newer improve" in refusal(project, gitlab)
+
+
+def test_a_remote_that_is_a_folder_gets_the_branch_alone(project):
+    folder = project.outside / "plain.git"
+    project.git("init", "-q", "--bare", folder)
+    project.git("remote", "add", "origin", folder)
+    project.git("push", "-q", "origin", "main")
+    head = project.run(scores(12), "--max-iterations=1").json["head"]
+    done = project.improve("pr", "--json").json
+    assert done["message"].endswith("so open one into main yourself.")
+    assert project.git("-C", folder, "rev-parse", done["branch"]) == head
+    assert project.improve("pr", "--json").json["result"] == "unchanged"
+    assert project.improve("pr", "--dry-run", "--json").json["result"] == "unchanged"

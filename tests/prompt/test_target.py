@@ -96,3 +96,13 @@ def test_a_finding_comes_with_its_notes_and_its_line():
 def test_a_benchmarks_output_stays_although_a_line_looks_like_a_finding():
     best = Reading({"seconds": [2.5]}, output="a.py:3: DeprecationWarning: old\n2.5 seconds")
     assert not first_target("seconds", best, Scope("")).replaces_output
+
+
+def test_a_file_of_declarations_is_aimed_at_last():
+    sources = {
+        "types.py": "A = int\nB = str\nclass C:\n    def run(self) -> A: ...\n",
+        "fees.py": "def fee():\n    return 1\n",
+    }
+    best = Reading(uncovered={"types.py": [1, 2, 3, 4], "fees.py": [2]})
+    targets = Targets("coverage", best, Scope("", [], [], [], []), [], sources.get)
+    assert targets.ranked([]) == ["file fees.py", "file types.py"]

@@ -6,6 +6,7 @@ from improve.prompt import sections
 from improve.runs.worker_commands.call import WorkerCall
 from improve.runs.worker_commands.draft import DraftCommit
 from improve.text import paragraphs
+from improve.workers.base import CHECK_COMMAND
 
 _LONGEST_OUTPUT = 6_000  # characters
 _MOST_BUGS = 12
@@ -40,7 +41,11 @@ def describe_verdict(
 def _about_a_keep(evaluation: Evaluation, call: WorkerCall) -> list[str]:
     prefix = call.job.scope.prefix
     bugs = [str(bug).removeprefix(prefix) for bug in evaluation.evidence.missed_bugs[:_MOST_BUGS]]
+    remarks = "\n".join(evaluation.evidence.notes)
     parts = [sections.quoted("Planted bugs that the new tests miss", "\n".join(bugs), 3_000)]
+    parts.append(sections.quoted("What the report would remark", remarks, 3_000))
+    if evaluation.salvaged:
+        parts.append(f"To see why a test fails, run `{CHECK_COMMAND}` with its name.")
     if call.job.recipe.criteria:
         parts.append("The judge was not asked. It reads the change after you have finished.")
     return parts
