@@ -25,7 +25,6 @@ _USE_HALF_LIFE = 90 * _DAY
 _OLDEST_USE = 4 * _USE_HALF_LIFE
 
 EvidenceRow = tuple[float, str, str]  # time, conversation, quote
-Use = tuple[float, str, "float | None"]  # time, conversation, share of attempts that were kept
 
 
 class Lesson:
@@ -42,7 +41,6 @@ class Lesson:
         self.feedback = feedback
         self.feedback_time = since
         self.evidence: list[EvidenceRow] = []
-        self.uses: list[Use] = []  # left empty by `applied`: there can be tens of thousands
         self.effectiveness = _UNTRIED
         self.opposes: set[str] = set()
         self.superseded_by: str | None = None
@@ -120,11 +118,6 @@ def read(store: Store, now: float, candidates_only: bool = False) -> list[Lesson
     root = store.root
     for lesson in found.values():
         lesson.obsolete = is_obsolete(lesson.key, root)
-    if not candidates_only:
-        uses = store.rows("SELECT * FROM uses WHERE time > ?", now - _OLDEST_USE)
-        for key, conversation, time, kept in uses:
-            if key in found:
-                found[key].uses.append((time, conversation, kept))
     for key, effectiveness in _effectiveness(store, now).items():
         if key in found:
             found[key].effectiveness = effectiveness

@@ -90,10 +90,8 @@ def test_a_start_is_told_once_and_again_after_each_compaction():
     for _ in range(2):
         assert not feed(payload("PreCompact", "new"))
         assert start(source="compact") and start(source="compact") is None
-    assert {it.text: len(it.uses) for it in known()} == {
-        "Use pnpm": 1,
-        "That attempt broke the tests": 0,
-    }
+    with Store(path_for(".")) as store:
+        assert store.rows("SELECT lesson, conversation FROM uses") == [("Use pnpm", "new")]
 
 
 def test_the_project_is_claude_codes_wherever_its_shell_has_gone(tmp_path, monkeypatch):
