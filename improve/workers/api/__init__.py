@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from improve import secrets
 from improve.process import Site
@@ -106,11 +107,7 @@ class ApiWorker:
         return read_bill(scratch)
 
     def connect(
-        self,
-        env: Mapping[str, str],
-        system: str,
-        toolbox: Toolbox | None = None,
-        role: Role = "worker",
+        self, env: Mapping[str, str], system: str, tools: list[dict[str, Any]], role: Role
     ) -> Chat:
         """Set up the vendor's adapter. Raises `Unavailable` without an SDK, a URL or a key."""
         try:
@@ -129,7 +126,6 @@ class ApiWorker:
             if at_vendor:
                 raise Unavailable(f"The {self.name} {role} has no key. Set {variable}.")
             keys = {variable: _NO_KEY}
-        tools = toolbox.described() if toolbox else []
         setup = ChatSetup(self.model, url, at_vendor, keys, env, system, tools, self.spec.api)
         chat: Chat = adapter.connect(setup)
         return chat
@@ -176,7 +172,7 @@ class ApiWorker:
         system = secrets.redact("\n\n".join([_SYSTEM.format(turns=turns), *instructions]))
         prompt = encodable(secrets.redact(prompt))
         wording = ErrorWording(f"{self.name} {role}", self.backend.key_variables[0])
-        with closing(self.connect(site.env, system, toolbox, role)) as chat:
+        with closing(self.connect(site.env, system, toolbox.described(), role)) as chat:
             yield Conversation(wording, chat, toolbox, bill, prompt, turns, budget)
 
 

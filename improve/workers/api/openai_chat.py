@@ -36,9 +36,6 @@ class OpenAIChat:
         self._is_settled = setup.api is not None
         self.notes = self._completions.notes
 
-    def request(self, messages: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        return self._api.request(messages)
-
     def send(self, messages: Sequence[dict[str, Any]], timeout: float) -> ChatReply:
         try:
             reply = self._api.send(messages, timeout)

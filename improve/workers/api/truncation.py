@@ -17,10 +17,10 @@ class TruncationWatch:
     warning: str | None = None  # about the first request that was cut
     _least: int = 0  # tokens in the next request
 
-    def start_with(self, *texts: str) -> None:
+    def start_with(self, prompt: str) -> None:
         """Begin again, where earlier parts of the conversation may rightly be gone."""
         self._least = 0
-        self.add(*texts)
+        self.add(prompt)
 
     def add(self, *texts: str) -> None:
         self._least += sum(len(text.split()) for text in texts)

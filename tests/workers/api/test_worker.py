@@ -291,15 +291,20 @@ def test_a_question_is_answered_with_tools_that_only_read(project, vendor):
 
 def test_the_default_is_the_vendors_endpoint_and_a_model_with_a_price(vendor):
     worker, env = create(WorkerSpec(use=vendor)), {f"{vendor.upper()}_API_KEY": KEY}
-    chat = worker.connect(env, "")
+
+    def connect(env):
+        return worker.connect(env, "", [], "worker")
+
+    chat = connect(env)
     assert chat.client.base_url.host == f"api.{vendor}.com" and worker.reports_cost
-    assert ("prompt_cache_key" in chat.request([])) == (vendor == "openai")
+    adapter = chat._api if vendor == "openai" else chat
+    assert ("prompt_cache_key" in adapter.request([])) == (vendor == "openai")
     variable = f"{vendor.upper()}_BASE_URL"
-    assert worker.connect({variable: "http://127.0.0.1"}, "").client.base_url.host == "127.0.0.1"
+    assert connect({variable: "http://127.0.0.1"}).client.base_url.host == "127.0.0.1"
     with pytest.raises(Unavailable, match="has no key"):
-        worker.connect({}, "")
+        connect({})
     with pytest.raises(Unavailable, match="must be a URL"):
-        worker.connect({variable: "localhost:8000"}, "")
+        connect({variable: "localhost:8000"})
 
 
 def test_a_missing_sdk_names_the_fix(run, vendor, monkeypatch):
