@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def install(folder: Path) -> None:
-    """Copies `sitecustomize` and the coverage plugins to a folder on the project's PYTHONPATH."""
+    """Copies what a measurement loads, in Python or in Node, to a folder on its PYTHONPATH."""
     here = Path(__file__).parent
     for name in ("sitecustomize", "improve_third_party", "improve_clock", "improve_bugs"):
         shutil.copy(here / f"{name}.py", folder)

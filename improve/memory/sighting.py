@@ -38,7 +38,7 @@ class Sighting:
         self.topic = topic  # one of `levels.TOPICS`, or empty
         self.quote = quote  # the person's words, or what happened
         self.opposes = opposes  # the keys of lessons that cannot hold together with this one
-        self.about = about  # the only recipe that it is relevant to, if any
+        self.about = about  # the recipe, command or criterion that it holds for, if not for all
 
     def __repr__(self) -> str:
         return f"Sighting({vars(self)})"

@@ -193,7 +193,7 @@ class Store:
     ) -> None:
         """Record that these lessons went into a prompt.
 
-        For a run, `kept` is the share of its attempts that were kept.
+        For a run, `kept` is the share of its attempts that were kept, or only gained too little.
         """
         for key in keys:
             statement = f"INSERT INTO uses VALUES (?, ?, ?, ?) {_OR_UPDATE} kept = excluded.kept"
