@@ -138,7 +138,10 @@ def _launcher_size(words: list[str]) -> int:
         is_a_package = bool(script) and "node_modules/" in script[0]
         return len(words) - len(script) if is_a_package else 0
     if wrapped := unwrap(words):
-        return max(1, len(words) - len(wrapped[1]))
+        _, command = wrapped
+        if command != words[len(words) - len(command) :]:  # `uv run a.py` implies a `python`
+            command = operands(command[1:])
+        return max(1, len(words) - len(command))
     return 0
 
 

@@ -48,6 +48,7 @@ NOX_DEFAULT = 'def test(session):\n    a = {}\n    session.run("pytest", *a, "-q
         ("noxfile.py", NOX_DEFAULT.format('session.posargs or ["tests"]')),
         ("noxfile.py", NOX_DEFAULT.format('session.posargs if session.posargs else ["tests"]')),
         ("pyproject.toml", '[tool.poe.tasks]\ntest.sequence = [{cmd = "pytest tests -q"}]'),
+        ("Makefile", "test:\n\tuv run --group test -m pytest tests -q\n"),
         ("Makefile", "ARGS := tests\nARGS += -q\ntest:\n\tpytest $(ARGS)\n"),
         ("Makefile", "test:\n\tpython -m coverage run `which pytest` tests -q\n"),
         ("scripts/test", 'coverage run "$(command -v pytest)" tests -q\n'),
@@ -79,6 +80,12 @@ def test_a_call_is_found_behind_its_launchers(empty, file, text):
 def test_a_python_task_is_read_as_if_called_without_arguments(empty, body):
     empty.write({"noxfile.py": f'def test(session, where="tests", slow=False):\n {body}\n'})
     assert [call.line for call in Project(empty.root).calls] == ["pytest tests -q"]
+
+
+@pytest.mark.parametrize("launcher", ["uv run", "uv run --frozen", "uv run python"])
+def test_a_script_that_uv_runs_is_the_program(launcher):
+    [call] = calls_in(DeclaredTask("Makefile", "test", f"{launcher} tests/runtests.py -v"), {})
+    assert call.words == ["tests/runtests.py", "-v"]
 
 
 def test_a_value_that_keeps_doubling_stays_small(empty):
