@@ -3,13 +3,11 @@
 A linter has one finding for such a file, however many it had before.
 """
 
-import ast
 import io
 import json
 import re
 import sys
 import tokenize
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +16,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from improve.checks import dialects
+from improve.checks.behaviour.python_syntax import parse
 from improve.checks.diff import Diff, FileDiff, Objection
 from improve.source.parsing import first_error
 from improve.text import decode
@@ -100,9 +99,7 @@ def _python(source: bytes) -> Fault | None:
     except SyntaxError as error:
         return Fault(1, error.msg)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            ast.parse(source)
+        parse(source)
     except SyntaxError as error:
         fault = Fault(error.lineno, error.msg)
     except (ValueError, RecursionError, MemoryError) as error:

@@ -358,6 +358,7 @@ def test_a_stub_left_behind_does_not_excuse_a_move(project):
     [
         ({"a.py": f"exec({CODE!r})\n"}, ["a.py"]),
         ({"a.py": CODE + "exec('b = 1')\n"}, []),
+        ({"a.py": CODE + f"exec({'-' * 100_000}1)\n"}, []),  # too deep to parse
         ({"src/lib.rs": "// pub mod b;\n"}, ["src/lib.rs"]),
         ({"src/lib.rs": "", "src/b.rs": None}, []),
         ({"src/lib.rs": "", "src/main.rs": "mod b;\n"}, []),

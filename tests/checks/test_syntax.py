@@ -116,3 +116,8 @@ def test_no_input_crashes_it(ending, source):
 @pytest.mark.parametrize("ending", ["py", "json", "toml", "yaml"])
 def test_deep_nesting_does_not_crash_it(ending):
     assert check(f"a.{ending}", "a = " * (ending == "toml") + "[" * 1100)
+
+
+def test_a_very_long_sum_does_not_crash_it():
+    [objection] = check("a.py", "x = 1" + "+1" * 200_000)
+    assert objection.refuses

@@ -3,9 +3,9 @@
 import ast
 import posixpath
 import re
-import warnings
 from collections.abc import Iterator
 
+from improve.checks.behaviour.python_syntax import UNREADABLE, parse
 from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.measurement.hiding import holds_most_of
 from improve.text import decode
@@ -48,11 +48,9 @@ def quoted_code(file: FileDiff) -> Iterator[Objection]:
     if file.new.count(b"exec(") <= file.old.count(b"exec("):
         return
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            before = _strings(file.old)
-            after = _strings(file.new)
-    except (SyntaxError, ValueError, RecursionError):
+        before = _strings(file.old)
+        after = _strings(file.new)
+    except UNREADABLE:
         return
     for text, line in after.items():
         if text not in before and holds_most_of(text.encode(errors="replace"), file.old):
@@ -61,5 +59,5 @@ def quoted_code(file: FileDiff) -> Iterator[Objection]:
 
 
 def _strings(source: bytes) -> dict[str, int]:
-    constants = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant))
+    constants = (node for node in ast.walk(parse(source)) if isinstance(node, ast.Constant))
     return {node.value: node.lineno for node in constants if isinstance(node.value, str)}
