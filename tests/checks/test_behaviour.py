@@ -62,6 +62,7 @@ HARMLESS = [
         'const x = "it\'s";\nlet y = a;\nif (x) { go(y); }',
     ),
     ("js", "const receipt = charge(a); const n = 1; go()", "charge(a); go()"),
+    ("js", "const publish = () => send(a); go()", "go()"),
     ("js", "if (a) { return 1 } else { go() }", "if (a) return 1; go()"),
     ("js", "a.map(x => { return x.y })", "a.map((item) => item.y)"),
     ("js", "go('a' + b + 'c\\n' + 'd', {'k': 1})", "go(`a${b}c\\nd`, {k: 1})"),

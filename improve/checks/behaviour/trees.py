@@ -152,7 +152,7 @@ class _Reader:
             return False
         outer = list(node.ancestors())
         is_exported = any(it.type in ("export_statement", "impl_item") for it in outer[:2])
-        is_public = is_exported or node.text.startswith("pub")
+        is_public = is_exported or node.children[0].type == "visibility_modifier"  # Rust's `pub`
         if self.language == "go":
             is_public = name.text[0].isupper() or name.text in ("init", "main")
         return not is_public and self.names.occurs_once(name, outer[-1])
