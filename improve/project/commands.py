@@ -9,7 +9,7 @@ Hooks import this module, so it does without `dataclasses`, which is slow to imp
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -56,25 +56,16 @@ _Role = Literal["word", "operator", "redirect", "bracket", "other"]
 class SimpleCommand:
     """A program with its arguments, and the assignments before it."""
 
-    def __init__(self, words: Sequence[str] = (), stdin: str | None = None, operator: str = ""):
+    def __init__(self) -> None:
         # Without quotes and redirections. Variables and `$(...)` stay as they were typed.
-        self.words = list(words)
-        self.stdin = stdin  # the file after `<`
+        self.words: list[str] = []
+        self.stdin: str | None = None  # the file after `<`
         self.input_text: str | None = None  # of a here-document or a here-string
         self.outputs: list[str] = []  # the files after `>`
-        self.operator = operator  # what follows it, such as `&&`, `|` or a newline
+        self.operator = ""  # what follows it, such as `&&`, `|` or a newline
         self.substitutions: list[Script] = []  # each `$(...)` in it
         self.typed: list[str] = []  # the words, as shell text
         self.spans: list[tuple[int, int]] = []  # of the words
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, SimpleCommand) and self._meaning() == other._meaning()
-
-    def __repr__(self) -> str:
-        return f"SimpleCommand{self._meaning()}"
-
-    def _meaning(self) -> tuple[object, ...]:
-        return self.words, self.stdin, self.input_text, self.operator, self.substitutions
 
 
 # A list within the list is a subshell, whose `cd` ends with it.

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from improve.project.commands import SimpleCommand, commands_in, parse
+from improve.project.commands import commands_in, parse
 
 
 def lines(text):
@@ -15,8 +15,8 @@ def lines(text):
 
 
 def test_words_lose_their_quotes():
-    expected = SimpleCommand(["a", 'b cd"', "e f"], stdin="y")
-    assert parse("""a 'b c'"d\\"" e\\ f 2>x <y""") == [expected]
+    [command] = parse("""a 'b c'"d\\"" e\\ f 2>x <y""")
+    assert (command.words, command.stdin) == (["a", 'b cd"', "e f"], "y")
 
 
 @pytest.mark.parametrize(
@@ -61,10 +61,9 @@ def test_backticks_side_by_side_are_two_commands():
 
 
 def test_a_subshell_is_a_list_and_its_last_command_has_the_operator():
-    assert parse("(a; b) |\n c &") == [
-        [SimpleCommand(["a"], operator=";"), SimpleCommand(["b"], operator="|")],
-        SimpleCommand(["c"], operator="&"),
-    ]
+    [[first, second], third] = parse("(a; b) |\n c &")
+    found = [(command.words, command.operator) for command in (first, second, third)]
+    assert found == [(["a"], ";"), (["b"], "|"), (["c"], "&")]
 
 
 WORDS = st.text([*"ab1 \t\n'\"\\$`;|&()<>#*?={}[]~!é😀-"], max_size=6)
