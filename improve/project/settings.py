@@ -13,8 +13,6 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_TOML_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
-
 
 class UnreadableSettings(Exception):
     """A settings file does not parse."""
@@ -29,7 +27,7 @@ def parse_settings(path: str, text: str) -> Any:
 
 
 def _parse(path: str, text: str) -> Any:
-    if path.endswith((".toml", *_TOML_LOCK_FILES)):
+    if path.endswith(".toml"):
         return tomllib.loads(text)
     if path.endswith(".json"):
         return json.loads(text)

@@ -7,15 +7,15 @@ from improve.git.command import Git
 from improve.git.repository import SUBMODULE, Repository
 
 
-def fill(checkout: Path, target: Path, commit: str) -> bool:
-    """Put `commit` of the submodule at `checkout` into `target`. False if the user lacks it."""
+def fill(checkout: Path, target: Path, commit: str) -> None:
+    """Put `commit` of the submodule at `checkout` into `target`, if the user has it."""
     remove(target)
     target.mkdir(parents=True)
     if not (checkout / ".git").exists():
-        return False
+        return
     source = Repository(checkout)
     if source.resolve(commit) is None:
-        return False
+        return
     git = Git(target)
     git("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(source.common_dir), ".")
     git("checkout", "--quiet", "--detach", commit)
@@ -24,4 +24,3 @@ def fill(checkout: Path, target: Path, commit: str) -> bool:
     for path, (mode, nested) in source.files(commit).items():
         if mode == SUBMODULE:
             fill(checkout / path, target / path, nested)
-    return True

@@ -200,13 +200,12 @@ class Tree:
             return False
         return True
 
-    def tidy(self, scan: Scan | None = None) -> Scan:
-        """Undo what a command did to the tree, and return what that was. Ignored files stay."""
+    def tidy(self, scan: Scan | None = None) -> None:
+        """Undo what a command did to the tree. Ignored files stay."""
         scan = scan or self.scan(files_too=False)
         self.delete(scan.new)
         self.foreign.update(scan.ignored)
         self._restore(scan.tracked)
-        return scan
 
     def switch(self, commit: str) -> None:
         """Move a tidy tree to another commit."""

@@ -50,7 +50,9 @@ def test_every_change_to_a_still_folder_is_seen(tree, monkeypatch):
         patch.setattr(os, "scandir", None)
         assert not tree.scan().tracked
     tree.foreign.clear()
-    assert tree.tidy().new == ["edit/spared"]
+    scan = tree.scan(files_too=False)
+    assert scan.new == ["edit/spared"]
+    tree.tidy(scan)
     for name, (command, expected) in FOUND.items():
         subprocess.run(command, shell=True, cwd=tree.root, check=True)
         scan = tree.scan()
