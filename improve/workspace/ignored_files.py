@@ -10,6 +10,7 @@ from pathlib import Path
 from improve.errors import ImproveError
 from improve.git.repository import Repository
 from improve.project.credentials import is_an_env_file
+from improve.project.paths import is_within
 from improve.text import listing
 from improve.workspace.generated import (
     is_cache_name,
@@ -61,7 +62,8 @@ def choose(repository: Repository, asked_for: list[str], own: list[str]) -> Sele
             )
         else:
             unasked.append(path)
-    too_large = _over_the_limit(checkout, unasked)
+    limited = [path for path in unasked if Path(path).name != "node_modules"]
+    too_large = over_the_limit({path: _size_of_copy(checkout / path) for path in limited})
     if too_large:
         notes.append(
             f"Not copied, since ignored files may take 500 MB in all: {listing(too_large, 5)}. "
@@ -85,7 +87,7 @@ def env_files_not_asked_for(repository: Repository, asked_for: list[str]) -> lis
 
 
 def _among(path: str, places: list[str]) -> bool:
-    return any(place == "." or f"{path}/".startswith(f"{place}/") for place in places)
+    return any(is_within(path, place) for place in places)
 
 
 def _expand(repository: Repository, entries: list[str]) -> list[str]:
@@ -125,13 +127,11 @@ def _builds_the_checkout(source: Path, checkout: Path) -> bool:
     return False
 
 
-def _over_the_limit(checkout: Path, paths: list[str]) -> list[str]:
+def over_the_limit(sizes: dict[str, int]) -> list[str]:
     """Name the largest paths, without which the others fit. Small ones are more often needed."""
-    limited = [path for path in paths if Path(path).name != "node_modules"]
-    sizes = {path: _size_of_copy(checkout / path) for path in limited}
     total = 0
     too_many = []
-    for path in sorted(limited, key=lambda path: sizes[path]):
+    for path in sorted(sizes, key=lambda path: sizes[path]):
         total += sizes[path]
         if total > MAX_UNASKED:
             too_many.append(path)

@@ -12,7 +12,7 @@ from improve.recipe.schema import Recipe
 from improve.text import listing
 from improve.workspace.base import OpenClean, Say, Workspace
 from improve.workspace.generated import is_generated, outermost
-from improve.workspace.ignored_files import MAX_UNASKED
+from improve.workspace.ignored_files import over_the_limit
 from improve.workspace.separate import SeparateWorkspace
 
 
@@ -79,13 +79,5 @@ def _untracked_among(paths: list[str], repository: Repository) -> tuple[list[str
         if not is_generated(path) and outermost(root, path) == path:
             with suppress(FileNotFoundError):
                 sizes[path] = (root / path).lstat().st_size
-    fitting = []
-    too_large = []
-    total = 0
-    for path in sorted(sizes, key=lambda it: sizes[it]):
-        total += sizes[path]
-        if total <= MAX_UNASKED:
-            fitting.append(path)
-        else:
-            too_large.append(path)
-    return fitting, too_large
+    too_large = over_the_limit(sizes)
+    return sorted(sizes.keys() - too_large), too_large
