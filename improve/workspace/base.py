@@ -12,7 +12,7 @@ from improve.errors import ImproveError, command_failed
 from improve.git.command import GitError
 from improve.git.repository import SUBMODULE, Repository
 from improve.process import Shell, Site, read_tail
-from improve.recipe.backends import BACKENDS
+from improve.recipe.backends import names_of
 from improve.recipe.schema import Recipe
 from improve.text import listing, one_line
 from improve.workspace import activation, environment
@@ -33,7 +33,7 @@ OpenClean = Callable[[str], AbstractContextManager["Workspace"]]  # a new worksp
 FindLitter = Callable[[Scan], dict[str, Removed]]
 _LEAST_SETUP_TIMEOUT = 1800
 # A program of the project's must not take the place of one of these, and get its keys.
-_AGENTS = [backend.name for backend in BACKENDS.values() if backend.kind == "agent"]
+_AGENTS = names_of("agent")
 
 
 class SetupFailed(ImproveError):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import zip_longest
 
-from pathspec import GitIgnoreSpec, PathSpec
+from pathspec import GitIgnoreSpec
 
 from improve.checks.diff import FileDiff, Objection
 from improve.checks.measurement import parts
 from improve.checks.measurement.tools import MeasuringTool, table
+from improve.project.paths import glob_matcher
 from improve.project.programs import values
 from improve.project.settings import UnreadableSettings
 from improve.project.trace import Trace
@@ -26,8 +27,8 @@ _STRING = re.compile(r"""["']([^"'\n]+)["']""")
 
 def matcher(lines: Iterable[str]) -> Callable[[str], bool]:
     """Make a test of paths from gitignore lines. Case is ignored, as macOS does."""
-    spec = PathSpec(spec_of(line.casefold() for line in lines).patterns)
-    return lambda path: spec.match_file(path.casefold())
+    matches = glob_matcher([line.casefold() for line in lines])
+    return lambda path: matches(path.casefold())
 
 
 def spec_of(lines: Iterable[str]) -> GitIgnoreSpec:
