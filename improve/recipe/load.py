@@ -18,7 +18,7 @@ from improve.recipe.fields import Mistake, as_list
 from improve.recipe.measure import Measure
 from improve.recipe.merge import ACCUMULATING, merge
 from improve.recipe.own_presets import OwnPreset, read_own_presets, with_own_presets
-from improve.recipe.presets import BUNDLED, bundled_recipes, own_recipes, preset_data, preset_names
+from improve.recipe.presets import BUNDLED, bundled_presets, bundled_recipes, own_recipes
 from improve.recipe.schema import Recipe
 from improve.text import listing
 
@@ -216,7 +216,7 @@ def _followed(
         raise UsageError(
             f"{asking.path}:{line}: follows: there is no job '{job}'. {suggest(str(job), JOBS)}"
         )
-    presets = {name: preset_data(name) for name in preset_names()}
+    presets = bundled_presets()
     presets |= {name: it.data for name, it in own.items()}
     followed = follow(_request(job, _merged(documents) | dict(overrides)), project, presets)
 

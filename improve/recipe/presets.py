@@ -49,6 +49,10 @@ def preset_data(name: str) -> dict[str, Any]:
     return extended(bundled_data(BUNDLED / "presets" / f"{name}.yaml"))
 
 
+def bundled_presets() -> dict[str, dict[str, Any]]:
+    return {name: preset_data(name) for name in preset_names()}
+
+
 @cache
 def language_data(name: str) -> dict[str, Any]:
     """Read the recipe keys that all tools of a language share, by job."""

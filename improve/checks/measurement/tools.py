@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from improve.project.programs import runs_tool, tools_run_by
-from improve.recipe.presets import bundled_data, preset_data, preset_names
+from improve.recipe.presets import bundled_data, bundled_presets
 
 
 class MeasuringTool(BaseModel):
@@ -31,7 +31,7 @@ class MeasuringTool(BaseModel):
 
 @cache
 def table() -> dict[str, MeasuringTool]:
-    entries = {name: preset_data(name) for name in preset_names()}
+    entries = bundled_presets()
     entries |= bundled_data(Path(__file__).with_name("tools.yaml"))
     return {
         name: MeasuringTool(name=name, program=entry["program"], **entry.get("settings", {}))

@@ -11,7 +11,7 @@ from improve.recipe.follow import keys_of
 from improve.recipe.follow.choice import Presets, detections_for, in_language
 from improve.recipe.follow.formatters import formatters_of, with_known_suffixes
 from improve.recipe.follow.job import CHECKING, Assignment
-from improve.recipe.presets import preset_data, preset_names, presets_named_in
+from improve.recipe.presets import bundled_presets, presets_named_in
 from improve.recipe.schema import Recipe
 from improve.recipe.tools import ToolEntry
 
@@ -30,7 +30,7 @@ def gate_keys(recipe: Recipe, project: Project, written: _Keys) -> _Keys:
     if not recipe.gates:
         return keys
 
-    presets = {name: preset_data(name) for name in preset_names()}
+    presets = bundled_presets()
     guards = []
     tools = []
     used = []
@@ -66,7 +66,7 @@ def keys_for_a_check(recipe: Recipe, project: Project) -> _Keys:
     needed = [tool for tool in recipe.tools if tool.program not in formatters]
     tools = [tool.model_dump(exclude_none=True) for tool in needed]
     guards = data["guards"]
-    presets = {name: preset_data(name) for name in preset_names()}
+    presets = bundled_presets()
     for linter in _only_configured(project, presets) if recipe.gates else ():
         its_keys = keys_of(linter, presets)
         if not _is_run_already(its_keys["measure"], recipe, {}):
