@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+PERCENTAGES = ("coverage", "caught")  # metrics
+
 # These patterns are compiled on first use, because a hook imports this module.
 _ESCAPE = (  # those of ECMA-48
     r"\x1b(?:"
@@ -122,7 +124,7 @@ def difference(after: float, before: float) -> float:
 
 def quantity(metric: str, value: float) -> str:
     """Show a metric's value to six significant digits, or a percentage to two decimals."""
-    if metric in ("coverage", "caught"):
+    if metric in PERCENTAGES:
         return f"{number(math.floor(round(value * 100, 6)) / 100)}%"  # down, so 100% is all
     return number(value if abs(value) >= 1e5 else float(f"{value:.6g}"))
 

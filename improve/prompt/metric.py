@@ -32,6 +32,7 @@ _DETAIL = 4_000
 _PATCH = 16_000
 _TARGET = 16_000  # never reached: a target bounds its own detail, between functions or findings
 _COMMAND = 500
+_MEASURE_COMMAND = 2_000  # with room for every bundled one
 
 _TINY_GAIN = 0.02  # of the way still to go
 _WORDS = re.compile(r"[^\s:(|]+")
@@ -220,7 +221,7 @@ def _runtimes(runtimes: list[str]) -> str:
 def _rules(recipe: Recipe, best: Reading, gates_not_run: list[str]) -> str:
     least = f" by at least {recipe.min_delta}" if recipe.min_delta.amount else ""
     rules = [
-        f"The runner measures it with: {clip(recipe.measure.command, _COMMAND)}",
+        f"The runner measures it with: {clip(recipe.measure.command, _MEASURE_COMMAND)}",
         f"It is kept only if {recipe.goal.metric} improves{least}. "
         "Your own account of it is not evidence.",
         *gain_needed(recipe, best),

@@ -70,6 +70,11 @@ def tool_name(preset: str | None) -> str | None:
     return preset_data(preset).get("detect", {}).get("name", preset) if preset else None
 
 
+def settings_options(preset: str) -> str:
+    """Give a pattern for the options with which a tool is told its settings file."""
+    return "|".join(preset_data(preset).get("settings", {}).get("options", [])) or "(?!)"
+
+
 def bundled_data(path: Path) -> dict[str, Any]:
     # Every run reads all presets, and the parser for people's recipes is many times slower.
     return dict(parse_settings(path.name, path.read_text(encoding="utf-8")))

@@ -93,6 +93,11 @@ class Guard(Section):
     timeout: Duration | None = Field(
         None, description="The time limit of `run` or `same_output`. Default: the measure's."
     )
+    name: str | None = Field(
+        None,
+        min_length=1,
+        description="What prompts and reports call `findings`. Default: the tool's name.",
+    )
     optional: bool | None = Field(
         None,
         description="Whether the run goes on without `findings` or `same_output` if that does "
@@ -113,6 +118,8 @@ class Guard(Section):
             )
         if self.optional and not (self.findings or self.same_output):
             raise Mistake("only a 'findings' or 'same_output' guard can be optional", "optional")
+        if self.name and not self.findings:
+            raise Mistake("only a 'findings' guard takes a name", "name")
         if self.timeout and not (self.run or self.same_output):
             raise Mistake("only a 'run' or 'same_output' guard takes a timeout here", "timeout")
         if self.tests and "fail" not in self.tests.metrics:
@@ -130,7 +137,7 @@ class Guard(Section):
     def title(self) -> str:
         """What prompts and reports call a `findings` or `same_output` guard."""
         name = tool_name(self.findings.preset) if self.findings else None
-        return name or one_line(str(self), 80)
+        return one_line(self.name or name or str(self), 80)
 
     def __str__(self) -> str:
         return self.command or self.judge or str(self.metric)

@@ -14,7 +14,7 @@ from improve.record.history import History
 from improve.report.content import metric, task
 from improve.report.content.blocks import ReportSection
 from improve.report.phrases import signed
-from improve.text import count, quantity
+from improve.text import PERCENTAGES, count, quantity
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,10 @@ class MetricWording(Wording):
     def delta(self, iteration: Iteration) -> str:
         if paired := iteration.paired.get(self.value_name()):
             return paired.shown
-        return signed(iteration.delta) if iteration.delta else ""
+        delta = iteration.delta
+        if delta and self.value_name() in PERCENTAGES:
+            delta = round(delta, 2) or delta
+        return signed(delta) if delta else ""
 
     def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
         columns: dict[str, Callable[[Iteration], str]] = {}

@@ -1,5 +1,7 @@
 """What `gates` adds to a recipe, for a project."""
 
+import json
+
 import pytest
 import yaml
 
@@ -167,3 +169,19 @@ def test_a_formatter_is_called_so_as_to_do_what_the_projects_call_does(empty, fi
 def test_a_mistake_is_explained(empty, keys, says):
     with pytest.raises(UsageError, match=says):
         load(empty.recipe(**keys), empty.root)
+
+
+@pytest.mark.parametrize("recipe", ["coverage", "types"])
+def test_a_call_with_other_settings_is_a_gate_of_its_own(empty, recipe):
+    scripts = {
+        "typecheck": "tsc --noEmit",
+        "test": "vitest run && npm run test-types",
+        "test-types": "tsc --noEmit -p tests/tsconfig.json",
+    }
+    manifest = json.dumps({"scripts": scripts, "devDependencies": {"vitest": "3"}})
+    files = {"package.json": manifest, "tsconfig.json": "{}", "tests/tsconfig.json": "{}"}
+    loaded = followed(empty, recipe, files | {"a.ts": "", "tests/a.test.ts": ""}).recipe
+    commands = [loaded.measure.command, *map(str, loaded.findings_guards)]
+    calls = ["-p tests/tsconfig.json" in command for command in commands if "tsc" in command]
+    assert sorted(calls) == [False, True]
+    assert "TypeScript with tests/tsconfig.json" in gates_of(loaded)

@@ -177,7 +177,7 @@ def _unknown_words(it: Statement) -> float:
 def _is_convention(it: Statement) -> bool:
     """Such as "we use vitest", "I prefer small commits", or "tests go in tests/"."""
     words = content(it.main)
-    if it.language.verb_first and has(it.main[:2], "the", "pointer"):
+    if it.language.verb_first and has(it.main[:2], "the"):
         return False
     if has(it.main, "we") and has(it.main, "always", "never"):
         return has(it.main, "topical", "use")

@@ -165,7 +165,6 @@ class Language:
         elif len(text) == 1 and self._grammar[0] <= text <= self._grammar[1]:
             meaning = ""
         kinds = {
-            "path": path,
             "tool": meaning in FAMILY,
             "habit": meaning in HABITS,
             "topical": meaning in _TOPIC,

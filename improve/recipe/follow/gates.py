@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from improve.project.calls import Call
 from improve.project.facts import Project
 from improve.project.tools import FoundTool, Strength
 from improve.project.trace import programs_started_by
@@ -11,11 +12,13 @@ from improve.recipe.follow import keys_of
 from improve.recipe.follow.choice import Presets, detections_for, in_language
 from improve.recipe.follow.formatters import formatters_of, with_known_suffixes
 from improve.recipe.follow.job import CHECKING, Assignment
-from improve.recipe.presets import bundled_presets, presets_named_in
+from improve.recipe.presets import bundled_presets, presets_named_in, settings_options
 from improve.recipe.schema import Recipe
 from improve.recipe.tools import ToolEntry
+from improve.text import listing
 
 _Keys = dict[str, Any]
+_MOST_CALLS = 4  # of one tool
 # Checking tools that have no preset, for the report to name as not run.
 _OTHER_CHECKS = re.compile(
     r"(?:attw|bandit|cargo (?:audit|deny)|cspell|deptry|dprint|gofumpt|goimports|knip"
@@ -37,7 +40,10 @@ def gate_keys(recipe: Recipe, project: Project, written: _Keys) -> _Keys:
     for checker in _enforced(project, presets):
         its_keys = keys_of(checker, presets)
         measure = its_keys["measure"]
-        if not _is_run_already(measure, recipe, written):
+        is_a_further_call = checker.tool in used
+        if is_a_further_call and _is_not_named(measure, recipe):
+            guards.append({"findings": measure, "optional": True, "name": _name_of(checker)})
+        elif not _is_run_already(measure, recipe, written):
             guards.append({"findings": measure, "optional": True})
         tools += [_like_its_hook(tool, checker, recipe) for tool in its_keys.get("tools", [])]
         used.append(checker.tool)
@@ -90,7 +96,31 @@ def _enforced(project: Project, presets: Presets) -> Iterator[Assignment]:
         for language in project.languages:
             for tool in project.tools(language, detections):
                 if project.declarations(language).enforces(tool):
-                    yield Assignment(job, project, language, tool, next(iter(tool.calls), None))
+                    calls: list[Call | None] = [*tool.calls] or [None]
+                    yield from _one_for_each_settings_file(
+                        [Assignment(job, project, language, tool, call) for call in calls]
+                    )
+
+
+def _one_for_each_settings_file(checkers: list[Assignment]) -> list[Assignment]:
+    """Keep the everyday call, and each that names other settings, as `tsc -p tests` does."""
+    everyday, *others = checkers
+    options = settings_options(everyday.tool.preset)
+    by_settings = {tuple(everyday.arguments.values(options)): everyday}
+    for checker in others:
+        if settings := tuple(checker.arguments.values(options)):
+            by_settings.setdefault(settings, checker)
+    return list(by_settings.values())[:_MOST_CALLS]
+
+
+def _name_of(checker: Assignment) -> str:
+    settings = checker.arguments.values(settings_options(checker.tool.preset))
+    return f"{checker.tool.detection.name} with {listing(settings)}"
+
+
+def _is_not_named(gate: _Keys, recipe: Recipe) -> bool:
+    """Say whether none of the recipe's own commands is this very call."""
+    return gate["command"] not in (recipe.measure.command, *map(str, recipe.findings_guards))
 
 
 def _is_run_already(gate: _Keys, recipe: Recipe, written: _Keys) -> bool:
