@@ -64,9 +64,9 @@ def clip(text: str, limit: int) -> str:
     return f"{head}\n[... the middle is left out ...]\n{tail}"
 
 
-def indented_tail(text: str, lines: int = 30) -> str:
+def indented_tail(text: str) -> str:
     """Set off the end of a command's output, for an error message."""
-    shown = printable(text).strip("\n").splitlines()[-lines:]
+    shown = printable(text).strip("\n").splitlines()[-30:]
     return "\n".join(f"    {line[:600]}" for line in shown) or "    (no output)"
 
 

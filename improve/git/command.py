@@ -90,9 +90,9 @@ class Git:
         """Return a command's output without its last newline. `ok` are the allowed exit codes."""
         return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).removesuffix("\n")
 
-    def fields(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
+    def fields(self, *args: str, ok: tuple[int, ...] = (0,)) -> list[str]:
         """Split the output of a command that was given `-z`."""
-        return os.fsdecode(self.raw(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+        return os.fsdecode(self.raw(*args, ok=ok)).split("\0")[:-1]
 
     def raw(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         stdout, _ = self.streams(*args, stdin=stdin, ok=ok)

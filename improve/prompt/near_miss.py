@@ -8,13 +8,13 @@ from improve.record.history import History
 _NO_SLIP = ("measurement", "suppressions", "tests", "secrets")
 
 
-def latest_round(history: History, width: int = 1) -> list[Iteration]:
+def latest_round(history: History, width: int) -> list[Iteration]:
     """List as many of the latest attempts as may have been made at once."""
     most = max(width, history.started.jobs)
     return [row for row in history.iterations[-most:] if row.verdict != "baseline"]
 
 
-def near_misses(history: History, width: int = 1) -> list[Iteration]:
+def near_misses(history: History, width: int) -> list[Iteration]:
     """List the latest attempts that lost only for a slip, and that nobody has tried to mend."""
     latest = latest_round(history, width)
     mended = {attempt.mends for attempt in latest}
@@ -38,7 +38,7 @@ def _is_near_miss(attempt: Iteration, history: History) -> bool:
     same = history.reverted_before(attempt.tree)
     if same and same.iteration != attempt.iteration:
         return False  # it has had its chance
-    return _could_have_gained(attempt, history) and _can_be_mended(attempt, history)
+    return _could_have_gained(attempt, history) and _can_be_mended(attempt)
 
 
 def _could_have_gained(attempt: Iteration, history: History) -> bool:
@@ -50,7 +50,7 @@ def _could_have_gained(attempt: Iteration, history: History) -> bool:
     return history.recipe.goal.gain(value - attempt.delta, value) > 0
 
 
-def _can_be_mended(attempt: Iteration, history: History) -> bool:
+def _can_be_mended(attempt: Iteration) -> bool:
     if attempt.cause:
         return attempt.cause.kind != "check" or attempt.cause.subject not in _NO_SLIP
     # Of the refusals without a cause, the holdout's is one that the worker is to learn nothing of.

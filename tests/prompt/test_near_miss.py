@@ -101,7 +101,7 @@ def test_after_a_keep_in_part_the_prompt_shows_the_rest(empty):
     ],
 )
 def test_the_cause_and_the_gain_decide_what_is_a_near_miss(fields, is_near):
-    assert bool(near_misses(history_with(**fields))) == is_near
+    assert bool(near_misses(history_with(**fields), width=1)) == is_near
 
 
 @pytest.mark.parametrize("cause", [CHANCE, CUT_SHORT])
