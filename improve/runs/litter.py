@@ -155,8 +155,8 @@ def note_litter(removed: list[Removed], journal: Journal) -> list[str]:
             note = f"{words}: {listing(paths)}"
             if why not in _CERTAIN:
                 notes.append(note)
-            elif note not in journal.history.notes:
-                journal.say(note)
+            else:
+                journal.say_once(note)
     return notes
 
 

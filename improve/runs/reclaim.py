@@ -47,7 +47,7 @@ def reclaim_checkout(
 
     backup.load()
     number = len(history.iterations)
-    removed = journal.folder / str(number) / "removed"
+    removed = journal.removed_folder()
     before = removed.with_name("before")
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")

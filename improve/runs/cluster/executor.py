@@ -58,7 +58,7 @@ class ClusterExecutorPool:
             id=hashlib.sha256(origin).hexdigest()[:16],
             name=repository.root.name,
             prefix=repository.prefix,
-            object_format=repository.git("rev-parse", "--show-object-format"),
+            object_format=repository.object_format,
             shallow=shallow.read_bytes() if shallow.exists() else b"",
         )
 
