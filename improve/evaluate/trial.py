@@ -47,7 +47,7 @@ class Trial:
     must_be_whole: bool  # its reading is a result, and is not confirmed later
     first_reading: Reading | None = None
     increment: Increment | None = None  # if it was measured by some test files
-    remarks: list[str] = field(default_factory=list)  # of second looks, for the report
+    remarks: list[str] = field(default_factory=list)  # of earlier stages, for the report
 
     @cached_property
     def objections(self) -> list[Objection]:

@@ -1,8 +1,8 @@
 """Starts commands, and sees to it that they end.
 
 `Shell` runs a worker's or a recipe's commands, and `run_program` a program of our own choosing.
-Two kinds of process start elsewhere: git, through GitPython, and the children that mine
-transcripts.
+Only git, through GitPython, and our own children start elsewhere: those that mine transcripts,
+answer an MCP call or finish a hook's work.
 """
 
 from improve.process.program import run_program
