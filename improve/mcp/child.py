@@ -19,13 +19,13 @@ from improve import secrets
 from improve.errors import ImproveError, describe
 from improve.measure.here import read_here
 from improve.process.interrupts import Interrupted, raising_on_termination
-from improve.recipe.load import load
 from improve.record.events import Event, Iteration, Note
 from improve.record.history import History
 from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
 from improve.runs.agent_checkout import is_agent_driven
 from improve.runs.agent_driven import AgentDriven, AgentGone, can_go_on
+from improve.runs.one_reading import read_last_commit
 from improve.runs.options import Options
 from improve.runs.resume import resume_run
 from improve.runs.start import start_run
@@ -40,14 +40,21 @@ _AFTER_HEAD_HAS_MOVED = (
 
 
 def measure(recipe: str) -> Answer:
-    loaded = load(recipe, Path.cwd()).recipe
-    _Progress().step("Measuring")
-    reading = read_here(loaded, Path.cwd())
+    loaded = Options().load(recipe, Path.cwd()).recipe
+    progress = _Progress()
+    progress.step("Measuring")
+    notes = []
+    if loaded.measure.bugs or loaded.changed_since:
+        notes.append("This recipe is measured in a copy of your last commit.")
+        reading = read_last_commit(loaded, Path.cwd(), progress.step)
+    else:
+        reading = read_here(loaded, Path.cwd())
     return {
         "metrics": as_json(reading.metrics),
         "goal": str(loaded.goal),
         "goal_met": loaded.goal.met(reading.metrics[loaded.goal.metric]),
         "output": clip(reading.output, _MOST_OUTPUT),
+        "notes": notes,
     }
 
 

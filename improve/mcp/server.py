@@ -128,7 +128,8 @@ async def recipes(folder: Folder = ".") -> Answer:
 @_tool()
 async def measure(context: Context, recipe: Recipe, folder: Folder = ".") -> Answer:
     """Run the recipe's command on the files as they are now, and read its metrics. Nothing is
-    judged or logged."""
+    judged or logged. A recipe that plants bugs or counts changed lines is measured at the last
+    commit."""
     return await _calls.make(context, "measure", _folder(folder), recipe=recipe)
 
 

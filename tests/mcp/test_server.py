@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from improve.mcp import child, long_calls, server
 from tests.support.agent import ClaudeCode
+from tests.support.bugs import PYTHON
 from tests.support.model import Call
 from tests.support.project import SCORE, hang, is_alive, scores, wait_for
 
@@ -186,3 +187,10 @@ def test_claude_code_validates_the_plugin_and_drives_a_run(project, isolated, tm
         json.loads(results[4].text)["verdict"] == "keep" and "Result: ACHIEVED" in results[6].text
     )
     assert project.git("log", "-1", "--format=%s") == "Raise the score"
+
+
+def test_measure_plants_the_bugs_of_a_recipe_that_counts_them(empty):
+    empty.commit(PYTHON)
+    answer = child.measure(empty.recipe(extends="mutation", measure={"bugs": 2}))
+    assert "caught" in answer["metrics"] and not answer["goal_met"]
+    assert answer["notes"] == ["This recipe is measured in a copy of your last commit."]
