@@ -143,7 +143,7 @@ def _numbers(attempts: list[Iteration]) -> str:
 
 def _worth_listing(attempts: list[Iteration]) -> list[Iteration]:
     # A kept change shows in the files. A reverted one is known only from here, so those come first.
-    ranked = sorted(attempts, key=lambda it: (it.verdict != "keep", it.iteration))
+    ranked = sorted(attempts, key=lambda it: (not it.is_kept, it.iteration))
     chosen = {it.iteration: it for it in ranked[-_EARLIER_ATTEMPTS:] + attempts[-_LATEST_ATTEMPTS:]}
     return [chosen[number] for number in sorted(chosen)]
 

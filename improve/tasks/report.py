@@ -174,7 +174,7 @@ def _attempt_rows(worked: PlanResult) -> list[tuple[str, ...]]:
         wording = wording_for(history)
         for it in history.attempts:
             label = f"{entry.task} {it.iteration}"
-            rows.append((label, it.action, wording.value(it), it.verdict, it.reason))
+            rows.append((label, it.action, wording.value(it), it.fate, it.reason))
     return rows
 
 

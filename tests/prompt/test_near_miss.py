@@ -124,3 +124,11 @@ def test_an_attempt_that_was_never_judged_is_not_forbidden(outcome, commit):
     assert "Do not repeat" not in sections.earlier_attempts(history)
     history.apply(Iteration(2, "Other", "revert", "regressed", commit="c"))
     assert sections.earlier_attempts(history).endswith("Do not repeat attempt 2.")
+
+
+def test_a_dropped_keep_is_listed_before_later_keeps():
+    history = history_with()
+    for number in range(2, 14):
+        history.apply(Iteration(number, "Add tests", "keep", "improved", commit="c"))
+    history.apply(Iteration(14, "(whole suite)", "baseline", drops={2: "it breaks a test"}))
+    assert "2. Add tests: reverted when the whole suite ran" in sections.earlier_attempts(history)
