@@ -23,9 +23,9 @@ def measure(recipe: str, sandbox: bool | None, as_json: bool) -> None:
     from tabulate import tabulate
 
     from improve.measure import advice
-    from improve.measure.here import read_here
     from improve.record.result import as_json as metrics_json
     from improve.report.terminal import Terminal
+    from improve.runs.one_reading import read_once
     from improve.runs.options import Options
     from improve.text import quantity
 
@@ -33,14 +33,7 @@ def measure(recipe: str, sandbox: bool | None, as_json: bool) -> None:
     with Terminal() as terminal:
         for note in loaded.notes:
             terminal.note(note)
-        terminal.step("Measuring")
-        if loaded.recipe.measure.bugs or loaded.recipe.changed_since:
-            from improve.runs.one_reading import read_last_commit
-
-            terminal.note("This recipe is measured in a copy of your last commit.")
-            reading = read_last_commit(loaded.recipe, Path.cwd(), terminal.step)
-        else:
-            reading = read_here(loaded.recipe, Path.cwd(), terminal.note)
+        reading = read_once(loaded.recipe, Path.cwd(), terminal.step, terminal.note)
         for warning in advice.at_the_baseline(loaded.recipe, reading):
             terminal.note(warning, "warning")
     if as_json:

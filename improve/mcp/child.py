@@ -17,7 +17,6 @@ from typing import Any
 
 from improve import secrets
 from improve.errors import ImproveError, describe
-from improve.measure.here import read_here
 from improve.process.interrupts import Interrupted, raising_on_termination
 from improve.record.events import Event, Iteration, Note
 from improve.record.history import History
@@ -25,7 +24,7 @@ from improve.record.journal import Journal, Listener, find_run
 from improve.record.result import as_json, run_of
 from improve.runs.agent_checkout import is_agent_driven
 from improve.runs.agent_driven import AgentDriven, AgentGone, can_go_on
-from improve.runs.one_reading import read_last_commit
+from improve.runs.one_reading import read_once
 from improve.runs.options import Options
 from improve.runs.resume import resume_run
 from improve.runs.start import start_run
@@ -41,14 +40,8 @@ _AFTER_HEAD_HAS_MOVED = (
 
 def measure(recipe: str) -> Answer:
     loaded = Options().load(recipe, Path.cwd()).recipe
-    progress = _Progress()
-    progress.step("Measuring")
-    notes = []
-    if loaded.measure.bugs or loaded.changed_since:
-        notes.append("This recipe is measured in a copy of your last commit.")
-        reading = read_last_commit(loaded, Path.cwd(), progress.step)
-    else:
-        reading = read_here(loaded, Path.cwd())
+    notes: list[str] = []
+    reading = read_once(loaded, Path.cwd(), _Progress().step, notes.append)
     return {
         "metrics": as_json(reading.metrics),
         "goal": str(loaded.goal),
