@@ -59,6 +59,7 @@ def test_wordings_of_one_rule_share_a_key(wordings: str) -> None:
     ("text", "key"),
     [
         ("use bun, not node", "do:bun"),
+        ("do not commit unless you are told", "dont:commit @told unless"),
         ("use vitest", "do:vitest"),
         ("vitestを使って", "do:vitest"),
         ("run tests after changes", "do:test @after change"),
@@ -93,6 +94,12 @@ def test_short_rules(text: str, key: str) -> None:
 def test_a_rule_dictated_for_the_instruction_file(text: str, rule: str) -> None:
     found = one(text)
     assert (found.text, found.quote) == (rule, text)
+
+
+def test_a_wording_keeps_its_verb_and_is_never_half_a_quotation() -> None:
+    assert one("from now on just use pnpm").text == "Just use pnpm"
+    found = read("you shall always use `uv run -e (env)` to run python scripts, do not use pip")
+    assert not [it.text for it in found if it.text.count("`") % 2]
 
 
 def test_different_rules_have_different_keys() -> None:
@@ -171,6 +178,8 @@ def test_tools_for_different_places_do_not_oppose() -> None:
         "Write a parser for the export. " * 8 + "Do not add comments.",
         "Write a parser for the export. " * 8 + "Never use underscores.",
         "always group by wallet",
+        "i told you to use red for errors",
+        "just use defaults from now on",
         "please do not touch the ts",
         "Don't write a docstring",
         "no sorry, take the other one",

@@ -69,7 +69,7 @@ def _holds_from_now_on(it: Statement) -> bool:
     if not it.language.verb_first:
         return has(it.words, "standing") and _is_about_the_work(it) and _is_order(it)
     last_word = [word for word in it.words if word.text not in ".!"][-1]
-    ends_with_the_mark = last_word.has("standing") and _is_about_the_work(it)
+    ends_with_the_mark = last_word.has("standing") and has(it.main, "topical")
     return (has(_lead_in(it), "standing") or ends_with_the_mark) and _is_order(it)
 
 
@@ -80,6 +80,8 @@ def _is_general_order(it: Statement, opens_sentence: bool) -> bool:
     if it.language.verb_first:
         lead = _lead_in(it)
         is_a_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
+        if has(lead, "impatience") and not has(it.main, "topical"):
+            return False  # "I told you to use red" repeats a request
         is_general = has(lead, "always", "never") or _recurs(it) or is_a_reminder
     else:
         is_general = has(it.words, "always", "never")
@@ -161,6 +163,8 @@ def _bans_a_habit(it: Statement, sentence: list[Word]) -> bool:
     if "without" in meanings:
         is_a_routine = has(it.main, "topical") and has(it.condition, "topical")
         return is_a_routine or "ask" in meanings or has(it.condition, "person")
+    if "unless" in meanings and has(it.condition, "person"):
+        return bool({word.meaning for word in it.main} & {"commit", "push", "merge"})
     if is_stopped:
         return _unknown_words(it) <= 1
     if has(it.main, "habit"):

@@ -119,5 +119,5 @@ def wording(statement: Statement) -> str:
 
 def _is_aside(word: Word) -> bool:
     return word.text in ".!。" or (
-        word.has(*_ASIDES) and not word.meaning and not word.has(*NEGATIONS, "when")
+        word.has(*_ASIDES) and not word.meaning and not word.has(*NEGATIONS, "when", "use")
     )
