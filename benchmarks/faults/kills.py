@@ -68,7 +68,7 @@ def _trial(scene: Scene, reference: Undisturbed, chance: random.Random, most: in
     trial, before, logs = Trial(), Belongings.of(scene), []
     while True:
         # Counting events spreads the kills over the whole run, however busy the machine is.
-        events = len(_events(scene)) + chance.randint(0, _MOST_EVENTS)
+        events = _progress(scene) + chance.randint(0, _MOST_EVENTS)
         delay, victims = chance.uniform(0, reference.seconds / 8), chance.choice(VICTIMS)
         process = _set_to_work(scene, reference.case)
         if trial.victims.total() == most or not _kill_after(scene, process, events, delay, victims):
@@ -115,7 +115,7 @@ def _kill_after(
     scene: Scene, process: "subprocess.Popen[bytes]", events: int, delay: float, victims: str
 ) -> bool:
     """False if the process had ended by itself."""
-    reaches(process, lambda: len(_events(scene)) >= events)
+    reaches(process, lambda: _progress(scene) >= events)
     time.sleep(delay)
     if process.poll() is not None:
         return False
@@ -128,6 +128,11 @@ def _kill_after(
     kill(family)
     process.kill()
     return process.wait() == -signal.SIGKILL
+
+
+def _progress(scene: Scene) -> int:
+    """Count the events, without those that each resume adds."""
+    return sum(kind not in ("resumed", "note", "steered") for kind in _events(scene))
 
 
 def _events(scene: Scene) -> list[str]:

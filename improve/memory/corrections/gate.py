@@ -24,9 +24,8 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
     words = [word for it in statements for word in it.words]
     if not words or has(words, "question", "report") or words[0].has("asks", "once"):
         return []
-    # Without spaces, a clause is too often cut from what gives it its sense.
     is_a_remark = prompt_length <= _LONGEST_REMARK
-    if not statements[0].language.spaced and not (is_a_remark and len(statements) == 1):
+    if not statements[0].language.spaced and not (is_a_remark and _is_understood(statements)):
         return []
     if alone and len(statements) == 1 and _is_bare_rule(statements[0]):
         return statements
@@ -45,6 +44,11 @@ def standing(statements: list[Statement], alone: bool, prompt_length: int) -> li
         if _holds_from_now_on(it) or (is_a_rule and (is_a_remark or is_about_git)):
             found.append(it)
     return found
+
+
+def _is_understood(statements: list[Statement]) -> bool:
+    """Without spaces, known words are often found by chance, within and among unknown ones."""
+    return len(statements) == 1 and _unknown_words(statements[0]) <= 1
 
 
 def _is_ruled_out(it: Statement) -> bool:
@@ -80,9 +84,10 @@ def _is_general_order(it: Statement, opens_sentence: bool) -> bool:
     if it.language.verb_first:
         lead = _lead_in(it)
         is_a_reminder = has(lead, "reminder") and has(it.main, "use", *NEGATIONS)
+        is_a_routine = _recurs(it) and has(it.main, "topical")
         if has(lead, "impatience") and not has(it.main, "topical"):
             return False  # "I told you to use red" repeats a request
-        is_general = has(lead, "always", "never") or _recurs(it) or is_a_reminder
+        is_general = has(lead, "always", "never") or is_a_routine or is_a_reminder
     else:
         is_general = has(it.words, "always", "never")
     return is_general and _is_about_the_work(it) and _is_order(it)
