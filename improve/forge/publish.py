@@ -97,11 +97,13 @@ def _completed(record: Receipt, found: Survey, target: TargetBranch, request: Re
     """Add what must outlast the receipt that this one replaces."""
     repository = found.remote.repository
     earlier = found.open.branch.receipt if found.open else None
+    labels = [*(earlier.labels if earlier else []), *request.labels]
+    reviewers = [*(earlier.reviewers if earlier else []), *request.reviewers]
     keys = {
         "in_fork": request.in_fork or bool(earlier and earlier.in_fork),
         "declined": declined.declined_changes(found, target.tip),
-        "labels": list(request.labels),
-        "reviewers": list(request.reviewers),
+        "labels": list(dict.fromkeys(labels)),
+        "reviewers": list(dict.fromkeys(reviewers)),
     }
     return declined.as_they_stand(repository, record.model_copy(update=keys))
 

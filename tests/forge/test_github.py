@@ -117,3 +117,8 @@ def test_labels_and_reviewers_are_added_also_to_a_request_that_is_open(project, 
     kept(15, continuing=True)
     project.improve("pr", "--label=good first")
     assert hub.writes == ["update"]
+
+    hub.writes.clear()
+    kept(18, continuing=True)
+    project.improve("pr", "--label=a,b")  # which the last push did not name
+    assert hub.writes == ["update"]
