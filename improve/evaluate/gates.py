@@ -260,7 +260,7 @@ def _problem_of_formatter(formatter: Formatter, workspace: Workspace, commit: st
         return None
     if formatter.optional:
         return f"it {failure.ended} ({one_line(last_line(failure.output), 160)})"
-    if failure.ended.abnormal or failure.ended.code >= 126:
+    if failure.ended.is_never_an_answer:
         why = f"At the baseline the formatter {failure.ended}. Install it, or change `format`"
         raise command_failed(why, formatter.command, failure.output)
     return None  # those files may not have been of its kind

@@ -136,7 +136,7 @@ class Preparation:
             run = run_formatter(formatter, self.workspace, self.best.commit, unknown)
             for path in unknown:
                 failure = run.failed.get(path)
-                if failure and (failure.ended.abnormal or failure.ended.code >= 126):
+                if failure and failure.ended.is_never_an_answer:
                     raise _Failed.command(
                         formatter.title, formatter.command, failure, []
                     )  # not the file

@@ -46,7 +46,7 @@ def from_command(
     with site_here(folder, {}) as site:
         ended = site.run(command, _TIMEOUT)
         done()
-        if ended.abnormal or ended.code >= 126:
+        if ended.is_never_an_answer:
             raise command_failed(f"The command {ended}", command, read_tail(site.stdout))
         known = _by_preset(command, metric, site, ended)
         metric, value, how = known or _by_pattern(command, metric, site, ended, choose)

@@ -22,8 +22,6 @@ from improve.project.managers import install_command
 from improve.recipe.measure import Measure
 from improve.text import count, last_line, metrics_line, number, one_line
 
-_COULD_NOT_START = (126, 127)  # the shell's exit codes
-
 
 def read_output(
     measure: Measure,
@@ -51,8 +49,8 @@ def read_output(
     text = matches.excerpt.text
     first_code = ended.code if baseline_code is None else baseline_code
     blank = Reading(exit_code=ended.code, baseline_code=first_code, output=text)
-    problem = matches.missing_package(folder) or matches.sign_of_failure(ended.code, text)
-    problem = problem or _bad_exit(measure, ended.code, baseline_code, text)
+    problem = matches.missing_package(folder) or matches.sign_of_failure(ended, text)
+    problem = problem or _bad_exit(measure, ended, baseline_code, text)
     problem = problem or matches.bad_value(needed)
     if problem:
         return replace(blank, error=problem)
@@ -98,9 +96,9 @@ class _Matches:
                 return f"{problem}. Run `{install}`"
         return None
 
-    def sign_of_failure(self, code: int, text: str) -> str | None:
+    def sign_of_failure(self, ended: Exit, text: str) -> str | None:
         """Say why the tool did not really run, going by `reject` and `require`."""
-        if code in _COULD_NOT_START:
+        if ended.could_not_start:
             return None  # the exit code explains it better
         for sign, search in self.rejected:
             if search.line is not None:
@@ -108,7 +106,7 @@ class _Matches:
         for sign, search in self.required:
             if search.line is None:
                 unmatched = f"the output does not match the require pattern '{sign.pattern}'"
-                return f"{sign.means or unmatched} (exit {code}; {_ending(text)})"
+                return f"{sign.means or unmatched} (exit {ended.code}; {_ending(text)})"
         return None
 
     def bad_value(self, needed: Sequence[str]) -> str | None:
@@ -181,7 +179,8 @@ def _ending(text: str) -> str:
     return f"it ended with: {one_line(last_line(text), 160)}"
 
 
-def _bad_exit(measure: Measure, code: int, baseline_code: int | None, text: str) -> str | None:
+def _bad_exit(measure: Measure, ended: Exit, baseline_code: int | None, text: str) -> str | None:
+    code = ended.code
     if measure.exit_codes is not None:
         is_allowed = code in measure.exit_codes
         rule = f"exit_codes allows {measure.exit_codes}"
@@ -189,11 +188,11 @@ def _bad_exit(measure: Measure, code: int, baseline_code: int | None, text: str)
         is_allowed = code <= baseline_code
         rule = f"it exited with {baseline_code} at the baseline"
     else:
-        is_allowed = code < min(_COULD_NOT_START)
+        is_allowed = not ended.is_never_an_answer
         rule = "list that under exit_codes if it is normal"
     if is_allowed:
         return None
-    if code in _COULD_NOT_START:
+    if ended.could_not_start:
         return f"a program is not installed, not on PATH or not executable ({_ending(text)})"
     return f"the command exited with {code} ({rule}; {_ending(text)})"
 

@@ -21,7 +21,6 @@ from improve.project.trace import commands_started_by
 from improve.text import one_line
 
 _LOG = "IMPROVE_PIPE_LOG"
-_COULD_NOT_START = (126, 127)
 _SIGPIPE = 141
 _EARLIER_STATUS = re.compile(r"\$\{?(?:\?|PIPESTATUS)")
 _FAILED_UNDER_XARGS = 123
@@ -42,10 +41,12 @@ class HiddenExit:
 
     @property
     def is_never_valid(self) -> bool:
-        return self.code in _COULD_NOT_START or Exit(self.code, 0).abnormal is not None
+        ended = Exit(self.code, 0)
+        return ended.could_not_start or ended.abnormal is not None
 
     def __str__(self) -> str:
-        ending = "could not start" if self.code in _COULD_NOT_START else Exit(self.code, 0)
+        ended = Exit(self.code, 0)
+        ending = "could not start" if ended.could_not_start else ended
         return f"'{one_line(self.stage, 80)}' {ending} before a pipe"
 
 

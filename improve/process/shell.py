@@ -50,6 +50,16 @@ class Exit:
             return f"was killed by {signal.Signals(signum).name}"
         return None
 
+    @property
+    def could_not_start(self) -> bool:
+        """Whether the code is a shell's for "not executable" or "not found"."""
+        return self.code in (126, 127)
+
+    @property
+    def is_never_an_answer(self) -> bool:
+        """Whether it was ended from outside, or gave a code that shells keep for themselves."""
+        return bool(self.abnormal) or self.code >= 126
+
     def __str__(self) -> str:
         return self.abnormal or f"exited with {self.code}"
 

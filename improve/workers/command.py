@@ -12,7 +12,6 @@ from improve.workers.failures import Busy, NoAnswer, Unavailable
 from improve.workers.final_reply import read_reply
 
 _BUSY = 75  # EX_TEMPFAIL
-_CANNOT_RUN = (126, 127)  # a shell's codes for "not executable" and "not found"
 
 
 class CommandWorker:
@@ -59,7 +58,7 @@ class CommandWorker:
             return ended
         if ended.code == _BUSY:
             raise Busy(_ending(role, ended, site))
-        if ended.code in _CANNOT_RUN:
+        if ended.could_not_start:
             raise Unavailable(
                 f"The {role} command could not be run ({_last_output(site) or ended}). "
                 "Install the program. A script of the project's must be executable, "

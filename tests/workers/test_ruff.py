@@ -76,6 +76,14 @@ def test_fixes_stay_within_the_scope(empty):
     assert (empty.changed_files(run), run.json["best"]) == (["app/a.py"], {"errors": 2, "files": 3})
 
 
+def test_the_fixer_follows_a_cd_in_the_measure_command(empty):
+    files = dict.fromkeys(["pkg/src/a.py", "src/b.py"], "import os\n")
+    empty.commit(files | {"ruff.toml": SETTINGS})
+    command = "cd pkg && ruff check --no-fix --output-format concise src"
+    run = lint(empty, measure={"command": command, "preset": "ruff"}, guards=None)
+    assert (run.json["result"], empty.changed_files(run)) == ("ACHIEVED", ["pkg/src/a.py"])
+
+
 def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
     files = {
         "ruff.toml": SETTINGS,
@@ -105,4 +113,4 @@ def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
     ],
 )
 def test_the_fixer_uses_the_measurements_own_rules_and_paths(command, call):
-    assert ruff_call(command) == call
+    assert str(ruff_call(command)) == call

@@ -107,7 +107,7 @@ class Agent:
                 f"This {program.title} is too old, or 'args' is wrong ({one_line(flag[0], 200)}). "
                 f"Run `{program.update}`."
             )
-        if ended.code in (126, 127):
+        if ended.could_not_start:
             raise Unavailable(
                 f"{program.title} could not be run ({said}). Run `{program.install}`."
             )

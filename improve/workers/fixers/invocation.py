@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from improve.process import Site
 from improve.project.commands import SimpleCommand, commands_in
 from improve.project.programs import inline_script_at, name_of, starts_nothing
 
@@ -18,6 +19,13 @@ class Invocation:
 
     def __str__(self) -> str:
         return " ".join([self.program, *self.arguments])
+
+    def after_its_cds(self, site: Site) -> Site:
+        """Move a site to the folder in which the measurement makes this call."""
+        for folder in self.folders:
+            if (site.folder / folder).is_dir():
+                site = replace(site, folder=site.folder / folder)
+        return site
 
     def without(self, options: str, flags: str) -> "Invocation":
         """Leave out what two patterns match. An option takes a value, and a flag does not."""

@@ -94,9 +94,7 @@ class NodeFixer(RuleFixer):
         written_out = with_scripts(command, site.folder)
         found = find_invocation(written_out, self.pattern, self.subcommands)
         call = found or self.default
-        for folder in call.folders:
-            if (site.folder / folder).is_dir():
-                site = replace(site, folder=site.folder / folder)
+        site = call.after_its_cds(site)
         if written_out != command:  # a package manager runs it
             site = site.adding(with_package_programs(site.env, site.folder))
         return site, replace(call, program=never_downloading(call.program, self.name))
@@ -104,7 +102,7 @@ class NodeFixer(RuleFixer):
     def failure(self, call: Invocation, ended: Exit, site: Site) -> Unavailable:
         text = read_tail(site.stdout)
         said = one_line(text, 200)
-        if ended.code in (126, 127) or _MISSING.search(text):
+        if ended.could_not_start or _MISSING.search(text):
             install = install_command(ProjectFolder(site.folder), "npm", self.package)
             return NotInstalled(f"{self.tool} is not installed ({said}). Run `{install}`.")
         return Unavailable(

@@ -68,7 +68,7 @@ class ExampleTrial:
         if entries:
             return entries[0]
         said = one_line(last_line(read_tail(self.site.stdout)), 200)
-        if ended.code in (126, 127) or "No module named pytest" in said:
+        if ended.could_not_start or "No module named pytest" in said:
             install = install_command(ProjectFolder(self.site.folder), "pip", "pytest")
             raise NotInstalled(f"pytest is not installed ({said}). Run `{install}`.")
         raise Unavailable(
