@@ -16,8 +16,8 @@ from pathlib import PurePosixPath
 import yaml
 
 from improve.checks import dialects
-from improve.checks.behaviour.python_syntax import parse
 from improve.checks.diff import Diff, FileDiff, Objection
+from improve.project.python_syntax import parse
 from improve.source.parsing import first_error
 from improve.text import decode
 

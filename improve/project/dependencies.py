@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from improve.project.documentation import serves_docs_or_examples
 from improve.project.folder import ProjectFolder
 from improve.project.settings import table_in, texts_in
 
@@ -104,7 +105,7 @@ def _requirement_lines(folder: ProjectFolder) -> Iterator[tuple[str, list[str]]]
     for listed in _pyproject_lists(folder):
         yield "pyproject.toml", texts_in(listed)
     for file in folder.named(*_REQUIREMENT_FILES):
-        if not file.startswith(("doc", "example")):
+        if not serves_docs_or_examples(file):
             yield file, folder.text(file).split("\n")
     for section in folder.table("tox.ini").values():
         yield "tox.ini", (section.get("deps") or "").split("\n")

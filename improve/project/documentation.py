@@ -1,5 +1,6 @@
 """Tells which files are only read by people, by their paths."""
 
+import re
 from pathlib import PurePosixPath
 
 from improve.project.tests import is_test_code
@@ -10,6 +11,12 @@ _FOLDERS = {"doc", "docs", "documentation"}
 _NAMES = {"authors", "changelog", "changes", "contributors", "copying", "history", "licence"}
 _NAMES |= {"license", "news", "notice", "readme"}
 _DATA_FOLDERS = {"fixtures", "templates", "testdata"}
+_DOCS_OR_EXAMPLES = re.compile(r"(?:docs?|documentation|examples?)(?![a-z])")
+
+
+def serves_docs_or_examples(path: str) -> bool:
+    """Such as `docs/conf.py` or `doc-requirements.txt`, but not `docker/`."""
+    return bool(_DOCS_OR_EXAMPLES.match(path))
 
 
 def is_documentation(path: str) -> bool:

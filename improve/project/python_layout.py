@@ -8,6 +8,7 @@ from typing import Any
 
 from improve.inject.improve_coverage.python_tests import NOT_PRODUCT, is_test_code, is_test_file
 from improve.inject.improve_coverage.source import Layout
+from improve.project.documentation import serves_docs_or_examples
 from improve.project.folder import ProjectFolder
 from improve.project.paths import is_within, with_folders
 from improve.project.settings import list_in, table_in, texts_in, words_in
@@ -203,7 +204,7 @@ def test_places(folder: ProjectFolder, given: Sequence[str], ships: list[str]) -
     for place in dict.fromkeys(map(posixpath.normpath, asked)):
         inside = [path for path in modules if is_within(path, place)]
         code = [path for path in inside if not is_test_code(path, names)]
-        if not code or place.startswith(("doc", "example")):
+        if not code or serves_docs_or_examples(place):
             continue
         if any(is_within(path, product) for path in code for product in ships):
             continue

@@ -8,13 +8,14 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
+from improve.project.python_syntax import UNREADABLE, parse
 from improve.project.python_values import UNKNOWN, Values
 
 
 def functions_in(text: str) -> Iterator[tuple[str, str]]:
     """Yield the name of each function, and what it hands to `run`, as shell text."""
-    with suppress(SyntaxError, ValueError, RecursionError):
-        module = ast.parse(text)
+    with suppress(*UNREADABLE):
+        module = parse(text.encode())
         constants = Values()
         for statement in module.body:
             constants.follow(statement)

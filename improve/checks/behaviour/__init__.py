@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from improve.checks.behaviour import python, python_imports, tree_imports, trees
 from improve.checks.behaviour.compare import Edit, edits_between
-from improve.checks.behaviour.python_syntax import UNREADABLE
 from improve.checks.behaviour.statements import CodeStatement
 from improve.checks.diff import Diff, FileDiff
+from improve.project.python_syntax import UNREADABLE
 from improve.project.tests import is_test_code
 
 __all__ = ["Edit", "changed_code", "dropped_imports"]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from improve.checks.behaviour.python_expressions import NormalExpressions, last_name
 from improve.checks.behaviour.python_statements import NormalStatements
-from improve.checks.behaviour.python_syntax import Function, parse
 from improve.checks.behaviour.python_variables import mark_variables, own_variables
 from improve.checks.behaviour.statements import CodeStatement, Kind, otherwise, variable
+from improve.project.python_syntax import Function, parse
 
 _BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
 _WITHOUT_EFFECT = {"ctx", "kind", "type_comment", "annotation", "returns", "type_params"}

@@ -11,8 +11,8 @@ from functools import cached_property
 from improve.checks.behaviour.compare import Edit
 from improve.checks.behaviour.python_expressions import last_name
 from improve.checks.behaviour.python_statements import is_for_type_checkers
-from improve.checks.behaviour.python_syntax import Function, parse
 from improve.checks.diff import Version
+from improve.project.python_syntax import Function, parse
 
 _WITHOUT_EFFECT = {*sys.stdlib_module_names, "typing_extensions"} - {"readline", "rlcompleter"}
 _PACKAGE_FILE = "__init__.py"

@@ -4,8 +4,8 @@ import ast
 from typing import TypeVar
 
 from improve.checks.behaviour.python_expressions import joined, last_name
-from improve.checks.behaviour.python_syntax import Function
 from improve.checks.behaviour.statements import UNUSED
+from improve.project.python_syntax import Function
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _FOR_TYPE_CHECKERS = ("override", "final", "no_type_check")

@@ -4,8 +4,8 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from improve.checks.behaviour.python_syntax import Function
 from improve.checks.behaviour.statements import UNUSED
+from improve.project.python_syntax import Function
 
 _READ_ALL = ("locals", "vars", "eval", "exec")
 

@@ -5,9 +5,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from improve.checks.behaviour.python_syntax import UNREADABLE, parse
 from improve.checks.diff import Diff, FileDiff, Objection
 from improve.checks.measurement.hiding import holds_most_of
+from improve.project.python_syntax import UNREADABLE, parse
 from improve.text import decode
 
 _MODULE = re.compile(r"^[ \t]*(?:#\[.*\] *)?(?:pub(?:\(.*\))? +)?mod +(\w+) *;", re.MULTILINE)

@@ -4,11 +4,11 @@ import ast
 import doctest
 import json
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from improve.project.python_syntax import UNREADABLE, parse
 from improve.text import decode
 
 # An example that states a result or asserts. Without one, a docstring would compare nothing.
@@ -109,10 +109,8 @@ def documented(folder: Path, path: str) -> Documented | None:
         module = _module_name(folder, path) if b">>> " in source else None
         if not module:
             return None
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            names = list(dict.fromkeys(_docstrings(ast.parse(source), module)))
-    except (OSError, SyntaxError, ValueError, RecursionError):
+        names = list(dict.fromkeys(_docstrings(parse(source), module)))
+    except (OSError, *UNREADABLE):
         return None
     return Documented(path, module, names, decode(source)) if names else None
 
