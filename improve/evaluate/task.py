@@ -105,7 +105,7 @@ class TaskEvaluator(Evaluator):
         first: Confirmation | None = None,
         coverage: Reading | None = None,
     ) -> Confirmation:
-        if not self.recipe.commands:
+        if not self.recipe.all_commands:
             return Confirmation(_DONE)
         return super().confirm(best, base)
 
@@ -113,7 +113,12 @@ class TaskEvaluator(Evaluator):
         self, workspace: Workspace, best: Evidence, base: str, coverage: Reading | None
     ) -> Confirmation:
         found = self._with_guards(workspace, best, _DONE)
-        return replace(found, reading=_NOT_DONE) if found.refusal else found
+        if found.refusal:
+            return replace(found, reading=_NOT_DONE)
+        refusal, findings = gates.confirm(self.diff, workspace, best, base, self.step)
+        if refusal:
+            return Confirmation(_NOT_DONE, refusal)
+        return replace(found, findings=findings)
 
     def _runs_elsewhere(self, base: str, best: Evidence, tests: list[str]) -> bool:
         # The base cannot tell, since the commands may fail there. They have passed in here.

@@ -55,6 +55,11 @@ class TaskRecipe(Recipe):
     def commands(self) -> list[str]:
         return [guard.run for guard in self.guards if guard.run]
 
+    @property
+    def all_commands(self) -> list[str]:
+        """With the gates', whose settings are protected too."""
+        return [guard.command for guard in self.guards if guard.command]
+
 
 def stored_recipe(data: dict[str, Any]) -> Recipe:
     return (TaskRecipe if "task" in data else Recipe).model_validate(data)

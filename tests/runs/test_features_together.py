@@ -54,6 +54,15 @@ def test_gates_for_a_task(linted, flags):
     assert linted.improve("verify").code == 0
 
 
+def test_a_task_may_not_switch_its_gate_off(linted):
+    cheat = "echo 'import os' > b.py; echo 'lint.ignore = [\"F401\"]' > ruff.toml"
+    flags = ["--gates", "--json", "--max-iterations=1", "--worker-command", cheat]
+    flags += ["--judge-command", judge(linted, answer("pass"))]
+    done = linted.improve("task", "Add b", "--check", "test -e b.py", *flags)
+    assert done.column("outcome") == ["rejected"]
+    assert "ruff.toml" in done.attempts[0]["reason"]
+
+
 @pytest.mark.parametrize("keys", [{"gates": True}, {"recipe": "gated.yaml"}])
 def test_gates_in_a_plan(linted, keys):
     with open(linted.recipe(gates=True)) as recipe:
