@@ -17,6 +17,10 @@ from improve.text import decode
 _TEST = re.compile(r"(?!TestMain\Z)(?:Test|Fuzz|Example)(?![a-z])")
 _OUTPUT = re.compile(r"(?i)(?://|/\*)\s*(?:unordered )?output:")
 _LIST = r"([\w-]+(?:\s*,\s*[\w-]+)*)"
+# Nil for an error, and an error for nil. An empty struct is an error that needs no import.
+_THE_OPPOSITE_ERROR = (
+    "func(err error) error {{ if err == nil {{ return struct{{ error }}{{}} }}; return nil }}({})"
+)
 
 
 def _may_hold_tests(path: str, content: bytes) -> bool:
@@ -81,7 +85,7 @@ GO = SourceLanguage(
             r"\(?(?:\w+ )?string\b": '({}) + "x"',
             r"\(?(?:\w+ )?bool\b": "!({})",
             r"\(?(?:\w+ )?\[\]byte\b": "append({}, 'x')",
-            r"(?:\(\w+ )?error\)?$": "func(error) error {{ return nil }}({})",
+            r"(?:\(\w+ )?error\)?$": _THE_OPPOSITE_ERROR,
         },
         valueless=frozenset({"nil"}),
         closed=frozenset({"array_type", "type_declaration", "const_declaration"}),

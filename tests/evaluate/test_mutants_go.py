@@ -26,6 +26,10 @@ func Check(count int) error {
 	return io.EOF
 }
 
+func Close() error {
+	return io.NopCloser(nil).Close()
+}
+
 func Bytes() []byte {
 	return []byte("a")
 }
@@ -53,8 +57,9 @@ def test_go(empty, isolated, monkeypatch):
     missed = [bug["change"] for bug in run.attempts[0]["missed_bugs"]]
     assert "missing * 2 → a wrong value" in missed
 
-    weak, exact = "Check(1) != Check(1)", 'Check(1) == nil || string(Bytes()) != "a"'
+    weak = "Check(1) != Check(1)"
+    exact = 'Check(1) == nil || Close() != nil || string(Bytes()) != "a"'
     empty.commit({"check.go": CHECK})
     attempts = [{"new_test.go": go_test("New", failure)} for failure in (weak, exact)]
     run = run_offering(empty, *attempts)
-    assert (run.column("outcome"), run.attempts[1]["mutants"]) == (["rejected", "improved"], [2, 2])
+    assert (run.column("outcome"), run.attempts[1]["mutants"]) == (["rejected", "improved"], [3, 3])
