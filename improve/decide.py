@@ -20,7 +20,7 @@ from improve.measure.titles import ReportedNames, own_name
 from improve.recipe.goal import Goal, MetricGuard
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WorkerSpec
-from improve.text import count, duration, listing, number, one_line, quantity
+from improve.text import count, duration, listing, number, one_line, quantities
 
 # How an attempt compares with best.
 Outcome = Literal["improved", "unchanged", "regressed", "rejected", "broken", "failed"]
@@ -144,8 +144,8 @@ def decide(
     before = best.metrics[goal.metric]
     after = reading.metrics[goal.metric]
     gain = goal.gain(before, after)
-    shown_after = quantity(goal.metric, after)
-    change = f"{goal.metric} {quantity(goal.metric, before)} → {shown_after}"
+    shown_before, shown_after = quantities(goal.metric, before, after)
+    change = f"{goal.metric} {shown_before} → {shown_after}"
 
     if comparison and paired:
         change = paired.describe(goal.metric)

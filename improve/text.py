@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 PERCENTAGES = ("coverage", "caught")  # metrics
+_TAIL_LINES = 30
 
 # These patterns are compiled on first use, because a hook imports this module.
 _ESCAPE = (  # those of ECMA-48
@@ -69,7 +70,7 @@ def clip(text: str, limit: int) -> str:
 
 def indented_tail(text: str) -> str:
     """Set off the end of a command's output, for an error message."""
-    shown = printable(text).strip("\n").splitlines()[-30:]
+    shown = printable(text).strip("\n").splitlines()[-_TAIL_LINES:]
     return "\n".join(f"    {line[:600]}" for line in shown) or "    (no output)"
 
 
@@ -124,9 +125,22 @@ def difference(after: float, before: float) -> float:
 
 def quantity(metric: str, value: float) -> str:
     """Show a metric's value to six significant digits, or a percentage to two decimals."""
-    if metric in PERCENTAGES:
-        return f"{number(math.floor(round(value * 100, 6)) / 100)}%"  # down, so 100% is all
-    return number(value if abs(value) >= 1e5 else float(f"{value:.6g}"))
+    if metric in PERCENTAGES and value > 1:
+        value = math.floor(round(value * 100, 6)) / 100  # down, so that 100% is all
+    elif abs(value) < 1e5:
+        value = float(f"{value:.6g}")
+    return _with_its_unit(metric, value)
+
+
+def quantities(metric: str, before: float, after: float) -> tuple[str, str]:
+    """Show two values of a metric, with all their digits if rounding would hide the change."""
+    if quantity(metric, before) == quantity(metric, after):
+        return _with_its_unit(metric, before), _with_its_unit(metric, after)
+    return quantity(metric, before), quantity(metric, after)
+
+
+def _with_its_unit(metric: str, value: float) -> str:
+    return number(value) + ("%" if metric in PERCENTAGES else "")
 
 
 def metrics_line(metrics: Mapping[str, float]) -> str:

@@ -11,7 +11,7 @@ from improve.forge.offer import Offer
 from improve.forge.receipt import Receipt, Share
 from improve.report import markdown
 from improve.report.escape import code_span, for_commit, for_markdown
-from improve.text import count, paragraphs, printable, quantity
+from improve.text import count, paragraphs, printable, quantities, quantity
 
 _BEGIN = (
     "<!-- improve:begin "
@@ -40,9 +40,6 @@ class Facts:
     changed_lines: int
     caveat: str = ""  # why the pull request can no longer be compared with its first baseline
 
-    def value(self, number: float) -> str:
-        return quantity(self.offer.goal.metric, number)
-
     @property
     def subject(self) -> str:
         """Such as "coverage in src"."""
@@ -52,13 +49,14 @@ class Facts:
 
     @property
     def baseline(self) -> str:
-        return self.value(self.receipt.shares[0].before)
+        return quantity(self.offer.goal.metric, self.receipt.shares[0].before)
 
     @property
     def claim(self) -> str:
         """The numbers that follow the subject."""
-        after = self.value(self.receipt.shares[-1].after)
-        return f" to {after}" if self.caveat else f": {self.baseline} → {after}"
+        first, last = self.receipt.shares[0], self.receipt.shares[-1]
+        before, after = quantities(self.offer.goal.metric, first.before, last.after)
+        return f" to {after}" if self.caveat else f": {before} → {after}"
 
     @property
     def headline(self) -> str:
@@ -203,7 +201,7 @@ def _cautions(facts: Facts) -> str:
 def _table(facts: Facts) -> str:
     rows = []
     for share in facts.receipt.shares:
-        before, after = facts.value(share.before), facts.value(share.after)
+        before, after = quantities(facts.offer.goal.metric, share.before, share.after)
         rows.append(f"| {for_markdown(share.run, 80)} | {before} | {after} | {share.kept} |")
     left_out = len(rows) - _MOST_ROWS
     if left_out > 0:  # the first run stays, for its baseline

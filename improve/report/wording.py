@@ -14,7 +14,7 @@ from improve.record.history import History
 from improve.report.content import metric, task
 from improve.report.content.blocks import ReportSection
 from improve.report.phrases import signed
-from improve.text import PERCENTAGES, count, quantity
+from improve.text import PERCENTAGES, count, quantities, quantity
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class MetricWording(Wording):
             return paired.shown
         delta = iteration.delta
         if delta and self.value_name() in PERCENTAGES:
-            delta = round(delta, 2) or delta
+            delta = round(delta, 2) if abs(delta) >= 0.1 else delta
         return signed(delta) if delta else ""
 
     def more_columns(self) -> dict[str, Callable[[Iteration], str]]:
@@ -141,12 +141,20 @@ class MetricWording(Wording):
         if not history.keeps:
             return f"{name} stays at", self.value(history.iterations[0])
         if name not in history.best.paired and not confirmed_change(history, name):
-            return f"{name} {self.value(history.iterations[0])} →", self.value(history.best)
+            before, after = self._baseline_and_best()
+            return f"{name} {before} →", after
 
         before, after = (roughly(name, value) for value in before_and_after(history))
         if change := confirmed_change(history, name):
             return f"{name} {before} →", f"{after} ({change.shown_interval} at 95%)"
         return f"{name} {before} →", f"about {after}"
+
+    def _baseline_and_best(self) -> tuple[str, str]:
+        rows = self.history.iterations[0], self.history.best
+        before, after = map(self.history.value, rows)
+        if before is None or after is None or any(row.interval for row in rows):
+            return self.value(rows[0]), self.value(rows[1])
+        return quantities(self.value_name(), before, after)
 
     def evidence(self) -> list[str]:
         return metric.evidence(self.history)

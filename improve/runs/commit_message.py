@@ -5,7 +5,7 @@ from improve.measure.reading import Reading
 from improve.record.events import Iteration
 from improve.record.history import History
 from improve.report.escape import for_commit
-from improve.text import one_line, paragraphs, quantity
+from improve.text import one_line, paragraphs, quantities
 
 
 def for_metric(history: History, row: Iteration, before: Reading) -> str:
@@ -59,7 +59,7 @@ def for_task(history: History, row: Iteration, before: Reading) -> str:
 def _changes(goal_metric: str, before: dict[str, float], after: dict[str, float]) -> list[str]:
     others = [name for name in after if name != goal_metric and after[name] != before.get(name)]
     return [
-        f"{name}: {quantity(name, before[name])} → {quantity(name, after[name])}"
+        f"{name}: {' → '.join(quantities(name, before[name], after[name]))}"
         for name in [goal_metric, *others]
         if name in before and name in after
     ]

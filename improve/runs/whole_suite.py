@@ -19,7 +19,7 @@ from improve.runs import commit_message
 from improve.runs.executor import MeasuresCommits
 from improve.runs.keep import Keeper
 from improve.runs.rows import whole_suite_row
-from improve.text import quantity
+from improve.text import quantities
 
 _SEARCHING = (
     "The whole suite did not pass with the kept work. "
@@ -97,7 +97,7 @@ class WholeSuite:
             index = self._first(falls_short, start)
             before, after = value_at(index - 1), value_at(index)
             if goal.gain(before, after) <= 0:
-                change = " → ".join(quantity(goal.metric, value) for value in (before, after))
+                change = " → ".join(quantities(goal.metric, before, after))
                 self._drop(index, f"it gains nothing: {goal.metric} {change}")
                 return True
             start = index + 1

@@ -74,13 +74,14 @@ class CheckResult:
     def share_covered(self) -> str:
         lines = self.changed_lines
         return (
-            f"{lines.covered} of {count(lines.total, 'changed line')} ({_shown(lines.percentage)})"
+            f"{lines.covered} of {count(lines.total, 'changed line')} "
+            f"({quantity('coverage', lines.percentage)})"
         )
 
     @property
     def minimum(self) -> str:
         whose = "the base's coverage" if self.minimum_is_the_bases else "the minimum"
-        return f"{whose} of {_shown(self.min_coverage or 0)}"
+        return f"{whose} of {quantity('coverage', self.min_coverage or 0)}"
 
     def as_dict(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -101,7 +102,3 @@ class CheckResult:
             "missed_bugs": [vars(bug) for bug in self.missed_bugs],
             "notes": self.notes,
         }
-
-
-def _shown(percentage: float) -> str:
-    return quantity("coverage", round(100 * percentage, 6) // 1 / 100)  # rounded down
