@@ -89,6 +89,8 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         return
     lines = [_what_was_read(mined, paths), *_what_was_found(mined, from_runs, asked)]
     lines += ["", *_what_is_applied(applied, folder)]
+    if mined.prompts and not applied and not asked:
+        lines.append("An agent can find more rules in your prompts: improve learn --worker claude")
     click.echo(inert("\n".join(lines)))
 
 

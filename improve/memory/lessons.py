@@ -149,13 +149,18 @@ def _with_evidence(store: Store, candidates_only: bool) -> dict[str, Lesson]:
 
 
 def _inherit_rejections(store: Store, found: dict[str, Lesson]) -> None:
-    """Reject each lesson that a person rejected under its former key, and has not judged since."""
-    rows = store.rows("SELECT key FROM lessons WHERE feedback = ?", REJECTED)
-    rejected = {key for (key,) in rows}
+    """Reject each lesson that a person rejected under another key, and has not judged since.
+
+    A key changes when a release learns one of its words.
+    """
+    rejected = dict(store.rows("SELECT key, text FROM lessons WHERE feedback = ?", REJECTED))
     if not rejected:
         return
+    texts = {text.casefold() for text in rejected.values()}
     for lesson in found.values():
-        if not lesson.feedback and former_key(lesson.key, lesson.text) in rejected:
+        if lesson.feedback:
+            continue
+        if lesson.text.casefold() in texts or former_key(lesson.key, lesson.text) in rejected:
             lesson.feedback = REJECTED
 
 

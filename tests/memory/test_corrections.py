@@ -99,7 +99,7 @@ def test_a_rule_dictated_for_the_instruction_file(text: str, rule: str) -> None:
 def test_a_wording_keeps_its_verb_and_is_never_half_a_quotation() -> None:
     assert one("from now on just use pnpm").text == "Just use pnpm"
     found = read("you shall always use `uv run -e (env)` to run python scripts, do not use pip")
-    assert not [it.text for it in found if it.text.count("`") % 2]
+    assert [it.text for it in found] == ["Do not use pip"]
 
 
 def test_different_rules_have_different_keys() -> None:
@@ -142,6 +142,8 @@ def test_tools_for_different_places_do_not_oppose() -> None:
     "text",
     [
         "Should I always use pnpm?",
+        "we always get a lint error",
+        "we always run out of memory in the tests",
         "use a set here, not a list",
         "use pnpm, not npm, for now",
         "it never returns",

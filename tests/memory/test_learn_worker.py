@@ -304,8 +304,14 @@ def test_the_rest_of_a_transcript_waits_for_next_time(empty, monkeypatch):
     assert ask(empty).json["worker"]["evidence"] == 1
 
 
-@pytest.mark.parametrize(("command", "again"), [("no-such-program", 2), ("echo nonsense", 0)])
-def test_after_a_failure_only_what_cost_nothing_is_asked_again(empty, command, again):
+@pytest.mark.parametrize(
+    ("command", "cost", "again"),
+    [("no-such-program", None, 2), ("exit 1", None, 2), ("echo nonsense", 0.1, 0)],
+)
+def test_after_a_failure_only_what_had_no_known_cost_is_asked_again(
+    empty, monkeypatch, command, cost, again
+):
+    monkeypatch.setattr(CommandWorker, "bill", lambda *_: Bill(cost))
     say(empty, a=WORDS, b=WORDS)
     assert ask(empty, command=command).code == 1
     assert ask(empty).json["worker"]["transcripts"] == again

@@ -77,6 +77,16 @@ def test_approval_applies_at_once_rejection_lasts_and_forgetting_erases(project)
     assert listed(project) == {} and project.improve("memory", "approve", lesson["id"]).code == 1
 
 
+def test_a_rejection_outlasts_a_change_of_the_key(project):
+    rule = "Use node for scripts"
+    with Store(path_for("."), write=True) as store:
+        source = {"id": "old", "conversation": "old", "time": time.time()}
+        store.add([Sighting(kind=PREFERENCE, key="do:nod script", text=rule, **source)])
+    project.improve("memory", "reject", listed(project)[rule]["id"])
+    say("From now on, use node for scripts", *"abcd")
+    assert not applied()
+
+
 def test_effectiveness_is_earned_by_each_lesson(project):
     say("Use pnpm, not npm", *"abc", ago=3)
     say("Never commit to main", *"abc", ago=3)

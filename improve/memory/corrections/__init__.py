@@ -74,12 +74,12 @@ def _standing_in(sentence: str, language: Language, alone: bool, length: int) ->
     from improve.memory.corrections.statements import statements
 
     found = map(_sighting, standing(statements(sentence, language), alone, length))
-    return [it for it in found if it and _is_whole(it.text)]
+    return [it for it in found if it and len(it.text) <= LONGEST_RULE and _is_whole(it.text)]
 
 
 def _is_whole(rule: str) -> bool:
     """A rule with half of a quotation was cut out of a longer statement."""
-    return len(rule) <= LONGEST_RULE and rule.count("`") % 2 == 0
+    return rule.count("`") % 2 == 0
 
 
 def _sighting(statement: Statement) -> Sighting | None:

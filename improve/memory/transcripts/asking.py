@@ -101,7 +101,7 @@ class _Asker:
         return "max_calls" if self._costs.count(None) >= MOST_UNPRICED_CALLS else None
 
     def take(self, unasked: backlog.Backlog) -> None:
-        """Ask one question. If that fails and costs nothing, its candidates wait for next time."""
+        """Ask one question. If that fails at no known cost, its candidates wait for next time."""
         shown = unasked.claim()
         if not shown:  # a second process took them
             return
@@ -114,8 +114,8 @@ class _Asker:
         try:
             answered = self._learn(shown)
         finally:
-            was_free = all(cost == 0 for cost in self._costs[earlier_calls:])
-            if not answered and was_free:
+            was_paid_for = any(self._costs[earlier_calls:])
+            if not answered and not was_paid_for:
                 unasked.release(shown)
 
     def _learn(self, shown: list[Candidate]) -> bool:
