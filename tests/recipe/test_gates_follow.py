@@ -175,6 +175,7 @@ def test_a_mistake_is_explained(empty, keys, says):
 def test_a_call_with_other_settings_is_a_gate_of_its_own(empty, recipe):
     scripts = {
         "typecheck": "tsc --noEmit",
+        "lint": "tsc --noEmit -p . && tsc --noEmit -p ./tsconfig.json",
         "test": "vitest run && npm run test-types",
         "test-types": "tsc --noEmit -p tests/tsconfig.json",
     }

@@ -1,5 +1,6 @@
 """Builds what `gates: true` stands for: the project's formatters, linters and type checkers."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -41,7 +42,7 @@ def gate_keys(recipe: Recipe, project: Project, written: _Keys) -> _Keys:
         its_keys = keys_of(checker, presets)
         measure = its_keys["measure"]
         is_a_further_call = checker.tool in used
-        if is_a_further_call and _is_not_named(measure, recipe):
+        if is_a_further_call and not _has_this_very_command(recipe, measure):
             guards.append({"findings": measure, "optional": True, "name": _name_of(checker)})
         elif not _is_run_already(measure, recipe, written):
             guards.append({"findings": measure, "optional": True})
@@ -105,22 +106,26 @@ def _enforced(project: Project, presets: Presets) -> Iterator[Assignment]:
 def _one_for_each_settings_file(checkers: list[Assignment]) -> list[Assignment]:
     """Keep the everyday call, and each that names other settings, as `tsc -p tests` does."""
     everyday, *others = checkers
-    options = settings_options(everyday.tool.preset)
-    by_settings = {tuple(everyday.arguments.values(options)): everyday}
+    by_settings = {_other_settings(everyday): everyday}
     for checker in others:
-        if settings := tuple(checker.arguments.values(options)):
+        if settings := _other_settings(checker):
             by_settings.setdefault(settings, checker)
     return list(by_settings.values())[:_MOST_CALLS]
 
 
+def _other_settings(checker: Assignment) -> tuple[str, ...]:
+    """Give the settings files that a call names, without those that the tool reads anyway."""
+    usual = {".", *(entry.split()[0] for entry in checker.tool.detection.settings)}
+    named = checker.arguments.values(settings_options(checker.tool.preset))
+    return tuple(path for path in map(posixpath.normpath, named) if path not in usual)
+
+
 def _name_of(checker: Assignment) -> str:
-    settings = checker.arguments.values(settings_options(checker.tool.preset))
-    return f"{checker.tool.detection.name} with {listing(settings)}"
+    return f"{checker.tool.detection.name} with {listing(_other_settings(checker))}"
 
 
-def _is_not_named(gate: _Keys, recipe: Recipe) -> bool:
-    """Say whether none of the recipe's own commands is this very call."""
-    return gate["command"] not in (recipe.measure.command, *map(str, recipe.findings_guards))
+def _has_this_very_command(recipe: Recipe, gate: _Keys) -> bool:
+    return gate["command"] in (recipe.measure.command, *map(str, recipe.findings_guards))
 
 
 def _is_run_already(gate: _Keys, recipe: Recipe, written: _Keys) -> bool:
