@@ -82,20 +82,6 @@ def around_uncovered(path: str, source: str, uncovered: list[int]) -> Excerpt:
     return Excerpt(text, f"Not shown, for lack of room: {listing(left_out, 8)}.")
 
 
-def has_an_uncovered_function(path: str, source: str, uncovered: list[int]) -> bool:
-    """Whether there is more to cover than declarations. Of an unknown language, that is assumed."""
-    language = language_of(path)
-    if not language or len(source) > MAX_FILE:
-        return True
-    root, _ = parse(source.encode(), language)
-    for node in root.walk():
-        is_a_function = node.named and node.type in SOURCE_LANGUAGES[language].functions
-        body = node.get("body") if is_a_function else None
-        if body and any(line in body.lines and line != node.line for line in uncovered):
-            return True
-    return False
-
-
 def _shortened(text: str) -> str:
     text = text.rstrip()
     return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"

@@ -58,6 +58,7 @@ def to_combine(history: History, repository: Repository, scope: Scope) -> list[s
 def _too_small(history: History) -> list[Iteration]:
     """List the latest few, the most promising first."""
     goal = history.recipe.goal
+    # Most attempts have no cause, and comparing thousands of them would slow a long run.
     small = [it for it in history.attempts if it.cause and it.cause == TOO_SMALL]
     reverts = [it for it in small if it.verdict == "revert" and not it.overruled]
     measured = [it for it in reverts if it.commit and it.delta is not None]

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
+from improve.bugs.find import functions_in
+from improve.checks.diff import MAX_FILE
 from improve.checks.scope import Scope
 from improve.measure.findings import PrintedFinding, printed_findings
 from improve.measure.reading import A_WRONG_VALUE, PlantedBug, Reading
 from improve.project.tests import is_test_file
-from improve.prompt.excerpt import around_uncovered, has_an_uncovered_function
+from improve.prompt.excerpt import around_uncovered
 from improve.recipe.measure import CAUGHT
 from improve.record.events import Iteration
 from improve.text import count, line_ranges, one_line
@@ -71,7 +73,11 @@ class Targets:
 
     def _has_only_declarations(self, name: str) -> bool:
         path = name.removeprefix("file ")
-        return not has_an_uncovered_function(path, self.read(path), self._uncovered[name])
+        source = self.read(path).encode()
+        parts = functions_in(path, source) if len(source) <= MAX_FILE else []
+        uncovered = self._uncovered[name]
+        has_logic = any(it.bugs and it.lines.intersection(uncovered) for it in parts[1:])
+        return bool(parts) and not has_logic
 
     def named(self, name: str) -> Target:
         if name in self._missed_bugs:

@@ -102,7 +102,8 @@ def test_a_file_of_declarations_is_aimed_at_last():
     sources = {
         "types.py": "A = int\nB = str\nclass C:\n    def run(self) -> A: ...\n",
         "fees.py": "def fee():\n    return 1\n",
+        "tax.js": "export const tax = (x) => x * 2\n",
     }
-    best = Reading(uncovered={"types.py": [1, 2, 3, 4], "fees.py": [2]})
+    best = Reading(uncovered={"types.py": [1, 2, 3, 4], "fees.py": [2], "tax.js": [1]})
     targets = Targets("coverage", best, Scope("", [], [], [], []), [], sources.get)
-    assert targets.ranked([]) == ["file fees.py", "file types.py"]
+    assert targets.ranked([]) == ["file fees.py", "file tax.js", "file types.py"]
