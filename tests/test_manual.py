@@ -83,7 +83,7 @@ def has_a_command(page):
 
 
 @pytest.fixture
-def shop(empty, monkeypatch):
+def shop(empty):
     empty.write(SHOP)
     (empty.root / "my-agent.sh").chmod(0o755)
     empty.commit()

@@ -45,7 +45,7 @@ def _about_a_keep(evaluation: Evaluation, call: WorkerCall) -> list[str]:
     parts = [sections.quoted("Planted bugs that the new tests miss", "\n".join(bugs), 3_000)]
     parts.append(sections.quoted("What the report would remark", remarks, 3_000))
     if evaluation.salvaged:
-        parts.append(f"To see why a test fails, run `{CHECK_COMMAND}` with its name.")
+        parts.append(f"If a test was left out, `{CHECK_COMMAND}` with its name shows why it fails.")
     if call.job.recipe.criteria:
         parts.append("The judge was not asked. It reads the change after you have finished.")
     return parts
