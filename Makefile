@@ -15,7 +15,7 @@ test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --dist worksteal $(if $(IMPROVE_TEST_SLOW),,-m "not slow")
 
 test-install: .venv/installed-dev
-	IMPROVE_TEST_INSTALL=1 $(BIN)/python -m pytest -m install
+	IMPROVE_TEST_INSTALL=1 $(BIN)/python -m pytest -m install tests/test_install.py tests/forge/test_action.py
 
 # The oldest releases that pyproject.toml allows, extras included, under the tests that lean on them most.
 UV ?= uv
