@@ -114,3 +114,15 @@ def test_no_fix_needs_a_newer_python_than_the_project_supports(empty):
 )
 def test_the_fixer_uses_the_measurements_own_rules_and_paths(command, call):
     assert str(ruff_call(command)) == call
+
+
+@pytest.mark.parametrize(
+    ("command", "folders"),
+    [
+        ("cd a && (cd b && ruff check)", ["a", "b"]),
+        ("(cd web && make); ruff check", []),
+        ("sh -c 'cd web && make'; here=$(cd web; pwd); ruff check", []),
+    ],
+)
+def test_a_cd_ends_with_its_subshell(command, folders):
+    assert ruff_call(command).folders == folders

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from improve.process import Site
-from improve.project.commands import SimpleCommand, commands_in
+from improve.project.commands import Script, SimpleCommand, parse
 from improve.project.programs import inline_script_at, name_of, starts_nothing
 
 
@@ -45,23 +45,29 @@ def find_invocation(text: str, program: str, subcommand: str = "") -> Invocation
     `program` is a pattern for its name, and `subcommand` one for its first argument.
     """
     found = None
-    folders: list[str] = []
-    for command in _commands(text):
-        if command.words[0] == "cd":
-            folders += command.words[1:2]
-        elif size := _program_size(command, program, subcommand):
-            found = Invocation(" ".join(command.typed[:size]), command.typed[size:], list(folders))
+    for command, folders in _commands(parse(text), []):
+        if size := _program_size(command, program, subcommand):
+            found = Invocation(" ".join(command.typed[:size]), command.typed[size:], folders)
     return found
 
 
-def _commands(text: str) -> Iterator[SimpleCommand]:
-    """Yield the commands of shell text, with those of its script in place of `sh -c`."""
-    for command in commands_in(text):
+def _commands(script: Script, folders: list[str]) -> Iterator[tuple[SimpleCommand, list[str]]]:
+    """Yield each command with the `cd`s that hold for it. Those of a subshell end with it."""
+    for command in script:
+        if isinstance(command, list):
+            yield from _commands(command, folders)
+            continue
+        for substitution in command.substitutions:
+            yield from _commands(substitution, folders)
+        if not command.words:
+            continue
         inline = inline_script_at(command.words)
-        if inline is None:
-            yield command
+        if inline is not None:
+            yield from _commands(parse(command.words[inline]), folders)
+        elif command.words[0] == "cd":
+            folders = [*folders, *command.words[1:2]]
         else:
-            yield from commands_in(command.words[inline])
+            yield command, folders
 
 
 def _program_size(command: SimpleCommand, program: str, subcommand: str) -> int:
