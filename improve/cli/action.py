@@ -25,8 +25,9 @@ from improve.forge.request import Request
 from improve.forge.start import Start, find_start
 from improve.git.repository import Repository
 from improve.record.figures import before_and_after
-from improve.record.journal import Journal, runs
+from improve.record.journal import Journal
 from improve.record.result import run_of
+from improve.record.run_folders import runs
 from improve.report.escape import for_log
 from improve.runs.options import Options
 from improve.text import number, one_line

@@ -128,13 +128,14 @@ def _recipes(ctx: click.Context, typed: str) -> list[CompletionItem]:
 
 
 def _runs(ctx: click.Context, typed: str) -> list[CompletionItem]:
-    from improve.record.journal import runs
+    from improve.record.run_folders import runs
 
     return _matching((folder.name for folder in reversed(runs(Path.cwd()))), typed, "run")
 
 
 def _run_and_iteration(ctx: click.Context, typed: str) -> list[CompletionItem]:
-    from improve.record.journal import Journal, find_run
+    from improve.record.journal import Journal
+    from improve.record.run_folders import find_run
 
     given = ctx.params.get("where") or ()
     if len(given) > 1 or (given and given[0].isdecimal()):

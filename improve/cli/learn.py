@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from improve.memory.transcripts import Mined
     from improve.memory.transcripts.asking import Asked
     from improve.recipe.schema import Recipe
+    from improve.report.progress import Progress
 
 _MOST_SHOWN = 20
 _STOPS = {
@@ -55,23 +56,22 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     import time
     from dataclasses import asdict
 
-    from improve.memory import lessons, runs, transcripts
+    from improve.memory import lessons, transcripts
     from improve.memory.store import Store, path_for
-    from improve.memory.transcripts import asking
-    from improve.report.terminal import Terminal
+    from improve.report.progress import Progress
 
     folder = Path.cwd()
     recipe = _worker_settings(flags)
-    with Terminal() as terminal:
-        terminal.step("Reading transcripts")
+    with Progress() as progress:
+        progress.step("Reading transcripts")
         mined = transcripts.learn(folder, paths)
-        from_runs = runs.learn_from_runs(folder)
-        asked = asking.ask(folder, paths, recipe, terminal.step) if recipe else None
+        from_runs = _learn_from_runs(folder)
+        asked = _ask(folder, paths, recipe, progress) if recipe else None
         for name in mined.unreadable:
-            terminal.note(f"{name} cannot be read.")
+            progress.note(f"{name} cannot be read.")
         if asked:
             for problem in asked.problems:
-                terminal.note(problem)
+                progress.note(problem)
     if asked and asked.problems and len(asked.problems) == asked.calls:
         raise ImproveError("The worker gave no usable answer. What was learned without it is kept.")
     with Store(path_for(str(folder))) as store:
@@ -95,14 +95,30 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
 
 
 def _worker_settings(flags: dict[str, Any]) -> "Recipe | None":
-    from improve.memory.transcripts import asking
-    from improve.runs.options import Options
-
     if flags["worker"] is not None or flags["worker_command"] is not None:
+        from improve.memory.transcripts import asking
+        from improve.runs.options import Options
+
         return asking.settings(Options(**flags).applied_to)
     if given := [name for name, value in flags.items() if value is not None]:
         raise UsageError(f"--{given[0].replace('_', '-')} needs a worker, as in --worker claude.")
     return None
+
+
+def _learn_from_runs(folder: Path) -> int:
+    from improve.record.run_folders import runs
+
+    if not runs(folder):
+        return 0  # importing what reads a journal would take longer than all the rest
+    from improve.memory.runs import learn_from_runs
+
+    return learn_from_runs(folder)
+
+
+def _ask(folder: Path, paths: tuple[Path, ...], recipe: "Recipe", progress: "Progress") -> "Asked":
+    from improve.memory.transcripts import asking
+
+    return asking.ask(folder, paths, recipe, progress.step)
 
 
 def _what_was_read(mined: "Mined", paths: tuple[Path, ...]) -> str:
@@ -135,13 +151,14 @@ def _amounts_read(mined: "Mined") -> str:
 
 
 def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> list[str]:
-    from improve.report.phrases import dollars
     from improve.text import count
 
     lines = [f"New evidence: {mined.evidence} from transcripts, {from_runs} from runs."]
     if asked and not asked.calls:
         lines.append("There was nothing new to ask the worker about.")
     elif asked:
+        from improve.report.phrases import dollars
+
         read = (
             f"{count(asked.candidates, 'candidate')} from {count(asked.transcripts, 'transcript')}"
         )

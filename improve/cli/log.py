@@ -29,7 +29,8 @@ def log(run: str | None, everything: bool) -> None:
       improve log
     """
     from improve.errors import ImproveError
-    from improve.record.journal import Journal, find_run, runs
+    from improve.record.journal import Journal
+    from improve.record.run_folders import find_run, runs
     from improve.text import count
 
     chosen = find_run(Path.cwd(), run)

@@ -26,7 +26,8 @@ def report(run: str | None, form: str | None) -> None:
       improve report --format html > report.html
     """
     from improve.cli.plan_view import print_plan
-    from improve.record.journal import Journal, find_run, started_in
+    from improve.record.journal import Journal
+    from improve.record.run_folders import find_run, started_in
     from improve.report import html, markdown
     from improve.report.location import with_checked_location
     from improve.tasks import record

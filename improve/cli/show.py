@@ -8,8 +8,6 @@ import click
 
 from improve.cli.failures import Command, inert
 from improve.errors import ImproveError, UsageError
-from improve.secrets import redact
-from improve.text import clip, decode, metrics_line
 
 if TYPE_CHECKING:
     from improve.git.repository import Repository
@@ -40,7 +38,8 @@ def show(where: tuple[str, ...], patch_only: bool) -> None:
       improve show 3 --patch | git apply
     """
     from improve.git.repository import Repository
-    from improve.record.journal import Journal, find_run
+    from improve.record.journal import Journal
+    from improve.record.run_folders import find_run
 
     if len(where) > 2 or not where[-1].isdecimal():
         raise UsageError(
@@ -93,6 +92,9 @@ def _patch(repository: "Repository", commit: str) -> bytes:
 
 
 def _print_patch_alone(patch: bytes) -> None:
+    from improve.secrets import redact
+    from improve.text import decode
+
     if sys.stdout.isatty():
         echo_patch(patch)
     else:  # Latin-1 gives back every byte, so that the patch still applies
@@ -111,6 +113,8 @@ def _print_facts(journal: "Journal", number: int) -> None:
 
 
 def _facts_of(it: "Iteration") -> list[tuple[str, str | None]]:
+    from improve.text import metrics_line
+
     facts = [
         ("verdict", f"{it.verdict} ({it.outcome})" if it.outcome else it.verdict),
         ("reason", it.reason),
@@ -127,6 +131,8 @@ def _facts_of(it: "Iteration") -> list[tuple[str, str | None]]:
 
 
 def _print_outputs(journal: "Journal", number: int) -> None:
+    from improve.text import clip
+
     for name, title in _OUTPUTS.items():
         if text := journal.attachment(number, name).strip("\n"):
             click.secho(f"\n{title} ({journal.folder.name}/{number}/{name})", bold=True)
@@ -135,5 +141,8 @@ def _print_outputs(journal: "Journal", number: int) -> None:
 
 def echo_patch(patch: bytes, err: bool = False) -> None:
     """Print a patch for a person: in colour, and with carriage returns made visible."""
+    from improve.secrets import redact
+    from improve.text import decode
+
     for line in redact(decode(patch)).split("\n")[:-1]:
         click.secho(inert(line.replace("\r", "␍")), fg=_DIFF_COLOURS.get(line[:1]), err=err)

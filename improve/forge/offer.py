@@ -13,8 +13,9 @@ from improve.recipe.task import METRIC
 from improve.record.events import OfferedChange, Rebuild
 from improve.record.figures import before_and_after
 from improve.record.history import History, total
-from improve.record.journal import Journal, find_run, started_in
+from improve.record.journal import Journal
 from improve.record.result import claimed_bugs, run_of
+from improve.record.run_folders import find_run, started_in
 from improve.report import markdown
 from improve.report.content import attention, missed_bugs
 from improve.report.location import Location

@@ -20,8 +20,9 @@ from improve.errors import ImproveError, describe
 from improve.process.interrupts import Interrupted, raising_on_termination
 from improve.record.events import Event, Iteration, Note
 from improve.record.history import History
-from improve.record.journal import Journal, Listener, find_run
+from improve.record.journal import Journal, Listener
 from improve.record.result import as_json, run_of
+from improve.record.run_folders import find_run
 from improve.runs.agent_checkout import is_agent_driven
 from improve.runs.agent_driven import AgentDriven, AgentGone, can_go_on
 from improve.runs.one_reading import read_once

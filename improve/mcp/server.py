@@ -23,7 +23,8 @@ from improve.recipe.load import load
 from improve.recipe.presets import bundled_recipes, own_recipes
 from improve.record import tsv
 from improve.record.history import History
-from improve.record.journal import Journal, find_run, started_in
+from improve.record.journal import Journal
+from improve.record.run_folders import find_run, started_in
 from improve.report import markdown
 from improve.report.location import with_checked_location
 from improve.report.wording import headline

@@ -16,8 +16,9 @@ from improve.memory.store import Store, path_for
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration, Judgment
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, runs
+from improve.record.journal import Journal
 from improve.record.outdated import RecipeChange
+from improve.record.run_folders import STATE, runs
 from improve.text import one_line, slug
 
 _NOT_FOR_WORKERS = ("git", "communication")  # the runner commits, and nobody reads their replies

@@ -10,8 +10,9 @@ from improve.prompt.worker_notes import notes_of
 from improve.recipe.schema import Recipe
 from improve.record.events import Iteration
 from improve.record.history import History
-from improve.record.journal import Journal, runs, started_in
+from improve.record.journal import Journal
 from improve.record.outdated import RecipeChange
+from improve.record.run_folders import runs, started_in
 from improve.text import one_line
 
 _MOST_RUNS = 3

@@ -4,28 +4,25 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
-from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
 
 from improve import secrets
-from improve.errors import ImproveError, suggest
+from improve.errors import ImproveError
 from improve.files import append_whole, write_whole
-from improve.git.repository import Repository
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.record.events import VERSION, Calling, Event, Iteration, Note, Spent, Started, Steered
 from improve.record.history import History
 from improve.record.migration import upgraded
+from improve.record.run_folders import JOURNAL, STATE, first_line, started_in, state_folder
 from improve.text import decode, one_line
 
-STATE = ".improve"
-_FILE = "journal.jsonl"
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 
@@ -62,29 +59,29 @@ class Journal:
 
     @staticmethod
     def is_at(folder: Path) -> bool:
-        return (folder / _FILE).is_file() and (folder / _FILE).stat().st_size > 0
+        return (folder / JOURNAL).is_file() and (folder / JOURNAL).stat().st_size > 0
 
     @staticmethod
     def has_an_event(folder: Path) -> bool:
         """Whether the first event is whole, which it is not while a run is writing it."""
-        return _first_line(folder).endswith(b"\n")
+        return first_line(folder).endswith(b"\n")
 
     @staticmethod
     def stamp(folder: Path) -> tuple[int, int]:
         """Give a value that changes with each event."""
-        details = (folder / _FILE).stat()
+        details = (folder / JOURNAL).stat()
         return details.st_size, details.st_mtime_ns
 
     @classmethod
     def read(cls, folder: Path) -> "Journal":
-        content = (folder / _FILE).read_bytes()
+        content = (folder / JOURNAL).read_bytes()
         stored = content[: content.rfind(b"\n") + 1]  # a crash may have cut the last line short
         return cls(folder, _fold(stored, folder), stored)
 
     @staticmethod
     def read_recipe(folder: Path) -> Recipe:
         """Read the recipe that a run was started with, and none of its later events."""
-        return _fold(_first_line(folder), folder).recipe
+        return _fold(first_line(folder), folder).recipe
 
     @classmethod
     def from_content(cls, where: Path, run: str, content: bytes) -> "Journal":
@@ -169,7 +166,7 @@ class Journal:
 
     def _store(self, line: bytes, durable: bool) -> None:
         self.make_folder()
-        descriptor = os.open(self.folder / _FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        descriptor = os.open(self.folder / JOURNAL, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         try:
             # The file is longer than we know if a crash left part of a line. It is shorter if a
             # worker ran `git clean` in the checkout.
@@ -181,101 +178,6 @@ class Journal:
         finally:
             os.close(descriptor)
         self._stored += line
-
-
-def started_in(folder: Path) -> Path:
-    """Give the folder in which a run was started, from that of its journal."""
-    return folder.parents[2]
-
-
-def last_active(folder: Path) -> float:
-    """Give the time at which a run last recorded anything."""
-    return (folder / _FILE).stat().st_mtime
-
-
-def state_folder(where: Path) -> Path:
-    """Give our folder under `where`, which git is told to ignore."""
-    ignore = where / STATE / ".gitignore"
-    if not ignore.exists():
-        write_whole(ignore, "*\n")
-    return ignore.parent
-
-
-def runs(where: Path, pattern: str = "*") -> list[Path]:
-    """List the runs started in `where`, or else in the nearest folder above it; oldest first."""
-    for place in _here_and_above(where):
-        if folders := _runs_started_in(place, pattern):
-            return sorted(folders, key=_started_at)
-    return []
-
-
-def latest_in_checkout(where: Path) -> Path | None:
-    """Find the latest run of any folder. It looks into each, so ask `runs` first."""
-    folders = [folder for place in _tracked_folders(where) for folder in _runs_started_in(place)]
-    return max(folders, key=_started_at, default=None)
-
-
-def where_to_look(where: Path, run: str | None) -> Path:
-    """Give the folder in which the run or plan `run` was started, or else `where`."""
-    if run is None:
-        return where
-    name = run.removeprefix("improve/")
-    for place in chain(_here_and_above(where), _tracked_folders(where)):
-        if any(os.path.isdir(place / STATE / kind / name) for kind in ("runs", "plans")):
-            return place
-    return where
-
-
-def _runs_started_in(place: Path, pattern: str = "*") -> list[Path]:
-    journals = (place / STATE / "runs").glob(f"{pattern}/{_FILE}")
-    return [path.parent for path in journals if path.stat().st_size]
-
-
-def _here_and_above(where: Path) -> Iterator[Path]:
-    for place in (where, *where.parents):
-        yield place
-        if (place / ".git").exists():
-            return
-
-
-def _tracked_folders(where: Path) -> Iterator[Path]:
-    """Yield those that have a folder of ours. Git lists them, so no node_modules is walked."""
-    try:
-        repository = Repository(where)
-        names = repository.git("ls-tree", "-r", "-d", "-z", "--name-only", "HEAD")
-    except ImproveError:  # there is no repository, or no commit
-        return
-    for name in names.split("\0"):
-        place = repository.root / name
-        if name and os.path.isdir(place / STATE):
-            yield place
-
-
-def _no_run_here(where: Path) -> ImproveError:
-    latest = latest_in_checkout(where)
-    if latest is None:
-        return ImproveError(
-            "No run was started in this folder, or none is left. "
-            "Start one with `improve run RECIPE`."
-        )
-    place = os.path.relpath(started_in(latest), where.resolve())
-    return ImproveError(
-        f"No run was started in this folder. The latest in the checkout is {latest.name}, "
-        f"which was started in {place}. Name it, or go to that folder."
-    )
-
-
-def find_run(where: Path, run: str | None) -> Path:
-    """Find a run anywhere in the checkout by its id or its branch, or else the latest here."""
-    folders = {folder.name: folder for folder in runs(where_to_look(where, run))}
-    if not folders:
-        raise _no_run_here(where)
-    if run is None:
-        return list(folders.values())[-1]
-    name = run.removeprefix("improve/")
-    if name not in folders:
-        raise ImproveError(f"There is no run '{run}' here. {suggest(name, list(folders)[-20:])}")
-    return folders[name]
 
 
 def _fold(content: bytes, folder: Path, restore_keys: bool = True) -> History:
@@ -297,7 +199,7 @@ def _fold(content: bytes, folder: Path, restore_keys: bool = True) -> History:
             history.elapsed = fields["elapsed"]
         except (ValueError, KeyError, TypeError, AttributeError):
             raise ImproveError(
-                f"{folder / _FILE}:{number}: this line is damaged. "
+                f"{folder / JOURNAL}:{number}: this line is damaged. "
                 "Restore the file, or start a new run. "
                 f"The run's commits are still under refs/improve/{folder.name}/."
             ) from None
@@ -311,15 +213,3 @@ def _fold(content: bytes, folder: Path, restore_keys: bool = True) -> History:
 @cache
 def _adapter(kind: str) -> "TypeAdapter[Any]":
     return TypeAdapter(_KINDS[kind])
-
-
-def _first_line(folder: Path) -> bytes:
-    with (folder / _FILE).open("rb") as file:
-        return file.readline()
-
-
-def _started_at(folder: Path) -> float:
-    try:
-        return float(json.loads(_first_line(folder))["time"])
-    except (ValueError, KeyError, TypeError):
-        return last_active(folder)

@@ -1,13 +1,4 @@
-"""Progress on standard error: the current step on a terminal, and a line per iteration."""
-
-import math
-import sys
-import threading
-import time
-from typing import TYPE_CHECKING, TypeVar
-
-from rich.console import Console
-from rich.text import Text
+"""A run on standard error: a line per iteration, and how it ended."""
 
 from improve.record.events import Event, Iteration, Note, Resumed, Retired, Started, Steered
 from improve.record.history import History
@@ -15,15 +6,11 @@ from improve.record.journal import Listener
 from improve.record.result import run_of
 from improve.report.content.attention import about_bug, about_confirmation, about_drop, about_flaky
 from improve.report.content.work import diff_command
-from improve.report.escape import for_log
 from improve.report.location import location_of
+from improve.report.progress import Progress
 from improve.report.wording import headline, wording_for
-from improve.text import TimedStep, count, duration, one_line, quantity
+from improve.text import count, one_line, quantity
 
-if TYPE_CHECKING:
-    from rich.live import Live
-
-_T = TypeVar("_T", bound="Terminal")
 COLOURS = {
     "baseline": "cyan",
     "keep": "green",
@@ -42,69 +29,15 @@ _RESUME_FLAGS = {
     "max_time": " --max-time T",
     "max_changed_lines": " --max-changed-lines N",
 }
-_LONG_STEP = 5  # seconds
 _INDENT = " " * 13  # the width of an iteration's number and verdict
 
 
-class Terminal(Listener):
+class Terminal(Progress, Listener):
     """Prints a run's events as they happen, and how it ended."""
 
     def __init__(self) -> None:
-        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
-        self._step = ""
-        self._step_began = 0.0
-        self._took: dict[str, float] = {}  # each step's seconds, the last time
-        self._expected = 0.0  # of this one
-        self._live: Live | None = None
-        self._starting = threading.Lock()  # the tasks of a plan may report from threads
+        super().__init__()
         self.command_prefix = ""  # what the merge command needs, if the run was in another folder
-
-    def __enter__(self: "_T") -> "_T":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.pause()
-
-    def pause(self) -> None:
-        """Clear the live line. The next step brings it back."""
-        if self._live:
-            self._live.stop()
-            self._live = None
-
-    def step(self, text: str) -> None:
-        now = time.monotonic()
-        self._took[self._step] = now - self._step_began
-        self._step = one_line(text)
-        self._step_began = now
-        usual = self._took.get(self._step, 0)
-        self._expected = text.seconds if isinstance(text, TimedStep) else usual
-        with self._starting:
-            if not self._live and sys.stderr.isatty():
-                self._live = self._live_line()
-                self._live.start()
-
-    def _live_line(self) -> "Live":
-        from rich.live import Live
-        from rich.spinner import Spinner
-
-        spinner = Spinner("dots")
-
-        def drawn() -> Spinner:
-            spinner.update(text=self._status())
-            return spinner
-
-        return Live(
-            console=self._console,
-            get_renderable=drawn,
-            transient=True,
-            refresh_per_second=8,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
-
-    def _status(self) -> Text:
-        clock = _clock(time.monotonic() - self._step_began, self._expected)
-        return Text.assemble(self._step, (f"  {clock}", "dim"))
 
     def event(self, event: Event, history: History) -> None:
         match event:
@@ -127,9 +60,6 @@ class Terminal(Listener):
 
     def stopping(self) -> None:
         self.note("No further attempt will start. Ctrl+C ends the run at once.", label="stopping")
-
-    def note(self, text: str, label: str = "note") -> None:
-        self.print((f"{label}: ", "yellow"), text)
 
     def introduce(self, history: History) -> None:
         workers = ", then ".join(worker.name for worker in history.workers)
@@ -202,24 +132,6 @@ class Terminal(Listener):
     def offer_resume(self, run: str, stop: str) -> None:
         if stop in _RESUME_FLAGS:
             self.print("To go on: ", (f"improve resume {run}{_RESUME_FLAGS[stop]}", "bold"))
-
-    def print(self, *parts: str | tuple[str, str]) -> None:
-        """Print a line. Each part is text, or text and its style."""
-        line = Text()
-        for part in parts:
-            text, style = (part, "") if isinstance(part, str) else part
-            line.append(for_log(text), style)
-        line.rstrip()
-        self._console.print(line)
-
-
-def _clock(waited: float, expected: float) -> str:
-    shown = duration(int(waited))
-    if expected < _LONG_STEP:
-        return shown
-    if waited < expected:
-        return f"{shown}, about {duration(math.ceil(expected - waited))} left"
-    return f"{shown}, longer than the last time"
 
 
 def _other_metrics(iteration: Iteration, history: History) -> str:

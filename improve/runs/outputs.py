@@ -9,7 +9,7 @@ from improve.files import within
 from improve.git.repository import Repository
 from improve.recipe.load import Loaded
 from improve.record import tsv
-from improve.record.journal import STATE
+from improve.record.run_folders import STATE
 from improve.runs.options import Options, PathLike
 
 

@@ -17,7 +17,8 @@ from improve.recipe.load import revised
 from improve.recipe.schema import Recipe
 from improve.record.events import Calling, Note, Resumed, Spent
 from improve.record.history import History
-from improve.record.journal import Journal, Listener, find_run, started_in
+from improve.record.journal import Journal, Listener
+from improve.record.run_folders import find_run, started_in
 from improve.runs import edit_messages
 from improve.runs.agent_checkout import is_agent_driven
 from improve.runs.agent_driven import AgentGone

@@ -22,7 +22,8 @@ from improve.recipe.schema import Recipe
 from improve.record import tsv
 from improve.record.events import Started
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, Listener
+from improve.record.journal import Journal, Listener
+from improve.record.run_folders import STATE
 from improve.runs.locks import Locks
 from improve.runs.mode import InPlace, Mode, Separate
 from improve.runs.options import Options, PathLike

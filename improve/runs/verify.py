@@ -20,8 +20,9 @@ from improve.measure.paired_change import PairedChange
 from improve.measure.reading import Reading
 from improve.process import interrupts
 from improve.recipe.schema import Recipe
-from improve.record.journal import Journal, find_run, started_in
+from improve.record.journal import Journal
 from improve.record.result import run_of
+from improve.record.run_folders import find_run, started_in
 from improve.report.content.attention import about_flaky
 from improve.report.content.untested import remark
 from improve.runs.kinds import PARTS

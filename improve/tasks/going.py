@@ -7,8 +7,9 @@ from pathlib import Path
 from improve.errors import ImproveError, UsageError
 from improve.git.repository import Repository
 from improve.memory.hook import OUR_OWN
-from improve.record.journal import Journal, find_run, latest_in_checkout, runs, started_in
+from improve.record.journal import Journal
 from improve.record.live import LiveState, running
+from improve.record.run_folders import find_run, latest_in_checkout, runs, started_in
 from improve.tasks import record
 from improve.tasks.status import RunAddress, RunStatus, StatusReader
 

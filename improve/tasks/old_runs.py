@@ -8,7 +8,8 @@ from improve.errors import ImproveError
 from improve.files import remove
 from improve.git.repository import Repository
 from improve.record.inbox import Inbox
-from improve.record.journal import STATE, Journal, last_active, runs, started_in
+from improve.record.journal import Journal
+from improve.record.run_folders import STATE, last_active, runs, started_in
 from improve.runs.locks import lock
 from improve.tasks.record import records
 from improve.workspace.checkout import was_killed

@@ -17,7 +17,8 @@ from improve.recipe.presets import own_recipes
 from improve.recipe.schema import Recipe
 from improve.recipe.worker import WORKER_OPTIONS
 from improve.record.history import Usage
-from improve.record.journal import Listener, state_folder
+from improve.record.journal import Listener
+from improve.record.run_folders import state_folder
 from improve.runs.options import Options
 from improve.runs.outputs import own_files
 from improve.tasks import branch, plan_file, recipes, skill_files

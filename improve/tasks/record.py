@@ -12,7 +12,8 @@ from improve.decide import Stop
 from improve.errors import ImproveError
 from improve.files import write_whole
 from improve.record.history import History
-from improve.record.journal import STATE, Journal, runs, started_in, state_folder, where_to_look
+from improve.record.journal import Journal
+from improve.record.run_folders import STATE, runs, started_in, state_folder, where_to_look
 from improve.tasks.schema import Status
 from improve.text import decode
 

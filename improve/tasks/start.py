@@ -18,7 +18,7 @@ from improve.process import interrupts
 from improve.recipe.schema import Recipe
 from improve.recipe.task import Task
 from improve.record.inbox import Inbox
-from improve.record.journal import state_folder
+from improve.record.run_folders import state_folder
 from improve.record.tsv import DEFAULT_NAME
 from improve.report.markdown import overview_report
 from improve.runs.locks import lock

@@ -9,9 +9,10 @@ from improve.decide import Result, Stop, result_of
 from improve.recipe.task import METRIC
 from improve.record.history import History
 from improve.record.inbox import Inbox
-from improve.record.journal import STATE, Journal, last_active
+from improve.record.journal import Journal
 from improve.record.live import LiveState, is_held, live_state
 from improve.record.result import JSON_VERSION, as_json, steering_of
+from improve.record.run_folders import STATE, last_active
 from improve.report.wording import headline
 from improve.runs.agent_checkout import is_agent_driven
 from improve.tasks import record

@@ -64,9 +64,19 @@ def test_help_lists_each_command_on_one_line_under_its_heading_and_the_everyday_
     assert [name for names in listed.values() for name in names] == list(cli.commands)
 
 
+def imported_by(*arguments, cwd=None):
+    command = [sys.executable, "-X", "importtime", "-m", "improve", *arguments]
+    timings = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stderr
+    return {line.split("|")[-1].strip() for line in timings.splitlines()}
+
+
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "improve", "--help"]
-    timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.split("|")[-1].strip() for line in timings.splitlines()}
+    imported = imported_by("--help")
     assert "click" in imported
-    assert not imported & {"pydantic", "rich", "git", "yaml", "regex", "tabulate", "mcp"}
+    assert not imported & {"pydantic", "rich", "git", "yaml", "regex", "tabulate", "mcp", "json"}
+
+
+def test_learning_from_transcripts_alone_does_not_import_the_schema_of_recipes(tmp_path):
+    imported = imported_by("learn", cwd=tmp_path)
+    assert "improve.memory.transcripts" in imported
+    assert "pydantic" not in imported

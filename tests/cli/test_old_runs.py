@@ -3,7 +3,7 @@
 import os
 import time
 
-from improve.record.journal import runs
+from improve.record.run_folders import runs
 from tests.support.project import hang, scores, wait_for
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from improve.record.events import Spent
 from improve.record.history import History
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal
+from improve.record.run_folders import find_run
 from improve.runs.options import Options
 from improve.runs.start import start_run
 from improve.text import clip, one_line

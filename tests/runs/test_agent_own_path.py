@@ -7,7 +7,7 @@ import pytest
 
 from improve.errors import ImproveError
 from improve.mcp import child
-from improve.record.journal import runs
+from improve.record.run_folders import runs
 from tests.support.project import SCORE
 
 

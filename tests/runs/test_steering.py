@@ -12,7 +12,8 @@ from improve.mcp import child
 from improve.prompt.steering import steering
 from improve.record.events import Steered
 from improve.record.inbox import Inbox
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal
+from improve.record.run_folders import find_run
 from improve.runs.locks import lock
 from tests.support.model import Call, Error, Model
 from tests.support.project import SCORE, scores, steps, wait_for

@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from improve.git.repository import Repository
-from improve.record.journal import Journal, find_run
+from improve.record.journal import Journal
+from improve.record.run_folders import find_run
 from improve.runs import summary
 from tests.support.project import Project, scores
 

@@ -9,7 +9,7 @@ from improve import secrets
 from improve.project.paths import as_pattern
 from improve.recipe.backends import INSTALL_CLAUDE
 from improve.recipe.worker import WorkerSpec
-from improve.record.journal import STATE
+from improve.record.run_folders import STATE
 from improve.workers.agents.agent import Agent
 from improve.workers.agents.claude_instructions import further_instructions
 from improve.workers.agents.claude_output import read_output
