@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from improve.memory.transcripts import Mined
     from improve.memory.transcripts.asking import Asked
     from improve.recipe.schema import Recipe
-    from improve.report.progress import Progress
+    from improve.report.progress import ProgressPrinter
 
 _MOST_SHOWN = 20
 _STOPS = {
@@ -58,11 +58,11 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
 
     from improve.memory import lessons, transcripts
     from improve.memory.store import Store, path_for
-    from improve.report.progress import Progress
+    from improve.report.progress import ProgressPrinter
 
     folder = Path.cwd()
     recipe = _worker_settings(flags)
-    with Progress() as progress:
+    with ProgressPrinter() as progress:
         progress.step("Reading transcripts")
         mined = transcripts.learn(folder, paths)
         from_runs = _learn_from_runs(folder)
@@ -115,7 +115,9 @@ def _learn_from_runs(folder: Path) -> int:
     return learn_from_runs(folder)
 
 
-def _ask(folder: Path, paths: tuple[Path, ...], recipe: "Recipe", progress: "Progress") -> "Asked":
+def _ask(
+    folder: Path, paths: tuple[Path, ...], recipe: "Recipe", progress: "ProgressPrinter"
+) -> "Asked":
     from improve.memory.transcripts import asking
 
     return asking.ask(folder, paths, recipe, progress.step)

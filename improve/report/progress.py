@@ -15,11 +15,11 @@ from improve.text import TimedStep, duration, one_line
 if TYPE_CHECKING:
     from rich.live import Live
 
-_T = TypeVar("_T", bound="Progress")
+_T = TypeVar("_T", bound="ProgressPrinter")
 _LONG_STEP = 5  # seconds
 
 
-class Progress:
+class ProgressPrinter:
     """Prints lines, and keeps the current step below them."""
 
     def __init__(self) -> None:

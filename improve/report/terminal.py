@@ -7,7 +7,7 @@ from improve.record.result import run_of
 from improve.report.content.attention import about_bug, about_confirmation, about_drop, about_flaky
 from improve.report.content.work import diff_command
 from improve.report.location import location_of
-from improve.report.progress import Progress
+from improve.report.progress import ProgressPrinter
 from improve.report.wording import headline, wording_for
 from improve.text import count, one_line, quantity
 
@@ -32,7 +32,7 @@ _RESUME_FLAGS = {
 _INDENT = " " * 13  # the width of an iteration's number and verdict
 
 
-class Terminal(Progress, Listener):
+class Terminal(ProgressPrinter, Listener):
     """Prints a run's events as they happen, and how it ended."""
 
     def __init__(self) -> None:

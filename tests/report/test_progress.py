@@ -2,7 +2,7 @@
 
 import pytest
 
-from improve.report.progress import Progress
+from improve.report.progress import ProgressPrinter
 from improve.text import TimedStep
 
 
@@ -20,7 +20,7 @@ def shown(progress):
 
 
 def test_a_long_step_shows_the_time_left_by_what_it_took_before(clock):
-    progress = Progress()
+    progress = ProgressPrinter()
     progress.step("Guard: make")
     clock[0] = 50
     assert shown(progress) == "Guard: make  50s"
