@@ -1,5 +1,6 @@
 """What a prompt says of the formatters, linters and type checkers that a change must satisfy."""
 
+import re
 from collections.abc import Collection
 
 from improve.recipe.presets import presets_named_in
@@ -8,6 +9,7 @@ from improve.text import clip, listing
 
 _COMMAND = 500  # characters
 _MOST_GATES = 10
+_OUTPUT_IN_A_VARIABLE = re.compile(r"\w+=\$\((.*)\)")
 
 
 def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
@@ -35,4 +37,8 @@ def _call_in(guard: Guard) -> str:
     assert guard.findings
     preset = guard.findings.preset
     calls = [line for line in str(guard).split("\n") if preset in presets_named_in(line)]
-    return calls[-1].replace(' "$@"', "") if calls else str(guard)
+    if not calls:
+        return str(guard)
+    call = calls[-1].replace(' "$@"', "")
+    captured = _OUTPUT_IN_A_VARIABLE.fullmatch(call)  # as it stands, it would print nothing
+    return captured[1] if captured else call

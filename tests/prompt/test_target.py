@@ -87,6 +87,13 @@ def test_a_fixture_is_not_the_nearest_test():
     assert chosen.instruction.endswith("is test/unit/cart.test.js.")
 
 
+def test_a_module_with_no_test_file_of_its_own_gets_that_of_its_package():
+    files = ["tests/test_after.py", "tests/test_shopping.py"]
+    best = Reading(uncovered={"shopping/cart.py": [1]})
+    chosen = first_target("coverage", best, Scope(""), files)
+    assert chosen.instruction.endswith("is tests/test_shopping.py.")
+
+
 def test_a_finding_comes_with_its_notes_and_its_line():
     output = "a.py:2: error: wrong  [arg-type]\na.py:2: note: try this\na.py:20: note: not this"
     chosen = first_target("errors", Reading(output=output), Scope(""), read=lambda _: "a\n f(1)\n")

@@ -8,6 +8,7 @@ import yaml
 from improve.errors import UsageError
 from improve.evaluate.formatting import files_for
 from improve.git.repository import Repository
+from improve.prompt.gates import gate_rules
 from improve.recipe.load import load, revised
 from improve.runs.options import Options
 from tests.support.following import followed, package
@@ -186,3 +187,5 @@ def test_a_call_with_other_settings_is_a_gate_of_its_own(empty, recipe):
     calls = ["-p tests/tsconfig.json" in command for command in commands if "tsc" in command]
     assert sorted(calls) == [False, True]
     assert "TypeScript with tests/tsconfig.json" in gates_of(loaded)
+    to_paste = "no new finding: tsc -p tests/tsconfig.json --noEmit --pretty false --listFiles"
+    assert any(rule.endswith(to_paste) for rule in gate_rules(loaded, not_run=[]))
