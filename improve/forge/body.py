@@ -62,7 +62,8 @@ class Facts:
     def headline(self) -> str:
         if self.offer.title:
             return for_commit(self.offer.title, 200)
-        return f"Improve {self.subject}{self.claim}"
+        job = f" ({self.offer.job})" if self.offer.job else ""
+        return f"Improve {self.subject}{self.claim}{job}"
 
 
 def title(facts: Facts, existing: PullRequest | None) -> str:

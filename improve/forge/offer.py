@@ -9,6 +9,7 @@ from improve.forge.declined import as_offered
 from improve.forge.receipt import Share
 from improve.git.repository import Repository
 from improve.recipe.goal import Goal
+from improve.recipe.presets import bundled_recipes
 from improve.recipe.task import METRIC
 from improve.record.events import OfferedChange, Rebuild
 from improve.record.figures import before_and_after
@@ -67,6 +68,7 @@ class Offer(ABC):
     goal: Goal
     places: list[str]  # the folder and the patterns that the work was confined to
     title: str | None = None  # unless it is made of the metric's values
+    job: str | None = None  # such as lint, where the metric's name does not say what the work is
     started_on: str | None = None  # a branch
     rebuild: Rebuild | None = None
     commits: list[str]  # each one that its receipt will name, or be made from
@@ -111,6 +113,8 @@ class RunOffer(Offer):
         if recipe.changed_since:
             self.places.append("changed lines")
         self.title = recipe.objective if recipe.is_one_off else None
+        if recipe.name in bundled_recipes() and recipe.name != recipe.goal.metric:
+            self.job = recipe.name
         self.started_on = started.base_branch
         self.rebuild = history.rebuild
         self.commits = [self.base, *(keep.commit or "" for keep in history.keeps)]

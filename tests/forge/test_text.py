@@ -91,6 +91,12 @@ def test_the_title_gives_the_numbers_of_a_metric_and_the_name_of_a_task():
     assert body.title(facts(1, task={"title": "Add a greeting"}), None) == "Add a greeting"
 
 
+def test_the_title_names_a_bundled_recipe_whose_metric_does_not_say_what_the_work_is():
+    assert body.title(facts(1, name="lint"), None) == "Improve score: 0 → 1 (lint)"
+    existing = PullRequest(True, "main", "", title="Improve score: 0 → 1 (lint)")
+    assert body.title(facts(2, name="lint"), existing) == "Improve score: 0 → 2 (lint)"
+
+
 def test_the_first_screen_is_for_the_reviewer():
     first_screen, _, folded = body.body(facts(2), None, on_github).partition("<details>")
     assert "**Improve score: 0 → 2**, with 7 changed lines." in first_screen
