@@ -59,6 +59,7 @@ class Detection(BaseModel):
     plugins: str | None = None
     supplied: bool = False
     fails_on_warnings: str | None = None
+    hides_warnings: str | None = None
     baseline_option: str | None = None
     counts_coverage: bool = False
     include: str | None = None
@@ -66,7 +67,7 @@ class Detection(BaseModel):
 
     @field_validator(
         *("call", "script", "written_for", "enforced_by"),
-        *("valued", "keep", "drop", "plugins", "fails_on_warnings"),
+        *("valued", "keep", "drop", "plugins", "fails_on_warnings", "hides_warnings"),
     )
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:

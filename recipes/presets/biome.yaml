@@ -49,6 +49,7 @@ detect:
   drop: '--(?:write|fix|unsafe|apply|apply-unsafe|reporter|max-diagnostics|colors|staged|changed|verbose)'
   everything: .
   fails_on_warnings: --error-on-warnings
+  hides_warnings: '--diagnostic-level[ =]error'
   supplied: true
 recipes:
   lint:

@@ -49,6 +49,7 @@ detect:
   drop: '-[fo]|--(?:format|output-file|fix.*|cache.*|color|concurrency|prune-suppressions|suppress-(?:all|rule))'
   everything: .
   fails_on_warnings: '--max-warnings[ =]0\b'
+  hides_warnings: --quiet
   baseline_option: --suppressions-location
 recipes:
   lint:

@@ -24,6 +24,7 @@ detect:
   valued: --(?:reporter|max-warnings|config|ignore)
   drop: --(?:reporter|fix|open)
   fails_on_warnings: '--max-warnings[ =]0\b'
+  hides_warnings: --quiet
 recipes:
   lint:
     measure:

@@ -21,6 +21,31 @@ def test_what_cannot_be_followed_is_named(empty, job, makefile, warning):
     assert warning in loaded.notes[1]
 
 
+@pytest.mark.parametrize(
+    ("call", "option"),
+    [
+        ("eslint --quiet src", "--quiet"),
+        ("xo --quiet", "--quiet"),
+        ("biome lint --diagnostic-level=error src", "--diagnostic-level=error"),
+        ("biome lint --diagnostic-level error src", "--diagnostic-level error"),
+        ("biome lint --diagnostic-level=warn src", None),
+    ],
+)
+def test_an_option_that_hides_warnings_is_named(empty, call, option):
+    loaded = followed(empty, "lint", {"package.json": package({"lint": call}), "src/a.js": ""})
+    said = " ".join(loaded.notes)
+    assert ("counts no warnings" in said) == bool(option)
+    assert option is None or f"With `{option}`" in said
+
+
+@pytest.mark.parametrize(
+    ("file", "name"), [("tsconfig.json", "TypeScript"), ("a.js", "JavaScript")]
+)
+def test_a_project_with_a_tsconfig_is_called_typescript(empty, file, name):
+    loaded = followed(empty, "lint", {"package.json": package({"lint": "eslint ."}), file: "{}"})
+    assert loaded.notes[0].startswith(f"Found a {name} project")
+
+
 def test_a_real_changedir_is_named(empty):
     tox = "[testenv]\nchangedir = tests\n[testenv:test]\ncommands = pytest -c x.ini"
     loaded = followed(empty, "tests", SHOP | {"tox.ini": tox})

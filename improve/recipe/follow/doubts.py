@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+import regex
+
 from improve.project.arguments import unknown_in
 from improve.project.calls import calls_in
 from improve.project.languages import JAVASCRIPT, PYTHON
@@ -27,7 +29,7 @@ _MORE_FEATURES = re.compile(r" (?:--all-features|--features|--feature-powerset|-
 
 
 def doubts(assignment: Assignment) -> list[str]:
-    sentences = _features_left_out(assignment)
+    sentences = [*_features_left_out(assignment), *_warnings_left_out(assignment)]
     if assignment.call is None:
         return [*sentences, *_without_a_call(assignment)]
     if others := [_shown(call.line) for call in assignment.calls_left_out]:
@@ -51,6 +53,15 @@ def _features_left_out(assignment: Assignment) -> list[str]:
         if _CARGO_TEST.match(call.line) and _MORE_FEATURES.search(call.line):
             return [f"Only the default features are on. It also runs {_shown(call.line)}."]
     return []
+
+
+def _warnings_left_out(assignment: Assignment) -> list[str]:
+    detection = assignment.tool.detection
+    pattern = detection.hides_warnings
+    option = regex.search(pattern, str(assignment.arguments), timeout=5) if pattern else None
+    if option is None:
+        return []
+    return [f"With {_shown(option[0])}, {detection.name} counts no warnings, so that number is 0."]
 
 
 def _without_a_call(assignment: Assignment) -> list[str]:

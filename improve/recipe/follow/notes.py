@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from improve.project.languages import JAVASCRIPT
 from improve.project.tools import Strength
 from improve.recipe.follow.choice import detections_for, in_language
 from improve.recipe.follow.doubts import doubts
@@ -18,7 +19,7 @@ def introduction(
     project = assignment.project
     manager = project.manager(assignment.language)
     managed = f", managed by {manager.name}" if manager and manager.install else ""
-    found = [f"Found a {assignment.language.title} project{managed}.", _tool(assignment)]
+    found = [f"Found a {_language_name(assignment)} project{managed}.", _tool(assignment)]
     if arguments := _given(assignment):
         found.append(f"It is given `{one_line(arguments, 100)}`.")
     found += details
@@ -32,6 +33,12 @@ def introduction(
     if project.packages:
         left_out.append(f"To work on one package, start in it: {listing(project.packages, 12)}.")
     return [" ".join(sentences) for sentences in (found, left_out) if sentences]
+
+
+def _language_name(assignment: Assignment) -> str:
+    if assignment.language is JAVASCRIPT and "tsconfig.json" in assignment.project.folder:
+        return "TypeScript"
+    return assignment.language.title
 
 
 def _given(assignment: Assignment) -> str:

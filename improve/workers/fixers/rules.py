@@ -203,7 +203,9 @@ class RuleFixer(ABC):
         if not findings:
             return f"{self.tool} has nothing to fix within the scope."
         unsafe = 0 if self.spec.unsafe else sum(finding.fix == "unsafe" for finding in findings)
-        offer = f"`unsafe: true` on the worker would try {unsafe} more. " if unsafe else ""
+        offer = ""
+        if unsafe:
+            offer = f"In a recipe file, `unsafe: true` on the worker would try {unsafe} more. "
         # A reverted batch does not show which of its rules was at fault.
         single_rules = [it for it in earlier if len(batch.rules_of(it.target)) == 1]
         done = f"{self.tool} has no more fixes within the scope."
