@@ -184,12 +184,12 @@ def _nearest(source: str, tests: Sequence[str]) -> str | None:
     path = PurePosixPath(source)
     stem = path.parent.name if path.stem in ("__init__", "index", "mod") else path.stem
 
-    def distance(test: str) -> tuple[bool, bool, bool, int, int, str]:
+    def distance(test: str) -> tuple[bool, bool, int, bool, int, str]:
         other = PurePosixPath(test)
         may_be_a_fixture = not is_test_file(other.name)  # only its folder makes it a test
         is_of_other_code = stem.strip("_") not in other.name
         is_of_other_package = path.parent.name not in other.name
         shared = len(set(path.parent.parts) & set(other.parent.parts))
-        return is_of_other_code, may_be_a_fixture, is_of_other_package, -shared, len(test), test
+        return is_of_other_code, may_be_a_fixture, -shared, is_of_other_package, len(test), test
 
     return min(tests, key=distance, default=None)

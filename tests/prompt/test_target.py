@@ -94,6 +94,13 @@ def test_a_module_with_no_test_file_of_its_own_gets_that_of_its_package():
     assert chosen.instruction.endswith("is tests/test_shopping.py.")
 
 
+def test_a_test_in_the_same_folder_is_nearer_than_one_that_is_named_like_the_folder():
+    files = ["src/server/build.test.ts", "src/ui/menu.test.ts"]
+    best = Reading(uncovered={"src/ui/button.ts": [1]})
+    chosen = first_target("coverage", best, Scope(""), files)
+    assert chosen.instruction.endswith("is src/ui/menu.test.ts.")
+
+
 def test_a_finding_comes_with_its_notes_and_its_line():
     output = "a.py:2: error: wrong  [arg-type]\na.py:2: note: try this\na.py:20: note: not this"
     chosen = first_target("errors", Reading(output=output), Scope(""), read=lambda _: "a\n f(1)\n")
