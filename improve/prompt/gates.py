@@ -1,15 +1,14 @@
 """What a prompt says of the formatters, linters and type checkers that a change must satisfy."""
 
-import re
 from collections.abc import Collection
 
+from improve.prompt.commands import to_paste
 from improve.recipe.presets import presets_named_in
 from improve.recipe.schema import Guard, Recipe
-from improve.text import clip, listing
+from improve.text import listing
 
 _COMMAND = 500  # characters
 _MOST_GATES = 10
-_OUTPUT_IN_A_VARIABLE = re.compile(r"\w+=\$\((.*)\)")
 
 
 def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
@@ -25,7 +24,7 @@ def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
     for guard in recipe.findings_guards[:_MOST_GATES]:
         if guard.title not in not_run:
             tool = guard.title if guard.findings and guard.findings.preset else "This"
-            rules.append(f"{tool} must show no new finding: {clip(_call_in(guard), _COMMAND)}")
+            rules.append(f"{tool} must show no new finding:{to_paste(_call_in(guard), _COMMAND)}")
     files = [it.baseline_file.path for it in recipe.with_baseline_files if it.baseline_file]
     if files and recipe.gates:
         rules.append(f"Leave {listing(files)} as it is. The runner takes out what you have fixed.")
@@ -33,12 +32,8 @@ def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
 
 
 def _call_in(guard: Guard) -> str:
-    """Give the line that starts the tool. The other lines of a preset's command only help it."""
+    """Give the line that starts the tool. Where other lines set its arguments, give them all."""
     assert guard.findings
     preset = guard.findings.preset
     calls = [line for line in str(guard).split("\n") if preset in presets_named_in(line)]
-    if not calls:
-        return str(guard)
-    call = calls[-1].replace(' "$@"', "")
-    captured = _OUTPUT_IN_A_VARIABLE.fullmatch(call)  # as it stands, it would print nothing
-    return captured[1] if captured else call
+    return calls[-1] if calls and '"$@"' not in calls[-1] else str(guard)

@@ -1,7 +1,6 @@
 """The prompt for an attempt at a goal with a metric."""
 
 import re
-from textwrap import indent
 
 from improve.checks.diff import Version
 from improve.checks.scope import Scope, aim_matcher
@@ -10,6 +9,7 @@ from improve.git.lines import size_of_change
 from improve.measure.findings import printed_findings
 from improve.measure.reading import Reading
 from improve.prompt import sections
+from improve.prompt.commands import to_paste
 from improve.prompt.gates import gate_rules
 from improve.prompt.missed_bugs import missed_by
 from improve.prompt.near_miss import latest_round, may_be_offered_again, near_misses
@@ -222,7 +222,7 @@ def _runtimes(runtimes: list[str]) -> str:
 def _rules(recipe: Recipe, best: Reading, gates_not_run: list[str]) -> str:
     least = f" by at least {recipe.min_delta}" if recipe.min_delta.amount else ""
     rules = [
-        _how_it_is_measured(clip(recipe.measure.command.strip(), _MEASURE_COMMAND)),
+        f"The runner measures it with:{to_paste(recipe.measure.command, _MEASURE_COMMAND)}",
         f"It is kept only if {recipe.goal.metric} improves{least}. "
         "Your own account of it is not evidence.",
         *gain_needed(recipe, best),
@@ -237,12 +237,6 @@ def _rules(recipe: Recipe, best: Reading, gates_not_run: list[str]) -> str:
         "Earn the number: do not silence a tool, weaken a test or change how the measuring is done."
     )
     return "\n".join(["## How the change is judged", *(f"- {rule}" for rule in rules)])
-
-
-def _how_it_is_measured(command: str) -> str:
-    if "\n" in command:
-        return f"The runner measures it with this script:\n{indent(command, '      ')}"
-    return f"The runner measures it with: {command}"
 
 
 def _demand(guard: Guard) -> str:

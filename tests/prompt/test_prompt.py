@@ -30,7 +30,7 @@ def test_a_measure_command_of_several_lines_stays_within_its_item(project):
     seen = project.outside / "seen"
     measure = {"command": "true\ncat score\n", "patterns": {"score": r"^(\d+)$"}}
     project.run(f"cat > {seen}", measure=measure, max_iterations=1)
-    assert "with this script:\n      true\n      cat score\n- It is kept" in seen.read_text()
+    assert "with:\n      (\n      true\n      cat score\n      )\n- It is kept" in seen.read_text()
 
 
 def test_the_prompt_is_bounded_however_long_the_output_and_the_run(project):

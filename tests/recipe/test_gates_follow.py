@@ -187,5 +187,6 @@ def test_a_call_with_other_settings_is_a_gate_of_its_own(empty, recipe):
     calls = ["-p tests/tsconfig.json" in command for command in commands if "tsc" in command]
     assert sorted(calls) == [False, True]
     assert "TypeScript with tests/tsconfig.json" in gates_of(loaded)
-    to_paste = "no new finding: tsc -p tests/tsconfig.json --noEmit --pretty false --listFiles"
-    assert any(rule.endswith(to_paste) for rule in gate_rules(loaded, not_run=[]))
+    (rule,) = [it for it in gate_rules(loaded, not_run=[]) if "tests/tsconfig.json" in it]
+    assert "set -- --build --force\n" in rule
+    assert rule.endswith("exit $code\n      )")
