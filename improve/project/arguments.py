@@ -85,6 +85,9 @@ def arguments_of(call: Call | None, detection: Detection, folder: ProjectFolder)
     found = split_arguments(call.typed[detection.program_size(call) :], detection.valued)
     if detection.drop:
         found = found.without(detection.drop)
+    hides, limits = detection.hides_warnings, detection.limits_warnings
+    if hides and limits and found.options(limits).parts:
+        found = found.without(hides)
     if detection.keep is None:
         return found
     # An operand here may be the value of an option that is not kept.

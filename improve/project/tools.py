@@ -60,6 +60,7 @@ class Detection(BaseModel):
     supplied: bool = False
     fails_on_warnings: str | None = None
     hides_warnings: str | None = None
+    limits_warnings: str | None = None
     baseline_option: str | None = None
     counts_coverage: bool = False
     include: str | None = None
@@ -67,7 +68,8 @@ class Detection(BaseModel):
 
     @field_validator(
         *("call", "script", "written_for", "enforced_by"),
-        *("valued", "keep", "drop", "plugins", "fails_on_warnings", "hides_warnings"),
+        *("valued", "keep", "drop", "plugins"),
+        *("fails_on_warnings", "hides_warnings", "limits_warnings"),
     )
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:

@@ -49,7 +49,8 @@ detect:
   drop: '-[fo]|--(?:format|output-file|fix.*|cache.*|color|concurrency|prune-suppressions|suppress-(?:all|rule))'
   everything: .
   fails_on_warnings: '--max-warnings[ =]0\b'
-  hides_warnings: --quiet
+  hides_warnings: '--quiet(?!=false)'
+  limits_warnings: --max-warnings
   baseline_option: --suppressions-location
 recipes:
   lint:

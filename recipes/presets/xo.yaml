@@ -24,7 +24,8 @@ detect:
   valued: --(?:reporter|max-warnings|config|ignore)
   drop: --(?:reporter|fix|open)
   fails_on_warnings: '--max-warnings[ =]0\b'
-  hides_warnings: --quiet
+  hides_warnings: '--quiet(?!=false)'
+  limits_warnings: --max-warnings
 recipes:
   lint:
     measure:

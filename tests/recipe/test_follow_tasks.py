@@ -25,6 +25,8 @@ def test_what_cannot_be_followed_is_named(empty, job, makefile, warning):
     ("call", "option"),
     [
         ("eslint --quiet src", "--quiet"),
+        ("eslint --quiet=false src", None),
+        ("eslint --quiet --max-warnings 0 src", None),
         ("xo --quiet", "--quiet"),
         ("biome lint --diagnostic-level=error src", "--diagnostic-level=error"),
         ("biome lint --diagnostic-level error src", "--diagnostic-level error"),
@@ -36,6 +38,15 @@ def test_an_option_that_hides_warnings_is_named(empty, call, option):
     said = " ".join(loaded.notes)
     assert ("counts no warnings" in said) == bool(option)
     assert option is None or f"With `{option}`" in said
+
+
+def test_warnings_that_have_a_limit_are_counted_though_the_project_hides_them(empty):
+    files = {
+        "package.json": package({"lint": "eslint --quiet --max-warnings 0 src"}),
+        "src/a.js": "",
+    }
+    command = followed(empty, "lint", files).recipe.measure.command
+    assert "eslint --max-warnings 0 src " in command
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def _warnings_left_out(assignment: Assignment) -> list[str]:
     option = regex.search(pattern, str(assignment.arguments), timeout=5) if pattern else None
     if option is None:
         return []
-    return [f"With {_shown(option[0])}, {detection.name} counts no warnings, so that number is 0."]
+    return [f"With {_shown(option[0])}, {detection.name} counts no warnings, so `warnings` is 0."]
 
 
 def _without_a_call(assignment: Assignment) -> list[str]:
