@@ -113,8 +113,9 @@ class RunOffer(Offer):
         if recipe.changed_since:
             self.places.append("changed lines")
         self.title = recipe.objective if recipe.is_one_off else None
-        if recipe.name in bundled_recipes() and recipe.name != recipe.goal.metric:
-            self.job = recipe.name
+        job = recipe.name.partition("-")[0]  # lint-node does the job of lint
+        if recipe.name in bundled_recipes() and job != recipe.goal.metric:
+            self.job = job
         self.started_on = started.base_branch
         self.rebuild = history.rebuild
         self.commits = [self.base, *(keep.commit or "" for keep in history.keeps)]

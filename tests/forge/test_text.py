@@ -93,6 +93,7 @@ def test_the_title_gives_the_numbers_of_a_metric_and_the_name_of_a_task():
 
 def test_the_title_names_a_bundled_recipe_whose_metric_does_not_say_what_the_work_is():
     assert body.title(facts(1, name="lint"), None) == "Improve score: 0 → 1 (lint)"
+    assert body.title(facts(1, name="lint-node"), None) == "Improve score: 0 → 1 (lint)"
     existing = PullRequest(True, "main", "", title="Improve score: 0 → 1 (lint)")
     assert body.title(facts(2, name="lint"), existing) == "Improve score: 0 → 2 (lint)"
 
