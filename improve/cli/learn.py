@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from improve.memory.transcripts import Mined
     from improve.memory.transcripts.asking import Asked
     from improve.recipe.schema import Recipe
-    from improve.report.progress import ProgressPrinter
 
 _MOST_SHOWN = 20
 _STOPS = {
@@ -66,7 +65,11 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         progress.step("Reading transcripts")
         mined = transcripts.learn(folder, paths)
         from_runs = _learn_from_runs(folder)
-        asked = _ask(folder, paths, recipe, progress) if recipe else None
+        asked = None
+        if recipe:
+            from improve.memory.transcripts import asking
+
+            asked = asking.ask(folder, paths, recipe, progress.step)
         for name in mined.unreadable:
             progress.note(f"{name} cannot be read.")
         if asked:
@@ -113,14 +116,6 @@ def _learn_from_runs(folder: Path) -> int:
     from improve.memory.runs import learn_from_runs
 
     return learn_from_runs(folder)
-
-
-def _ask(
-    folder: Path, paths: tuple[Path, ...], recipe: "Recipe", progress: "ProgressPrinter"
-) -> "Asked":
-    from improve.memory.transcripts import asking
-
-    return asking.ask(folder, paths, recipe, progress.step)
 
 
 def _what_was_read(mined: "Mined", paths: tuple[Path, ...]) -> str:

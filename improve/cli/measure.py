@@ -24,18 +24,18 @@ def measure(recipe: str, sandbox: bool | None, as_json: bool) -> None:
 
     from improve.measure import advice
     from improve.record.result import as_json as metrics_json
-    from improve.report.terminal import Terminal
+    from improve.report.progress import ProgressPrinter
     from improve.runs.one_reading import read_once
     from improve.runs.options import Options
     from improve.text import quantity
 
     loaded = Options(sandbox=sandbox).load(recipe, Path.cwd())
-    with Terminal() as terminal:
+    with ProgressPrinter() as progress:
         for note in loaded.notes:
-            terminal.note(note)
-        reading = read_once(loaded.recipe, Path.cwd(), terminal.step, terminal.note)
+            progress.note(note)
+        reading = read_once(loaded.recipe, Path.cwd(), progress.step, progress.note)
         for warning in advice.at_the_baseline(loaded.recipe, reading):
-            terminal.note(warning, "warning")
+            progress.note(warning, "warning")
     if as_json:
         names = {"passed": reading.passed, "failed": reading.failed}
         print_json({"metrics": metrics_json(reading.metrics), "error": None, **names})

@@ -48,7 +48,7 @@ def verify(
     from dataclasses import asdict, replace
 
     from improve.record.result import as_json as metrics_json
-    from improve.report.terminal import Terminal
+    from improve.report.progress import ProgressPrinter
     from improve.runs import verify as auditing
     from improve.runs.options import Options
     from improve.text import quantity
@@ -64,8 +64,8 @@ def verify(
     else:
         claim = auditing.claim_of_run(Path.cwd(), run, require)
     claim = replace(claim, recipe=Options(sandbox=sandbox).applied_to(claim.recipe))
-    with Terminal() as terminal:
-        audit = auditing.verify(claim, terminal.step)
+    with ProgressPrinter() as progress:
+        audit = auditing.verify(claim, progress.step)
     if as_json:
         commits = {"goal": str(claim.recipe.goal), "base": claim.base, "head": claim.head}
         readings = {"before": metrics_json(audit.before), "after": metrics_json(audit.after)}
