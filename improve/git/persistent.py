@@ -6,7 +6,9 @@ Importing this module imports GitPython, which is slow, and fails where git is m
 import io
 import os
 import select
+import subprocess
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -42,8 +44,8 @@ class _PipeWithTimeout(io.FileIO):
 class _Persistent:
     """A git process that threads may share, and to which a request can safely be made twice.
 
-    It starts on first use. It ends when this object is dropped or, since its input then closes,
-    when we are killed. After any failure it is ended too, as it may be in mid-answer.
+    It starts on first use. It ends when this object is dropped, when we exit or, since its input
+    then closes, when we are killed. After any failure it is ended too, as it may be in mid-answer.
     """
 
     def __init__(self, command: Git, *args: str) -> None:
@@ -86,11 +88,18 @@ class _Persistent:
         handle = self._git.start(*self._args)
         process = handle.proc
         assert process and process.stdout and process.stderr
+        weakref.finalize(self, _end, process)
         os.set_blocking(process.stderr.fileno(), False)
         with process.stdout as plain:
             timed = _PipeWithTimeout(os.dup(plain.fileno()), self._git.timeout)
         process.stdout = io.BufferedReader(timed)
         return handle
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """End it and wait. An orphan would stay a zombie in a container that has no init."""
+    process.terminate()
+    process.wait()
 
 
 def _take_errors(handle: Handle) -> str:
