@@ -73,6 +73,10 @@ def picked(tmp_path):
         "Никогда не трогай миграции",
         "以后回答短一点好吗？",
         "今後は短く答えてくれる？",
+        "Désormais, réponds en français",
+        "Usa siempre el entorno virtual",
+        "Не забывай про журнал изменений",
+        "앞으로는 한국어로 답해 줘",
         "Never guess at versions.\n\n" + "A line of a long report.\n" * 200,
     ],
 )
@@ -85,6 +89,7 @@ def test_words_that_may_state_a_rule_are_a_candidate(picked, prompt):
     [
         "add a footer",
         "it is not loading",
+        "ajoute un pied de page",
         "look:\n```\n# never call this twice\n```",
         "Operation stopped by hook: never push on Fridays",
         "The user wants to clarify these questions. Always ask them first.",

@@ -16,6 +16,20 @@ _COMPLAINT = re.compile(
     r"\b(?:instead|why (?:do|did|are|would) you|(?:bugs|bothers) me|annoy\w*)\b",
     re.IGNORECASE,
 )
+# "Always", "never", "from now on", "don't forget" and "I prefer", where no vocabulary has them.
+_IN_OTHER_LANGUAGES = {
+    "Dutch": "altijd|nooit|voortaan|vanaf nu|vergeet niet",
+    "French": "toujours|jamais|dorénavant|désormais|à l'avenir|n'oublie pas|je préfère",
+    "German": "vergiss nicht",
+    "Italian": "sempre|d'ora in poi|ricordati|preferisco",
+    "Korean": "항상|절대로?|앞으로는?",
+    "Polish": "zawsze|nigdy|od teraz|pamiętaj|wolę",
+    "Portuguese": "sempre|nunca|a partir de agora|lembre-se|prefiro",
+    "Russian": "не забывай(?:те)?",
+    "Spanish": "siempre|nunca|a partir de ahora|de ahora en adelante|recuerda|prefiero",
+    "Turkish": "her zaman|asla|bundan sonra|unutma",
+}
+_OTHER_MARK = re.compile(rf"\b(?:{'|'.join(_IN_OTHER_LANGUAGES.values())})\b", re.IGNORECASE)
 _VAGUE = ("i like", "over", "by default")  # cues that are mostly about the product
 _BARE_NEGATIONS = ("not", "no")  # unlike "don't", these mostly report a fault
 
@@ -27,7 +41,7 @@ def likelihood(sentence: str) -> int:
     roles = {role for word in telling for role in word.roles}
     if roles & {"standing", "always", "never", "prefer", "reminder"}:
         return _STRONG
-    if _INSTRUCTION_FILE.search(sentence) or _HABIT.search(sentence):
+    if any(sign.search(sentence) for sign in (_INSTRUCTION_FILE, _HABIT, _OTHER_MARK)):
         return _STRONG
     if roles & {"stop", "instead", "rather"} or _COMPLAINT.search(sentence):
         return _FAIR
