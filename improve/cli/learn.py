@@ -78,7 +78,9 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     if asked and asked.problems and len(asked.problems) == asked.calls:
         raise ImproveError("The worker gave no usable answer. What was learned without it is kept.")
     with Store(path_for(str(folder))) as store:
-        applied = [lesson.text for lesson in lessons.applied(store, time.time())]
+        found = lessons.read(store, time.time())
+    applied = [lesson.text for lesson in found if lesson.status == "applied"]
+    unconfirmed = sum(lesson.held_back_by == "frequency" for lesson in found)
     if as_json:
         print_json(
             {
@@ -91,7 +93,7 @@ def learn(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
         )
         return
     lines = [_what_was_read(mined, paths), *_what_was_found(mined, from_runs, asked)]
-    lines += ["", *_what_is_applied(applied, folder)]
+    lines += ["", *_what_is_applied(applied, unconfirmed, folder)]
     if mined.prompts and not applied and not asked:
         lines.append("An agent can find more rules in your prompts: improve learn --worker claude")
     click.echo(inert("\n".join(lines)))
@@ -170,9 +172,10 @@ def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> li
     return lines
 
 
-def _what_is_applied(rules: list[str], folder: Path) -> list[str]:
+def _what_is_applied(rules: list[str], unconfirmed: int, folder: Path) -> list[str]:
     from improve.memory.curate import why_none_is_applied
     from improve.memory.store import Store, path_for
+    from improve.text import count
 
     if not rules:
         with Store(path_for(str(folder))) as store:
@@ -180,6 +183,9 @@ def _what_is_applied(rules: list[str], folder: Path) -> list[str]:
     lines = [f"  - {rule}" for rule in rules[:_MOST_SHOWN]]
     if len(rules) > _MOST_SHOWN:
         lines.append(f"  and {len(rules) - _MOST_SHOWN} more")
+    if unconfirmed:
+        waiting = count(unconfirmed, "other lesson")
+        lines += ["", f"Waiting for more evidence, or for your approval: {waiting}."]
     advice = (
         "Next: review them with `improve memory`, "
         "or get changes to CLAUDE.md with `improve propose`."

@@ -10,6 +10,7 @@ from improve.cli.failures import Command, inert, print_json
 from improve.cli.flags import json_option
 
 if TYPE_CHECKING:
+    from improve.memory.lessons import Lesson
     from improve.memory.store import Store
 
 _MOST_SILENT = 15
@@ -82,8 +83,10 @@ def _print_table(items: list[dict[str, Any]], everything: bool) -> None:
     shown = applied + (silent if everything else silent[:_MOST_SILENT])
     click.echo(inert(tabulate(map(_row, shown), _HEADERS, disable_numparse=True)))
     left_out = len(items) - len(shown)
-    more = f"{left_out} more with --all. " if left_out else ""
-    click.echo(f"\n{more}For the evidence: improve memory show ID")
+    click.echo()
+    if left_out:
+        click.echo(f"For {left_out} more: improve memory list --all")
+    click.echo("For the evidence: improve memory show ID")
 
 
 def _row(item: dict[str, Any]) -> list[object]:
@@ -107,14 +110,17 @@ def show(name: str, as_json: bool) -> None:
     Example:
       improve memory show 3f9a1c2
     """
-    from improve.memory.curate import Memory
+    from improve.memory.curate import Memory, why_not_applied
 
     with _store() as store:
         found = Memory.of(store)
-    item = found.described(found.find(name))
+    named = found.find(name)
+    item = found.described(named)
     if as_json:
         print_json({"version": 1, **item})
         return
+    if reason := why_not_applied(named):
+        item["status"] += f": {reason}"
     lines = []
     for key, value in item.items():
         if key not in ("text", "evidence") and value not in (None, ""):
@@ -161,7 +167,11 @@ def reject(ids: tuple[str, ...]) -> None:
     Example:
       improve memory reject 3f9a1c2
     """
-    _change(ids, "rejected")
+    from improve.memory.proposals import files_that_say
+
+    for lesson in _change(ids, "rejected"):
+        for file in files_that_say(Path.cwd(), lesson):
+            click.echo(inert(f"{file} still has this rule, so take it out there: {lesson.text}"))
 
 
 @memory.command(short_help="Delete a lesson and its evidence.")
@@ -176,7 +186,7 @@ def forget(ids: tuple[str, ...]) -> None:
     _change(ids, "forgotten")
 
 
-def _change(ids: tuple[str, ...], how: str) -> None:
+def _change(ids: tuple[str, ...], how: str) -> "list[Lesson]":
     from improve.memory import curate
 
     with _store() as store:
@@ -188,6 +198,7 @@ def _change(ids: tuple[str, ...], how: str) -> None:
             else:
                 curate.give_feedback(store, lesson.key, how)
     click.echo(inert("\n".join(f"{how.title()}: {lesson.text}" for lesson in chosen)))
+    return chosen
 
 
 @memory.command(short_help="Write the strategy as a Claude Code skill.")

@@ -41,6 +41,9 @@ def propose(as_json: bool) -> None:
     if found.path:
         written = count(len(found.items), "proposal")
         click.echo(f"\nWrote {written} to {found.path}. Read it, and apply what you want.")
+        if found.waiting:
+            more = count(found.waiting, "more lesson")
+            click.echo(f"Once you have applied or rejected these, run this again for {more}.")
     elif found.already_said:
         click.echo("Nothing to propose: the instructions already say all that is learned.")
     else:

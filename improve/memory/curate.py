@@ -122,6 +122,10 @@ def _evidence(members: list[Lesson]) -> list[dict[str, str]]:
     return [{"date": day(when), "source": source, "quote": quote} for when, source, quote in rows]
 
 
+def why_not_applied(item: Lesson | Group) -> str | None:
+    return _REASONS.get(item.held_back_by) if isinstance(item, Lesson) else None
+
+
 def why_none_is_applied(store: Store) -> list[str]:
     """The lines that tell a person how many lessons are held back, for each reason."""
     causes = Counter(lesson.held_back_by for lesson in lessons.read(store, time.time()))
@@ -137,7 +141,9 @@ def why_none_is_applied(store: Store) -> list[str]:
 def add(store: Store, text: str) -> str:
     """Store a rule as an approved lesson, in the person's own words, and return its id."""
     text = one_line(text, 1000)
-    if not 0 < len(text) <= LONGEST_RULE:
+    if not text:
+        raise UsageError("The rule is empty. Give one, as in: improve memory add 'Use pnpm'")
+    if len(text) > LONGEST_RULE:
         raise UsageError(
             f"A lesson is one rule of up to {LONGEST_RULE} characters. "
             "Put a longer one in CLAUDE.md."

@@ -41,6 +41,7 @@ class Proposals:
     path: Path | None  # None if there was nothing to write
     items: list[Proposal]
     already_said: int
+    waiting: int  # lessons for which there was no room this time
 
 
 def propose(folder: Path) -> Proposals:
@@ -51,7 +52,11 @@ def propose(folder: Path) -> Proposals:
     files = _instruction_files(root)
     already_said = sum(_is_said(lesson, files) for lesson in general)
     needed = [it for it in general if _contradiction(it, files) or not _is_said(it, files)]
-    items = _edits(needed, files) if files else _new_file(needed)
+    if files:
+        edits = _edits(needed, files)
+        items, waiting = edits[:MOST], len(edits[MOST:])
+    else:
+        items, waiting = _new_file(needed[:MOST]), len(needed[MOST:])
 
     path = root / FILE
     is_ours = path.is_file() and path.read_bytes().startswith(_MARK.encode())
@@ -64,7 +69,16 @@ def propose(folder: Path) -> Proposals:
         write_whole(path, _page(items))
     elif is_ours:
         path.unlink()  # its patches are taken or outdated
-    return Proposals(path if items else None, items, already_said)
+    return Proposals(path if items else None, items, already_said, waiting)
+
+
+def files_that_say(folder: Path, lesson: Lesson) -> list[str]:
+    """The instruction files that hold the lesson. None, if one of them cannot be read."""
+    try:
+        files = _instruction_files(Path(project_root(str(folder))))
+    except ImproveError:
+        return []
+    return [file.path for file in files if file.says(lesson)]
 
 
 def _instruction_files(root: Path) -> list[Instructions]:
@@ -90,13 +104,12 @@ def _contradiction(lesson: Lesson, files: list[Instructions]) -> tuple[Instructi
 def _new_file(lessons: list[Lesson]) -> list[Proposal]:
     if not lessons:
         return []
-    chosen = lessons[:MOST]
     file = Instructions(NAMES[0], None)
-    return [Proposal(chosen, file.path, file.adding([lesson.text for lesson in chosen]))]
+    return [Proposal(lessons, file.path, file.adding([lesson.text for lesson in lessons]))]
 
 
 def _edits(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
-    """A proposal for each lesson, up to MOST.
+    """A proposal for each lesson.
 
     Contradictions come first, since they matter most. Replacements come before additions, which
     would move the end of the file from under them.
@@ -124,7 +137,7 @@ def _edits(lessons: list[Lesson], files: list[Instructions]) -> list[Proposal]:
             found.append(Proposal([lesson], file.path, file.adding([lesson.text]), line))
         contradicted.add((file.path, index))
     found.sort(key=lambda it: (not it.contradicts, not it.replaces))
-    return found[:MOST]
+    return found
 
 
 def _page(items: list[Proposal]) -> str:
@@ -150,7 +163,10 @@ def _section(number: int, item: Proposal) -> list[str]:
         if not item.replaces:
             warning += " The patch only adds the new rule, so edit that line yourself."
         parts.append(warning)
-    parts += [_evidence(lesson) for lesson in item.lessons]
+    for lesson in item.lessons:
+        if len(item.lessons) > 1:
+            parts.append(f"### {for_markdown(lesson.text)}")
+        parts.append(_evidence(lesson))
     parts.append(f"````diff\n{item.patch}````")
     return parts
 

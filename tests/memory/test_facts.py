@@ -226,3 +226,23 @@ def test_learn_says_why_no_lesson_is_applied(empty):
         "  - 1 lesson rejected by you",
         "  - 1 lesson reversed by a later lesson",
     ]
+
+
+def test_learn_counts_the_lessons_that_wait_and_show_says_why(empty):
+    say("Never commit to main", "a", "b", "c")
+    say("Use pnpm, not npm", "a")
+    assert "or for your approval: 1 other lesson." in empty.improve("learn").stdout
+    shown = empty.improve("memory", "show", curate.id_of("do:pnpm")).stdout
+    assert "quiet: seen in too few conversations" in shown
+
+
+def test_the_command_that_the_list_names_gives_the_rest_of_it(empty):
+    for number in range(17):
+        stored(f"error:{number}", f"Rule {number}", lessons.REJECTED)
+    (hint,) = [it for it in empty.improve("memory").stdout.splitlines() if "2 more" in it]
+    arguments = hint.partition(": improve ")[2].split()
+    assert empty.improve(*arguments).stdout.count("Rule ") == 17
+
+
+def test_an_empty_rule_is_called_empty(empty):
+    assert "The rule is empty" in empty.improve("memory", "add", " ").stderr

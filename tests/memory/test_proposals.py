@@ -80,3 +80,19 @@ def test_work_ends_with_proposals_that_can_start_a_file_and_replace_none_of_the_
     teach(project, "Be brief")
     project.write({FILE: "mine"})
     assert project.improve("propose").code == 1 and project.read(FILE) == "mine"
+
+
+@pytest.mark.parametrize("files", [{}, {"CLAUDE.md": "# Rules\n"}])
+def test_lessons_that_find_no_room_are_counted(project, files):
+    project.commit(files)
+    teach(project, *(f"Leave the folder {name} alone" for name in "bcdefgh"))
+    assert "run this again for 2 more lessons" in project.improve("propose").stdout
+    project.git("apply", FILE)
+    assert "run this again" not in project.improve("propose").stdout
+
+
+def test_a_rejection_names_the_file_that_still_has_the_rule(project):
+    project.commit({"AGENTS.md": "- Never commit to main.\n"})
+    written, unwritten = teach(project, "Never commit to main", "Use pnpm, not npm")
+    assert "AGENTS.md still has" in project.improve("memory", "reject", written).stdout
+    assert "still has" not in project.improve("memory", "reject", unwritten).stdout

@@ -9,7 +9,7 @@ from improve.memory.transcripts import rows
 from improve.memory.transcripts.candidates import REMOVED, Candidate, spaced
 from improve.workers.replies import objects_with
 
-_MOST_RULES = 40
+MOST_RULES = 40
 _SHORTEST_QUOTE = 10  # bytes, so that a few Chinese characters count as much as a few English words
 _COPIED = 5  # words in a row that a rule may not share with an error
 
@@ -38,7 +38,7 @@ def rules_in(reply: str, shown: list[Candidate], known: set[str]) -> dict[str, l
         if len(rule) <= LONGEST_RULE and any(map(str.isalnum, rule)):
             cited.setdefault(rule, []).extend(_citations(lesson, shown))
     found = {}
-    for rule, citations in list(cited.items())[:_MOST_RULES]:
+    for rule, citations in list(cited.items())[:MOST_RULES]:
         of_people = [it for it in citations if not it.candidate.is_error]
         if of_people and rule in known:  # its words are not the worker's, so need no check
             found[rule] = of_people

@@ -7,6 +7,7 @@ from improve.memory.corrections.language import language_of
 from improve.memory.lessons import OBSOLETE, REJECTED, Lesson
 from improve.memory.sighting import LONGEST_RULE, REVERT
 from improve.memory.transcripts import rows
+from improve.memory.transcripts.answer import MOST_RULES
 from improve.memory.transcripts.candidates import Candidate
 
 MOST_CHARACTERS = 24_000  # of candidates: about 7,000 tokens, or a few cents
@@ -42,6 +43,7 @@ Where several extracts mean the same, give an object for each, with exactly the 
 Where an extract means the same as a known lesson, copy that lesson as the rule. \
 Of known lessons that mean the same, use only one.
 Give nothing that means the same as a rejected lesson.
+Give at most {MOST_RULES} different rules, or an empty list if there is none.
 """
 
 
