@@ -1,10 +1,6 @@
 """Shows a shell command in a prompt's list, so that a worker can paste it."""
 
-from textwrap import indent
-
 from improve.text import clip
-
-_WITHIN_AN_ITEM = " " * 6
 
 
 def to_paste(command: str, longest: int) -> str:
@@ -12,4 +8,4 @@ def to_paste(command: str, longest: int) -> str:
     command = clip(command.strip(), longest)
     if "\n" not in command:
         return f" {command}"
-    return "\n" + indent(f"(\n{command}\n)", _WITHIN_AN_ITEM)
+    return f"\n````sh\n(\n{command}\n)\n````"  # indented, a here-document would not end

@@ -7,7 +7,7 @@ from improve.recipe.presets import presets_named_in
 from improve.recipe.schema import Guard, Recipe
 from improve.text import listing
 
-_COMMAND = 500  # characters
+_COMMAND = 1000  # characters
 _MOST_GATES = 10
 
 
@@ -32,8 +32,9 @@ def gate_rules(recipe: Recipe, not_run: Collection[str]) -> list[str]:
 
 
 def _call_in(guard: Guard) -> str:
-    """Give the line that starts the tool. Where other lines set its arguments, give them all."""
+    """Give the line that starts the tool. If that needs the others, give them all."""
     assert guard.findings
     preset = guard.findings.preset
     calls = [line for line in str(guard).split("\n") if preset in presets_named_in(line)]
-    return calls[-1] if calls and '"$@"' not in calls[-1] else str(guard)
+    uses_variables = not calls or any(sign in calls[-1] for sign in ('"$@"', "=$("))
+    return str(guard) if uses_variables else calls[-1]

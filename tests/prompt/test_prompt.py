@@ -1,3 +1,5 @@
+import subprocess
+
 from tests.support.project import steps
 
 
@@ -26,11 +28,13 @@ def test_the_prompt_tells_the_goal_the_limits_and_what_went_wrong(project):
     assert "1. Try thirteen: reverted, rejected: the guard" in seen.read_text()
 
 
-def test_a_measure_command_of_several_lines_stays_within_its_item(project):
+def test_a_measure_command_of_several_lines_can_be_pasted(project):
     seen = project.outside / "seen"
-    measure = {"command": "true\ncat score\n", "patterns": {"score": r"^(\d+)$"}}
+    measure = {"command": "cat - score <<EOF\nEOF\nexit\n", "patterns": {"score": r"^(\d+)$"}}
     project.run(f"cat > {seen}", measure=measure, max_iterations=1)
-    assert "with:\n      (\n      true\n      cat score\n      )\n- It is kept" in seen.read_text()
+    script = seen.read_text().partition("````sh\n")[2].partition("````")[0]
+    pasted = subprocess.check_output(["sh", "-c", f"{script}echo next"], text=True)
+    assert pasted.split() == [project.read("score").strip(), "next"]
 
 
 def test_the_prompt_is_bounded_however_long_the_output_and_the_run(project):

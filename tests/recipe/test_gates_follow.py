@@ -189,4 +189,4 @@ def test_a_call_with_other_settings_is_a_gate_of_its_own(empty, recipe):
     assert "TypeScript with tests/tsconfig.json" in gates_of(loaded)
     (rule,) = [it for it in gate_rules(loaded, not_run=[]) if "tests/tsconfig.json" in it]
     assert "set -- --build --force\n" in rule
-    assert rule.endswith("exit $code\n      )")
+    assert rule.endswith("exit $code\n)\n````")
