@@ -9,10 +9,11 @@ _TAUGHT_BY_TOOLS = ("error:unread", "error:stale", "error:ambiguous", "error:lar
 
 
 def is_obsolete(key: str, root: str) -> bool:
-    """Say whether the agent's tools teach this lesson, or it denies a path or a flag wrongly."""
+    """Say whether the agent's tools teach this lesson, or it is wrong about a path or a flag."""
     if key.startswith("path:"):
-        guess, _, _ = key.removeprefix("path:").partition(" ")
-        return os.path.lexists(os.path.join(root, guess))
+        guess, _, meant = key.removeprefix("path:").partition(" ")
+        guess_exists = os.path.lexists(os.path.join(root, guess))
+        return guess_exists or not os.path.lexists(os.path.join(root, meant))
     return key in _TAUGHT_BY_TOOLS or _lacks_its_subcommand(key)
 
 
@@ -27,8 +28,10 @@ def _lacks_its_subcommand(key: str) -> bool:
 
 
 def former_key(key: str, text: str) -> str | None:
-    """The key that a lesson about a flag had without its subcommand."""
+    """The key that a lesson had without a flag's subcommand, or with only a folder's last name."""
     words = key.split()
     if len(words) > 2 and text.endswith(f"` does not take `{words[-1]}` here"):
         return f"{words[0]} {words[-1]}"
+    if len(words) == 2 and text.endswith(f"` in the folder `{words[1]}`"):
+        return f"{words[0]} {os.path.basename(words[1].rstrip('/'))}/"
     return None

@@ -160,13 +160,19 @@ class Store:
 
     def _mark_seen(self, sighting: Sighting) -> bool:
         """Record each of the sighting's ids, and return whether all of them were new."""
-        from zlib import crc32
-
-        # These outlive `forget`, so they hold none of the rule's words.
-        checksum = crc32(sighting.key.encode())
-        marks = [(f"{name} {checksum:x}",) for name in set(sighting.id.split("|"))]
+        marks = [(f"{name} {_checksum(sighting.key)}",) for name in set(sighting.id.split("|"))]
         inserted = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount
         return inserted == len(marks)
+
+    def taught_a_forgotten_lesson(self, sighting: Sighting) -> bool:
+        """Whether the sighting's row has been evidence for a lesson that is no longer here."""
+        checksums = set()
+        for name in sighting.id.split("|"):
+            marks = self.rows("SELECT id FROM seen WHERE id > ? AND id < ?", f"{name} ", f"{name}!")
+            checksums |= {mark.rpartition(" ")[2] for (mark,) in marks}
+        if not checksums:
+            return False
+        return not checksums <= {_checksum(key) for (key,) in self.rows("SELECT key FROM lessons")}
 
     def _add_lesson(self, sighting: Sighting, text: str) -> None:
         key = sighting.key
@@ -208,6 +214,13 @@ class Store:
             self.rows("DELETE FROM state WHERE space = ? AND name = ?", space, name)
         else:
             self.rows("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", space, name, value)
+
+
+def _checksum(key: str) -> str:
+    """Stands for a key in the marks of what was seen. They outlive `forget`, so hold no word."""
+    from zlib import crc32
+
+    return f"{crc32(key.encode()):x}"
 
 
 def _line(text: str) -> str:

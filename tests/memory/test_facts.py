@@ -8,7 +8,7 @@ import pytest
 
 from improve.memory import curate, lessons
 from improve.memory.mistakes import failure, fix
-from improve.memory.sighting import ERROR, Sighting
+from improve.memory.sighting import ERROR, PREFERENCE, Sighting
 from improve.memory.store import Store, path_for
 from tests.memory.test_hook import feed, known, payload, start
 from tests.memory.test_learn import row, write
@@ -136,6 +136,7 @@ def file_call(tool, path, error=None):
 
 
 def test_a_path_is_applied_after_three_conversations_and_until_it_exists(empty):
+    (empty.root / "ci.yaml").touch()
     for name in "abc":
         guess = file_call("Read", empty.root / "ci.yml", NO_FILE)
         write(empty.root, name, [*guess, *file_call("Read", empty.root / "ci.yaml")])
@@ -246,3 +247,34 @@ def test_the_command_that_the_list_names_gives_the_rest_of_it(empty):
 
 def test_an_empty_rule_is_called_empty(empty):
     assert "The rule is empty" in empty.improve("memory", "add", " ").stderr
+
+
+def test_a_folder_that_was_rejected_by_its_last_name_stays_rejected(empty):
+    stored("error:npm web/", "Run `npm` in the folder `web/`", lessons.REJECTED)
+    stored("error:npm apps/web/", "Run `npm` in the folder `apps/web/`")
+    stored("error:npm apps/api/", "Run `npm` in the folder `apps/api/`")
+    assert [lesson.key for lesson in applied()] == ["error:npm apps/api/"]
+
+
+def test_a_path_lesson_ends_when_the_file_that_it_gives_is_gone(empty):
+    empty.write({"ci.yaml": ""})
+    stored("path:ci.yml ci.yaml", YAML)
+    assert applied()
+    (empty.root / "ci.yaml").unlink()
+    assert not applied()
+
+
+def test_an_option_is_not_denied_to_all_of_a_tool_with_subcommands():
+    assert not script_rule("yarn --frozen", "error: unknown option '--frozen'", "yarn --immutable")
+
+
+def test_a_forgotten_lesson_does_not_come_back_under_another_key(empty):
+    said = row("Always use pixi to install packages")
+    write(empty.root, "a", [said])
+    with Store(path_for("."), write=True) as store:
+        source = {"id": said["uuid"], "conversation": "a", "time": time.time()}
+        store.add([Sighting(kind=PREFERENCE, key="do:package pixi", text="Use pixi", **source)])
+        curate.forget(store, "do:package pixi")
+    write(empty.root, "b", [row("Never commit to main")])
+    empty.improve("learn")
+    assert [lesson.text for lesson in known()] == ["Never commit to main"]

@@ -324,8 +324,7 @@ def test_after_a_failure_only_what_had_no_known_cost_is_asked_again(
 
 def test_what_an_earlier_release_asked_is_not_asked_again(empty):
     said = row(WORDS)
-    write(empty.root, "a", [said])
-    path = write(empty.root, "b", [row(WORDS)]).resolve()
+    path = write(empty.root, "a", [said]).resolve()
     with store_of(empty) as store:
         store.set_state("asked rows", said["uuid"], "")
         stamp = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
@@ -366,3 +365,32 @@ def test_a_question_is_bounded_and_errors_get_a_small_share():
     assert fitted[0].text == WORDS
     assert 0 < sum(len(it.text) for it in fitted if it.is_error) <= question.ROOM_FOR_ERRORS
     assert len(question.text(fitted, [])) < question.MOST_CHARACTERS + 2000
+
+
+def test_a_fix_that_comes_too_late_for_the_rules_is_a_candidate(picked):
+    failed = call("python a.py", "Exit code 127\nbash: python: command not found")
+    listings = [said for _ in range(6) for said in call("ls")]
+    assert not picked(*failed, *listings[2:], *call("python3 a.py"))
+    assert picked(*failed, *listings, *call("python3 a.py"))
+
+
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_a_worker_takes_back_a_mistaken_preference_unless_it_is_approved(empty, is_approved):
+    say(empty, a="always use the blue icon")
+    empty.improve("learn")
+    (lesson,) = empty.improve("memory", "list", "--json").json["lessons"]
+    if is_approved:
+        empty.improve("memory", "approve", lesson["id"])
+    reply = shlex.quote(json.dumps({"lessons": [], "mistaken": [1, 7, None]}))
+    assert ask(empty, command=f"echo {reply}").json["worker"]["withdrawn"] == (not is_approved)
+    empty.improve("learn")
+    assert len(empty.improve("memory", "list", "--json").json["lessons"]) == is_approved
+
+
+def test_after_an_upgrade_a_finished_transcript_is_searched_for_new_candidates(empty, monkeypatch):
+    say(empty, a=WORDS)
+    with monkeypatch.context() as earlier:
+        earlier.setattr("improve.memory.transcripts.cues.likelihood", lambda _: 0)
+        earlier.setattr("improve.memory.transcripts.backlog.RULES_VERSION", 0)
+        assert ask(empty).json["worker"]["calls"] == 0
+    assert ask(empty).json["worker"]["evidence"] == 1

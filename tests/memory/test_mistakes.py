@@ -162,7 +162,7 @@ def test_a_failure_that_an_earlier_release_saved_teaches_nothing(saved, tool):
     [
         ("git log main", "fatal: unrecognized argument: --foo", "git log"),
         ("git -C /x stash list", "error: unknown option '--foo'", "git stash list"),
-        ("git", "unknown option: --foo", "git"),
+        ("git", "unknown option: --foo", None),
         ("uv sync", "error: unexpected argument '--foo' found", "uv sync"),
         ("uv run pytest tests", "error: unrecognized arguments: --foo", "uv run pytest"),
         ("ls && gh pr diff 7", "unknown flag: --foo\n\nUsage:  gh pr diff [<n>]", "gh pr diff"),

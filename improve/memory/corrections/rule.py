@@ -114,7 +114,8 @@ def wording(statement: Statement) -> str:
     if text.count("(") > text.count(")"):
         text += ")"
     is_a_name = words[0].has("tool", "file") or "_" in words[0].text
-    return text if is_a_name else text[0].upper() + text[1:]
+    has_no_capitals = not statement.language.spaced  # so a Latin word in it is a name too
+    return text if is_a_name or has_no_capitals else text[0].upper() + text[1:]
 
 
 def _is_aside(word: Word) -> bool:

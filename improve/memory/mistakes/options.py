@@ -105,8 +105,10 @@ def _command_name(words: list[str], error: str) -> list[str] | None:
 def _subcommands(program: str, arguments: list[str], error: str) -> list[str] | None:
     if program == "git":
         arguments = _without_git_options(arguments)
-    if program in _WITHOUT_SUBCOMMANDS or all(word.startswith("-") for word in arguments):
+    if program in _WITHOUT_SUBCOMMANDS:
         return []
+    if all(word.startswith("-") for word in arguments):
+        return None if program in SUBCOMMANDS else []  # one of its subcommands may take the option
     leading = []
     for word in arguments[:_DEEPEST]:
         if not re.fullmatch(_SUBCOMMAND, word):

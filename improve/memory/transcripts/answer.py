@@ -6,7 +6,7 @@ from typing import Any
 
 from improve.memory.sighting import LONGEST_RULE
 from improve.memory.transcripts import rows
-from improve.memory.transcripts.candidates import REMOVED, Candidate, spaced
+from improve.memory.transcripts.candidates import REMOVED, Candidate, single_spaced
 from improve.workers.replies import objects_with
 
 MOST_RULES = 40
@@ -49,9 +49,17 @@ def rules_in(reply: str, shown: list[Candidate], known: set[str]) -> dict[str, l
     return found
 
 
+def mistaken_in(reply: str, shown: list[Candidate]) -> list[Candidate]:
+    """The candidates in which a usable answer says that a lesson was recognised wrongly."""
+    *_, last = objects_with("lessons", reply)
+    ids = last.get("mistaken")
+    named = set(map(str, ids)) if isinstance(ids, list) else set()
+    return [it for number, it in enumerate(shown, 1) if str(number) in named]
+
+
 def _text(lesson: object, name: str) -> str:
     value = lesson.get(name) if isinstance(lesson, dict) else None
-    return spaced(rows.storable(value)) if isinstance(value, str) else ""
+    return single_spaced(rows.storable(value)) if isinstance(value, str) else ""
 
 
 def _citations(lesson: dict[str, Any], shown: list[Candidate]) -> list[Citation]:

@@ -4,6 +4,7 @@ from improve.memory.store import Store
 from improve.memory.transcripts import question
 from improve.memory.transcripts.candidates import Candidate, candidates_in
 from improve.memory.transcripts.files import Transcript
+from improve.memory.transcripts.mining import RULES_VERSION
 
 # In the store's state.
 _FILES = "asked files"  # the stamp of each transcript in which nothing waits
@@ -14,7 +15,11 @@ def changed(store_path: str, found: list[Transcript]) -> list[Transcript]:
     """The transcripts in which something may wait."""
     with Store(store_path) as store:
         done = store.state(_FILES)
-    return [it for it in found if done.get(it.name) != it.stamp]
+    return [it for it in found if done.get(it.name) != _stamp(it)]
+
+
+def _stamp(transcript: Transcript) -> str:
+    return f"{transcript.stamp} {RULES_VERSION}"
 
 
 class Backlog:
@@ -79,4 +84,4 @@ class Backlog:
         if finished:
             with Store(self._store_path, write=True) as store:
                 for transcript in finished:
-                    store.set_state(_FILES, transcript.name, transcript.stamp)
+                    store.set_state(_FILES, transcript.name, _stamp(transcript))

@@ -71,6 +71,7 @@ class _Finder:
         self._last_call: rows.ToolUse | None = None
         self._error: Candidate | None = None  # the one that later commands may put right
         self._known_failure: dict[str, Any] | None = None  # the same, as `mistakes` records it
+        self._calls_since_error = 0
 
     def take_call(self, call: rows.ToolUse) -> None:
         self._open_calls[call.id] = call
@@ -89,6 +90,9 @@ class _Finder:
         if call is None:
             return
         self._last_call = call  # of several sent together, the one that a person then rejects
+        self._calls_since_error += 1
+        if self._calls_since_error > mistakes.WINDOW:
+            self._known_failure = None  # a later fix is not learned without a model
         if output.denied or "command" not in call.input:
             return
         if output.error is None:
@@ -98,6 +102,7 @@ class _Finder:
             likelihood = 1 if _ABOUT_THE_SETUP.search(text) else 0
             self._error = Candidate(source, text, likelihood, _described(call), is_error=True)
             self._known_failure = mistakes.failure(call.tool, call.input, output.error, self._root)
+            self._calls_since_error = 0
             self.found.append(self._error)
 
     def _take_success(self, call: rows.ToolUse, source: dict[str, Any]) -> None:
@@ -145,7 +150,7 @@ def _typed(text: str) -> str:
 
 def _excerpt(sentences: list[str], ratings: list[int]) -> str:
     """A short prompt whole. Of a longer one, the sentences with a cue and their neighbours."""
-    whole = spaced(" ".join(sentences))
+    whole = single_spaced(" ".join(sentences))
     if len(whole) <= _LONGEST_WHOLE:
         return whole
     parts: list[str] = []
@@ -155,7 +160,7 @@ def _excerpt(sentences: list[str], ratings: list[int]) -> str:
             parts.append(sentence)
         elif parts[-1:] != [_GAP]:
             parts.append(_GAP)
-    return spaced(" ".join(parts))[:_LONGEST_WORDS]
+    return single_spaced(" ".join(parts))[:_LONGEST_WORDS]
 
 
 def _described(call: rows.ToolUse) -> str:
@@ -181,7 +186,7 @@ def _cleaned(text: str, limit: int) -> str:
 
     It is cut last, since half a secret would look harmless.
     """
-    return spaced(_harmless(text, 2 * limit))[:limit]
+    return single_spaced(_harmless(text, 2 * limit))[:limit]
 
 
 def _harmless(text: str, limit: int) -> str:
@@ -193,5 +198,5 @@ def _harmless(text: str, limit: int) -> str:
     return "\n".join(REMOVED if secrets.holds_a_secret(line) else line for line in lines)
 
 
-def spaced(text: str) -> str:
+def single_spaced(text: str) -> str:
     return " ".join(text.split())

@@ -8,6 +8,7 @@ from improve.memory.lessons import OBSOLETE, REJECTED, Lesson
 from improve.memory.sighting import ERROR, PREFERENCE, Sighting
 from improve.memory.store import Store
 from improve.memory.transcripts.answer import Citation
+from improve.memory.transcripts.candidates import Candidate
 from improve.memory.transcripts.question import meanings
 
 
@@ -28,6 +29,27 @@ def file_rule(store: Store, rule: str, citations: list[Citation]) -> int:
         elif len(recognised) == 1 and _may_move(recognised[0], target, rule, known):
             added += _move(store, recognised[0], _evidence(target, citation, citation.quote))
     return added
+
+
+def withdraw(store: Store, candidate: Candidate) -> int:
+    """Take back the evidence that was recognised in a candidate, and return how much that was.
+
+    A lesson that a person has approved or rejected keeps it.
+    """
+    withdrawn = 0
+    for sighting in candidate.recognised:
+        if store.rows("SELECT 1 FROM lessons WHERE key = ? AND feedback = ''", sighting.key):
+            _remove_evidence(store, sighting)
+            withdrawn += 1
+    return withdrawn
+
+
+def _remove_evidence(store: Store, sighting: Sighting) -> None:
+    """Remove a conversation from a lesson's evidence, and the lesson too if that was all."""
+    place = (sighting.key, sighting.conversation)
+    store.rows("DELETE FROM evidence WHERE lesson = ? AND conversation = ?", *place)
+    if not store.rows("SELECT 1 FROM evidence WHERE lesson = ?", sighting.key):
+        curate.forget(store, sighting.key)
 
 
 def _was_rejected(rule: str, citations: list[Citation], known: dict[str, Lesson]) -> bool:
@@ -104,11 +126,9 @@ def _move(store: Store, old: Sighting, new: Sighting) -> int:
     """Make a statement evidence for another lesson, and drop its own if that has no more."""
     new.opposes = (*new.opposes, *(key for key in old.opposes if key != new.key))
     added = store.add([new])
-    place = "evidence WHERE lesson = ? AND conversation = ?"
-    if store.rows(f"SELECT 1 FROM {place}", new.key, new.conversation):
-        store.rows(f"DELETE FROM {place}", old.key, old.conversation)
-        if not store.rows("SELECT 1 FROM evidence WHERE lesson = ?", old.key):
-            curate.forget(store, old.key)
+    place = (new.key, new.conversation)
+    if store.rows("SELECT 1 FROM evidence WHERE lesson = ? AND conversation = ?", *place):
+        _remove_evidence(store, old)
     return added
 
 

@@ -61,7 +61,9 @@ def _merge(partial: Partial, store_path: str, mined: Mined) -> None:
         mined.unreadable.append(partial.transcript.name)
         return
     with Store(store_path, write=True) as store:
-        mined.evidence += store.add(partial.sightings)
+        # After an upgrade, a row that is read again may give the same lesson under another key.
+        sightings = [it for it in partial.sightings if not store.taught_a_forgotten_lesson(it)]
+        mined.evidence += store.add(sightings)
         store.set_state(_CURSORS, partial.transcript.name, str(partial.cursor))
     mined.transcripts += 1
     mined.bytes += partial.bytes

@@ -15,7 +15,8 @@ from improve.memory.transcripts.lines import Row, RowReader
 
 _MOST_OPEN_CALLS = 64  # an interrupted call never gets its result
 _SAMPLE = 1024
-_RULES = 2  # raise it when the rules find other lessons, and every transcript is read once more
+# Raise it when other lessons or candidates are found, and every transcript is read once more.
+RULES_VERSION = 2
 
 
 @dataclass
@@ -30,13 +31,13 @@ class Cursor:
     checksum: int = 0
     open_calls: list[int] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
-    rules: int = _RULES
+    rules: int = RULES_VERSION
 
     @classmethod
     def parse(cls, text: str | None) -> "Cursor":
         try:
             saved = json.loads(text or "{}")
-            return cls(**saved) if saved.get("rules") == _RULES else cls()
+            return cls(**saved) if saved.get("rules") == RULES_VERSION else cls()
         except (ValueError, TypeError, AttributeError):
             return cls()
 
