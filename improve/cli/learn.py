@@ -166,9 +166,8 @@ def _what_was_found(mined: "Mined", from_runs: int, asked: "Asked | None") -> li
         if asked.dropped:
             dropped = count(asked.dropped, "rule")
             lines.append(f"Dropped {dropped} that the quoted words do not support.")
-        if asked.withdrawn:
-            withdrawn = count(asked.withdrawn, "statement")
-            lines.append(f"It took back {withdrawn} that had been mistaken for a preference.")
+        for rule in dict.fromkeys(asked.withdrawn):
+            lines.append(f"It took back evidence that was no standing preference: {rule}")
         if asked.stop:
             left = count(asked.left, "transcript")
             lines.append(f"{_STOPS[asked.stop]}. Run this again for what is left in {left}.")

@@ -171,7 +171,7 @@ def reject(ids: tuple[str, ...]) -> None:
 
     for lesson in _change(ids, "rejected"):
         for file in files_that_say(Path.cwd(), lesson):
-            click.echo(inert(f"{file} still has this rule, so take it out there: {lesson.text}"))
+            click.echo(inert(f"{file} still has a rule like this one: {lesson.text}"))
 
 
 @memory.command(short_help="Delete a lesson and its evidence.")

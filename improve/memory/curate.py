@@ -172,6 +172,11 @@ def add(store: Store, text: str) -> str:
     return id_of(key)
 
 
+def is_undecided(store: Store, key: str) -> bool:
+    """Whether the lesson is stored, and has been neither approved nor rejected."""
+    return bool(store.rows("SELECT 1 FROM lessons WHERE key = ? AND feedback = ''", key))
+
+
 def give_feedback(store: Store, key: str, feedback: str) -> None:
     now = time.time()
     store.rows("UPDATE lessons SET feedback = ?, since = ? WHERE key = ?", feedback, now, key)

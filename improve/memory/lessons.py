@@ -151,30 +151,17 @@ def _with_evidence(store: Store, candidates_only: bool) -> dict[str, Lesson]:
 def _inherit_rejections(store: Store, found: dict[str, Lesson]) -> None:
     """Reject each lesson that a person rejected under another key, and has not judged since.
 
-    A key changes when a release learns one of its words, or takes more or less of a sentence.
+    A key changes when a release learns one of its words.
     """
     rejected = dict(store.rows("SELECT key, text FROM lessons WHERE feedback = ?", REJECTED))
     if not rejected:
         return
     texts = {text.casefold() for text in rejected.values()}
-    quoted = store.rows(
-        "SELECT quote, text FROM lessons JOIN evidence ON key = lesson"
-        " WHERE feedback = ? AND quote != ''",
-        REJECTED,
-    )
     for lesson in found.values():
-        if not lesson.feedback and (
-            lesson.text.casefold() in texts
-            or former_key(lesson.key, lesson.text) in rejected
-            or any(_is_cut_otherwise(lesson, quote, text) for quote, text in quoted)
-        ):
+        if lesson.feedback:
+            continue
+        if lesson.text.casefold() in texts or former_key(lesson.key, lesson.text) in rejected:
             lesson.feedback = REJECTED
-
-
-def _is_cut_otherwise(lesson: Lesson, quote: str, text: str) -> bool:
-    """Whether the lesson is a longer or a shorter piece of the quote that `text` was taken from."""
-    overlaps = text in lesson.text or lesson.text in text
-    return overlaps and any(quote == own for _, _, own in lesson.evidence)
 
 
 def _effectiveness(store: Store, now: float) -> dict[str, float]:

@@ -73,7 +73,7 @@ def propose(folder: Path) -> Proposals:
 
 
 def files_that_say(folder: Path, lesson: Lesson) -> list[str]:
-    """The instruction files that hold the lesson. None, if one of them cannot be read."""
+    """The instruction files that seem to hold the lesson. No file, if one cannot be read."""
     try:
         files = _instruction_files(Path(project_root(str(folder))))
     except ImproveError:

@@ -160,19 +160,17 @@ class Store:
 
     def _mark_seen(self, sighting: Sighting) -> bool:
         """Record each of the sighting's ids, and return whether all of them were new."""
-        marks = [(f"{name} {_checksum(sighting.key)}",) for name in set(sighting.id.split("|"))]
+        marks = [(f"{name} {checksum_of(sighting.key)}",) for name in set(sighting.id.split("|"))]
         inserted = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", marks).rowcount
         return inserted == len(marks)
 
-    def taught_a_forgotten_lesson(self, sighting: Sighting) -> bool:
-        """Whether the sighting's row has been evidence for a lesson that is no longer here."""
+    def checksums_taught_by(self, ids: str) -> set[str]:
+        """Of the keys that a row has been evidence for, given a sighting's `id`."""
         checksums = set()
-        for name in sighting.id.split("|"):
+        for name in ids.split("|"):
             marks = self.rows("SELECT id FROM seen WHERE id > ? AND id < ?", f"{name} ", f"{name}!")
             checksums |= {mark.rpartition(" ")[2] for (mark,) in marks}
-        if not checksums:
-            return False
-        return not checksums <= {_checksum(key) for (key,) in self.rows("SELECT key FROM lessons")}
+        return checksums
 
     def _add_lesson(self, sighting: Sighting, text: str) -> None:
         key = sighting.key
@@ -216,7 +214,7 @@ class Store:
             self.rows("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", space, name, value)
 
 
-def _checksum(key: str) -> str:
+def checksum_of(key: str) -> str:
     """Stands for a key in the marks of what was seen. They outlive `forget`, so hold no word."""
     from zlib import crc32
 

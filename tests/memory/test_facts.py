@@ -278,3 +278,25 @@ def test_a_forgotten_lesson_does_not_come_back_under_another_key(empty):
     write(empty.root, "b", [row("Never commit to main")])
     empty.improve("learn")
     assert [lesson.text for lesson in known()] == ["Never commit to main"]
+
+
+def test_a_rejection_outlasts_a_longer_reading_of_the_same_sentence(empty):
+    shorter = "I'd rather you used early returns"
+    said = row(f"{shorter} in general")
+    write(empty.root, "a", [said])
+    with Store(path_for("."), write=True) as store:
+        source = {"id": said["uuid"], "conversation": "a", "time": time.time()}
+        store.add([Sighting(kind=PREFERENCE, key="do:earlyreturn", text=shorter, **source)])
+        curate.give_feedback(store, "do:earlyreturn", lessons.REJECTED)
+    empty.improve("learn")
+    assert [lesson.status for lesson in known()] == ["rejected", "rejected"]
+
+
+def test_a_rejection_leaves_the_other_rule_of_its_sentence(empty):
+    said = row("Never push, and never push to main")
+    write(empty.root, "a", [said])
+    empty.improve("learn")
+    empty.improve("memory", "reject", curate.id_of("dont:push"))
+    write(empty.root, "fork", [said])
+    empty.improve("learn")
+    assert sorted(lesson.status for lesson in known()) == ["quiet", "rejected"]

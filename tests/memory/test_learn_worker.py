@@ -382,9 +382,19 @@ def test_a_worker_takes_back_a_mistaken_preference_unless_it_is_approved(empty, 
     if is_approved:
         empty.improve("memory", "approve", lesson["id"])
     reply = shlex.quote(json.dumps({"lessons": [], "mistaken": [1, 7, None]}))
-    assert ask(empty, command=f"echo {reply}").json["worker"]["withdrawn"] == (not is_approved)
+    withdrawn = ask(empty, command=f"echo {reply}").json["worker"]["withdrawn"]
+    assert withdrawn == ([] if is_approved else [lesson["text"]])
     empty.improve("learn")
     assert len(empty.improve("memory", "list", "--json").json["lessons"]) == is_approved
+
+
+def test_a_mistaken_statement_leaves_the_evidence_of_another_in_its_conversation(empty):
+    write(
+        empty.root, "a", [row("Never commit to main"), row("Never commit to main. It is a demo.")]
+    )
+    reply = shlex.quote(json.dumps({"lessons": [], "mistaken": [2]}))
+    assert ask(empty, command=f"echo {reply}").json["worker"]["withdrawn"] == []
+    assert len(empty.improve("memory", "list", "--json").json["lessons"]) == 1
 
 
 def test_after_an_upgrade_a_finished_transcript_is_searched_for_new_candidates(empty, monkeypatch):

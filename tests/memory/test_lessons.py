@@ -87,17 +87,6 @@ def test_a_rejection_outlasts_a_change_of_the_key(project):
     assert not applied()
 
 
-def test_a_rejection_outlasts_a_longer_reading_of_the_same_sentence(project):
-    said = "I'd rather you used early returns in general"
-    with Store(path_for("."), write=True) as store:
-        source = {"id": "old", "conversation": "old", "time": time.time(), "quote": said}
-        shorter = said.removesuffix(" in general")
-        store.add([Sighting(kind=PREFERENCE, key="do:earlyreturn", text=shorter, **source)])
-    project.improve("memory", "reject", listed(project)[shorter]["id"])
-    say(said, *"abcd")
-    assert listed(project)[said]["status"] == "rejected"
-
-
 def test_effectiveness_is_earned_by_each_lesson(project):
     say("Use pnpm, not npm", *"abc", ago=3)
     say("Never commit to main", *"abc", ago=3)

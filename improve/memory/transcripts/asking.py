@@ -41,7 +41,7 @@ class Asked:
     calls: int = 0
     candidates: int = 0
     dropped: int = 0  # rules that the candidates did not support
-    withdrawn: int = 0  # pieces of evidence, found without a model, that it called mistaken
+    withdrawn: list[str] = field(default_factory=list)  # rules that it called mistaken
 
 
 def settings(apply_flags: Callable[[Recipe], Recipe]) -> Recipe:
@@ -137,9 +137,8 @@ class _Asker:
         self._failures = 0
         with Store(self.store_path, write=True) as store:
             cited = {it.candidate for citations in rules.values() for it in citations}
-            for candidate in answer.mistaken_in(reply, shown):
-                if candidate not in cited:
-                    self.asked.withdrawn += filing.withdraw(store, candidate)
+            mistaken = [it for it in answer.mistaken_in(reply, shown) if it not in cited]
+            self.asked.withdrawn += filing.withdraw(store, mistaken, shown)
             for rule, citations in rules.items():
                 if citations:
                     self.asked.evidence += filing.file_rule(store, rule, citations)

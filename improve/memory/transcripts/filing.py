@@ -31,17 +31,23 @@ def file_rule(store: Store, rule: str, citations: list[Citation]) -> int:
     return added
 
 
-def withdraw(store: Store, candidate: Candidate) -> int:
-    """Take back the evidence that was recognised in a candidate, and return how much that was.
+def withdraw(store: Store, mistaken: list[Candidate], shown: list[Candidate]) -> list[str]:
+    """Take back the evidence that was recognised in the mistaken candidates, and give its rules.
 
-    A lesson that a person has approved or rejected keeps it.
+    It stays if a person has decided on the lesson, or said the same elsewhere in the conversation.
     """
-    withdrawn = 0
-    for sighting in candidate.recognised:
-        if store.rows("SELECT 1 FROM lessons WHERE key = ? AND feedback = ''", sighting.key):
-            _remove_evidence(store, sighting)
-            withdrawn += 1
-    return withdrawn
+    others = [it for candidate in shown if candidate not in mistaken for it in candidate.recognised]
+    said_elsewhere = {(it.key, it.conversation) for it in others}
+    rules = []
+    for candidate in mistaken:
+        for it in candidate.recognised:
+            if (
+                curate.is_undecided(store, it.key)
+                and (it.key, it.conversation) not in said_elsewhere
+            ):
+                _remove_evidence(store, it)
+                rules.append(it.text)
+    return rules
 
 
 def _remove_evidence(store: Store, sighting: Sighting) -> None:

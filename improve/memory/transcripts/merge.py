@@ -13,6 +13,7 @@ from improve.memory.store import Store, path_for, project_root
 from improve.memory.transcripts import files
 from improve.memory.transcripts.mining import Cursor, Partial
 from improve.memory.transcripts.pool import mine_all
+from improve.memory.transcripts.rereading import add_as_decided
 
 _CURSORS = "transcripts"
 
@@ -61,9 +62,7 @@ def _merge(partial: Partial, store_path: str, mined: Mined) -> None:
         mined.unreadable.append(partial.transcript.name)
         return
     with Store(store_path, write=True) as store:
-        # After an upgrade, a row that is read again may give the same lesson under another key.
-        sightings = [it for it in partial.sightings if not store.taught_a_forgotten_lesson(it)]
-        mined.evidence += store.add(sightings)
+        mined.evidence += add_as_decided(store, partial.sightings)
         store.set_state(_CURSORS, partial.transcript.name, str(partial.cursor))
     mined.transcripts += 1
     mined.bytes += partial.bytes
