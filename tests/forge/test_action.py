@@ -227,7 +227,7 @@ def test_the_gitlab_job_opens_its_merge_request_and_keeps_the_token_from_the_wor
     for name in ("improve-coverage", "improve-merge-request"):
         done = shell(jobs[name]["script"][-1], clone, **jobs[".improve"]["variables"], **gitlab)
         assert done.returncode == 0, done.stderr
-    assert origin.options()["title"] == "Improve score: 10 → 20"
+    assert origin.options()["title"] == "Improve score: 10 → 20 (coverage)"
 
 
 def test_the_verify_workflow_does_not_take_the_branchs_recipe(runner, origin, bubblewrap):
